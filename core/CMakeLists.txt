@@ -1,0 +1,2 @@
+add_library(waitline_core STATIC text.cpp)
+target_include_directories(waitline_core PUBLIC ${PROJECT_SOURCE_DIR})

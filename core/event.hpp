@@ -1,0 +1,132 @@
+// A rank's stream is a list of events. A call is one event, or one for each message that it started or completed.
+#pragma once
+
+#include <cstdint>
+
+#include "core/hash.hpp"
+#include "core/ids.hpp"
+#include "core/role.hpp"
+#include "core/time.hpp"
+
+namespace waitline {
+
+enum class EventKind : std::uint8_t {
+  kCall,              // only takes time
+  kSend,              // starts a send, and completes it unless it is kNonblocking
+  kSendDone,          // completes or frees a non-blocking send
+  kSendCancelled,     // withdraws one
+  kPost,              // posts a non-blocking receive
+  kReceive,           // completes a receive, which is the next on its channel
+  kReceiveHeld,       // completes a receive, but one posted earlier may still turn out to be on its channel
+  kRelease,           // a held receive is now the next on its channel
+  kReceiveCancelled,  // withdraws a posted receive
+  kCollective,
+  kGap,  // events were dropped before this one
+};
+inline constexpr EventKind kLastEventKind = EventKind::kGap;
+
+enum EventFlag : std::uint8_t {
+  kLastOfCall = 1U << 0U,
+  kNonblocking = 1U << 1U,
+  kPeek = 1U << 2U,  // a probe: it sees the message and leaves it there
+  kSendsBytes = 1U << 3U,
+  kReceivesBytes = 1U << 4U,
+  kRequestsOpen = 1U << 5U,  // the rank has an unfinished request when the call returns
+};
+
+inline constexpr std::uint32_t kAnyComm = 0;
+inline constexpr std::int32_t kAnyTag = -1;
+inline constexpr WorldRank kAnyPeer = kNoRank;
+
+/// Where a message goes to or comes from. Only a posted receive has wildcards.
+struct Envelope {
+  std::uint32_t comm;
+  std::int32_t tag;
+  WorldRank peer;
+
+  /// Names the channel among those between two given ranks.
+  [[nodiscard]] constexpr std::uint64_t channel() const {
+    return std::uint64_t{comm} << 32U | static_cast<std::uint32_t>(tag);
+  }
+
+  [[nodiscard]] constexpr bool accepts(const Envelope& message) const {
+    return (peer == message.peer || peer == kAnyPeer) && (tag == message.tag || tag == kAnyTag) &&
+           (comm == message.comm || comm == kAnyComm);
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(comm, tag, peer);
+  }
+};
+
+/// Each rank keeps a running sum for each peer and direction, and a message adds this to it: one to the count in the
+/// low half, and its channel's hash to the high half. Where a sender's and a receiver's sums agree, they have seen the
+/// same number of messages on every channel, whatever was dropped before.
+constexpr std::uint64_t sum_step(std::uint64_t channel) { return mix(channel) << 32U | 1U; }
+
+template <class Time>
+struct MessagePart {
+  Time mark;          // of a send, the time of its record; of a receive, the entry of its posting call
+  std::uint64_t sum;  // the running sum before this message
+  std::uint64_t bytes;
+  Envelope envelope;
+  std::uint32_t request;  // links the events of one non-blocking or held operation
+};
+
+struct CollectivePart {
+  Duration lead;   // from the call's entry to the operation's begin; live, 0
+  Duration trail;  // from the operation's end to the call's return; live, 0
+  std::uint64_t comm;
+  std::uint32_t sequence;  // counts the collectives on this communicator
+  std::uint32_t size;
+  CommRank member;
+  CommRank root;
+};
+
+/// Init and Finalize count as the only collective on a communicator of their own.
+inline constexpr std::uint64_t kInitComm = 1;
+inline constexpr std::uint64_t kFinalizeComm = 2;
+
+template <class TimeType, class Site>
+struct BasicEvent {
+  using Time = TimeType;
+
+  Time enter{};
+  Time exit{};
+  Site site{};
+  EventKind kind = EventKind::kCall;
+  Role role = Role::kTimed;
+  std::uint8_t flags = 0;
+  std::uint8_t thread = 0;  // 0 is the thread that initialised MPI
+  union {
+    MessagePart<Time> message{};
+    CollectivePart collective;
+  };
+
+  [[nodiscard]] constexpr bool has(EventFlag flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] constexpr bool has_message() const { return kind > EventKind::kCall && kind < EventKind::kCollective; }
+
+  /// Whether the other end of the message needs to know of this event.
+  [[nodiscard]] constexpr bool concerns_peer() const {
+    if (kind == EventKind::kReceive || kind == EventKind::kRelease) return !has(kPeek);
+    return kind == EventKind::kSend || kind == EventKind::kSendCancelled;
+  }
+};
+
+using Event = BasicEvent<JobTime, SiteId>;
+
+/// Whether the event is safe to analyse in a job of this size. Rings and frames are untrusted.
+template <class AnyEvent>
+constexpr bool is_valid(const AnyEvent& event, std::uint32_t ranks) {
+  if (event.kind > kLastEventKind || event.role > kLastRole) return false;
+  if (event.kind == EventKind::kCollective) {
+    return is_collective(event.role) && event.collective.size <= ranks &&
+           raw(event.collective.member) < event.collective.size;
+  }
+  const bool names_peer =
+      event.concerns_peer() || event.kind == EventKind::kReceive || event.kind == EventKind::kRelease;
+  return !names_peer || raw(event.message.envelope.peer) < ranks;
+}
+
+}  // namespace waitline

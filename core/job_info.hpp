@@ -1,0 +1,45 @@
+// Who a job is, and what one collector says of its share of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "core/time.hpp"
+
+namespace waitline {
+
+struct JobInfo {
+  JobKey key{};
+  std::string id;
+  std::string program;
+  std::string user;
+  std::uint32_t ranks = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(key, id, program, user, ranks);
+  }
+};
+
+/// A collector sends this to aggregator 0 when something in it changes, and once a second as a sign of life.
+struct Announcement {
+  JobInfo job;
+  SourceId source{};
+  std::string node;
+  std::vector<WorldRank> ranks;
+  PlanStamp known_plan;
+  std::optional<Duration> clock_uncertainty;  // unknown in an archive
+  bool closed = false;                        // its ranks have ended, and all their events are acknowledged
+  std::vector<std::string> notes;
+};
+
+struct Acknowledgement {
+  JobKey job{};
+  PlanStamp stamp;
+  std::uint64_t number = 0;  // this batch and all before it are applied
+};
+
+}  // namespace waitline

@@ -1,0 +1,120 @@
+// The catalogue of metrics. Reports, help texts and the manual all take their words from here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "core/ids.hpp"
+#include "core/time.hpp"
+
+namespace waitline {
+
+enum class Metric : std::uint8_t {
+  kLateSender,
+  kLateSenderWrongOrder,
+  kLateReceiver,
+  kWaitBarrier,
+  kBarrierCompletion,
+  kWaitNxN,
+  kNxNCompletion,
+  kLateBroadcast,
+  kEarlyReduce,
+  kEarlyScan,
+  kFinalizeWait,
+  kInitCompletion,
+};
+
+enum class MetricGroup : std::uint8_t {
+  kWait,        // time lost to another rank; these add up
+  kPartOfWait,  // counted in another wait already
+  kCompletion,  // time in a collective after the first rank has left it
+  kEdge,        // start-up and shut-down
+};
+
+struct MetricInfo {
+  Metric metric;
+  MetricGroup group;
+  std::string_view name;
+  std::string_view meaning;
+  std::string_view advice;
+};
+
+inline constexpr auto kMetrics = std::to_array<MetricInfo>({
+    {Metric::kLateSender, MetricGroup::kWait, "late_sender",
+     "A receive waited because the matching send had not begun.",
+     "Send earlier, or move work from the sender to the receiver."},
+    {Metric::kLateSenderWrongOrder, MetricGroup::kPartOfWait, "late_sender_wrong_order",
+     "The part of late_sender during which an older message was waiting to be received.",
+     "Receive in the order of sending, or use MPI_ANY_SOURCE or MPI_Waitany."},
+    {Metric::kLateReceiver, MetricGroup::kWait, "late_receiver",
+     "A send waited because the matching receive had not been posted.",
+     "Post the receive earlier with MPI_Irecv, or send with MPI_Isend."},
+    {Metric::kWaitBarrier, MetricGroup::kWait, "wait_barrier", "A rank waited in a barrier for the last one to arrive.",
+     "Even out the work before the barrier, or remove the barrier."},
+    {Metric::kBarrierCompletion, MetricGroup::kCompletion, "barrier_completion",
+     "A rank was still in a barrier after the first one had left.",
+     "Check for ranks that share a core, and for a slow network."},
+    {Metric::kWaitNxN, MetricGroup::kWait, "wait_nxn",
+     "A rank waited in an all-to-all operation, such as MPI_Allreduce, for the last one to arrive.",
+     "Even out the work before the operation, or use its non-blocking form."},
+    {Metric::kNxNCompletion, MetricGroup::kCompletion, "nxn_completion",
+     "A rank was still in an all-to-all operation after the first one had left.",
+     "Check for ranks that share a core, and for uneven amounts of data."},
+    {Metric::kLateBroadcast, MetricGroup::kWait, "late_broadcast",
+     "A rank waited in a broadcast or scatter for the root to arrive.", "Move work off the root."},
+    {Metric::kEarlyReduce, MetricGroup::kWait, "early_reduce",
+     "The root of a reduce or gather waited for the last rank that had data for it.",
+     "Move work to the root, or use the non-blocking form."},
+    {Metric::kEarlyScan, MetricGroup::kWait, "early_scan", "A rank waited in a scan for a lower rank to arrive.",
+     "Move work from the low ranks to the high ones."},
+    {Metric::kFinalizeWait, MetricGroup::kEdge, "finalize_wait",
+     "A rank waited in MPI_Finalize for the last one to arrive.", "Share out the last phase, often the output."},
+    {Metric::kInitCompletion, MetricGroup::kEdge, "init_completion",
+     "A rank was still in MPI_Init after the first one had left.", "Check the launcher and the file system."},
+});
+
+constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }
+
+static_assert([] {
+  for (const MetricInfo& entry : kMetrics) {
+    if (&info(entry.metric) != &entry) return false;
+  }
+  return true;
+}());
+
+/// A time for each metric.
+struct MetricTimes {
+  std::array<Duration, kMetrics.size()> times{};
+
+  Duration& operator[](Metric metric) { return times[raw(metric)]; }
+  Duration operator[](Metric metric) const { return times[raw(metric)]; }
+  bool operator==(const MetricTimes&) const = default;
+
+  MetricTimes& operator+=(const MetricTimes& other) {
+    for (std::size_t index = 0; index < times.size(); ++index) times[index] += other.times[index];
+    return *this;
+  }
+
+  /// All the time lost to other ranks between start-up and shut-down.
+  [[nodiscard]] Duration waiting() const {
+    Duration sum{};
+    for (const MetricInfo& entry : kMetrics) {
+      if (entry.group == MetricGroup::kWait) sum += (*this)[entry.metric];
+    }
+    return sum;
+  }
+
+  /// Most times are zero, so only a mask and the others are stored.
+  template <class Archive>
+  void serialize(Archive& archive) {
+    std::uint32_t present = 0;
+    for (std::size_t index = 0; index < times.size(); ++index) present |= times[index] != 0ns ? 1U << index : 0;
+    archive(present);
+    for (std::size_t index = 0; index < times.size(); ++index) {
+      if ((present >> index & 1U) != 0) archive(times[index]);
+    }
+  }
+};
+
+}  // namespace waitline

@@ -1,0 +1,213 @@
+// The results of the analysis, as every exporter sees them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/job_info.hpp"
+#include "core/metric.hpp"
+#include "core/site.hpp"
+
+namespace waitline {
+
+enum class JobState : std::uint8_t { kRunning, kFinished, kAborted };
+
+constexpr std::string_view name_of(JobState state) {
+  if (state == JobState::kRunning) return "running";
+  return state == JobState::kFinished ? "finished" : "aborted";
+}
+
+struct Traffic {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+
+  bool operator==(const Traffic&) const = default;
+
+  Traffic& operator+=(const Traffic& other) {
+    messages += other.messages;
+    bytes += other.bytes;
+    return *this;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(messages, bytes);
+  }
+};
+
+/// Every way in which a job's data can be lost.
+struct Losses {
+  std::uint64_t dropped = 0;     // events that found their ring full, or were corrupt
+  std::uint64_t unmatched = 0;   // message halves whose partner never came
+  std::uint64_t incomplete = 0;  // entries into a collective of which some member's entry never came
+
+  bool operator==(const Losses&) const = default;
+
+  Losses& operator+=(const Losses& other) {
+    dropped += other.dropped;
+    unmatched += other.unmatched;
+    incomplete += other.incomplete;
+    return *this;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(dropped, unmatched, incomplete);
+  }
+};
+
+struct SiteTotals {
+  std::uint64_t calls = 0;
+  Duration time{};
+  Traffic sent;
+  MetricTimes metrics;
+
+  bool operator==(const SiteTotals&) const = default;
+
+  SiteTotals& operator+=(const SiteTotals& other) {
+    calls += other.calls;
+    time += other.time;
+    sent += other.sent;
+    metrics += other.metrics;
+    return *this;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(calls, time, sent, metrics);
+  }
+};
+
+struct SiteReport {
+  Site site;
+  SiteTotals totals;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(site, totals);
+  }
+};
+
+struct RankReport {
+  bool seen = false;
+  Duration span{};  // from the return of Init to the entry of Finalize, or to now
+  Duration useful{};
+  MetricTimes metrics;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(seen, span, useful, metrics);
+  }
+};
+
+struct Efficiency {
+  double load_balance = 0;
+  double communication = 0;
+
+  [[nodiscard]] double parallel() const { return load_balance * communication; }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(load_balance, communication);
+  }
+};
+
+struct NodeReport {
+  std::string name;
+  std::vector<WorldRank> ranks;
+  std::optional<Duration> clock_uncertainty;  // unknown in an archive
+  Duration silent_for{};                      // zero while its collector reports
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, ranks, clock_uncertainty, silent_for);
+  }
+};
+
+struct PartitionReport {
+  std::uint32_t aggregators = 1;
+  std::uint32_t epoch = 0;
+  Owners owners;
+  double cross_share = 0;  // of the last second's messages
+  double balance = 1;      // the busiest aggregator's events over the mean, in the last second
+  std::uint64_t moved_ranks = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(aggregators, epoch, owners, cross_share, balance, moved_ranks);
+  }
+};
+
+struct JobReport {
+  JobInfo job;
+  JobState state = JobState::kRunning;
+  Duration elapsed{};
+  std::uint64_t analysed = 0;
+  Losses losses;
+  Traffic traffic;
+  MetricTimes totals;
+  std::optional<Efficiency> efficiency;
+  std::vector<RankReport> ranks;
+  std::map<SiteId, SiteReport> sites;
+  std::vector<NodeReport> nodes;
+  PartitionReport partition;
+  std::vector<std::string> notes;  // what is missing, in words; a report without notes is complete
+
+  [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
+    std::vector<WorldRank> unseen;
+    for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+      if (!ranks[rank].seen) unseen.push_back(WorldRank{rank});
+    }
+    return unseen;
+  }
+
+  [[nodiscard]] std::size_t ranks_seen() const { return ranks.size() - unseen_ranks().size(); }
+
+  /// The name of the function that called this site, or nothing.
+  [[nodiscard]] std::string_view caller_of(const Site& site) const {
+    const auto parent = sites.find(site.parent);
+    return parent == sites.end() ? std::string_view{} : parent->second.site.name;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes);
+  }
+};
+
+/// Frames that the aggregators did not accept, by cause.
+struct RefusedFrames {
+  std::uint64_t malformed = 0;
+  std::uint64_t oversized = 0;
+  std::uint64_t wrong_version = 0;
+  std::uint64_t over_limit = 0;
+
+  RefusedFrames& operator+=(const RefusedFrames& other) {
+    malformed += other.malformed;
+    oversized += other.oversized;
+    wrong_version += other.wrong_version;
+    over_limit += other.over_limit;
+    return *this;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(malformed, oversized, wrong_version, over_limit);
+  }
+};
+
+/// Where exporters read results. Its methods may be called from any thread.
+class ReportSource {
+ public:
+  virtual ~ReportSource() = default;
+  /// Running jobs come first.
+  [[nodiscard]] virtual std::vector<std::string> job_ids() const = 0;
+  [[nodiscard]] virtual std::optional<JobReport> report(const std::string& job_id) const = 0;
+  [[nodiscard]] virtual RefusedFrames refused_frames() const = 0;
+};
+
+}  // namespace waitline

@@ -1,0 +1,85 @@
+// What an MPI call means to the analysis.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+namespace waitline {
+
+enum class Role : std::uint8_t {
+  kTimed,           // no wait is booked in it
+  kWaitingSend,     // may wait for a receiver
+  kWaitingReceive,  // may wait for a sender
+  kWaitAll,         // may wait for either, and needs all its requests
+  kWaitAny,         // may wait for either, and needs one request
+  kPoll,
+  kBarrier,
+  kAllToAll,
+  kOneToAll,
+  kAllToOne,
+  kScan,
+  kInit,
+  kFinalize,
+};
+inline constexpr Role kLastRole = Role::kFinalize;
+
+constexpr bool waits_for_sender(Role role) {
+  return role == Role::kWaitingReceive || role == Role::kWaitAll || role == Role::kWaitAny;
+}
+
+constexpr bool waits_for_receiver(Role role) {
+  return role == Role::kWaitingSend || role == Role::kWaitAll || role == Role::kWaitAny;
+}
+
+constexpr bool is_collective(Role role) { return role >= Role::kBarrier; }
+
+constexpr Role role_of(std::string_view call) {
+  using enum Role;
+  constexpr auto kRoles = std::to_array<std::pair<std::string_view, Role>>({
+      {"MPI_Send", kWaitingSend},
+      {"MPI_Ssend", kWaitingSend},
+      {"MPI_Recv", kWaitingReceive},
+      {"MPI_Sendrecv", kWaitingReceive},
+      {"MPI_Sendrecv_replace", kWaitingReceive},
+      {"MPI_Probe", kWaitingReceive},
+      {"MPI_Mprobe", kWaitingReceive},
+      {"MPI_Wait", kWaitAll},
+      {"MPI_Waitall", kWaitAll},
+      {"MPI_Waitany", kWaitAny},
+      {"MPI_Waitsome", kWaitAny},
+      {"MPI_Test", kPoll},
+      {"MPI_Testall", kPoll},
+      {"MPI_Testany", kPoll},
+      {"MPI_Testsome", kPoll},
+      {"MPI_Iprobe", kPoll},
+      {"MPI_Improbe", kPoll},
+      {"MPI_Request_get_status", kPoll},
+      {"MPI_Win_test", kPoll},
+      {"MPI_Barrier", kBarrier},
+      {"MPI_Allreduce", kAllToAll},
+      {"MPI_Allgather", kAllToAll},
+      {"MPI_Allgatherv", kAllToAll},
+      {"MPI_Alltoall", kAllToAll},
+      {"MPI_Reduce_scatter", kAllToAll},
+      {"MPI_Reduce_scatter_block", kAllToAll},
+      {"MPI_Bcast", kOneToAll},
+      {"MPI_Scatter", kOneToAll},
+      {"MPI_Scatterv", kOneToAll},
+      {"MPI_Reduce", kAllToOne},
+      {"MPI_Gather", kAllToOne},
+      {"MPI_Gatherv", kAllToOne},
+      {"MPI_Scan", kScan},
+      {"MPI_Exscan", kScan},
+      {"MPI_Init", kInit},
+      {"MPI_Init_thread", kInit},
+      {"MPI_Finalize", kFinalize},
+  });
+  for (const auto& [name, role] : kRoles) {
+    if (name == call) return role;
+  }
+  return kTimed;
+}
+
+}  // namespace waitline

@@ -1,0 +1,71 @@
+#include "core/text.hpp"
+
+#include <array>
+
+#include "core/limits.hpp"
+
+namespace waitline {
+namespace {
+
+/// The length of the printable character at the start of the text, or 0.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const std::size_t length = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
+  if (text.size() < length) return 0;
+  std::uint32_t code = lead & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((static_cast<unsigned char>(next) & 0xc0U) != 0x80) return 0;
+    code = code << 6U | (static_cast<unsigned char>(next) & 0x3fU);
+  }
+  constexpr std::array<std::uint32_t, 5> kLowest{0, 0, 0xa0, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  const bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code >= kLowest.at(length) && code <= 0x10ffff && !surrogate && !reorders_text ? length : 0;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text, std::size_t max_bytes) {
+  constexpr std::string_view kCut = "...";
+  const std::size_t room = text.size() <= max_bytes ? max_bytes : std::max(max_bytes, kCut.size()) - kCut.size();
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    const std::string_view character = length == 0 ? "?" : text.substr(0, length);
+    if (result.size() + character.size() > room) return result.append(kCut);
+    result += character;
+    text.remove_prefix(character.size());
+  }
+  return result;
+}
+
+std::string printable(std::string_view text) { return printable(text, kMaxNameBytes); }
+
+std::string describe_ranks(std::span<const WorldRank> ranks) {
+  constexpr std::size_t kMaxRanges = 5;
+  if (ranks.empty()) return "no rank";
+  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
+  for (std::size_t ranges = 0; !ranks.empty(); ++ranges) {
+    if (ranges == kMaxRanges) return text + " and " + std::to_string(ranks.size()) + " more";
+    std::size_t length = 1;
+    while (length < ranks.size() && raw(ranks[length]) == raw(ranks[0]) + length) ++length;
+    text += (ranges == 0 ? "" : ", ") + std::to_string(raw(ranks[0]));
+    if (length > 1) text += "-" + std::to_string(raw(ranks[length - 1]));
+    ranks = ranks.subspan(length);
+  }
+  return text;
+}
+
+std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural) {
+  std::string text = std::to_string(count);
+  for (std::size_t digits = text.size(); digits > 3; digits -= 3) text.insert(digits - 3, 1, ',');
+  text += ' ';
+  if (count == 1) return text.append(singular);
+  return plural.empty() ? text.append(singular) + "s" : text.append(plural);
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace waitline

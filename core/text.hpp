@@ -1,0 +1,25 @@
+// Small helpers for text that people read.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/ids.hpp"
+
+namespace waitline {
+
+/// Users' text as valid UTF-8 without control characters, cut to `max_bytes`. Safe on a terminal and in a label.
+std::string printable(std::string_view text, std::size_t max_bytes);
+std::string printable(std::string_view text);
+
+/// "rank 3" or "ranks 0-2, 5". The ranks are sorted. Long lists end in "and N more".
+std::string describe_ranks(std::span<const WorldRank> ranks);
+
+/// "1 event" or "12,345 events".
+std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural = {});
+
+std::string_view base_name(std::string_view path);
+
+}  // namespace waitline
