@@ -1,0 +1,67 @@
+#include "wire/address.hpp"
+
+#include <netdb.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <memory>
+#include <stdexcept>
+
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+[[noreturn]] void refuse(std::string_view text, const std::string& cause) {
+  throw std::invalid_argument("the address '" + printable(text) + "' " + cause);
+}
+
+std::string resolve(const std::string& host, std::string_view text) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), nullptr, &hints, &found); error != 0) {
+    refuse(text, std::string("names an unknown host: ") + gai_strerror(error));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  const addrinfo* chosen = found;
+  for (const addrinfo* next = found; next != nullptr && chosen->ai_family != AF_INET; next = next->ai_next) {
+    if (next->ai_family == AF_INET) chosen = next;
+  }
+  std::array<char, NI_MAXHOST> ip{};
+  getnameinfo(chosen->ai_addr, chosen->ai_addrlen, ip.data(), ip.size(), nullptr, 0, NI_NUMERICHOST);
+  return ip.data();
+}
+
+}  // namespace
+
+Address Address::parse(std::string_view text, std::uint16_t default_port) {
+  std::string_view host = text;
+  if (host.starts_with("tcp://")) host.remove_prefix(6);
+  if (host.empty() || host.find('/') != std::string_view::npos) refuse(text, "is not of the form HOST:PORT");
+  Address address{.port = default_port};
+  const bool port_alone = std::ranges::all_of(host, [](char letter) { return letter >= '0' && letter <= '9'; });
+  const std::size_t colon = host.rfind(':');
+  if (port_alone || (colon != std::string_view::npos && !host.ends_with(']'))) {
+    const std::string_view port = host.substr(colon + 1);
+    const auto [end, error] = std::from_chars(port.data(), port.data() + port.size(), address.port);
+    if (error != std::errc{} || end != port.data() + port.size()) refuse(text, "needs a port from 0 to 65535");
+    host = port_alone ? "" : host.substr(0, colon);
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (!host.empty()) address.ip = host == "*" ? "0.0.0.0" : resolve(std::string(host), text);
+  return address;
+}
+
+std::string Address::text() const {
+  return (ip.find(':') == std::string::npos ? ip : "[" + ip + "]") + ":" + std::to_string(port);
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return printable(name.data());
+}
+
+}  // namespace waitline

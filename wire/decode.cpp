@@ -1,0 +1,212 @@
+#include <capnp/serialize.h>
+
+#include <cstring>
+#include <stdexcept>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "wire/codec.hpp"
+#include "wire/frame.capnp.h"
+
+namespace waitline {
+namespace {
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) [[unlikely]]
+    throw std::invalid_argument(otherwise);
+}
+
+Duration span(std::int64_t nanoseconds) {
+  constexpr std::int64_t kLargest = std::int64_t{1} << 62;  // the year 2116
+  require(nanoseconds >= 0 && nanoseconds < kLargest, "a time is out of range");
+  return Duration{nanoseconds};
+}
+
+JobTime moment(std::int64_t nanoseconds) { return JobTime{span(nanoseconds)}; }
+
+std::string get(capnp::Text::Reader in) { return printable({in.begin(), in.size()}); }
+
+PlanStamp get(schema::PlanStamp::Reader in) { return {in.getInstance(), in.getEpoch()}; }
+
+Event get(schema::Event::Reader in) {
+  Event event{.enter = moment(in.getEnter()),
+              .exit = moment(in.getExit()),
+              .site = SiteId{in.getSite()},
+              .kind = EventKind{in.getKind()},
+              .role = Role{in.getRole()},
+              .flags = in.getFlags(),
+              .thread = in.getThread()};
+  require(event.enter <= event.exit, "a call returns before it is entered");
+  if (event.has_message()) {
+    require(in.isMessage(), "an event lacks its message");
+    const auto message = in.getMessage();
+    event.message = {moment(message.getMark()),
+                     message.getSum(),
+                     message.getBytes(),
+                     {message.getComm(), message.getTag(), WorldRank{message.getPeer()}},
+                     message.getRequest()};
+  } else if (event.kind == EventKind::kCollective) {
+    require(in.isCollective(), "an event lacks its collective");
+    const auto part = in.getCollective();
+    event.collective = {span(part.getLead()), span(part.getTrail()),      part.getComm(),          part.getSequence(),
+                        part.getSize(),       CommRank{part.getMember()}, CommRank{part.getRoot()}};
+    require(event.collective.lead + event.collective.trail <= event.exit - event.enter,
+            "a collective outlasts its call");
+  }
+  return event;
+}
+
+RankStatus get(schema::RankStatus::Reader in) {
+  const RankStatus status{moment(in.getObserved()), moment(in.getBegan()), moment(in.getFrom()), moment(in.getUntil()),
+                          span(in.getInMpi()),      in.getDropped(),       in.getFinalized(),    in.getEnded()};
+  require(status.began <= status.from && status.in_mpi <= status.span(), "a rank's times contradict each other");
+  return status;
+}
+
+Copy get(schema::Copy::Reader in) {
+  return {WorldRank{in.getFrom()},
+          WorldRank{in.getTo()},
+          in.getPosition(),
+          in.getChannel(),
+          in.getSum(),
+          in.getBytes(),
+          moment(in.getEntered()),
+          moment(in.getRecorded()),
+          in.getRequest(),
+          EventKind{in.getKind()}};
+}
+
+Site get(schema::Site::Reader in) {
+  return {SiteId{in.getId()}, SiteId{in.getParent()}, get(in.getName()),
+          get(in.getFile()),  in.getLine(),           in.getInMpi()};
+}
+
+Run get(schema::Run::Reader in);
+
+template <class ListReader>
+auto get_all(ListReader in, std::size_t most) {
+  require(in.size() <= most, "a list is too long");
+  std::vector<decltype(get(in[0]))> values;
+  values.reserve(in.size());
+  for (const auto value : in) values.push_back(get(value));
+  return values;
+}
+
+/// A list's elements may be declared to have no size, so its length alone must not decide what is allocated.
+template <class Schema, class ListReader>
+auto get_structs(ListReader in) {
+  return get_all(in, in.size() == 0 ? 0 : in.totalSize().wordCount / capnp::sizeInWords<Schema>());
+}
+
+Run get(schema::Run::Reader in) {
+  Run run{WorldRank{in.getRank()}, in.getFirstPosition(), get_structs<schema::Event>(in.getEvents())};
+  if (in.hasStatus()) run.status = get(in.getStatus());
+  return run;
+}
+
+Batch get(schema::Batch::Reader in) {
+  return {JobKey{in.getJob()},
+          SourceId{in.getSource()},
+          get(in.getStamp()),
+          in.getNumber(),
+          in.getPrevious(),
+          get_all(in.getRuns(), kMaxRanks),
+          get_structs<schema::Copy>(in.getCopies()),
+          get_all(in.getSites(), kMaxSitesPerJob)};
+}
+
+Announcement get(schema::Announcement::Reader in) {
+  Announcement announcement{
+      .job = {JobKey{in.getJob()}, get(in.getId()), get(in.getProgram()), get(in.getUser()), in.getSize()},
+      .source = SourceId{in.getSource()},
+      .node = get(in.getNode()),
+      .known_plan = get(in.getKnownPlan()),
+      .clock_uncertainty = in.getClockUncertainty() < 0 ? std::nullopt : std::optional(span(in.getClockUncertainty())),
+      .closed = in.getClosed(),
+      .notes = get_all(in.getNotes(), kMaxNotes)};
+  require(!announcement.job.id.empty(), "a job has no id");
+  require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
+  for (const std::uint32_t rank : in.getRanks()) {
+    require(rank < in.getSize() && (announcement.ranks.empty() || rank > raw(announcement.ranks.back())),
+            "a node's ranks are out of range or order");
+    announcement.ranks.push_back(WorldRank{rank});
+  }
+  return announcement;
+}
+
+PlanNotice get(schema::PlanNotice::Reader in) {
+  PlanNotice notice{{JobKey{in.getJob()}, get(in.getStamp())}, get_all(in.getEndpoints(), kMaxAggregators)};
+  require(in.getOwners().size() <= kMaxRanks, "a plan is too large");
+  for (const std::uint16_t owner : in.getOwners()) {
+    require(owner < notice.endpoints.size(), "a plan names an unknown aggregator");
+    notice.plan.owners.push_back(AggregatorRank{owner});
+  }
+  return notice;
+}
+
+Message get(schema::Frame::Reader in) {
+  switch (in.which()) {
+    case schema::Frame::PING:
+      require(in.hasPing(), "it is empty");
+      return Ping{NodeTime{span(in.getPing().getSent())}};
+    case schema::Frame::PONG:
+      return Pong{NodeTime{span(in.getPong().getSent())}, moment(in.getPong().getAnswered()),
+                  in.getPong().getInstance()};
+    case schema::Frame::ANNOUNCEMENT:
+      return get(in.getAnnouncement());
+    case schema::Frame::PLAN_NOTICE:
+      return get(in.getPlanNotice());
+    case schema::Frame::BATCH:
+      return get(in.getBatch());
+    case schema::Frame::ACKNOWLEDGEMENT: {
+      const auto acknowledgement = in.getAcknowledgement();
+      return Acknowledgement{JobKey{acknowledgement.getJob()}, get(acknowledgement.getStamp()),
+                             acknowledgement.getNumber()};
+    }
+    case schema::Frame::FAREWELL:
+      return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason())};
+  }
+  throw std::invalid_argument("it is of an unknown kind");
+}
+
+Message decode_body(std::string_view body) {
+  require(body.size() % sizeof(capnp::word) == 0, "it is cut short");
+  const std::size_t words = body.size() / sizeof(capnp::word);
+  // ZeroMQ does not align small frames.
+  std::vector<std::uint64_t> aligned;
+  const void* data = body.data();
+  if (reinterpret_cast<std::uintptr_t>(data) % sizeof(capnp::word) != 0 && words > 0) {
+    aligned.resize(words);
+    data = std::memcpy(aligned.data(), data, body.size());
+  }
+  capnp::FlatArrayMessageReader reader({static_cast<const capnp::word*>(data), words},
+                                       {.traversalLimitInWords = 4 * words, .nestingLimit = 16});
+  return get(reader.getRoot<schema::Frame>());
+}
+
+}  // namespace
+
+Message decode(std::string_view frame) {
+  using Cause = BadFrame::Cause;
+  if (frame.size() > kMaxFrameBytes) {
+    return BadFrame{Cause::kOversized, "it has " + counted(frame.size(), "byte") + ", and the limit is " +
+                                           counted(kMaxFrameBytes, "byte")};
+  }
+  if (frame.size() < kFramePrefixBytes || !frame.starts_with(kFrameMagic)) {
+    return BadFrame{Cause::kMalformed, "it is not a Waitline frame"};
+  }
+  const unsigned version = static_cast<unsigned char>(frame[6]) + 256U * static_cast<unsigned char>(frame[7]);
+  if (version != kWireVersion) {
+    return BadFrame{Cause::kWrongVersion, "it has wire version " + std::to_string(version) + ", and this program has " +
+                                              std::to_string(kWireVersion) + "; use one release on all nodes"};
+  }
+  try {
+    return decode_body(frame.substr(kFramePrefixBytes));
+  } catch (const kj::Exception& error) {
+    return BadFrame{Cause::kMalformed, printable(error.getDescription().cStr())};
+  } catch (const std::invalid_argument& error) {
+    return BadFrame{Cause::kMalformed, error.what()};
+  }
+}
+
+}  // namespace waitline

@@ -1,0 +1,207 @@
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+#include "wire/codec.hpp"
+#include "wire/frame.capnp.h"
+
+namespace waitline {
+namespace {
+
+template <class Clock>
+std::int64_t count(std::chrono::time_point<Clock, Duration> time) {
+  return time.time_since_epoch().count();
+}
+
+template <class Container>
+unsigned length(const Container& container) {
+  return static_cast<unsigned>(container.size());
+}
+
+template <class Fill>
+std::string frame(Fill fill, std::size_t expected_words = 0) {
+  constexpr unsigned kSpareWords = 64;
+  capnp::MallocMessageBuilder message(static_cast<unsigned>(expected_words) + kSpareWords);
+  fill(message.initRoot<schema::Frame>());
+  std::string bytes(kFrameMagic);
+  bytes += {static_cast<char>(kWireVersion & 0xffU), static_cast<char>(kWireVersion >> 8U)};
+  bytes.resize(kFramePrefixBytes + capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word));
+  kj::ArrayOutputStream body(
+      {reinterpret_cast<kj::byte*>(&bytes[kFramePrefixBytes]), bytes.size() - kFramePrefixBytes});
+  capnp::writeMessage(body, message);
+  return bytes;
+}
+
+void put(schema::PlanStamp::Builder out, const PlanStamp& stamp) {
+  out.setInstance(stamp.instance);
+  out.setEpoch(stamp.epoch);
+}
+
+void put(capnp::List<capnp::Text>::Builder out, const std::vector<std::string>& texts) {
+  for (unsigned index = 0; index < texts.size(); ++index) out.set(index, texts[index]);
+}
+
+void put(schema::Event::Builder out, const Event& event) {
+  out.setEnter(count(event.enter));
+  out.setExit(count(event.exit));
+  out.setSite(raw(event.site));
+  out.setKind(raw(event.kind));
+  out.setRole(raw(event.role));
+  out.setFlags(event.flags);
+  out.setThread(event.thread);
+  if (event.has_message()) {
+    auto message = out.initMessage();
+    message.setMark(count(event.message.mark));
+    message.setSum(event.message.sum);
+    message.setBytes(event.message.bytes);
+    message.setComm(event.message.envelope.comm);
+    message.setTag(event.message.envelope.tag);
+    message.setPeer(raw(event.message.envelope.peer));
+    message.setRequest(event.message.request);
+  } else if (event.kind == EventKind::kCollective) {
+    auto collective = out.initCollective();
+    collective.setLead(event.collective.lead.count());
+    collective.setTrail(event.collective.trail.count());
+    collective.setComm(event.collective.comm);
+    collective.setSequence(event.collective.sequence);
+    collective.setSize(event.collective.size);
+    collective.setMember(raw(event.collective.member));
+    collective.setRoot(raw(event.collective.root));
+  }
+}
+
+void put(schema::RankStatus::Builder out, const RankStatus& status) {
+  out.setObserved(count(status.observed));
+  out.setBegan(count(status.began));
+  out.setFrom(count(status.from));
+  out.setUntil(count(status.until));
+  out.setInMpi(status.in_mpi.count());
+  out.setDropped(status.dropped);
+  out.setFinalized(status.finalized);
+  out.setEnded(status.ended);
+}
+
+void put(schema::Copy::Builder out, const Copy& copy) {
+  out.setFrom(raw(copy.from));
+  out.setTo(raw(copy.to));
+  out.setPosition(copy.position);
+  out.setChannel(copy.channel);
+  out.setSum(copy.sum);
+  out.setBytes(copy.bytes);
+  out.setEntered(count(copy.entered));
+  out.setRecorded(count(copy.recorded));
+  out.setRequest(copy.request);
+  out.setKind(raw(copy.kind));
+}
+
+void put(schema::Site::Builder out, const Site& site) {
+  out.setId(raw(site.id));
+  out.setParent(raw(site.parent));
+  out.setName(site.name);
+  out.setFile(site.file);
+  out.setLine(site.line);
+  out.setInMpi(site.in_mpi);
+}
+
+void put(schema::Run::Builder out, const Run& run);
+
+template <class ListBuilder, class Value>
+void put_all(ListBuilder out, const std::vector<Value>& values) {
+  for (unsigned index = 0; index < values.size(); ++index) put(out[index], values[index]);
+}
+
+void put(schema::Run::Builder out, const Run& run) {
+  out.setRank(raw(run.rank));
+  out.setFirstPosition(run.first_position);
+  put_all(out.initEvents(length(run.events)), run.events);
+  if (run.status) put(out.initStatus(), *run.status);
+}
+
+std::size_t words_of(const Batch& batch) {
+  std::size_t words = batch.copies.size() * capnp::sizeInWords<schema::Copy>();
+  for (const Run& run : batch.runs) {
+    words += capnp::sizeInWords<schema::Run>() + capnp::sizeInWords<schema::RankStatus>() + 1 +
+             run.events.size() * capnp::sizeInWords<schema::Event>();
+  }
+  return words;
+}
+
+}  // namespace
+
+std::string encode(const Ping& ping) {
+  return frame([&](schema::Frame::Builder root) { root.initPing().setSent(count(ping.sent)); });
+}
+
+std::string encode(const Pong& pong) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPong();
+    out.setSent(count(pong.sent));
+    out.setAnswered(count(pong.answered));
+    out.setInstance(pong.instance);
+  });
+}
+
+std::string encode(const Announcement& announcement) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initAnnouncement();
+    out.setJob(raw(announcement.job.key));
+    out.setId(announcement.job.id);
+    out.setProgram(announcement.job.program);
+    out.setUser(announcement.job.user);
+    out.setSize(announcement.job.ranks);
+    out.setSource(raw(announcement.source));
+    out.setNode(announcement.node);
+    auto ranks = out.initRanks(length(announcement.ranks));
+    for (unsigned index = 0; index < ranks.size(); ++index) ranks.set(index, raw(announcement.ranks[index]));
+    put(out.initKnownPlan(), announcement.known_plan);
+    out.setClockUncertainty(announcement.clock_uncertainty.value_or(-1ns).count());
+    out.setClosed(announcement.closed);
+    put(out.initNotes(length(announcement.notes)), announcement.notes);
+  });
+}
+
+std::string encode(const PlanNotice& notice) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPlanNotice();
+    out.setJob(raw(notice.plan.job));
+    put(out.initStamp(), notice.plan.stamp);
+    auto owners = out.initOwners(length(notice.plan.owners));
+    for (unsigned rank = 0; rank < owners.size(); ++rank) {
+      owners.set(rank, static_cast<std::uint16_t>(notice.plan.owners[rank]));
+    }
+    put(out.initEndpoints(length(notice.endpoints)), notice.endpoints);
+  });
+}
+
+std::string encode(const Batch& batch) {
+  const auto fill = [&](schema::Frame::Builder root) {
+    auto out = root.initBatch();
+    out.setJob(raw(batch.job));
+    out.setSource(raw(batch.source));
+    put(out.initStamp(), batch.stamp);
+    out.setNumber(batch.number);
+    out.setPrevious(batch.previous);
+    put_all(out.initRuns(length(batch.runs)), batch.runs);
+    put_all(out.initCopies(length(batch.copies)), batch.copies);
+    put_all(out.initSites(length(batch.sites)), batch.sites);
+  };
+  return frame(fill, words_of(batch));
+}
+
+std::string encode(const Acknowledgement& acknowledgement) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initAcknowledgement();
+    out.setJob(raw(acknowledgement.job));
+    put(out.initStamp(), acknowledgement.stamp);
+    out.setNumber(acknowledgement.number);
+  });
+}
+
+std::string encode(const Farewell& farewell) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initFarewell();
+    out.setJob(raw(farewell.job));
+    out.setReason(farewell.reason);
+  });
+}
+
+}  // namespace waitline

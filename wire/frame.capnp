@@ -1,0 +1,148 @@
+# What collectors and aggregators send each other. The structs mirror those in core/, which explain the fields.
+# Times are nanoseconds.
+@0xc3a1f7d25b8e6904;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("waitline::schema");
+
+struct Frame {
+  union {
+    ping @0 :Ping;
+    pong @1 :Pong;
+    announcement @2 :Announcement;
+    planNotice @3 :PlanNotice;
+    batch @4 :Batch;
+    acknowledgement @5 :Acknowledgement;
+    farewell @6 :Farewell;
+  }
+}
+
+struct Ping {
+  sent @0 :Int64;
+}
+
+struct Pong {
+  sent @0 :Int64;
+  answered @1 :Int64;
+  instance @2 :UInt64;
+}
+
+struct PlanStamp {
+  instance @0 :UInt64;
+  epoch @1 :UInt32;
+}
+
+struct Announcement {
+  job @0 :UInt64;
+  id @1 :Text;
+  program @2 :Text;
+  user @3 :Text;
+  size @4 :UInt32;
+  source @5 :UInt64;
+  node @6 :Text;
+  ranks @7 :List(UInt32);
+  knownPlan @8 :PlanStamp;
+  clockUncertainty @9 :Int64;  # -1 if unknown
+  closed @10 :Bool;
+  notes @11 :List(Text);
+}
+
+struct PlanNotice {
+  job @0 :UInt64;
+  stamp @1 :PlanStamp;
+  owners @2 :List(UInt16);
+  endpoints @3 :List(Text);
+}
+
+struct Acknowledgement {
+  job @0 :UInt64;
+  stamp @1 :PlanStamp;
+  number @2 :UInt64;
+}
+
+struct Farewell {
+  job @0 :UInt64;
+  reason @1 :Text;
+}
+
+struct Batch {
+  job @0 :UInt64;
+  source @1 :UInt64;
+  stamp @2 :PlanStamp;
+  number @3 :UInt64;
+  previous @4 :UInt64;
+  runs @5 :List(Run);
+  copies @6 :List(Copy);
+  sites @7 :List(Site);
+}
+
+struct Run {
+  rank @0 :UInt32;
+  firstPosition @1 :UInt64;
+  events @2 :List(Event);
+  status @3 :RankStatus;
+}
+
+struct Event {
+  enter @0 :Int64;
+  exit @1 :Int64;
+  site @2 :UInt64;
+  kind @3 :UInt8;
+  role @4 :UInt8;
+  flags @5 :UInt8;
+  thread @6 :UInt8;
+  union {
+    call @7 :Void;
+    message :group {
+      mark @8 :Int64;
+      sum @9 :UInt64;
+      bytes @10 :UInt64;
+      comm @11 :UInt32;
+      tag @12 :Int32;
+      peer @13 :UInt32;
+      request @14 :UInt32;
+    }
+    collective :group {
+      lead @15 :Int64;
+      trail @16 :Int64;
+      comm @17 :UInt64;
+      sequence @18 :UInt32;
+      size @19 :UInt32;
+      member @20 :UInt32;
+      root @21 :UInt32;
+    }
+  }
+}
+
+struct Copy {
+  from @0 :UInt32;
+  to @1 :UInt32;
+  position @2 :UInt64;
+  channel @3 :UInt64;
+  sum @4 :UInt64;
+  bytes @5 :UInt64;
+  entered @6 :Int64;
+  recorded @7 :Int64;
+  request @8 :UInt32;
+  kind @9 :UInt8;
+}
+
+struct RankStatus {
+  observed @0 :Int64;
+  began @1 :Int64;
+  from @2 :Int64;
+  until @3 :Int64;
+  inMpi @4 :Int64;
+  dropped @5 :UInt64;
+  finalized @6 :Bool;
+  ended @7 :Bool;
+}
+
+struct Site {
+  id @0 :UInt64;
+  parent @1 :UInt64;
+  name @2 :Text;
+  file @3 :Text;
+  line @4 :UInt32;
+  inMpi @5 :Bool;
+}

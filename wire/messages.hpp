@@ -1,0 +1,44 @@
+// Everything that travels on a link between a collector and an aggregator.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/batch.hpp"
+#include "core/job_info.hpp"
+
+namespace waitline {
+
+struct Ping {
+  NodeTime sent{};
+};
+
+struct Pong {
+  NodeTime sent{};
+  JobTime answered{};
+  std::uint64_t instance = 0;
+};
+
+struct PlanNotice {
+  Plan plan;
+  std::vector<std::string> endpoints;  // by aggregator; that of 0, which the collector knows, is empty
+};
+
+/// Aggregator 0 wants no more of this job from this collector.
+struct Farewell {
+  JobKey job{};
+  std::string reason;  // empty in answer to a closing announcement
+};
+
+/// A frame that could not be read.
+struct BadFrame {
+  enum class Cause : std::uint8_t { kMalformed, kOversized, kWrongVersion };
+
+  Cause cause = Cause::kMalformed;
+  std::string detail;
+};
+
+using Message = std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell>;
+
+}  // namespace waitline

@@ -1,0 +1,100 @@
+#include "wire/outbox.hpp"
+
+#include <algorithm>
+
+namespace waitline {
+namespace {
+
+constexpr Duration kFirstPatience = 500ms;
+constexpr Duration kLongestPatience = 4s;
+/// Bounds what queues up in an aggregator that is slower than its collectors.
+constexpr std::size_t kMaxWeightInFlight = 1U << 15U;
+
+std::size_t weight_of(const std::vector<Run>& runs) {
+  std::size_t weight = 1;
+  for (const Run& run : runs) weight += run.events.size() + 2;
+  return weight;
+}
+
+}  // namespace
+
+void Outbox::add(Chunk chunk) {
+  if (chunk.runs.empty() && chunk.sites.empty()) return;
+  const std::size_t weight = weight_of(chunk.runs);
+  weight_ += weight;
+  entries_.push_back({.number = next_number_++, .weight = weight, .unrouted = std::move(chunk)});
+  if (plan_) route(std::prev(entries_.end()), *plan_);
+}
+
+void Outbox::route(Entries::iterator entry, const Plan& plan) {
+  std::vector<Batch> batches(lanes_.size());
+  batches.front().sites = std::move(entry->unrouted.sites);
+  for (Run& run : entry->unrouted.runs) {
+    if (lanes_.size() > 1) {
+      for_each_crossing(run, plan,
+                        [&](AggregatorRank to, const Copy& copy) { batches[raw(to)].copies.push_back(copy); });
+    }
+    batches[raw(plan.owner(run.rank))].runs.push_back(std::move(run));
+  }
+  entry->unrouted = {};
+  entry->unacknowledged = batches.size() - static_cast<std::size_t>(std::ranges::count_if(batches, &Batch::empty));
+  entry->batches.reserve(entry->unacknowledged);
+  for (std::size_t to = 0; to < batches.size(); ++to) {
+    if (batches[to].empty()) continue;
+    Batch& batch = entry->batches.emplace_back(std::move(batches[to]));
+    batch.job = job_;
+    batch.source = source_;
+    batch.stamp = plan.stamp;
+    batch.number = entry->number;
+    lanes_[to].items.push_back({entry, &batch, weight_of(batch.runs) + batch.copies.size()});
+  }
+}
+
+void Outbox::adopt(const Plan& plan) {
+  if (plan_ && plan.stamp.instance == plan_->stamp.instance && plan.stamp.epoch <= plan_->stamp.epoch) return;
+  plan_ = plan;
+  lanes_.assign(raw(std::ranges::max(plan.owners)) + 1, Lane{.patience = kFirstPatience});
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    for (Batch& batch : std::exchange(entry->batches, {})) {
+      std::ranges::move(batch.runs, std::back_inserter(entry->unrouted.runs));
+      std::ranges::move(batch.sites, std::back_inserter(entry->unrouted.sites));
+    }
+    route(entry, plan);
+  }
+}
+
+void Outbox::acknowledge(AggregatorRank from, const Acknowledgement& acknowledgement, NodeTime now) {
+  if (acknowledgement.stamp != stamp() || raw(from) >= lanes_.size()) return;
+  Lane& lane = lanes_[raw(from)];
+  for (; !lane.items.empty() && lane.items.front().batch->number <= acknowledgement.number; lane.items.pop_front()) {
+    const Lane::Item& item = lane.items.front();
+    if (lane.sent > 0) {
+      --lane.sent;
+      lane.weight_in_flight -= item.weight;
+    }
+    lane.last_progress = now;
+    lane.patience = kFirstPatience;
+    if (--item.entry->unacknowledged > 0) continue;
+    weight_ -= item.entry->weight;
+    entries_.erase(item.entry);
+  }
+}
+
+void Outbox::send_due(NodeTime now, const Send& send) {
+  for (std::uint32_t to = 0; to < lanes_.size(); ++to) {
+    Lane& lane = lanes_[to];
+    if (lane.sent > 0 && now - lane.last_progress > lane.patience) {
+      lane.sent = lane.weight_in_flight = 0;
+      lane.patience = std::min(2 * lane.patience, kLongestPatience);
+    }
+    while (lane.sent < lane.items.size() && lane.weight_in_flight < kMaxWeightInFlight) {
+      const Lane::Item& item = lane.items[lane.sent];
+      item.batch->previous = lane.sent == 0 ? 0 : lane.items[lane.sent - 1].batch->number;
+      if (!send(AggregatorRank{to}, *item.batch)) break;
+      if (lane.sent++ == 0) lane.last_progress = now;
+      lane.weight_in_flight += item.weight;
+    }
+  }
+}
+
+}  // namespace waitline

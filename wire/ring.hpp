@@ -1,0 +1,116 @@
+// The shared memory between one rank's probe and the node's collector: a header, then a power of two of records.
+//
+// The probe writes every byte but `tail`. It fills `identity` before it hands the memory over, and never changes it.
+// Tables and records are published by a release store to their count, and never change afterwards, except that a
+// record may be overwritten once `tail` has passed it. The collector trusts none of it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "core/event.hpp"
+#include "wire/ticks.hpp"
+
+namespace waitline::ring {
+
+inline constexpr std::uint64_t kMagic = 0x474e49524c54574dULL;
+inline constexpr std::uint32_t kVersion = 1;
+
+inline constexpr std::uint32_t kDefaultRecords = 1U << 17U;
+inline constexpr std::uint32_t kMinRecords = 1U << 6U;
+inline constexpr std::uint32_t kMaxRecords = 1U << 24U;
+inline constexpr std::uint32_t kMaxCalls = 256;
+inline constexpr std::uint32_t kMaxPaths = 8192;
+inline constexpr std::uint32_t kMaxDepth = 31;
+inline constexpr std::uint32_t kMaxModules = 256;
+inline constexpr std::uint32_t kMaxThreads = 256;
+inline constexpr std::uint32_t kMaxAwaited = 64;
+
+/// The abstract Unix socket of the node's collector, unless WAITLINE_SOCKET names another.
+inline constexpr const char* kDefaultSocket = "waitline";
+
+/// Below kMaxCalls, an MPI function called from an unknown place. Above, an entry of `paths`.
+enum class PathIndex : std::uint32_t {};
+
+using Record = BasicEvent<Ticks, PathIndex>;
+static_assert(sizeof(Record) == 64);
+
+template <std::size_t kBytes>
+using Text = std::array<char, kBytes>;
+
+struct Identity {
+  std::uint64_t magic;
+  std::uint32_t version;
+  std::uint32_t records;
+  JobKey job;
+  WorldRank rank;
+  std::uint32_t ranks;
+  Ticks init_enter;
+  Ticks init_exit;
+  TickSource tick_source;
+  Text<128> job_id;
+  Text<64> program;
+};
+
+/// A return address: an index into `modules` in the top 16 bits, and an address in that file below.
+using Frame = std::uint64_t;
+inline constexpr std::uint32_t kFrameModuleShift = 48;
+
+struct Path {
+  std::uint32_t call;
+  std::uint32_t depth;
+  std::array<Frame, kMaxDepth> frames;  // the innermost first
+};
+
+enum class Awaits : std::uint8_t { kSender, kReceiver, kMembers, kUnknown };
+
+/// One thing that an open call waits for: a message half, or the members of a collective.
+struct Awaited {
+  std::atomic<std::uint64_t> channel_or_comm;
+  std::atomic<std::uint32_t> peer_or_sequence;
+  std::atomic<Awaits> kind;
+};
+
+enum class Activity : std::uint8_t { kUnused, kOutside, kInCall, kPolling };
+
+/// What one thread does now. `version` is odd while it changes; `awaited` changes only outside a call.
+struct alignas(64) ThreadSlot {
+  std::atomic<std::uint32_t> version;
+  std::atomic<PathIndex> path;  // of the open call, or of the last one
+  std::atomic<Activity> activity;
+  std::atomic<Role> role;
+  std::atomic<std::uint32_t> awaited_count;  // may exceed kMaxAwaited
+  std::atomic<Ticks> since;                  // the open call's entry, or the last call's return
+  std::atomic<Ticks> unreported_since;       // the start of a run of empty polls that has no record yet, or 0
+  std::atomic<std::uint64_t> ticks_in_mpi;   // in calls that have returned, from Init to Finalize
+  std::atomic<std::int32_t> thread_id;
+  std::array<Awaited, kMaxAwaited> awaited;
+};
+
+struct Header {
+  Identity identity;
+
+  alignas(64) std::atomic<std::uint64_t> head;  // records written
+  std::atomic<std::uint64_t> dropped;
+
+  alignas(64) std::atomic<std::uint64_t> tail;  // records read
+
+  alignas(64) std::atomic<Ticks> finalize_enter;
+  std::atomic<bool> aborted;
+  std::atomic<std::int32_t> abort_code;
+  std::atomic<std::uint32_t> thread_count;
+  std::atomic<std::uint32_t> module_count;
+  std::atomic<std::uint32_t> path_count;
+
+  std::array<Text<48>, kMaxCalls> call_names;
+  std::array<ThreadSlot, kMaxThreads> threads;  // 0 is the thread that initialised MPI
+  std::array<Text<1024>, kMaxModules> modules;  // file names
+  std::array<Path, kMaxPaths> paths;
+};
+
+constexpr std::size_t size_in_bytes(std::uint32_t records) { return sizeof(Header) + records * sizeof(Record); }
+
+inline Record* records_of(Header& header) { return reinterpret_cast<Record*>(&header + 1); }
+
+}  // namespace waitline::ring

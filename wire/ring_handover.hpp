@@ -1,0 +1,69 @@
+// How a ring is made and reaches the collector: a sealed memfd, sent over an abstract Unix socket.
+// A probe that cannot watch its process sends the reason as text instead.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+#include "wire/file_descriptor.hpp"
+#include "wire/ring.hpp"
+
+namespace waitline::ring {
+
+inline constexpr std::size_t kMaxSocketName = sizeof(sockaddr_un::sun_path) - 1;
+inline constexpr std::size_t kMaxReasonBytes = 512;
+
+struct SocketAddress {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t length;
+
+  explicit SocketAddress(std::string_view name)
+      : length(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + std::min(name.size(), kMaxSocketName))) {
+    std::memcpy(&address.sun_path[1], name.data(), std::min(name.size(), kMaxSocketName));
+  }
+
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+};
+
+/// Returns null, with errno set, on failure. The seals keep a reader's mapping from ever faulting.
+inline Header* create(std::uint32_t records, FileDescriptor& file) {
+  const std::size_t bytes = size_in_bytes(records);
+  file = FileDescriptor(memfd_create("waitline-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) return nullptr;
+  if (fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) return nullptr;
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (memory == MAP_FAILED) return nullptr;
+  auto* header = static_cast<Header*>(memory);
+  header->identity.magic = kMagic;
+  header->identity.version = kVersion;
+  header->identity.records = records;
+  return header;
+}
+
+/// Never blocks and raises no signal. A collector that is stopped finds the message when it continues.
+inline bool hand_over(std::string_view socket_name, std::string_view text, int ring_file = -1) {
+  const FileDescriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const SocketAddress address(socket_name);
+  if (!connection || connect(connection.get(), address.get(), address.length) != 0) return false;
+  iovec content{const_cast<char*>(text.data()), text.size()};
+  msghdr message{.msg_iov = &content, .msg_iovlen = 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  if (ring_file >= 0) {
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), &ring_file, sizeof(int));
+  }
+  return sendmsg(connection.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+}
+
+}  // namespace waitline::ring

@@ -1,0 +1,124 @@
+#include "wire/sockets.hpp"
+
+#include <zmq.hpp>
+
+#include "core/limits.hpp"
+#include "wire/address.hpp"
+#include "wire/codec.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr int kQueuedFrames = 256;
+/// ZeroMQ cuts a connection without a word at its own size limit. This leaves room to count most oversized frames.
+constexpr auto kHardFrameLimit = static_cast<std::int64_t>(4 * kMaxFrameBytes);
+
+/// Gives false where ZeroMQ was interrupted by a signal, which stopping and continuing a process is too.
+template <class Call>
+bool unless_interrupted(Call call) {
+  try {
+    return static_cast<bool>(call());
+  } catch (const zmq::error_t& error) {
+    if (error.num() != EINTR) throw;
+    return false;
+  }
+}
+
+bool receive_part(zmq::socket_t& socket, zmq::message_t& part) {
+  return unless_interrupted([&] { return socket.recv(part, zmq::recv_flags::dontwait); });
+}
+
+std::optional<Message> receive_frame(zmq::socket_t& socket) {
+  zmq::message_t part;
+  if (!receive_part(socket, part)) return std::nullopt;
+  if (!part.more()) return decode(part.to_string_view());
+  while (part.more() && receive_part(socket, part)) {
+  }
+  return BadFrame{BadFrame::Cause::kMalformed, "it has several parts"};
+}
+
+void poll(std::vector<zmq::pollitem_t>& items, Duration at_most) {
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::max(at_most, 0ns));
+  unless_interrupted([&] { return zmq::poll(items, timeout); });
+}
+
+}  // namespace
+
+Network::Network() : context_(std::make_unique<zmq::context_t>(1, 2 * kMaxAggregators)) {}
+Network::~Network() = default;
+
+void Network::prepare(zmq::socket_t& socket, const std::string& endpoint) const {
+  if (!endpoint.starts_with("inproc://") && !Address::parse(endpoint, 0).is_loopback()) {
+    throw std::invalid_argument(endpoint + " is not a loopback address, and links are not encrypted");
+  }
+  socket.set(zmq::sockopt::linger, 0);
+  socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
+  socket.set(zmq::sockopt::sndhwm, kQueuedFrames);
+  socket.set(zmq::sockopt::rcvhwm, kQueuedFrames);
+  socket.set(zmq::sockopt::maxmsgsize, kHardFrameLimit);
+}
+
+Connection::Connection(Network& network, const std::string& endpoint)
+    : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::dealer)) {
+  network.prepare(*socket_, endpoint);
+  // Queue nothing for a peer that is not there: the outbox resends, and a stale ping is useless.
+  socket_->set(zmq::sockopt::immediate, true);
+  // After a cut, TCP's own retries back off for minutes. Heartbeats replace such a connection by a new one.
+  socket_->set(zmq::sockopt::heartbeat_ivl, 2000);
+  socket_->set(zmq::sockopt::heartbeat_timeout, 10000);
+  socket_->set(zmq::sockopt::connect_timeout, 2000);
+  socket_->connect(endpoint);
+}
+
+Connection::~Connection() = default;
+
+bool Connection::writable() const {
+  return unless_interrupted([&] { return socket_->get(zmq::sockopt::events) & ZMQ_POLLOUT; });
+}
+
+bool Connection::send(const std::string& frame) {
+  return unless_interrupted([&] { return socket_->send(zmq::buffer(frame), zmq::send_flags::dontwait); });
+}
+
+std::optional<Message> Connection::receive() { return receive_frame(*socket_); }
+
+void Connection::wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most) {
+  std::vector<zmq::pollitem_t> items;
+  for (Connection* connection : connections) items.push_back({connection->socket_->handle(), 0, ZMQ_POLLIN, 0});
+  for (const int file : files) items.push_back({nullptr, file, ZMQ_POLLIN, 0});
+  poll(items, at_most);
+}
+
+Gateway::Gateway(Network& network, const std::string& endpoint)
+    : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::router)) {
+  network.prepare(*socket_, endpoint);
+  socket_->set(zmq::sockopt::backlog, 4096);
+  try {
+    socket_->bind(endpoint);
+  } catch (const zmq::error_t& error) {
+    throw std::runtime_error("cannot listen for collectors on " + endpoint + ": " + error.what());
+  }
+}
+
+Gateway::~Gateway() = default;
+
+std::string Gateway::endpoint() const { return socket_->get(zmq::sockopt::last_endpoint); }
+
+std::optional<Gateway::Delivery> Gateway::receive(Duration at_most) {
+  zmq::message_t peer;
+  if (!receive_part(*socket_, peer)) {
+    if (at_most <= 0ns) return std::nullopt;
+    std::vector<zmq::pollitem_t> items{{socket_->handle(), 0, ZMQ_POLLIN, 0}};
+    poll(items, at_most);
+    if (!receive_part(*socket_, peer)) return std::nullopt;
+  }
+  return Delivery{peer.to_string(), receive_frame(*socket_).value_or(BadFrame{.detail = "it is empty"})};
+}
+
+void Gateway::send(const std::string& peer, const std::string& frame) {
+  constexpr auto kNow = zmq::send_flags::dontwait;
+  if (!unless_interrupted([&] { return socket_->send(zmq::buffer(peer), kNow | zmq::send_flags::sndmore); })) return;
+  unless_interrupted([&] { return socket_->send(zmq::buffer(frame), kNow); });
+}
+
+}  // namespace waitline

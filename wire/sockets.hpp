@@ -1,0 +1,71 @@
+// ZeroMQ sockets as links use them: bounded, never blocking, and never in the clear beyond loopback.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "wire/messages.hpp"
+
+namespace zmq {
+class context_t;
+class socket_t;
+}  // namespace zmq
+
+namespace waitline {
+
+class Network {
+ public:
+  Network();
+  ~Network();
+
+  zmq::context_t& context() { return *context_; }
+  /// Sets what every link needs. Throws std::invalid_argument for an endpoint that would be open to others.
+  void prepare(zmq::socket_t& socket, const std::string& endpoint) const;
+
+ private:
+  std::unique_ptr<zmq::context_t> context_;
+};
+
+/// A collector's connection to one aggregator. It reconnects by itself.
+class Connection {
+ public:
+  Connection(Network& network, const std::string& endpoint);
+  ~Connection();
+
+  /// Whether send() would take a frame now.
+  [[nodiscard]] bool writable() const;
+  bool send(const std::string& frame);
+  std::optional<Message> receive();
+
+  /// Sleeps until a connection or a file has input, or the time is up.
+  static void wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most);
+
+ private:
+  std::unique_ptr<zmq::socket_t> socket_;
+};
+
+/// An aggregator's socket, to which any number of collectors connect.
+class Gateway {
+ public:
+  struct Delivery {
+    std::string peer;
+    Message message;
+  };
+
+  /// Throws std::runtime_error if the endpoint is taken.
+  Gateway(Network& network, const std::string& endpoint);
+  ~Gateway();
+
+  /// With the port that the system chose.
+  [[nodiscard]] std::string endpoint() const;
+  std::optional<Delivery> receive(Duration at_most);
+  /// A peer that is gone or does not read misses the frame, and asks again.
+  void send(const std::string& peer, const std::string& frame);
+
+ private:
+  std::unique_ptr<zmq::socket_t> socket_;
+};
+
+}  // namespace waitline

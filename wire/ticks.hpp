@@ -1,0 +1,24 @@
+// The clocks that a probe stamps its records with.
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+#include "core/ids.hpp"
+#include "core/time.hpp"
+
+namespace waitline {
+
+enum class TickSource : std::uint8_t { kMonotonic, kCycleCounter };
+
+inline Ticks read_ticks(TickSource source) {
+#if defined(__x86_64__)
+  if (source == TickSource::kCycleCounter) [[likely]]
+    return Ticks{__builtin_ia32_rdtsc()};
+#endif
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return Ticks{static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(now.tv_nsec)};
+}
+
+}  // namespace waitline

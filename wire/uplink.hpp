@@ -1,0 +1,80 @@
+// A collector's side of the protocol: it aligns the clock, announces jobs, follows their plans and delivers events.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+
+#include "wire/clock_sync.hpp"
+#include "wire/outbox.hpp"
+#include "wire/sockets.hpp"
+
+namespace waitline {
+
+/// One job's way to the aggregators.
+class Feed {
+ public:
+  Feed(const JobInfo& job, const std::string& node);
+
+  void add_rank(WorldRank rank);
+  void add_note(const std::string& note);
+  void add(Chunk chunk);
+  /// Says whether every rank has ended and all its events were added.
+  void set_complete(bool complete) { complete_ = complete; }
+
+  [[nodiscard]] const JobInfo& job() const { return announcement_.job; }
+  [[nodiscard]] const Outbox& outbox() const { return outbox_; }
+  /// The aggregators have all they want of it.
+  [[nodiscard]] bool dismissed() const { return dismissed_; }
+
+ private:
+  friend class Uplink;
+
+  Announcement announcement_;
+  Outbox outbox_;
+  std::vector<Site> sites_;  // all so far, for aggregators that have restarted
+  NodeTime next_announcement_{};
+  bool complete_ = false;
+  bool dismissed_ = false;
+};
+
+class Uplink {
+ public:
+  Uplink(Network& network, const std::string& endpoint, std::string node);
+
+  /// The feed lives until close().
+  Feed& open(const JobInfo& job);
+  void close(JobKey job) { feeds_.erase(job); }
+
+  /// Takes what has arrived and sends what is due. Never blocks.
+  void pump();
+  /// Sleeps until there is input on a link or one of the files, a ping is due, or the time is up.
+  void wait(std::span<const int> files, Duration at_most);
+
+  [[nodiscard]] const ClockSync& clock() const { return clock_; }
+  [[nodiscard]] NodeTime last_answer() const { return last_pong_; }
+  /// Changes when the aggregators restart, and with them their clock.
+  [[nodiscard]] std::uint64_t instance() const { return instance_; }
+
+ private:
+  void take(AggregatorRank from, Message& message);
+  void take_pong(const Pong& pong);
+  void take_plan(const PlanNotice& notice);
+  void announce(Feed& feed, NodeTime now);
+  Connection* connection(AggregatorRank aggregator);
+  void watch_silence(NodeTime now);
+
+  Network& network_;
+  std::string node_;
+  std::vector<std::string> endpoints_;
+  std::vector<std::unique_ptr<Connection>> connections_;  // by aggregator, made on first use
+  std::map<JobKey, Feed> feeds_;
+  ClockSync clock_;
+  std::uint64_t instance_ = 0;
+  NodeTime next_ping_{};
+  NodeTime last_pong_;
+  bool warned_of_silence_ = false;
+  std::string last_complaint_;
+};
+
+}  // namespace waitline
