@@ -1,0 +1,56 @@
+// One aggregator: batches go in, and results reach aggregator 0 in steps that all take together.
+// It opens no socket, reads no clock and starts no thread, so a whole cluster fits in one test.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "agg/coordinator.hpp"
+#include "agg/shard.hpp"
+#include "core/limits.hpp"
+
+namespace waitline {
+
+class Aggregator {
+ public:
+  /// Only aggregator 0 has a coordinator, which must outlive it.
+  Aggregator(Seat seat, Coordinator* coordinator, std::size_t max_pending = kMaxPendingPerJob)
+      : seat_(seat), coordinator_(coordinator), max_pending_(max_pending) {}
+
+  /// Returns the acknowledgement to send back, if the batch is applied.
+  std::optional<Acknowledgement> accept(Batch& batch);
+  [[nodiscard]] Shard* shard(JobKey job);
+  RefusedFrames& refused() { return refused_; }
+
+  /// A step is begin_step(), then continue_step() with the mail of each round until it returns nothing.
+  Post begin_step(JobTime now);
+  std::optional<Post> continue_step(Post in);
+
+  /// `exchange` delivers a round's mail, and returns what the others sent.
+  template <class Exchange>
+  void step(JobTime now, Exchange&& exchange) {
+    for (std::optional<Post> out = begin_step(now); out;) out = continue_step(exchange(std::move(*out)));
+  }
+
+  /// The orders of the last step.
+  [[nodiscard]] const Orders& orders() const { return orders_; }
+
+ private:
+  enum class Round : std::uint8_t { kParts, kWholes, kResults };
+
+  template <class Visit>
+  void for_each_job_mail(Post& in, Visit visit);
+  Post take_parts(Post& in);
+  Post take_wholes(Post& in);
+  void take_results(Post& in);
+
+  Seat seat_;
+  Coordinator* coordinator_;
+  std::size_t max_pending_;
+  std::map<JobKey, Shard> shards_;
+  RefusedFrames refused_;
+  Orders orders_;
+  Round round_ = Round::kParts;
+};
+
+}  // namespace waitline

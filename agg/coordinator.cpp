@@ -1,0 +1,140 @@
+#include "agg/coordinator.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+/// How long a job whose known collectors have closed waits for one that has not been heard of yet.
+constexpr Duration kWaitForUnseenRanks = 3s;
+
+}  // namespace
+
+Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTime now) {
+  const std::scoped_lock lock(mutex_);
+  if (jobs_.contains(announcement.job.key) || open(announcement.job, now)) {
+    Job& job = jobs_.at(announcement.job.key);
+    if (job.ended) return Standing::kEnded;
+    if (announcement.job.ranks == job.info.ranks && job.sources.hear(announcement, now)) return Standing::kRunning;
+  }
+  ++refused_.over_limit;
+  return Standing::kRefused;
+}
+
+bool Coordinator::open(const JobInfo& info, JobTime now) {
+  if (jobs_.size() == kMaxJobs) {
+    const auto oldest = std::ranges::min_element(
+        jobs_, {}, [](const auto& entry) { return entry.second.ended.value_or(JobTime::max()); });
+    if (!oldest->second.ended) return false;
+    jobs_.erase(oldest);
+  }
+  Job job{.info = info, .opened = now, .totals = JobTotals(info.ranks)};
+  const auto id_is_taken = [&](const auto& entry) { return entry.second.info.id == job.info.id; };
+  for (int twin = 2; std::ranges::any_of(jobs_, id_is_taken); ++twin)
+    job.info.id = info.id + "-" + std::to_string(twin);
+  job.next_owners = block_owners(info.ranks, settings_.aggregators);
+  jobs_.emplace(info.key, std::move(job));
+  return true;
+}
+
+const Plan* Coordinator::plan(JobKey job) const {
+  const auto found = jobs_.find(job);
+  if (found == jobs_.end()) return nullptr;
+  const std::optional<Plan>& plan = found->second.plan;
+  return plan ? &*plan : nullptr;
+}
+
+void Coordinator::impose(JobKey job, Owners owners) {
+  const std::scoped_lock lock(mutex_);
+  jobs_.at(job).next_owners = std::move(owners);
+}
+
+void Coordinator::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+}
+
+bool Coordinator::is_over(const Job& job) const {
+  const Duration silence = job.sources.silence(now_);
+  if (!job.sources.all_closed()) return silence > settings_.give_up_after;
+  return job.totals.all_ranks_seen() || silence > kWaitForUnseenRanks;
+}
+
+Orders Coordinator::give_orders(JobTime now) {
+  const std::scoped_lock lock(mutex_);
+  now_ = now;
+  std::erase_if(jobs_,
+                [&](const auto& entry) { return now - entry.second.ended.value_or(now) > settings_.keep_ended; });
+  Orders orders{.count_interactions = true, .idle = true, .stop = stopping_};
+  for (auto& [key, job] : jobs_) {
+    if (job.ended) continue;
+    orders.idle = false;
+    if (stopping_ || is_over(job)) {
+      orders.finished.push_back(key);
+    } else if (job.next_owners) {
+      const PlanStamp stamp{settings_.instance, job.plan ? job.plan->stamp.epoch + 1 : 0};
+      orders.plans.push_back({key, stamp, std::move(*job.next_owners)});
+      job.next_owners.reset();
+    }
+  }
+  return orders;
+}
+
+void Coordinator::take_results(const Orders& orders, const Post& in) {
+  const std::scoped_lock lock(mutex_);
+  for (const Mail& mail : in) {
+    refused_ += mail.refused;
+    for (const auto& [key, job_mail] : mail.jobs) {
+      Job& job = jobs_.at(key);
+      job.totals.define(job_mail.sites);
+      if (job_mail.ledger) job.totals.add(*job_mail.ledger);
+    }
+  }
+  for (const Plan& plan : orders.plans) jobs_.at(plan.job).plan = plan;
+  for (const JobKey key : orders.finished) jobs_.at(key).ended = now_;
+}
+
+bool Coordinator::any_running() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(jobs_, [](const auto& entry) { return !entry.second.ended; });
+}
+
+std::vector<std::string> Coordinator::job_ids() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<const Job*> sorted;
+  for (const auto& [key, job] : jobs_) sorted.push_back(&job);
+  std::ranges::sort(sorted, {}, [](const Job* job) { return std::pair(job->ended.has_value(), job->opened); });
+  std::vector<std::string> ids(sorted.size());
+  std::ranges::transform(sorted, ids.begin(), [](const Job* job) { return job->info.id; });
+  return ids;
+}
+
+std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(jobs_, job_id, [](const auto& entry) { return entry.second.info.id; });
+  if (found == jobs_.end()) return std::nullopt;
+  const Job& job = found->second;
+  JobReport report{.job = job.info};
+  job.sources.describe(report, job.ended.value_or(now_), job.ended.has_value());
+  job.totals.describe(report, job.ended.has_value());
+  if (!job.totals.all_ranks_seen() && (job.ended || now_ - job.opened > kWaitForUnseenRanks)) {
+    report.notes.insert(report.notes.begin(),
+                        "Nothing was seen of " + describe_ranks(report.unseen_ranks()) +
+                            ". Likely causes: a node without a collector, a program that is linked statically or "
+                            "started without the preload, or an end before MPI_Init returned.");
+  }
+  report.partition = {.aggregators = settings_.aggregators,
+                      .epoch = job.plan ? job.plan->stamp.epoch : 0,
+                      .owners = job.plan ? job.plan->owners : block_owners(job.info.ranks, settings_.aggregators)};
+  return report;
+}
+
+RefusedFrames Coordinator::refused_frames() const {
+  const std::scoped_lock lock(mutex_);
+  return refused_;
+}
+
+}  // namespace waitline

@@ -1,0 +1,65 @@
+// Aggregator 0's second job: it knows every job, decides plans and endings, and merges the results.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "agg/job_sources.hpp"
+#include "agg/job_totals.hpp"
+#include "agg/mail.hpp"
+
+namespace waitline {
+
+struct CoordinatorSettings {
+  std::uint64_t instance = 0;
+  std::uint32_t aggregators = 1;
+  Duration keep_ended = 5min;
+  Duration give_up_after = 10min;  // of silence from the collectors that a job still needs
+};
+
+class Coordinator final : public ReportSource {
+ public:
+  enum class Standing : std::uint8_t { kRunning, kEnded, kRefused };
+
+  explicit Coordinator(const CoordinatorSettings& settings) : settings_(settings) {}
+
+  Standing hear(const Announcement& announcement, JobTime now);
+  /// The plan that every aggregator has adopted, or null. Only for the thread that takes the steps.
+  [[nodiscard]] const Plan* plan(JobKey job) const;
+  /// Makes this the job's next plan.
+  void impose(JobKey job, Owners owners);
+  /// Ends every job in the next step, with what has arrived, and then stops the aggregators.
+  void stop();
+
+  Orders give_orders(JobTime now);
+  void take_results(const Orders& orders, const Post& in);
+
+  [[nodiscard]] std::uint64_t instance() const { return settings_.instance; }
+  [[nodiscard]] bool any_running() const;
+  [[nodiscard]] std::vector<std::string> job_ids() const override;
+  [[nodiscard]] std::optional<JobReport> report(const std::string& job_id) const override;
+  [[nodiscard]] RefusedFrames refused_frames() const override;
+
+ private:
+  struct Job {
+    JobInfo info;
+    JobTime opened{};
+    std::optional<JobTime> ended;
+    std::optional<Plan> plan;
+    std::optional<Owners> next_owners;
+    JobSources sources;
+    JobTotals totals;
+  };
+
+  bool open(const JobInfo& info, JobTime now);
+  [[nodiscard]] bool is_over(const Job& job) const;
+
+  CoordinatorSettings settings_;
+  mutable std::mutex mutex_;  // exporters read from their own threads
+  std::map<JobKey, Job> jobs_;
+  RefusedFrames refused_;
+  JobTime now_{};
+  bool stopping_ = false;
+};
+
+}  // namespace waitline

@@ -1,0 +1,64 @@
+#include "agg/job_sources.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+/// Three missed announcements.
+constexpr Duration kSilentAfter = 3s;
+constexpr std::size_t kSilentNodesNamed = 3;
+
+}  // namespace
+
+bool JobSources::hear(const Announcement& announcement, JobTime now) {
+  if (sources_.size() == kMaxSourcesPerJob && !sources_.contains(announcement.source)) return false;
+  Source& source = sources_[announcement.source];
+  if (!source.closed || !announcement.closed) source.heard = now;
+  source.closed = announcement.closed;
+  source.node.name = announcement.node;
+  source.node.ranks = announcement.ranks;
+  source.node.clock_uncertainty = announcement.clock_uncertainty;
+  for (const std::string& note : announcement.notes) {
+    if (notes_.size() < kMaxNotes) notes_.insert(note);
+  }
+  return true;
+}
+
+bool JobSources::all_closed() const {
+  return std::ranges::all_of(sources_, [](const auto& entry) { return entry.second.closed; });
+}
+
+Duration JobSources::silence(JobTime now) const {
+  const bool closed = all_closed();
+  Duration shortest = Duration::max();
+  for (const auto& [id, source] : sources_) {
+    if (closed || !source.closed) shortest = std::min(shortest, now - source.heard);
+  }
+  return shortest;
+}
+
+void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
+  report.notes.insert(report.notes.end(), notes_.begin(), notes_.end());
+  std::size_t silent = 0;
+  for (const auto& [id, source] : sources_) {
+    if (source.node.name.empty()) continue;
+    NodeReport& node = report.nodes.emplace_back(source.node);
+    if (source.closed || (!ended && now - source.heard < kSilentAfter)) continue;
+    node.silent_for = now - source.heard;
+    if (++silent > kSilentNodesNamed) continue;
+    report.notes.push_back("The collector on " + node.name + " has been silent for " +
+                           std::to_string(node.silent_for / 1s) + " s, so the latest events of " +
+                           describe_ranks(node.ranks) + " are missing.");
+  }
+  if (silent > kSilentNodesNamed) {
+    report.notes.push_back(counted(silent - kSilentNodesNamed, "more collector is", "more collectors are") +
+                           " silent.");
+  }
+  std::ranges::sort(report.nodes, {}, &NodeReport::ranks);
+}
+
+}  // namespace waitline

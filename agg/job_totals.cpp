@@ -1,0 +1,112 @@
+#include "agg/job_totals.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+/// A running rank whose status is this much older than the newest one cannot be compared with the others.
+constexpr Duration kStaleStatus = 3s;
+
+void note_losses(JobReport& report) {
+  const Losses& losses = report.losses;
+  if (losses.dropped > 0) {
+    report.notes.push_back(counted(losses.dropped, "event was", "events were") +
+                           " dropped, so the waits are lower bounds. The efficiency is not affected.");
+  }
+  if (losses.unmatched > 0) {
+    report.notes.push_back(counted(losses.unmatched, "send or receive has", "sends or receives have") +
+                           " no known partner. Waits for such a message are not counted.");
+  }
+  if (losses.incomplete > 0) {
+    report.notes.push_back(counted(losses.incomplete, "collective call lacks", "collective calls lack") +
+                           " another member's record. Waits in such a call are not counted.");
+  }
+}
+
+}  // namespace
+
+void JobTotals::add(const Ledger& ledger) {
+  ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.at(rank) += times; });
+  ledger.by_site.for_each([&](std::uint64_t id, const SiteTotals& totals) {
+    const bool has_room = sites_.size() < kMaxSitesPerJob || sites_.contains(SiteId{id});
+    sites_[has_room ? SiteId{id} : kNoSite].totals += totals;
+  });
+  ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
+    std::optional<RankStatus>& known = statuses_.at(rank);
+    if (!known) ++ranks_seen_;
+    if (!known || status.observed >= known->observed) known = status;
+  });
+  analysed_ += ledger.analysed;
+  traffic_ += ledger.matched;
+  losses_ += ledger.losses;
+}
+
+void JobTotals::define(const std::vector<Site>& sites) {
+  for (const Site& site : sites) {
+    if (sites_.size() < kMaxSitesPerJob || sites_.contains(site.id)) sites_[site.id].site = site;
+  }
+}
+
+std::optional<Efficiency> JobTotals::efficiency(std::vector<WorldRank>& left_out) const {
+  JobTime newest = JobTime::min();
+  for (const auto& status : statuses_) newest = status ? std::max(newest, status->observed) : newest;
+  double sum = 0;
+  double count = 0;
+  Duration most{};
+  Duration elapsed{};
+  for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
+    const std::optional<RankStatus>& status = statuses_[rank];
+    if (!status) continue;
+    if (!status->ended && !status->finalized && status->observed < newest - kStaleStatus) {
+      left_out.push_back(WorldRank{rank});
+      continue;
+    }
+    sum += seconds(status->useful());
+    ++count;
+    most = std::max(most, status->useful());
+    elapsed = std::max(elapsed, status->span());
+  }
+  if (most <= 0ns) return std::nullopt;
+  return Efficiency{sum / count / seconds(most), seconds(most) / seconds(elapsed)};
+}
+
+void JobTotals::describe(JobReport& report, bool ended) const {
+  report.analysed = analysed_;
+  report.traffic = traffic_;
+  report.losses = losses_;
+  report.sites = sites_;
+  for (auto& [id, entry] : report.sites) {
+    if (entry.site.name.empty()) entry.site = {.id = id, .name = "(unknown)"};
+  }
+  report.ranks.resize(statuses_.size());
+  JobTime first = JobTime::max();
+  JobTime last = JobTime::min();
+  std::vector<WorldRank> unfinalized;
+  for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
+    report.totals += by_rank_[rank];
+    report.ranks[rank].metrics = by_rank_[rank];
+    const std::optional<RankStatus>& status = statuses_[rank];
+    if (!status) continue;
+    report.ranks[rank] = {true, status->span(), status->useful(), by_rank_[rank]};
+    report.losses.dropped += status->dropped;
+    first = std::min(first, status->began);
+    last = std::max(last, status->until);
+    if (!status->finalized) unfinalized.push_back(WorldRank{rank});
+  }
+  if (ranks_seen_ > 0) report.elapsed = last - first;
+  std::vector<WorldRank> left_out;
+  report.efficiency = efficiency(left_out);
+
+  if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
+  if (ended && !unfinalized.empty())
+    report.notes.push_back("MPI_Finalize was not seen on " + describe_ranks(unfinalized) + ".");
+  if (!left_out.empty())
+    report.notes.push_back("The efficiency leaves out " + describe_ranks(left_out) + ", for lack of recent data.");
+  note_losses(report);
+}
+
+}  // namespace waitline

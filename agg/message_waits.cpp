@@ -1,0 +1,90 @@
+#include "agg/message_waits.hpp"
+
+#include <algorithm>
+#include <new>
+
+namespace waitline {
+
+MessageWaits::Call& MessageWaits::current_call(const Event& event) {
+  if (current_ == kNoSlot) {
+    current_ = calls_.acquire(
+        {.enter = event.enter, .exit = event.exit, .site = event.site, .role = event.role, .thread = event.thread});
+    if (current_ == kNoSlot) throw std::bad_alloc();
+    next_place_ = 0;
+  }
+  return calls_[current_];
+}
+
+Completion MessageWaits::expect_sender(const Event& event) {
+  Call& call = current_call(event);
+  ++call.open_receives;
+  if (!std::exchange(call.in_receiving, true)) receiving_.push_back(current_);
+  return {current_, next_place_++};
+}
+
+Completion MessageWaits::expect_receiver(const Event& event) {
+  ++current_call(event).open_sends;
+  return {current_, next_place_++};
+}
+
+void MessageWaits::end_call(Ledger& ledger) {
+  if (current_ != kNoSlot) close_receive(std::exchange(current_, kNoSlot), ledger);
+}
+
+void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger) {
+  if (receive.call == kNoSlot) return;
+  Call& call = calls_[receive.call];
+  if (!peek) call.oldest_send_recorded = std::min(call.oldest_send_recorded, send.recorded);
+  const Duration wait = std::min(send.entered, call.exit) - call.enter;
+  if (waits_for_sender(call.role) && call.late_sender.offer({wait, receive.place, sender, send.entered})) {
+    call.late_send_recorded = send.recorded;
+  }
+  close_receive(receive.call, ledger);
+}
+
+void MessageWaits::sender_lost(Completion receive, Ledger& ledger) {
+  if (receive.call == kNoSlot) return;
+  calls_[receive.call].lost_a_sender = true;
+  close_receive(receive.call, ledger);
+}
+
+void MessageWaits::receiver_known(Completion send, WorldRank receiver, JobTime posted, Ledger& ledger) {
+  if (send.call == kNoSlot) return;
+  Call& call = calls_[send.call];
+  if (posted < call.exit) call.late_receiver.offer({posted - call.enter, send.place, receiver, posted});
+  close_send(send.call, ledger);
+}
+
+void MessageWaits::receiver_lost(Completion send, Ledger& ledger) {
+  if (send.call != kNoSlot) close_send(send.call, ledger);
+}
+
+void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
+  Call& call = calls_[slot];
+  if (--call.open_receives > 0) return;
+  ledger.book(Metric::kLateSender, rank_, call.site, call.late_sender.wait);
+  close_send(slot, ledger);
+  check_order(ledger);
+}
+
+void MessageWaits::close_send(Slot slot, Ledger& ledger) {
+  Call& call = calls_[slot];
+  if (--call.open_sends > 0) return;
+  // A lost sender may have been a late one, and then the call would book no late receiver.
+  if (call.late_sender.wait == 0ns && !call.lost_a_sender) {
+    ledger.book(Metric::kLateReceiver, rank_, call.site, call.late_receiver.wait);
+  }
+  if (!call.in_receiving) calls_.release(slot);
+}
+
+void MessageWaits::check_order(Ledger& ledger) {
+  for (; !receiving_.empty() && calls_[receiving_.front()].open_receives == 0; receiving_.pop_front()) {
+    Call& call = calls_[receiving_.front()];
+    wrong_order_.received(call.oldest_send_recorded, rank_, ledger);
+    if (call.late_sender.wait > 0ns) wrong_order_.keep(call.site, call.late_sender.wait, call.late_send_recorded);
+    call.in_receiving = false;
+    if (call.open_sends == 0) calls_.release(receiving_.front());
+  }
+}
+
+}  // namespace waitline

@@ -1,0 +1,106 @@
+#include "agg/ranks/server.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "wire/codec.hpp"
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr Duration kStep = 100ms;
+constexpr Duration kIdleStep = 250ms;
+constexpr Duration kBetweenComplaints = 10s;
+
+}  // namespace
+
+Server::Server(Gateway& gateway, Team& team, Coordinator* coordinator, std::vector<std::string> endpoints)
+    : gateway_(gateway),
+      team_(team),
+      coordinator_(coordinator),
+      aggregator_(team.seat(), coordinator),
+      endpoints_(std::move(endpoints)),
+      // Job time starts from the wall clock, so that it carries on after a restart, and then runs monotonically.
+      clock_offset_(std::chrono::system_clock::now().time_since_epoch() - node_now().time_since_epoch()),
+      next_step_(node_now()) {}
+
+JobTime Server::job_now() const { return JobTime{node_now().time_since_epoch() + clock_offset_}; }
+
+void Server::run(const std::function<bool()>& should_stop, Duration grace) {
+  std::optional<NodeTime> deadline;
+  while (!aggregator_.orders().stop) {
+    serve_until_step();
+    if (coordinator_ != nullptr && !deadline && should_stop()) deadline = node_now() + grace;
+    if (deadline && (node_now() >= *deadline || !coordinator_->any_running())) coordinator_->stop();
+    aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
+    next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
+    if (coordinator_ != nullptr) publish_plans();
+  }
+}
+
+void Server::serve_until_step() {
+  for (NodeTime now = node_now(); now < next_step_; now = node_now()) {
+    if (auto delivery = gateway_.receive(next_step_ - now)) take(delivery->peer, delivery->message);
+  }
+}
+
+void Server::take(const std::string& peer, Message& message) {
+  const auto* ping = std::get_if<Ping>(&message);
+  const auto* announcement = std::get_if<Announcement>(&message);
+  if (auto* batch = std::get_if<Batch>(&message)) {
+    if (const auto acknowledgement = aggregator_.accept(*batch)) gateway_.send(peer, encode(*acknowledgement));
+  } else if (ping != nullptr && coordinator_ != nullptr) {
+    gateway_.send(peer, encode(Pong{ping->sent, job_now(), coordinator_->instance()}));
+  } else if (announcement != nullptr && coordinator_ != nullptr) {
+    take_announcement(peer, *announcement);
+  } else if (const auto* bad = std::get_if<BadFrame>(&message)) {
+    refuse(peer, *bad);
+  } else {
+    refuse(peer, {BadFrame::Cause::kMalformed, "it is not meant for this aggregator"});
+  }
+}
+
+void Server::take_announcement(const std::string& peer, const Announcement& announcement) {
+  const JobKey job = announcement.job.key;
+  switch (coordinator_->hear(announcement, job_now())) {
+    case Coordinator::Standing::kEnded:
+      return gateway_.send(peer, encode(Farewell{job, "the aggregators have closed its report"}));
+    case Coordinator::Standing::kRefused:
+      return gateway_.send(peer, encode(Farewell{job, "the aggregators are at their limit of jobs or collectors"}));
+    case Coordinator::Standing::kRunning:
+      break;
+  }
+  followers_[job][announcement.source] = peer;
+  const Plan* plan = coordinator_->plan(job);
+  if (announcement.closed) {
+    gateway_.send(peer, encode(Farewell{.job = job}));
+  } else if (plan != nullptr && plan->stamp != announcement.known_plan) {
+    gateway_.send(peer, encode(PlanNotice{*plan, endpoints_}));
+  }
+  // Alone, it need not wait for anyone to open or end a job.
+  if (team_.seat().count == 1 && (plan == nullptr || announcement.closed)) next_step_ = {};
+}
+
+void Server::refuse(const std::string& peer, const BadFrame& frame) {
+  RefusedFrames& refused = aggregator_.refused();
+  if (frame.cause == BadFrame::Cause::kMalformed) ++refused.malformed;
+  if (frame.cause == BadFrame::Cause::kOversized) ++refused.oversized;
+  if (frame.cause == BadFrame::Cause::kWrongVersion) {
+    ++refused.wrong_version;
+    gateway_.send(peer, encode(Farewell{}));  // any frame tells the collector our version
+  }
+  if (const NodeTime now = node_now(); now >= next_complaint_) {
+    next_complaint_ = now + kBetweenComplaints;
+    spdlog::warn("refused a frame: {}", frame.detail);
+  }
+}
+
+void Server::publish_plans() {
+  for (const Plan& plan : aggregator_.orders().plans) {
+    const std::string frame = encode(PlanNotice{plan, endpoints_});
+    for (const auto& [source, peer] : followers_[plan.job]) gateway_.send(peer, frame);
+  }
+  for (const JobKey job : aggregator_.orders().finished) followers_.erase(job);
+}
+
+}  // namespace waitline

@@ -1,0 +1,186 @@
+#include "agg/shard.hpp"
+
+#include <algorithm>
+
+namespace waitline {
+namespace {
+
+template <class Value>
+void move_append(std::vector<Value>& from, std::vector<Value>& to) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+  from.clear();
+}
+
+}  // namespace
+
+Shard::Shard(Plan plan, Seat seat, std::size_t max_pending)
+    : plan_(std::move(plan)),
+      seat_(seat),
+      max_pending_(max_pending),
+      ranks_(plan_.owners.size()),
+      copies_to_mail_(seat.count) {}
+
+bool Shard::is_well_formed(const Batch& batch) const {
+  const auto size = static_cast<std::uint32_t>(ranks_.size());
+  const auto good_run = [&](const Run& run) {
+    return owns(run.rank) && std::ranges::all_of(run.events, [&](const Event& event) { return is_valid(event, size); });
+  };
+  const auto good_copy = [&](const Copy& copy) { return owns(copy.to) && raw(copy.from) < size; };
+  return std::ranges::all_of(batch.runs, good_run) && std::ranges::all_of(batch.copies, good_copy);
+}
+
+Shard::Verdict Shard::accept(Batch& batch) {
+  if (batch.stamp != plan_.stamp) return Verdict::kOutOfTurn;
+  if (!is_well_formed(batch)) return Verdict::kMalformed;
+  std::uint64_t& last = last_batch_[raw(batch.source)];
+  if (batch.number <= last) return Verdict::kApplied;
+  if (batch.previous > last) return Verdict::kOutOfTurn;
+  last = batch.number;
+  for (const Run& run : batch.runs) apply(run);
+  for (const Copy& copy : batch.copies) state_of(copy.to).deliver(copy, ledger_);
+  added_since_count_ += batch.copies.size();
+  move_append(batch.sites, new_sites_);
+  return Verdict::kApplied;
+}
+
+void Shard::read(Chunk& chunk) {
+  for (const Run& run : chunk.runs) {
+    apply(run);
+    if (seat_.count == 1) continue;
+    for_each_crossing(run, plan_,
+                      [&](AggregatorRank to, const Copy& copy) { copies_to_mail_[raw(to)].push_back(copy); });
+  }
+  move_append(chunk.sites, new_sites_);
+}
+
+RankState& Shard::state_of(WorldRank rank) {
+  std::unique_ptr<RankState>& state = ranks_[raw(rank)];
+  if (!state) owned_.push_back((state = std::make_unique<RankState>(rank)).get());
+  return *state;
+}
+
+void Shard::apply(const Run& run) {
+  RankState& state = state_of(run.rank);
+  std::uint64_t position = run.first_position;
+  for (const Event& event : run.events) {
+    const bool stays_here = event.concerns_peer() && plan_.owner(event.message.envelope.peer) == seat_.rank;
+    if (state.apply(position, event, ledger_)) {
+      count(event, !stays_here);
+      if (event.kind == EventKind::kCollective) collectives_.add(CollectiveEntry::of(run.rank, event), ledger_);
+    }
+    // The peer keeps its own mark: under an earlier plan, one of the two may have had this event and the other not.
+    if (stays_here) state_of(event.message.envelope.peer).deliver(Copy::of(run.rank, position, event), ledger_);
+    ++position;
+  }
+  added_since_count_ += 4 * run.events.size();
+  if (run.status) {
+    RankStatus& status = ledger_.statuses[raw(run.rank)];
+    if (run.status->observed >= status.observed || status.observed == JobTime{}) status = *run.status;
+  }
+}
+
+void Shard::count(const Event& event, bool crosses) {
+  if (event.kind == EventKind::kGap) return;
+  ++ledger_.analysed;
+  SiteTotals& site = ledger_.by_site[raw(event.site)];
+  if (event.has(kLastOfCall)) {
+    ++site.calls;
+    site.time += event.exit - event.enter;
+  }
+  if (event.kind == EventKind::kSend) {
+    site.sent += {1, event.message.bytes};
+    ++ledger_.sends;
+    if (crosses) ++ledger_.crossing_sends;
+  }
+}
+
+void Shard::send_parts(Post& out) {
+  if (seat_.count == 1) return collectives_.keep_local();
+  for (Contribution& part : collectives_.contribute()) {
+    const AggregatorRank home{static_cast<std::uint32_t>(mix(part.operation.comm) % seat_.count)};
+    mail_to(home, out).parts.push_back(std::move(part));
+  }
+  for (std::uint32_t to = 0; to < seat_.count; ++to) {
+    if (!copies_to_mail_[to].empty()) mail_to(AggregatorRank{to}, out).copies.swap(copies_to_mail_[to]);
+  }
+}
+
+void Shard::take_parts(AggregatorRank from, JobMail& mail, Post& out) {
+  for (const Copy& copy : mail.copies) state_of(copy.to).deliver(copy, ledger_);
+  added_since_count_ += mail.copies.size() + mail.parts.size();
+  for (const Contribution& part : mail.parts) {
+    collectives_.combine(from, part, [&](AggregatorRank to, Contribution whole) {
+      mail_to(to, out).wholes.push_back(std::move(whole));
+    });
+  }
+}
+
+void Shard::take_wholes(const JobMail& mail) {
+  for (const Contribution& whole : mail.wholes) collectives_.close(whole, ledger_);
+}
+
+void Shard::change_plan(const Plan& plan, Post& out) {
+  plan_ = plan;
+  last_batch_.clear();
+  for (const CollectiveEntry& entry : collectives_.take_entries()) {
+    mail_to(plan_.owner(entry.arrival.rank), out).moved_entries.push_back(entry);
+  }
+  std::erase_if(owned_, [&](const RankState* state) {
+    const WorldRank rank = state->rank();
+    if (owns(rank)) return false;
+    mail_to(plan_.owner(rank), out).moved_ranks.push_back({std::move(ranks_[raw(rank)])});
+    return true;
+  });
+}
+
+void Shard::take_moved(JobMail& mail) {
+  for (MovedRank& moved : mail.moved_ranks) {
+    owned_.push_back(moved.state.get());
+    added_since_count_ += moved.state->pending();
+    ranks_[raw(owned_.back()->rank())] = std::move(moved.state);
+  }
+  added_since_count_ += mail.moved_entries.size();
+  move_append(mail.moved_entries, moved_entries_);
+}
+
+void Shard::end_step() {
+  // In order, since an operation that closes gives up the earlier ones on its communicator.
+  std::ranges::sort(moved_entries_, {}, &CollectiveEntry::operation);
+  for (const CollectiveEntry& entry : std::exchange(moved_entries_, {})) collectives_.add(entry, ledger_);
+  keep_bound();
+}
+
+void Shard::finish() {
+  for (RankState* state : owned_) state->finish(ledger_);
+  collectives_.abandon(ledger_);
+}
+
+void Shard::send_ledger(bool with_interactions, Post& out) {
+  if (with_interactions) {
+    for (RankState* state : owned_) state->flush_interactions(ledger_);
+  }
+  JobMail& mail = mail_to(kFirstAggregator, out);
+  mail.ledger = std::exchange(ledger_, {});
+  mail.sites = std::exchange(new_sites_, {});
+}
+
+void Shard::keep_bound() {
+  if (pending_at_count_ + added_since_count_ <= max_pending_) return;
+  std::size_t pending = collectives_.pending();
+  for (const RankState* state : owned_) pending += state->pending();
+  if (pending > max_pending_) {
+    if (collectives_.pending() > max_pending_ / 2) {
+      pending -= collectives_.pending();
+      collectives_.abandon(ledger_);
+    }
+    std::ranges::sort(owned_, std::greater{}, &RankState::pending);
+    for (auto state = owned_.begin(); state != owned_.end() && pending > max_pending_ / 2; ++state) {
+      pending -= (*state)->pending();
+      (*state)->shed(ledger_);
+    }
+  }
+  pending_at_count_ = pending;
+  added_since_count_ = 0;
+}
+
+}  // namespace waitline

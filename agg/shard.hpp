@@ -1,0 +1,58 @@
+// One aggregator's share of one job: the ranks that the plan gives it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agg/mail.hpp"
+
+namespace waitline {
+
+class Shard {
+ public:
+  enum class Verdict : std::uint8_t { kApplied, kOutOfTurn, kMalformed };
+
+  Shard(Plan plan, Seat seat, std::size_t max_pending);
+
+  /// Applies a collector's batch if it follows the last one. A batch that was applied before counts as applied.
+  Verdict accept(Batch& batch);
+  /// Applies events that were read on this aggregator, and mails the copies itself.
+  void read(Chunk& chunk);
+
+  // The rounds of a step, in order. Each takes what the round before has sent.
+  void send_parts(Post& out);
+  void take_parts(AggregatorRank from, JobMail& mail, Post& out);
+  void take_wholes(const JobMail& mail);
+  void change_plan(const Plan& plan, Post& out);
+  void finish();
+  void send_ledger(bool with_interactions, Post& out);
+  void take_moved(JobMail& mail);
+  void end_step();
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+ private:
+  [[nodiscard]] bool owns(WorldRank rank) const { return raw(rank) < ranks_.size() && plan_.owner(rank) == seat_.rank; }
+  [[nodiscard]] bool is_well_formed(const Batch& batch) const;
+  RankState& state_of(WorldRank rank);
+  JobMail& mail_to(AggregatorRank aggregator, Post& out) const { return out[raw(aggregator)].jobs[plan_.job]; }
+  void apply(const Run& run);
+  void count(const Event& event, bool crosses);
+  void keep_bound();
+
+  Plan plan_;
+  Seat seat_;
+  std::size_t max_pending_;
+  std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others
+  std::vector<RankState*> owned_;
+  Collectives collectives_;
+  std::vector<CollectiveEntry> moved_entries_;
+  Ledger ledger_;
+  FlatMap<std::uint64_t> last_batch_;  // by source, under this plan
+  std::vector<std::vector<Copy>> copies_to_mail_;
+  std::vector<Site> new_sites_;
+  std::size_t added_since_count_ = 0;  // an upper bound on the growth of what is pending
+  std::size_t pending_at_count_ = 0;
+};
+
+}  // namespace waitline
