@@ -1,0 +1,136 @@
+#include "collectors/mpi/call_paths.hpp"
+
+#include <link.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <cstdio>
+#include <span>
+
+namespace waitline::probe {
+namespace {
+
+/// Recursion and alloca can make every call a new path. Beyond a start-up allowance, unwinding gets 1/512 of the time.
+constexpr std::uint64_t kFreeTicks = 200'000'000;
+constexpr std::uint64_t kShareOfTime = 512;
+/// Paths that differ only in outer frames share a cell. Beyond this many, a new one replaces an old one.
+constexpr std::uint32_t kLongestSearch = 64;
+
+/// x86 keeps a return address just below the caller's stack pointer; other processors, somewhere in the callee's frame.
+const std::uintptr_t* find_place(const std::uintptr_t* callee_stack, const std::uintptr_t* stack,
+                                 std::uintptr_t value) {
+  constexpr std::ptrdiff_t kWordsSearched = 512;
+  for (const std::uintptr_t* place = stack - 1; place >= callee_stack && stack - place < kWordsSearched; --place) {
+    if (*place == value) return place;
+  }
+  return nullptr;
+}
+
+void unwind(StackTrace& trace) {
+  struct Walk {
+    StackTrace& trace;
+    const std::uintptr_t* stack;
+  } walk{trace, trace.caller.stack};
+  const auto visit = [](_Unwind_Context* context, void* data) {
+    auto& state = *static_cast<Walk*>(data);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers
+    const auto* stack = reinterpret_cast<const std::uintptr_t*>(_Unwind_GetCFA(context));
+    if (stack <= state.stack) return state.trace.depth == 1 ? _URC_NO_REASON : _URC_END_OF_STACK;
+    const std::uintptr_t address = _Unwind_GetIP(context);
+    const std::uintptr_t* place =
+        address == 0 ? nullptr : find_place(std::exchange(state.stack, stack), stack, address);
+    if (place == nullptr) return _URC_END_OF_STACK;
+    state.trace.frames[state.trace.depth++] = {place, address};
+    return state.trace.depth == ring::kMaxDepth ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &walk);
+}
+
+struct Module {
+  std::uintptr_t address;
+  std::uintptr_t base = 0;
+  const char* name = nullptr;
+};
+
+int find_module(dl_phdr_info* object, std::size_t /*size*/, void* data) {
+  auto& module = *static_cast<Module*>(data);
+  for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD || module.address - (object->dlpi_addr + segment.p_vaddr) >= segment.p_memsz)
+      continue;
+    module.base = object->dlpi_addr;
+    module.name = object->dlpi_name;
+    return 1;
+  }
+  return 0;
+}
+
+/// The collector has another working folder, and the program itself has no name in the loader's list.
+void write_full_name(const char* name, ring::Text<1024>& full) {
+  if (*name == '\0' && readlink("/proc/self/exe", full.data(), full.size() - 1) > 0) return;
+  ring::Text<512> folder{};
+  const bool relative = *name != '/' && getcwd(folder.data(), folder.size()) != nullptr;
+  std::snprintf(full.data(), full.size(), "%s%s%s", folder.data(), relative ? "/" : "", name);
+}
+
+}  // namespace
+
+ring::Frame PathTable::locate(std::uintptr_t address) {
+  constexpr ring::Frame kUnknown = ring::Frame{0xffff} << ring::kFrameModuleShift;
+  Module module{address};
+  if (dl_iterate_phdr(find_module, &module) == 0) return kUnknown;
+  std::uint32_t* number = modules_.try_emplace(combine(module.base, module.name));
+  if (number == nullptr || (*number == 0 && module_count_ == ring::kMaxModules)) return kUnknown;
+  if (*number == 0) {
+    write_full_name(module.name, header_.modules[module_count_]);
+    *number = ++module_count_;
+    header_.module_count.store(module_count_, std::memory_order_release);
+  }
+  return ring::Frame{*number - 1} << ring::kFrameModuleShift | (address - module.base);
+}
+
+ring::PathIndex PathTable::intern(const StackTrace& trace) {
+  const auto frames = std::span(trace.frames).first(trace.depth);
+  std::uint64_t key = raw(trace.call);
+  for (const StackTrace::Frame& frame : frames) key = combine(key, frame.return_address);
+  lock_.lock();
+  std::uint32_t* index = path_count_ < ring::kMaxPaths ? paths_.try_emplace(key) : paths_.find(key);
+  if (index != nullptr && *index == 0) {
+    ring::Path& path = header_.paths[path_count_];
+    path.call = raw(trace.call);
+    path.depth = trace.depth;
+    for (std::uint32_t level = 0; level < trace.depth; ++level)
+      path.frames[level] = locate(frames[level].return_address);
+    *index = ring::kMaxCalls + path_count_++;
+    header_.path_count.store(path_count_, std::memory_order_release);
+  }
+  const ring::PathIndex result{index == nullptr ? raw(trace.call) : *index};
+  lock_.unlock();
+  return result;
+}
+
+ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, TickSource clock, std::uint32_t start,
+                                 std::uint32_t free_cell) {
+  const std::uint64_t now = raw(read_ticks(clock));
+  if (first_miss_ == 0) first_miss_ = now;
+  StackTrace trace{.caller = caller, .call = call, .depth = 1};
+  trace.frames[0].return_address = caller.return_address;
+  if (ticks_unwinding_ > kFreeTicks + (now - first_miss_) / kShareOfTime) return table.intern(trace);
+
+  unwind(trace);
+  trace.index = table.intern(trace);
+  if ((free_cell - start) % kCells >= kLongestSearch) {
+    traces_[cells_[(start + mix(now) % kLongestSearch) % kCells] - 1] = trace;
+  } else {
+    if (used_ == kTraces) {
+      cells_ = {};
+      used_ = 0;
+      free_cell = start;
+    }
+    traces_[used_] = trace;
+    cells_[free_cell] = static_cast<std::uint16_t>(++used_);
+  }
+  ticks_unwinding_ += raw(read_ticks(clock)) - now;
+  return trace.index;
+}
+
+}  // namespace waitline::probe

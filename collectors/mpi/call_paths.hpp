@@ -1,0 +1,89 @@
+// Gives each call its path of return addresses. Unwinding is slow, so a thread remembers the paths that it has seen,
+// and recognises one by checking that its return addresses are still in their places on the stack.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "collectors/mpi/calls.hpp"
+#include "collectors/mpi/turn_lock.hpp"
+#include "core/flat_map.hpp"
+
+namespace waitline::probe {
+
+/// Where a wrapper was called from.
+struct Caller {
+  std::uintptr_t return_address;
+  const std::uintptr_t* stack;  // the caller's stack pointer
+};
+
+struct StackTrace {
+  struct Frame {
+    const std::uintptr_t* place;  // where the return address lies on the stack, or null
+    std::uintptr_t return_address;
+  };
+
+  Caller caller;
+  Call call;
+  ring::PathIndex index;
+  std::uint32_t depth;
+  std::array<Frame, ring::kMaxDepth> frames;
+
+  /// Going outwards, each match shows that the next place is still part of a frame, and so safe to read.
+  [[nodiscard]] bool is_current(Call wanted, Caller from) const {
+    if (caller.return_address != from.return_address || caller.stack != from.stack || call != wanted) return false;
+    for (std::uint32_t level = 1; level < depth; ++level) {
+      if (*frames[level].place != frames[level].return_address) return false;
+    }
+    return true;
+  }
+};
+
+/// The process's table of paths in the ring.
+class PathTable {
+ public:
+  PathTable(ring::Header& header, TurnLock& lock) : header_(header), lock_(lock) {}
+
+  ring::PathIndex intern(const StackTrace& trace);
+
+ private:
+  ring::Frame locate(std::uintptr_t address);
+
+  ring::Header& header_;
+  TurnLock& lock_;
+  FlatMap<std::uint32_t> paths_;    // by a hash of the addresses
+  FlatMap<std::uint32_t> modules_;  // by load address and name
+  std::uint32_t path_count_ = 0;
+  std::uint32_t module_count_ = 0;
+};
+
+/// One thread's memory of its paths. All zero is empty, so that untouched pages cost nothing.
+class PathCache {
+ public:
+  ring::PathIndex find(Call call, Caller caller, PathTable& table, TickSource clock) {
+    const auto start = static_cast<std::uint32_t>(
+        (caller.return_address ^ reinterpret_cast<std::uintptr_t>(caller.stack)) * 0x9e3779b97f4a7c15ULL >> 52U);
+    std::uint32_t cell = start;
+    for (; cells_[cell] != 0; cell = (cell + 1) % kCells) {
+      const StackTrace& trace = traces_[cells_[cell] - 1];
+      if (trace.is_current(call, caller)) [[likely]]
+        return trace.index;
+    }
+    return learn(call, caller, table, clock, start, cell);
+  }
+
+ private:
+  static constexpr std::uint32_t kCells = 4096;
+  static constexpr std::uint32_t kTraces = 2048;
+
+  ring::PathIndex learn(Call call, Caller caller, PathTable& table, TickSource clock, std::uint32_t start,
+                        std::uint32_t free_cell);
+
+  std::array<std::uint16_t, kCells> cells_;
+  std::uint32_t used_;
+  std::uint64_t first_miss_;
+  std::uint64_t ticks_unwinding_;
+  std::array<StackTrace, kTraces> traces_;
+};
+
+}  // namespace waitline::probe

@@ -1,0 +1,108 @@
+// One call of the program's, from its entry to its records. A handler says what the call waits for, runs it, and emits
+// what it did; a call that emits nothing is recorded as time alone.
+#pragma once
+
+#include "collectors/mpi/process.hpp"
+
+namespace waitline::probe {
+
+class CallScope {
+ public:
+  [[gnu::always_inline]] CallScope(Process& watched, Thread& own, ring::PathIndex path, Role role)
+      : process(watched), thread(own), path_(path), role_(role) {
+    process.lock.lock();
+    if (thread.polling && role != Role::kPoll) [[unlikely]]
+      process.flush_polls(thread);
+  }
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+
+  [[gnu::always_inline]] ~CallScope() {
+    ring::Activity after = ring::Activity::kOutside;
+    if (role_ == Role::kPoll && process.writer.call_is_empty()) {
+      extend_poll_run();
+      after = ring::Activity::kPolling;
+    } else {
+      if (process.writer.call_is_empty()) (*this)(EventKind::kCall);
+      process.writer.commit(process.requests.any_active() ? kRequestsOpen : 0);
+    }
+    process.lock.unlock();
+    if (role_ != Role::kFinalize) thread.ticks_in_mpi += raw(exit_) - raw(enter_);
+    ring::publish(*thread.slot, [&] {
+      thread.slot->activity.store(after, std::memory_order_release);
+      thread.slot->since.store(exit_, std::memory_order_release);
+      thread.slot->ticks_in_mpi.store(thread.ticks_in_mpi, std::memory_order_release);
+    });
+  }
+
+  void await(ring::Awaits kind, std::uint64_t channel_or_comm, std::uint32_t peer_or_sequence) {
+    if (awaited_++ >= ring::kMaxAwaited) return;
+    ring::Awaited& awaited = thread.slot->awaited[awaited_ - 1];
+    awaited.channel_or_comm.store(channel_or_comm, std::memory_order_release);
+    awaited.peer_or_sequence.store(peer_or_sequence, std::memory_order_release);
+    awaited.kind.store(kind, std::memory_order_release);
+  }
+
+  void await(ring::Awaits kind, const Envelope& envelope) { await(kind, envelope.channel(), raw(envelope.peer)); }
+
+  /// For a request that the probe does not follow, such as a non-blocking collective's.
+  void await_unknown(MPI_Request request) {
+    if (request != process.library.null_request) await(ring::Awaits::kUnknown, 0, 0);
+  }
+
+  /// Calls the library. Every handler does this exactly once.
+  template <class Next, class... Arguments>
+  [[gnu::always_inline]] int run(Next next, Arguments... arguments) {
+    process.lock.unlock();
+    enter_ = read_ticks(process.clock);
+    ring::publish(*thread.slot, [&] {
+      thread.slot->activity.store(ring::Activity::kInCall, std::memory_order_release);
+      thread.slot->role.store(role_, std::memory_order_release);
+      thread.slot->path.store(path_, std::memory_order_release);
+      thread.slot->since.store(enter_, std::memory_order_release);
+      thread.slot->awaited_count.store(awaited_, std::memory_order_release);
+    });
+    if (role_ == Role::kFinalize) process.header.finalize_enter.store(enter_, std::memory_order_release);
+    const int result = next(arguments...);
+    exit_ = std::max(enter_, read_ticks(process.clock));
+    process.lock.lock();
+    return result;
+  }
+
+  /// Appends a record to this call.
+  [[gnu::always_inline]] ring::Record& operator()(EventKind kind) {
+    if (thread.polling) [[unlikely]]
+      process.flush_polls(thread);
+    return process.writer.append() = {enter_, exit_, path_, kind, role_, 0, thread.index};
+  }
+
+  [[nodiscard]] Ticks entered() const { return enter_; }
+
+  Process& process;
+  Thread& thread;
+
+ private:
+  /// About a microsecond. A longer pause between two polls is work, and ends their run.
+  static constexpr std::uint64_t kPollGapTicks = 2000;
+
+  void extend_poll_run() {
+    if (const std::uint64_t gap = raw(enter_) - raw(thread.poll_run.exit); thread.polling && gap <= kPollGapTicks) {
+      thread.ticks_in_mpi += gap;
+      thread.poll_run.exit = exit_;
+      return;
+    }
+    if (thread.polling) process.flush_polls(thread);
+    const std::uint8_t flags = process.requests.any_active() ? kRequestsOpen : 0;
+    thread.poll_run = {enter_, exit_, path_, EventKind::kCall, role_, flags, thread.index};
+    thread.polling = true;
+    thread.slot->unreported_since.store(enter_, std::memory_order_release);
+  }
+
+  ring::PathIndex path_;
+  Role role_;
+  std::uint32_t awaited_ = 0;
+  Ticks enter_{};
+  Ticks exit_{};
+};
+
+}  // namespace waitline::probe

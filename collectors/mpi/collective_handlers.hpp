@@ -1,0 +1,186 @@
+// Handlers for blocking collectives, and for the calls that make and free communicators.
+// An argument is read only where the standard says that it is significant: elsewhere it may be null or garbage.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+
+#include "collectors/mpi/call_scope.hpp"
+
+namespace waitline::probe::handlers {
+
+/// What a member knows of an operation once it has succeeded.
+struct Member {
+  const Library& library;
+  int rank;
+  int size;
+  bool is_root;
+
+  [[nodiscard]] bool moves(int count, MPI_Datatype type) const { return library.bytes(count, type) > 0; }
+  [[nodiscard]] bool moves_any(const int* counts, MPI_Datatype type) const {
+    return moves(std::ranges::max(std::span(counts, static_cast<std::size_t>(size))), type);
+  }
+};
+
+struct Moves {
+  bool sends = false;
+  bool receives = false;
+};
+
+inline constexpr int kNoRoot = -1;
+
+/// `describe(member)` says whether this rank sent and received bytes.
+int collective(CallScope& call, MPI_Comm handle, int root, auto describe, auto next, auto... arguments) {
+  Communicator* found = call.process.communicators.find(handle);
+  if (found == nullptr || !found->analyses_collectives) return call.run(next, arguments...);
+  const Communicator comm = *found;
+  call.await(ring::Awaits::kMembers, comm.id, found->collectives++);
+  const int result = call.run(next, arguments...);
+  if (result != MPI_SUCCESS) {
+    // Arguments are checked before anything is sent, so the other members still wait for this operation.
+    if (call.process.communicators.find(handle) == found && !call.process.library.delivered(result))
+      --found->collectives;
+    return result;
+  }
+  const auto rank = static_cast<int>(comm.member);
+  const Moves moves = describe(Member{call.process.library, rank, static_cast<int>(comm.peer_count), rank == root});
+  ring::Record& record = call(EventKind::kCollective);
+  record.flags = (moves.sends ? kSendsBytes : 0) | (moves.receives ? kReceivesBytes : 0);
+  record.collective = {
+      0ns, 0ns, comm.id, comm.collectives, comm.peer_count, comm.member, CommRank{static_cast<std::uint32_t>(root)}};
+  return result;
+}
+
+int barrier(CallScope& call, auto next, MPI_Comm comm) {
+  return collective(
+      call, comm, kNoRoot, [](const Member&) { return Moves{}; }, next, comm);
+}
+
+int broadcast(CallScope& call, auto next, void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    const bool moves = member.moves(count, type);
+    return Moves{moves && member.is_root, moves};
+  };
+  return collective(call, comm, root, describe, next, data, count, type, root, comm);
+}
+
+int scatter(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in, int in_count,
+            MPI_Datatype in_type, int root, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return member.is_root ? Moves{.sends = member.moves(out_count, out_type)}
+                          : Moves{.receives = member.moves(in_count, in_type)};
+  };
+  return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_count, in_type, root, comm);
+}
+
+int scatter_v(CallScope& call, auto next, const void* out, const int* out_counts, const int* offsets,
+              MPI_Datatype out_type, void* in, int in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return member.is_root ? Moves{.sends = member.moves_any(out_counts, out_type)}
+                          : Moves{.receives = member.moves(in_count, in_type)};
+  };
+  return collective(call, comm, root, describe, next, out, out_counts, offsets, out_type, in, in_count, in_type, root,
+                    comm);
+}
+
+int reduce(CallScope& call, auto next, const void* out, void* in, int count, MPI_Datatype type, MPI_Op operation,
+           int root, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    const bool moves = member.moves(count, type);
+    return Moves{moves, moves && member.is_root};
+  };
+  return collective(call, comm, root, describe, next, out, in, count, type, operation, root, comm);
+}
+
+int gather(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in, int in_count,
+           MPI_Datatype in_type, int root, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return member.is_root ? Moves{.receives = member.moves(in_count, in_type)}
+                          : Moves{.sends = member.moves(out_count, out_type)};
+  };
+  return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_count, in_type, root, comm);
+}
+
+int gather_v(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in,
+             const int* in_counts, const int* offsets, MPI_Datatype in_type, int root, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return member.is_root ? Moves{.receives = member.moves_any(in_counts, in_type)}
+                          : Moves{.sends = member.moves(out_count, out_type)};
+  };
+  return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_counts, offsets, in_type, root,
+                    comm);
+}
+
+int reduce_all(CallScope& call, auto next, const void* out, void* in, int count, MPI_Datatype type, MPI_Op operation,
+               MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    const bool moves = member.moves(count, type);
+    return Moves{moves, moves};
+  };
+  return collective(call, comm, kNoRoot, describe, next, out, in, count, type, operation, comm);
+}
+
+int reduce_scatter(CallScope& call, auto next, const void* out, void* in, const int* counts, MPI_Datatype type,
+                   MPI_Op operation, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return Moves{member.moves_any(counts, type), member.moves(counts[member.rank], type)};
+  };
+  return collective(call, comm, kNoRoot, describe, next, out, in, counts, type, operation, comm);
+}
+
+int exchange_all(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in,
+                 int in_count, MPI_Datatype in_type, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    const bool moves = member.moves(in_count, in_type);
+    return Moves{moves, moves};
+  };
+  return collective(call, comm, kNoRoot, describe, next, out, out_count, out_type, in, in_count, in_type, comm);
+}
+
+int gather_all_v(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in,
+                 const int* in_counts, const int* offsets, MPI_Datatype in_type, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return Moves{member.moves(in_counts[member.rank], in_type), member.moves_any(in_counts, in_type)};
+  };
+  return collective(call, comm, kNoRoot, describe, next, out, out_count, out_type, in, in_counts, offsets, in_type,
+                    comm);
+}
+
+int finalize(CallScope& call, auto next) {
+  const ring::Identity& identity = call.process.header.identity;
+  call.await(ring::Awaits::kMembers, kFinalizeComm, 0);
+  const int result = call.run(next);
+  ring::Record& record = call(EventKind::kCollective);
+  record.collective = {0ns, 0ns, kFinalizeComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};
+  watched_process.store(nullptr, std::memory_order_release);
+  return result;
+}
+
+MPI_Comm last_comm(auto... arguments) { return *std::get<sizeof...(arguments) - 1>(std::tuple(arguments...)); }
+
+int derive_comm(CallScope& call, auto next, MPI_Comm parent, auto... arguments) {
+  const int result = call.run(next, parent, arguments...);
+  if (result == MPI_SUCCESS)
+    call.process.communicators.derive(parent, last_comm(arguments...), last_comm(arguments...));
+  return result;
+}
+
+int start_duplicate(CallScope& call, auto next, MPI_Comm parent, MPI_Comm* copy, MPI_Request* request) {
+  const int result = call.run(next, parent, copy, request);
+  if (result == MPI_SUCCESS) call.process.communicators.derive(parent, *copy, parent);
+  return result;
+}
+
+int assemble_comm(CallScope& call, auto next, auto... arguments) {
+  const int result = call.run(next, arguments...);
+  if (result == MPI_SUCCESS) call.process.communicators.assemble(last_comm(arguments...));
+  return result;
+}
+
+int free_comm(CallScope& call, auto next, MPI_Comm* comm) {
+  if (comm != nullptr) call.process.communicators.forget(*comm);
+  return call.run(next, comm);
+}
+
+}  // namespace waitline::probe::handlers

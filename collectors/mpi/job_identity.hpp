@@ -1,0 +1,11 @@
+// Works out, from the launcher's environment alone, which job a process belongs to.
+#pragma once
+
+#include "wire/ring.hpp"
+
+namespace waitline::probe {
+
+/// Fills in `job`, `job_id` and `program`. It needs `ranks`.
+void identify_job(ring::Identity& identity);
+
+}  // namespace waitline::probe

@@ -1,0 +1,223 @@
+// Handlers for the calls that send, receive and probe. Each takes the library's function and the call's arguments.
+#pragma once
+
+#include "collectors/mpi/call_scope.hpp"
+
+namespace waitline::probe::handlers {
+
+/// One end of a message, as a call's arguments name it.
+class Endpoint {
+ public:
+  Endpoint(CallScope& call, MPI_Comm handle, int peer, int tag, bool sends)
+      : call_(call), comm_(call.process.communicators.find(handle)), wildcard_(!sends && peer == MPI_ANY_SOURCE) {
+    if (comm_ == nullptr) return;
+    envelope_ = call.process.communicators.envelope(*comm_, peer, tag);
+    if (envelope_.peer == kNoRank && !wildcard_) comm_ = nullptr;
+    if (comm_ != nullptr) ++comm_->users;  // another thread may free it during the call
+  }
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint() {
+    if (comm_ == nullptr) return;
+    if (comm_->users > 1) [[likely]] {
+      --comm_->users;
+    } else {
+      call_.process.communicators.release(comm_);
+    }
+  }
+
+  void await(ring::Awaits kind) const {
+    if (comm_ != nullptr) call_.await(kind, envelope_);
+  }
+
+  void sent(int count, MPI_Datatype type) const {
+    Process& process = call_.process;
+    if (comm_ != nullptr) process.sequencer.send(call_, envelope_, process.library.bytes(count, type), call_.entered());
+  }
+
+  void received(const MPI_Status& status, std::uint8_t flags = 0) const {
+    if (const Envelope from = source(status); from.peer != kNoRank) {
+      call_.process.sequencer.receive(call_, from, Library::received_bytes(status), call_.entered(), flags);
+    }
+  }
+
+  /// A matched probe sees the message, and keeps its place on the channel for the receive to come.
+  void matched(MPI_Message message, const MPI_Status& status) const {
+    received(status, kPeek);
+    if (const Envelope from = source(status); from.peer != kNoRank) {
+      call_.process.requests.add(call_, message, {.envelope = from});
+    }
+  }
+
+  void add_request(MPI_Request handle, Request request) const {
+    if (comm_ == nullptr) return;
+    request.envelope = envelope_;
+    if (wildcard_) ++(request.comm = comm_)->users;
+    call_.process.requests.add(call_, handle, request);
+  }
+
+ private:
+  [[nodiscard]] Envelope source(const MPI_Status& status) const {
+    if (comm_ == nullptr) return {.peer = kNoRank};
+    const WorldRank peer = wildcard_ ? call_.process.communicators.to_world(*comm_, status.MPI_SOURCE) : envelope_.peer;
+    return {envelope_.comm, status.MPI_TAG, peer};
+  }
+
+  CallScope& call_;
+  Communicator* comm_;
+  Envelope envelope_{};
+  bool wildcard_;
+};
+
+/// Stands in for a status that the program ignores.
+class Status {
+ public:
+  explicit Status(MPI_Status* given) : status_(given == MPI_STATUS_IGNORE ? &own_ : given) {}
+  Status(const Status&) = delete;
+  Status& operator=(const Status&) = delete;
+  ~Status() = default;
+
+  [[nodiscard]] MPI_Status* get() const { return status_; }
+  const MPI_Status& operator*() const { return *status_; }
+
+ private:
+  MPI_Status own_{};
+  MPI_Status* status_;
+};
+
+int timed(CallScope& call, auto next, auto... arguments) { return call.run(next, arguments...); }
+
+int send(CallScope& call, auto next, const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+  const Endpoint to(call, comm, peer, tag, true);
+  to.await(ring::Awaits::kReceiver);
+  const int result = call.run(next, data, count, type, peer, tag, comm);
+  if (result == MPI_SUCCESS) to.sent(count, type);
+  return result;
+}
+
+int request_send(bool persistent, CallScope& call, auto next, const void* data, int count, MPI_Datatype type, int peer,
+                 int tag, MPI_Comm comm, MPI_Request* request) {
+  const Endpoint to(call, comm, peer, tag, true);
+  const int result = call.run(next, data, count, type, peer, tag, comm, request);
+  if (result == MPI_SUCCESS) {
+    to.add_request(*request,
+                   {.bytes = call.process.library.bytes(count, type), .sends = true, .persistent = persistent});
+  }
+  return result;
+}
+
+int start_send(CallScope& call, auto... arguments) { return request_send(false, call, arguments...); }
+int prepare_send(CallScope& call, auto... arguments) { return request_send(true, call, arguments...); }
+
+int receive(CallScope& call, auto next, void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+            MPI_Status* given) {
+  const Endpoint from(call, comm, peer, tag, false);
+  const Status status(given);
+  from.await(ring::Awaits::kSender);
+  const int result = call.run(next, data, count, type, peer, tag, comm, status.get());
+  if (call.process.library.delivered(result)) from.received(*status);
+  return result;
+}
+
+int request_receive(bool persistent, CallScope& call, auto next, void* data, int count, MPI_Datatype type, int peer,
+                    int tag, MPI_Comm comm, MPI_Request* request) {
+  const Endpoint from(call, comm, peer, tag, false);
+  const int result = call.run(next, data, count, type, peer, tag, comm, request);
+  if (result == MPI_SUCCESS) from.add_request(*request, {.persistent = persistent});
+  return result;
+}
+
+int post_receive(CallScope& call, auto... arguments) { return request_receive(false, call, arguments...); }
+int prepare_receive(CallScope& call, auto... arguments) { return request_receive(true, call, arguments...); }
+
+/// `run(status)` calls the library.
+int exchange(CallScope& call, MPI_Comm comm, int count, MPI_Datatype type, int to_peer, int to_tag, int from_peer,
+             int from_tag, MPI_Status* given, auto run) {
+  const Endpoint to(call, comm, to_peer, to_tag, true);
+  const Endpoint from(call, comm, from_peer, from_tag, false);
+  const Status status(given);
+  to.await(ring::Awaits::kReceiver);
+  from.await(ring::Awaits::kSender);
+  const int result = run(status.get());
+  if (call.process.library.delivered(result)) {
+    to.sent(count, type);
+    from.received(*status);
+  }
+  return result;
+}
+
+int send_and_receive(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, int to,
+                     int to_tag, void* in, int in_count, MPI_Datatype in_type, int from, int from_tag, MPI_Comm comm,
+                     MPI_Status* given) {
+  return exchange(call, comm, out_count, out_type, to, to_tag, from, from_tag, given, [&](MPI_Status* status) {
+    return call.run(next, out, out_count, out_type, to, to_tag, in, in_count, in_type, from, from_tag, comm, status);
+  });
+}
+
+int send_and_replace(CallScope& call, auto next, void* data, int count, MPI_Datatype type, int to, int to_tag, int from,
+                     int from_tag, MPI_Comm comm, MPI_Status* given) {
+  return exchange(call, comm, count, type, to, to_tag, from, from_tag, given, [&](MPI_Status* status) {
+    return call.run(next, data, count, type, to, to_tag, from, from_tag, comm, status);
+  });
+}
+
+int probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, MPI_Status* given) {
+  const Endpoint from(call, comm, peer, tag, false);
+  const Status status(given);
+  from.await(ring::Awaits::kSender);
+  const int result = call.run(next, peer, tag, comm, status.get());
+  if (result == MPI_SUCCESS) from.received(*status, kPeek);
+  return result;
+}
+
+int try_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, int* found, MPI_Status* given) {
+  const Endpoint from(call, comm, peer, tag, false);
+  const Status status(given);
+  const int result = call.run(next, peer, tag, comm, found, status.get());
+  if (result == MPI_SUCCESS && *found != 0) from.received(*status, kPeek);
+  return result;
+}
+
+int matched_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, MPI_Message* message,
+                  MPI_Status* given) {
+  const Endpoint from(call, comm, peer, tag, false);
+  const Status status(given);
+  from.await(ring::Awaits::kSender);
+  const int result = call.run(next, peer, tag, comm, message, status.get());
+  if (result == MPI_SUCCESS) from.matched(*message, *status);
+  return result;
+}
+
+int try_matched_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, int* found, MPI_Message* message,
+                      MPI_Status* given) {
+  const Endpoint from(call, comm, peer, tag, false);
+  const Status status(given);
+  const int result = call.run(next, peer, tag, comm, found, message, status.get());
+  if (result == MPI_SUCCESS && *found != 0) from.matched(*message, *status);
+  return result;
+}
+
+int receive_matched(CallScope& call, auto next, void* data, int count, MPI_Datatype type, MPI_Message* message,
+                    MPI_Status* given) {
+  Request request;
+  const bool known = message != nullptr && call.process.requests.take(*message, request);
+  const Status status(given);
+  const int result = call.run(next, data, count, type, message, status.get());
+  request.posted = call.entered();
+  if (known)
+    call.process.requests.dismiss(call, request, call.process.library.delivered(result) ? status.get() : nullptr);
+  return result;
+}
+
+int post_matched(CallScope& call, auto next, void* data, int count, MPI_Datatype type, MPI_Message* message,
+                 MPI_Request* handle) {
+  Request request;
+  const bool known = message != nullptr && call.process.requests.take(*message, request);
+  const int result = call.run(next, data, count, type, message, handle);
+  request.posted = call.entered();
+  if (known && result == MPI_SUCCESS) call.process.requests.add(call, *handle, request);
+  if (known && result != MPI_SUCCESS) call.process.requests.dismiss(call, request, nullptr);
+  return result;
+}
+
+}  // namespace waitline::probe::handlers

@@ -1,0 +1,148 @@
+#include "collectors/mpi/process.hpp"
+
+#include <sys/resource.h>
+
+#include <bit>
+#include <cstdio>
+#include <new>
+
+#include "collectors/mpi/job_identity.hpp"
+#include "wire/ring_handover.hpp"
+
+namespace waitline::probe {
+namespace {
+
+const char* socket_name() {
+  const char* name = std::getenv("WAITLINE_SOCKET");
+  return name != nullptr && *name != '\0' ? name : ring::kDefaultSocket;
+}
+
+std::uint32_t ring_records() {
+  const char* text = std::getenv("WAITLINE_RING_RECORDS");
+  const std::uint64_t wanted = text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
+  if (wanted == 0) return ring::kDefaultRecords;
+  return std::bit_ceil(
+      static_cast<std::uint32_t>(std::clamp<std::uint64_t>(wanted, ring::kMinRecords, ring::kMaxRecords)));
+}
+
+void step_aside(const char* reason, const char* detail) {
+  ring::Text<ring::kMaxReasonBytes> text{};
+  std::snprintf(text.data(), text.size(), "%s is not watched: %s (%s).", program_invocation_short_name, reason, detail);
+  ring::hand_over(socket_name(), text.data());
+}
+
+void retire_thread(void* data) {
+  auto* thread = static_cast<Thread*>(data);
+  Process* process = watched_process.load(std::memory_order_acquire);
+  // Below MPI_THREAD_MULTIPLE another thread may be in MPI now, so only this thread's own state is touched.
+  if (process == nullptr || thread->index == 0) return;
+  this_thread.thread = nullptr;
+  thread->slot->unreported_since.store(Ticks{}, std::memory_order_release);
+  thread->slot->activity.store(ring::Activity::kUnused, std::memory_order_release);
+  std::free(thread->requests.values);
+  std::free(thread->statuses.values);
+  munmap(thread, sizeof(Thread));
+}
+
+void record_init(Process& process, Thread& thread, Call call, Caller caller) {
+  ring::Identity& identity = process.header.identity;
+  const ring::PathIndex path = thread.paths.find(call, caller, process.paths, process.clock);
+  identity.init_exit = read_ticks(process.clock);
+  ring::Record& record = process.writer.append();
+  record = {identity.init_enter, identity.init_exit, path, EventKind::kCollective, Role::kInit};
+  record.collective = {0ns, 0ns, kInitComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};
+  process.writer.commit();
+  thread.slot->path.store(path, std::memory_order_release);
+  thread.slot->since.store(identity.init_exit, std::memory_order_release);
+}
+
+ring::Header* create_ring(FileDescriptor& file) {
+  const std::uint32_t records = ring_records();
+  // Beyond this limit, growing a file raises a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < ring::size_in_bytes(records)) {
+    errno = EFBIG;
+    return nullptr;
+  }
+  ring::Header* header = ring::create(records, file);
+  if (header == nullptr) return nullptr;
+  for (std::size_t call = 0; call < kProfilingNames.size(); ++call) {
+    std::snprintf(header->call_names[call].data(), header->call_names[call].size(), "%s",
+                  name_of(static_cast<Call>(call)));
+  }
+  return header;
+}
+
+}  // namespace
+
+TickSource choose_clock() {
+#if defined(__x86_64__)
+  // The kernel uses the cycle counter only if it is steady and the same on all cores.
+  const FileDescriptor file(
+      open("/sys/devices/system/clocksource/clocksource0/current_clocksource", O_RDONLY | O_CLOEXEC));
+  const char* wanted = std::getenv("WAITLINE_CLOCK");
+  std::array<char, 8> name{};
+  if (file && read(file.get(), name.data(), name.size() - 1) > 0 && std::strcmp(name.data(), "tsc\n") == 0 &&
+      (wanted == nullptr || std::strcmp(wanted, "monotonic") != 0)) {
+    return TickSource::kCycleCounter;
+  }
+#endif
+  return TickSource::kMonotonic;
+}
+
+Thread* register_thread(Process& process) {
+  void* memory = mmap(nullptr, sizeof(Thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  auto* thread = static_cast<Thread*>(memory);
+  thread->slot = &thread->unshown_slot;
+  thread->index = ring::kMaxThreads - 1;
+  process.lock.lock();
+  for (std::uint32_t index = 0; index < ring::kMaxThreads - 1; ++index) {
+    ring::ThreadSlot& slot = process.header.threads[index];
+    if (slot.activity.load(std::memory_order_acquire) != ring::Activity::kUnused) continue;
+    slot.thread_id.store(gettid(), std::memory_order_release);
+    slot.activity.store(ring::Activity::kOutside, std::memory_order_release);
+    if (index >= process.header.thread_count.load()) process.header.thread_count.store(index + 1);
+    thread->slot = &slot;
+    thread->index = static_cast<std::uint8_t>(index);
+    break;
+  }
+  process.lock.unlock();
+  pthread_setspecific(process.thread_exit, thread);
+  return this_thread.thread = thread;
+}
+
+void start_watching(Call call, Caller caller, TickSource clock, Ticks entered) {
+  if (const char* off = std::getenv("WAITLINE_OFF"); off != nullptr && *off != '\0' && *off != '0') return;
+  Library library;
+  if (!library.load()) return step_aside("its MPI library is not Open MPI", Library::describe().data());
+  FileDescriptor file;
+  ring::Header* header = create_ring(file);
+  if (header == nullptr) return step_aside("the shared memory for its events could not be made", std::strerror(errno));
+
+  int rank = 0;
+  int size = 0;
+  int threading = MPI_THREAD_MULTIPLE;
+  library.comm_rank(library.world, &rank);
+  library.comm_size(library.world, &size);
+  library.query_thread(&threading);
+  ring::Identity& identity = header->identity;
+  identity.rank = WorldRank{static_cast<std::uint32_t>(rank)};
+  identity.ranks = static_cast<std::uint32_t>(size);
+  identity.tick_source = clock;
+  identity.init_enter = entered;
+  identify_job(identity);
+
+  // It is never destroyed: other threads may be in a wrapper while the process exits.
+  alignas(Process) static std::array<std::byte, sizeof(Process)> storage;
+  auto* process = new (storage.data()) Process(library, *header);
+  if (threading == MPI_THREAD_MULTIPLE) process->lock.enable();
+  Thread* thread = pthread_key_create(&process->thread_exit, retire_thread) == 0 ? register_thread(*process) : nullptr;
+  if (thread == nullptr) return step_aside("its thread could not be registered", std::strerror(errno));
+  record_init(*process, *thread, call, caller);
+  pthread_atfork(nullptr, nullptr, [] { watched_process.store(nullptr); });
+  watched_process.store(process, std::memory_order_release);
+  // The file stays open, so that the ring can be found through /proc.
+  ring::hand_over(socket_name(), "ring", file.release());
+}
+
+}  // namespace waitline::probe

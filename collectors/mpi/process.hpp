@@ -1,0 +1,91 @@
+// What the probe keeps for a watched process, and for each of its threads.
+#pragma once
+
+#include <pthread.h>
+
+#include <cstdlib>
+
+#include "collectors/mpi/call_paths.hpp"
+#include "collectors/mpi/communicators.hpp"
+#include "collectors/mpi/requests.hpp"
+#include "core/sequencer.hpp"
+#include "wire/ring_writer.hpp"
+
+namespace waitline::probe {
+
+/// An array that only ever grows, so that a steady job allocates nothing.
+template <class Value>
+struct Scratch {
+  /// Null when memory runs out.
+  Value* reserve(std::size_t count) {
+    if (count > capacity) [[unlikely]] {
+      std::free(values);
+      values = static_cast<Value*>(std::calloc(2 * count, sizeof(Value)));
+      capacity = values == nullptr ? 0 : 2 * count;
+    }
+    return values;
+  }
+
+  Value* values;
+  std::size_t capacity;
+};
+
+/// Lives in zeroed pages of its own.
+struct Thread {
+  ring::ThreadSlot* slot;
+  std::uint8_t index;
+  std::uint64_t ticks_in_mpi;
+  bool polling;           // `poll_run` is still to be written
+  ring::Record poll_run;  // back-to-back polls that found nothing
+  Scratch<Slot> requests;
+  Scratch<MPI_Status> statuses;
+  ring::ThreadSlot unshown_slot;  // for a thread beyond the ring's limit
+  PathCache paths;
+};
+
+struct Process {
+  Process(const Library& loaded, ring::Header& ring_header)
+      : library(loaded),
+        header(ring_header),
+        clock(ring_header.identity.tick_source),
+        writer(ring_header, ring_header.identity.records),
+        paths(ring_header, lock),
+        communicators(library) {}
+
+  void flush_polls(Thread& thread) {
+    writer.append() = thread.poll_run;
+    writer.commit();
+    thread.polling = false;
+    thread.slot->unreported_since.store(Ticks{}, std::memory_order_release);
+  }
+
+  const Library library;
+  ring::Header& header;
+  const TickSource clock;
+  TurnLock lock;  // guards all below
+  ring::Writer writer;
+  PathTable paths;
+  Communicators communicators;
+  Sequencer<Ticks> sequencer;
+  Requests requests;
+  pthread_key_t thread_exit{};
+};
+
+/// Null before Init, after Finalize, in a forked child, and wherever the probe has stepped aside.
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): wrappers have no other way to their state
+inline constinit std::atomic<Process*> watched_process = nullptr;
+
+struct ThreadLocals {
+  Caller outermost;  // of the wrapper that this thread is in; the library's calls to itself are not the program's
+  Thread* thread;
+};
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadLocals this_thread{};
+
+TickSource choose_clock();
+/// Called once Init has succeeded. If the process cannot be watched, it tells the collector why.
+void start_watching(Call call, Caller caller, TickSource clock, Ticks entered);
+/// Null when memory runs out.
+Thread* register_thread(Process& process);
+
+}  // namespace waitline::probe

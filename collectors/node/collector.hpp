@@ -1,0 +1,51 @@
+// A node's collector: it takes the rings of every rank that starts there, and streams their events to the aggregators.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "collectors/node/ring_intake.hpp"
+#include "collectors/node/watched_job.hpp"
+
+namespace waitline {
+
+struct CollectorSettings {
+  std::string socket_name;
+  std::string aggregator;  // the endpoint of aggregator 0
+  std::string node;
+  std::optional<uid_t> only_user;
+};
+
+class Collector {
+ public:
+  Collector(Network& network, const CollectorSettings& settings);
+
+  /// Does what is due, then sleeps until more is, `wake_file` becomes readable, or `at_most` has passed.
+  void turn(int wake_file, Duration at_most);
+  /// Makes the next turn read every ring.
+  void hurry();
+
+  /// No job has anything left to deliver.
+  [[nodiscard]] bool idle() const { return jobs_.empty(); }
+  /// Whether a rank of any job still runs.
+  [[nodiscard]] bool has_ranks() const;
+  /// Why processes were not watched.
+  [[nodiscard]] const std::set<std::string>& refusals() const { return refusals_; }
+
+ private:
+  void admit(Handover& handover);
+  void refuse(const std::string& reason);
+  bool drain();
+  void forget_ended_jobs();
+
+  RingIntake intake_;
+  Uplink uplink_;
+  std::optional<uid_t> only_user_;
+  TickMaps clocks_;
+  std::uint64_t clock_instance_ = 0;
+  std::map<JobKey, WatchedJob> jobs_;
+  std::set<std::string> refusals_;
+};
+
+}  // namespace waitline

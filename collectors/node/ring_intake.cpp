@@ -1,0 +1,78 @@
+#include "collectors/node/ring_intake.hpp"
+
+#include <system_error>
+
+#include "core/text.hpp"
+#include "wire/ring_handover.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kMaxSilentConnections = 256;
+
+/// Returns false while the message has not arrived.
+bool receive(int connection, std::vector<Handover>& handovers) {
+  std::array<char, ring::kMaxReasonBytes> text{};
+  iovec content{text.data(), text.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  // Room for exactly one file: the kernel closes any others.
+  msghdr message{
+      .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = CMSG_LEN(sizeof(int))};
+  const ssize_t length = recvmsg(connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (length < 0) return errno != EAGAIN && errno != EINTR;
+  Handover handover{.reason = printable({text.data(), static_cast<std::size_t>(length)})};
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message); rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    int file = -1;
+    std::memcpy(&file, CMSG_DATA(rights), sizeof file);
+    handover.ring = FileDescriptor(file);
+  } else if ((message.msg_flags & MSG_CTRUNC) != 0) {
+    handover.reason = "A rank is not watched: the collector has too many open files.";
+  }
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (length == 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return true;
+  handover.process = peer.pid;
+  handover.user = peer.uid;
+  handovers.push_back(std::move(handover));
+  return true;
+}
+
+}  // namespace
+
+RingIntake::RingIntake(const std::string& socket_name)
+    : listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
+  if (socket_name.empty() || socket_name.size() > ring::kMaxSocketName) {
+    throw std::invalid_argument("a socket's name has 1 to " + std::to_string(ring::kMaxSocketName) + " characters");
+  }
+  const ring::SocketAddress address(socket_name);
+  if (!listener_ || bind(listener_.get(), address.get(), address.length) != 0 ||
+      listen(listener_.get(), SOMAXCONN) != 0) {
+    const int error = errno;
+    throw std::system_error(error, std::generic_category(),
+                            "cannot listen for ranks on the socket '" + printable(socket_name) + "'" +
+                                (error == EADDRINUSE ? ", which another collector has" : ""));
+  }
+}
+
+std::vector<Handover> RingIntake::take() {
+  std::vector<Handover> handovers;
+  std::erase_if(connected_, [&](const FileDescriptor& connection) { return receive(connection.get(), handovers); });
+  while (handovers.size() < kMaxSilentConnections) {
+    FileDescriptor connection(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    out_of_files_ = !connection && (errno == EMFILE || errno == ENFILE);
+    if (!connection) break;
+    if (receive(connection.get(), handovers)) continue;
+    if (connected_.size() == kMaxSilentConnections) connected_.pop_front();
+    connected_.push_back(std::move(connection));
+  }
+  return handovers;
+}
+
+std::vector<int> RingIntake::files() const {
+  std::vector<int> files;
+  if (!out_of_files_) files.push_back(listener_.get());
+  for (const FileDescriptor& connection : connected_) files.push_back(connection.get());
+  return files;
+}
+
+}  // namespace waitline

@@ -1,0 +1,161 @@
+#include "collectors/node/symbols.hpp"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <span>
+#include <unordered_map>
+
+#include "core/text.hpp"
+#include "wire/file_descriptor.hpp"
+
+namespace waitline {
+namespace {
+
+/// Debug files are looked up by build id on this machine only: libdw's standard search would ask the network.
+const Dwfl_Callbacks kCallbacks{.find_debuginfo = dwfl_build_id_find_debuginfo};
+constexpr std::size_t kMaxCachedAddresses = 1U << 16U;
+
+struct Free {
+  void operator()(void* memory) const { std::free(memory); }
+};
+
+std::string name_of(Dwarf_Die& function) {
+  Dwarf_Attribute attribute;
+  const char* linkage = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
+  const char* name =
+      linkage != nullptr && std::string_view(linkage).starts_with("_Z") ? linkage : dwarf_diename(&function);
+  return name == nullptr ? "" : readable_name(name);
+}
+
+Dwarf_Word number(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(&die, name, &attribute), &value);
+  return value;
+}
+
+/// Where an inlined function was called.
+CodePlace call_place(Dwarf_Die& unit, Dwarf_Die& inlined) {
+  Dwarf_Files* files = nullptr;
+  const char* file = dwarf_getsrcfiles(&unit, &files, nullptr) == 0
+                         ? dwarf_filesrc(files, number(inlined, DW_AT_call_file), nullptr, nullptr)
+                         : nullptr;
+  return {"", file == nullptr ? "" : printable(file), static_cast<std::uint32_t>(number(inlined, DW_AT_call_line))};
+}
+
+}  // namespace
+
+std::string readable_name(const std::string& symbol) {
+  std::string name = symbol.substr(0, symbol.find('@'));
+  if (const std::size_t module_end = name.find("_MOD_"); name.starts_with("__") && module_end != std::string::npos) {
+    name = name.substr(2, module_end - 2) + "::" + name.substr(module_end + 5);
+  }
+  // The compiler's copies of a function are still that function.
+  for (const char* suffix : {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv."})
+    name = name.substr(0, name.find(suffix));
+  const std::unique_ptr<char, Free> demangled(
+      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr);
+  if (!demangled) return printable(name);
+  name = demangled.get();
+  int depth = 0;
+  for (std::size_t end = name.rfind(')'); end < name.size(); --end) {
+    depth += static_cast<int>(name[end] == ')') - static_cast<int>(name[end] == '(');
+    if (depth == 0) return printable(name.substr(0, end));
+  }
+  return printable(name);
+}
+
+class Symbols::Binary {
+ public:
+  explicit Binary(const std::string& file)
+      : name_(printable(base_name(file))), session_(dwfl_begin(&kCallbacks), dwfl_end) {
+    // The name comes from the watched process, and could be a pipe's or a device's.
+    struct stat status {};
+    if (!session_ || stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    FileDescriptor opened(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (opened) module_ = dwfl_report_elf(session_.get(), name_.c_str(), file.c_str(), opened.get(), 0, true);
+    if (module_ != nullptr) opened.release();
+    dwfl_report_end(session_.get(), nullptr, nullptr);
+  }
+
+  const std::vector<CodePlace>& resolve(std::uint64_t address) {
+    if (known_.size() == kMaxCachedAddresses) known_.clear();
+    const auto [entry, is_new] = known_.try_emplace(address);
+    if (is_new) entry->second = look_up(address);
+    return entry->second;
+  }
+
+ private:
+  std::vector<CodePlace> look_up(std::uint64_t address) {
+    const std::string offset = fmt::format("{}+{:#x}", name_.empty() ? "?" : name_, address);
+    std::vector<CodePlace> places{{"", offset, 0}};
+    if (module_ != nullptr) {
+      read_line(address, places);
+      GElf_Off within = 0;
+      GElf_Sym symbol{};
+      const char* name = dwfl_module_addrinfo(module_, address, &within, &symbol, nullptr, nullptr, nullptr);
+      if (name != nullptr && within < symbol.st_size) places.back().function = readable_name(name);
+    }
+    for (CodePlace& place : places) {
+      if (place.function.empty()) place.function = name_.empty() ? "?" : name_;
+    }
+    return places;
+  }
+
+  void read_line(std::uint64_t address, std::vector<CodePlace>& places) {
+    Dwarf_Addr bias = 0;
+    Dwarf_Die unit;
+    if (!find_unit(address, bias, unit)) return;
+    Dwarf_Line* line = dwarf_getsrc_die(&unit, address - bias);
+    const char* file = line == nullptr ? nullptr : dwarf_linesrc(line, nullptr, nullptr);
+    int number = 0;
+    if (file == nullptr || dwarf_lineno(line, &number) != 0) return;
+    places.back() = {"", printable(file), static_cast<std::uint32_t>(number)};
+
+    // The first search ends at the innermost inlined function; the second gives all that contain it.
+    Dwarf_Die* found = nullptr;
+    int count = dwarf_getscopes(&unit, address - bias, &found);
+    const std::unique_ptr<Dwarf_Die, Free> innermost(std::exchange(found, nullptr));
+    count = count > 0 ? dwarf_getscopes_die(innermost.get(), &found) : 0;
+    const std::unique_ptr<Dwarf_Die, Free> scopes(found);
+    for (Dwarf_Die& scope : std::span(scopes.get(), static_cast<std::size_t>(std::max(count, 0)))) {
+      const int tag = dwarf_tag(&scope);
+      if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) continue;
+      places.back().function = name_of(scope);
+      if (tag == DW_TAG_subprogram) break;
+      places.push_back(call_place(unit, scope));
+    }
+  }
+
+  bool find_unit(std::uint64_t address, Dwarf_Addr& bias, Dwarf_Die& unit) {
+    Dwarf* debug = dwfl_module_getdwarf(module_, &bias);
+    if (debug == nullptr) return false;
+    if (dwarf_addrdie(debug, address - bias, &unit) != nullptr) return true;
+    // Clang writes no table of address ranges.
+    for (Dwarf_CU* next = nullptr; dwarf_get_units(debug, next, &next, nullptr, nullptr, &unit, nullptr) == 0;) {
+      if (dwarf_haspc(&unit, address - bias) > 0) return true;
+    }
+    return false;
+  }
+
+  std::string name_;
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
+  Dwfl_Module* module_ = nullptr;
+  std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
+};
+
+Symbols::Symbols() = default;
+Symbols::~Symbols() = default;
+
+const std::vector<CodePlace>& Symbols::resolve(const std::string& file, std::uint64_t address) {
+  std::unique_ptr<Binary>& binary = binaries_[file];
+  if (!binary) binary = std::make_unique<Binary>(file);
+  return binary->resolve(address);
+}
+
+}  // namespace waitline

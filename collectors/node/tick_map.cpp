@@ -1,0 +1,43 @@
+#include "collectors/node/tick_map.hpp"
+
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kMaxSegments = 4096;
+
+}  // namespace
+
+TickReading TickReading::take(TickSource source) {
+  // The process may be interrupted between the two clocks, so the tightest of a few tries counts.
+  TickReading best;
+  Duration tightest = Duration::max();
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const NodeTime before = node_now();
+    const Ticks ticks = read_ticks(source);
+    const Duration span = node_now() - before;
+    if (span < tightest) best = {ticks, before + span / 2};
+    tightest = std::min(tightest, span);
+  }
+  return best;
+}
+
+void TickMap::follow(TickReading now, JobTime target) {
+  if (!segments_.empty() && static_cast<double>((now.time - last_followed_).count()) < kBlendNanoseconds) return;
+  last_followed_ = now.time;
+  const double rate = static_cast<double>((now.time - origin_.time).count()) /
+                      static_cast<double>(std::max<std::uint64_t>(1, raw(now.ticks) - raw(origin_.ticks)));
+  const JobTime time = segments_.empty() ? target : to_job_time(now.ticks);
+  const double correction = std::max(static_cast<double>((target - time).count()), -kBlendNanoseconds / 2);
+  segments_.push_back({now.ticks, time, rate, correction});
+  if (segments_.size() > kMaxSegments) segments_.pop_front();
+}
+
+JobTime TickMap::look_back(Ticks ticks) const {
+  auto segment = std::ranges::upper_bound(segments_, ticks, {}, &Segment::start);
+  if (segment != segments_.begin()) --segment;
+  return segment->at(ticks);
+}
+
+}  // namespace waitline

@@ -1,0 +1,55 @@
+#include "collectors/node/watched_job.hpp"
+
+#include <stdexcept>
+
+namespace waitline {
+namespace {
+
+constexpr Duration kBetweenTurns = 80ms;
+/// Small enough to stay in the processor's cache, and to keep one busy job from delaying the others.
+constexpr std::size_t kEventsPerChunk = 4096;
+/// While this many chunks are unacknowledged, the link is down or slow, and statuses alone are not worth keeping.
+constexpr std::size_t kChunksOfNews = 64;
+
+}  // namespace
+
+void WatchedJob::add(ring::Reader ring, pid_t process) {
+  const WorldRank rank = ring.identity().rank;
+  if (ring.identity().ranks != feed_.job().ranks || std::ranges::find(known_ranks_, rank) != known_ranks_.end()) {
+    throw std::runtime_error("its rank or its job's size contradicts the other ranks of job " + feed_.job().id);
+  }
+  known_ranks_.push_back(rank);
+  ranks_.emplace_back(std::move(ring), process);
+  feed_.add_rank(rank);
+  feed_.set_complete(false);
+}
+
+bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
+  const bool its_turn = now >= next_turn_;
+  if (its_turn) next_turn_ = now + kBetweenTurns;
+  if (!feed_.outbox().has_room()) return false;
+  const bool wants_statuses = its_turn && feed_.outbox().chunks() < kChunksOfNews;
+  if (!its_turn && !behind_ && std::ranges::none_of(ranks_, &WatchedRank::filling)) return false;
+
+  behind_ = false;
+  Chunk chunk;
+  std::size_t events = 0;
+  const auto flush = [&] {
+    chunk.sites = namer_.take_new();
+    feed_.add(std::exchange(chunk, {}));
+    events = 0;
+  };
+  for (WatchedRank& rank : ranks_) {
+    if (!wants_statuses && !rank.has_backlog()) continue;
+    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks.at(raw(rank.identity().tick_source)), namer_));
+    behind_ = behind_ || chunk.runs.back().events.size() == kEventsPerChunk;
+    if (const auto note = rank.note()) feed_.add_note(*note);
+    if ((events += chunk.runs.back().events.size()) >= kEventsPerChunk) flush();
+  }
+  flush();
+  ranks_.remove_if([](const WatchedRank& rank) { return rank.done(); });
+  feed_.set_complete(ranks_.empty());
+  return behind_;
+}
+
+}  // namespace waitline

@@ -1,0 +1,102 @@
+#include "collectors/otf2/archive_source.hpp"
+
+#include "collectors/otf2/rank_stream.hpp"
+#include "core/text.hpp"
+
+namespace waitline::otf2 {
+namespace {
+
+constexpr std::size_t kMaxOpenLocations = 48;
+/// Short runs keep waiting halves in the processor's cache.
+constexpr std::size_t kEventsPerRun = 256;
+constexpr std::size_t kFewestEventsPerRun = 16;
+/// For all ranks together, how far they may run ahead of each other.
+constexpr std::size_t kEventsAhead = 1U << 17U;
+
+}  // namespace
+
+ArchiveSource::ArchiveSource(const Archive& archive, const std::vector<WorldRank>& ranks)
+    : archive_(archive), tree_(archive) {
+  std::size_t locations = 0;
+  for (const WorldRank rank : ranks) {
+    queue_.emplace(JobTime::min(), ranks_.size());
+    ranks_.push_back({rank});
+    locations += archive.ranks[raw(rank)].locations.size();
+    records_ += archive.ranks[raw(rank)].events;
+  }
+  if (locations > kMaxOpenLocations) spool_.emplace();
+}
+
+ArchiveSource::~ArchiveSource() = default;
+
+Chunk ArchiveSource::read() {
+  Chunk chunk;
+  if (spool_ && ranks_spooled_ < ranks_.size()) {
+    fill_spool(*spool_);
+  } else if (!done()) {
+    const auto [time, index] = queue_.top();
+    queue_.pop();
+    const Run& run = chunk.runs.emplace_back(spool_ ? read_spool(*spool_, ranks_[index]) : read_archive(ranks_[index]));
+    if (!run.status) queue_.emplace(std::max(time, run.events.back().exit), index);
+  }
+  chunk.sites = tree_.take_new();
+  return chunk;
+}
+
+Run ArchiveSource::read_archive(Rank& rank) {
+  if (!rank.stream) rank.stream = std::make_unique<RankStream>(archive_, tree_, flaws_, rank.rank);
+  records_read_ -= rank.stream->records_read();
+  Run run = rank.stream->read(kEventsPerRun);
+  records_read_ += rank.stream->records_read();
+  if (run.status) rank.stream.reset();
+  return run;
+}
+
+void ArchiveSource::fill_spool(Spool& spool) {
+  Rank& rank = ranks_[ranks_spooled_];
+  if (!rank.stream) rank.first = rank.next = spool.size();
+  const Run run = read_archive(rank);
+  spool.append(run.events);
+  rank.end = spool.size();
+  rank.status = run.status;
+  if (run.status) ++ranks_spooled_;
+}
+
+Run ArchiveSource::read_spool(const Spool& spool, Rank& rank) {
+  const std::size_t wanted = std::clamp(kEventsAhead / ranks_.size(), kFewestEventsPerRun, kEventsPerRun);
+  Run run{rank.rank, rank.next - rank.first, std::vector<Event>(std::min(wanted, rank.end - rank.next))};
+  spool.read(rank.next, run.events);
+  rank.next += run.events.size();
+  events_unspooled_ += run.events.size();
+  if (rank.next == rank.end) run.status = rank.status;
+  return run;
+}
+
+double ArchiveSource::progress() const {
+  const auto share = [](std::uint64_t part, std::uint64_t whole) {
+    return std::min(1.0, static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1)));
+  };
+  if (done()) return 1;
+  return spool_ ? (share(records_read_, records_) + share(events_unspooled_, spool_->size())) / 2
+                : share(records_read_, records_);
+}
+
+std::vector<std::string> describe(const Flaws& flaws) {
+  std::vector<std::string> notes;
+  if (flaws.unbalanced_regions > 0) {
+    notes.push_back(counted(flaws.unbalanced_regions, "region is", "regions are") +
+                    " entered and not left, or left and not entered. Open ones end with the region around them.");
+  }
+  if (flaws.unplaced_records > 0) {
+    notes.push_back(counted(flaws.unplaced_records, "record names", "records name") +
+                    " a communicator or peer that the archive does not define. Such records are left out.");
+  }
+  if (flaws.unfinished_receives > 0) {
+    notes.push_back(
+        counted(flaws.unfinished_receives, "non-blocking receive has", "non-blocking receives have") +
+        " no record of completion. If one took a message, later receives on its channel are paired one too early.");
+  }
+  return notes;
+}
+
+}  // namespace waitline::otf2

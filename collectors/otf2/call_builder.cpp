@@ -1,0 +1,184 @@
+#include "collectors/otf2/call_builder.hpp"
+
+#include <algorithm>
+
+namespace waitline::otf2 {
+namespace {
+
+/// How far back a cancellation looks for its send, to leave it out altogether.
+constexpr std::size_t kCancelSearch = 1024;
+
+CommRank index_of(const std::vector<WorldRank>& members, WorldRank rank) {
+  if (raw(rank) < members.size() && members[raw(rank)] == rank) return CommRank{raw(rank)};
+  return CommRank{static_cast<std::uint32_t>(std::ranges::find(members, rank) - members.begin())};
+}
+
+}  // namespace
+
+CallBuilder::CallBuilder(const Archive& archive, CallTree& tree, Flaws& flaws, WorldRank rank, std::uint8_t thread)
+    : archive_(archive), tree_(tree), flaws_(flaws), rank_(rank), thread_(thread), self_{rank} {}
+
+Event& CallBuilder::append(EventKind kind) {
+  const CallTree::Node& node = stack_.back().node;
+  return events_.emplace_back(Event{.site = node.site, .kind = kind, .role = node.role, .thread = thread_});
+}
+
+Event& CallBuilder::append_collective(JobTime begin, JobTime end) {
+  Event& event = append(EventKind::kCollective);
+  event.enter = begin;
+  event.exit = end;
+  return event;
+}
+
+void CallBuilder::close_call(JobTime exit) {
+  if (closed_ == events_.size()) append(EventKind::kCall);
+  for (; closed_ < events_.size(); ++closed_) {
+    Event& event = events_[closed_];
+    exit = std::max(call_entered_, exit);
+    // Until now, a collective's event has held the times of the operation itself.
+    if (event.kind == EventKind::kCollective) {
+      event.collective.lead = event.enter - call_entered_;
+      event.collective.trail = exit - event.exit;
+    }
+    event.enter = call_entered_;
+    event.exit = exit;
+  }
+  events_.back().flags |= kLastOfCall;
+}
+
+/// A record in no MPI region is a call of its own.
+void CallBuilder::close_if_outside(JobTime time) {
+  if (stack_.back().node.in_mpi) [[likely]]
+    return;
+  call_entered_ = last_time_ = time;
+  close_call(time);
+}
+
+void CallBuilder::enter(JobTime time, std::uint32_t region) {
+  if (!first_time_) [[unlikely]]
+    first_time_ = time;
+  last_time_ = time;
+  CallTree::Node node = tree_.child(stack_.back().node, region);
+  if (stack_.back().node.in_mpi) [[unlikely]] {
+    if (!node.in_mpi) {
+      // A callback is part of the call that it runs in.
+      node = stack_.back().node;
+      node.region = region;
+      stack_.push_back({node, JobTime::min()});
+      return;
+    }
+    close_call(time);  // a call within a call splits the outer one in two
+  }
+  stack_.push_back({node, time});
+  call_entered_ = time;
+}
+
+void CallBuilder::pop(JobTime time) {
+  const Frame& frame = stack_.back();
+  if (frame.entered != JobTime::min()) [[likely]] {
+    if (const Role role = frame.node.role; role == Role::kInit || role == Role::kFinalize) [[unlikely]] {
+      append_collective(frame.entered, time).collective = {0ns,
+                                                           0ns,
+                                                           role == Role::kInit ? kInitComm : kFinalizeComm,
+                                                           0,
+                                                           static_cast<std::uint32_t>(archive_.ranks.size()),
+                                                           CommRank{raw(rank_)},
+                                                           {}};
+    }
+    if (frame.node.in_mpi) close_call(time);
+    call_entered_ = time;
+  }
+  stack_.pop_back();
+}
+
+void CallBuilder::leave(JobTime time, std::uint32_t region) {
+  last_time_ = time;
+  if (stack_.back().node.region != region || stack_.size() == 1) [[unlikely]] {
+    ++flaws_.unbalanced_regions;
+    if (std::none_of(stack_.begin() + 1, stack_.end(), [&](const Frame& frame) { return frame.node.region == region; }))
+      return;
+    while (stack_.back().node.region != region) pop(time);
+  }
+  pop(time);
+}
+
+void CallBuilder::end_of_records() {
+  flaws_.unbalanced_regions += stack_.size() - 1;
+  while (stack_.size() > 1) pop(last_time_);
+}
+
+const CallBuilder::CommView& CallBuilder::view_of(std::uint32_t comm) {
+  if (const CommView* known = comms_.find(comm)) [[likely]]
+    return *known;
+  CommView& view = comms_[comm];
+  const auto found = archive_.communicators.find(comm);
+  if (found == archive_.communicators.end()) return view;
+  const Communicator& defined = found->second;
+  if (defined.is_self) return view = {&self_};
+  const CommRank member = index_of(defined.members, rank_);
+  const bool is_member = raw(member) < defined.members.size();
+  if (!defined.other_side.empty()) return view = {is_member ? &defined.other_side : &defined.members, {}, true};
+  if (is_member) view = {&defined.members, member, false, defined.names_world_ranks};
+  return view;
+}
+
+void CallBuilder::message(JobTime time, EventKind kind, std::uint32_t comm, std::uint32_t peer, std::uint32_t tag,
+                          std::uint64_t bytes, std::optional<std::uint64_t> request) {
+  const CommView& view = view_of(comm);
+  if (view.peers == nullptr || peer >= (view.names_world_ranks ? archive_.ranks.size() : view.peers->size()))
+      [[unlikely]] {
+    // Some tools write MPI_PROC_NULL as a peer.
+    if (static_cast<std::int32_t>(peer) >= 0) ++flaws_.unplaced_records;
+    if (kind == EventKind::kReceive && request) this->request(time, EventKind::kSendCancelled, *request);
+    return;
+  }
+  Event& event = append(kind);
+  event.flags = request ? kNonblocking : 0;
+  const WorldRank other = view.names_world_ranks ? WorldRank{peer} : (*view.peers)[peer];
+  event.message = {time, request.value_or(0), bytes, {comm + 1, static_cast<std::int32_t>(tag), other}, 0};
+  close_if_outside(time);
+}
+
+void CallBuilder::request(JobTime time, EventKind kind, std::uint64_t request) {
+  if (kind == EventKind::kSendCancelled) [[unlikely]] {
+    const std::size_t oldest = std::max(consumed_, events_.size() - std::min(events_.size(), kCancelSearch));
+    for (std::size_t index = events_.size(); index-- > oldest;) {
+      Event& start = events_[index];
+      if (!start.has_message() || start.message.sum != request) continue;
+      if (start.kind != EventKind::kSend || !start.has(kNonblocking)) break;
+      start.kind = EventKind::kCall;
+      return;
+    }
+  }
+  append(kind).message = {time, request};
+  close_if_outside(time);
+}
+
+void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, std::uint32_t root, std::uint8_t flags) {
+  const JobTime begin =
+      std::exchange(collective_begin_, std::nullopt).value_or(stack_.back().node.in_mpi ? call_entered_ : time);
+  if (role == Role::kTimed) return;
+  const CommView& view = view_of(comm);
+  if (view.peers == nullptr) ++flaws_.unplaced_records;
+  if (view.peers == nullptr || view.inter) return;
+  Event& event = append_collective(begin, time);
+  event.role = role;
+  event.flags = flags;
+  event.collective = {0ns,
+                      0ns,
+                      combine(0, comm),
+                      0,
+                      static_cast<std::uint32_t>(view.peers->size()),
+                      view.member,
+                      view.names_world_ranks ? index_of(*view.peers, WorldRank{root}) : CommRank{root}};
+  if (stack_.back().node.in_mpi) return;
+  call_entered_ = begin;
+  close_call(last_time_ = time);
+}
+
+void CallBuilder::compact() {
+  events_.erase(events_.begin(), events_.begin() + static_cast<std::ptrdiff_t>(consumed_));
+  closed_ -= std::exchange(consumed_, 0);
+}
+
+}  // namespace waitline::otf2

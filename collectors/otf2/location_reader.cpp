@@ -1,0 +1,123 @@
+#include "collectors/otf2/location_reader.hpp"
+
+namespace waitline::otf2 {
+namespace {
+
+constexpr std::uint64_t kRecordsAtOnce = 512;
+
+Role role_of(OTF2_CollectiveOp operation) {
+  switch (operation) {
+    case OTF2_COLLECTIVE_OP_BARRIER:
+      return Role::kBarrier;
+    case OTF2_COLLECTIVE_OP_ALLREDUCE:
+    case OTF2_COLLECTIVE_OP_ALLGATHER:
+    case OTF2_COLLECTIVE_OP_ALLGATHERV:
+    case OTF2_COLLECTIVE_OP_ALLTOALL:
+    case OTF2_COLLECTIVE_OP_REDUCE_SCATTER:
+    case OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK:
+      return Role::kAllToAll;
+    case OTF2_COLLECTIVE_OP_BCAST:
+    case OTF2_COLLECTIVE_OP_SCATTER:
+    case OTF2_COLLECTIVE_OP_SCATTERV:
+      return Role::kOneToAll;
+    case OTF2_COLLECTIVE_OP_REDUCE:
+    case OTF2_COLLECTIVE_OP_GATHER:
+    case OTF2_COLLECTIVE_OP_GATHERV:
+      return Role::kAllToOne;
+    case OTF2_COLLECTIVE_OP_SCAN:
+    case OTF2_COLLECTIVE_OP_EXSCAN:
+      return Role::kScan;
+    default:
+      return Role::kTimed;
+  }
+}
+
+}  // namespace
+
+/// Makes a C callback of a lambda that takes the builder, the time and the record's own fields.
+template <class Take>
+auto LocationReader::callback(Take /*take*/) {
+  return [](OTF2_LocationRef, OTF2_TimeStamp ticks, std::uint64_t, void* data, OTF2_AttributeList*, auto... fields) {
+    auto& reader = *static_cast<LocationReader*>(data);
+    Take{}(reader.calls_, reader.archive_.to_job_time(ticks), fields...);
+    return OTF2_CallbackCode{OTF2_CALLBACK_SUCCESS};
+  };
+}
+
+LocationReader::LocationReader(const Archive& archive, std::uint64_t location, CallBuilder calls)
+    : archive_(archive),
+      calls_(std::move(calls)),
+      file_(archive.files.events(location)),
+      reader_(open_reader(archive.files)),
+      most_records_(std::filesystem::file_size(file_)) {
+  check(OTF2_Reader_SelectLocation(reader_.get(), location), file_);
+  check(OTF2_Reader_OpenEvtFiles(reader_.get()), file_);
+  records_ = OTF2_Reader_GetEvtReader(reader_.get(), location);
+  if (records_ == nullptr) throw ArchiveError(file_, "is damaged, or cannot be opened");
+  if (archive.has_local_definitions) read_definitions(location);
+  register_callbacks();
+}
+
+/// They give the library this location's clock offsets and id mappings.
+void LocationReader::read_definitions(std::uint64_t location) {
+  const std::filesystem::path file = archive_.files.definitions(location);
+  check(OTF2_Reader_OpenDefFiles(reader_.get()), file);
+  OTF2_DefReader* definitions = OTF2_Reader_GetDefReader(reader_.get(), location);
+  if (definitions == nullptr) throw ArchiveError(file, "is damaged, or cannot be opened");
+  std::uint64_t count = 0;
+  check(OTF2_Reader_ReadAllLocalDefinitions(reader_.get(), definitions, &count), file);
+  check(OTF2_Reader_CloseDefReader(reader_.get(), definitions), file);
+  check(OTF2_Reader_CloseDefFiles(reader_.get()), file);
+}
+
+void LocationReader::register_callbacks() {
+  using enum EventKind;
+  using Calls = CallBuilder;
+  const Owned<OTF2_EvtReaderCallbacks, OTF2_EvtReaderCallbacks_Delete> owner(OTF2_EvtReaderCallbacks_New());
+  OTF2_EvtReaderCallbacks* all = owner.get();
+  OTF2_EvtReaderCallbacks_SetEnterCallback(
+      all, callback([](Calls& calls, JobTime time, auto region) { calls.enter(time, region); }));
+  OTF2_EvtReaderCallbacks_SetLeaveCallback(
+      all, callback([](Calls& calls, JobTime time, auto region) { calls.leave(time, region); }));
+  const auto send = callback([](Calls& calls, JobTime time, auto peer, auto comm, auto tag, auto bytes,
+                                auto... request) { calls.message(time, kSend, comm, peer, tag, bytes, {request...}); });
+  const auto receive =
+      callback([](Calls& calls, JobTime time, auto peer, auto comm, auto tag, auto bytes, auto... request) {
+        calls.message(time, kReceive, comm, peer, tag, bytes, {request...});
+      });
+  OTF2_EvtReaderCallbacks_SetMpiSendCallback(all, send);
+  OTF2_EvtReaderCallbacks_SetMpiIsendCallback(all, send);
+  OTF2_EvtReaderCallbacks_SetMpiRecvCallback(all, receive);
+  OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(all, receive);
+  OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(
+      all, callback([](Calls& calls, JobTime time, auto request) { calls.request(time, kSendDone, request); }));
+  OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(
+      all, callback([](Calls& calls, JobTime time, auto request) { calls.request(time, kPost, request); }));
+  OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(
+      all, callback([](Calls& calls, JobTime time, auto request) { calls.request(time, kSendCancelled, request); }));
+  OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(
+      all, callback([](Calls& calls, JobTime time) { calls.begin_collective(time); }));
+  OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(
+      all, callback([](Calls& calls, JobTime time, auto operation, auto comm, auto root, auto sent, auto received) {
+        calls.end_collective(time, role_of(operation), comm, root,
+                             (sent > 0 ? kSendsBytes : 0) | (received > 0 ? kReceivesBytes : 0));
+      }));
+  check(OTF2_Reader_RegisterEvtCallbacks(reader_.get(), records_, all, this), file_);
+}
+
+std::span<const Event> LocationReader::peek() {
+  while (calls_.ready().empty() && reader_) {
+    calls_.compact();
+    std::uint64_t count = 0;
+    if (const OTF2_ErrorCode code = OTF2_EvtReader_ReadEvents(records_, kRecordsAtOnce, &count); code != OTF2_SUCCESS)
+      check(code, file_);
+    // In a damaged file, the library can read its last chunk over and over.
+    if ((records_read_ += count) > most_records_) throw ArchiveError(file_, "is damaged: it has no end");
+    if (count == kRecordsAtOnce) continue;
+    calls_.end_of_records();
+    reader_.reset();
+  }
+  return calls_.ready();
+}
+
+}  // namespace waitline::otf2

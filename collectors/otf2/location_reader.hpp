@@ -1,0 +1,37 @@
+// Feeds one location's records from libotf2 to a CallBuilder, a few at a time. It holds one file open.
+#pragma once
+
+#include "collectors/otf2/call_builder.hpp"
+#include "collectors/otf2/library.hpp"
+
+namespace waitline::otf2 {
+
+class LocationReader {
+ public:
+  LocationReader(const Archive& archive, std::uint64_t location, CallBuilder calls);
+  LocationReader(const LocationReader&) = delete;
+  LocationReader& operator=(const LocationReader&) = delete;
+  ~LocationReader() = default;
+
+  /// The next raw events: whole calls, and none only at the end.
+  std::span<const Event> peek();
+  CallBuilder& calls() { return calls_; }
+  [[nodiscard]] const CallBuilder& calls() const { return calls_; }
+  [[nodiscard]] std::uint64_t records_read() const { return records_read_; }
+
+ private:
+  template <class Take>
+  static auto callback(Take take);
+  void read_definitions(std::uint64_t location);
+  void register_callbacks();
+
+  const Archive& archive_;
+  CallBuilder calls_;
+  std::filesystem::path file_;
+  Reader reader_;
+  OTF2_EvtReader* records_ = nullptr;
+  std::uint64_t records_read_ = 0;
+  std::uint64_t most_records_;
+};
+
+}  // namespace waitline::otf2
