@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(Waitline VERSION 0.1.0 LANGUAGES C CXX)
+
+option(WAITLINE_TESTS "Build the tests and benchmarks" OFF)
+option(WAITLINE_WERROR "Treat warnings as errors" OFF)
+set(WAITLINE_SANITIZE "" CACHE STRING "Sanitizers for all but the probe, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The executable finds the probe here, relative to the folder above its own, in the build tree and once installed.
+set(WAITLINE_PRIVATE_LIBDIR lib/waitline)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${WAITLINE_WERROR}>:-Werror>)
+# GCC 12 warns falsely about std::string and std::optional once it optimises.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+if(WAITLINE_SANITIZE)
+  add_compile_options(-fsanitize=${WAITLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WAITLINE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CapnProto REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(OPENMPI REQUIRED IMPORTED_TARGET ompi-c)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(ZEROMQ REQUIRED IMPORTED_TARGET libzmq)
+find_library(CIVETWEB civetweb REQUIRED)
+find_library(OTF2 NAMES open-trace-format2 otf2 REQUIRED)
+
+foreach(layer core wire agg collectors/mpi collectors/node collectors/otf2 exporters daemon)
+  add_subdirectory(${layer})
+endforeach()
+
+if(WAITLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+install(FILES README.md LICENSE DESTINATION share/doc/waitline)
+install(DIRECTORY docs DESTINATION share/doc/waitline)

@@ -1,0 +1,8 @@
+add_executable(waitline child.cpp embedded_analysis.cpp job_environment.cpp main.cpp replay.cpp report_output.cpp
+                        run.cpp services.cpp signal_witness.cpp signals.cpp web.cpp)
+target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}"
+                                            WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}")
+target_link_libraries(waitline PRIVATE waitline_agg_ranks waitline_exporters waitline_node waitline_otf2 CLI11::CLI11
+                                       spdlog::spdlog)
+add_dependencies(waitline waitline_probe)
+install(TARGETS waitline RUNTIME DESTINATION bin)

@@ -1,0 +1,13 @@
+// Each command returns the process's exit status, and throws what it cannot get past.
+#pragma once
+
+#include "daemon/options.hpp"
+
+namespace waitline {
+
+int run_job(const RunOptions& options);
+int replay_archive(const ReplayOptions& options);
+int serve_as_collector(const CollectorOptions& options);
+int serve_as_aggregator(const AggregatorOptions& options);
+
+}  // namespace waitline

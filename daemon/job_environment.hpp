@@ -1,0 +1,18 @@
+// The environment that makes a command's MPI processes load the probe and find the collector.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace waitline {
+
+using Environment = std::map<std::string, std::string>;
+
+Environment own_environment();
+std::filesystem::path own_executable();
+/// It lies at a fixed place relative to this executable. Throws std::runtime_error if it is missing.
+std::filesystem::path find_probe();
+void add_probe(Environment& environment, const std::string& socket_name);
+
+}  // namespace waitline

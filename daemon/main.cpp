@@ -1,0 +1,165 @@
+// Reads the command line and starts the command.
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+
+#include "core/text.hpp"
+#include "daemon/commands.hpp"
+#include "daemon/job_environment.hpp"
+#include "wire/ring.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+/// As with env and timeout, so that it is not taken for the job's own status.
+constexpr int kCouldNotRun = 125;
+
+template <class Target>
+void add_address(CLI::App& command, const std::string& name, Target& target, std::uint16_t port,
+                 const std::string& help) {
+  const auto parse = [&target, name, port](const std::string& text) {
+    try {
+      target = Address::parse(text, port);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name("HOST:PORT");
+}
+
+void add_seconds(CLI::App& command, const std::string& name, Duration& target, const std::string& help) {
+  const auto parse = [&target, name](double value) {
+    if (!(value >= 0 && value <= 1e9)) throw CLI::ValidationError(name, "needs a number of seconds from 0 to 1e9");
+    target = from_seconds(value);
+  };
+  command.add_option_function<double>(name, parse, fmt::format("{} (default {})", help, seconds(target)))
+      ->type_name("SECONDS");
+}
+
+void add_http(CLI::App& command, HttpOptions& http, const std::string& otherwise) {
+  add_address(command, "--listen", http.listen, kDefaultHttpPort,
+              "Where to serve reports and /metrics (" + otherwise + ")");
+  command.add_flag("--allow-remote-http", http.allow_remote,
+                   "Let --listen go beyond loopback, open to anyone who can reach it");
+}
+
+void add_output(CLI::App& command, OutputOptions& output) {
+  command.add_option("--json", output.json_file, "Write the final report to this file")->type_name("FILE");
+  command.add_flag("-q,--quiet", output.quiet, "Print only warnings and errors");
+}
+
+/// Services put a time on each line. The other commands share the terminal with the user's job, and say little.
+void set_up_log(bool as_service) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("waitline"));
+  spdlog::set_pattern(as_service ? "%Y-%m-%d %H:%M:%S %l: %v" : "waitline: %v");
+  spdlog::set_level(as_service ? spdlog::level::info : spdlog::level::warn);
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "waitline " WAITLINE_VERSION);
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_replay();
+    add_collector();
+    add_aggregator();
+    command("probe-path", "Print the library to put in LD_PRELOAD", [] { return std::puts(find_probe().c_str()) < 0; });
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      // All that follows "--" is the job's, even where it looks like an option of Waitline's.
+      char** const end = argv + argc;
+      char** const separator =
+          argc > 1 && std::string_view(argv[1]) == "run" ? std::find(argv, end, std::string_view("--")) : end;
+      app_.parse(static_cast<int>(separator - argv), argv);
+      if (!chosen_) throw CLI::RequiredError("A command");
+      if (run_command_->parsed()) {
+        run_.command = run_command_->remaining();
+        run_.command.insert(run_.command.end(), separator + (run_.command.empty() && separator != end ? 1 : 0), end);
+        if (run_.command.empty())
+          throw CLI::RequiredError("A command to watch, as in 'waitline run -- mpirun -n 4 ./app',");
+        if (run_.command.front().starts_with('-')) throw CLI::ExtrasError({run_.command.front()});
+      }
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      fmt::print(stderr, "waitline: {}\nSee 'waitline --help', or 'waitline COMMAND --help'.\n",
+                 printable(error.what()));
+      return kBadUsage;
+    }
+    try {
+      return chosen_();
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "waitline: {}\n", error.what());
+      return run_command_->parsed() ? kCouldNotRun : kFailure;
+    }
+  }
+
+ private:
+  CLI::App& command(const std::string& name, const std::string& help, const std::function<int()>& action,
+                    bool is_service = false) {
+    return *app_.add_subcommand(name, help)->callback([this, action, is_service] {
+      set_up_log(is_service);
+      chosen_ = action;
+    });
+  }
+
+  void add_run() {
+    run_command_ =
+        &command("run", "Watch a job: waitline run [OPTIONS] -- mpirun -n 4 ./app", [this] { return run_job(run_); });
+    run_command_->prefix_command();
+    add_output(*run_command_, run_.output);
+    add_http(*run_command_, run_.http, "default 127.0.0.1:10477, or a free port");
+  }
+
+  void add_replay() {
+    CLI::App& replay = command("replay", "Analyse an OTF2 archive", [this] { return replay_archive(replay_); });
+    replay.add_option("archive", replay_.archive, "Its anchor file, or the folder that holds it")->required();
+    add_output(replay, replay_.output);
+    add_http(replay, replay_.http, "default nowhere");
+  }
+
+  void add_collector() {
+    CLI::App& collector = command(
+        "collector", "Stream the events of this node's ranks to the aggregators",
+        [this] { return serve_as_collector(collector_); }, true);
+    collector_.socket_name = ring::kDefaultSocket;
+    collector_.node = host_name();
+    add_address(collector, "--aggregator", collector_.aggregator, kDefaultLinkPort,
+                "Aggregator 0 (default 127.0.0.1:10478)");
+    collector
+        .add_option("--socket", collector_.socket_name,
+                    "The name that ranks have in WAITLINE_SOCKET (default waitline)")
+        ->type_name("NAME");
+    collector.add_option("--node", collector_.node, "This node's name in reports (default the host name)")
+        ->type_name("NAME");
+  }
+
+  void add_aggregator() {
+    CLI::App& aggregator = command(
+        "aggregator", "Analyse what collectors send, and serve the results",
+        [this] { return serve_as_aggregator(aggregator_); }, true);
+    add_http(aggregator, aggregator_.http, "default 127.0.0.1:10477");
+    add_address(aggregator, "--link", aggregator_.link, kDefaultLinkPort,
+                "Where collectors connect (default 127.0.0.1:10478)");
+    add_seconds(aggregator, "--keep-ended", aggregator_.keep_ended, "How long an ended job's report and series stay");
+  }
+
+  CLI::App app_{"Waitline shows who waits in an MPI job, and for whom, while the job runs.", "waitline"};
+  CLI::App* run_command_ = nullptr;
+  std::function<int()> chosen_;
+  RunOptions run_;
+  ReplayOptions replay_;
+  CollectorOptions collector_;
+  AggregatorOptions aggregator_;
+};
+
+}  // namespace
+}  // namespace waitline
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the definition of the options can throw here
+int main(int argc, char** argv) { return waitline::CommandLine().execute(argc, argv); }

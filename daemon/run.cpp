@@ -1,0 +1,127 @@
+// `waitline run`: a collector and the aggregators around one command, which must not notice them.
+#include <spdlog/spdlog.h>
+#include <sys/wait.h>
+
+#include "collectors/node/collector.hpp"
+#include "core/text.hpp"
+#include "daemon/analysis.hpp"
+#include "daemon/child.hpp"
+#include "daemon/commands.hpp"
+#include "daemon/report_output.hpp"
+#include "daemon/signal_witness.hpp"
+#include "daemon/web.hpp"
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+/// Ranks may outlive their launcher, for a moment or for good.
+constexpr Duration kWaitForRanks = 2s;
+constexpr Duration kWaitForDelivery = 20s;
+
+class Watch {
+ public:
+  explicit Watch(const RunOptions& options)
+      : options_(options),
+        witness_(signals_),
+        socket_name_(fmt::format("waitline-{:016x}", random_id())),
+        analysis_(embed_analysis(network_, options)),
+        collector_(network_, {socket_name_, analysis_->endpoint(), host_name(), geteuid()}) {}
+
+  /// Returns the command's wait status.
+  int run() {
+    Environment environment = own_environment();
+    add_probe(environment, socket_name_);
+    if (!options_.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url());
+    Child job(options_.command, environment, [&] { signals_.restore(); });
+    // From here on, nothing that goes wrong in Waitline may end the wait for the job, or change its status.
+    attempt([&] {
+      raise_file_limit();
+      while (!job.status()) {
+        collector_.turn(signals_.file(), 1s);
+        pass_on_signals(job);
+      }
+      deliver_the_rest();
+    });
+    while (!job.status()) {
+      signals_.wait(1s);
+      pass_on_signals(job);
+    }
+    attempt([&] { report(job.wait()); });
+    return job.wait();
+  }
+
+ private:
+  static void attempt(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      spdlog::error("{}", error.what());
+    }
+  }
+
+  void pass_on_signals(const Child& job) {
+    while (const std::optional<int> signal = signals_.take()) {
+      if (*signal != SIGCHLD && !witness_.saw(*signal)) job.signal(*signal);
+    }
+  }
+
+  void deliver_the_rest() {
+    const NodeTime ended = node_now();
+    do {
+      collector_.hurry();
+      collector_.turn(-1, 2ms);
+      ranks_outlive_command_ = collector_.has_ranks();
+    } while (!collector_.idle() && node_now() - ended < (ranks_outlive_command_ ? kWaitForRanks : kWaitForDelivery));
+  }
+
+  [[nodiscard]] JobReport report_of_nothing(int wait_status) const {
+    JobReport report{.job = {.id = "none", .program = printable(base_name(options_.command.front()))},
+                     .state = wait_status == 0 ? JobState::kFinished : JobState::kAborted};
+    if (collector_.refusals().empty()) {
+      report.notes.emplace_back(
+          "No process of this command got through MPI_Init with the probe loaded. Likely causes: it is not an MPI "
+          "program; it failed before or in MPI_Init; it is linked statically; or its ranks start where LD_PRELOAD does "
+          "not reach, as under sudo or in a container.");
+    }
+    return report;
+  }
+
+  void report(int wait_status) {
+    std::vector<JobReport> reports = analysis_->finish();
+    if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
+    for (JobReport& report : reports) {
+      report.notes.insert(report.notes.begin(), collector_.refusals().begin(), collector_.refusals().end());
+      if (ranks_outlive_command_ && report.state != JobState::kFinished) {
+        report.notes.emplace_back("Some ranks were still running when the command ended.");
+      }
+    }
+    write_output(options_.output, std::move(reports), stderr);
+  }
+
+  const RunOptions& options_;
+  Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+  SignalWitness witness_;
+  Network network_;
+  std::string socket_name_;
+  std::unique_ptr<Analysis> analysis_;
+  Collector collector_;
+  bool ranks_outlive_command_ = false;
+};
+
+}  // namespace
+
+int run_job(const RunOptions& options) {
+  check_http(options.http);
+  check_output(options.output);
+  int wait_status = 0;
+  try {
+    wait_status = Watch(options).run();
+  } catch (const CannotExecute& error) {
+    spdlog::error("{}", error.what());
+    return error.exit_status();
+  }
+  return end_like(wait_status);
+}
+
+}  // namespace waitline

@@ -1,0 +1,57 @@
+#include "exporters/http_server.hpp"
+
+#include <civetweb.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <stdexcept>
+
+#include "exporters/json.hpp"
+#include "exporters/routes.hpp"
+
+namespace waitline {
+
+HttpServer::HttpServer(const std::string& address, const ReportSource& source) : source_(source) {
+  mg_init_library(0);
+  auto options = std::to_array<const char*>(
+      {"listening_ports", address.c_str(), "num_threads", "4", "request_timeout_ms", "5000", nullptr});
+  mg_callbacks callbacks{};
+  callbacks.log_message = [](const mg_connection*, const char*) { return 1; };
+  callbacks.begin_request = [](mg_connection* connection) {
+    return static_cast<const HttpServer*>(mg_get_request_info(connection)->user_data)->handle(connection);
+  };
+  context_ = mg_start(&callbacks, this, options.data());
+  if (context_ == nullptr) {
+    throw std::runtime_error("cannot serve HTTP on " + address +
+                             ": the port is in use, or the address is not this machine's");
+  }
+}
+
+HttpServer::~HttpServer() { mg_stop(context_); }
+
+std::uint16_t HttpServer::port() const {
+  mg_server_port listener{};
+  mg_get_server_ports(context_, 1, &listener);
+  return static_cast<std::uint16_t>(listener.port);
+}
+
+int HttpServer::handle(mg_connection* connection) const {
+  const mg_request_info& request = *mg_get_request_info(connection);
+  const std::string_view method = request.request_method;
+  Response response{405, "application/json", error_json("only GET and HEAD are allowed")};
+  try {
+    if (method == "GET" || method == "HEAD") response = respond(source_, request.local_uri_raw);
+  } catch (const std::exception& error) {
+    response = {500, "application/json", error_json(error.what())};
+  }
+  const std::string head = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+      "X-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n",
+      response.status, mg_get_response_code_text(connection, response.status), response.content_type,
+      response.body.size());
+  mg_write(connection, head.data(), head.size());
+  if (method != "HEAD") mg_write(connection, response.body.data(), response.body.size());
+  return response.status;
+}
+
+}  // namespace waitline

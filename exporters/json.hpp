@@ -1,0 +1,15 @@
+// The JSON report, as docs/metrics.md describes it.
+#pragma once
+
+#include <string>
+
+#include "core/report.hpp"
+
+namespace waitline {
+
+std::string report_json(const JobReport& report);
+/// The summary of every job.
+std::string jobs_json(const ReportSource& source);
+std::string error_json(const std::string& message);
+
+}  // namespace waitline

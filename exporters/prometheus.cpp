@@ -1,0 +1,168 @@
+#include "exporters/prometheus.hpp"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "exporters/call_places.hpp"
+
+namespace waitline {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+constexpr std::size_t kRankSeries = 120;
+constexpr std::size_t kSiteSeries = 10;
+constexpr std::size_t kLabelBytes = 200;
+
+/// Values are read from the reports at each scrape. A Registry would hold a second copy of them all.
+class Families {
+ public:
+  void add(const std::string& name, const std::string& help, Labels labels, double value) {
+    prometheus::MetricFamily& family = families_["waitline_" + name];
+    family.help = help;
+    family.type = name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
+    prometheus::ClientMetric& series = family.metric.emplace_back();
+    series.label = std::move(labels);
+    series.counter.value = series.gauge.value = value;
+  }
+
+  std::string serialize() {
+    std::vector<prometheus::MetricFamily> all;
+    for (auto& [name, family] : families_) all.emplace_back(std::move(family)).name = name;
+    return prometheus::TextSerializer().Serialize(all);
+  }
+
+ private:
+  std::map<std::string, prometheus::MetricFamily> families_;
+};
+
+class JobSeries {
+ public:
+  JobSeries(Families& families, const JobReport& report) : families_(families), report_(report) {}
+
+  void add_all() {
+    add_identity();
+    add_counts();
+    add_waits();
+    add_rank_waits();
+    add_partition();
+  }
+
+ private:
+  template <class Number>
+  void add(const std::string& name, const std::string& help, Number value, Labels labels = {}) {
+    labels.insert(labels.begin(), {"job_id", report_.job.id});
+    families_.add(name, help, std::move(labels), static_cast<double>(value));
+  }
+
+  void add_identity() {
+    add("job_info", "Always 1; its labels describe the job.", 1,
+        {{"program", report_.job.program}, {"user", report_.job.user}, {"state", std::string(name_of(report_.state))}});
+    add("job_ranks", "The size of the job.", report_.job.ranks);
+    add("job_ranks_seen", "Ranks of which anything is known.", report_.ranks_seen());
+    add("job_elapsed_seconds", "Time since the first rank entered MPI_Init.", seconds(report_.elapsed));
+    add("job_silent_nodes", "Nodes whose collector has stopped reporting.",
+        std::ranges::count_if(report_.nodes, [](const NodeReport& node) { return node.silent_for > 0ns; }));
+    Duration uncertainty{};
+    for (const NodeReport& node : report_.nodes)
+      uncertainty = std::max(uncertainty, node.clock_uncertainty.value_or(0ns));
+    add("clock_uncertainty_seconds", "The largest error that a node's clock may have.", seconds(uncertainty));
+  }
+
+  void add_counts() {
+    add("events_total", "Events analysed.", report_.analysed);
+    add("events_dropped_total", "Events lost because their ring was full.", report_.losses.dropped);
+    add("events_unmatched_total", "Sends and receives whose partner is unknown.", report_.losses.unmatched);
+    add("collectives_incomplete_total", "Collective calls that lack another member's record.",
+        report_.losses.incomplete);
+    add("messages_total", "Matched point-to-point messages.", report_.traffic.messages);
+    add("message_bytes_total", "Bytes in matched point-to-point messages.", report_.traffic.bytes);
+    if (!report_.efficiency) return;
+    const std::string help = "POP efficiencies since MPI_Init, from 0 to 1.";
+    add("efficiency_ratio", help, report_.efficiency->parallel(), {{"kind", "parallel"}});
+    add("efficiency_ratio", help, report_.efficiency->load_balance, {{"kind", "load_balance"}});
+    add("efficiency_ratio", help, report_.efficiency->communication, {{"kind", "communication"}});
+  }
+
+  void add_waits() {
+    for (const MetricInfo& entry : kMetrics) {
+      add("wait_seconds_total", "Time waited, summed over all ranks. late_sender includes late_sender_wrong_order.",
+          seconds(report_.totals[entry.metric]), {{"kind", std::string(entry.name)}});
+    }
+    std::map<std::pair<std::string, std::string>, Duration> sites;  // places may differ only beyond what labels show
+    for (const CallPlace& place : call_places(report_)) {
+      const std::pair key(printable(place.call, kLabelBytes), printable(place.where(), kLabelBytes));
+      const Duration waiting = place.totals.metrics.waiting();
+      if (waiting > 0ns && (sites.size() < kSiteSeries || sites.contains(key))) sites[key] += waiting;
+    }
+    for (const auto& [key, waiting] : sites) {
+      add("site_wait_seconds_total", "Time waited at the call sites with the most waiting.", seconds(waiting),
+          {{"call", key.first}, {"site", key.second}});
+    }
+  }
+
+  void add_rank_waits() {
+    struct Cell {
+      Duration time;
+      std::uint32_t rank;
+      Metric metric;
+    };
+    const bool all_fit = report_.ranks.size() * kMetrics.size() <= kRankSeries;
+    std::vector<Cell> cells;
+    for (std::uint32_t rank = 0; rank < report_.ranks.size(); ++rank) {
+      for (const MetricInfo& entry : kMetrics) {
+        const Duration time = report_.ranks[rank].metrics[entry.metric];
+        if (time > 0ns || (all_fit && report_.ranks[rank].seen)) cells.push_back({time, rank, entry.metric});
+      }
+    }
+    if (cells.size() > kRankSeries) {
+      std::ranges::nth_element(cells, cells.begin() + kRankSeries, std::greater{}, &Cell::time);
+      cells.resize(kRankSeries);
+    }
+    for (const Cell& cell : cells) {
+      add("rank_wait_seconds_total", "Time waited by one rank. Of a large job, only the largest values are exported.",
+          seconds(cell.time), {{"rank", std::to_string(cell.rank)}, {"kind", std::string(info(cell.metric).name)}});
+    }
+  }
+
+  void add_partition() {
+    const PartitionReport& partition = report_.partition;
+    add("partition_epoch", "How often the job's plan has changed.", partition.epoch);
+    add("partition_cross_share_ratio", "Share of recent messages whose ends are on different aggregators.",
+        partition.cross_share);
+    add("partition_balance_ratio", "The busiest aggregator's recent events over the mean.", partition.balance);
+    add("partition_moved_ranks_total", "Ranks moved between aggregators.", partition.moved_ranks);
+  }
+
+  Families& families_;
+  const JobReport& report_;
+};
+
+}  // namespace
+
+std::string prometheus_text(const ReportSource& source) {
+  Families families;
+  std::map<JobState, double> jobs{{JobState::kRunning, 0}, {JobState::kFinished, 0}, {JobState::kAborted, 0}};
+  for (const std::string& id : source.job_ids()) {
+    const std::optional<JobReport> report = source.report(id);
+    if (!report) continue;
+    JobSeries(families, *report).add_all();
+    ++jobs[report->state];
+  }
+  for (const auto& [state, count] : jobs)
+    families.add("jobs", "Jobs that are known.", {{"state", std::string(name_of(state))}}, count);
+  const RefusedFrames refused = source.refused_frames();
+  for (const auto& [reason, count] : std::map<std::string, std::uint64_t>{{"malformed", refused.malformed},
+                                                                          {"oversized", refused.oversized},
+                                                                          {"wrong_version", refused.wrong_version},
+                                                                          {"over_limit", refused.over_limit}}) {
+    families.add("frames_refused_total", "Frames that the aggregators did not accept.", {{"reason", reason}},
+                 static_cast<double>(count));
+  }
+  return families.serialize();
+}
+
+}  // namespace waitline

@@ -1,0 +1,12 @@
+// Prometheus' text format. A job has a bounded number of series, whatever its size.
+#pragma once
+
+#include <string>
+
+#include "core/report.hpp"
+
+namespace waitline {
+
+std::string prometheus_text(const ReportSource& source);
+
+}  // namespace waitline

@@ -1,0 +1,123 @@
+#include "exporters/text_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "exporters/call_places.hpp"
+#include "exporters/text_layout.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kKindsShown = 4;
+constexpr std::size_t kPlacesShown = 5;
+/// Below this share of the job's time, a kind of wait is not worth advice.
+constexpr double kWorthAdvice = 0.02;
+
+Duration rank_time(const JobReport& report) {
+  Duration sum{};
+  for (const RankReport& rank : report.ranks) sum += rank.span;
+  return sum;
+}
+
+double share_of(Duration part, Duration whole) { return whole > 0ns ? seconds(part) / seconds(whole) : 0; }
+
+std::string heading(const JobReport& report) {
+  const std::string program = report.job.program.empty() ? "" : " (" + printable(report.job.program, 40) + ")";
+  const std::string nodes = report.nodes.size() > 1 ? " on " + counted(report.nodes.size(), "node") : "";
+  return fmt::format("Waitline: job {}{}, {}{}, {} {} {}\n", printable(report.job.id, 60), program,
+                     counted(report.job.ranks, "rank"), nodes, name_of(report.state),
+                     report.state == JobState::kRunning ? "for" : "after", format_time(report.elapsed));
+}
+
+std::string efficiency(const JobReport& report) {
+  if (!report.efficiency) return "Efficiency   unknown\n";
+  const Efficiency& value = *report.efficiency;
+  std::string text =
+      fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
+                  format_percent(value.load_balance), format_percent(value.communication));
+  if (report.ranks_seen() < 2) return text;
+  const auto useful = [](Duration otherwise) {
+    return [=](const RankReport& rank) { return rank.seen ? rank.useful : otherwise; };
+  };
+  const auto most = std::ranges::max_element(report.ranks, {}, useful(Duration::min()));
+  const auto least = std::ranges::min_element(report.ranks, {}, useful(Duration::max()));
+  return text + fmt::format("Outside MPI  most on rank {} ({}), least on rank {} ({})\n", most - report.ranks.begin(),
+                            format_time(most->useful), least - report.ranks.begin(), format_time(least->useful));
+}
+
+/// The ranks that waited at least half as long as the one that waited longest.
+std::string main_waiters(const JobReport& report, Metric metric) {
+  Duration longest{};
+  for (const RankReport& rank : report.ranks) longest = std::max(longest, rank.metrics[metric]);
+  std::vector<WorldRank> ranks;
+  for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
+    if (2 * report.ranks[rank].metrics[metric] >= longest) ranks.push_back(WorldRank{rank});
+  }
+  return describe_ranks(ranks);
+}
+
+std::string waits(const JobReport& report) {
+  const Duration whole = rank_time(report);
+  std::vector<MetricInfo> kinds;
+  for (const MetricInfo& entry : kMetrics) {
+    const bool advisable =
+        share_of(report.totals[entry.metric], whole) >= kWorthAdvice && entry.metric != Metric::kInitCompletion;
+    if (advisable || (entry.group == MetricGroup::kWait && report.totals[entry.metric] > 0ns)) kinds.push_back(entry);
+  }
+  std::ranges::stable_sort(kinds, std::greater{}, [&](const MetricInfo& entry) { return report.totals[entry.metric]; });
+  kinds.resize(std::min(kinds.size(), kKindsShown));
+  const Duration waiting = report.totals.waiting();
+  std::string text = fmt::format("\nWaiting      {} over all ranks, {} of their time\n", format_time(waiting),
+                                 format_percent(share_of(waiting, whole)));
+  for (const MetricInfo& kind : kinds) {
+    const Duration time = report.totals[kind.metric];
+    text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(share_of(time, whole)),
+                        kind.name, main_waiters(report, kind.metric));
+    if (&kind == &kinds.front() && share_of(time, whole) >= kWorthAdvice) {
+      text += wrap("                   ", std::string(kind.meaning) + " " + std::string(kind.advice));
+    }
+  }
+  return text;
+}
+
+std::string places(const JobReport& report) {
+  constexpr std::size_t kCallWidth = 20;
+  constexpr std::size_t kWhereWidth = 66;
+  std::string text;
+  std::size_t shown = 0;
+  for (const CallPlace& place : call_places(report)) {
+    const Duration waiting = place.totals.metrics.waiting();
+    if (shown++ == kPlacesShown || 100 * waiting <= report.totals.waiting()) break;
+    CallPlace shortened = place;
+    const std::size_t location = std::min(short_location(place.file, place.line).size() + 3, kWhereWidth / 2);
+    shortened.function = printable(place.function, kWhereWidth - location);
+    text += fmt::format("  {:>9}  {:<{}} {}\n", format_time(waiting), printable(place.call, kCallWidth), kCallWidth,
+                        place.where().size() <= kWhereWidth ? place.where() : shortened.where());
+  }
+  return text.empty() ? "" : "\nWhere\n" + text;
+}
+
+std::string clocks(const JobReport& report) {
+  Duration uncertainty{};
+  for (const NodeReport& node : report.nodes) uncertainty = std::max(uncertainty, node.clock_uncertainty.value_or(0ns));
+  if (report.nodes.size() < 2 || uncertainty == 0ns) return "";
+  return fmt::format("Each node's clock is aligned to within {}.\n", format_time(uncertainty));
+}
+
+}  // namespace
+
+std::string text_report(const JobReport& report) {
+  std::string notes;
+  for (const std::string& note : report.notes) notes += wrap("Note: ", note);
+  if (report.job.ranks == 0) return "Waitline: nothing was watched.\n" + notes;
+  return heading(report) + notes + "\n" + efficiency(report) + waits(report) + places(report) +
+         fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),
+                     format_bytes(report.traffic.bytes), counted(report.analysed, "event"), report.losses.dropped,
+                     report.losses.unmatched) +
+         clocks(report);
+}
+
+}  // namespace waitline

@@ -1,0 +1,12 @@
+// One screen on a job: how well it ran, where it waited, and what to do about it.
+#pragma once
+
+#include <string>
+
+#include "core/report.hpp"
+
+namespace waitline {
+
+std::string text_report(const JobReport& report);
+
+}  // namespace waitline
