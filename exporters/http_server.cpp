@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <future>
 #include <stdexcept>
 
 #include "exporters/json.hpp"
@@ -11,7 +12,8 @@
 
 namespace waitline {
 
-HttpServer::HttpServer(const std::string& address, const ReportSource& source) : source_(source) {
+HttpServer::HttpServer(const std::string& address, const ReportSource& source)
+    : source_(source), host_(address.substr(0, address.rfind(':'))) {
   mg_init_library(0);
   auto options = std::to_array<const char*>(
       {"listening_ports", address.c_str(), "num_threads", "4", "request_timeout_ms", "5000", nullptr});
@@ -27,7 +29,15 @@ HttpServer::HttpServer(const std::string& address, const ReportSource& source) :
   }
 }
 
-HttpServer::~HttpServer() { mg_stop(context_); }
+HttpServer::~HttpServer() {
+  // The library notices a stop only when a client connects, or after two seconds, which the user would sit through.
+  const std::uint16_t own_port = port();
+  const std::future<void> stopped = std::async(std::launch::async, mg_stop, context_);
+  while (stopped.wait_for(2ms) != std::future_status::ready) {
+    std::array<char, 128> error{};
+    mg_close_connection(mg_connect_client(host_.c_str(), own_port, 0, error.data(), error.size()));
+  }
+}
 
 std::uint16_t HttpServer::port() const {
   mg_server_port listener{};

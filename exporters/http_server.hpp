@@ -25,6 +25,7 @@ class HttpServer {
   int handle(mg_connection* connection) const;
 
   const ReportSource& source_;
+  std::string host_;
   mg_context* context_ = nullptr;
 };
 

@@ -96,6 +96,7 @@ std::string places(const JobReport& report) {
     shortened.function = printable(place.function, kWhereWidth - location);
     text += fmt::format("  {:>9}  {:<{}} {}\n", format_time(waiting), printable(place.call, kCallWidth), kCallWidth,
                         place.where().size() <= kWhereWidth ? place.where() : shortened.where());
+    text.erase(text.find_last_not_of(" \n") + 1).push_back('\n');
   }
   return text.empty() ? "" : "\nWhere\n" + text;
 }

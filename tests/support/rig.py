@@ -1,0 +1,207 @@
+"""Starts Waitline, MPI jobs and servers for the tests and benchmarks, and ends all that it started."""
+
+import contextlib
+import functools
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+import urllib.request
+import uuid
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = ROOT / "build" / "bin"
+WAITLINE = str(BIN / "waitline")
+ENVIRONMENT = os.environ | {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@functools.cache
+def program(source, *flags):
+    """Compiles a C file under tests/, and returns the executable."""
+    binary = ROOT / "build" / "programs" / "".join([Path(source).stem, *(re.sub(r"\W", "", flag) for flag in flags)])
+    binary.parent.mkdir(exist_ok=True)
+    subprocess.run(["mpicc", "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary], check=True)
+    return str(binary)
+
+
+def mpirun(ranks, *command):
+    return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks), *map(str, command)]
+
+
+def scenario(name, ranks, *arguments):
+    return mpirun(ranks, program(f"programs/{name}.c"), *arguments)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def until(condition, seconds=60, pause=0.02):
+    """Returns the condition's first true value. A server that does not answer yet counts as false."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError, LookupError):
+            if value := condition():
+                return value
+        time.sleep(pause)
+    return condition() or _timed_out(condition)
+
+
+def _timed_out(condition):
+    raise TimeoutError(f"the condition at {condition.__code__.co_filename}:{condition.__code__.co_firstlineno}")
+
+
+def self_timed(output):
+    """What a scenario printed with report()."""
+    return {name: float(seconds) for name, seconds in re.findall(r"^(\w+) \d+ ([\d.]+)$", output, re.MULTILINE)}
+
+
+class Web:
+    def __init__(self):
+        self.address = f"127.0.0.1:{free_port()}"
+
+    def text(self, path):
+        with LOOPBACK.open(f"http://{self.address}{path}", timeout=30) as response:
+            return response.read().decode()
+
+    def json(self, path):
+        return json.loads(self.text(path))
+
+    def jobs(self):
+        return self.json("/api/v1/jobs")["jobs"]
+
+    def report(self, job=None):
+        return self.json(f"/api/v1/jobs/{job or self.jobs()[0]['id']}")
+
+    def report_when(self, condition, job=None, seconds=60):
+        return until(lambda: report if condition(report := self.report(job)) else None, seconds)
+
+    def final_report(self, job=None):
+        return self.report_when(lambda report: report["job"]["state"] != "running", job)
+
+    def series(self, name):
+        found = re.search(rf"^{re.escape(name)} (\S+)$", self.text("/metrics"), re.MULTILINE)
+        return float(found[1]) if found else None
+
+
+class Process(subprocess.Popen):
+    """It leads a session of its own, and writes to files."""
+
+    def __init__(self, command, folder, environment, **options):
+        stem = folder / uuid.uuid4().hex[:8]
+        self.files = [stem.with_suffix(".out"), stem.with_suffix(".err")]
+        with self.files[0].open("wb") as out, self.files[1].open("wb") as err:
+            options = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err} | options
+            super().__init__(
+                list(map(str, command)), cwd=folder, env=ENVIRONMENT | environment, start_new_session=True, **options
+            )
+
+    @property
+    def out(self):
+        return self.files[0].read_text()
+
+    @property
+    def err(self):
+        return self.files[1].read_text(errors="replace")
+
+    def finish(self, status=0, seconds=240):
+        self.wait(seconds)
+        assert status is None or self.returncode == status, f"status {self.returncode}: {self.err[-2000:]}"
+        return self
+
+    def session(self):
+        """The ids of the processes in its session that still run."""
+        members = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                state, _, _, session = stat.read_text().rpartition(")")[2].split()[:4]
+                if int(session) == self.pid and state != "Z":
+                    members.append(int(stat.parent.name))
+        return members
+
+
+class Service:
+    """An aggregator and a collector, as a site would run them."""
+
+    def __init__(self, rig, *options, aggregators=1, collector=True):
+        self.rig, self.web = rig, Web()
+        self.link = f"127.0.0.1:{free_port()}"
+        self.socket = f"waitline-test-{uuid.uuid4().hex}"
+        command = [WAITLINE, "aggregator", "--listen", self.web.address, "--link", self.link, *options]
+        self.command = mpirun(aggregators, *command) if aggregators > 1 else command
+        self.start_aggregator()
+        self.collector = self.start_collector(self.socket) if collector else None
+
+    def start_aggregator(self):
+        self.aggregator = self.rig.start(self.command)
+        until(lambda: self.web.text("/healthz"))
+
+    def start_collector(self, socket_name, *options):
+        collector = self.rig.start(
+            [WAITLINE, "collector", "--aggregator", self.link, "--socket", socket_name, *options]
+        )
+        until(lambda: "collecting" in collector.err)
+        return collector
+
+    def start_job(self, command, **environment):
+        probe = subprocess.check_output([WAITLINE, "probe-path"], text=True).strip()
+        return self.rig.start(command, {"LD_PRELOAD": probe, "WAITLINE_SOCKET": self.socket} | environment)
+
+
+class Rig(contextlib.AbstractContextManager):
+    def __init__(self, folder):
+        self.folder, self.processes = Path(folder), []
+
+    def __exit__(self, *error):
+        for process in self.processes:
+            for member in process.session():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(member, signal.SIGKILL)
+            process.wait()
+
+    def start(self, command, environment=None, **options):
+        self.processes.append(Process(command, self.folder, environment or {}, **options))
+        return self.processes[-1]
+
+    def start_watch(self, command, *options, environment=None, **popen):
+        self.web = Web()
+        flags = ["--json", "report.json", "--listen", self.web.address, *options]
+        return self.start([WAITLINE, "run", *flags, "--", *command], environment, **popen)
+
+    def watch(self, command, *options, status=0, environment=None):
+        """Returns the ended process and its report."""
+        return self.start_watch(command, *options, environment=environment).finish(status), self.report()
+
+    def replay(self, archive, *options, **popen):
+        self.start([WAITLINE, "replay", "--json", "report.json", *options, archive], **popen).finish()
+        return self.report()
+
+    def report(self):
+        return json.loads((self.folder / "report.json").read_text())
+
+    def tell(self, name):
+        (self.folder / name).touch()
+
+    def hear(self, name):
+        until((self.folder / name).exists)
+
+    def write_archive(self, *shape):
+        folder = self.folder / "-".join(map(str, ["archive", *shape]))
+        self.start([BIN / "write_archive", folder, *shape]).finish()
+        return folder / "traces.otf2"
