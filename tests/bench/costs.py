@@ -1,0 +1,66 @@
+"""What watching costs: in the job, in a replay, and in memory."""
+
+import re
+import shutil
+
+from measure import Figure, cpu_of, interleaved, peak_mebibytes
+from rig import BIN, WAITLINE, Service, mpirun, program
+
+
+def probe(rig):
+    binary = program("bench/call_cost.c")
+
+    def nanoseconds(job):
+        return float(re.search(r"nanoseconds (\S+)", job.finish().out)[1])
+
+    def watched():
+        job, report = rig.watch(mpirun(1, binary))
+        assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, 410_000)
+        return nanoseconds(job)
+
+    def traced():
+        cost = nanoseconds(rig.start(mpirun(1, "eztrace", "-t", "openmpi", "-o", "traced", binary)))
+        assert sum(file.stat().st_size for file in (rig.folder / "traced").rglob("*.evt")) > 10_000_000
+        shutil.rmtree(rig.folder / "traced")
+        return cost
+
+    cost = interleaved(7, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, eztrace=traced)
+    ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
+    yield Figure("probe_vs_eztrace", ours / theirs, 0.25, f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns")
+
+
+def replay(rig):
+    anchor = rig.write_archive(8, 68_000)
+    events = int(rig.start([BIN / "read_archive", anchor]).finish().out)
+    assert events >= 10_000_000
+    cpu = interleaved(
+        7,
+        bare=lambda: cpu_of(rig.start([BIN / "read_archive", anchor])),
+        replay=lambda: cpu_of(rig.start([WAITLINE, "replay", "--json", "report.json", anchor])),
+    )
+    assert rig.report()["traffic"]["messages"] == 8 * 2 * 68_000
+    yield Figure(
+        "replay_vs_bare_read",
+        cpu["replay"] / cpu["bare"],
+        2.5,
+        f"{cpu['replay']:.2f} against {cpu['bare']:.2f} CPU-s for {events:,} events",
+    )
+
+
+def memory(rig):
+    def peak(steps):
+        service = Service(rig)
+        service.start_job(mpirun(2, program("bench/halo.c"), steps)).finish()
+        assert service.web.final_report()["traffic"]["messages"] == 40 * steps
+        mebibytes = peak_mebibytes(service.aggregator.pid)
+        service.collector.terminate()
+        service.aggregator.terminate()
+        return mebibytes
+
+    peaks = interleaved(3, short=lambda: peak(2_000), long=lambda: peak(20_000))
+    yield Figure(
+        "memory_at_ten_times_the_length",
+        peaks["long"] / peaks["short"],
+        1.2,
+        f"{peaks['long']:.1f} against {peaks['short']:.1f} MiB",
+    )

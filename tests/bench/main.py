@@ -1,0 +1,38 @@
+"""Runs the benchmarks, and prints each figure beside its target. The exit status is 1 if one is missed."""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import costs
+from rig import Rig
+
+BENCHMARKS = {run.__name__: run for run in (costs.probe, costs.replay, costs.memory)}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write {name: figure} there")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+    figures = []
+    for name in arguments.names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="waitline-bench-") as folder, Rig(folder) as rig:
+            for figure in BENCHMARKS[name](rig):
+                figures.append(figure)
+                verdict = "ok" if figure.value <= figure.target else "MISSED"
+                print(
+                    f"{figure.name:36} {figure.value:7.3f}  at most {figure.target:<5} {verdict:7}{figure.detail}",
+                    flush=True,
+                )
+    if arguments.json:
+        arguments.json.write_text(json.dumps({figure.name: figure.value for figure in figures}, indent=1) + "\n")
+    return int(any(figure.value > figure.target for figure in figures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,42 @@
+"""What benchmarks share."""
+
+import os
+import re
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    target: float
+    detail: str
+
+
+def interleaved(rounds, **runs):
+    """Calls each run in turn, round after round, and returns their medians. The machine's speed drifts."""
+    samples = [{name: run() for name, run in runs.items()} for _ in range(rounds)]
+    return {name: statistics.median(sample[name] for sample in samples) for name in runs}
+
+
+def usage_of(process):
+    """Waits for a process that must succeed, and returns its resource usage."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0, process.err
+    return usage
+
+
+def cpu_of(process):
+    usage = usage_of(process)
+    return usage.ru_utime + usage.ru_stime
+
+
+def cpu_so_far(pid):
+    return sum(int(stat.read_text().split()[0]) for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def peak_mebibytes(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024

@@ -1,0 +1,14 @@
+def assert_explains(wait, measured):
+    """A program's own timing of a call includes the wait, and then any time that it takes to get a core again."""
+    assert 0.6 * measured <= wait <= measured + 0.002
+
+
+def assert_nothing_lost(report):
+    assert report["notes"] == []
+    assert report["job"]["ranks_seen"] == report["job"]["ranks"]
+    assert report["events"]["analysed"] > 0
+    assert report["events"]["dropped"] == report["events"]["unmatched"] == 0
+
+
+def wait_of(report, kind, rank):
+    return report["metrics"][kind]["by_rank"][rank]

@@ -1,0 +1,9 @@
+import pytest
+
+from rig import Rig
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path) as started:
+        yield started

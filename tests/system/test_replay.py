@@ -1,0 +1,67 @@
+"""`waitline replay` on good, untidy and broken archives."""
+
+import contextlib
+import os
+import pty
+import shutil
+
+import pytest
+
+from archives import NAMES, unpack
+from checks import assert_nothing_lost
+from rig import WAITLINE
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "without" not in name and "eztrace" not in name])
+def test_waits_equal_scalascas(rig, name):
+    anchor, scalasca = unpack(name, rig.folder)
+    report = rig.replay(anchor)
+    assert_nothing_lost(report)
+    for kind, wanted in scalasca["waits"].items():
+        assert report["metrics"][kind]["by_rank"] == pytest.approx(wanted["by_rank"], abs=1e-6), kind
+        assert report["metrics"][kind]["by_region"] == pytest.approx(wanted["by_region"], abs=1e-6), kind
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [("eztrace_no_completions", "no record of completion"), ("sends_without_receives", "no known partner")],
+)
+def test_an_untidy_archive_is_analysed_with_a_note(rig, name, note):
+    report = rig.replay(unpack(name, rig.folder)[0].parent)
+    assert note in " ".join(report["notes"])
+    assert report["traffic"]["messages"] == 0 < report["events"]["unmatched"]
+
+
+@pytest.mark.parametrize("file", ["traces.otf2", "traces.def", "traces/2.evt", "traces/2.def"])
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut", "foreign"])
+def test_a_broken_file_is_named(rig, file, damage):
+    anchor, _ = unpack("pipeline", rig.folder)
+    broken = anchor.parent / file
+    whole = broken.read_bytes()
+    broken.unlink()
+    if damage != "missing":
+        broken.write_bytes({"empty": b"", "cut": whole[: len(whole) // 2], "foreign": b"%PDF-1.4\n" * 50}[damage])
+    assert str(broken) in rig.start([WAITLINE, "replay", anchor]).finish(1, seconds=20).err
+
+
+def test_a_folder_needs_exactly_one_anchor(rig):
+    anchor, _ = unpack("scan", rig.folder)
+    assert "no OTF2 anchor" in rig.start([WAITLINE, "replay", rig.folder]).finish(1).err
+    shutil.copy(anchor, anchor.with_name("other.otf2"))
+    assert "several anchor files" in rig.start([WAITLINE, "replay", anchor.parent]).finish(1).err
+
+
+def test_a_receive_that_never_completes_does_not_hold_up_the_rest(rig):
+    report = rig.replay(rig.write_archive(2, 150_000, "listener"))
+    assert (report["traffic"]["messages"], report["events"]["unmatched"]) == (600_000, 0)
+    assert report["metrics"]["late_sender"]["total"] == pytest.approx(300_000 * 3e-6)
+
+
+def test_progress_shows_on_a_terminal_only(rig):
+    anchor = rig.write_archive(4, 20_000)
+    assert rig.start([WAITLINE, "replay", anchor]).finish().err == ""
+    screen, terminal = pty.openpty()
+    rig.start([WAITLINE, "replay", anchor], stderr=terminal).finish()
+    os.close(terminal)
+    with contextlib.closing(os.fdopen(screen, "rb", buffering=0)) as output:
+        assert b"reading the archive" in output.read(4096)

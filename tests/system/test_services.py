@@ -1,0 +1,145 @@
+"""A collector and an aggregator as separate processes, and what happens when they fail."""
+
+import signal
+import subprocess
+import urllib.parse
+
+import pytest
+import zmq
+
+from checks import assert_explains, assert_nothing_lost, wait_of
+from rig import WAITLINE, Service, Web, scenario, self_timed, until
+
+
+def test_several_jobs_are_served_at_once_and_forgotten_later(rig):
+    service = Service(rig, "--keep-ended", 3)
+    jobs = {ranks: service.start_job(scenario("late_sender", ranks)) for ranks in (2, 3)}
+    until(lambda: [job["ranks_seen"] == job["ranks"] for job in service.web.jobs()] == [True, True])
+    ids = {job["ranks"]: job["id"] for job in service.web.jobs()}
+    service.web.report_when(lambda report: report["traffic"]["messages"] > 5, ids[3])
+    service.web.report_when(lambda report: report["traffic"]["messages"] > 5, ids[2])
+    rig.tell("stop")
+    reports = {ranks: service.web.final_report(ids[ranks]) for ranks in jobs}
+    for ranks, job in jobs.items():
+        assert_nothing_lost(reports[ranks])
+        assert_explains(wait_of(reports[ranks], "late_sender", ranks - 1), self_timed(job.finish().out)["late_sender"])
+    assert until(lambda: "job_id" not in service.web.text("/metrics"))
+
+
+def test_a_stopped_collector_costs_counted_drops_and_pairing_resumes(rig):
+    service = Service(rig)
+    job = service.start_job(scenario("flood", 2), WAITLINE_RING_RECORDS="4096")
+    service.web.report_when(lambda report: report["events"]["analysed"] == 4)
+    service.collector.send_signal(signal.SIGSTOP)
+    rig.tell("flood")
+    rig.hear("flooded")
+    service.collector.send_signal(signal.SIGCONT)
+    service.web.report_when(lambda report: report["events"]["analysed"] == 4 + 2 * 4096)
+    rig.tell("resume")
+    report = service.web.final_report()
+    assert report["events"]["dropped"] == 2 * (100_000 + 101 - 4096)
+    assert "dropped" in report["notes"][0]
+    assert (
+        service.web.series(f'waitline_events_dropped_total{{job_id="{report["job"]["id"]}"}}')
+        == report["events"]["dropped"]
+    )
+    assert_explains(report["metrics"]["late_sender"]["by_region"]["MPI_Wait"], self_timed(job.finish().out)["MPI_Wait"])
+
+
+@pytest.mark.parametrize("fault", ["absent", "stopped", "killed"])
+def test_the_job_does_not_need_its_collector(rig, fault):
+    service = Service(rig, collector=fault != "absent")
+    if fault == "stopped":
+        service.collector.send_signal(signal.SIGSTOP)
+    job = service.start_job(scenario("flood", 2), WAITLINE_RING_RECORDS="4096")
+    if fault == "killed":
+        until(service.web.jobs)
+        service.collector.kill()
+    rig.tell("flood")
+    rig.tell("resume")
+    assert (list(self_timed(job.finish().out)), job.err) == (["MPI_Wait"], "")
+
+
+def test_a_collector_keeps_a_job_for_an_aggregator_that_comes_late(rig):
+    service = Service(rig)
+    service.aggregator.terminate()
+    service.aggregator.finish()
+    service.start_job(scenario("late_sender", 2, 5)).finish()
+    service.start_aggregator()
+    report = service.web.final_report()
+    assert_nothing_lost(report)
+    assert report["traffic"]["messages"] == 5
+
+
+def test_after_a_restart_the_aggregator_goes_on_and_says_so(rig):
+    service = Service(rig)
+    service.start_job(scenario("late_sender", 2))
+    service.web.report_when(lambda report: report["traffic"]["messages"] > 2)
+    service.aggregator.kill()
+    service.aggregator.wait()
+    service.start_aggregator()
+    report = service.web.report_when(lambda report: report["traffic"]["messages"] > 2 and report["notes"])
+    assert "restarted" in report["notes"][0]
+    assert report["metrics"]["late_sender"]["by_site"][0]["function"] == "main"
+
+
+def test_bad_frames_are_counted_and_the_aggregator_goes_on(rig):
+    service = Service(rig)
+    with zmq.Context() as context, context.socket(zmq.DEALER) as link:
+        link.connect(f"tcp://{service.link}")
+        for frame in (
+            [b""],
+            [b"WAITLN\x01\x00" + b"\xff" * 64],
+            [b"two", b"parts"],
+            [b"WAITLN\x63\x00"],
+            [bytes(33 << 20)],
+        ):
+            link.send_multipart(frame)
+        for reason, count in {"oversized": 1, "wrong_version": 1, "malformed": 3}.items():
+            name = f'waitline_frames_refused_total{{reason="{reason}"}}'
+            assert until(lambda name=name, count=count: service.web.series(name) == count)
+    service.start_job(scenario("late_sender", 2, 2)).finish()
+    assert_nothing_lost(service.web.final_report())
+
+
+@pytest.mark.parametrize(
+    "role", [["aggregator", "--link", "0.0.0.0:10478"], ["collector", "--aggregator", "0.0.0.0:10478"]]
+)
+def test_a_link_in_the_clear_stays_on_loopback(rig, role):
+    assert "not a loopback address" in rig.start([WAITLINE, *role]).finish(1).err
+
+
+def test_a_second_service_on_the_same_address_is_refused(rig):
+    service = Service(rig)
+    assert "another collector" in rig.start([WAITLINE, "collector", "--socket", service.socket]).finish(1).err
+    assert service.link in rig.start(service.command).finish(1).err
+
+
+def test_prometheus_scrapes_a_running_job(rig):
+    job = rig.start_watch(scenario("late_sender", 2))
+    prometheus = Web()
+    (rig.folder / "prometheus.yml").write_text(
+        f"scrape_configs: [{{job_name: waitline, scrape_interval: 1s, static_configs: [{{targets: ['{rig.web.address}']}}]}}]"
+    )
+    rig.start(
+        [
+            "prometheus",
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=data",
+            f"--web.listen-address={prometheus.address}",
+        ]
+    )
+
+    def query(expression):
+        result = prometheus.json(f"/api/v1/query?query={urllib.parse.quote(expression)}")["data"]["result"]
+        return float(result[0]["value"][1])
+
+    until(lambda: query("count_over_time(waitline_messages_total[1m])") >= 3)
+    planted = 'waitline_rank_wait_seconds_total{rank="1",kind="late_sender"}'
+    assert query(f"{planted} / on(job_id) waitline_messages_total") == pytest.approx(0.05, rel=0.3)
+    assert query('waitline_efficiency_ratio{kind="load_balance"}') == pytest.approx(0.5, abs=0.05)
+    lint = subprocess.run(
+        ["promtool", "check", "metrics"], input=rig.web.text("/metrics"), text=True, capture_output=True, check=True
+    )
+    assert lint.stdout + lint.stderr == ""
+    assert job.poll() is None
