@@ -1,6 +1,8 @@
 add_library(waitline_agg STATIC aggregator.cpp collective_summary.cpp collectives.cpp coordinator.cpp job_sources.cpp
-                                job_totals.cpp message_waits.cpp rank_state.cpp shard.cpp)
-target_link_libraries(waitline_agg PUBLIC waitline_core)
+                                job_totals.cpp message_waits.cpp rank_state.cpp shard.cpp
+                                partition/interaction_graph.cpp partition/planner.cpp partition/rolling_partition.cpp)
+target_link_libraries(waitline_agg PUBLIC waitline_core PRIVATE ${METIS})
 
-add_library(waitline_agg_ranks STATIC ranks/server.cpp)
-target_link_libraries(waitline_agg_ranks PUBLIC waitline_agg waitline_wire PRIVATE spdlog::spdlog)
+add_library(waitline_agg_ranks STATIC ranks/mpi_team.cpp ranks/packing.cpp ranks/server.cpp)
+target_compile_definitions(waitline_agg_ranks PRIVATE OMPI_SKIP_MPICXX)
+target_link_libraries(waitline_agg_ranks PUBLIC waitline_agg waitline_wire PRIVATE cereal::cereal PkgConfig::OPENMPI spdlog::spdlog)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agg/partition/planner.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 
 /// How long a job whose known collectors have closed waits for one that has not been heard of yet.
 constexpr Duration kWaitForUnseenRanks = 3s;
+constexpr std::uint64_t kStepsPerSample = 2;
 
 }  // namespace
 
@@ -31,13 +33,29 @@ bool Coordinator::open(const JobInfo& info, JobTime now) {
     if (!oldest->second.ended) return false;
     jobs_.erase(oldest);
   }
-  Job job{.info = info, .opened = now, .totals = JobTotals(info.ranks)};
+  Job job{.info = info, .opened = now, .totals = JobTotals(info.ranks), .gauge = PartitionGauge(settings_.aggregators)};
   const auto id_is_taken = [&](const auto& entry) { return entry.second.info.id == job.info.id; };
   for (int twin = 2; std::ranges::any_of(jobs_, id_is_taken); ++twin)
     job.info.id = info.id + "-" + std::to_string(twin);
-  job.next_owners = block_owners(info.ranks, settings_.aggregators);
+  const bool whole = info.ranks <= settings_.whole_up_to || settings_.aggregators == 1;
+  job.next_owners = whole ? Owners(info.ranks, least_busy()) : block_owners(info.ranks, settings_.aggregators);
+  if (!whole && settings_.rolling) job.partition.emplace(info.ranks, settings_.aggregators, now);
   jobs_.emplace(info.key, std::move(job));
   return true;
+}
+
+AggregatorRank Coordinator::least_busy() const {
+  // Jobs that have only just begun have no events yet, so each rank counts as a hundred a second.
+  constexpr std::uint64_t kEventsPerRank = 100;
+  std::vector<std::uint64_t> loads(settings_.aggregators);
+  for (const auto& [key, job] : jobs_) {
+    if (job.ended) continue;
+    std::ranges::transform(loads, job.gauge.events(), loads.begin(), std::plus{});
+    for (const AggregatorRank owner : job.plan ? job.plan->owners : job.next_owners.value())
+      loads[raw(owner)] += kEventsPerRank;
+  }
+  // Of equal ones the last, since aggregator 0 has other duties.
+  return AggregatorRank{static_cast<std::uint32_t>(loads.rend() - std::min_element(loads.rbegin(), loads.rend()) - 1)};
 }
 
 const Plan* Coordinator::plan(JobKey job) const {
@@ -68,7 +86,7 @@ Orders Coordinator::give_orders(JobTime now) {
   now_ = now;
   std::erase_if(jobs_,
                 [&](const auto& entry) { return now - entry.second.ended.value_or(now) > settings_.keep_ended; });
-  Orders orders{.count_interactions = true, .idle = true, .stop = stopping_};
+  Orders orders{.count_interactions = ++steps_ % kStepsPerSample == 0, .idle = true, .stop = stopping_};
   for (auto& [key, job] : jobs_) {
     if (job.ended) continue;
     orders.idle = false;
@@ -85,16 +103,30 @@ Orders Coordinator::give_orders(JobTime now) {
 
 void Coordinator::take_results(const Orders& orders, const Post& in) {
   const std::scoped_lock lock(mutex_);
-  for (const Mail& mail : in) {
-    refused_ += mail.refused;
-    for (const auto& [key, job_mail] : mail.jobs) {
+  for (std::uint32_t from = 0; from < in.size(); ++from) {
+    refused_ += in[from].refused;
+    for (const auto& [key, mail] : in[from].jobs) {
       Job& job = jobs_.at(key);
-      job.totals.define(job_mail.sites);
-      if (job_mail.ledger) job.totals.add(*job_mail.ledger);
+      job.totals.define(mail.sites);
+      if (!mail.ledger) continue;
+      job.totals.add(*mail.ledger);
+      job.gauge.add(AggregatorRank{from}, *mail.ledger, now_);
+      if (job.partition) job.partition->add(*mail.ledger);
     }
   }
-  for (const Plan& plan : orders.plans) jobs_.at(plan.job).plan = plan;
-  for (const JobKey key : orders.finished) jobs_.at(key).ended = now_;
+  for (const Plan& plan : orders.plans) {
+    Job& job = jobs_.at(plan.job);
+    if (job.plan) job.moved_ranks += count_moved(job.plan->owners, plan.owners);
+    job.plan = plan;
+  }
+  for (const JobKey key : orders.finished) {
+    jobs_.at(key).ended = now_;
+    jobs_.at(key).partition.reset();
+  }
+  for (auto& [key, job] : jobs_) {
+    if (!orders.count_interactions || !job.partition || !job.plan || job.next_owners) continue;
+    job.next_owners = job.partition->decide(job.plan->owners, now_);
+  }
 }
 
 bool Coordinator::any_running() const {
@@ -128,7 +160,9 @@ std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
   }
   report.partition = {.aggregators = settings_.aggregators,
                       .epoch = job.plan ? job.plan->stamp.epoch : 0,
-                      .owners = job.plan ? job.plan->owners : block_owners(job.info.ranks, settings_.aggregators)};
+                      .owners = job.plan ? job.plan->owners : job.next_owners.value_or(Owners{}),
+                      .moved_ranks = job.moved_ranks};
+  job.gauge.describe(report.partition);
   return report;
 }
 

@@ -7,12 +7,16 @@
 #include "agg/job_sources.hpp"
 #include "agg/job_totals.hpp"
 #include "agg/mail.hpp"
+#include "agg/partition/partition_gauge.hpp"
+#include "agg/partition/rolling_partition.hpp"
 
 namespace waitline {
 
 struct CoordinatorSettings {
   std::uint64_t instance = 0;
   std::uint32_t aggregators = 1;
+  bool rolling = false;           // whether plans follow the jobs' patterns
+  std::uint32_t whole_up_to = 0;  // a job of at most this many ranks stays on one aggregator
   Duration keep_ended = 5min;
   Duration give_up_after = 10min;  // of silence from the collectors that a job still needs
 };
@@ -49,9 +53,13 @@ class Coordinator final : public ReportSource {
     std::optional<Owners> next_owners;
     JobSources sources;
     JobTotals totals;
+    PartitionGauge gauge;
+    std::optional<RollingPartition> partition;
+    std::uint64_t moved_ranks = 0;
   };
 
   bool open(const JobInfo& info, JobTime now);
+  [[nodiscard]] AggregatorRank least_busy() const;
   [[nodiscard]] bool is_over(const Job& job) const;
 
   CoordinatorSettings settings_;
@@ -59,6 +67,7 @@ class Coordinator final : public ReportSource {
   std::map<JobKey, Job> jobs_;
   RefusedFrames refused_;
   JobTime now_{};
+  std::uint64_t steps_ = 0;
   bool stopping_ = false;
 };
 

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <vector>
 
 #include "core/event.hpp"
 #include "core/fifo.hpp"
@@ -88,7 +89,11 @@ class Link {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(sends_, receives_, passed_, next_send_sum_, next_receive_sum_, in_step_);
+    // As a list, since cereal reverses the order of equal keys in a multimap.
+    std::vector<Half> passed;
+    for (const auto& [channel, send] : std::exchange(passed_, {})) passed.push_back(send);
+    archive(sends_, receives_, passed, next_send_sum_, next_receive_sum_, in_step_);
+    for (const Half& send : passed) passed_.emplace(send.channel, send);
   }
 
  private:

@@ -61,10 +61,11 @@ struct Mail {
   std::optional<Orders> orders;
   std::map<JobKey, JobMail> jobs;
   RefusedFrames refused;
+  std::string aside;  // for share(), between steps
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(orders, jobs, refused);
+    archive(orders, jobs, refused, aside);
   }
 };
 

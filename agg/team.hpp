@@ -13,6 +13,15 @@ class Team {
   virtual Post exchange(Post out) = 0;
 };
 
+/// Every member gives some bytes, and gets those of all.
+inline std::vector<std::string> share(Team& team, const std::string& bytes) {
+  Post out(team.seat().count);
+  for (Mail& mail : out) mail.aside = bytes;
+  std::vector<std::string> all;
+  for (Mail& mail : team.exchange(std::move(out))) all.push_back(std::move(mail.aside));
+  return all;
+}
+
 /// A single aggregator needs no MPI, and must not initialise it: inside a job step it would join the user's job.
 class SoloTeam final : public Team {
  public:

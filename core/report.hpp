@@ -14,6 +14,11 @@
 
 namespace waitline {
 
+/// 0 where there is no whole.
+constexpr double ratio(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
 enum class JobState : std::uint8_t { kRunning, kFinished, kAborted };
 
 constexpr std::string_view name_of(JobState state) {

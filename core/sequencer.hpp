@@ -53,7 +53,7 @@ class Sequencer {
     if (find_blocker(last_, from) == kNoSlot) {
       stamp(emit(EventKind::kReceive), {posted, 0, bytes, from, kNoSlot}, flags);
     } else {
-      complete(emit, post(from), from, bytes, posted, flags);
+      receive_behind(emit, from, bytes, posted, flags);
     }
   }
 
@@ -127,6 +127,12 @@ class Sequencer {
     Time posted{};
     std::uint64_t bytes = 0;
   };
+
+  template <class Emit>
+  [[gnu::noinline]] void receive_behind(Emit& emit, Envelope from, std::uint64_t bytes, Time posted,
+                                        std::uint8_t flags) {
+    complete(emit, post(from), from, bytes, posted, flags);
+  }
 
   Sums& sums_of(WorldRank peer) {
     if (Sums* sums = sums_.try_emplace(raw(peer))) return *sums;

@@ -59,7 +59,7 @@ class Slab {
     Slot next_free;
   };
 
-  bool reserve(std::uint32_t capacity) {
+  [[gnu::noinline]] bool reserve(std::uint32_t capacity) {
     if (capacity <= capacity_) return false;
     void* grown = std::realloc(nodes_, capacity * sizeof(Node));
     if (grown == nullptr) return false;

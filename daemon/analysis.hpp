@@ -1,10 +1,11 @@
-// The aggregators that `waitline run` starts for itself.
+// The aggregators that `waitline run` starts for itself: one on a thread, or several as an MPI program.
 #pragma once
 
 #include <memory>
 
 #include "core/report.hpp"
 #include "daemon/options.hpp"
+#include "daemon/signals.hpp"
 #include "wire/sockets.hpp"
 
 namespace waitline {
@@ -13,14 +14,14 @@ class Analysis {
  public:
   virtual ~Analysis() = default;
 
-  /// Where collectors reach aggregator 0.
-  [[nodiscard]] virtual std::string endpoint() const = 0;
-  [[nodiscard]] virtual std::string url() const = 0;
   /// Gives collectors on other nodes a moment to close, ends all jobs, and returns their reports.
   virtual std::vector<JobReport> finish() = 0;
+
+  std::string endpoint;  // of aggregator 0
+  std::string url;
 };
 
-/// One aggregator on a thread of this process.
-std::unique_ptr<Analysis> embed_analysis(Network& network, const RunOptions& options);
+/// If the network has a key, other nodes can connect.
+std::unique_ptr<Analysis> start_analysis(Network& network, const RunOptions& options, const Signals& signals);
 
 }  // namespace waitline

@@ -4,9 +4,12 @@
 
 #include <CLI/CLI.hpp>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "daemon/commands.hpp"
 #include "daemon/job_environment.hpp"
+#include "daemon/rank_agent.hpp"
+#include "wire/link_key.hpp"
 #include "wire/ring.hpp"
 
 namespace waitline {
@@ -51,6 +54,32 @@ void add_output(CLI::App& command, OutputOptions& output) {
   command.add_flag("-q,--quiet", output.quiet, "Print only warnings and errors");
 }
 
+template <class Choice>
+void add_choice(CLI::App& command, const std::string& name, Choice& target,
+                const std::map<std::string, Choice>& choices, const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          name, [&target, choices](const std::string& text) { target = choices.at(text); }, help)
+      ->check(CLI::IsMember(choices))
+      ->type_name("");
+}
+
+void add_team(CLI::App& command, TeamOptions& team, bool starts_it) {
+  if (starts_it) {
+    command.add_option("--aggregators", team.aggregators, "Spread the analysis over this many processes (default 1)")
+        ->check(CLI::Range(1U, kMaxAggregators).description(""))
+        ->type_name("N");
+  }
+  add_choice(command, "--partition", team.partition, {{"rolling", Partition::kRolling}, {"block", Partition::kBlock}},
+             "Give ranks to aggregators by who talks to whom (default), or in fixed blocks");
+}
+
+void add_parent(CLI::App& command, TeamOptions& team) { command.add_option("--parent", team.parent_folder)->group(""); }
+
+void add_key(CLI::App& command, std::string& file) {
+  command.add_option("--key", file, "From 'waitline keygen'; a link beyond loopback needs it")->type_name("FILE");
+}
+
 /// Services put a time on each line. The other commands share the terminal with the user's job, and say little.
 void set_up_log(bool as_service) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("waitline"));
@@ -67,6 +96,13 @@ class CommandLine {
     add_replay();
     add_collector();
     add_aggregator();
+    command("keygen", "Make a key for the links between collectors and aggregators",
+            [this] {
+              LinkKey::generate().write(new_key_file_);
+              return 0;
+            })
+        .add_option("file", new_key_file_, "Where to write it")
+        ->required();
     command("probe-path", "Print the library to put in LD_PRELOAD", [] { return std::puts(find_probe().c_str()) < 0; });
   }
 
@@ -114,6 +150,10 @@ class CommandLine {
     run_command_->prefix_command();
     add_output(*run_command_, run_.output);
     add_http(*run_command_, run_.http, "default 127.0.0.1:10477, or a free port");
+    add_team(*run_command_, run_.team, true);
+    add_choice(*run_command_, "--nodes", run_.nodes,
+               {{"auto", Nodes::kAuto}, {"one", Nodes::kOne}, {"many", Nodes::kMany}},
+               "Whether to follow mpirun to other nodes (default: if hosts are named or allocated)");
   }
 
   void add_replay() {
@@ -121,6 +161,8 @@ class CommandLine {
     replay.add_option("archive", replay_.archive, "Its anchor file, or the folder that holds it")->required();
     add_output(replay, replay_.output);
     add_http(replay, replay_.http, "default nowhere");
+    add_team(replay, replay_.team, true);
+    add_parent(replay, replay_.team);
   }
 
   void add_collector() {
@@ -131,6 +173,7 @@ class CommandLine {
     collector_.node = host_name();
     add_address(collector, "--aggregator", collector_.aggregator, kDefaultLinkPort,
                 "Aggregator 0 (default 127.0.0.1:10478)");
+    add_key(collector, collector_.key_file);
     collector
         .add_option("--socket", collector_.socket_name,
                     "The name that ranks have in WAITLINE_SOCKET (default waitline)")
@@ -146,12 +189,20 @@ class CommandLine {
     add_http(aggregator, aggregator_.http, "default 127.0.0.1:10477");
     add_address(aggregator, "--link", aggregator_.link, kDefaultLinkPort,
                 "Where collectors connect (default 127.0.0.1:10478)");
+    add_key(aggregator, aggregator_.key_file);
+    add_team(aggregator, aggregator_.team, false);
+    add_parent(aggregator, aggregator_.team);
+    aggregator
+        .add_option("--whole-up-to", aggregator_.whole_up_to,
+                    "Keep a job of at most this many ranks on one aggregator (default 128)")
+        ->type_name("RANKS");
     add_seconds(aggregator, "--keep-ended", aggregator_.keep_ended, "How long an ended job's report and series stay");
   }
 
   CLI::App app_{"Waitline shows who waits in an MPI job, and for whom, while the job runs.", "waitline"};
   CLI::App* run_command_ = nullptr;
   std::function<int()> chosen_;
+  std::string new_key_file_;
   RunOptions run_;
   ReplayOptions replay_;
   CollectorOptions collector_;
@@ -162,4 +213,8 @@ class CommandLine {
 }  // namespace waitline
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the definition of the options can throw here
-int main(int argc, char** argv) { return waitline::CommandLine().execute(argc, argv); }
+int main(int argc, char** argv) {
+  if (argc > 2 && std::string_view(argv[1]) == waitline::kAgentCommand)
+    return waitline::become_rank({argv + 2, argv + argc});
+  return waitline::CommandLine().execute(argc, argv);
+}

@@ -20,13 +20,28 @@ struct OutputOptions {
   bool quiet = false;
 };
 
+enum class Partition : bool { kRolling, kBlock };
+enum class Nodes : std::uint8_t { kAuto, kOne, kMany };
+
+struct TeamOptions {
+  std::uint32_t aggregators = 1;
+  Partition partition = Partition::kRolling;
+  std::string parent_folder;  // only in the ranks of a PrivateTeam
+};
+
+/// After the command of `waitline run` has ended, for collectors elsewhere to deliver and close.
+inline constexpr Duration kGraceForOtherNodes = 5s;
+
 struct RunOptions {
+  TeamOptions team;
+  Nodes nodes = Nodes::kAuto;
   HttpOptions http;
   OutputOptions output;
   std::vector<std::string> command;
 };
 
 struct ReplayOptions {
+  TeamOptions team;
   HttpOptions http;
   OutputOptions output;
   std::string archive;
@@ -36,11 +51,15 @@ struct CollectorOptions {
   Address aggregator{.port = kDefaultLinkPort};
   std::string socket_name;
   std::string node;
+  std::string key_file;
 };
 
 struct AggregatorOptions {
   HttpOptions http;
   Address link{.port = kDefaultLinkPort};
+  TeamOptions team;
+  std::string key_file;
+  std::uint32_t whole_up_to = 128;
   Duration keep_ended = 5min;
 };
 

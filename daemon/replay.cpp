@@ -1,9 +1,11 @@
 // `waitline replay`: an archive streams through the same analysis as a live job.
-#include "agg/aggregator.hpp"
-#include "agg/team.hpp"
-#include "collectors/otf2/archive_source.hpp"
-#include "core/text.hpp"
+#include <sys/wait.h>
+
+#include "agg/ranks/mpi_team.hpp"
+#include "agg/ranks/packing.hpp"
+#include "daemon/archive_analysis.hpp"
 #include "daemon/commands.hpp"
+#include "daemon/private_team.hpp"
 #include "daemon/progress_line.hpp"
 #include "daemon/report_output.hpp"
 #include "daemon/web.hpp"
@@ -11,59 +13,65 @@
 namespace waitline {
 namespace {
 
-constexpr JobKey kJob{1};
-constexpr std::size_t kEventsPerStep = 1U << 17U;
+/// Only aggregator 0 gets the report.
+std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const ReplayOptions& options,
+                               const std::function<void(double)>& show) {
+  ArchiveAnalysis analysis(archive, team, options);
+  std::optional<Web> web;
+  if (options.http.listen && team.seat().rank == kFirstAggregator)
+    web.emplace(options.http, analysis.reports(), Web::IfTaken::kFail);
+  analysis.run(show);
+  return all_reports(analysis.reports());
+}
 
-/// Each of the archive's nodes stands in for a collector.
-void announce(const otf2::Archive& archive, const std::vector<std::string>& notes, bool closed,
-              Coordinator& coordinator) {
-  const std::filesystem::path anchor = std::filesystem::absolute(archive.files.anchor()).lexically_normal();
-  const std::string name = anchor.stem() == "traces" ? anchor.parent_path().filename() : anchor.stem();
-  const JobInfo job{.key = kJob,
-                    .id = name.empty() ? "traces" : printable(name),
-                    .ranks = static_cast<std::uint32_t>(archive.ranks.size())};
-  std::map<std::string, std::vector<WorldRank>> nodes;
-  for (std::uint32_t rank = 0; rank < job.ranks; ++rank) nodes[archive.ranks[rank].node].push_back(WorldRank{rank});
-  for (const auto& [node, ranks] : nodes) {
-    coordinator.hear({.job = job,
-                      .source = SourceId{raw(ranks.front())},
-                      .node = node,
-                      .ranks = ranks,
-                      .closed = closed,
-                      .notes = notes},
-                     {});
-  }
+void analyse_for_parent(const otf2::Archive& archive, const ReplayOptions& options) {
+  const ParentLink parent(options.team.parent_folder);
+  const std::unique_ptr<Team> team = join_team();
+  const bool leads = team->seat().rank == kFirstAggregator;
+  const std::vector<JobReport> reports = analyse(archive, *team, options, [&, shown = 0.0](double share) mutable {
+    if (leads && ParentLink::asks_to_stop()) throw std::runtime_error("the replay was interrupted");
+    if (leads && share > shown + 0.005) parent.answer("progress", std::to_string(shown = share));
+  });
+  if (leads) parent.answer("reports", pack(reports));
+}
+
+struct Interrupted {
+  int signal;
+};
+
+std::vector<JobReport> analyse_in_team(const otf2::Archive& archive, const ReplayOptions& options) {
+  const Signals signals{SIGINT, SIGTERM, SIGHUP};
+  PrivateTeam team({"replay", std::filesystem::absolute(archive.files.anchor())}, options.team, options.http,
+                   std::nullopt, signals);
+  ProgressLine progress(!options.output.quiet);
+  return unpack_reports(team.await("reports", [&] {
+    if (const auto signal = signals.take()) throw Interrupted{*signal};
+    progress.show(std::stod(team.peek("progress").value_or("0")));
+  }));
+}
+
+std::vector<JobReport> analyse_alone(const otf2::Archive& archive, const ReplayOptions& options) {
+  SoloTeam team;
+  ProgressLine progress(!options.output.quiet);
+  return analyse(archive, team, options, [&](double share) { progress.show(share); });
 }
 
 }  // namespace
 
 int replay_archive(const ReplayOptions& options) {
+  check_http(options.http);
   check_output(options.output);
   const otf2::Archive archive(options.archive);
-  SoloTeam team;
-  Coordinator coordinator({.instance = 1});
-  std::optional<Web> web;
-  if (options.http.listen) web.emplace(options.http, coordinator, Web::IfTaken::kFail);
-  Aggregator aggregator(team.seat(), &coordinator);
-  const auto step = [&] { aggregator.step({}, [&](Post out) { return team.exchange(std::move(out)); }); };
-  announce(archive, archive.notes, false, coordinator);
-  step();
-
-  std::vector<WorldRank> ranks(archive.ranks.size());
-  for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) ranks[rank] = WorldRank{rank};
-  otf2::ArchiveSource source(archive, ranks);
-  for (ProgressLine progress(!options.output.quiet); !source.done(); step()) {
-    for (std::size_t events = 0; events < kEventsPerStep && !source.done();) {
-      Chunk chunk = source.read();
-      events += chunk.runs.empty() ? 256 : chunk.runs.front().events.size();
-      aggregator.shard(kJob)->read(chunk);
+  try {
+    if (!options.team.parent_folder.empty()) {
+      analyse_for_parent(archive, options);
+    } else {
+      write_output(options.output, (options.team.aggregators > 1 ? analyse_in_team : analyse_alone)(archive, options),
+                   stdout);
     }
-    progress.show(source.progress());
+  } catch (const Interrupted& interrupted) {
+    return end_like(W_EXITCODE(0, interrupted.signal));
   }
-  announce(archive, otf2::describe(source.flaws()), true, coordinator);
-  coordinator.stop();
-  step();
-  write_output(options.output, all_reports(coordinator), stdout);
   return 0;
 }
 

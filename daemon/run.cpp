@@ -7,6 +7,7 @@
 #include "daemon/analysis.hpp"
 #include "daemon/child.hpp"
 #include "daemon/commands.hpp"
+#include "daemon/other_nodes.hpp"
 #include "daemon/report_output.hpp"
 #include "daemon/signal_witness.hpp"
 #include "daemon/web.hpp"
@@ -15,24 +16,30 @@
 namespace waitline {
 namespace {
 
-/// Ranks may outlive their launcher, for a moment or for good.
-constexpr Duration kWaitForRanks = 2s;
 constexpr Duration kWaitForDelivery = 20s;
+
+/// Aggregators that other nodes can reach listen on every interface, which is no address to connect to.
+std::string from_this_node(const std::string& endpoint) {
+  return endpoint.starts_with("tcp://") ? Address{.port = Address::parse(endpoint, 0).port}.endpoint() : endpoint;
+}
 
 class Watch {
  public:
   explicit Watch(const RunOptions& options)
       : options_(options),
         witness_(signals_),
+        network_(may_span_nodes(options, own_environment()) ? std::optional(LinkKey::generate()) : std::nullopt),
         socket_name_(fmt::format("waitline-{:016x}", random_id())),
-        analysis_(embed_analysis(network_, options)),
-        collector_(network_, {socket_name_, analysis_->endpoint(), host_name(), geteuid()}) {}
+        analysis_(start_analysis(network_, options, signals_)),
+        collector_(network_, {socket_name_, from_this_node(analysis_->endpoint), host_name(), geteuid()}) {}
 
   /// Returns the command's wait status.
   int run() {
     Environment environment = own_environment();
     add_probe(environment, socket_name_);
-    if (!options_.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url());
+    if (const auto& key = network_.key())
+      add_agent(environment, socket_name_, Address::parse(analysis_->endpoint, 0).port, *key);
+    if (!options_.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url);
     Child job(options_.command, environment, [&] { signals_.restore(); });
     // From here on, nothing that goes wrong in Waitline may end the wait for the job, or change its status.
     attempt([&] {
@@ -41,7 +48,7 @@ class Watch {
         collector_.turn(signals_.file(), 1s);
         pass_on_signals(job);
       }
-      deliver_the_rest();
+      collector_.deliver(kWaitForDelivery);
     });
     while (!job.status()) {
       signals_.wait(1s);
@@ -66,15 +73,6 @@ class Watch {
     }
   }
 
-  void deliver_the_rest() {
-    const NodeTime ended = node_now();
-    do {
-      collector_.hurry();
-      collector_.turn(-1, 2ms);
-      ranks_outlive_command_ = collector_.has_ranks();
-    } while (!collector_.idle() && node_now() - ended < (ranks_outlive_command_ ? kWaitForRanks : kWaitForDelivery));
-  }
-
   [[nodiscard]] JobReport report_of_nothing(int wait_status) const {
     JobReport report{.job = {.id = "none", .program = printable(base_name(options_.command.front()))},
                      .state = wait_status == 0 ? JobState::kFinished : JobState::kAborted};
@@ -92,8 +90,11 @@ class Watch {
     if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
       report.notes.insert(report.notes.begin(), collector_.refusals().begin(), collector_.refusals().end());
-      if (ranks_outlive_command_ && report.state != JobState::kFinished) {
+      if (collector_.has_ranks() && report.state != JobState::kFinished) {
         report.notes.emplace_back("Some ranks were still running when the command ended.");
+      }
+      if (!network_.key() && report.ranks_seen() < std::max(report.job.ranks, 1U)) {
+        report.notes.emplace_back("Only this node was watched. If the job has ranks on others, add --nodes many.");
       }
     }
     write_output(options_.output, std::move(reports), stderr);
@@ -106,7 +107,6 @@ class Watch {
   std::string socket_name_;
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
-  bool ranks_outlive_command_ = false;
 };
 
 }  // namespace

@@ -1,41 +1,58 @@
 // `waitline collector` and `waitline aggregator`, which serve until they are told to stop.
 #include <spdlog/spdlog.h>
 
-#include "agg/ranks/server.hpp"
+#include "agg/ranks/mpi_team.hpp"
+#include "agg/ranks/packing.hpp"
 #include "collectors/node/collector.hpp"
 #include "core/text.hpp"
+#include "daemon/aggregator_role.hpp"
 #include "daemon/commands.hpp"
-#include "daemon/signals.hpp"
-#include "daemon/web.hpp"
-#include "wire/system.hpp"
+#include "daemon/private_team.hpp"
+#include "daemon/report_output.hpp"
 
 namespace waitline {
+namespace {
+
+std::optional<LinkKey> key_in(const std::string& file) {
+  return file.empty() ? std::nullopt : std::optional(LinkKey::read(file));
+}
+
+}  // namespace
 
 int serve_as_collector(const CollectorOptions& options) {
-  constexpr Duration kLastDelivery = 500ms;
   const Signals signals{SIGINT, SIGTERM};
   raise_file_limit();
-  Network network;
+  Network network(key_in(options.key_file));
   Collector collector(network, {options.socket_name, options.aggregator.endpoint(), printable(options.node)});
   spdlog::info("collecting on the socket '{}' for the aggregator at {}", printable(options.socket_name),
                options.aggregator.text());
   while (!signals.take()) collector.turn(signals.file(), 1s);
-  collector.hurry();
-  for (const NodeTime end = node_now() + kLastDelivery; !collector.idle() && node_now() < end;)
-    collector.turn(-1, 10ms);
+  collector.deliver(500ms);
   return 0;
 }
 
 int serve_as_aggregator(const AggregatorOptions& options) {
   const Signals signals{SIGINT, SIGTERM};
   raise_file_limit();
-  Network network;
-  SoloTeam team;
-  Coordinator coordinator({.instance = random_id(), .keep_ended = options.keep_ended});
-  Gateway gateway(network, options.link.endpoint());
-  const Web web(options.http, coordinator, Web::IfTaken::kFail);
-  spdlog::info("collectors connect to {}; reports are at {}", gateway.endpoint(), web.url());
-  Server(gateway, team, &coordinator, {""}).run([&] { return signals.take().has_value(); }, 0s);
+  check_http(options.http);
+  const std::unique_ptr<Team> team = join_team();
+  Network network(key_in(options.key_file));
+  const bool has_parent = !options.team.parent_folder.empty();
+  AggregatorRole role(network, *team, options.link.endpoint(), options,
+                      has_parent ? Web::IfTaken::kUseAnotherPort : Web::IfTaken::kFail);
+  if (!has_parent || !role.leads()) {
+    if (role.leads()) {
+      spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
+                   role.endpoint(), role.url());
+    }
+    role.serve([&] { return signals.take().has_value(); }, 0s);
+    return 0;
+  }
+  const ParentLink parent(options.team.parent_folder);
+  parent.answer("endpoint", role.endpoint());
+  parent.answer("url", role.url());
+  role.serve([&] { return ParentLink::asks_to_stop() || signals.take(); }, kGraceForOtherNodes);
+  parent.answer("reports", pack(all_reports(role.reports())));
   return 0;
 }
 

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "core/text.hpp"
+#include "wire/file_descriptor.hpp"
 
 namespace waitline {
 namespace {
@@ -56,6 +57,17 @@ Address Address::parse(std::string_view text, std::uint16_t default_port) {
 
 std::string Address::text() const {
   return (ip.find(':') == std::string::npos ? ip : "[" + ip + "]") + ":" + std::to_string(port);
+}
+
+bool accepts_connections(const Address& address, Duration patience) {
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(address.ip.c_str(), std::to_string(address.port).c_str(), &hints, &found) != 0) return false;
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  const FileDescriptor connection(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const timeval timeout{patience / 1s, patience % 1s / 1us};
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+  return connect(connection.get(), found->ai_addr, found->ai_addrlen) == 0;
 }
 
 std::string host_name() {

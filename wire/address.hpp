@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/time.hpp"
+
 namespace waitline {
 
 inline constexpr std::uint16_t kDefaultHttpPort = 10477;
@@ -24,5 +26,6 @@ struct Address {
 };
 
 std::string host_name();
+bool accepts_connections(const Address& address, Duration patience);
 
 }  // namespace waitline

@@ -22,7 +22,7 @@ struct Pong {
 
 struct PlanNotice {
   Plan plan;
-  std::vector<std::string> endpoints;  // by aggregator; that of 0, which the collector knows, is empty
+  std::vector<std::string> endpoints;  // by aggregator; that of 0 is empty, and a wildcard stands for its host
 };
 
 /// Aggregator 0 wants no more of this job from this collector.

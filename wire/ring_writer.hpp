@@ -16,6 +16,8 @@ class Writer {
       ++overflow_;
       return *(last_ = &discarded_);
     }
+    // The collector's core last had these cache lines, and taking one back costs more than all else in a call.
+    __builtin_prefetch(&records_[(next_ + kPrefetchAhead) & (capacity_ - 1)], 1);
     return *(last_ = &records_[next_++ & (capacity_ - 1)]);
   }
 
@@ -31,6 +33,8 @@ class Writer {
   }
 
  private:
+  static constexpr std::uint64_t kPrefetchAhead = 8;
+
   [[gnu::noinline]] bool make_room() {
     if (overflow_ > 0) return false;
     const std::uint64_t tail = std::min(header_->tail.load(std::memory_order_acquire), head_);

@@ -1,6 +1,6 @@
 #include "wire/sockets.hpp"
 
-#include <zmq.hpp>
+#include <zmq_addon.hpp>
 
 #include "core/limits.hpp"
 #include "wire/address.hpp"
@@ -42,14 +42,50 @@ void poll(std::vector<zmq::pollitem_t>& items, Duration at_most) {
   unless_interrupted([&] { return zmq::poll(items, timeout); });
 }
 
+/// CURVE alone lets in any client that knows the public key. ZeroMQ asks this socket about each one (ZAP, RFC 27).
+void keep_door(zmq::socket_t door, const std::string& public_key) {
+  constexpr std::size_t kRequestId = 1;
+  constexpr std::size_t kClientKey = 6;
+  std::string wanted(32, '\0');
+  zmq_z85_decode(reinterpret_cast<std::uint8_t*>(wanted.data()), public_key.c_str());
+  try {
+    for (std::vector<zmq::message_t> request;; request.clear()) {
+      if (!unless_interrupted([&] { return zmq::recv_multipart(door, std::back_inserter(request)); })) continue;
+      const bool known = request.size() > kClientKey && request[kClientKey].to_string_view() == wanted;
+      const auto status = known ? zmq::str_buffer("200") : zmq::str_buffer("400");
+      const zmq::const_buffer id(request.at(kRequestId).data(), request.at(kRequestId).size());
+      zmq::send_multipart(door, std::array<zmq::const_buffer, 6>{zmq::str_buffer("1.0"), id, status});
+    }
+  } catch (const zmq::error_t&) {
+    // The network is shutting down.
+  }
+}
+
 }  // namespace
 
-Network::Network() : context_(std::make_unique<zmq::context_t>(1, 2 * kMaxAggregators)) {}
-Network::~Network() = default;
+Network::Network(std::optional<LinkKey> key)
+    : context_(std::make_unique<zmq::context_t>(1, 2 * kMaxAggregators)), key_(std::move(key)) {}
 
-void Network::prepare(zmq::socket_t& socket, const std::string& endpoint) const {
-  if (!endpoint.starts_with("inproc://") && !Address::parse(endpoint, 0).is_loopback()) {
-    throw std::invalid_argument(endpoint + " is not a loopback address, and links are not encrypted");
+Network::~Network() {
+  context_->shutdown();
+  if (doorkeeper_.joinable()) doorkeeper_.join();
+}
+
+void Network::prepare(zmq::socket_t& socket, const std::string& endpoint, bool listens) {
+  if (key_) {
+    if (listens && !doorkeeper_.joinable()) {
+      zmq::socket_t door(*context_, zmq::socket_type::rep);
+      door.bind("inproc://zeromq.zap.01");
+      doorkeeper_ = std::thread(keep_door, std::move(door), key_->public_key());
+    }
+    if (listens) socket.set(zmq::sockopt::curve_server, true);
+    if (!listens) socket.set(zmq::sockopt::curve_serverkey, key_->public_key());
+    if (!listens) socket.set(zmq::sockopt::curve_publickey, key_->public_key());
+    socket.set(zmq::sockopt::curve_secretkey, key_->secret());
+  } else if (!endpoint.starts_with("inproc://") && !Address::parse(endpoint, 0).is_loopback()) {
+    throw std::invalid_argument(endpoint +
+                                " is not a loopback address, so the link must be encrypted: make a key "
+                                "with 'waitline keygen FILE', and give both ends --key FILE");
   }
   socket.set(zmq::sockopt::linger, 0);
   socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
@@ -60,7 +96,7 @@ void Network::prepare(zmq::socket_t& socket, const std::string& endpoint) const 
 
 Connection::Connection(Network& network, const std::string& endpoint)
     : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::dealer)) {
-  network.prepare(*socket_, endpoint);
+  network.prepare(*socket_, endpoint, false);
   // Queue nothing for a peer that is not there: the outbox resends, and a stale ping is useless.
   socket_->set(zmq::sockopt::immediate, true);
   // After a cut, TCP's own retries back off for minutes. Heartbeats replace such a connection by a new one.
@@ -91,7 +127,7 @@ void Connection::wait(std::span<Connection* const> connections, std::span<const 
 
 Gateway::Gateway(Network& network, const std::string& endpoint)
     : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::router)) {
-  network.prepare(*socket_, endpoint);
+  network.prepare(*socket_, endpoint, true);
   socket_->set(zmq::sockopt::backlog, 4096);
   try {
     socket_->bind(endpoint);

@@ -5,7 +5,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 
+#include "wire/link_key.hpp"
 #include "wire/messages.hpp"
 
 namespace zmq {
@@ -17,15 +19,19 @@ namespace waitline {
 
 class Network {
  public:
-  Network();
+  /// With a key, links are encrypted, and only for those who have it.
+  explicit Network(std::optional<LinkKey> key = std::nullopt);
   ~Network();
 
   zmq::context_t& context() { return *context_; }
+  [[nodiscard]] const std::optional<LinkKey>& key() const { return key_; }
   /// Sets what every link needs. Throws std::invalid_argument for an endpoint that would be open to others.
-  void prepare(zmq::socket_t& socket, const std::string& endpoint) const;
+  void prepare(zmq::socket_t& socket, const std::string& endpoint, bool listens);
 
  private:
   std::unique_ptr<zmq::context_t> context_;
+  std::optional<LinkKey> key_;
+  std::thread doorkeeper_;
 };
 
 /// A collector's connection to one aggregator. It reconnects by itself.

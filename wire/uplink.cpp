@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "wire/address.hpp"
 #include "wire/codec.hpp"
 #include "wire/system.hpp"
 
@@ -57,7 +58,7 @@ void Uplink::pump() {
   if (now >= next_ping_) {
     const bool sent = connections_.front()->send(encode(Ping{now}));
     const bool settled = clock_.ready() && (feeds_.empty() || clock_.uncertainty(now) < kGoodClock);
-    next_ping_ = now + ((sent && settled) || warned_of_silence_ ? kHeartbeat : kRetry);
+    next_ping_ = now + ((sent && settled) || (warned_of_silence_ && feeds_.empty()) ? kHeartbeat : kRetry);
   }
   watch_silence(now);
   for (auto& [job, feed] : feeds_) {
@@ -82,7 +83,8 @@ void Uplink::watch_silence(NodeTime now) {
   const bool silent = now - last_pong_ > kWarnAfter;
   if (std::exchange(warned_of_silence_, silent) == silent) return;
   if (silent) {
-    spdlog::warn("no answer from the aggregator at {}; events wait here, up to a bound", endpoints_.front());
+    spdlog::warn("no answer from the aggregator at {}: it is down, cut off, or has another key; events wait here",
+                 endpoints_.front());
   } else {
     spdlog::info("the aggregator at {} answers", endpoints_.front());
   }
@@ -103,7 +105,11 @@ Connection* Uplink::connection(AggregatorRank aggregator) {
   const std::uint32_t index = raw(aggregator);
   if (index >= connections_.size() || endpoints_[index].empty()) return nullptr;
   try {
-    if (!connections_[index]) connections_[index] = std::make_unique<Connection>(network_, endpoints_[index]);
+    if (!connections_[index]) {
+      Address address = Address::parse(endpoints_[index], 0);
+      if (address.is_wildcard()) address.ip = Address::parse(endpoints_.front(), 0).ip;
+      connections_[index] = std::make_unique<Connection>(network_, address.endpoint());
+    }
   } catch (const std::exception& error) {
     spdlog::error("cannot reach aggregator {}: {}", index, error.what());
     endpoints_[index].clear();

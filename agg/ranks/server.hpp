@@ -19,7 +19,7 @@ class Server {
 
   /// Aggregator 0 asks `should_stop` before each step. Once that says yes, running jobs get `grace` to end by
   /// themselves; then all aggregators end them and return.
-  void run(const std::function<bool()>& should_stop, Duration grace = 3s);
+  void run(const std::function<bool()>& should_stop, Duration grace);
 
  private:
   [[nodiscard]] JobTime job_now() const;

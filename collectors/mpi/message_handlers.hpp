@@ -81,7 +81,7 @@ class Status {
   const MPI_Status& operator*() const { return *status_; }
 
  private:
-  MPI_Status own_{};
+  MPI_Status own_;  // only read once the library has filled it
   MPI_Status* status_;
 };
 

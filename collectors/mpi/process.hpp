@@ -52,7 +52,7 @@ struct Process {
         paths(ring_header, lock),
         communicators(library) {}
 
-  void flush_polls(Thread& thread) {
+  [[gnu::noinline]] void flush_polls(Thread& thread) {
     writer.append() = thread.poll_run;
     writer.commit();
     thread.polling = false;

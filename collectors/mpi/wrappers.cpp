@@ -36,7 +36,8 @@ bool is_nested(Caller caller) {
 }
 
 template <Call kCall, class Handler, class... Arguments>
-int intercept(Caller caller, int (*next)(Arguments...), Handler handler, Arguments... arguments) {
+[[gnu::flatten, gnu::noinline]] int intercept(Caller caller, int (*next)(Arguments...), Handler handler,
+                                              Arguments... arguments) {
   Process* process = watched_process.load(std::memory_order_acquire);
   if (process == nullptr || is_nested(caller)) [[unlikely]]
     return next(arguments...);

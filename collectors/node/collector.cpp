@@ -16,6 +16,7 @@ namespace {
 constexpr Duration kLookAtRings = 10ms;
 /// Enough to measure the cycle counter's rate to about one part in 100,000.
 constexpr Duration kCalibration = 5ms;
+constexpr Duration kWaitForRanks = 2s;
 constexpr Duration kKeepUndelivered = 10min;
 
 std::string user_name(uid_t user) {
@@ -50,8 +51,12 @@ void Collector::turn(int wake_file, Duration at_most) {
   uplink_.wait(files, jobs_.empty() ? at_most : std::min(at_most, kLookAtRings));
 }
 
-void Collector::hurry() {
-  for (auto& [key, job] : jobs_) job.hurry();
+void Collector::deliver(Duration at_most) {
+  const NodeTime began = node_now();
+  do {
+    for (auto& [key, job] : jobs_) job.hurry();
+    turn(-1, 2ms);
+  } while (!jobs_.empty() && node_now() - began < (has_ranks() ? std::min(at_most, kWaitForRanks) : at_most));
 }
 
 bool Collector::has_ranks() const {

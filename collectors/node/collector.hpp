@@ -23,11 +23,10 @@ class Collector {
 
   /// Does what is due, then sleeps until more is, `wake_file` becomes readable, or `at_most` has passed.
   void turn(int wake_file, Duration at_most);
-  /// Makes the next turn read every ring.
-  void hurry();
+  /// Goes on until every job has ended and is delivered, or the time is up. While ranks still run, which they may do
+  /// for good, it gives up sooner.
+  void deliver(Duration at_most);
 
-  /// No job has anything left to deliver.
-  [[nodiscard]] bool idle() const { return jobs_.empty(); }
   /// Whether a rank of any job still runs.
   [[nodiscard]] bool has_ranks() const;
   /// Why processes were not watched.

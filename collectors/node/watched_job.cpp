@@ -25,7 +25,7 @@ void WatchedJob::add(ring::Reader ring, pid_t process) {
 }
 
 bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
-  const bool its_turn = now >= next_turn_;
+  const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);
   if (its_turn) next_turn_ = now + kBetweenTurns;
   if (!feed_.outbox().has_room()) return false;
   const bool wants_statuses = its_turn && feed_.outbox().chunks() < kChunksOfNews;

@@ -1,22 +1,8 @@
 #include "collectors/node/watched_rank.hpp"
 
-#include <poll.h>
-#include <sys/syscall.h>
-
-#include <csignal>
-
 namespace waitline {
 
-WatchedRank::WatchedRank(ring::Reader ring, pid_t process)
-    : ring_(std::move(ring)),
-      process_(process),
-      process_handle_(static_cast<int>(syscall(SYS_pidfd_open, process, 0))) {}
-
-bool WatchedRank::process_has_ended() const {
-  if (!process_handle_) return kill(process_, 0) != 0 && errno == ESRCH;  // before Linux 5.3
-  pollfd handle{process_handle_.get(), POLLIN, 0};
-  return poll(&handle, 1, 0) > 0;
-}
+WatchedRank::WatchedRank(ring::Reader ring, pid_t process) : ring_(std::move(ring)), process_(process) {}
 
 std::optional<std::string> WatchedRank::note() const {
   const bool corrupt = ring_.corrupt() || corrupt_records_ > 0;

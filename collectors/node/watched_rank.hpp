@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "collectors/node/process_handle.hpp"
 #include "collectors/node/site_namer.hpp"
 #include "collectors/node/tick_map.hpp"
 #include "core/batch.hpp"
-#include "wire/file_descriptor.hpp"
 
 namespace waitline {
 
@@ -21,7 +21,12 @@ class WatchedRank {
   /// Whether the ring should be drained before its turn, lest it fill.
   [[nodiscard]] bool filling() const { return ring_.backlog() > identity().records / 32; }
   [[nodiscard]] bool has_backlog() const { return ring_.backlog() > 0; }
-  [[nodiscard]] bool process_has_ended() const;
+  [[nodiscard]] bool process_has_ended() const { return process_.has_ended(); }
+  /// Its last records are there. A batch system may end the collector soon after the rank.
+  [[nodiscard]] bool leaving() const {
+    return ring_.header().finalize_enter.load(std::memory_order_relaxed) != Ticks{} &&
+           (has_backlog() || process_has_ended());
+  }
   /// The process has ended, and everything was read.
   [[nodiscard]] bool done() const { return status_.ended; }
   /// Something that the report should say of this rank.
@@ -36,8 +41,7 @@ class WatchedRank {
   void update_status(const TickMap& clock, bool alive);
 
   ring::Reader ring_;
-  pid_t process_;
-  FileDescriptor process_handle_;
+  ProcessHandle process_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;
   Ticks last_seen_alive_{};

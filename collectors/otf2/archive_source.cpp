@@ -1,6 +1,7 @@
 #include "collectors/otf2/archive_source.hpp"
 
 #include "collectors/otf2/rank_stream.hpp"
+#include "core/report.hpp"
 #include "core/text.hpp"
 
 namespace waitline::otf2 {
@@ -48,6 +49,7 @@ Run ArchiveSource::read_archive(Rank& rank) {
   records_read_ -= rank.stream->records_read();
   Run run = rank.stream->read(kEventsPerRun);
   records_read_ += rank.stream->records_read();
+  events_converted_ += run.events.size();
   if (run.status) rank.stream.reset();
   return run;
 }
@@ -73,12 +75,16 @@ Run ArchiveSource::read_spool(const Spool& spool, Rank& rank) {
 }
 
 double ArchiveSource::progress() const {
-  const auto share = [](std::uint64_t part, std::uint64_t whole) {
-    return std::min(1.0, static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1)));
-  };
+  const auto share = [](std::uint64_t part, std::uint64_t whole) { return std::min(1.0, ratio(part, whole)); };
   if (done()) return 1;
   return spool_ ? (share(records_read_, records_) + share(events_unspooled_, spool_->size())) / 2
                 : share(records_read_, records_);
+}
+
+Run read_start(const Archive& archive, WorldRank rank, std::size_t events) {
+  CallTree tree(archive);
+  Flaws flaws;
+  return RankStream(archive, tree, flaws, rank).read(events);
 }
 
 std::vector<std::string> describe(const Flaws& flaws) {

@@ -28,6 +28,8 @@ class ArchiveSource {
   [[nodiscard]] JobTime frontier() const { return done() ? JobTime::max() : queue_.top().first; }
   /// From 0 to 1.
   [[nodiscard]] double progress() const;
+  /// Grows by one for each event that is converted or handed out.
+  [[nodiscard]] std::uint64_t work_done() const { return events_converted_ + events_unspooled_; }
   [[nodiscard]] const Flaws& flaws() const { return flaws_; }
 
  private:
@@ -52,10 +54,14 @@ class ArchiveSource {
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;
   std::optional<Spool> spool_;
   std::size_t ranks_spooled_ = 0;
+  std::uint64_t events_converted_ = 0;
   std::uint64_t events_unspooled_ = 0;
   std::uint64_t records_ = 0;
   std::uint64_t records_read_ = 0;
 };
+
+/// About this many of a rank's first events.
+Run read_start(const Archive& archive, WorldRank rank, std::size_t events);
 
 /// Sentences for the report.
 std::vector<std::string> describe(const Flaws& flaws);

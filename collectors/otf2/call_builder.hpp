@@ -23,11 +23,6 @@ struct Flaws {
     unfinished_receives += other.unfinished_receives;
     return *this;
   }
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(unbalanced_regions, unplaced_records, unfinished_receives);
-  }
 };
 
 class CallBuilder {

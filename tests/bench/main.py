@@ -7,9 +7,13 @@ import tempfile
 from pathlib import Path
 
 import costs
+import scaling
 from rig import Rig
 
-BENCHMARKS = {run.__name__: run for run in (costs.probe, costs.replay, costs.memory)}
+BENCHMARKS = {
+    run.__name__: run
+    for run in (costs.probe, costs.replay, costs.memory, scaling.partition, scaling.speedup, scaling.size)
+}
 
 
 def main():

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "agg/ranks/packing.hpp"
 #include "wire/codec.hpp"
 #include "wire/outbox.hpp"
 
@@ -33,7 +34,8 @@ void Cluster::step(Duration passed) {
   while (sent.front()) {
     std::vector<Post> received(aggregators.size());
     for (std::optional<Post>& post : sent) {
-      for (std::size_t to = 0; to < aggregators.size(); ++to) received[to].push_back(std::move(post.value()[to]));
+      for (std::size_t to = 0; to < aggregators.size(); ++to)
+        received[to].push_back(unpack_mail(pack(post.value()[to])));
     }
     for (std::size_t to = 0; to < aggregators.size(); ++to)
       sent[to] = aggregators[to].continue_step(std::move(received[to]));

@@ -47,6 +47,17 @@ TEST_CASE("the answer does not depend on batches or the order of arrival") {
   require_exact(simulate(streams_of(job), dice, {.bad_links = true}), job);
 }
 
+TEST_CASE("the answer does not depend on the aggregators, their plans, or links that fail") {
+  const std::uint32_t aggregators = GENERATE(range(1U, 9U));
+  const int seed = GENERATE(range(0, 6));
+  CAPTURE(aggregators, seed);
+  Dice dice(100 * aggregators + seed);
+  const Timeline job = random_job(dice, 4 + dice.below(9), 25);
+  const JobReport report = simulate(streams_of(job), dice, {aggregators, true, true});
+  require_exact(report, job);
+  CHECK(report.partition.epoch > 0);
+}
+
 TEST_CASE("dropped records never cause a wrong pair, and pairing resumes after them") {
   const int seed = GENERATE(range(0, 150));
   CAPTURE(seed);
@@ -54,7 +65,7 @@ TEST_CASE("dropped records never cause a wrong pair, and pairing resumes after t
   const Timeline job = random_job(dice, 2 + dice.below(3), 60);
   Streams streams = streams_of(job);
   for (std::uint32_t gaps = 1 + dice.below(5); gaps > 0; --gaps) cut_gap(streams[dice.below(streams.size())], dice);
-  const JobReport report = simulate(streams, dice, {});
+  const JobReport report = simulate(streams, dice, {seed % 4 == 0 ? 3U : 1U, true});
   const Reference truth = reference_analysis(job);
   require_no_wrong_wait(report, truth);
 

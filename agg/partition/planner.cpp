@@ -1,0 +1,103 @@
+#include "agg/partition/planner.hpp"
+
+#include <metis.h>
+
+#include <array>
+#include <map>
+#include <numeric>
+
+namespace waitline {
+namespace {
+
+/// METIS takes integer weights, whose sum must fit 31 bits.
+constexpr double kTotalWeight = 1e8;
+/// Below this size, METIS's direct k-way method cuts poorly, and several tries cost nothing.
+constexpr idx_t kSmallGraph = 1024;
+
+idx_t to_weight(double share) { return 1 + static_cast<idx_t>(share * kTotalWeight); }
+
+/// A rank that is heavier than a part fills one alone, and the other ranks share the rest. Told such a rank's true
+/// load, METIS gives up on the balance.
+double load_of_a_part(const InteractionGraph& graph, idx_t parts) {
+  std::vector<double> loads(graph.ranks());
+  for (std::uint32_t rank = 0; rank < graph.ranks(); ++rank) loads[rank] = graph.load(rank);
+  std::ranges::partial_sort(loads, loads.begin() + parts, std::greater{});
+  double rest = std::reduce(loads.begin(), loads.end());
+  for (auto heaviest = loads.begin(); parts > 1 && *heaviest * parts > rest; --parts) rest -= *heaviest++;
+  return rest / parts;
+}
+
+/// Empty if METIS fails.
+std::vector<idx_t> cut(const InteractionGraph& graph, idx_t parts) {
+  auto vertices = static_cast<idx_t>(graph.ranks());
+  std::vector<idx_t> first(graph.ranks() + 1);
+  graph.for_each_edge([&](std::uint32_t one, std::uint32_t other, double) {
+    ++first[one + 1];
+    ++first[other + 1];
+  });
+  std::partial_sum(first.begin(), first.end(), first.begin());
+  std::vector<idx_t> neighbours(static_cast<std::size_t>(first.back()) + 1);
+  std::vector<idx_t> weights(neighbours.size());
+  std::vector<idx_t> next = first;
+  graph.for_each_edge([&](std::uint32_t one, std::uint32_t other, double share) {
+    for (const auto& [from, to] : {std::pair(one, other), std::pair(other, one)}) {
+      const auto place = static_cast<std::size_t>(next[from]++);
+      neighbours[place] = static_cast<idx_t>(to);
+      weights[place] = to_weight(share);
+    }
+  });
+  std::vector<idx_t> loads(graph.ranks());
+  const double full = load_of_a_part(graph, parts);
+  for (std::uint32_t rank = 0; rank < graph.ranks(); ++rank) loads[rank] = to_weight(std::min(graph.load(rank), full));
+
+  const bool small = vertices < kSmallGraph;
+  std::array<idx_t, METIS_NOPTIONS> options{};
+  METIS_SetDefaultOptions(options.data());
+  options[METIS_OPTION_SEED] = 1;
+  options[METIS_OPTION_NCUTS] = small ? 8 : 1;
+  options[METIS_OPTION_UFACTOR] = small ? 20 : 30;  // thousandths, and in the recursive method for each level
+  idx_t constraints = 1;
+  idx_t cut_weight = 0;
+  std::vector<idx_t> part_of(graph.ranks());
+  const int result = (small ? METIS_PartGraphRecursive : METIS_PartGraphKway)(
+      &vertices, &constraints, first.data(), neighbours.data(), loads.data(), nullptr, weights.data(), &parts, nullptr,
+      nullptr, options.data(), &cut_weight, part_of.data());
+  return result == METIS_OK ? part_of : std::vector<idx_t>{};
+}
+
+/// Gives each part to the aggregator that has most of it already, largest overlap first.
+Owners relabel(const std::vector<idx_t>& part_of, std::uint32_t aggregators, const Owners& current) {
+  std::map<std::pair<idx_t, AggregatorRank>, std::uint32_t> overlaps;
+  for (std::size_t rank = 0; rank < current.size(); ++rank) ++overlaps[{part_of[rank], current[rank]}];
+  std::vector<std::pair<std::pair<idx_t, AggregatorRank>, std::uint32_t>> sorted(overlaps.begin(), overlaps.end());
+  std::ranges::stable_sort(sorted, std::greater{}, [](const auto& overlap) { return overlap.second; });
+  std::map<idx_t, AggregatorRank> labels;
+  std::vector<bool> taken(aggregators);
+  for (const auto& [pair, count] : sorted) {
+    if (!taken[raw(pair.second)] && labels.insert(pair).second) taken[raw(pair.second)] = true;
+  }
+  Owners owners;
+  for (const idx_t part : part_of) {
+    if (!labels.contains(part)) {
+      const auto free = std::find(taken.begin(), taken.end(), false);
+      *free = true;
+      labels[part] = AggregatorRank{static_cast<std::uint32_t>(free - taken.begin())};
+    }
+    owners.push_back(labels[part]);
+  }
+  return owners;
+}
+
+}  // namespace
+
+Owners propose_owners(const InteractionGraph& graph, std::uint32_t aggregators, const Owners& current) {
+  if (aggregators < 2 || graph.ranks() <= aggregators) return current;
+  const std::vector<idx_t> part_of = cut(graph, static_cast<idx_t>(aggregators));
+  return part_of.empty() ? current : relabel(part_of, aggregators, current);
+}
+
+std::uint32_t count_moved(const Owners& before, const Owners& after) {
+  return std::inner_product(before.begin(), before.end(), after.begin(), 0U, std::plus{}, std::not_equal_to{});
+}
+
+}  // namespace waitline

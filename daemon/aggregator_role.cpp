@@ -1,0 +1,35 @@
+#include "daemon/aggregator_role.hpp"
+
+#include "wire/system.hpp"
+
+namespace waitline {
+
+AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& link, const AggregatorOptions& options,
+                               Web::IfTaken if_taken)
+    : team_(team) {
+  const bool beside_first = share(team, host_name()).front() == host_name();
+  std::string advertised;
+  if (team.seat().rank == kFirstAggregator) {
+    gateway_ = std::make_unique<Gateway>(network, link);
+    coordinator_.emplace(CoordinatorSettings{.instance = random_id(),
+                                             .aggregators = team.seat().count,
+                                             .rolling = options.team.partition == Partition::kRolling,
+                                             .whole_up_to = options.whole_up_to,
+                                             .keep_ended = options.keep_ended});
+    web_.emplace(options.http, *coordinator_, if_taken);
+  } else {
+    Address address{beside_first ? Address::parse(link, 0).ip : "0.0.0.0"};
+    gateway_ = std::make_unique<Gateway>(network, address.endpoint());
+    address = Address::parse(gateway_->endpoint(), 0);
+    if (!beside_first) address.ip = host_name();
+    advertised = address.endpoint();
+  }
+  endpoint_ = gateway_->endpoint();
+  endpoints_ = share(team, advertised);
+}
+
+void AggregatorRole::serve(const std::function<bool()>& should_stop, Duration grace) {
+  Server(*gateway_, team_, coordinator_ ? &*coordinator_ : nullptr, endpoints_).run(should_stop, grace);
+}
+
+}  // namespace waitline

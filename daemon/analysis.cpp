@@ -1,0 +1,90 @@
+#include "daemon/analysis.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "agg/ranks/packing.hpp"
+#include "daemon/aggregator_role.hpp"
+#include "daemon/private_team.hpp"
+#include "daemon/report_output.hpp"
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr const char* kAnyInterface = "tcp://0.0.0.0:0";
+
+class EmbeddedAnalysis final : public Analysis {
+ public:
+  EmbeddedAnalysis(Network& network, const RunOptions& options)
+      : role_(network, team_, network.key() ? kAnyInterface : "inproc://aggregator",
+              {.http = options.http, .keep_ended = Duration::max()}, Web::IfTaken::kUseAnotherPort),
+        thread_([this](const std::stop_token& stop) { serve(stop); }) {
+    endpoint = role_.endpoint();
+    url = role_.url();
+  }
+
+  std::vector<JobReport> finish() override {
+    thread_.request_stop();
+    thread_.join();
+    std::vector<JobReport> reports = all_reports(role_.reports());
+    for (JobReport& report : reports) {
+      if (!failure_.empty()) report.notes.push_back("The analysis stopped early: " + failure_ + ".");
+    }
+    return reports;
+  }
+
+ private:
+  void serve(const std::stop_token& stop) {
+    try {
+      role_.serve([&] { return stop.stop_requested(); }, kGraceForOtherNodes);
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+      spdlog::error("the analysis has stopped, and the job goes on: {}", failure_);
+    }
+  }
+
+  SoloTeam team_;
+  AggregatorRole role_;
+  std::string failure_;
+  std::jthread thread_;
+};
+
+class TeamAnalysis final : public Analysis {
+ public:
+  TeamAnalysis(Network& network, const RunOptions& options, const Signals& signals)
+      : team_({"aggregator", "--link", network.key() ? kAnyInterface : "127.0.0.1:0", "--whole-up-to", "0",
+               "--keep-ended", "1e9"},
+              options.team, options.http, network.key(), signals) {
+    url = await("url");
+    endpoint = await("endpoint");
+  }
+
+  std::vector<JobReport> finish() override {
+    team_.ask_to_stop();
+    return unpack_reports(await("reports"));
+  }
+
+ private:
+  std::string await(const std::string& name) {
+    return team_.await(name, [end = node_now() + 1min] {
+      if (node_now() > end) throw std::runtime_error("the aggregators have not answered for a minute");
+    });
+  }
+
+  PrivateTeam team_;
+};
+
+}  // namespace
+
+std::unique_ptr<Analysis> start_analysis(Network& network, const RunOptions& options, const Signals& signals) {
+  try {
+    if (options.team.aggregators > 1) return std::make_unique<TeamAnalysis>(network, options, signals);
+  } catch (const std::runtime_error& error) {
+    spdlog::warn("using one aggregator, since {} could not be started: {}", options.team.aggregators, error.what());
+  }
+  return std::make_unique<EmbeddedAnalysis>(network, options);
+}
+
+}  // namespace waitline

@@ -1,0 +1,130 @@
+#include "daemon/private_team.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "core/text.hpp"
+#include "daemon/report_output.hpp"
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr Duration kLookForAnswer = 5ms;
+constexpr Duration kTimeToEnd = 3s;
+
+/// The team stays on this node, and has nothing to do with the user's allocation or MPI settings.
+Environment team_environment(const std::filesystem::path& folder) {
+  Environment environment = own_environment();
+  std::erase_if(environment, [](const auto& variable) {
+    constexpr std::array kForeign{"OMPI_", "OPAL_", "PMI", "SLURM_", "PBS_", "LSB_", "PE_", "SGE_", "LD_PRELOAD"};
+    return std::ranges::any_of(kForeign, [&](const char* prefix) { return variable.first.starts_with(prefix); });
+  });
+  environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+                      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+                      {"OMPI_MCA_pml", "ob1"},
+                      {"OMPI_MCA_btl", "self,vader"},
+                      {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                      {"OMPI_MCA_mpi_yield_when_idle", "0"},
+                      {"OMPI_MCA_orte_tmpdir_base", folder}});
+  return environment;
+}
+
+/// Waitline's own complaint if there is one, and otherwise the launcher's first words.
+std::string cause_in(const std::string& log) {
+  constexpr std::string_view kOurs = "waitline: ";
+  std::istringstream lines(log);
+  std::string first_words;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(kOurs)) return printable(line.substr(kOurs.size()));
+    if (!line.starts_with("---") && !line.empty()) first_words += " " + line;
+  }
+  return "the aggregators have ended:" + printable(first_words, 300);
+}
+
+}  // namespace
+
+PrivateTeam::Folder::Folder() {
+  std::string name = std::filesystem::temp_directory_path() / "waitline-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot make " + printable(name));
+  path = name;
+}
+
+PrivateTeam::Folder::~Folder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+PrivateTeam::PrivateTeam(std::vector<std::string> arguments, const TeamOptions& team, const HttpOptions& http,
+                         const std::optional<LinkKey>& key, const Signals& signals) {
+  std::vector<std::string> command{
+      WAITLINE_MPIRUN, "--oversubscribe", "--bind-to", "none", "-n", std::to_string(team.aggregators),
+      own_executable()};
+  arguments.insert(arguments.end(), {"--parent", folder_.path, "--partition",
+                                     team.partition == Partition::kBlock ? "block" : "rolling"});
+  if (http.listen) arguments.insert(arguments.end(), {"--listen", http.listen->text()});
+  if (http.allow_remote) arguments.emplace_back("--allow-remote-http");
+  if (key) {
+    key->write(folder_.path / "key");
+    arguments.insert(arguments.end(), {"--key", folder_.path / "key"});
+  }
+  command.insert(command.end(), arguments.begin(), arguments.end());
+
+  std::array<int, 2> ends{};
+  const FileDescriptor log(open((folder_.path / "log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!log || pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start the aggregators");
+  const FileDescriptor input(ends[0]);
+  lifeline_ = FileDescriptor(ends[1]);
+  launcher_.emplace(command, team_environment(folder_.path), [&] {
+    signals.restore();
+    setpgid(0, 0);  // Ctrl-C is for the user's job, whose report is still wanted
+    dup2(input.get(), STDIN_FILENO);
+    dup2(log.get(), STDOUT_FILENO);
+    dup2(log.get(), STDERR_FILENO);
+  });
+}
+
+PrivateTeam::~PrivateTeam() {
+  ask_to_stop();
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    for (const NodeTime end = node_now() + kTimeToEnd; !launcher_->status() && node_now() < end;) {
+      std::this_thread::sleep_for(kLookForAnswer);
+    }
+    launcher_->signal(signal);
+  }
+  launcher_->wait();
+}
+
+std::optional<std::string> PrivateTeam::peek(const std::string& name) const {
+  const std::ifstream file(folder_.path / name, std::ios::binary);
+  if (!file) return std::nullopt;
+  return (std::ostringstream() << file.rdbuf()).str();
+}
+
+std::string PrivateTeam::await(const std::string& name, const std::function<void()>& meanwhile) {
+  for (;; std::this_thread::sleep_for(kLookForAnswer)) {
+    const bool ended = launcher_->status().has_value();
+    if (auto answer = peek(name)) return *answer;
+    if (ended) throw std::runtime_error(cause_in(peek("log").value_or("")));
+    meanwhile();
+  }
+}
+
+void ParentLink::answer(const std::string& name, const std::string& contents) const {
+  write_file(folder_ / name, contents);
+}
+
+bool ParentLink::asks_to_stop() {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, 0) > 0;
+}
+
+}  // namespace waitline
