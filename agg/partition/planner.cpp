@@ -27,6 +27,25 @@ double load_of_a_part(const InteractionGraph& graph, idx_t parts) {
   return rest / parts;
 }
 
+/// METIS cannot split a part that one heavy rank dominates. This moves that rank's companions to the lightest parts.
+void relieve_heavy_parts(const std::vector<idx_t>& loads, idx_t parts, std::vector<idx_t>& part_of) {
+  constexpr double kTolerated = 1.1;
+  std::vector<double> sums(static_cast<std::size_t>(parts));
+  for (std::size_t rank = 0; rank < loads.size(); ++rank) sums[part_of[rank]] += loads[rank];
+  const double mean = std::reduce(sums.begin(), sums.end()) / parts;
+  std::vector<bool> heavy;
+  for (const double sum : sums) heavy.push_back(sum > kTolerated * mean);
+  for (std::size_t rank = 0; rank < loads.size(); ++rank) {
+    double& own = sums[part_of[rank]];
+    if (!heavy[part_of[rank]] || own <= mean) continue;
+    const auto lightest = std::ranges::min_element(sums);
+    if (*lightest + loads[rank] > kTolerated * mean || loads[rank] > mean / 2) continue;
+    own -= loads[rank];
+    *lightest += loads[rank];
+    part_of[rank] = static_cast<idx_t>(lightest - sums.begin());
+  }
+}
+
 /// Empty if METIS fails.
 std::vector<idx_t> cut(const InteractionGraph& graph, idx_t parts) {
   auto vertices = static_cast<idx_t>(graph.ranks());
@@ -62,7 +81,9 @@ std::vector<idx_t> cut(const InteractionGraph& graph, idx_t parts) {
   const int result = (small ? METIS_PartGraphRecursive : METIS_PartGraphKway)(
       &vertices, &constraints, first.data(), neighbours.data(), loads.data(), nullptr, weights.data(), &parts, nullptr,
       nullptr, options.data(), &cut_weight, part_of.data());
-  return result == METIS_OK ? part_of : std::vector<idx_t>{};
+  if (result != METIS_OK) return {};
+  relieve_heavy_parts(loads, parts, part_of);
+  return part_of;
 }
 
 /// Gives each part to the aggregator that has most of it already, largest overlap first.
