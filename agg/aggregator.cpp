@@ -42,8 +42,9 @@ std::optional<Post> Aggregator::continue_step(Post in) {
       round_ = Round::kWholes;
       return take_parts(in);
     case Round::kWholes:
-      round_ = Round::kResults;
       return take_wholes(in);
+    case Round::kWindows:
+      return play_windows(in);
     case Round::kResults:
       take_results(in);
   }
@@ -60,18 +61,33 @@ Post Aggregator::take_parts(Post& in) {
 Post Aggregator::take_wholes(Post& in) {
   for_each_job_mail(in, [](Shard& shard, AggregatorRank, const JobMail& mail) { shard.take_wholes(mail); });
   // No summary is in flight now, so ranks can move and jobs can end.
+  for (const JobKey job : orders_.finished) {
+    if (Shard* ending = shard(job)) ending->finish();
+  }
+  for (const WindowOrder& order : orders_.windows) shards_.at(order.job).open_window(order);
+  round_ = Round::kWindows;
+  window_round_ = 0;
+  return play_windows(in);
+}
+
+Post Aggregator::play_windows(Post& in) {
   Post out(seat_.count);
+  for (const WindowOrder& order : orders_.windows) shards_.at(order.job).play_window_round(window_round_, in, out);
+  if (orders_.windows.empty() || window_round_++ == Window::kRounds) send_results(out);
+  return out;
+}
+
+void Aggregator::send_results(Post& out) {
+  round_ = Round::kResults;
   for (const Plan& plan : orders_.plans) {
     const auto [shard, opened] = shards_.try_emplace(plan.job, plan, seat_, max_pending_);
     if (!opened) shard->second.change_plan(plan, out);
   }
   for (auto& [job, shard] : shards_) {
     const bool finished = std::ranges::find(orders_.finished, job) != orders_.finished.end();
-    if (finished) shard.finish();
     shard.send_ledger(orders_.count_interactions || finished, out);
   }
   out.front().refused = std::exchange(refused_, {});
-  return out;
 }
 
 void Aggregator::take_results(Post& in) {

@@ -36,12 +36,14 @@ class Aggregator {
   [[nodiscard]] const Orders& orders() const { return orders_; }
 
  private:
-  enum class Round : std::uint8_t { kParts, kWholes, kResults };
+  enum class Round : std::uint8_t { kParts, kWholes, kWindows, kResults };
 
   template <class Visit>
   void for_each_job_mail(Post& in, Visit visit);
   Post take_parts(Post& in);
   Post take_wholes(Post& in);
+  Post play_windows(Post& in);
+  void send_results(Post& out);
   void take_results(Post& in);
 
   Seat seat_;
@@ -51,6 +53,7 @@ class Aggregator {
   RefusedFrames refused_;
   Orders orders_;
   Round round_ = Round::kParts;
+  int window_round_ = 0;
 };
 
 }  // namespace waitline

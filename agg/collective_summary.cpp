@@ -11,7 +11,15 @@ void keep_later(Arrival& latest, const Arrival& arrival) {
 
 void book_wait(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, Ledger& ledger) {
   const Arrival& own = entry.arrival;
-  if (culprit.known()) ledger.book(metric, own.rank, entry.site, std::min(culprit.begin, own.end) - own.begin);
+  if (!culprit.known()) return;
+  ledger.book({own.begin, std::min(culprit.begin, own.end) - own.begin, culprit.begin, culprit.rank, metric}, own.rank,
+              entry.site, entry.thread);
+}
+
+void note_meeting(const CollectiveEntry& entry, Ledger& ledger) {
+  if (entry.thread != 0) return;
+  ledger.meetings.push_back(
+      {entry.arrival.rank, {entry.arrival.begin, entry.has_all_ranks ? Meeting::kAllRanks : entry.operation.comm}});
 }
 
 void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, JobTime earliest_end,
@@ -22,7 +30,7 @@ void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival&
 
 }  // namespace
 
-CollectiveEntry CollectiveEntry::of(WorldRank rank, const Event& event) {
+CollectiveEntry CollectiveEntry::of(WorldRank rank, std::uint32_t ranks, const Event& event) {
   const CollectivePart& part = event.collective;
   return {.operation = {part.comm, part.sequence},
           .arrival = {event.enter + part.lead, event.exit - part.trail, rank, part.member, event.flags},
@@ -30,6 +38,7 @@ CollectiveEntry CollectiveEntry::of(WorldRank rank, const Event& event) {
           .size = part.size,
           .role = event.role,
           .is_root = part.member == part.root,
+          .has_all_ranks = part.size == ranks,
           .thread = event.thread};
 }
 
@@ -101,6 +110,7 @@ void CollectiveSummary::book(const CollectiveEntry& entry, Ledger& ledger) const
   }
   switch (role_) {
     case Role::kBarrier:
+      note_meeting(entry, ledger);
       book_wait(Metric::kWaitBarrier, entry, last_, ledger);
       book_completion(Metric::kBarrierCompletion, entry, last_, earliest_end_, ledger);
       break;
@@ -120,6 +130,7 @@ void CollectiveSummary::book(const CollectiveEntry& entry, Ledger& ledger) const
       }
       break;
     case Role::kInit:
+      note_meeting(entry, ledger);
       book_completion(Metric::kInitCompletion, entry, last_, earliest_end_, ledger);
       break;
     case Role::kFinalize:
@@ -137,6 +148,7 @@ void CollectiveSummary::book_all_to_all(const CollectiveEntry& entry, Ledger& le
   const Arrival& culprit = all_take_part ? last_ : last_sender_;
   if (!all_take_part && own.rank != culprit.rank && !(own.receives() && own.begin < culprit.begin)) return;
   const JobTime earliest_end = all_take_part ? earliest_end_ : std::min(earliest_receiver_end_, culprit.end);
+  note_meeting(entry, ledger);
   book_wait(Metric::kWaitNxN, entry, culprit, ledger);
   book_completion(Metric::kNxNCompletion, entry, culprit, earliest_end, ledger);
 }

@@ -51,13 +51,14 @@ struct CollectiveEntry {
   std::uint32_t size = 0;
   Role role = Role::kTimed;
   bool is_root = false;
+  bool has_all_ranks = false;
   std::uint8_t thread = 0;
 
-  static CollectiveEntry of(WorldRank rank, const Event& event);
+  static CollectiveEntry of(WorldRank rank, std::uint32_t ranks, const Event& event);
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(operation, arrival, site, size, role, is_root, thread);
+    archive(operation, arrival, site, size, role, is_root, has_all_ranks, thread);
   }
 };
 

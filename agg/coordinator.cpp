@@ -12,6 +12,8 @@ namespace {
 /// How long a job whose known collectors have closed waits for one that has not been heard of yet.
 constexpr Duration kWaitForUnseenRanks = 3s;
 constexpr std::uint64_t kStepsPerSample = 2;
+/// More than one step can bring, if they are taken after each.
+constexpr std::size_t kMaxNews = 128 * kMaxJobs;
 
 }  // namespace
 
@@ -33,7 +35,11 @@ bool Coordinator::open(const JobInfo& info, JobTime now) {
     if (!oldest->second.ended) return false;
     jobs_.erase(oldest);
   }
-  Job job{.info = info, .opened = now, .totals = JobTotals(info.ranks), .gauge = PartitionGauge(settings_.aggregators)};
+  Job job{.info = info,
+          .opened = now,
+          .totals = JobTotals(info.ranks),
+          .findings = Findings(info.ranks, settings_.findings),
+          .gauge = PartitionGauge(settings_.aggregators)};
   const auto id_is_taken = [&](const auto& entry) { return entry.second.info.id == job.info.id; };
   for (int twin = 2; std::ranges::any_of(jobs_, id_is_taken); ++twin)
     job.info.id = info.id + "-" + std::to_string(twin);
@@ -90,7 +96,13 @@ Orders Coordinator::give_orders(JobTime now) {
   for (auto& [key, job] : jobs_) {
     if (job.ended) continue;
     orders.idle = false;
-    if (stopping_ || is_over(job)) {
+    const bool over = stopping_ || is_over(job);
+    const std::optional<JobTime> horizon =
+        over ? JobTime::max() : job.windows.due(now, job.totals.statuses(), settings_.window_bytes);
+    if (horizon && job.plan)
+      orders.windows.push_back(
+          job.windows.order(*job.plan, settings_.aggregators, now, *horizon, job.totals.history().level()));
+    if (over) {
       orders.finished.push_back(key);
     } else if (job.next_owners) {
       const PlanStamp stamp{settings_.instance, job.plan ? job.plan->stamp.epoch + 1 : 0};
@@ -107,11 +119,19 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
     refused_ += in[from].refused;
     for (const auto& [key, mail] : in[from].jobs) {
       Job& job = jobs_.at(key);
-      job.totals.define(mail.sites);
+      job.sites.define(mail.sites);
       if (!mail.ledger) continue;
+      job.sites.add(*mail.ledger);
       job.totals.add(*mail.ledger);
+      job.windows.add(*mail.ledger);
       job.gauge.add(AggregatorRank{from}, *mail.ledger, now_);
       if (job.partition) job.partition->add(*mail.ledger);
+    }
+  }
+  // Only now are all sites known that the ledgers name.
+  for (const Mail& from : in) {
+    for (const auto& [key, mail] : from.jobs) {
+      if (mail.ledger) jobs_.at(key).findings.add(*mail.ledger, jobs_.at(key).sites);
     }
   }
   for (const Plan& plan : orders.plans) {
@@ -123,10 +143,31 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
     jobs_.at(key).ended = now_;
     jobs_.at(key).partition.reset();
   }
+  for (const WindowOrder& window : orders.windows) judge(jobs_.at(window.job));
   for (auto& [key, job] : jobs_) {
     if (!orders.count_interactions || !job.partition || !job.plan || job.next_owners) continue;
     job.next_owners = job.partition->decide(job.plan->owners, now_);
   }
+}
+
+void Coordinator::judge(Job& job) {
+  if (settings_.is_archive && !job.ended) return;
+  job.findings.judge({.statuses = job.totals.statuses(),
+                      .sites = job.sites,
+                      .is_archive = settings_.is_archive,
+                      .ended = job.ended.has_value(),
+                      .lost_events = job.totals.lost_events(),
+                      .clock_error = job.sources.clock_error(),
+                      .sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); },
+                      .announce =
+                          [&](const Finding& finding) {
+                            if (!job.ended && news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
+                          }});
+}
+
+std::vector<News> Coordinator::take_news() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(news_, {});
 }
 
 bool Coordinator::any_running() const {
@@ -151,7 +192,11 @@ std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
   const Job& job = found->second;
   JobReport report{.job = job.info};
   job.sources.describe(report, job.ended.value_or(now_), job.ended.has_value());
-  job.totals.describe(report, job.ended.has_value());
+  History history = job.totals.history();
+  job.findings.standstill().chart(history);
+  job.totals.describe(report, job.ended.has_value(), history);
+  report.sites = job.sites.report();
+  report.findings = job.findings.report();
   if (!job.totals.all_ranks_seen() && (job.ended || now_ - job.opened > kWaitForUnseenRanks)) {
     report.notes.insert(report.notes.begin(),
                         "Nothing was seen of " + describe_ranks(report.unseen_ranks()) +

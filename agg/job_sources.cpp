@@ -22,6 +22,7 @@ bool JobSources::hear(const Announcement& announcement, JobTime now) {
   source.node.name = announcement.node;
   source.node.ranks = announcement.ranks;
   source.node.clock_uncertainty = announcement.clock_uncertainty;
+  source.node.sampling_problem = announcement.sampling_problem;
   for (const std::string& note : announcement.notes) {
     if (notes_.size() < kMaxNotes) notes_.insert(note);
   }
@@ -39,6 +40,22 @@ Duration JobSources::silence(JobTime now) const {
     if (closed || !source.closed) shortest = std::min(shortest, now - source.heard);
   }
   return shortest;
+}
+
+Duration JobSources::clock_error() const {
+  std::array<Duration, 2> largest{};
+  for (const auto& [id, source] : sources_) {
+    largest[1] = std::max(largest[1], source.node.clock_uncertainty.value_or(0ns));
+    if (largest[1] > largest[0]) std::swap(largest[0], largest[1]);
+  }
+  return sources_.size() > 1 ? largest[0] + largest[1] : 0ns;
+}
+
+std::string JobSources::sampling_problem(WorldRank rank) const {
+  for (const auto& [id, source] : sources_) {
+    if (std::ranges::binary_search(source.node.ranks, rank)) return source.node.sampling_problem;
+  }
+  return {};
 }
 
 void JobSources::describe(JobReport& report, JobTime now, bool ended) const {

@@ -17,6 +17,9 @@ class JobSources {
   [[nodiscard]] bool all_closed() const;
   /// The time since any source that is still open, or else any at all, was last heard.
   [[nodiscard]] Duration silence(JobTime now) const;
+  /// By how much a wait between two nodes can be off.
+  [[nodiscard]] Duration clock_error() const;
+  [[nodiscard]] std::string sampling_problem(WorldRank rank) const;
   void describe(JobReport& report, JobTime now, bool ended) const;
 
  private:

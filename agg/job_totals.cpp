@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace waitline {
 namespace {
-
-/// A running rank whose status is this much older than the newest one cannot be compared with the others.
-constexpr Duration kStaleStatus = 3s;
 
 void note_losses(JobReport& report) {
   const Losses& losses = report.losses;
@@ -31,10 +27,9 @@ void note_losses(JobReport& report) {
 
 void JobTotals::add(const Ledger& ledger) {
   ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.at(rank) += times; });
-  ledger.by_site.for_each([&](std::uint64_t id, const SiteTotals& totals) {
-    const bool has_room = sites_.size() < kMaxSitesPerJob || sites_.contains(SiteId{id});
-    sites_[has_room ? SiteId{id} : kNoSite].totals += totals;
-  });
+  for (const Edge& edge : ledger.edges)
+    matrix_[groups_.of(edge.from) * groups_.count() + groups_.of(edge.to)] += edge.traffic;
+  history_.merge(ledger.history);
   ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
     std::optional<RankStatus>& known = statuses_.at(rank);
     if (!known) ++ranks_seen_;
@@ -45,15 +40,13 @@ void JobTotals::add(const Ledger& ledger) {
   losses_ += ledger.losses;
 }
 
-void JobTotals::define(const std::vector<Site>& sites) {
-  for (const Site& site : sites) {
-    if (sites_.size() < kMaxSitesPerJob || sites_.contains(site.id)) sites_[site.id].site = site;
-  }
+bool JobTotals::lost_events() const {
+  return losses_ != Losses{} ||
+         std::ranges::any_of(statuses_, [](const auto& status) { return status && status->dropped > 0; });
 }
 
 std::optional<Efficiency> JobTotals::efficiency(std::vector<WorldRank>& left_out) const {
-  JobTime newest = JobTime::min();
-  for (const auto& status : statuses_) newest = status ? std::max(newest, status->observed) : newest;
+  const JobTime newest = newest_of(statuses_);
   double sum = 0;
   double count = 0;
   Duration most{};
@@ -74,14 +67,11 @@ std::optional<Efficiency> JobTotals::efficiency(std::vector<WorldRank>& left_out
   return Efficiency{sum / count / seconds(most), seconds(most) / seconds(elapsed)};
 }
 
-void JobTotals::describe(JobReport& report, bool ended) const {
+void JobTotals::describe(JobReport& report, bool ended, const History& history) const {
   report.analysed = analysed_;
   report.traffic = traffic_;
   report.losses = losses_;
-  report.sites = sites_;
-  for (auto& [id, entry] : report.sites) {
-    if (entry.site.name.empty()) entry.site = {.id = id, .name = "(unknown)"};
-  }
+  report.matrix = matrix_;
   report.ranks.resize(statuses_.size());
   JobTime first = JobTime::max();
   JobTime last = JobTime::min();
@@ -97,7 +87,10 @@ void JobTotals::describe(JobReport& report, bool ended) const {
     last = std::max(last, status->until);
     if (!status->finalized) unfinalized.push_back(WorldRank{rank});
   }
-  if (ranks_seen_ > 0) report.elapsed = last - first;
+  if (ranks_seen_ > 0) {
+    report.elapsed = last - first;
+    report.history = history.report(first);
+  }
   std::vector<WorldRank> left_out;
   report.efficiency = efficiency(left_out);
 

@@ -10,21 +10,30 @@ namespace waitline {
 
 class JobTotals {
  public:
-  explicit JobTotals(std::uint32_t ranks) : by_rank_(ranks), statuses_(ranks) {}
+  explicit JobTotals(std::uint32_t ranks)
+      : by_rank_(ranks),
+        statuses_(ranks),
+        groups_(ranks),
+        matrix_(std::size_t{groups_.count()} * groups_.count()),
+        history_(groups_.count(), History::kFinestLevel) {}
 
   void add(const Ledger& ledger);
-  void define(const std::vector<Site>& sites);
 
   /// Fills in the numbers of a report, and notes on what they lack. A job that has ended is finished or aborted.
-  void describe(JobReport& report, bool ended) const;
+  void describe(JobReport& report, bool ended, const History& history) const;
   [[nodiscard]] bool all_ranks_seen() const { return ranks_seen_ == statuses_.size(); }
+  [[nodiscard]] const Statuses& statuses() const { return statuses_; }
+  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] bool lost_events() const;
 
  private:
   [[nodiscard]] std::optional<Efficiency> efficiency(std::vector<WorldRank>& left_out) const;
 
   std::vector<MetricTimes> by_rank_;
-  std::vector<std::optional<RankStatus>> statuses_;
-  std::map<SiteId, SiteReport> sites_;
+  Statuses statuses_;
+  RankGroups groups_;
+  std::vector<Traffic> matrix_;
+  History history_;
   std::size_t ranks_seen_ = 0;
   std::uint64_t analysed_ = 0;
   Traffic traffic_;

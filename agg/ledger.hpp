@@ -4,7 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "agg/history.hpp"
+#include "core/activity.hpp"
 #include "core/flat_map.hpp"
+#include "core/plain_vector.hpp"
 #include "core/rank_status.hpp"
 #include "core/report.hpp"
 
@@ -32,6 +35,95 @@ struct RankLoad {
   }
 };
 
+/// A wait of a main thread, with the call that ended it.
+struct Wait {
+  JobTime begin{};
+  Duration length{};
+  JobTime culprit_entered{};
+  WorldRank culprit{};
+  Metric metric{};
+
+  [[nodiscard]] JobTime end() const { return begin + length; }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(begin, length, culprit_entered, culprit, metric);
+  }
+};
+
+/// A main thread's part in a collective that synchronises all its members.
+struct Meeting {
+  static constexpr std::uint64_t kAllRanks = 0;
+
+  JobTime begin{};
+  std::uint64_t comm = kAllRanks;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(begin, comm);
+  }
+};
+
+/// The site of the time between two calls or regions.
+struct Stretch {
+  SiteId from{};
+  SiteId to{};
+
+  [[nodiscard]] SiteId id() const { return SiteId{combine(raw(from), raw(to))}; }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(from, to);
+  }
+};
+
+/// The waiting that one rank's extra time in one call path caused, in nanoseconds.
+struct Cost {
+  SiteId path{};
+  WorldRank rank{};
+  double direct = 0;
+  double indirect = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(path, rank, direct, indirect);
+  }
+};
+
+/// The waits of one rank at one site that go back to one call path.
+struct Effect {
+  SiteId path{};
+  SiteId site{};
+  WorldRank rank{};
+  Metric metric{};
+  double time = 0;
+  double waits = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(path, site, rank, metric, time, waits);
+  }
+};
+
+/// What a collector saw of a rank from outside.
+struct Sighting {
+  WorldRank rank{};
+  JobTime observed{};
+  std::vector<Sample> samples;
+  std::optional<Activity> activity;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(rank, observed, samples, activity);
+  }
+};
+
+template <class Value>
+struct Ranked {
+  WorldRank rank{};
+  Value value;
+};
+
 struct Ledger {
   FlatMap<MetricTimes> by_rank;
   FlatMap<SiteTotals> by_site;
@@ -43,6 +135,16 @@ struct Ledger {
   std::uint64_t crossing_sends = 0;  // to a rank that has another owner
   Traffic matched;
   Losses losses;
+  std::vector<Stretch> stretches;
+  std::vector<Cost> costs;
+  std::vector<Effect> effects;
+  std::vector<Sighting> sightings;
+  History history;
+  std::uint64_t blame_bytes = 0;  // how much more the next window will need
+
+  // These two stay on their aggregator, which hands them to the ranks' timelines.
+  PlainVector<Ranked<Wait>> waits;
+  PlainVector<Ranked<Meeting>> meetings;
 
   /// A time of zero or less books nothing.
   void book(Metric metric, WorldRank rank, SiteId site, Duration time) {
@@ -51,9 +153,16 @@ struct Ledger {
     by_site[raw(site)].metrics[metric] += time;
   }
 
+  void book(const Wait& wait, WorldRank rank, SiteId site, std::uint8_t thread) {
+    if (wait.length <= 0ns) return;
+    book(wait.metric, rank, site, wait.length);
+    if (thread == 0) waits.push_back({rank, wait});
+  }
+
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(by_rank, by_site, statuses, edges, loads, analysed, sends, crossing_sends, matched, losses);
+    archive(by_rank, by_site, statuses, edges, loads, analysed, sends, crossing_sends, matched, losses, stretches,
+            costs, effects, sightings, history, blame_bytes);
   }
 };
 

@@ -4,6 +4,7 @@
 // owner each run a Link of their own and agree. `outcome` has paired(), unmatched_send() and unmatched_receive().
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <vector>
@@ -67,6 +68,13 @@ class Link {
     return true;
   }
 
+  /// Whether a send, or a receive, that fits the pattern waits here for its partner.
+  [[nodiscard]] bool has_send(const Envelope& pattern) const {
+    return has(sends_, pattern) ||
+           std::ranges::any_of(passed_, [&](const auto& entry) { return fits(entry.second, pattern); });
+  }
+  [[nodiscard]] bool has_receive(const Envelope& pattern) const { return has(receives_, pattern); }
+
   /// No half will follow: pairs what a receive without a send held up, and gives up the rest.
   template <class Outcome>
   void finish(Outcome& outcome) {
@@ -101,6 +109,18 @@ class Link {
   static constexpr std::uint32_t kSearchDepth = 8;
 
   static bool peeks(const Half& receive) { return (receive.flags & kPeek) != 0; }
+
+  static bool fits(const Half& half, const Envelope& pattern) {
+    return pattern.accepts(
+        {static_cast<std::uint32_t>(half.channel >> 32U), static_cast<std::int32_t>(half.channel), pattern.peer});
+  }
+
+  static bool has(const Fifo<Half>& halves, const Envelope& pattern) {
+    for (std::uint32_t index = 0; index < halves.size(); ++index) {
+      if (fits(halves[index], pattern)) return true;
+    }
+    return false;
+  }
 
   template <class Outcome>
   void advance(Outcome& outcome) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "agg/blame/window_mail.hpp"
 #include "agg/collectives.hpp"
 #include "agg/rank_state.hpp"
 
@@ -15,13 +16,14 @@ namespace waitline {
 struct Orders {
   std::vector<Plan> plans;  // each opens a job, or changes its plan
   std::vector<JobKey> finished;
+  std::vector<WindowOrder> windows;
   bool count_interactions = false;
   bool idle = false;  // no job runs, so the next step may wait
   bool stop = false;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(plans, finished, count_interactions, idle, stop);
+    archive(plans, finished, windows, count_interactions, idle, stop);
   }
 };
 
@@ -50,10 +52,11 @@ struct JobMail {
   std::vector<MovedRank> moved_ranks;
   std::vector<CollectiveEntry> moved_entries;
   std::optional<Ledger> ledger;
+  std::optional<WindowMail> window;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(copies, sites, parts, wholes, moved_ranks, moved_entries, ledger);
+    archive(copies, sites, parts, wholes, moved_ranks, moved_entries, ledger, window);
   }
 };
 

@@ -62,7 +62,7 @@ void MessageWaits::receiver_lost(Completion send, Ledger& ledger) {
 void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
   Call& call = calls_[slot];
   if (--call.open_receives > 0) return;
-  ledger.book(Metric::kLateSender, rank_, call.site, call.late_sender.wait);
+  book(Metric::kLateSender, call, call.late_sender, ledger);
   close_send(slot, ledger);
   check_order(ledger);
 }
@@ -72,7 +72,7 @@ void MessageWaits::close_send(Slot slot, Ledger& ledger) {
   if (--call.open_sends > 0) return;
   // A lost sender may have been a late one, and then the call would book no late receiver.
   if (call.late_sender.wait == 0ns && !call.lost_a_sender) {
-    ledger.book(Metric::kLateReceiver, rank_, call.site, call.late_receiver.wait);
+    book(Metric::kLateReceiver, call, call.late_receiver, ledger);
   }
   if (!call.in_receiving) calls_.release(slot);
 }

@@ -73,6 +73,10 @@ class MessageWaits {
   };
 
   Call& current_call(const Event& event);
+  void book(Metric metric, const Call& call, const Largest& largest, Ledger& ledger) const {
+    ledger.book({call.enter, largest.wait, largest.culprit_entered, largest.culprit, metric}, rank_, call.site,
+                call.thread);
+  }
   void close_receive(Slot slot, Ledger& ledger);
   void close_send(Slot slot, Ledger& ledger);
   void check_order(Ledger& ledger);

@@ -89,12 +89,41 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
     }
     case EventKind::kGap:
       forget_requests(ledger);
-      break;
+      timeline_.note_gap();
+      return true;
     default:
       break;
   }
-  if (event.has(kLastOfCall)) waits_.end_call(ledger);
+  if (!event.has(kLastOfCall)) return true;
+  waits_.end_call(ledger);
+  if (event.thread == 0) timeline_.add(event, ledger);
   return true;
+}
+
+void RankState::observe(const Run& run, Ledger& ledger) {
+  if (!run.status || run.status->observed <= observed_) return;
+  observed_ = run.status->observed;
+  ledger.statuses[raw(rank_)] = *run.status;
+  if (run.samples.empty() && !run.activity) return;
+  std::optional<Activity>& activity =
+      ledger.sightings.emplace_back(Sighting{rank_, observed_, run.samples, run.activity}).activity;
+  if (!activity) return;
+  for (OpenCall& call : activity->calls) {
+    for (Need& need : call.needs) need.met = is_met(need, call);
+  }
+}
+
+bool RankState::is_met(const Need& need, const OpenCall& call) const {
+  const Envelope pattern = need.envelope();
+  const auto has_sent = [&](const Peer& other) { return other.incoming.has_send(pattern); };
+  if (need.kind == Awaits::kSender && pattern.peer == kAnyPeer) return std::ranges::any_of(peers_, has_sent);
+  const std::uint32_t* index = peer_index_.find(raw(pattern.peer));
+  if (index == nullptr || need.kind > Awaits::kReceiver) return false;
+  const Peer& other = peers_[*index];
+  if (need.kind == Awaits::kSender) return has_sent(other);
+  // A non-blocking send has its record already, and leaves the link when it is paired. A blocking one has none yet.
+  const bool recorded = call.role == Role::kWaitAll || call.role == Role::kWaitAny;
+  return recorded ? !other.outgoing.has_send(pattern) : other.outgoing.has_receive(pattern);
 }
 
 void RankState::deliver(const Copy& copy, Ledger& ledger) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "agg/blame/timeline.hpp"
 #include "agg/link.hpp"
 #include "agg/message_waits.hpp"
 #include "core/batch.hpp"
@@ -20,6 +21,9 @@ class RankState {
   /// Takes a half of a peer's, unless it has taken it before.
   void deliver(const Copy& copy, Ledger& ledger);
 
+  /// Passes on the run's status, samples and activity, unless it has seen them before.
+  void observe(const Run& run, Ledger& ledger);
+
   /// No event will follow.
   void finish(Ledger& ledger);
   /// Gives up every half that waits for its partner.
@@ -28,11 +32,13 @@ class RankState {
   void flush_interactions(Ledger& ledger);
 
   [[nodiscard]] WorldRank rank() const { return rank_; }
+  Timeline& timeline() { return timeline_; }
   [[nodiscard]] std::size_t pending() const { return halves_ + open_sends_.size() + held_.size() + waits_.pending(); }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(waits_, peers_, peer_index_, open_sends_, held_, next_position_, halves_, recent_events_);
+    archive(waits_, peers_, peer_index_, open_sends_, held_, next_position_, halves_, recent_events_, timeline_,
+            observed_);
   }
 
  private:
@@ -71,6 +77,7 @@ class RankState {
   void add_receive(const Event& event, Completion completion, Ledger& ledger);
   void hold_receive(const Event& event, Ledger& ledger);
   void forget_requests(Ledger& ledger);
+  [[nodiscard]] bool is_met(const Need& need, const OpenCall& call) const;
 
   WorldRank rank_;
   MessageWaits waits_;
@@ -81,6 +88,8 @@ class RankState {
   std::uint64_t next_position_ = 0;
   std::uint64_t halves_ = 0;  // in all links
   std::uint64_t recent_events_ = 0;
+  Timeline timeline_;
+  JobTime observed_ = JobTime::min();
 };
 
 }  // namespace waitline

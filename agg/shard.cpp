@@ -5,6 +5,9 @@
 namespace waitline {
 namespace {
 
+/// At the peak of a window, in all its lists together.
+constexpr std::size_t kBytesPerWait = 280;
+
 template <class Value>
 void move_append(std::vector<Value>& from, std::vector<Value>& to) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
@@ -16,6 +19,7 @@ void move_append(std::vector<Value>& from, std::vector<Value>& to) {
 Shard::Shard(Plan plan, Seat seat, std::size_t max_pending)
     : plan_(std::move(plan)),
       seat_(seat),
+      groups_(static_cast<std::uint32_t>(plan_.owners.size())),
       max_pending_(max_pending),
       ranks_(plan_.owners.size()),
       copies_to_mail_(seat.count) {}
@@ -66,17 +70,41 @@ void Shard::apply(const Run& run) {
     const bool stays_here = event.concerns_peer() && plan_.owner(event.message.envelope.peer) == seat_.rank;
     if (state.apply(position, event, ledger_)) {
       count(event, !stays_here);
-      if (event.kind == EventKind::kCollective) collectives_.add(CollectiveEntry::of(run.rank, event), ledger_);
+      if (event.kind == EventKind::kCollective)
+        collectives_.add(CollectiveEntry::of(run.rank, static_cast<std::uint32_t>(ranks_.size()), event), ledger_);
     }
     // The peer keeps its own mark: under an earlier plan, one of the two may have had this event and the other not.
     if (stays_here) state_of(event.message.envelope.peer).deliver(Copy::of(run.rank, position, event), ledger_);
     ++position;
   }
   added_since_count_ += 4 * run.events.size();
-  if (run.status) {
-    RankStatus& status = ledger_.statuses[raw(run.rank)];
-    if (run.status->observed >= status.observed || status.observed == JobTime{}) status = *run.status;
-  }
+  state.observe(run, ledger_);
+  hand_out_waits();
+}
+
+void Shard::hand_out_waits() {
+  ledger_.blame_bytes += kBytesPerWait * ledger_.waits.size() + sizeof(Meeting) * ledger_.meetings.size();
+  for (const auto& [rank, wait] : ledger_.waits) state_of(rank).timeline().waits.push_back(wait);
+  for (const auto& [rank, meeting] : ledger_.meetings) state_of(rank).timeline().meetings.push_back(meeting);
+  ledger_.waits.clear();
+  ledger_.meetings.clear();
+}
+
+void Shard::open_window(const WindowOrder& order) {
+  hand_out_waits();
+  window_.emplace(order, plan_, seat_.rank, ledger_, legacy_);
+  for (RankState* state : owned_) window_->add_rank(state->rank(), state->timeline());
+  ledger_.blame_bytes = 0;
+}
+
+void Shard::play_window_round(int round, Post& in, Post& out) {
+  std::vector<WindowMail> received(seat_.count);
+  std::vector<WindowMail> sent(seat_.count);
+  for (std::uint32_t from = 0; round > 0 && from < seat_.count; ++from)
+    received[from] = std::move(in[from].jobs[plan_.job].window).value();
+  window_->play_round(round, received, sent);
+  if (round == Window::kRounds) return window_.reset();
+  for (std::uint32_t to = 0; to < seat_.count; ++to) mail_to(AggregatorRank{to}, out).window = std::move(sent[to]);
 }
 
 void Shard::count(const Event& event, bool crosses) {
@@ -84,11 +112,13 @@ void Shard::count(const Event& event, bool crosses) {
   ++ledger_.analysed;
   SiteTotals& site = ledger_.by_site[raw(event.site)];
   if (event.has(kLastOfCall)) {
-    ++site.calls;
+    ledger_.blame_bytes += sizeof(Timeline::Step);
+    if (event.kind != EventKind::kRegion || event.has(kEnters)) ++site.calls;
     site.time += event.exit - event.enter;
   }
   if (event.kind == EventKind::kSend) {
     site.sent += {1, event.message.bytes};
+    site.sent_to |= std::uint64_t{1} << groups_.of(event.message.envelope.peer);
     ++ledger_.sends;
     if (crosses) ++ledger_.crossing_sends;
   }
@@ -120,6 +150,7 @@ void Shard::take_wholes(const JobMail& mail) {
 }
 
 void Shard::change_plan(const Plan& plan, Post& out) {
+  hand_out_waits();
   plan_ = plan;
   last_batch_.clear();
   for (const CollectiveEntry& entry : collectives_.take_entries()) {
@@ -156,6 +187,7 @@ void Shard::finish() {
 }
 
 void Shard::send_ledger(bool with_interactions, Post& out) {
+  hand_out_waits();
   if (with_interactions) {
     for (RankState* state : owned_) state->flush_interactions(ledger_);
   }

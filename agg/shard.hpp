@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "agg/blame/window.hpp"
 #include "agg/mail.hpp"
 
 namespace waitline {
@@ -23,8 +24,10 @@ class Shard {
   void send_parts(Post& out);
   void take_parts(AggregatorRank from, JobMail& mail, Post& out);
   void take_wholes(const JobMail& mail);
-  void change_plan(const Plan& plan, Post& out);
   void finish();
+  void open_window(const WindowOrder& order);
+  void play_window_round(int round, Post& in, Post& out);
+  void change_plan(const Plan& plan, Post& out);
   void send_ledger(bool with_interactions, Post& out);
   void take_moved(JobMail& mail);
   void end_step();
@@ -39,15 +42,19 @@ class Shard {
   void apply(const Run& run);
   void count(const Event& event, bool crosses);
   void keep_bound();
+  void hand_out_waits();
 
   Plan plan_;
   Seat seat_;
+  RankGroups groups_;
   std::size_t max_pending_;
   std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others
   std::vector<RankState*> owned_;
   Collectives collectives_;
   std::vector<CollectiveEntry> moved_entries_;
   Ledger ledger_;
+  std::optional<Window> window_;
+  Legacy legacy_;
   FlatMap<std::uint64_t> last_batch_;  // by source, under this plan
   std::vector<std::vector<Copy>> copies_to_mail_;
   std::vector<Site> new_sites_;

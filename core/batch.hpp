@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/event.hpp"
+#include "core/activity.hpp"
 #include "core/plan.hpp"
 #include "core/rank_status.hpp"
 #include "core/site.hpp"
@@ -18,6 +18,8 @@ struct Run {
   std::uint64_t first_position = 0;
   std::vector<Event> events;
   std::optional<RankStatus> status;
+  std::vector<Sample> samples;       // since the last status
+  std::optional<Activity> activity;  // as of the status
 };
 
 /// What the other end of a message needs to know of an event.

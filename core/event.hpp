@@ -21,9 +21,10 @@ enum class EventKind : std::uint8_t {
   kRelease,           // a held receive is now the next on its channel
   kReceiveCancelled,  // withdraws a posted receive
   kCollective,
-  kGap,  // events were dropped before this one
+  kGap,     // events were dropped before this one
+  kRegion,  // from now on the main thread is in the region that is this event's site, or in none
 };
-inline constexpr EventKind kLastEventKind = EventKind::kGap;
+inline constexpr EventKind kLastEventKind = EventKind::kRegion;
 
 enum EventFlag : std::uint8_t {
   kLastOfCall = 1U << 0U,
@@ -32,6 +33,7 @@ enum EventFlag : std::uint8_t {
   kSendsBytes = 1U << 3U,
   kReceivesBytes = 1U << 4U,
   kRequestsOpen = 1U << 5U,  // the rank has an unfinished request when the call returns
+  kEnters = 1U << 6U,        // the region is entered, not returned to
 };
 
 inline constexpr std::uint32_t kAnyComm = 0;

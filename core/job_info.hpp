@@ -34,6 +34,7 @@ struct Announcement {
   std::optional<Duration> clock_uncertainty;  // unknown in an archive
   bool closed = false;                        // its ranks have ended, and all their events are acknowledged
   std::vector<std::string> notes;
+  std::string sampling_problem;  // why its ranks' stacks cannot be sampled, if so
 };
 
 struct Acknowledgement {

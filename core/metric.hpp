@@ -23,6 +23,10 @@ enum class Metric : std::uint8_t {
   kEarlyScan,
   kFinalizeWait,
   kInitCompletion,
+  kDelayDirect,
+  kDelayIndirect,
+  kCriticalPath,
+  kOverlap,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -30,6 +34,8 @@ enum class MetricGroup : std::uint8_t {
   kPartOfWait,  // counted in another wait already
   kCompletion,  // time in a collective after the first rank has left it
   kEdge,        // start-up and shut-down
+  kBlame,       // waiting again, but booked where it was caused
+  kOther,       // no lost time
 };
 
 struct MetricInfo {
@@ -38,6 +44,9 @@ struct MetricInfo {
   std::string_view name;
   std::string_view meaning;
   std::string_view advice;
+
+  /// Whether it is booked on the rank that lost the time.
+  [[nodiscard]] constexpr bool is_lost_time() const { return group < MetricGroup::kBlame; }
 };
 
 inline constexpr auto kMetrics = std::to_array<MetricInfo>({
@@ -72,6 +81,14 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
      "A rank waited in MPI_Finalize for the last one to arrive.", "Share out the last phase, often the output."},
     {Metric::kInitCompletion, MetricGroup::kEdge, "init_completion",
      "A rank was still in MPI_Init after the first one had left.", "Check the launcher and the file system."},
+    {Metric::kDelayDirect, MetricGroup::kBlame, "delay_direct",
+     "Other ranks waited this long for this rank, because of its extra time here."},
+    {Metric::kDelayIndirect, MetricGroup::kBlame, "delay_indirect",
+     "Further ranks waited this long for those that this rank had delayed."},
+    {Metric::kCriticalPath, MetricGroup::kOther, "critical_path",
+     "Time on the chain of work that decides how long the job takes."},
+    {Metric::kOverlap, MetricGroup::kOther, "overlap",
+     "A rank worked outside MPI while one of its non-blocking operations was open."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

@@ -1,7 +1,10 @@
 // Where a rank stands. It travels beside the events, and stays right when they are dropped.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "core/time.hpp"
 
@@ -16,14 +19,29 @@ struct RankStatus {
   std::uint64_t dropped = 0;
   bool finalized = false;
   bool ended = false;  // the process is gone, and no event follows
+  Duration lag{};      // calls that returned in this last time before `observed` may not have been sent yet
+  Duration queued{};   // so far, the main thread's time waiting for a CPU
+  Duration blocked{};  // and asleep in the kernel
 
   [[nodiscard]] Duration span() const { return until - from; }
   [[nodiscard]] Duration useful() const { return span() - in_mpi; }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(observed, began, from, until, in_mpi, dropped, finalized, ended);
+    archive(observed, began, from, until, in_mpi, dropped, finalized, ended, lag, queued, blocked);
   }
 };
+
+/// By rank; empty for one that was not seen.
+using Statuses = std::vector<std::optional<RankStatus>>;
+
+/// A running rank whose status is this much older than the newest one is on a node that has fallen silent.
+inline constexpr Duration kStaleStatus = 3s;
+
+inline JobTime newest_of(const Statuses& statuses) {
+  JobTime newest{};
+  for (const auto& status : statuses) newest = status ? std::max(newest, status->observed) : newest;
+  return newest;
+}
 
 }  // namespace waitline

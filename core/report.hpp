@@ -8,8 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/finding.hpp"
 #include "core/job_info.hpp"
 #include "core/metric.hpp"
+#include "core/overview.hpp"
 #include "core/site.hpp"
 
 namespace waitline {
@@ -18,6 +20,8 @@ namespace waitline {
 constexpr double ratio(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
+
+constexpr double ratio(Duration part, Duration whole) { return whole > 0ns ? seconds(part) / seconds(whole) : 0; }
 
 enum class JobState : std::uint8_t { kRunning, kFinished, kAborted };
 
@@ -69,6 +73,7 @@ struct SiteTotals {
   std::uint64_t calls = 0;
   Duration time{};
   Traffic sent;
+  std::uint64_t sent_to = 0;  // a bit for each of the RankGroups
   MetricTimes metrics;
 
   bool operator==(const SiteTotals&) const = default;
@@ -77,13 +82,14 @@ struct SiteTotals {
     calls += other.calls;
     time += other.time;
     sent += other.sent;
+    sent_to |= other.sent_to;
     metrics += other.metrics;
     return *this;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(calls, time, sent, metrics);
+    archive(calls, time, sent, sent_to, metrics);
   }
 };
 
@@ -126,10 +132,11 @@ struct NodeReport {
   std::vector<WorldRank> ranks;
   std::optional<Duration> clock_uncertainty;  // unknown in an archive
   Duration silent_for{};                      // zero while its collector reports
+  std::string sampling_problem;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(name, ranks, clock_uncertainty, silent_for);
+    archive(name, ranks, clock_uncertainty, silent_for, sampling_problem);
   }
 };
 
@@ -161,6 +168,9 @@ struct JobReport {
   std::vector<NodeReport> nodes;
   PartitionReport partition;
   std::vector<std::string> notes;  // what is missing, in words; a report without notes is complete
+  std::vector<Finding> findings;   // a deadlock first, then the costliest
+  std::vector<Traffic> matrix;     // sent, by group of the sender and then of the receiver
+  HistoryReport history;
 
   [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
     std::vector<WorldRank> unseen;
@@ -172,6 +182,13 @@ struct JobReport {
 
   [[nodiscard]] std::size_t ranks_seen() const { return ranks.size() - unseen_ranks().size(); }
 
+  /// All ranks' time between Init and Finalize.
+  [[nodiscard]] Duration rank_time() const {
+    Duration sum{};
+    for (const RankReport& rank : ranks) sum += rank.span;
+    return sum;
+  }
+
   /// The name of the function that called this site, or nothing.
   [[nodiscard]] std::string_view caller_of(const Site& site) const {
     const auto parent = sites.find(site.parent);
@@ -180,7 +197,8 @@ struct JobReport {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes);
+    archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes,
+            findings, matrix, history);
   }
 };
 

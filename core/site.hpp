@@ -9,22 +9,50 @@
 
 namespace waitline {
 
+enum class SiteKind : std::uint8_t {
+  kFunction,
+  kMpiCall,
+  kRegion,   // marked by the user, or recorded in an archive
+  kStretch,  // the time between two calls, in a program that nobody instrumented
+  kLine,     // where a stack sample found its innermost function; it has no name
+};
+inline constexpr SiteKind kLastSiteKind = SiteKind::kLine;
+
 struct Site {
   SiteId id = kNoSite;
   SiteId parent = kNoSite;
   std::string name;
   std::string file;  // a source file; without debug information, a library and offset; in an archive, empty
   std::uint32_t line = 0;
-  bool in_mpi = false;
+  SiteKind kind = SiteKind::kFunction;
 
-  static Site make(SiteId parent, std::string name, std::string file, std::uint32_t line, bool in_mpi) {
-    const SiteId id{combine(combine(combine(raw(parent), name), file), line)};
-    return {id, parent, std::move(name), std::move(file), line, in_mpi};
+  static Site make(SiteId parent, std::string name, std::string file, std::uint32_t line, SiteKind kind) {
+    const SiteId id{combine(combine(combine(combine(raw(parent), name), file), line), raw(kind))};
+    return {id, parent, std::move(name), std::move(file), line, kind};
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(id, parent, name, file, line, in_mpi);
+    archive(id, parent, name, file, line, kind);
+  }
+};
+
+/// A place in a function. Without debug information, `file` is the library and offset, and `line` is 0.
+struct CodePlace {
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+
+  bool operator==(const CodePlace&) const = default;
+
+  /// "solver.c:12", or the library and offset.
+  [[nodiscard]] std::string location() const;
+  /// "solve (solver.c:12)", or as much of that as is known.
+  [[nodiscard]] std::string text() const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(function, file, line);
   }
 };
 

@@ -18,6 +18,8 @@ enum class Ticks : std::uint64_t {};
 
 constexpr double seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
 
+constexpr double nanoseconds(Duration span) { return static_cast<double>(span.count()); }
+
 constexpr Duration from_seconds(double span) {
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(span));
 }

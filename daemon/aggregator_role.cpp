@@ -15,7 +15,8 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
                                              .aggregators = team.seat().count,
                                              .rolling = options.team.partition == Partition::kRolling,
                                              .whole_up_to = options.whole_up_to,
-                                             .keep_ended = options.keep_ended});
+                                             .keep_ended = options.keep_ended,
+                                             .findings = options.team.findings});
     web_.emplace(options.http, *coordinator_, if_taken);
   } else {
     Address address{beside_first ? Address::parse(link, 0).ip : "0.0.0.0"};
@@ -28,8 +29,13 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
   endpoints_ = share(team, advertised);
 }
 
-void AggregatorRole::serve(const std::function<bool()>& should_stop, Duration grace) {
-  Server(*gateway_, team_, coordinator_ ? &*coordinator_ : nullptr, endpoints_).run(should_stop, grace);
+void AggregatorRole::serve(const std::function<bool()>& should_stop, const std::function<void(std::vector<News>)>& tell,
+                           Duration grace) {
+  const auto before_step = [&] {
+    if (std::vector<News> news = coordinator_->take_news(); !news.empty()) tell(std::move(news));
+    return should_stop();
+  };
+  Server(*gateway_, team_, coordinator_ ? &*coordinator_ : nullptr, endpoints_).run(before_step, grace);
 }
 
 }  // namespace waitline

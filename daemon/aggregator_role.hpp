@@ -12,7 +12,9 @@ class AggregatorRole {
   AggregatorRole(Network& network, Team& team, const std::string& link, const AggregatorOptions& options,
                  Web::IfTaken if_taken);
 
-  void serve(const std::function<bool()>& should_stop, Duration grace);
+  /// Aggregator 0 calls both functions before each step, the second if there is news.
+  void serve(const std::function<bool()>& should_stop, const std::function<void(std::vector<News>)>& tell,
+             Duration grace);
 
   [[nodiscard]] bool leads() const { return coordinator_.has_value(); }
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }

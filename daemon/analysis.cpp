@@ -19,10 +19,16 @@ class EmbeddedAnalysis final : public Analysis {
  public:
   EmbeddedAnalysis(Network& network, const RunOptions& options)
       : role_(network, team_, network.key() ? kAnyInterface : "inproc://aggregator",
-              {.http = options.http, .keep_ended = Duration::max()}, Web::IfTaken::kUseAnotherPort),
+              {.http = options.http, .team = options.team, .keep_ended = Duration::max()},
+              Web::IfTaken::kUseAnotherPort),
         thread_([this](const std::stop_token& stop) { serve(stop); }) {
     endpoint = role_.endpoint();
     url = role_.url();
+  }
+
+  std::vector<News> take_news() override {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(news_, {});
   }
 
   std::vector<JobReport> finish() override {
@@ -38,7 +44,11 @@ class EmbeddedAnalysis final : public Analysis {
  private:
   void serve(const std::stop_token& stop) {
     try {
-      role_.serve([&] { return stop.stop_requested(); }, kGraceForOtherNodes);
+      const auto keep = [&](const std::vector<News>& news) {
+        const std::scoped_lock lock(mutex_);
+        if (news_.size() < kMaxNotes) news_.insert(news_.end(), news.begin(), news.end());
+      };
+      role_.serve([&] { return stop.stop_requested(); }, keep, kGraceForOtherNodes);
     } catch (const std::exception& error) {
       failure_ = error.what();
       spdlog::error("the analysis has stopped, and the job goes on: {}", failure_);
@@ -48,6 +58,8 @@ class EmbeddedAnalysis final : public Analysis {
   SoloTeam team_;
   AggregatorRole role_;
   std::string failure_;
+  std::mutex mutex_;
+  std::vector<News> news_;
   std::jthread thread_;
 };
 
@@ -59,6 +71,13 @@ class TeamAnalysis final : public Analysis {
               options.team, options.http, network.key(), signals) {
     url = await("url");
     endpoint = await("endpoint");
+  }
+
+  std::vector<News> take_news() override {
+    const std::optional<std::string> news = team_.take("news-" + std::to_string(heard_));
+    if (!news) return {};
+    ++heard_;
+    return unpack_news(*news);
   }
 
   std::vector<JobReport> finish() override {
@@ -74,6 +93,7 @@ class TeamAnalysis final : public Analysis {
   }
 
   PrivateTeam team_;
+  std::size_t heard_ = 0;
 };
 
 }  // namespace

@@ -14,6 +14,8 @@ class Analysis {
  public:
   virtual ~Analysis() = default;
 
+  /// What has happened to findings since the last call.
+  virtual std::vector<News> take_news() = 0;
   /// Gives collectors on other nodes a moment to close, ends all jobs, and returns their reports.
   virtual std::vector<JobReport> finish() = 0;
 

@@ -15,13 +15,22 @@ constexpr std::size_t kSampleEvents = 1U << 21U;
 constexpr std::size_t kFewestSampled = 512;
 constexpr std::size_t kMostSampled = 16384;
 
+/// What is left for a window beside the program itself, the reader's buffers, and one more step's events.
+std::size_t window_bytes(std::size_t mebibytes) {
+  return (mebibytes - std::min<std::size_t>(mebibytes * 3 / 4, 56)) << 20U;
+}
+
 }  // namespace
 
 ArchiveAnalysis::ArchiveAnalysis(const otf2::Archive& archive, Team& team, const ReplayOptions& options)
     : archive_(archive),
       team_(team),
       partition_(options.team.partition),
-      coordinator_({.instance = 1, .aggregators = team.seat().count}),
+      coordinator_({.instance = 1,
+                    .aggregators = team.seat().count,
+                    .findings = options.team.findings,
+                    .window_bytes = window_bytes(options.memory_mebibytes),
+                    .is_archive = true}),
       aggregator_(team.seat(), leads() ? &coordinator_ : nullptr) {}
 
 void ArchiveAnalysis::run(const std::function<void(double)>& show) {
@@ -39,6 +48,7 @@ void ArchiveAnalysis::run(const std::function<void(double)>& show) {
       before_last_read = source.frontier();
       read_some(source);
     }
+    if (leads()) coordinator_.note_read(kJob, all.frontier);
     step();
     all = compare_progress(source, ranks.size());
   }

@@ -51,6 +51,7 @@ void add_http(CLI::App& command, HttpOptions& http, const std::string& otherwise
 
 void add_output(CLI::App& command, OutputOptions& output) {
   command.add_option("--json", output.json_file, "Write the final report to this file")->type_name("FILE");
+  command.add_option("--html", output.html_file, "Write it as a web page that needs no server")->type_name("FILE");
   command.add_flag("-q,--quiet", output.quiet, "Print only warnings and errors");
 }
 
@@ -72,6 +73,14 @@ void add_team(CLI::App& command, TeamOptions& team, bool starts_it) {
   }
   add_choice(command, "--partition", team.partition, {{"rolling", Partition::kRolling}, {"block", Partition::kBlock}},
              "Give ranks to aggregators by who talks to whom (default), or in fixed blocks");
+  command
+      .add_option("--finding-share", team.findings.least_share,
+                  "A finding costs at least this share of the job's recent time (default 0.05)")
+      ->check(CLI::Range(0.001, 1.0).description(""))
+      ->type_name("SHARE");
+  add_seconds(command, "--finding-seconds", team.findings.least_time, "And at least this much, over all ranks");
+  add_seconds(command, "--stall-after", team.findings.stall_after,
+              "Call it a stall when all wait this long for a rank that stands still");
 }
 
 void add_parent(CLI::App& command, TeamOptions& team) { command.add_option("--parent", team.parent_folder)->group(""); }
@@ -94,6 +103,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     add_run();
     add_replay();
+    add_top();
     add_collector();
     add_aggregator();
     command("keygen", "Make a key for the links between collectors and aggregators",
@@ -154,6 +164,8 @@ class CommandLine {
     add_choice(*run_command_, "--nodes", run_.nodes,
                {{"auto", Nodes::kAuto}, {"one", Nodes::kOne}, {"many", Nodes::kMany}},
                "Whether to follow mpirun to other nodes (default: if hosts are named or allocated)");
+    run_command_->add_flag("--abort-on-deadlock", run_.abort_on_deadlock,
+                           "End the job once it is certain that it cannot go on");
   }
 
   void add_replay() {
@@ -163,6 +175,17 @@ class CommandLine {
     add_http(replay, replay_.http, "default nowhere");
     add_team(replay, replay_.team, true);
     add_parent(replay, replay_.team);
+    replay
+        .add_option("--memory", replay_.memory_mebibytes, "A larger archive is blamed in several windows (default 256)")
+        ->check(CLI::Range(32U, 1U << 24U).description(""))
+        ->type_name("MIB");
+  }
+
+  void add_top() {
+    CLI::App& top = command("top", "Show the jobs, findings and worst ranks of a running Waitline",
+                            [this] { return show_top(top_); });
+    add_address(top, "address", top_.server, kDefaultHttpPort, "Where it listens (default 127.0.0.1:10477)");
+    add_seconds(top, "--interval", top_.interval, "The time between refreshes");
   }
 
   void add_collector() {
@@ -205,6 +228,7 @@ class CommandLine {
   std::string new_key_file_;
   RunOptions run_;
   ReplayOptions replay_;
+  TopOptions top_;
   CollectorOptions collector_;
   AggregatorOptions aggregator_;
 };

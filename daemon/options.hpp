@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/time.hpp"
+#include "core/finding.hpp"
 #include "wire/address.hpp"
 
 namespace waitline {
@@ -17,6 +17,7 @@ struct HttpOptions {
 
 struct OutputOptions {
   std::string json_file;
+  std::string html_file;
   bool quiet = false;
 };
 
@@ -26,6 +27,7 @@ enum class Nodes : std::uint8_t { kAuto, kOne, kMany };
 struct TeamOptions {
   std::uint32_t aggregators = 1;
   Partition partition = Partition::kRolling;
+  FindingSettings findings;
   std::string parent_folder;  // only in the ranks of a PrivateTeam
 };
 
@@ -37,6 +39,7 @@ struct RunOptions {
   Nodes nodes = Nodes::kAuto;
   HttpOptions http;
   OutputOptions output;
+  bool abort_on_deadlock = false;
   std::vector<std::string> command;
 };
 
@@ -45,6 +48,12 @@ struct ReplayOptions {
   HttpOptions http;
   OutputOptions output;
   std::string archive;
+  std::uint32_t memory_mebibytes = 256;
+};
+
+struct TopOptions {
+  Address server{.port = kDefaultHttpPort};
+  Duration interval = 1s;
 };
 
 struct CollectorOptions {

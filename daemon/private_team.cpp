@@ -69,6 +69,9 @@ PrivateTeam::PrivateTeam(std::vector<std::string> arguments, const TeamOptions& 
       own_executable()};
   arguments.insert(arguments.end(), {"--parent", folder_.path, "--partition",
                                      team.partition == Partition::kBlock ? "block" : "rolling"});
+  arguments.insert(arguments.end(), {"--finding-share", std::to_string(team.findings.least_share), "--finding-seconds",
+                                     std::to_string(seconds(team.findings.least_time)), "--stall-after",
+                                     std::to_string(seconds(team.findings.stall_after))});
   if (http.listen) arguments.insert(arguments.end(), {"--listen", http.listen->text()});
   if (http.allow_remote) arguments.emplace_back("--allow-remote-http");
   if (key) {
@@ -107,6 +110,12 @@ std::optional<std::string> PrivateTeam::peek(const std::string& name) const {
   const std::ifstream file(folder_.path / name, std::ios::binary);
   if (!file) return std::nullopt;
   return (std::ostringstream() << file.rdbuf()).str();
+}
+
+std::optional<std::string> PrivateTeam::take(const std::string& name) const {
+  std::optional<std::string> answer = peek(name);
+  if (answer) std::filesystem::remove(folder_.path / name);
+  return answer;
 }
 
 std::string PrivateTeam::await(const std::string& name, const std::function<void()>& meanwhile) {

@@ -27,6 +27,7 @@ class PrivateTeam {
   /// Waits for the answer of this name, and calls `meanwhile` now and then. Throws if the team ends without it.
   std::string await(const std::string& name, const std::function<void()>& meanwhile);
   [[nodiscard]] std::optional<std::string> peek(const std::string& name) const;
+  [[nodiscard]] std::optional<std::string> take(const std::string& name) const;
   void ask_to_stop() { lifeline_ = FileDescriptor(); }
 
  private:

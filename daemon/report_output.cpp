@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "exporters/json.hpp"
+#include "exporters/page.hpp"
 #include "exporters/text_report.hpp"
 
 namespace waitline {
@@ -70,10 +71,13 @@ std::vector<JobReport> all_reports(const ReportSource& source) {
   return reports;
 }
 
-void check_output(const OutputOptions& options) { check_file(options.json_file); }
+void check_output(const OutputOptions& options) {
+  check_file(options.json_file);
+  check_file(options.html_file);
+}
 
 void write_output(const OutputOptions& options, std::vector<JobReport> reports, std::FILE* text_stream) {
-  if (options.json_file == "-") text_stream = stderr;
+  if (options.json_file == "-" || options.html_file == "-") text_stream = stderr;
   for (const JobReport& report : reports) {
     const std::string gap = text_stream == stderr ? "\n" : "";
     if (!options.quiet) std::fputs((gap + text_report(report)).c_str(), text_stream);
@@ -81,14 +85,16 @@ void write_output(const OutputOptions& options, std::vector<JobReport> reports, 
       std::fputs(("waitline: " + note + "\n").c_str(), stderr);
     }
   }
-  if (options.json_file.empty()) return;
   std::ranges::stable_sort(reports, std::greater{},
                            [](const JobReport& report) { return seconds(report.elapsed) * report.job.ranks; });
-  for (std::size_t index = 0; index < reports.size(); ++index) {
-    const std::string name = numbered(options.json_file, index);
-    write_file(name, report_json(reports[index]));
-    if (reports.size() > 1 && !options.quiet)
-      fmt::print(stderr, "waitline: job {} is in {}\n", reports[index].job.id, printable(name));
+  for (const auto& [file, format] :
+       {std::pair(options.json_file, &report_json), std::pair(options.html_file, &saved_page)}) {
+    for (std::size_t index = 0; !file.empty() && index < reports.size(); ++index) {
+      const std::string name = numbered(file, index);
+      write_file(name, format(reports[index]));
+      if (reports.size() > 1 && !options.quiet)
+        fmt::print(stderr, "waitline: job {} is in {}\n", reports[index].job.id, printable(name));
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "collectors/node/collector.hpp"
+#include "collectors/node/process_tree.hpp"
 #include "core/text.hpp"
 #include "daemon/analysis.hpp"
 #include "daemon/child.hpp"
@@ -11,12 +12,19 @@
 #include "daemon/report_output.hpp"
 #include "daemon/signal_witness.hpp"
 #include "daemon/web.hpp"
+#include "exporters/finding_text.hpp"
 #include "wire/system.hpp"
 
 namespace waitline {
 namespace {
 
 constexpr Duration kWaitForDelivery = 20s;
+constexpr Duration kTimeToEnd = 15s;
+
+/// The command may be a script, which would not pass a signal on to its launcher.
+void signal_family(pid_t command, int signal) {
+  for (const pid_t process : family_of(command)) kill(process, signal);
+}
 
 /// Aggregators that other nodes can reach listen on every interface, which is no address to connect to.
 std::string from_this_node(const std::string& endpoint) {
@@ -47,6 +55,7 @@ class Watch {
       while (!job.status()) {
         collector_.turn(signals_.file(), 1s);
         pass_on_signals(job);
+        act_on_news(job);
       }
       collector_.deliver(kWaitForDelivery);
     });
@@ -71,6 +80,18 @@ class Watch {
     while (const std::optional<int> signal = signals_.take()) {
       if (*signal != SIGCHLD && !witness_.saw(*signal)) job.signal(*signal);
     }
+  }
+
+  void act_on_news(const Child& job) {
+    for (const News& news : analysis_->take_news()) {
+      const bool is_deadlock = news.finding.reason == Reason::kDeadlock && news.finding.active;
+      if (!options_.output.quiet || is_deadlock) spdlog::warn("{}", describe(news));
+      if (!is_deadlock || !options_.abort_on_deadlock || aborted_) continue;
+      spdlog::warn("ending the job, as --abort-on-deadlock asks");
+      aborted_ = node_now();
+      signal_family(job.id(), SIGTERM);
+    }
+    if (aborted_ && node_now() > *aborted_ + kTimeToEnd) signal_family(job.id(), SIGKILL);
   }
 
   [[nodiscard]] JobReport report_of_nothing(int wait_status) const {
@@ -107,6 +128,7 @@ class Watch {
   std::string socket_name_;
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
+  std::optional<NodeTime> aborted_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "daemon/commands.hpp"
 #include "daemon/private_team.hpp"
 #include "daemon/report_output.hpp"
+#include "exporters/finding_text.hpp"
 
 namespace waitline {
 namespace {
@@ -45,13 +46,20 @@ int serve_as_aggregator(const AggregatorOptions& options) {
       spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
                    role.endpoint(), role.url());
     }
-    role.serve([&] { return signals.take().has_value(); }, 0s);
+    const auto log = [](const std::vector<News>& news) {
+      for (const News& item : news)
+        spdlog::log(item.finding.active ? spdlog::level::warn : spdlog::level::info, "{}", describe(item));
+    };
+    role.serve([&] { return signals.take().has_value(); }, log, 0s);
     return 0;
   }
   const ParentLink parent(options.team.parent_folder);
   parent.answer("endpoint", role.endpoint());
   parent.answer("url", role.url());
-  role.serve([&] { return ParentLink::asks_to_stop() || signals.take(); }, kGraceForOtherNodes);
+  std::size_t told = 0;
+  role.serve([&] { return ParentLink::asks_to_stop() || signals.take(); },
+             [&](const std::vector<News>& news) { parent.answer("news-" + std::to_string(told++), pack(news)); },
+             kGraceForOtherNodes);
   parent.answer("reports", pack(all_reports(role.reports())));
   return 0;
 }

@@ -1,4 +1,22 @@
-add_library(waitline_exporters STATIC call_places.cpp http_server.cpp json.cpp prometheus.cpp routes.cpp
-                                      text_layout.cpp text_report.cpp)
+# Joins files of view/ into one module, so that a build needs no Node.js. They import only from each other.
+function(join_view variable)
+  set(joined "")
+  foreach(name ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS view/${name})
+    file(READ ${CMAKE_CURRENT_SOURCE_DIR}/view/${name} text)
+    string(REGEX REPLACE "import {[^}]*} from \"[^\"]*\";\n" "" text "${text}")
+    string(APPEND joined "${text}")
+  endforeach()
+  set(${variable} "${joined}" PARENT_SCOPE)
+endfunction()
+join_view(VIEW_STYLE view.css)
+join_view(VIEW_SCRIPT dom.js format.js charts.js tree.js view.js)
+join_view(PAGE_SCRIPT page.js)
+configure_file(view_files.hpp.in view_files.hpp @ONLY)
+
+add_library(waitline_exporters STATIC call_places.cpp call_tree.cpp finding_text.cpp http_client.cpp http_server.cpp
+                                      json.cpp json_overview.cpp page.cpp prometheus.cpp routes.cpp text_layout.cpp
+                                      text_report.cpp)
+target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::PROMETHEUS ${CIVETWEB})

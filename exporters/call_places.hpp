@@ -10,19 +10,11 @@ namespace waitline {
 
 struct CallPlace {
   std::string call;
-  std::string function;
-  std::string file;
-  std::uint32_t line = 0;
+  CodePlace place;
   SiteTotals totals;
-
-  /// "solve (solver.c:12)", or as much of that as is known.
-  [[nodiscard]] std::string where() const;
 };
 
 /// Those with the most waiting first.
 std::vector<CallPlace> call_places(const JobReport& report);
-
-/// "solver.c:12", or the library and offset.
-std::string short_location(const std::string& file, std::uint32_t line);
 
 }  // namespace waitline

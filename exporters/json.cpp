@@ -1,13 +1,10 @@
 #include "exporters/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "exporters/call_places.hpp"
+#include "exporters/json_overview.hpp"
 
 namespace waitline {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 constexpr std::size_t kSitesPerMetric = 100;
@@ -38,9 +35,9 @@ Json metric_of(Metric metric, const JobReport& report, std::vector<CallPlace>& p
     regions[place.call] += time;
     if (by_site.size() == kSitesPerMetric) continue;
     by_site.push_back({{"region", place.call},
-                       {"function", place.function},
-                       {"file", place.file},
-                       {"line", place.line},
+                       {"function", place.place.function},
+                       {"file", place.place.file},
+                       {"line", place.place.line},
                        {"seconds", seconds(time)}});
   }
   Json by_region = Json::object();
@@ -80,27 +77,37 @@ Json partition_of(const PartitionReport& partition) {
       {"cross_share", partition.cross_share}, {"balance", partition.balance}, {"moved_ranks", partition.moved_ranks}};
 }
 
+Json view_of(const JobReport& report) {
+  return {{"schema", kSchema},
+          {"job", job_of(report)},
+          {"complete", report.notes.empty()},
+          {"notes", report.notes},
+          {"findings", findings_json(report)},
+          {"events",
+           {{"analysed", report.analysed},
+            {"dropped", report.losses.dropped},
+            {"unmatched", report.losses.unmatched},
+            {"incomplete_collectives", report.losses.incomplete}}},
+          {"traffic", {{"messages", report.traffic.messages}, {"bytes", report.traffic.bytes}}},
+          {"efficiency", efficiency_of(report)},
+          {"history", history_json(report)},
+          {"matrix", matrix_json(report)},
+          {"call_tree", call_tree_json(report)}};
+}
+
 }  // namespace
 
+std::string view_json(const JobReport& report) { return text_of(view_of(report)); }
+
 std::string report_json(const JobReport& report) {
+  Json json = view_of(report);
   std::vector<CallPlace> places = call_places(report);
-  Json metrics = Json::object();
-  for (const MetricInfo& entry : kMetrics) metrics[std::string(entry.name)] = metric_of(entry.metric, report, places);
-  return text_of({{"schema", kSchema},
-                  {"job", job_of(report)},
-                  {"complete", report.notes.empty()},
-                  {"notes", report.notes},
-                  {"events",
-                   {{"analysed", report.analysed},
-                    {"dropped", report.losses.dropped},
-                    {"unmatched", report.losses.unmatched},
-                    {"incomplete_collectives", report.losses.incomplete}}},
-                  {"traffic", {{"messages", report.traffic.messages}, {"bytes", report.traffic.bytes}}},
-                  {"metrics", metrics},
-                  {"efficiency", efficiency_of(report)},
-                  {"useful_seconds", useful_seconds_of(report)},
-                  {"nodes", nodes_of(report)},
-                  {"partition", partition_of(report.partition)}});
+  for (const MetricInfo& entry : kMetrics)
+    json["metrics"][std::string(entry.name)] = metric_of(entry.metric, report, places);
+  json["useful_seconds"] = useful_seconds_of(report);
+  json["nodes"] = nodes_of(report);
+  json["partition"] = partition_of(report.partition);
+  return text_of(json);
 }
 
 std::string jobs_json(const ReportSource& source) {
@@ -111,6 +118,7 @@ std::string jobs_json(const ReportSource& source) {
     jobs.push_back(job_of(*report));
     jobs.back().erase("unseen_ranks");
     jobs.back()["efficiency"] = efficiency_of(*report);
+    jobs.back()["active_findings"] = std::ranges::count(report->findings, true, &Finding::active);
   }
   return text_of({{"jobs", jobs}});
 }

@@ -15,6 +15,7 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 constexpr std::size_t kRankSeries = 120;
 constexpr std::size_t kSiteSeries = 10;
+constexpr std::size_t kFindingSeries = 5;
 constexpr std::size_t kLabelBytes = 200;
 
 /// Values are read from the reports at each scrape. A Registry would hold a second copy of them all.
@@ -48,6 +49,7 @@ class JobSeries {
     add_counts();
     add_waits();
     add_rank_waits();
+    add_findings();
     add_partition();
   }
 
@@ -89,12 +91,19 @@ class JobSeries {
 
   void add_waits() {
     for (const MetricInfo& entry : kMetrics) {
+      if (!entry.is_lost_time()) continue;
       add("wait_seconds_total", "Time waited, summed over all ranks. late_sender includes late_sender_wrong_order.",
           seconds(report_.totals[entry.metric]), {{"kind", std::string(entry.name)}});
     }
+    for (const Metric metric : {Metric::kDelayDirect, Metric::kDelayIndirect}) {
+      add("delay_seconds_total", "Waiting for which a cause was found.", seconds(report_.totals[metric]),
+          {{"kind", std::string(info(metric).name)}});
+    }
+    add("overlap_seconds_total", std::string(info(Metric::kOverlap).meaning),
+        seconds(report_.totals[Metric::kOverlap]));
     std::map<std::pair<std::string, std::string>, Duration> sites;  // places may differ only beyond what labels show
     for (const CallPlace& place : call_places(report_)) {
-      const std::pair key(printable(place.call, kLabelBytes), printable(place.where(), kLabelBytes));
+      const std::pair key(printable(place.call, kLabelBytes), printable(place.place.text(), kLabelBytes));
       const Duration waiting = place.totals.metrics.waiting();
       if (waiting > 0ns && (sites.size() < kSiteSeries || sites.contains(key))) sites[key] += waiting;
     }
@@ -110,12 +119,14 @@ class JobSeries {
       std::uint32_t rank;
       Metric metric;
     };
-    const bool all_fit = report_.ranks.size() * kMetrics.size() <= kRankSeries;
+    const bool all_fit =
+        report_.ranks.size() * std::ranges::count_if(kMetrics, &MetricInfo::is_lost_time) <= kRankSeries;
     std::vector<Cell> cells;
     for (std::uint32_t rank = 0; rank < report_.ranks.size(); ++rank) {
       for (const MetricInfo& entry : kMetrics) {
         const Duration time = report_.ranks[rank].metrics[entry.metric];
-        if (time > 0ns || (all_fit && report_.ranks[rank].seen)) cells.push_back({time, rank, entry.metric});
+        if (entry.is_lost_time() && (time > 0ns || (all_fit && report_.ranks[rank].seen)))
+          cells.push_back({time, rank, entry.metric});
       }
     }
     if (cells.size() > kRankSeries) {
@@ -125,6 +136,33 @@ class JobSeries {
     for (const Cell& cell : cells) {
       add("rank_wait_seconds_total", "Time waited by one rank. Of a large job, only the largest values are exported.",
           seconds(cell.time), {{"rank", std::to_string(cell.rank)}, {"kind", std::string(info(cell.metric).name)}});
+    }
+  }
+
+  void add_findings() {
+    const bool running = report_.state == JobState::kRunning;
+    std::array<int, raw(Reason::kDeadlock) + 1> active{};
+    std::vector<const Finding*> shown;
+    for (const Finding& finding : report_.findings) {
+      active.at(raw(finding.reason)) += running && finding.active ? 1 : 0;
+      shown.push_back(&finding);
+    }
+    for (std::uint8_t reason = 0; reason < active.size(); ++reason)
+      add("findings_active", "Findings that hold now.", active.at(reason),
+          {{"reason", std::string(name_of(Reason{reason}))}});
+    std::ranges::stable_partition(shown, &Finding::active);
+    shown.resize(std::min(shown.size(), kFindingSeries));
+    for (const Finding* finding : shown) {
+      const Labels id{{"finding", std::to_string(finding->id)}};
+      add("finding_seconds", "The waiting that a finding explains, summed over all ranks.", seconds(finding->lost), id);
+      add("finding_info", "1 while the finding holds, and 0 once it has cleared; its labels describe it.",
+          running && finding->active,
+          {id.front(),
+           {"kind", std::string(finding->kind())},
+           {"reason", std::string(name_of(finding->reason))},
+           {"causing", describe_ranks(finding->causing)},
+           {"cause", printable(finding->cause.function, kLabelBytes)},
+           {"site", printable(finding->where.text(), kLabelBytes)}});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "exporters/json.hpp"
+#include "exporters/page.hpp"
 #include "exporters/prometheus.hpp"
 #include "exporters/text_report.hpp"
 
@@ -11,11 +12,12 @@ namespace {
 constexpr const char* kText = "text/plain; charset=utf-8";
 constexpr const char* kJson = "application/json";
 constexpr std::string_view kJobPrefix = "/api/v1/jobs/";
+constexpr std::string_view kViewPrefix = "/api/v1/views/";
 
 std::string overview(const ReportSource& source) {
   std::string text;
   for (const std::string& id : source.job_ids()) {
-    if (const auto report = source.report(id)) text += text_report(*report) + "\n\n";
+    if (const auto report = source.report(id)) text += text_status(*report) + "\n";
   }
   return text.empty() ? "Waitline: no job so far.\n" : text;
 }
@@ -23,13 +25,16 @@ std::string overview(const ReportSource& source) {
 }  // namespace
 
 Response respond(const ReportSource& source, std::string_view path) {
-  if (path == "/") return {200, kText, overview(source)};
+  if (path == "/") return {200, "text/html; charset=utf-8", live_page()};
+  if (path == "/top") return {200, kText, overview(source)};
   if (path == "/healthz") return {200, kText, "ok\n"};
   if (path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(source)};
   if (path == "/api/v1/jobs" || path == kJobPrefix) return {200, kJson, jobs_json(source)};
-  if (!path.starts_with(kJobPrefix)) return {404, kJson, error_json("no such route: " + printable(path))};
-  const std::string id(path.substr(kJobPrefix.size()));
-  if (const auto report = source.report(id)) return {200, kJson, report_json(*report)};
+  const bool wants_view = path.starts_with(kViewPrefix);
+  if (!path.starts_with(kJobPrefix) && !wants_view)
+    return {404, kJson, error_json("no such route: " + printable(path))};
+  const std::string id(path.substr((wants_view ? kViewPrefix : kJobPrefix).size()));
+  if (const auto report = source.report(id)) return {200, kJson, (wants_view ? view_json : report_json)(*report)};
   return {404, kJson, error_json("no such job: " + printable(id))};
 }
 

@@ -6,23 +6,18 @@
 
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
+#include "exporters/finding_text.hpp"
 #include "exporters/text_layout.hpp"
 
 namespace waitline {
 namespace {
 
+constexpr std::size_t kFindingsShown = 3;
+constexpr std::size_t kRanksShown = 5;
 constexpr std::size_t kKindsShown = 4;
 constexpr std::size_t kPlacesShown = 5;
 /// Below this share of the job's time, a kind of wait is not worth advice.
 constexpr double kWorthAdvice = 0.02;
-
-Duration rank_time(const JobReport& report) {
-  Duration sum{};
-  for (const RankReport& rank : report.ranks) sum += rank.span;
-  return sum;
-}
-
-double share_of(Duration part, Duration whole) { return whole > 0ns ? seconds(part) / seconds(whole) : 0; }
 
 std::string heading(const JobReport& report) {
   const std::string program = report.job.program.empty() ? "" : " (" + printable(report.job.program, 40) + ")";
@@ -30,6 +25,25 @@ std::string heading(const JobReport& report) {
   return fmt::format("Waitline: job {}{}, {}{}, {} {} {}\n", printable(report.job.id, 60), program,
                      counted(report.job.ranks, "rank"), nodes, name_of(report.state),
                      report.state == JobState::kRunning ? "for" : "after", format_time(report.elapsed));
+}
+
+std::string findings(const JobReport& report) {
+  std::string text;
+  for (std::size_t index = 0; index < std::min(report.findings.size(), kFindingsShown); ++index) {
+    const Finding& finding = report.findings[index];
+    text += "\n" + wrap(index == 0 ? "Finding      " : "Also         ", summary(finding, &report));
+    for (const StuckCall& call : finding.stuck) text += wrap("               ", describe(call));
+    if (index > 0) continue;
+    const std::string saving =
+        finding.reason >= Reason::kStall
+            ? ""
+            : " A fix could save about " + format_time(finding.saving(report.job.ranks)) + " of run time.";
+    text += wrap("             ", advice(finding) + saving);
+  }
+  if (report.findings.size() > kFindingsShown)
+    text += "             The JSON report has " + counted(report.findings.size() - kFindingsShown, "smaller finding") +
+            ".\n";
+  return text;
 }
 
 std::string efficiency(const JobReport& report) {
@@ -60,23 +74,24 @@ std::string main_waiters(const JobReport& report, Metric metric) {
 }
 
 std::string waits(const JobReport& report) {
-  const Duration whole = rank_time(report);
+  const Duration whole = report.rank_time();
   std::vector<MetricInfo> kinds;
   for (const MetricInfo& entry : kMetrics) {
+    if (!entry.is_lost_time()) continue;
     const bool advisable =
-        share_of(report.totals[entry.metric], whole) >= kWorthAdvice && entry.metric != Metric::kInitCompletion;
+        ratio(report.totals[entry.metric], whole) >= kWorthAdvice && entry.metric != Metric::kInitCompletion;
     if (advisable || (entry.group == MetricGroup::kWait && report.totals[entry.metric] > 0ns)) kinds.push_back(entry);
   }
   std::ranges::stable_sort(kinds, std::greater{}, [&](const MetricInfo& entry) { return report.totals[entry.metric]; });
   kinds.resize(std::min(kinds.size(), kKindsShown));
   const Duration waiting = report.totals.waiting();
   std::string text = fmt::format("\nWaiting      {} over all ranks, {} of their time\n", format_time(waiting),
-                                 format_percent(share_of(waiting, whole)));
+                                 format_percent(ratio(waiting, whole)));
   for (const MetricInfo& kind : kinds) {
     const Duration time = report.totals[kind.metric];
-    text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(share_of(time, whole)),
+    text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(ratio(time, whole)),
                         kind.name, main_waiters(report, kind.metric));
-    if (&kind == &kinds.front() && share_of(time, whole) >= kWorthAdvice) {
+    if (&kind == &kinds.front() && report.findings.empty() && ratio(time, whole) >= kWorthAdvice) {
       text += wrap("                   ", std::string(kind.meaning) + " " + std::string(kind.advice));
     }
   }
@@ -91,11 +106,11 @@ std::string places(const JobReport& report) {
   for (const CallPlace& place : call_places(report)) {
     const Duration waiting = place.totals.metrics.waiting();
     if (shown++ == kPlacesShown || 100 * waiting <= report.totals.waiting()) break;
-    CallPlace shortened = place;
-    const std::size_t location = std::min(short_location(place.file, place.line).size() + 3, kWhereWidth / 2);
-    shortened.function = printable(place.function, kWhereWidth - location);
+    CodePlace where = place.place;
+    if (where.text().size() > kWhereWidth)
+      where.function = printable(where.function, kWhereWidth - std::min(where.location().size() + 3, kWhereWidth / 2));
     text += fmt::format("  {:>9}  {:<{}} {}\n", format_time(waiting), printable(place.call, kCallWidth), kCallWidth,
-                        place.where().size() <= kWhereWidth ? place.where() : shortened.where());
+                        where.text());
     text.erase(text.find_last_not_of(" \n") + 1).push_back('\n');
   }
   return text.empty() ? "" : "\nWhere\n" + text;
@@ -108,13 +123,46 @@ std::string clocks(const JobReport& report) {
   return fmt::format("Each node's clock is aligned to within {}.\n", format_time(uncertainty));
 }
 
+/// Those that cause the most waiting, and of equal ones those that wait most.
+std::string worst_ranks(const JobReport& report) {
+  const auto harm = [&](std::uint32_t rank) {
+    const MetricTimes& metrics = report.ranks[rank].metrics;
+    return std::pair(metrics[Metric::kDelayDirect] + metrics[Metric::kDelayIndirect], metrics.waiting());
+  };
+  std::vector<std::uint32_t> ranks;
+  for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
+    if (report.ranks[rank].seen) ranks.push_back(rank);
+  }
+  std::ranges::stable_sort(ranks, std::greater{}, harm);
+  ranks.resize(std::min(ranks.size(), kRanksShown));
+  std::string text = fmt::format("  {:>8} {:>16} {:>12} {:>13}\n", "rank", "waiting caused", "waited", "outside MPI");
+  for (const std::uint32_t rank : ranks) {
+    text += fmt::format("  {:>8} {:>16} {:>12} {:>13}\n", rank, format_time(harm(rank).first),
+                        format_time(harm(rank).second),
+                        format_percent(ratio(report.ranks[rank].useful, report.ranks[rank].span)));
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string text_status(const JobReport& report) {
+  std::string text = heading(report);
+  if (report.efficiency) text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
+  for (const std::string& note : report.notes) text += wrap("  Note: ", note);
+  const bool running = report.state == JobState::kRunning;
+  std::size_t shown = 0;
+  for (const Finding& finding : report.findings) {
+    if ((finding.active || !running) && shown++ < kFindingsShown) text += wrap("  ! ", summary(finding, &report));
+  }
+  return text + (shown == 0 ? "  No finding.\n" : "") + (running ? worst_ranks(report) : "");
+}
 
 std::string text_report(const JobReport& report) {
   std::string notes;
   for (const std::string& note : report.notes) notes += wrap("Note: ", note);
   if (report.job.ranks == 0) return "Waitline: nothing was watched.\n" + notes;
-  return heading(report) + notes + "\n" + efficiency(report) + waits(report) + places(report) +
+  return heading(report) + notes + findings(report) + "\n" + efficiency(report) + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),
                      format_bytes(report.traffic.bytes), counted(report.analysed, "event"), report.losses.dropped,
                      report.losses.unmatched) +

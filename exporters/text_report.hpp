@@ -9,4 +9,7 @@ namespace waitline {
 
 std::string text_report(const JobReport& report);
 
+/// A few lines, for `waitline top`.
+std::string text_status(const JobReport& report);
+
 }  // namespace waitline

@@ -58,7 +58,8 @@ Event get(schema::Event::Reader in) {
 
 RankStatus get(schema::RankStatus::Reader in) {
   const RankStatus status{moment(in.getObserved()), moment(in.getBegan()), moment(in.getFrom()), moment(in.getUntil()),
-                          span(in.getInMpi()),      in.getDropped(),       in.getFinalized(),    in.getEnded()};
+                          span(in.getInMpi()),      in.getDropped(),       in.getFinalized(),    in.getEnded(),
+                          span(in.getLag()),        span(in.getQueued()),  span(in.getBlocked())};
   require(status.began <= status.from && status.in_mpi <= status.span(), "a rank's times contradict each other");
   return status;
 }
@@ -77,10 +78,25 @@ Copy get(schema::Copy::Reader in) {
 }
 
 Site get(schema::Site::Reader in) {
+  require(in.getKind() <= raw(kLastSiteKind), "a site is of an unknown kind");
   return {SiteId{in.getId()}, SiteId{in.getParent()}, get(in.getName()),
-          get(in.getFile()),  in.getLine(),           in.getInMpi()};
+          get(in.getFile()),  in.getLine(),           SiteKind{in.getKind()}};
 }
 
+Sample get(schema::Sample::Reader in) {
+  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked()};
+}
+
+Need get(schema::Need::Reader in) {
+  return {std::min(Awaits{in.getKind()}, Awaits::kUnknown), in.getChannelOrComm(), in.getPeerOrSequence(),
+          in.getMembers()};
+}
+
+Envelope get(schema::Envelope::Reader in) { return {in.getComm(), in.getTag(), WorldRank{in.getPeer()}}; }
+
+Position get(schema::Position::Reader in) { return {in.getComm(), in.getCompleted()}; }
+
+OpenCall get(schema::OpenCall::Reader in);
 Run get(schema::Run::Reader in);
 
 template <class ListReader>
@@ -98,9 +114,26 @@ auto get_structs(ListReader in) {
   return get_all(in, in.size() == 0 ? 0 : in.totalSize().wordCount / capnp::sizeInWords<Schema>());
 }
 
+OpenCall get(schema::OpenCall::Reader in) {
+  require(in.getRole() <= raw(kLastRole), "an open call is of an unknown kind");
+  return {SiteId{in.getSite()}, Role{in.getRole()}, in.getThread(), moment(in.getSince()),
+          get_structs<schema::Need>(in.getNeeds())};
+}
+
+Activity get(schema::Activity::Reader in) {
+  return {moment(in.getSince()),
+          SiteId{in.getOrigin()},
+          get_structs<schema::OpenCall>(in.getCalls()),
+          std::min(OtherCallers{in.getOthers()}, OtherCallers::kCertain),
+          get_structs<schema::Envelope>(in.getPosted()),
+          get_structs<schema::Position>(in.getPositions())};
+}
+
 Run get(schema::Run::Reader in) {
   Run run{WorldRank{in.getRank()}, in.getFirstPosition(), get_structs<schema::Event>(in.getEvents())};
   if (in.hasStatus()) run.status = get(in.getStatus());
+  if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
+  if (in.hasActivity()) run.activity = get(in.getActivity());
   return run;
 }
 
@@ -123,7 +156,8 @@ Announcement get(schema::Announcement::Reader in) {
       .known_plan = get(in.getKnownPlan()),
       .clock_uncertainty = in.getClockUncertainty() < 0 ? std::nullopt : std::optional(span(in.getClockUncertainty())),
       .closed = in.getClosed(),
-      .notes = get_all(in.getNotes(), kMaxNotes)};
+      .notes = get_all(in.getNotes(), kMaxNotes),
+      .sampling_problem = get(in.getSamplingProblem())};
   require(!announcement.job.id.empty(), "a job has no id");
   require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
   for (const std::uint32_t rank : in.getRanks()) {

@@ -78,6 +78,9 @@ void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setDropped(status.dropped);
   out.setFinalized(status.finalized);
   out.setEnded(status.ended);
+  out.setLag(status.lag.count());
+  out.setQueued(status.queued.count());
+  out.setBlocked(status.blocked.count());
 }
 
 void put(schema::Copy::Builder out, const Copy& copy) {
@@ -99,9 +102,35 @@ void put(schema::Site::Builder out, const Site& site) {
   out.setName(site.name);
   out.setFile(site.file);
   out.setLine(site.line);
-  out.setInMpi(site.in_mpi);
+  out.setKind(raw(site.kind));
 }
 
+void put(schema::Sample::Builder out, const Sample& sample) {
+  out.setOrigin(raw(sample.origin));
+  out.setPlace(raw(sample.place));
+  out.setTime(sample.time.count());
+  out.setBlocked(sample.blocked);
+}
+
+void put(schema::Need::Builder out, const Need& need) {
+  out.setKind(raw(need.kind));
+  out.setChannelOrComm(need.channel_or_comm);
+  out.setPeerOrSequence(need.peer_or_sequence);
+  out.setMembers(need.members);
+}
+
+void put(schema::Envelope::Builder out, const Envelope& envelope) {
+  out.setComm(envelope.comm);
+  out.setTag(envelope.tag);
+  out.setPeer(raw(envelope.peer));
+}
+
+void put(schema::Position::Builder out, const Position& position) {
+  out.setComm(position.comm);
+  out.setCompleted(position.completed);
+}
+
+void put(schema::OpenCall::Builder out, const OpenCall& call);
 void put(schema::Run::Builder out, const Run& run);
 
 template <class ListBuilder, class Value>
@@ -109,11 +138,30 @@ void put_all(ListBuilder out, const std::vector<Value>& values) {
   for (unsigned index = 0; index < values.size(); ++index) put(out[index], values[index]);
 }
 
+void put(schema::OpenCall::Builder out, const OpenCall& call) {
+  out.setSite(raw(call.site));
+  out.setRole(raw(call.role));
+  out.setThread(call.thread);
+  out.setSince(count(call.since));
+  put_all(out.initNeeds(length(call.needs)), call.needs);
+}
+
+void put(schema::Activity::Builder out, const Activity& activity) {
+  out.setSince(count(activity.since));
+  out.setOrigin(raw(activity.origin));
+  put_all(out.initCalls(length(activity.calls)), activity.calls);
+  out.setOthers(raw(activity.others));
+  put_all(out.initPosted(length(activity.posted)), activity.posted);
+  put_all(out.initPositions(length(activity.positions)), activity.positions);
+}
+
 void put(schema::Run::Builder out, const Run& run) {
   out.setRank(raw(run.rank));
   out.setFirstPosition(run.first_position);
   put_all(out.initEvents(length(run.events)), run.events);
   if (run.status) put(out.initStatus(), *run.status);
+  if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
+  if (run.activity) put(out.initActivity(), *run.activity);
 }
 
 std::size_t words_of(const Batch& batch) {
@@ -156,6 +204,7 @@ std::string encode(const Announcement& announcement) {
     out.setClockUncertainty(announcement.clock_uncertainty.value_or(-1ns).count());
     out.setClosed(announcement.closed);
     put(out.initNotes(length(announcement.notes)), announcement.notes);
+    out.setSamplingProblem(announcement.sampling_problem);
   });
 }
 

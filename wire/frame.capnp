@@ -45,6 +45,7 @@ struct Announcement {
   clockUncertainty @9 :Int64;  # -1 if unknown
   closed @10 :Bool;
   notes @11 :List(Text);
+  samplingProblem @12 :Text;
 }
 
 struct PlanNotice {
@@ -81,6 +82,50 @@ struct Run {
   firstPosition @1 :UInt64;
   events @2 :List(Event);
   status @3 :RankStatus;
+  samples @4 :List(Sample);
+  activity @5 :Activity;
+}
+
+struct Sample {
+  origin @0 :UInt64;
+  place @1 :UInt64;
+  time @2 :Int64;
+  blocked @3 :Bool;
+}
+
+struct Activity {
+  since @0 :Int64;
+  origin @1 :UInt64;
+  calls @2 :List(OpenCall);
+  others @3 :UInt8;
+  posted @4 :List(Envelope);
+  positions @5 :List(Position);
+}
+
+struct OpenCall {
+  site @0 :UInt64;
+  role @1 :UInt8;
+  thread @2 :UInt8;
+  since @3 :Int64;
+  needs @4 :List(Need);
+}
+
+struct Need {
+  kind @0 :UInt8;
+  channelOrComm @1 :UInt64;
+  peerOrSequence @2 :UInt32;
+  members @3 :UInt32;
+}
+
+struct Envelope {
+  comm @0 :UInt32;
+  tag @1 :Int32;
+  peer @2 :UInt32;
+}
+
+struct Position {
+  comm @0 :UInt64;
+  completed @1 :UInt32;
 }
 
 struct Event {
@@ -136,6 +181,9 @@ struct RankStatus {
   dropped @5 :UInt64;
   finalized @6 :Bool;
   ended @7 :Bool;
+  lag @8 :Int64;
+  queued @9 :Int64;
+  blocked @10 :Int64;
 }
 
 struct Site {
@@ -144,5 +192,5 @@ struct Site {
   name @2 :Text;
   file @3 :Text;
   line @4 :UInt32;
-  inMpi @5 :Bool;
+  kind @5 :UInt8;
 }

@@ -12,7 +12,7 @@ constexpr std::size_t kMaxWeightInFlight = 1U << 15U;
 
 std::size_t weight_of(const std::vector<Run>& runs) {
   std::size_t weight = 1;
-  for (const Run& run : runs) weight += run.events.size() + 2;
+  for (const Run& run : runs) weight += run.events.size() + run.samples.size() + 2;
   return weight;
 }
 

@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/event.hpp"
+#include "core/activity.hpp"
 #include "wire/ticks.hpp"
 
 namespace waitline::ring {
@@ -23,7 +23,7 @@ inline constexpr std::uint32_t kMaxRecords = 1U << 24U;
 inline constexpr std::uint32_t kMaxCalls = 256;
 inline constexpr std::uint32_t kMaxPaths = 8192;
 inline constexpr std::uint32_t kMaxDepth = 31;
-inline constexpr std::uint32_t kMaxModules = 256;
+inline constexpr std::uint32_t kMaxModules = 1024;
 inline constexpr std::uint32_t kMaxThreads = 256;
 inline constexpr std::uint32_t kMaxAwaited = 64;
 
@@ -49,6 +49,8 @@ struct Identity {
   Ticks init_enter;
   Ticks init_exit;
   TickSource tick_source;
+  bool any_thread_may_call;
+  std::uint32_t library_threads;  // those that Init started
   Text<128> job_id;
   Text<64> program;
 };
@@ -57,34 +59,36 @@ struct Identity {
 using Frame = std::uint64_t;
 inline constexpr std::uint32_t kFrameModuleShift = 48;
 
+/// The `call` of a path whose frames are nested regions. Their names are in `modules`.
+inline constexpr std::uint32_t kRegionPath = kMaxCalls - 1;
+
 struct Path {
   std::uint32_t call;
   std::uint32_t depth;
   std::array<Frame, kMaxDepth> frames;  // the innermost first
 };
 
-enum class Awaits : std::uint8_t { kSender, kReceiver, kMembers, kUnknown };
-
-/// One thing that an open call waits for: a message half, or the members of a collective.
+/// A Need.
 struct Awaited {
   std::atomic<std::uint64_t> channel_or_comm;
   std::atomic<std::uint32_t> peer_or_sequence;
   std::atomic<Awaits> kind;
 };
 
-enum class Activity : std::uint8_t { kUnused, kOutside, kInCall, kPolling };
+enum class ThreadState : std::uint8_t { kUnused, kOutside, kInCall, kPolling };
 
 /// What one thread does now. `version` is odd while it changes; `awaited` changes only outside a call.
 struct alignas(64) ThreadSlot {
   std::atomic<std::uint32_t> version;
   std::atomic<PathIndex> path;  // of the open call, or of the last one
-  std::atomic<Activity> activity;
+  std::atomic<ThreadState> state;
   std::atomic<Role> role;
   std::atomic<std::uint32_t> awaited_count;  // may exceed kMaxAwaited
   std::atomic<Ticks> since;                  // the open call's entry, or the last call's return
   std::atomic<Ticks> unreported_since;       // the start of a run of empty polls that has no record yet, or 0
   std::atomic<std::uint64_t> ticks_in_mpi;   // in calls that have returned, from Init to Finalize
   std::atomic<std::int32_t> thread_id;
+  std::atomic<std::uint32_t> members;  // of the open collective
   std::array<Awaited, kMaxAwaited> awaited;
 };
 
@@ -105,7 +109,7 @@ struct Header {
 
   std::array<Text<48>, kMaxCalls> call_names;
   std::array<ThreadSlot, kMaxThreads> threads;  // 0 is the thread that initialised MPI
-  std::array<Text<1024>, kMaxModules> modules;  // file names
+  std::array<Text<1024>, kMaxModules> modules;  // the names of files and regions
   std::array<Path, kMaxPaths> paths;
 };
 

@@ -60,18 +60,18 @@ std::optional<ThreadView> Reader::thread(std::uint32_t index) const {
   const ThreadSlot& slot = header_->threads.at(index);
   for (int attempt = 0; attempt < kTries; ++attempt) {
     const std::uint32_t version = slot.version.load(kOrder);
-    ThreadView view{slot.activity.load(kOrder),
+    ThreadView view{slot.state.load(kOrder),
                     slot.role.load(kOrder),
                     slot.path.load(kOrder),
                     slot.since.load(kOrder),
                     slot.unreported_since.load(kOrder),
                     slot.ticks_in_mpi.load(kOrder),
                     slot.thread_id.load(kOrder)};
-    if (view.activity == Activity::kInCall) view.awaited_count = slot.awaited_count.load(kOrder);
+    if (view.state == ThreadState::kInCall) view.awaited_count = slot.awaited_count.load(kOrder);
     for (std::uint32_t place = 0; place < std::min(view.awaited_count, kMaxAwaited); ++place) {
       const Awaited& awaited = slot.awaited.at(place);
-      view.awaited.push_back(
-          {awaited.channel_or_comm.load(kOrder), awaited.peer_or_sequence.load(kOrder), awaited.kind.load(kOrder)});
+      view.needs.push_back({std::min(awaited.kind.load(kOrder), Awaits::kUnknown), awaited.channel_or_comm.load(kOrder),
+                            awaited.peer_or_sequence.load(kOrder), slot.members.load(kOrder)});
     }
     if (version % 2 == 0 && slot.version.load(kOrder) == version) return view;
   }

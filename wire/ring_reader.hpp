@@ -11,14 +11,8 @@
 
 namespace waitline::ring {
 
-struct AwaitedCopy {
-  std::uint64_t channel_or_comm = 0;
-  std::uint32_t peer_or_sequence = 0;
-  Awaits kind{};
-};
-
 struct ThreadView {
-  Activity activity = Activity::kUnused;
+  ThreadState state = ThreadState::kUnused;
   Role role = Role::kTimed;
   PathIndex path{};
   Ticks since{};
@@ -26,7 +20,7 @@ struct ThreadView {
   std::uint64_t ticks_in_mpi = 0;
   std::int32_t thread_id = 0;
   std::uint32_t awaited_count = 0;
-  std::vector<AwaitedCopy> awaited;
+  std::vector<Need> needs;
 };
 
 template <std::size_t kBytes>

@@ -19,6 +19,7 @@ class Feed {
   void add_rank(WorldRank rank);
   void add_note(const std::string& note);
   void add(Chunk chunk);
+  void set_sampling_problem(const std::string& problem) { announcement_.sampling_problem = problem; }
   /// Says whether every rank has ended and all its events were added.
   void set_complete(bool complete) { complete_ = complete; }
 

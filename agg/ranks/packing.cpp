@@ -98,6 +98,8 @@ namespace waitline {
 
 std::string pack(const Mail& mail) { return pack_any(mail); }
 std::string pack(const std::vector<JobReport>& reports) { return pack_any(reports); }
+std::string pack(const std::vector<News>& news) { return pack_any(news); }
+std::vector<News> unpack_news(std::string_view bytes) { return unpack_any<std::vector<News>>(bytes); }
 Mail unpack_mail(std::string_view bytes) { return unpack_any<Mail>(bytes); }
 std::vector<JobReport> unpack_reports(std::string_view bytes) { return unpack_any<std::vector<JobReport>>(bytes); }
 

@@ -1,6 +1,6 @@
 # The probe is loaded into other people's processes, so it needs the C library and nothing else.
 add_library(waitline_probe SHARED call_paths.cpp communicators.cpp job_identity.cpp library.cpp process.cpp
-                                  requests.cpp wrappers.cpp)
+                                  regions.cpp requests.cpp wrappers.cpp)
 # Building a record from vector loads of fields that were just stored one by one stalls the processor.
 target_compile_options(waitline_probe PRIVATE -fno-tree-slp-vectorize)
 target_include_directories(waitline_probe PRIVATE ${PROJECT_SOURCE_DIR})

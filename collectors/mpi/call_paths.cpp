@@ -15,6 +15,7 @@ constexpr std::uint64_t kFreeTicks = 200'000'000;
 constexpr std::uint64_t kShareOfTime = 512;
 /// Paths that differ only in outer frames share a cell. Beyond this many, a new one replaces an old one.
 constexpr std::uint32_t kLongestSearch = 64;
+constexpr ring::Frame kUnknownFrame = ring::Frame{0xffff} << ring::kFrameModuleShift;
 
 /// x86 keeps a return address just below the caller's stack pointer; other processors, somewhere in the callee's frame.
 const std::uintptr_t* find_place(const std::uintptr_t* callee_stack, const std::uintptr_t* stack,
@@ -74,18 +75,35 @@ void write_full_name(const char* name, ring::Text<1024>& full) {
 
 }  // namespace
 
-ring::Frame PathTable::locate(std::uintptr_t address) {
-  constexpr ring::Frame kUnknown = ring::Frame{0xffff} << ring::kFrameModuleShift;
-  Module module{address};
-  if (dl_iterate_phdr(find_module, &module) == 0) return kUnknown;
-  std::uint32_t* number = modules_.try_emplace(combine(module.base, module.name));
-  if (number == nullptr || (*number == 0 && module_count_ == ring::kMaxModules)) return kUnknown;
+template <class WriteName>
+ring::Frame PathTable::name_frame(std::uint64_t key, WriteName write_name) {
+  std::uint32_t* number = module_count_ < ring::kMaxModules ? modules_.try_emplace(key) : modules_.find(key);
+  if (number == nullptr) return kUnknownFrame;
   if (*number == 0) {
-    write_full_name(module.name, header_.modules[module_count_]);
+    write_name(header_.modules[module_count_]);
     *number = ++module_count_;
     header_.module_count.store(module_count_, std::memory_order_release);
   }
-  return ring::Frame{*number - 1} << ring::kFrameModuleShift | (address - module.base);
+  return ring::Frame{*number - 1} << ring::kFrameModuleShift;
+}
+
+template <class Fill>
+ring::PathIndex PathTable::find_or_add(std::uint64_t key, ring::PathIndex otherwise, Fill fill) {
+  std::uint32_t* index = path_count_ < ring::kMaxPaths ? paths_.try_emplace(key) : paths_.find(key);
+  if (index == nullptr) return otherwise;
+  if (*index == 0) {
+    fill(header_.paths[path_count_]);
+    *index = ring::kMaxCalls + path_count_++;
+    header_.path_count.store(path_count_, std::memory_order_release);
+  }
+  return ring::PathIndex{*index};
+}
+
+ring::Frame PathTable::locate(std::uintptr_t address) {
+  Module module{address};
+  if (dl_iterate_phdr(find_module, &module) == 0) return kUnknownFrame;
+  return name_frame(combine(module.base, module.name), [&](auto& text) { write_full_name(module.name, text); }) |
+         (address - module.base);
 }
 
 ring::PathIndex PathTable::intern(const StackTrace& trace) {
@@ -93,19 +111,32 @@ ring::PathIndex PathTable::intern(const StackTrace& trace) {
   std::uint64_t key = raw(trace.call);
   for (const StackTrace::Frame& frame : frames) key = combine(key, frame.return_address);
   lock_.lock();
-  std::uint32_t* index = path_count_ < ring::kMaxPaths ? paths_.try_emplace(key) : paths_.find(key);
-  if (index != nullptr && *index == 0) {
-    ring::Path& path = header_.paths[path_count_];
+  const ring::PathIndex index = find_or_add(key, ring::PathIndex{raw(trace.call)}, [&](ring::Path& path) {
     path.call = raw(trace.call);
     path.depth = trace.depth;
     for (std::uint32_t level = 0; level < trace.depth; ++level)
       path.frames[level] = locate(frames[level].return_address);
-    *index = ring::kMaxCalls + path_count_++;
-    header_.path_count.store(path_count_, std::memory_order_release);
-  }
-  const ring::PathIndex result{index == nullptr ? raw(trace.call) : *index};
+  });
   lock_.unlock();
-  return result;
+  return index;
+}
+
+ring::PathIndex PathTable::intern_region(ring::PathIndex outer, const char* name) {
+  const std::uint64_t name_key = combine(ring::kRegionPath, name);
+  const std::uint64_t key = combine(name_key, raw(outer));
+  // Names made from a counter must leave room for the program's libraries and call paths.
+  if (const bool crowded = module_count_ > ring::kMaxModules * 3 / 4 || path_count_ > ring::kMaxPaths / 2;
+      crowded && paths_.find(key) == nullptr) {
+    return outer;
+  }
+  return find_or_add(key, outer, [&](ring::Path& path) {
+    path = {ring::kRegionPath, 1};
+    path.frames[0] = name_frame(name_key, [&](auto& text) { std::snprintf(text.data(), text.size(), "%s", name); });
+    if (outer == kNoRegion) return;
+    const ring::Path& around = header_.paths[raw(outer) - ring::kMaxCalls];
+    for (; path.depth <= around.depth && path.depth < ring::kMaxDepth; ++path.depth)
+      path.frames[path.depth] = around.frames[path.depth - 1];
+  });
 }
 
 ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, TickSource clock, std::uint32_t start,

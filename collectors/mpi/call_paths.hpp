@@ -45,9 +45,17 @@ class PathTable {
   PathTable(ring::Header& header, TurnLock& lock) : header_(header), lock_(lock) {}
 
   ring::PathIndex intern(const StackTrace& trace);
+  /// The region of this name within another. Once the tables are full, that other one. The caller holds the lock.
+  ring::PathIndex intern_region(ring::PathIndex outer, const char* name);
+
+  static constexpr ring::PathIndex kNoRegion{ring::kRegionPath};
 
  private:
   ring::Frame locate(std::uintptr_t address);
+  template <class WriteName>
+  ring::Frame name_frame(std::uint64_t key, WriteName write_name);
+  template <class Fill>
+  ring::PathIndex find_or_add(std::uint64_t key, ring::PathIndex otherwise, Fill fill);
 
   ring::Header& header_;
   TurnLock& lock_;

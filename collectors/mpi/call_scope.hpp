@@ -18,10 +18,10 @@ class CallScope {
   CallScope& operator=(const CallScope&) = delete;
 
   [[gnu::always_inline]] ~CallScope() {
-    ring::Activity after = ring::Activity::kOutside;
+    ring::ThreadState after = ring::ThreadState::kOutside;
     if (role_ == Role::kPoll && process.writer.call_is_empty()) {
       extend_poll_run();
-      after = ring::Activity::kPolling;
+      after = ring::ThreadState::kPolling;
     } else {
       if (process.writer.call_is_empty()) (*this)(EventKind::kCall);
       process.writer.commit(process.requests.any_active() ? kRequestsOpen : 0);
@@ -29,13 +29,13 @@ class CallScope {
     process.lock.unlock();
     if (role_ != Role::kFinalize) thread.ticks_in_mpi += raw(exit_) - raw(enter_);
     ring::publish(*thread.slot, [&] {
-      thread.slot->activity.store(after, std::memory_order_release);
+      thread.slot->state.store(after, std::memory_order_release);
       thread.slot->since.store(exit_, std::memory_order_release);
       thread.slot->ticks_in_mpi.store(thread.ticks_in_mpi, std::memory_order_release);
     });
   }
 
-  void await(ring::Awaits kind, std::uint64_t channel_or_comm, std::uint32_t peer_or_sequence) {
+  void await(Awaits kind, std::uint64_t channel_or_comm, std::uint32_t peer_or_sequence) {
     if (awaited_++ >= ring::kMaxAwaited) return;
     ring::Awaited& awaited = thread.slot->awaited[awaited_ - 1];
     awaited.channel_or_comm.store(channel_or_comm, std::memory_order_release);
@@ -43,11 +43,16 @@ class CallScope {
     awaited.kind.store(kind, std::memory_order_release);
   }
 
-  void await(ring::Awaits kind, const Envelope& envelope) { await(kind, envelope.channel(), raw(envelope.peer)); }
+  void await(Awaits kind, const Envelope& envelope) { await(kind, envelope.channel(), raw(envelope.peer)); }
+
+  void await_members(std::uint64_t comm, std::uint32_t sequence, std::uint32_t members) {
+    thread.slot->members.store(members, std::memory_order_release);
+    await(Awaits::kMembers, comm, sequence);
+  }
 
   /// For a request that the probe does not follow, such as a non-blocking collective's.
   void await_unknown(MPI_Request request) {
-    if (request != process.library.null_request) await(ring::Awaits::kUnknown, 0, 0);
+    if (request != process.library.null_request) await(Awaits::kUnknown, 0, 0);
   }
 
   /// Calls the library. Every handler does this exactly once.
@@ -56,7 +61,7 @@ class CallScope {
     process.lock.unlock();
     enter_ = read_ticks(process.clock);
     ring::publish(*thread.slot, [&] {
-      thread.slot->activity.store(ring::Activity::kInCall, std::memory_order_release);
+      thread.slot->state.store(ring::ThreadState::kInCall, std::memory_order_release);
       thread.slot->role.store(role_, std::memory_order_release);
       thread.slot->path.store(path_, std::memory_order_release);
       thread.slot->since.store(enter_, std::memory_order_release);

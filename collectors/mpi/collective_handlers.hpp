@@ -35,7 +35,7 @@ int collective(CallScope& call, MPI_Comm handle, int root, auto describe, auto n
   Communicator* found = call.process.communicators.find(handle);
   if (found == nullptr || !found->analyses_collectives) return call.run(next, arguments...);
   const Communicator comm = *found;
-  call.await(ring::Awaits::kMembers, comm.id, found->collectives++);
+  call.await_members(comm.id, found->collectives++, comm.peer_count);
   const int result = call.run(next, arguments...);
   if (result != MPI_SUCCESS) {
     // Arguments are checked before anything is sent, so the other members still wait for this operation.
@@ -149,7 +149,7 @@ int gather_all_v(CallScope& call, auto next, const void* out, int out_count, MPI
 
 int finalize(CallScope& call, auto next) {
   const ring::Identity& identity = call.process.header.identity;
-  call.await(ring::Awaits::kMembers, kFinalizeComm, 0);
+  call.await_members(kFinalizeComm, 0, identity.ranks);
   const int result = call.run(next);
   ring::Record& record = call(EventKind::kCollective);
   record.collective = {0ns, 0ns, kFinalizeComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};

@@ -26,7 +26,7 @@ class Endpoint {
     }
   }
 
-  void await(ring::Awaits kind) const {
+  void await(Awaits kind) const {
     if (comm_ != nullptr) call_.await(kind, envelope_);
   }
 
@@ -89,7 +89,7 @@ int timed(CallScope& call, auto next, auto... arguments) { return call.run(next,
 
 int send(CallScope& call, auto next, const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
   const Endpoint to(call, comm, peer, tag, true);
-  to.await(ring::Awaits::kReceiver);
+  to.await(Awaits::kReceiver);
   const int result = call.run(next, data, count, type, peer, tag, comm);
   if (result == MPI_SUCCESS) to.sent(count, type);
   return result;
@@ -113,7 +113,7 @@ int receive(CallScope& call, auto next, void* data, int count, MPI_Datatype type
             MPI_Status* given) {
   const Endpoint from(call, comm, peer, tag, false);
   const Status status(given);
-  from.await(ring::Awaits::kSender);
+  from.await(Awaits::kSender);
   const int result = call.run(next, data, count, type, peer, tag, comm, status.get());
   if (call.process.library.delivered(result)) from.received(*status);
   return result;
@@ -136,8 +136,8 @@ int exchange(CallScope& call, MPI_Comm comm, int count, MPI_Datatype type, int t
   const Endpoint to(call, comm, to_peer, to_tag, true);
   const Endpoint from(call, comm, from_peer, from_tag, false);
   const Status status(given);
-  to.await(ring::Awaits::kReceiver);
-  from.await(ring::Awaits::kSender);
+  to.await(Awaits::kReceiver);
+  from.await(Awaits::kSender);
   const int result = run(status.get());
   if (call.process.library.delivered(result)) {
     to.sent(count, type);
@@ -164,7 +164,7 @@ int send_and_replace(CallScope& call, auto next, void* data, int count, MPI_Data
 int probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, MPI_Status* given) {
   const Endpoint from(call, comm, peer, tag, false);
   const Status status(given);
-  from.await(ring::Awaits::kSender);
+  from.await(Awaits::kSender);
   const int result = call.run(next, peer, tag, comm, status.get());
   if (result == MPI_SUCCESS) from.received(*status, kPeek);
   return result;
@@ -182,7 +182,7 @@ int matched_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, 
                   MPI_Status* given) {
   const Endpoint from(call, comm, peer, tag, false);
   const Status status(given);
-  from.await(ring::Awaits::kSender);
+  from.await(Awaits::kSender);
   const int result = call.run(next, peer, tag, comm, message, status.get());
   if (result == MPI_SUCCESS) from.matched(*message, *status);
   return result;

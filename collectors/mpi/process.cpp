@@ -1,6 +1,7 @@
 #include "collectors/mpi/process.hpp"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <bit>
 #include <cstdio>
@@ -34,11 +35,11 @@ void step_aside(const char* reason, const char* detail) {
 void retire_thread(void* data) {
   auto* thread = static_cast<Thread*>(data);
   Process* process = watched_process.load(std::memory_order_acquire);
-  // Below MPI_THREAD_MULTIPLE another thread may be in MPI now, so only this thread's own state is touched.
+  // Another thread may be in MPI now, so only this thread's own state is touched.
   if (process == nullptr || thread->index == 0) return;
   this_thread.thread = nullptr;
   thread->slot->unreported_since.store(Ticks{}, std::memory_order_release);
-  thread->slot->activity.store(ring::Activity::kUnused, std::memory_order_release);
+  thread->slot->state.store(ring::ThreadState::kUnused, std::memory_order_release);
   std::free(thread->requests.values);
   std::free(thread->statuses.values);
   munmap(thread, sizeof(Thread));
@@ -72,7 +73,11 @@ ring::Header* create_ring(FileDescriptor& file) {
   return header;
 }
 
-}  // namespace
+/// Each thread adds a link to this folder.
+std::uint32_t count_threads() {
+  struct stat folder {};
+  return stat("/proc/self/task", &folder) == 0 ? static_cast<std::uint32_t>(folder.st_nlink) - 2 : 0;
+}
 
 TickSource choose_clock() {
 #if defined(__x86_64__)
@@ -89,6 +94,13 @@ TickSource choose_clock() {
   return TickSource::kMonotonic;
 }
 
+}  // namespace
+
+BeforeInit BeforeInit::take() {
+  const TickSource clock = choose_clock();
+  return {clock, count_threads(), read_ticks(clock)};
+}
+
 Thread* register_thread(Process& process) {
   void* memory = mmap(nullptr, sizeof(Thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
@@ -98,9 +110,9 @@ Thread* register_thread(Process& process) {
   process.lock.lock();
   for (std::uint32_t index = 0; index < ring::kMaxThreads - 1; ++index) {
     ring::ThreadSlot& slot = process.header.threads[index];
-    if (slot.activity.load(std::memory_order_acquire) != ring::Activity::kUnused) continue;
+    if (slot.state.load(std::memory_order_acquire) != ring::ThreadState::kUnused) continue;
     slot.thread_id.store(gettid(), std::memory_order_release);
-    slot.activity.store(ring::Activity::kOutside, std::memory_order_release);
+    slot.state.store(ring::ThreadState::kOutside, std::memory_order_release);
     if (index >= process.header.thread_count.load()) process.header.thread_count.store(index + 1);
     thread->slot = &slot;
     thread->index = static_cast<std::uint8_t>(index);
@@ -111,7 +123,7 @@ Thread* register_thread(Process& process) {
   return this_thread.thread = thread;
 }
 
-void start_watching(Call call, Caller caller, TickSource clock, Ticks entered) {
+void start_watching(Call call, Caller caller, BeforeInit before) {
   if (const char* off = std::getenv("WAITLINE_OFF"); off != nullptr && *off != '\0' && *off != '0') return;
   Library library;
   if (!library.load()) return step_aside("its MPI library is not Open MPI", Library::describe().data());
@@ -128,14 +140,16 @@ void start_watching(Call call, Caller caller, TickSource clock, Ticks entered) {
   ring::Identity& identity = header->identity;
   identity.rank = WorldRank{static_cast<std::uint32_t>(rank)};
   identity.ranks = static_cast<std::uint32_t>(size);
-  identity.tick_source = clock;
-  identity.init_enter = entered;
+  identity.tick_source = before.clock;
+  identity.init_enter = before.entered;
+  identity.any_thread_may_call = threading >= MPI_THREAD_SERIALIZED;
+  identity.library_threads = std::max(count_threads(), before.threads) - before.threads;
   identify_job(identity);
 
   // It is never destroyed: other threads may be in a wrapper while the process exits.
   alignas(Process) static std::array<std::byte, sizeof(Process)> storage;
   auto* process = new (storage.data()) Process(library, *header);
-  if (threading == MPI_THREAD_MULTIPLE) process->lock.enable();
+  if (identity.any_thread_may_call) process->lock.enable();
   Thread* thread = pthread_key_create(&process->thread_exit, retire_thread) == 0 ? register_thread(*process) : nullptr;
   if (thread == nullptr) return step_aside("its thread could not be registered", std::strerror(errno));
   record_init(*process, *thread, call, caller);

@@ -69,6 +69,8 @@ struct Process {
   Sequencer<Ticks> sequencer;
   Requests requests;
   pthread_key_t thread_exit{};
+  std::array<ring::PathIndex, ring::kMaxDepth> regions{};  // those that the main thread is in
+  std::uint32_t region_depth = 0;
 };
 
 /// Null before Init, after Finalize, in a forked child, and wherever the probe has stepped aside.
@@ -82,9 +84,17 @@ struct ThreadLocals {
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadLocals this_thread{};
 
-TickSource choose_clock();
+/// What must be known from before the library's Init.
+struct BeforeInit {
+  TickSource clock;
+  std::uint32_t threads;
+  Ticks entered;
+
+  static BeforeInit take();
+};
+
 /// Called once Init has succeeded. If the process cannot be watched, it tells the collector why.
-void start_watching(Call call, Caller caller, TickSource clock, Ticks entered);
+void start_watching(Call call, Caller caller, BeforeInit before);
 /// Null when memory runs out.
 Thread* register_thread(Process& process);
 

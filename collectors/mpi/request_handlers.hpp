@@ -18,7 +18,7 @@ class Claims {
       if (slot == kNoSlot) {
         call.await_unknown(handles[count_]);
       } else {
-        call.await(requests_[slot].sends ? ring::Awaits::kReceiver : ring::Awaits::kSender, requests_[slot].envelope);
+        call.await(requests_[slot].sends ? Awaits::kReceiver : Awaits::kSender, requests_[slot].envelope);
       }
     }
   }

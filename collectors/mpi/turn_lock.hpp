@@ -6,8 +6,8 @@
 
 namespace waitline::probe {
 
-/// Orders a rank's bookkeeping where the program does not, which is only under MPI_THREAD_MULTIPLE. At every other
-/// thread level it does nothing. It is never held while MPI communicates.
+/// Orders a rank's bookkeeping where the program does not, which is only where any thread may call MPI. At the
+/// lower thread levels it does nothing. It is never held while MPI communicates.
 class TurnLock {
  public:
   void enable() { enabled_ = true; }

@@ -62,10 +62,9 @@ template <Call kCall, class... Arguments>
 int initialise(Caller caller, int (*next)(Arguments...), Arguments... arguments) {
   if (is_nested(caller) || watched_process.load() != nullptr) return next(arguments...);
   this_thread.outermost = caller;
-  const TickSource clock = choose_clock();
-  const Ticks entered = read_ticks(clock);
+  const BeforeInit before = BeforeInit::take();
   const int result = next(arguments...);
-  if (result == MPI_SUCCESS) start_watching(kCall, caller, clock, entered);
+  if (result == MPI_SUCCESS) start_watching(kCall, caller, before);
   this_thread.outermost = {};
   return result;
 }

@@ -6,33 +6,86 @@
 namespace waitline {
 namespace {
 
-bool is_language_binding(std::string_view module) { return base_name(module).starts_with("libmpi_"); }
+/// Samples must leave room for the sites of calls.
+constexpr std::size_t kMaxSitesWithSamples = kMaxSitesPerJob / 4;
+constexpr std::uint32_t kMaxCachedStacks = 1U << 16U;
 
-bool starts_program_or_thread(std::string_view module, const CodePlace& place) {
-  return place.function == "_start" || base_name(module).starts_with("libc.so") ||
-         base_name(module).starts_with("libpthread.so");
+bool is_one_of(std::string_view file, std::initializer_list<std::string_view> libraries) {
+  return std::ranges::any_of(libraries, [name = base_name(file)](auto library) { return name.starts_with(library); });
+}
+
+bool is_c_library(std::string_view file) { return is_one_of(file, {"libc.so", "libc-", "libpthread"}); }
+
+/// Time in these is blamed on the function that called them.
+bool is_runtime(const CodeAddress& frame) {
+  return is_c_library(*frame.file) ||
+         is_one_of(*frame.file, {"[", "ld-", "libm.so", "libm-", "libmvec", "libstdc++", "libc++", "libgcc",
+                                 "libgfortran", "libgomp", "libomp", "libmpi", "libopen-", "libwaitline"});
+}
+
+bool is_system_header(const CodePlace& place) {
+  return place.file.starts_with("/usr/include/") || place.file.find("/include/c++/") != std::string::npos;
 }
 
 }  // namespace
 
-SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path) {
-  constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
-  constexpr std::uint32_t kStartFrames = 3;
+std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
+  constexpr std::size_t kStartFrames = 3;
   std::vector<CodePlace> places;
-  for (std::uint32_t level = 0; level < path.depth; ++level) {
-    const std::string module = ring.module_name(path.frames.at(level));
-    if (places.empty() && is_language_binding(module)) continue;
-    // A return address lies after its call, and may be on the next line.
-    const std::vector<CodePlace>& found = symbols_.resolve(module, (path.frames.at(level) & kAddressMask) - 1);
-    if (level + kStartFrames >= path.depth && starts_program_or_thread(module, found.back())) break;
+  for (std::size_t level = 0; level < stack.size(); ++level) {
+    const auto [file, address] = stack[level];
+    if (level > 0 && level + kStartFrames >= stack.size() && is_c_library(*file)) break;
+    const std::vector<CodePlace>& found = symbols_.resolve(*file, address);
     places.insert(places.end(), found.begin(), found.end());
   }
+  return places;
+}
+
+SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path) {
+  constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
+  std::vector<std::string> names(path.depth);
+  std::vector<CodeAddress> stack;
+  for (std::uint32_t level = 0; level < path.depth; ++level) {
+    names[level] = ring.module_name(path.frames.at(level));
+    const bool is_language_binding = stack.empty() && is_one_of(names[level], {"libmpi_", "libmpichfort"});
+    // A return address lies after its call, and may be on the next line.
+    if (!is_language_binding) stack.push_back({&names[level], (path.frames.at(level) & kAddressMask) - 1});
+  }
+  if (path.call != ring::kRegionPath)
+    return define_path(resolve(stack), printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+  SiteId region = kNoSite;
+  for (auto name = names.rbegin(); name != names.rend(); ++name)
+    region = define(Site::make(region, name->empty() ? "(unnamed)" : printable(*name), "", 0, SiteKind::kRegion));
+  return region;
+}
+
+SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
+  if (stack.empty()) return kNoSite;
+  const auto own = std::ranges::find_if_not(stack, is_runtime);
+  std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
+  std::uint64_t key = 0;
+  for (const auto [file, address] : frames)
+    key = combine(combine(key, reinterpret_cast<std::uintptr_t>(file)), address);
+  if (const SiteId* known = samples_.find(key)) return *known;
+  if (defined_.size() >= kMaxSitesWithSamples) return kNoSite;
+  if (samples_.size() == kMaxCachedStacks) samples_.clear();
+
+  // Without lines, each instruction would be a site of its own.
+  auto& [file, address] = frames.front();
+  if (symbols_.resolve(*file, address).front().line == 0) address = symbols_.function_start(*file, address);
+  const std::vector<CodePlace> places = resolve(frames);
+  const auto first = std::ranges::find_if_not(places, is_system_header);
+  return samples_[key] =
+             define_path({first == places.end() ? places.begin() : first, places.end()}, "", SiteKind::kLine);
+}
+
+SiteId SiteNamer::define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind) {
   SiteId parent = kNoSite;
   CodePlace caller;
   for (auto place = places.rbegin(); place != places.rend(); caller = *place++) {
-    parent = define(Site::make(parent, place->function, caller.file, caller.line, false));
+    parent = define(Site::make(parent, place->function, caller.file, caller.line, SiteKind::kFunction));
   }
-  return define(Site::make(parent, printable(ring.call_name(path.call)), caller.file, caller.line, true));
+  return define(Site::make(parent, std::move(last_name), caller.file, caller.line, last_kind));
 }
 
 SiteId SiteNamer::define(Site site) {

@@ -3,15 +3,15 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
+#include <algorithm>
+#include <cstring>
 #include <span>
 #include <unordered_map>
 
+#include "collectors/node/files.hpp"
 #include "core/text.hpp"
-#include "wire/file_descriptor.hpp"
 
 namespace waitline {
 namespace {
@@ -37,6 +37,31 @@ Dwarf_Word number(Dwarf_Die& die, unsigned name) {
   Dwarf_Word value = 0;
   dwarf_formudata(dwarf_attr(&die, name, &attribute), &value);
   return value;
+}
+
+/// The table that unwinders search lists every function, even in a stripped file.
+std::vector<std::uint64_t> read_function_starts(Elf* elf) {
+  constexpr std::size_t kHeaderBytes = 12;
+  constexpr std::string_view kUsualEncodings = "\x01\x1b\x03\x3b";
+  std::size_t size = 0;
+  std::size_t segments = 0;
+  const char* image = elf_rawfile(elf, &size);
+  std::vector<std::uint64_t> starts;
+  if (image == nullptr || elf_getphdrnum(elf, &segments) != 0) return starts;
+  for (int index = 0; index < static_cast<int>(segments); ++index) {
+    GElf_Phdr segment{};
+    if (gelf_getphdr(elf, index, &segment) == nullptr || segment.p_type != PT_GNU_EH_FRAME || segment.p_offset > size)
+      continue;
+    const std::string_view table = std::string_view(image, size).substr(segment.p_offset, segment.p_filesz);
+    if (!table.starts_with(kUsualEncodings)) continue;
+    for (std::size_t at = kHeaderBytes; at + 8 <= table.size(); at += 8) {
+      std::int32_t start = 0;
+      std::memcpy(&start, &table[at], sizeof start);
+      starts.push_back(segment.p_vaddr + static_cast<std::uint64_t>(start));
+    }
+  }
+  std::ranges::sort(starts);
+  return starts;
 }
 
 /// Where an inlined function was called.
@@ -74,13 +99,19 @@ class Symbols::Binary {
  public:
   explicit Binary(const std::string& file)
       : name_(printable(base_name(file))), session_(dwfl_begin(&kCallbacks), dwfl_end) {
-    // The name comes from the watched process, and could be a pipe's or a device's.
-    struct stat status {};
-    if (!session_ || stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-    FileDescriptor opened(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!session_) return;
+    FileDescriptor opened = open_regular_file(file);
     if (opened) module_ = dwfl_report_elf(session_.get(), name_.c_str(), file.c_str(), opened.get(), 0, true);
     if (module_ != nullptr) opened.release();
     dwfl_report_end(session_.get(), nullptr, nullptr);
+    GElf_Addr bias = 0;
+    if (Elf* elf = module_ != nullptr ? dwfl_module_getelf(module_, &bias) : nullptr)
+      starts_ = read_function_starts(elf);
+  }
+
+  [[nodiscard]] std::uint64_t function_start(std::uint64_t address) const {
+    const auto next = std::ranges::upper_bound(starts_, address);
+    return next == starts_.begin() ? address : *std::prev(next);
   }
 
   const std::vector<CodePlace>& resolve(std::uint64_t address) {
@@ -91,20 +122,31 @@ class Symbols::Binary {
   }
 
  private:
+  [[nodiscard]] std::string offset(std::uint64_t address) const {
+    return fmt::format("{}+{:#x}", name_.empty() ? "?" : name_, address);
+  }
+
   std::vector<CodePlace> look_up(std::uint64_t address) {
-    const std::string offset = fmt::format("{}+{:#x}", name_.empty() ? "?" : name_, address);
-    std::vector<CodePlace> places{{"", offset, 0}};
+    std::vector<CodePlace> places{{"", offset(address), 0}};
     if (module_ != nullptr) {
       read_line(address, places);
-      GElf_Off within = 0;
-      GElf_Sym symbol{};
-      const char* name = dwfl_module_addrinfo(module_, address, &within, &symbol, nullptr, nullptr, nullptr);
-      if (name != nullptr && within < symbol.st_size) places.back().function = readable_name(name);
+      if (const std::string& name = symbol_at(address); !name.empty()) places.back().function = name;
     }
     for (CodePlace& place : places) {
-      if (place.function.empty()) place.function = name_.empty() ? "?" : name_;
+      if (place.function.empty()) place.function = offset(function_start(address));
     }
     return places;
+  }
+
+  /// libdw searches all symbols each time, so it is asked once for each function.
+  const std::string& symbol_at(std::uint64_t address) {
+    const auto [entry, is_new] = symbols_.try_emplace(function_start(address));
+    if (!is_new) return entry->second;
+    GElf_Off within = 0;
+    GElf_Sym symbol{};
+    const char* name = dwfl_module_addrinfo(module_, address, &within, &symbol, nullptr, nullptr, nullptr);
+    if (name != nullptr && within < symbol.st_size) entry->second = readable_name(name);
+    return entry->second;
   }
 
   void read_line(std::uint64_t address, std::vector<CodePlace>& places) {
@@ -146,16 +188,26 @@ class Symbols::Binary {
   std::string name_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
   Dwfl_Module* module_ = nullptr;
+  std::vector<std::uint64_t> starts_;
+  std::unordered_map<std::uint64_t, std::string> symbols_;  // by function start
   std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
 };
 
 Symbols::Symbols() = default;
 Symbols::~Symbols() = default;
 
+Symbols::Binary& Symbols::binary(const std::string& file) {
+  std::unique_ptr<Binary>& known = binaries_[file];
+  if (!known) known = std::make_unique<Binary>(file);
+  return *known;
+}
+
 const std::vector<CodePlace>& Symbols::resolve(const std::string& file, std::uint64_t address) {
-  std::unique_ptr<Binary>& binary = binaries_[file];
-  if (!binary) binary = std::make_unique<Binary>(file);
-  return binary->resolve(address);
+  return binary(file).resolve(address);
+}
+
+std::uint64_t Symbols::function_start(const std::string& file, std::uint64_t address) {
+  return binary(file).function_start(address);
 }
 
 }  // namespace waitline

@@ -7,14 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace waitline {
+#include "core/site.hpp"
 
-/// A place in a function. Without debug information, `file` is the library and offset, and `line` is 0.
-struct CodePlace {
-  std::string function;
-  std::string file;
-  std::uint32_t line = 0;
-};
+namespace waitline {
 
 class Symbols {
  public:
@@ -23,9 +18,13 @@ class Symbols {
 
   /// One place for the function at this address, and one for each that it was inlined into. Never empty.
   const std::vector<CodePlace>& resolve(const std::string& file, std::uint64_t address);
+  /// Where the function at this address begins, or the address itself if that is unknown.
+  std::uint64_t function_start(const std::string& file, std::uint64_t address);
 
  private:
   class Binary;
+
+  Binary& binary(const std::string& file);
 
   std::map<std::string, std::unique_ptr<Binary>> binaries_;
 };

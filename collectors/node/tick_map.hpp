@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "wire/ticks.hpp"
@@ -55,5 +56,8 @@ class TickMap {
   NodeTime last_followed_{};
   std::deque<Segment> segments_;
 };
+
+/// By TickSource.
+using TickMaps = std::array<TickMap, 2>;
 
 }  // namespace waitline

@@ -19,7 +19,8 @@ void WatchedJob::add(ring::Reader ring, pid_t process) {
     throw std::runtime_error("its rank or its job's size contradicts the other ranks of job " + feed_.job().id);
   }
   known_ranks_.push_back(rank);
-  ranks_.emplace_back(std::move(ring), process);
+  const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_).sampling_problem();
+  if (!problem.empty()) feed_.set_sampling_problem(problem);
   feed_.add_rank(rank);
   feed_.set_complete(false);
 }
@@ -41,7 +42,7 @@ bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
   };
   for (WatchedRank& rank : ranks_) {
     if (!wants_statuses && !rank.has_backlog()) continue;
-    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks.at(raw(rank.identity().tick_source)), namer_));
+    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks));
     behind_ = behind_ || chunk.runs.back().events.size() == kEventsPerChunk;
     if (const auto note = rank.note()) feed_.add_note(*note);
     if ((events += chunk.runs.back().events.size()) >= kEventsPerChunk) flush();

@@ -1,16 +1,12 @@
 // One job's ranks on this node.
 #pragma once
 
-#include <array>
 #include <list>
 
 #include "collectors/node/watched_rank.hpp"
 #include "wire/uplink.hpp"
 
 namespace waitline {
-
-/// By TickSource.
-using TickMaps = std::array<TickMap, 2>;
 
 class WatchedJob {
  public:

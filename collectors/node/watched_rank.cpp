@@ -1,8 +1,25 @@
 #include "collectors/node/watched_rank.hpp"
 
 namespace waitline {
+namespace {
 
-WatchedRank::WatchedRank(ring::Reader ring, pid_t process) : ring_(std::move(ring)), process_(process) {}
+constexpr Duration kSteadyAfter = 200ms;
+constexpr Duration kEndOfPolling = 20ms;
+
+/// The ring could name any thread on the node, and in a container it counts them differently.
+pid_t main_thread(const ring::Reader& ring, pid_t process) {
+  const pid_t thread = ring.header().threads[0].thread_id.load();
+  const std::string folder = "/proc/" + std::to_string(process) + "/task/" + std::to_string(thread);
+  return access(folder.c_str(), F_OK) == 0 ? thread : process;
+}
+
+}  // namespace
+
+WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer)
+    : ring_(std::move(ring)),
+      process_(process),
+      namer_(namer),
+      sampler_(process, main_thread(ring_, process), identity().ranks, namer) {}
 
 std::optional<std::string> WatchedRank::note() const {
   const bool corrupt = ring_.corrupt() || corrupt_records_ > 0;
@@ -12,20 +29,20 @@ std::optional<std::string> WatchedRank::note() const {
   return rank + " called MPI_Abort with code " + std::to_string(ring_.header().abort_code.load()) + ".";
 }
 
-SiteId WatchedRank::site_of(ring::PathIndex index, SiteNamer& namer) {
+SiteId WatchedRank::site_of(ring::PathIndex index) {
   if (raw(index) < sites_.size() && sites_[raw(index)] != kNoSite) [[likely]]
     return sites_[raw(index)];
   const std::optional<ring::Path> path = ring_.path(index);
   if (!path) return kNoSite;
   sites_.resize(std::max<std::size_t>(sites_.size(), raw(index) + 1));
-  return sites_[raw(index)] = namer.name(ring_, *path);
+  return sites_[raw(index)] = namer_.name(ring_, *path);
 }
 
-Event WatchedRank::convert(const ring::Record& record, const TickMap& clock, SiteNamer& namer) {
+Event WatchedRank::convert(const ring::Record& record, const TickMap& clock) {
   constexpr Event kGap{.kind = EventKind::kGap, .flags = kLastOfCall};
   if (record.kind == EventKind::kGap) return kGap;
-  const SiteId site = site_of(record.site, namer);
-  if (site == kNoSite || !is_valid(record, identity().ranks)) [[unlikely]] {
+  const SiteId site = site_of(record.site);
+  if ((site == kNoSite && record.kind != EventKind::kRegion) || !is_valid(record, identity().ranks)) [[unlikely]] {
     ++corrupt_records_;
     return kGap;
   }
@@ -44,10 +61,9 @@ Event WatchedRank::convert(const ring::Record& record, const TickMap& clock, Sit
   return event;
 }
 
-void WatchedRank::update_status(const TickMap& clock, bool alive) {
-  const Ticks now = read_ticks(identity().tick_source);
+void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main,
+                                bool alive) {
   if (alive) last_seen_alive_ = now;
-  const std::optional<ring::ThreadView> main = ring_.thread(0);
   const Ticks finalize_enter = ring_.header().finalize_enter.load(std::memory_order_acquire);
   status_.observed = std::max(status_.observed + 1ns, clock.to_job_time(now));
   status_.dropped = ring_.header().dropped.load(std::memory_order_relaxed) + corrupt_records_;
@@ -60,7 +76,7 @@ void WatchedRank::update_status(const TickMap& clock, bool alive) {
   if (!main) return;
 
   const Ticks until = status_.finalized ? finalize_enter : std::max(last_seen_alive_, main->since);
-  const bool in_call = main->activity == ring::Activity::kInCall && main->since < until;
+  const bool in_call = main->state == ring::ThreadState::kInCall && main->since < until;
   const auto ticks_in_mpi = static_cast<double>(main->ticks_in_mpi + (in_call ? raw(until) - raw(main->since) : 0));
   const auto all_ticks = static_cast<double>(std::max<std::uint64_t>(1, raw(until) - raw(identity().init_exit)));
   status_.until = std::max(status_.from, clock.to_job_time(until));
@@ -68,13 +84,57 @@ void WatchedRank::update_status(const TickMap& clock, bool alive) {
       std::min(status_.span(), from_seconds(seconds(status_.span()) * std::min(1.0, ticks_in_mpi / all_ticks)));
 }
 
-Run WatchedRank::drain(std::uint64_t most, const TickMap& clock, SiteNamer& namer) {
-  const bool alive = !process_has_ended();  // first, so that an ended process's last records are seen
+Activity WatchedRank::activity(const TickMap& clock, const ring::ThreadView& main) {
+  Activity activity{.since = clock.to_job_time(main.since), .origin = sampler_.origin()};
+  std::uint32_t known_threads = identity().library_threads;
+  for (std::uint32_t index = 0; index < ring_.thread_count(); ++index) {
+    std::optional<ring::ThreadView> view = index == 0 ? main : ring_.thread(index);
+    if (view && view->state == ring::ThreadState::kUnused) continue;
+    ++known_threads;
+    if (!view || view->state != ring::ThreadState::kInCall) {
+      activity.others = OtherCallers::kCertain;
+      continue;
+    }
+    if (view->awaited_count > view->needs.size()) view->needs.push_back({Awaits::kUnknown});
+    activity.calls.push_back({site_of(view->path), std::min(view->role, kLastRole), static_cast<std::uint8_t>(index),
+                              clock.to_job_time(view->since), std::move(view->needs)});
+  }
+  if (activity.others == OtherCallers::kNone && identity().any_thread_may_call && sampler_.threads() > known_threads)
+    activity.others = OtherCallers::kPossible;
+  operations_.describe(activity);
+  return activity;
+}
+
+Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
+  const TickMap& clock = clocks.at(raw(identity().tick_source));
+  // These come before the records, so that every call that had returned by now is among them.
+  const bool alive = !process_has_ended();
+  const Ticks now = read_ticks(identity().tick_source);
+  const std::optional<ring::ThreadView> main = ring_.thread(0);
+
   Run run{identity().rank, ring_.position()};
   run.events.reserve(std::min(most, ring_.backlog()));
-  ring_.read(most, [&](const ring::Record& record) { run.events.push_back(convert(record, clock, namer)); });
-  update_status(clock, alive);
+  ring_.read(most,
+             [&](const ring::Record& record) { operations_.pass(run.events.emplace_back(convert(record, clock))); });
+  update_status(clock, now, main, alive);
   run.status = status_;
+
+  RankSampler::Tail tail{status_.observed};
+  if (run.events.size() == most) tail.until = std::min(tail.until, run.events.back().exit);
+  if (status_.finalized) {
+    tail.in_mpi_since = status_.until;
+  } else if (main && main->unreported_since != Ticks{}) {
+    tail.in_mpi_since = clock.to_job_time(main->unreported_since);
+  } else if (main && main->state == ring::ThreadState::kInCall) {
+    tail.in_mpi_since = clock.to_job_time(main->since);
+  }
+  // A run of polls may have ended long ago, and not have its record yet.
+  if (main && main->state == ring::ThreadState::kPolling && clock.to_job_time(main->since) + kEndOfPolling < tail.until)
+    tail.in_mpi_since = JobTime::max();
+  run.status->lag = status_.observed - tail.until;
+  sampler_.add_to(run, tail, clocks.at(raw(TickSource::kMonotonic)));
+  if (alive && main && run.events.size() < most && clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
+    run.activity = activity(clock, *main);
   return run;
 }
 

@@ -6,16 +6,15 @@
 #include <optional>
 #include <vector>
 
+#include "collectors/node/open_operations.hpp"
 #include "collectors/node/process_handle.hpp"
-#include "collectors/node/site_namer.hpp"
-#include "collectors/node/tick_map.hpp"
-#include "core/batch.hpp"
+#include "collectors/node/rank_sampler.hpp"
 
 namespace waitline {
 
 class WatchedRank {
  public:
-  WatchedRank(ring::Reader ring, pid_t process);
+  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer);
 
   [[nodiscard]] const ring::Identity& identity() const { return ring_.identity(); }
   /// Whether the ring should be drained before its turn, lest it fill.
@@ -31,17 +30,22 @@ class WatchedRank {
   [[nodiscard]] bool done() const { return status_.ended; }
   /// Something that the report should say of this rank.
   [[nodiscard]] std::optional<std::string> note() const;
+  [[nodiscard]] const std::string& sampling_problem() const { return sampler_.problem(); }
 
-  /// Up to `most` events, with the rank's status.
-  Run drain(std::uint64_t most, const TickMap& clock, SiteNamer& namer);
+  /// Up to `most` events, with the rank's status and samples.
+  Run drain(std::uint64_t most, const TickMaps& clocks);
 
  private:
-  SiteId site_of(ring::PathIndex index, SiteNamer& namer);
-  Event convert(const ring::Record& record, const TickMap& clock, SiteNamer& namer);
-  void update_status(const TickMap& clock, bool alive);
+  SiteId site_of(ring::PathIndex index);
+  Event convert(const ring::Record& record, const TickMap& clock);
+  void update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main, bool alive);
+  Activity activity(const TickMap& clock, const ring::ThreadView& main);
 
   ring::Reader ring_;
   ProcessHandle process_;
+  SiteNamer& namer_;
+  RankSampler sampler_;
+  OpenOperations operations_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;
   Ticks last_seen_alive_{};

@@ -112,6 +112,7 @@ Archive::Archive(const std::filesystem::path& given) : files(given) {
     communicator.is_self = group->second.type == OTF2_GROUP_TYPE_COMM_SELF;
     communicator.names_world_ranks = (group->second.flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS) != 0;
   }
+  strings.insert(definitions.strings.begin(), definitions.strings.end());
   check_location_files(*this);
 }
 

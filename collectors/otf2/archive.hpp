@@ -50,6 +50,7 @@ struct Archive {
   bool has_local_definitions = false;
   std::vector<ArchivedRank> ranks;
   std::unordered_map<std::uint32_t, Region> regions;
+  std::unordered_map<std::uint32_t, std::string> strings;
   std::unordered_map<std::uint32_t, Communicator> communicators;
   std::vector<std::string> notes;
 };

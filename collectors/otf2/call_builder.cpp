@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace waitline::otf2 {
 namespace {
 
@@ -54,11 +56,28 @@ void CallBuilder::close_if_outside(JobTime time) {
   close_call(time);
 }
 
+void CallBuilder::note_region(JobTime time, std::uint8_t flags) {
+  if (thread_ != 0) return;
+  if (outside_ == kNoSite) outside_ = tree_.root("(outside regions)");
+  const SiteId site = stack_.size() > 1 ? stack_.back().node.site : outside_;
+  events_.push_back(
+      {time, time, site, EventKind::kRegion, Role::kTimed, static_cast<std::uint8_t>(flags | kLastOfCall)});
+  closed_ = events_.size();
+}
+
+void CallBuilder::begin_program(std::uint32_t name) {
+  const auto text = archive_.strings.find(name);
+  if (first_time_ || text == archive_.strings.end() || base_name(text->second).empty()) return;
+  outside_ = tree_.root(std::string(base_name(text->second)));
+}
+
 void CallBuilder::enter(JobTime time, std::uint32_t region) {
-  if (!first_time_) [[unlikely]]
-    first_time_ = time;
-  last_time_ = time;
   CallTree::Node node = tree_.child(stack_.back().node, region);
+  if (!first_time_) [[unlikely]] {
+    first_time_ = time;
+    if (node.in_mpi) note_region(time, 0);
+  }
+  last_time_ = time;
   if (stack_.back().node.in_mpi) [[unlikely]] {
     if (!node.in_mpi) {
       // A callback is part of the call that it runs in.
@@ -71,6 +90,7 @@ void CallBuilder::enter(JobTime time, std::uint32_t region) {
   }
   stack_.push_back({node, time});
   call_entered_ = time;
+  if (!node.in_mpi) note_region(time, kEnters);
 }
 
 void CallBuilder::pop(JobTime time) {
@@ -88,7 +108,9 @@ void CallBuilder::pop(JobTime time) {
     if (frame.node.in_mpi) close_call(time);
     call_entered_ = time;
   }
+  const bool was_region = !frame.node.in_mpi;
   stack_.pop_back();
+  if (was_region) note_region(time, 0);
 }
 
 void CallBuilder::leave(JobTime time, std::uint32_t region) {

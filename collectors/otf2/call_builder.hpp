@@ -29,6 +29,7 @@ class CallBuilder {
  public:
   CallBuilder(const Archive& archive, CallTree& tree, Flaws& flaws, WorldRank rank, std::uint8_t thread);
 
+  void begin_program(std::uint32_t name);
   void enter(JobTime time, std::uint32_t region);
   void leave(JobTime time, std::uint32_t region);
   void message(JobTime time, EventKind kind, std::uint32_t comm, std::uint32_t peer, std::uint32_t tag,
@@ -69,12 +70,14 @@ class CallBuilder {
   void close_call(JobTime exit);
   void close_if_outside(JobTime time);
   void pop(JobTime time);
+  void note_region(JobTime time, std::uint8_t flags);
 
   const Archive& archive_;
   CallTree& tree_;
   Flaws& flaws_;
   WorldRank rank_;
   std::uint8_t thread_;
+  SiteId outside_ = kNoSite;  // the site of the time in no region
   std::vector<WorldRank> self_;
   FlatMap<CommView> comms_;
   std::vector<Frame> stack_{1};

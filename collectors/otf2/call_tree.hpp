@@ -21,6 +21,11 @@ class CallTree {
 
   explicit CallTree(const Archive& archive) : archive_(archive) {}
 
+  /// A site for the time that is in no region.
+  SiteId root(const std::string& name) {
+    return new_.emplace_back(Site::make(kNoSite, name, "", 0, SiteKind::kRegion)).id;
+  }
+
   Node child(const Node& parent, std::uint32_t region) {
     const std::uint64_t key = std::uint64_t{parent.index} << 32U | region;
     if (const Node* known = nodes_.find(key)) [[likely]]
@@ -35,7 +40,7 @@ class CallTree {
   [[gnu::noinline]] Node add(std::uint64_t key, const Node& parent, std::uint32_t region_id) {
     const auto found = archive_.regions.find(region_id);
     const Region region = found != archive_.regions.end() ? found->second : Region{"(undefined region)"};
-    new_.push_back(Site::make(parent.site, region.name, "", 0, region.in_mpi));
+    new_.push_back(Site::make(parent.site, region.name, "", 0, region.in_mpi ? SiteKind::kMpiCall : SiteKind::kRegion));
     const Node node{new_.back().id, nodes_.size() + 1, region_id, region.role, region.in_mpi};
     return nodes_[key] = node;
   }

@@ -75,6 +75,8 @@ void LocationReader::register_callbacks() {
   using Calls = CallBuilder;
   const Owned<OTF2_EvtReaderCallbacks, OTF2_EvtReaderCallbacks_Delete> owner(OTF2_EvtReaderCallbacks_New());
   OTF2_EvtReaderCallbacks* all = owner.get();
+  OTF2_EvtReaderCallbacks_SetProgramBeginCallback(
+      all, callback([](Calls& calls, JobTime, auto name, auto...) { calls.begin_program(name); }));
   OTF2_EvtReaderCallbacks_SetEnterCallback(
       all, callback([](Calls& calls, JobTime time, auto region) { calls.enter(time, region); }));
   OTF2_EvtReaderCallbacks_SetLeaveCallback(

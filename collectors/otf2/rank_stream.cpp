@@ -57,7 +57,9 @@ void RankStream::convert(const Event& raw_event, Emit& emit) {
   ++raw_index_;
   const MessagePart<JobTime>& message = raw_event.message;
   if (raw_event.kind == EventKind::kCall) return;
-  if (raw_event.kind == EventKind::kCollective) {
+  if (raw_event.kind == EventKind::kRegion) {
+    emit(EventKind::kRegion).flags = raw_event.flags & kEnters;
+  } else if (raw_event.kind == EventKind::kCollective) {
     Event& event = emit.events.emplace_back(raw_event);
     event.flags &= kSendsBytes | kReceivesBytes;
     event.collective.sequence = collectives_[event.collective.comm]++;

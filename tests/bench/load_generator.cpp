@@ -44,7 +44,7 @@ class SyntheticRank {
  public:
   SyntheticRank(WorldRank rank, std::uint32_t ranks) : run_{rank}, ranks_(ranks) {}
 
-  static Site site(const char* call) { return Site::make(kNoSite, call, "synthetic.c", 1, true); }
+  static Site site(const char* call) { return Site::make(kNoSite, call, "synthetic.c", 1, SiteKind::kMpiCall); }
 
   /// Returns the time that it waits for senders.
   Duration play(const Step& step, std::uint64_t number, JobTime begin, Duration length) {

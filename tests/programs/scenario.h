@@ -24,6 +24,14 @@
     (total) += MPI_Wtime() - began;   \
   } while (0)
 
+/* Keeps the CPU busy in the calling function itself, until this moment of MPI_Wtime. */
+#define SPIN_UNTIL(moment)                                        \
+  for (const double spin_end = (moment); MPI_Wtime() < spin_end;) \
+    for (volatile int spin = 0; spin < 20000; spin++) {           \
+    }
+#define SPIN(milliseconds) SPIN_UNTIL(MPI_Wtime() + (milliseconds) / 1e3)
+#define APART __attribute__((noinline))
+
 static int rank, size;
 
 static inline void begin(void) {

@@ -144,7 +144,7 @@ Waits waits_of(const JobReport& report) {
   Waits waits;
   for (const auto& [site, entry] : report.sites) {
     for (const MetricInfo& metric : kMetrics) {
-      if (entry.totals.metrics[metric.metric] != 0ns)
+      if (metric.is_lost_time() && entry.totals.metrics[metric.metric] != 0ns)
         waits[{site, metric.metric}] = entry.totals.metrics[metric.metric];
     }
   }

@@ -38,6 +38,11 @@ def program(source, *flags):
     return str(binary)
 
 
+def line_of(source, text):
+    """The number of the first line that holds the text, in a file under tests/."""
+    return next(number for number, line in enumerate((ROOT / "tests" / source).open(), 1) if text in line)
+
+
 def mpirun(ranks, *command):
     return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks), *map(str, command)]
 
@@ -91,6 +96,9 @@ class Web:
 
     def report_when(self, condition, job=None, seconds=60):
         return until(lambda: report if condition(report := self.report(job)) else None, seconds)
+
+    def finding_when(self, condition, seconds=60):
+        return until(lambda: next(filter(condition, self.report()["findings"]), None), seconds, pause=0.05)
 
     def final_report(self, job=None):
         return self.report_when(lambda report: report["job"]["state"] != "running", job)
@@ -179,10 +187,10 @@ class Rig(contextlib.AbstractContextManager):
         self.processes.append(Process(command, self.folder, environment or {}, **options))
         return self.processes[-1]
 
-    def start_watch(self, command, *options, environment=None, **popen):
+    def start_watch(self, command, *options, environment=None, under=(), **popen):
         self.web = Web()
         flags = ["--json", "report.json", "--listen", self.web.address, *options]
-        return self.start([WAITLINE, "run", *flags, "--", *command], environment, **popen)
+        return self.start([*under, WAITLINE, "run", *flags, "--", *command], environment, **popen)
 
     def watch(self, command, *options, status=0, environment=None):
         """Returns the ended process and its report."""

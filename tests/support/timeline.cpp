@@ -106,6 +106,11 @@ void RankTimeline::cancel(Request request, Duration enter) {
   end();
 }
 
+void RankTimeline::region(const std::string& name, Duration time) {
+  events.push_back(
+      {JobTime{time}, JobTime{time}, region_site(name).id, EventKind::kRegion, Role::kTimed, kLastOfCall | kEnters});
+}
+
 void RankTimeline::collective(Role role, Duration enter, Duration exit, Group group) {
   begin(enter, exit, role);
   const bool all = group.members.empty();

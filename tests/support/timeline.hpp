@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "core/batch.hpp"
@@ -54,6 +55,8 @@ struct Call {
   std::vector<std::size_t> completes;  // operations
 };
 
+inline Site region_site(const std::string& name) { return Site::make(kNoSite, name, "", 0, SiteKind::kRegion); }
+
 class RankTimeline {
  public:
   using Request = std::size_t;
@@ -68,6 +71,8 @@ class RankTimeline {
   Request irecv(From from, Duration enter);
   void wait(const std::vector<Request>& requests, Duration enter, Duration exit, Role role = Role::kWaitAll);
   void cancel(Request request, Duration enter);
+  /// From now on, the rank's time outside MPI is in the region of this name.
+  void region(const std::string& name, Duration time);
   void collective(Role role, Duration enter, Duration exit, Group group = {});
 
   std::vector<Event> events;

@@ -86,3 +86,13 @@ def test_hpcc(rig):
     assert watched["Success"] == "1"
     assert_nothing_lost(report)
     assert report["traffic"]["messages"] > 10_000
+
+
+def test_the_demo_blames_the_force_computation_until_lammps_balances(rig):
+    phases = ["-var", "seconds", 10, "-var", "balanced_seconds", 120]
+    job = rig.start_watch(mpirun(4, "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", *phases))
+    first = rig.web.report_when(lambda report: report["job"]["elapsed_seconds"] > 7)["findings"][0]
+    assert "PairLJCut::compute" in first["cause"]["function"]
+    assert (first["active"], first["reason"], first["causing_ranks"]) == (True, "more_work", [0, 1])
+    rig.web.finding_when(lambda finding: finding["id"] == first["id"] and not finding["active"], seconds=100)
+    assert job.poll() is None

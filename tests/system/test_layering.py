@@ -12,10 +12,22 @@ ALLOWED = {
     "core": ["core/"],
     "wire": ["core/", "wire/", "system", "capnp/", "zmq", "spdlog/"],
     "agg": ["core/", "agg/"],
+    "agg/blame": ["core/", "agg/ledger", "agg/history", "agg/blame/"],
+    "agg/findings": ["core/", "agg/ledger", "agg/site_table", "agg/findings/"],
     "agg/partition": ["core/", "agg/ledger", "agg/partition/", "metis.h"],
     "agg/ranks": ["core/", "agg/", "wire/", "system", "spdlog/", "cereal/", "mpi.h"],
     "collectors/mpi": ["core/", "collectors/mpi/", "wire/ring", "system", "mpi.h"],
-    "collectors/node": ["core/", "collectors/node/", "wire/", "system", "elfutils/", "dwarf.h", "spdlog/", "fmt/"],
+    "collectors/node": [
+        "core/",
+        "collectors/node/",
+        "wire/",
+        "system",
+        "elfutils/",
+        "dwarf.h",
+        "gelf.h",
+        "spdlog/",
+        "fmt/",
+    ],
     "collectors/otf2": ["core/", "collectors/otf2/", "wire/file_descriptor", "system", "otf2/"],
     "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h"],
 }
@@ -50,4 +62,4 @@ def test_the_probe_needs_only_the_c_library_and_exports_only_mpi():
         ["nm", "-D", "--defined-only", "--format=just-symbols", probe], text=True
     ).split()
     assert "MPI_Send" in exported
-    assert all(name.startswith(("MPI_", "PMPI_")) for name in exported)
+    assert all(name.startswith(("MPI_", "PMPI_", "waitline_")) for name in exported)

@@ -13,14 +13,14 @@ struct OneJob final : ReportSource {
     job.job = {.id = "4711.0", .program = "app", .ranks = ranks};
     job.elapsed = 10s;
     job.efficiency = {0.5, 0.9};
-    const Site caller = Site::make(kNoSite, function, "", 0, false);
+    const Site caller = Site::make(kNoSite, function, "", 0, SiteKind::kFunction);
     job.sites[caller.id].site = caller;
     for (std::uint32_t rank = 0; rank < ranks; ++rank) {
       RankReport& entry = job.ranks.emplace_back(RankReport{true, 10s, rank == 0 ? 9s : 2s});
       entry.metrics[Metric::kLateSender] = rank == 0 ? 0s : 7s;
       entry.metrics[Metric::kWaitNxN] = 1ms * rank;
       job.totals += entry.metrics;
-      const Site call = Site::make(caller.id, "MPI_Recv", "/src/app.c", rank == 0 ? 1 : 11 + rank, true);
+      const Site call = Site::make(caller.id, "MPI_Recv", "/src/app.c", rank == 0 ? 1 : 11 + rank, SiteKind::kMpiCall);
       job.sites[call.id] = {call, {.calls = 1, .metrics = entry.metrics}};
     }
   }

@@ -145,7 +145,7 @@ TEST_CASE("members that disagree on the operation book nothing") {
   Timeline job{2};
   job.rank(0).collective(Role::kBarrier, 10ms, 50ms);
   job.rank(1).collective(Role::kAllToAll, 40ms, 50ms);
-  CHECK(analyse(job).totals == MetricTimes{});
+  CHECK(analyse(job).totals.waiting() == 0ns);
   CHECK(analyse(job).losses.incomplete == 2);
 }
 

@@ -20,7 +20,7 @@ Batch sample_batch() {
           .number = 1,
           .runs = {{WorldRank{0}, 0, job.rank(0).events, RankStatus{.until = JobTime{5s}, .in_mpi = 1s, .dropped = 3}}},
           .copies = {{.from = WorldRank{1}, .to = WorldRank{0}, .bytes = 77}},
-          .sites = {Site::make(kNoSite, "main", "a.c", 4, false)}};
+          .sites = {Site::make(kNoSite, "main", "a.c", 4, SiteKind::kFunction)}};
 }
 
 Cause cause_of(std::string_view frame) { return std::get<BadFrame>(decode(frame)).cause; }

@@ -1,0 +1,52 @@
+// A rank's time per call path over some of its steps, less its waits.
+#pragma once
+
+#include <vector>
+
+#include "agg/blame/timeline.hpp"
+
+namespace waitline {
+
+/// One is used over and over, for one timeline after another.
+class Profile {
+ public:
+  /// From the time before step `from` up to the entry of step `to`.
+  void take(const Timeline& timeline, std::size_t from, std::size_t to);
+  /// The same between two moments, in addition to what it holds.
+  void add_between(const Timeline& timeline, JobTime from, JobTime to);
+
+  void add(Timeline::PathNumber path, double nanoseconds) {
+    if (times_[path] == 0) touched_.push_back(path);
+    times_[path] += nanoseconds;
+  }
+
+  /// Calls `visit(path, nanoseconds)` for each path that has time, and empties the profile.
+  template <class Visit>
+  void drain(Visit visit) {
+    for (const Timeline::PathNumber path : touched_) {
+      if (const double time = std::exchange(times_[path], 0); time > 0) visit(path, time);
+    }
+    touched_.clear();
+  }
+
+  /// The waits that the last take() left out.
+  [[nodiscard]] double waiting() const { return waiting_; }
+
+ private:
+  /// Running sums at every `stride` steps, so that a long span costs little more than a short one.
+  struct Sums {
+    std::size_t stride = 0;
+    std::vector<double> rows;  // the waiting, then each path
+  };
+
+  void add_steps(const Timeline& timeline, std::size_t from, std::size_t end);
+  const Sums& sums_of(const Timeline& timeline);
+
+  std::vector<double> times_;
+  PlainVector<Timeline::PathNumber> touched_;
+  double waiting_ = 0;
+  std::size_t resume_at_ = 0;
+  std::map<const Timeline*, Sums> sums_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,51 @@
+// One rank in one window: its waits, the waits for it, and for each how far back it last synchronised with the other.
+#pragma once
+
+#include "agg/blame/timeline.hpp"
+#include "agg/blame/window_mail.hpp"
+
+namespace waitline {
+
+/// Whether a wait's two ranks synchronise as a pair. In a meeting all do; in a scan, none.
+constexpr bool is_exchange(Metric metric) {
+  return metric == Metric::kLateSender || metric == Metric::kLateReceiver || metric == Metric::kLateBroadcast ||
+         metric == Metric::kEarlyReduce;
+}
+
+struct RankWindow {
+  /// From the time before step `from` to the entry of step `to`. With `synced`, they synchronised in the step before.
+  struct Span {
+    std::uint32_t from = 0;
+    std::uint32_t to = 0;
+    std::uint32_t first_wait = 0;
+    std::uint32_t end_wait = 0;
+    bool synced = false;
+    bool known = false;
+  };
+
+  /// Takes the waits and meetings up to the horizon out of the timeline.
+  RankWindow(WorldRank own_rank, Timeline& own_timeline, JobTime horizon);
+
+  /// Once all notices are in.
+  void find_spans(const FlatMap<bool>& memberships);
+  void chart(JobTime horizon, std::uint32_t group, History& history) const;
+  [[nodiscard]] PathEnd path_end(JobTime horizon) const;
+  [[nodiscard]] SyncCall sync_call(const Span& span) const;
+  /// Frees its lists, before the home needs the memory.
+  void release() { *this = RankWindow(rank, timeline); }
+
+  WorldRank rank;
+  Timeline* timeline;
+  PlainVector<Wait> waits;
+  PlainVector<Span> wait_spans;
+  PlainVector<Duration> waited_before;  // by wait, and one more
+  PlainVector<Meeting> meetings;
+  PlainVector<Notice> notices;
+  PlainVector<Span> notice_spans;
+
+ private:
+  RankWindow(WorldRank own_rank, Timeline* own_timeline) : rank(own_rank), timeline(own_timeline) {}
+  void go_back(Span& span, WorldRank other, const FlatMap<bool>& memberships) const;
+};
+
+}  // namespace waitline

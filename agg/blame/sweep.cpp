@@ -1,0 +1,193 @@
+#include "agg/blame/sweep.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace waitline {
+namespace {
+
+/// Of a culprit's waits in between, the largest of the last so many stands for all.
+constexpr std::uint32_t kWaitsCompared = 16;
+
+}  // namespace
+
+Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy) : legacy_(legacy), first_place_(legacy.roots.size() + 1) {
+  for (WindowMail& mail : mails) {
+    path_end_.offer(mail.path_end);
+    if (delays_.empty()) {
+      delays_ = std::move(mail.delays);
+      times_ = std::move(mail.times);
+      continue;
+    }
+    for (Delay& delay : mail.delays) {
+      delay.first_time += static_cast<std::uint32_t>(times_.size());
+      delay.end_time += static_cast<std::uint32_t>(times_.size());
+    }
+    delays_.append(std::exchange(mail.delays, {}));
+    times_.append(std::exchange(mail.times, {}));
+  }
+  for (const Delay& delay : delays_) ++first_place_[raw(delay.waiter) + 1];
+  std::partial_sum(first_place_.begin(), first_place_.end(), first_place_.begin());
+  by_place_.resize(delays_.size());
+  for (std::uint32_t index = 0; index < delays_.size(); ++index)
+    by_place_[first_place_[raw(delays_[index].waiter)] + delays_[index].number] = index;
+}
+
+Cost& Sweep::cost(SiteId path, WorldRank rank) {
+  Cost& entry = costs_[raw(path) + raw(rank)];
+  entry.path = path;
+  entry.rank = rank;
+  return entry;
+}
+
+std::vector<std::uint32_t> Sweep::pass_costs() {
+  // A wait passes the same factor to a whole range of its culprit's waits. So each rank's waits are taken from last to
+  // first with a running factor, and a range only changes that at its two ends.
+  struct Boundary {
+    double change = 0;
+    std::uint32_t awaited = 0;  // ranges that end here, and whose factor is not known yet
+  };
+  struct Progress {
+    std::uint32_t end = 0;
+    double factor = 0;
+  };
+  const auto ranks = static_cast<std::uint32_t>(legacy_.roots.size());
+  std::vector<Boundary> boundaries(delays_.size());
+  for (const Delay& delay : delays_) {
+    if (delay.first_wait < delay.end_wait)
+      ++boundaries[first_place_[raw(delay.wait.culprit)] + delay.end_wait - 1].awaited;
+  }
+  std::vector<Progress> progress;
+  for (std::uint32_t rank = 0; rank < ranks; ++rank) progress.push_back({first_place_[rank + 1]});
+  std::vector<std::uint32_t> ready(ranks);
+  std::iota(ready.begin(), ready.end(), 0);
+  std::vector<std::uint32_t> order;
+  order.reserve(delays_.size());
+
+  const auto settle = [&](std::uint32_t rank) {
+    const std::uint32_t place = --progress[rank].end;
+    const Delay& delay = at(place);
+    order.push_back(place);
+    progress[rank].factor += boundaries[place].change;
+    if (delay.total <= 0) return;
+    const double owed_share = std::max(progress[rank].factor, 0.0) * nanoseconds(delay.wait.length) / delay.total;
+    for (const auto [path, time] : excess(delay)) {
+      Cost& booked = cost(path, delay.wait.culprit);
+      booked.direct += delay.direct_share * time;
+      booked.indirect += owed_share * time;
+    }
+    const double factor = delay.direct_share + owed_share;
+    const std::uint32_t culprit = raw(delay.wait.culprit);
+    if (const Root& root = legacy_.roots[culprit]; delay.earlier_waiting > 0 && root.path != kNoSite)
+      cost(root.path, root.rank).indirect += factor * delay.earlier_waiting;
+    const std::uint32_t first = first_place_[culprit] + delay.first_wait;
+    const std::uint32_t end = first_place_[culprit] + delay.end_wait;
+    if (first == end) return;
+    if (--boundaries[end - 1].awaited == 0 && end == progress[culprit].end) ready.push_back(culprit);
+    if (first >= progress[culprit].end) return;
+    boundaries[std::min(end, progress[culprit].end) - 1].change += factor;
+    if (delay.first_wait > 0) boundaries[first - 1].change -= factor;
+  };
+  const auto has_more = [&](std::uint32_t rank) { return progress[rank].end > first_place_[rank]; };
+  for (std::uint32_t stuck = 0; order.size() < delays_.size();) {
+    if (ready.empty()) {
+      // Only clocks that break causality can make the waits form a circle.
+      while (!has_more(stuck)) stuck = (stuck + 1) % ranks;
+      settle(stuck);
+      ready.push_back(std::exchange(stuck, (stuck + 1) % ranks));
+    }
+    const std::uint32_t rank = ready.back();
+    ready.pop_back();
+    while (has_more(rank) && boundaries[progress[rank].end - 1].awaited == 0) settle(rank);
+  }
+  return order;
+}
+
+Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known) const {
+  Roots roots{};
+  const auto offer = [&](Root root, double weight) {
+    root.share *= static_cast<float>(weight);
+    Root& place = roots[0].path == root.path ? roots[0] : roots[1];
+    if (place.path == root.path) {
+      place = {root.path, root.share > place.share ? root.rank : place.rank, place.share + root.share};
+    } else if (root.share > place.share) {
+      place = root;
+    }
+    if (roots[1].share > roots[0].share) std::swap(roots[0], roots[1]);
+  };
+  double waiting = delay.total - delay.earlier_waiting;
+  for (const auto [path, time] : excess(delay)) {
+    offer({path, delay.wait.culprit, 1}, time);
+    waiting -= time;
+  }
+  offer(legacy_.roots[raw(delay.wait.culprit)], delay.earlier_waiting);
+  if (delay.first_wait < delay.end_wait) {
+    const std::uint32_t end = first_place_[raw(delay.wait.culprit)] + delay.end_wait;
+    std::uint32_t largest = end - 1;
+    for (std::uint32_t place = end - std::min(delay.end_wait - delay.first_wait, kWaitsCompared); place < end - 1;
+         ++place) {
+      if (at(place).wait.length > at(largest).wait.length) largest = place;
+    }
+    for (const Root& root : known[largest]) offer(root, waiting);
+  }
+  if (const float sum = roots[0].share + roots[1].share; sum > 0) {
+    for (Root& root : roots) root.share /= sum;
+  }
+  return roots;
+}
+
+void Sweep::book_costs(Ledger& ledger) {
+  const std::vector<std::uint32_t> order = pass_costs();
+  costs_.for_each([&](std::uint64_t, const Cost& booked) {
+    ledger.book(Metric::kDelayDirect, booked.rank, booked.path, Duration{std::llround(booked.direct)});
+    ledger.book(Metric::kDelayIndirect, booked.rank, booked.path, Duration{std::llround(booked.indirect)});
+    ledger.costs.push_back(booked);
+  });
+
+  std::vector<Roots> roots(delays_.size());
+  FlatMap<Effect> effects;
+  for (auto place = order.rbegin(); place != order.rend(); ++place) {
+    const Delay& delay = at(*place);
+    for (const Root& root : roots[*place] = roots_of(delay, roots)) {
+      if (root.share <= 0) continue;
+      Effect& effect =
+          effects[raw(root.path) * 3 + raw(delay.site) + (raw(delay.waiter) << 5U | raw(delay.wait.metric))];
+      effect = {root.path,
+                delay.site,
+                delay.waiter,
+                delay.wait.metric,
+                effect.time + root.share * nanoseconds(delay.wait.length),
+                effect.waits + root.share};
+    }
+  }
+  effects.for_each([&](std::uint64_t, const Effect& effect) { ledger.effects.push_back(effect); });
+
+  for (std::size_t rank = 0; rank < legacy_.roots.size(); ++rank) {
+    Duration longest{};
+    const std::uint32_t end = first_place_[rank + 1];
+    for (std::uint32_t place = end - std::min(end - first_place_[rank], kWaitsCompared); place < end; ++place) {
+      if (at(place).wait.length < longest) continue;
+      longest = at(place).wait.length;
+      legacy_.roots[rank] = {roots[place][0].path, roots[place][0].rank, 1};
+    }
+  }
+}
+
+void Sweep::walk_critical_path(const std::function<void(const Leg&)>& take) {
+  if (path_end_.rank == kNoRank) return;
+  const JobTime booked = std::exchange(legacy_.path_booked, std::max(legacy_.path_booked, path_end_.time));
+  std::vector<std::uint32_t> ends(first_place_.begin() + 1, first_place_.end());
+  WorldRank rank = path_end_.rank;
+  for (JobTime time = path_end_.time; time > booked;) {
+    std::uint32_t& end = ends[raw(rank)];
+    while (end > first_place_[raw(rank)] && at(end - 1).wait.end() > time) --end;
+    if (end == first_place_[raw(rank)]) return take({rank, booked, time});
+    const Wait& wait = at(--end).wait;
+    take({rank, std::max(wait.end(), booked), time});
+    rank = wait.culprit;
+    time = wait.culprit_entered;
+  }
+}
+
+}  // namespace waitline

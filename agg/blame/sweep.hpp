@@ -1,0 +1,42 @@
+// At a window's home: follows costs backwards through the delays to their first causes, and finds the critical path.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "agg/blame/window_mail.hpp"
+
+namespace waitline {
+
+class Sweep {
+ public:
+  /// Takes the delays out of the mails.
+  Sweep(std::span<WindowMail> mails, Legacy& legacy);
+
+  void book_costs(Ledger& ledger);
+  /// Gives the legs, the last one first.
+  void walk_critical_path(const std::function<void(const Leg&)>& take);
+
+ private:
+  /// The two largest first causes of a wait.
+  using Roots = std::array<Root, 2>;
+
+  [[nodiscard]] const Delay& at(std::uint32_t place) const { return delays_[by_place_[place]]; }
+  [[nodiscard]] std::span<const PathTime> excess(const Delay& delay) const {
+    return {times_.begin() + delay.first_time, times_.begin() + delay.end_time};
+  }
+  Cost& cost(SiteId path, WorldRank rank);
+  /// Returns the places, in an order in which every wait comes before those that it passes costs to.
+  std::vector<std::uint32_t> pass_costs();
+  [[nodiscard]] Roots roots_of(const Delay& delay, const std::vector<Roots>& known) const;
+
+  Legacy& legacy_;
+  PlainVector<Delay> delays_;
+  PlainVector<PathTime> times_;
+  PathEnd path_end_;
+  std::vector<std::uint32_t> first_place_;  // by rank, and one more: each rank's waits have consecutive places
+  std::vector<std::uint32_t> by_place_;
+  FlatMap<Cost> costs_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,122 @@
+// What a rank's main thread did since the last window, and a little before: its calls, the paths between them, and
+// the points at which it synchronised with others.
+#pragma once
+
+#include "agg/ledger.hpp"
+
+namespace waitline {
+
+class Timeline {
+ public:
+  /// Numbers this rank's call paths. Path 0 is unknown: a gap, or one path too many.
+  using PathNumber = std::uint16_t;
+
+  /// The time outside MPI before a call, and the call. A change of region is a call that takes no time.
+  struct Step {
+    JobTime enter{};
+    JobTime exit{};
+    float wait = 0;  // nanoseconds, from `enter` on; known once a window has passed it
+    PathNumber before = 0;
+    PathNumber call = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(enter, exit, wait, before, call);
+    }
+  };
+
+  /// The last meeting on a communicator. Steps count from the rank's first, plus 1.
+  struct LastMeeting {
+    std::uint64_t comm = 0;
+    std::uint64_t step = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(comm, step);
+    }
+  };
+
+  /// Takes the last event of each of the main thread's calls.
+  void add(const Event& event, Ledger& ledger) {
+    const std::uint64_t key = raw(whereabouts_.origin()) * 3 + raw(event.site);
+    const Turn* known = turns_.find(key);
+    Turn turn = known != nullptr ? *known : learn(key, event, ledger);
+    if (interrupted_) [[unlikely]]
+      turn.before = resume(event);
+    const JobTime enter = std::max(event.enter, last_exit_);
+    Path& before = paths_[turn.before];
+    before.time += enter - last_exit_;
+    if (requests_open_) before.overlap += enter - last_exit_;
+    last_exit_ = std::max(enter, event.exit);
+    steps.push_back({enter, last_exit_, 0, turn.before, turn.call});
+    requests_open_ = event.has(kRequestsOpen);
+    whereabouts_.pass(event);
+    if (event.role >= Role::kInit) [[unlikely]]
+      (event.role == Role::kInit ? initialised : finalized) = event.role == Role::kInit ? last_exit_ : enter;
+  }
+
+  void note_gap() { interrupted_ = true; }
+  /// Books the time outside MPI, and forgets all but the last few steps before the horizon.
+  void trim(JobTime horizon, WorldRank rank, Ledger& ledger);
+
+  [[nodiscard]] std::size_t path_count() const { return paths_.size(); }
+  [[nodiscard]] SiteId site(PathNumber path) const { return paths_[path].site; }
+  [[nodiscard]] const PathNumber* find(SiteId site) const { return numbers_.find(raw(site)); }
+  /// When the time outside MPI before this step began.
+  [[nodiscard]] JobTime start_of(std::size_t step) const { return step == 0 ? start_ : steps[step - 1].exit; }
+  /// How many steps were entered by this time. The search is quick if there are about `guess`.
+  [[nodiscard]] std::size_t entered_by(JobTime time, std::size_t guess) const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(steps, forgotten, waits, meetings, last_exchange, last_meetings, initialised, finalized, charted, paths_,
+            numbers_, turns_, whereabouts_, start_, last_exit_, requests_open_, interrupted_);
+  }
+
+  PlainVector<Step> steps;
+  std::uint64_t forgotten = 0;  // steps
+  PlainVector<Wait> waits;      // these two are for windows to come, in no order
+  PlainVector<Meeting> meetings;
+  FlatMap<std::uint64_t> last_exchange;    // by peer: the step in which one last waited for the other
+  std::vector<LastMeeting> last_meetings;  // the latest first
+  JobTime initialised = JobTime::min();
+  JobTime finalized = JobTime::max();
+  JobTime charted = JobTime::min();  // the history has its time up to here
+
+ private:
+  struct Path {
+    SiteId site = kNoSite;
+    Duration time{};  // outside MPI, since the last window
+    Duration overlap{};
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(site, time, overlap);
+    }
+  };
+
+  struct Turn {
+    PathNumber before = 0;
+    PathNumber call = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(before, call);
+    }
+  };
+
+  Turn learn(std::uint64_t key, const Event& event, Ledger& ledger);
+  PathNumber number(SiteId site);
+  PathNumber resume(const Event& event);
+
+  std::vector<Path> paths_{1};
+  FlatMap<PathNumber> numbers_;  // by site
+  FlatMap<Turn> turns_;          // by origin and next site, so that a call costs one look-up
+  Whereabouts whereabouts_;
+  JobTime start_{};
+  JobTime last_exit_{};
+  bool requests_open_ = false;
+  bool interrupted_ = true;
+};
+
+}  // namespace waitline

@@ -1,0 +1,205 @@
+#include "agg/blame/window.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "agg/blame/sweep.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kMaxCommunicators = 32;
+
+std::uint64_t key_of(WorldRank waiter, std::uint32_t number) { return std::uint64_t{raw(waiter)} << 32U | number; }
+
+/// Of the call in which two ranks synchronised, only the part after the other one had left counts.
+double stayed_longer(const SyncCall& own, const SyncCall& other) {
+  if (own.site == kNoSite || other.site == kNoSite) return 0;
+  return static_cast<double>(std::max(own.exit - std::max(other.exit, own.enter), 0ns).count());
+}
+
+}  // namespace
+
+Window::Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Legacy& legacy)
+    : order_(order), plan_(plan), own_(own), ledger_(ledger), legacy_(legacy), places_(plan.owners.size()) {
+  ledger_.history = History(RankGroups(static_cast<std::uint32_t>(places_.size())).count(), order.history_level);
+}
+
+void Window::add_rank(WorldRank rank, Timeline& timeline) {
+  const RankWindow& added = ranks_.emplace_back(rank, timeline, order_.horizon);
+  places_[raw(rank)] = static_cast<std::uint32_t>(ranks_.size());
+  added.chart(order_.horizon, RankGroups(static_cast<std::uint32_t>(places_.size())).of(rank), ledger_.history);
+}
+
+RankWindow* Window::find(WorldRank rank) { return places_[raw(rank)] == 0 ? nullptr : &ranks_[places_[raw(rank)] - 1]; }
+
+void Window::play_round(int round, Mails in, Mails out) {
+  switch (round) {
+    case 0:
+      return send_notices(out);
+    case 1:
+      return send_waiters(in, out);
+    case 2:
+      return send_delays(in, out[raw(order_.home)]);
+    case 3:
+      return send_legs(in, out);
+    default:
+      return book_legs(in);
+  }
+}
+
+void Window::send_notices(Mails out) {
+  std::vector<std::uint64_t> comms;
+  for (const RankWindow& rank : ranks_) {
+    for (std::uint32_t number = 0; number < rank.waits.size(); ++number) {
+      const Wait& wait = rank.waits[number];
+      RankWindow* here = find(wait.culprit);
+      (here != nullptr ? here->notices : out[raw(plan_.owner(wait.culprit))].notices)
+          .push_back({wait.culprit_entered, wait.culprit, rank.rank, number, wait.metric});
+    }
+    comms.clear();
+    const auto publish = [&](std::uint64_t comm) {
+      if (comm == Meeting::kAllRanks || comms.size() == kMaxCommunicators || std::ranges::count(comms, comm) > 0)
+        return;
+      comms.push_back(comm);
+      for (WindowMail& mail : out) mail.memberships.push_back(combine(comm, raw(rank.rank)));
+    };
+    for (const Timeline::LastMeeting& meeting : rank.timeline->last_meetings) publish(meeting.comm);
+    for (const Meeting& meeting : rank.meetings) publish(meeting.comm);
+  }
+}
+
+Delay Window::describe_waiter(const RankWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times) {
+  const Timeline& timeline = *waiter.timeline;
+  const RankWindow::Span& span = waiter.wait_spans[number];
+  Delay delay{waiter.waits[number], timeline.site(timeline.steps[span.to].call), waiter.rank, number,
+              static_cast<std::uint32_t>(times.size())};
+  profile_.take(timeline, span.from, span.to);
+  profile_.drain([&](Timeline::PathNumber path, double time) { times.push_back({timeline.site(path), time}); });
+  delay.end_time = static_cast<std::uint32_t>(times.size());
+  return delay;
+}
+
+void Window::send_waiters(Mails in, Mails out) {
+  FlatMap<bool> memberships;
+  for (const WindowMail& mail : in) {
+    for (const std::uint64_t membership : mail.memberships) memberships[membership] = true;
+    for (const Notice& notice : mail.notices) {
+      if (RankWindow* culprit = find(notice.culprit)) culprit->notices.push_back(notice);
+    }
+  }
+  for (RankWindow& rank : ranks_) {
+    rank.find_spans(memberships);
+    for (std::uint32_t number = 0; number < rank.waits.size(); ++number) {
+      const WorldRank culprit = rank.waits[number].culprit;
+      if (find(culprit) != nullptr) continue;
+      WindowMail& mail = out[raw(plan_.owner(culprit))];
+      mail.delays.push_back(describe_waiter(rank, number, mail.times));
+      mail.sync_calls.push_back(rank.sync_call(rank.wait_spans[number]));
+    }
+  }
+}
+
+void Window::weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
+                   const RankWindow& culprit, const RankWindow::Span& span, PlainVector<PathTime>& excess) {
+  delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
+  if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
+  const Timeline& timeline = *culprit.timeline;
+  const auto add = [&](SiteId site, double time) {
+    if (const Timeline::PathNumber* path = time != 0 ? timeline.find(site) : nullptr) profile_.add(*path, time);
+  };
+  profile_.take(timeline, span.from, span.to);
+  const SyncCall culprit_sync = culprit.sync_call(span);
+  add(culprit_sync.site, stayed_longer(culprit_sync, waiter_sync));
+  add(waiter_sync.site, -stayed_longer(waiter_sync, culprit_sync));
+  for (const auto [site, time] : waiter_times) add(site, -time);
+  // If it went on waiting in that call, for a third rank, that wait lies in between too.
+  const bool kept_waiting =
+      culprit_sync.site != kNoSite && waiter_sync.site != kNoSite && culprit_sync.enter > waiter_sync.exit;
+  const double waiting = profile_.waiting() + (kept_waiting ? timeline.steps[span.from - 1].wait : 0);
+  delay.total = waiting;
+  profile_.drain([&](Timeline::PathNumber path, double time) {
+    excess.push_back({timeline.site(path), time});
+    delay.total += time;
+  });
+  delay.end_time = static_cast<std::uint32_t>(excess.size());
+  if (delay.total <= 0) return;
+
+  delay.first_wait = span.first_wait;
+  if (kept_waiting && span.first_wait > 0 && culprit.wait_spans[span.first_wait - 1].to == span.from - 1)
+    --delay.first_wait;
+  delay.end_wait = span.end_wait;
+  const auto in_window =
+      static_cast<double>((culprit.waited_before[span.end_wait] - culprit.waited_before[delay.first_wait]).count());
+  if (const double earlier = waiting - in_window; earlier > 1e-6 * in_window)
+    delay.earlier_waiting = static_cast<float>(earlier);
+  // Where the start of the delay is forgotten, what is left of it stands for the whole.
+  const bool capped = (span.synced || timeline.forgotten == 0) &&
+                      (delay.wait.metric == Metric::kLateSender || delay.wait.metric == Metric::kLateReceiver);
+  const double share = static_cast<double>(delay.wait.length.count()) / delay.total;
+  delay.direct_share = static_cast<float>(capped ? std::min(share, 1.0) : share);
+}
+
+void Window::send_delays(Mails in, WindowMail& home) {
+  struct Place {
+    const WindowMail* mail;
+    std::size_t index;
+  };
+  FlatMap<Place> mailed;
+  for (const WindowMail& mail : in) {
+    for (std::size_t index = 0; index < mail.delays.size(); ++index) {
+      const Delay& delay = mail.delays[index];
+      if (find(delay.wait.culprit) != nullptr) {
+        mailed[key_of(delay.waiter, delay.number)] = {&mail, index};
+      } else {
+        home.delays.push_back({delay.wait, delay.site, delay.waiter, delay.number});
+      }
+    }
+  }
+  PlainVector<PathTime> times;
+  for (const RankWindow& culprit : ranks_) {
+    home.path_end.offer(culprit.path_end(order_.horizon));
+    for (std::size_t index = 0; index < culprit.notices.size(); ++index) {
+      const Notice& notice = culprit.notices[index];
+      const auto answer = [&](Delay delay, const PlainVector<PathTime>& all, const SyncCall& sync) {
+        weigh(delay, {all.begin() + delay.first_time, all.begin() + delay.end_time}, sync, culprit,
+              culprit.notice_spans[index], home.times);
+        home.delays.push_back(delay);
+      };
+      if (const RankWindow* waiter = find(notice.waiter)) {
+        times.clear();
+        answer(describe_waiter(*waiter, notice.number, times), times,
+               waiter->sync_call(waiter->wait_spans[notice.number]));
+      } else if (const Place* place = mailed.find(key_of(notice.waiter, notice.number))) {
+        answer(place->mail->delays[place->index], place->mail->times, place->mail->sync_calls[place->index]);
+      }
+    }
+  }
+  for (RankWindow& rank : ranks_) rank.release();
+}
+
+void Window::send_legs(Mails in, Mails out) {
+  if (own_ != order_.home) return;
+  legacy_.roots.resize(places_.size());
+  Sweep sweep(in, legacy_);
+  sweep.book_costs(ledger_);
+  sweep.walk_critical_path([&](const Leg& leg) { out[raw(plan_.owner(leg.rank))].legs.push_back(leg); });
+  out[raw(order_.next_home)].legacy = std::exchange(legacy_, {});
+}
+
+void Window::book_legs(Mails in) {
+  WindowMail& mail = in[raw(order_.home)];
+  if (mail.legacy) legacy_ = std::move(*mail.legacy);
+  std::vector<PlainVector<Leg>> legs(ranks_.size() + 1);
+  for (std::size_t index = mail.legs.size(); index-- > 0;)
+    legs[places_[raw(mail.legs[index].rank)]].push_back(mail.legs[index]);
+  for (const RankWindow& rank : ranks_) {
+    for (const Leg& leg : legs[places_[raw(rank.rank)]]) profile_.add_between(*rank.timeline, leg.from, leg.to);
+    profile_.drain([&](Timeline::PathNumber path, double time) {
+      ledger_.book(Metric::kCriticalPath, rank.rank, rank.timeline->site(path), Duration{std::llround(time)});
+    });
+    rank.timeline->trim(order_.horizon, rank.rank, ledger_);
+  }
+}
+
+}  // namespace waitline

@@ -1,0 +1,49 @@
+// One aggregator's part in blaming a window's waits, after Böhme, Geimer, Wolf and Arnold (ICPP 2010).
+//
+// The owners of a wait's two ranks work out its delay. Following costs through chains of waits would take one exchange
+// for each link, so the delays go to the window's home instead, which changes from window to window.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "agg/blame/profile.hpp"
+#include "agg/blame/rank_window.hpp"
+#include "core/plan.hpp"
+
+namespace waitline {
+
+class Window {
+ public:
+  /// By aggregator, what it sent in the last round or gets in this one.
+  using Mails = std::span<WindowMail>;
+  static constexpr int kRounds = 4;
+
+  Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Legacy& legacy);
+
+  void add_rank(WorldRank rank, Timeline& timeline);
+  /// Round 0 takes no mail, and round kRounds sends none.
+  void play_round(int round, Mails in, Mails out);
+
+ private:
+  [[nodiscard]] RankWindow* find(WorldRank rank);
+  void send_notices(Mails out);
+  void send_waiters(Mails in, Mails out);
+  void send_delays(Mails in, WindowMail& home);
+  void send_legs(Mails in, Mails out);
+  void book_legs(Mails in);
+  Delay describe_waiter(const RankWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times);
+  void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
+             const RankWindow& culprit, const RankWindow::Span& span, PlainVector<PathTime>& excess);
+
+  WindowOrder order_;
+  const Plan& plan_;
+  AggregatorRank own_;
+  Ledger& ledger_;
+  Legacy& legacy_;
+  std::vector<RankWindow> ranks_;
+  std::vector<std::uint32_t> places_;  // by rank: its place in `ranks_`, plus 1
+  Profile profile_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,149 @@
+// What aggregators tell each other while they blame one window's waits.
+#pragma once
+
+#include <optional>
+
+#include "agg/ledger.hpp"
+
+namespace waitline {
+
+struct WindowOrder {
+  JobKey job{};
+  JobTime horizon{};  // the window has the waits that ended by then
+  AggregatorRank home{};
+  AggregatorRank next_home{};
+  std::uint32_t history_level = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(job, horizon, home, next_home, history_level);
+  }
+};
+
+/// Tells a culprit of a wait for it.
+struct Notice {
+  JobTime culprit_entered{};
+  WorldRank culprit{};
+  WorldRank waiter{};
+  std::uint32_t number = 0;  // among the waiter's waits in this window
+  Metric metric{};
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(culprit_entered, culprit, waiter, number, metric);
+  }
+};
+
+struct PathTime {
+  SiteId path{};
+  double time = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(path, time);
+  }
+};
+
+/// A wait and its delay. The waiter's owner fills in the first part, and the culprit's the second.
+struct Delay {
+  Wait wait;
+  SiteId site{};
+  WorldRank waiter{};
+  std::uint32_t number = 0;
+  /// The mail's path times: at first the waiter's since the two last synchronised, and then the culprit's excess.
+  std::uint32_t first_time = 0;
+  std::uint32_t end_time = 0;
+
+  std::uint32_t first_wait = 0;  // the culprit's waits in between, in this window
+  std::uint32_t end_wait = 0;
+  float earlier_waiting = 0;  // and in earlier ones
+  float direct_share = 0;
+  double total = 0;  // all excess, and all waiting in between
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(wait, site, waiter, number, first_time, end_time, first_wait, end_wait, earlier_waiting, direct_share,
+            total);
+  }
+};
+
+/// The call in which a rank last synchronised with another.
+struct SyncCall {
+  JobTime enter{};  // or the end of its wait
+  JobTime exit{};
+  SiteId site = kNoSite;  // none, if that was before the steps that are kept
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(enter, exit, site);
+  }
+};
+
+/// A stretch of the critical path.
+struct Leg {
+  WorldRank rank{};
+  JobTime from{};
+  JobTime to{};
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(rank, from, to);
+  }
+};
+
+/// A rank on which the critical path may end.
+struct PathEnd {
+  WorldRank rank = kNoRank;
+  JobTime time{};
+  JobTime merit = JobTime::min();
+
+  void offer(const PathEnd& other) {
+    if (other.merit > merit || (other.merit == merit && other.rank < rank)) *this = other;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(rank, time, merit);
+  }
+};
+
+/// A first cause.
+struct Root {
+  SiteId path = kNoSite;
+  WorldRank rank{};
+  float share = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(path, rank, share);
+  }
+};
+
+/// What one window's home leaves to the next one's.
+struct Legacy {
+  std::vector<Root> roots;  // by rank: the cause of its last waits
+  JobTime path_booked = JobTime::min();
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(roots, path_booked);
+  }
+};
+
+struct WindowMail {
+  PlainVector<Notice> notices;
+  PlainVector<std::uint64_t> memberships;  // hashes of a communicator and one of its ranks
+  PlainVector<Delay> delays;
+  PlainVector<PathTime> times;
+  PlainVector<SyncCall> sync_calls;  // one for each delay that a waiter sends
+  PathEnd path_end;
+  PlainVector<Leg> legs;
+  std::optional<Legacy> legacy;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(notices, memberships, delays, times, sync_calls, path_end, legs, legacy);
+  }
+};
+
+}  // namespace waitline

@@ -1,0 +1,55 @@
+// How much each of some ranks, sites or metrics has counted lately.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/flat_map.hpp"
+#include "core/ids.hpp"
+
+namespace waitline {
+
+template <class Key>
+class Weights {
+ public:
+  void add(Key key, double weight) {
+    if (weight > 0) weights_[raw(key)] += weight;
+  }
+
+  void add(const Weights& other) {
+    other.weights_.for_each([&](std::uint64_t key, double weight) { weights_[key] += weight; });
+  }
+
+  void fade(double factor) {
+    weights_.for_each([&](std::uint64_t, double& weight) { weight *= factor; });
+  }
+
+  [[nodiscard]] bool empty() const { return weights_.size() == 0; }
+  [[nodiscard]] double of(Key key) const {
+    const double* weight = weights_.find(raw(key));
+    return weight != nullptr ? *weight : 0;
+  }
+
+  /// Of equal ones, the lowest key.
+  [[nodiscard]] Key heaviest() const {
+    std::pair<double, std::uint64_t> best{0, 0};
+    weights_.for_each([&](std::uint64_t key, double weight) { best = std::min(best, {-weight, key}); });
+    return static_cast<Key>(best.second);
+  }
+
+  /// In order, the keys with at least this share of the heaviest one's weight.
+  [[nodiscard]] std::vector<Key> above(double share) const {
+    const double least = share * of(heaviest());
+    std::vector<Key> keys;
+    weights_.for_each([&](std::uint64_t key, double weight) {
+      if (weight >= least) keys.push_back(static_cast<Key>(key));
+    });
+    std::ranges::sort(keys);
+    return keys;
+  }
+
+ private:
+  FlatMap<double> weights_;
+};
+
+}  // namespace waitline

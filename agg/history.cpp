@@ -1,0 +1,43 @@
+#include "agg/history.hpp"
+
+namespace waitline {
+
+void History::cover(JobTime from, JobTime to) {
+  if (intervals_ == 0 || from < start() || to > last_moment()) reshape(from, to, level_);
+}
+
+void History::reshape(JobTime from, JobTime to, std::uint32_t least_level) {
+  if (intervals_ > 0) {
+    from = std::min(from, start());
+    to = std::max(to, last_moment());
+  }
+  History shaped(groups_, std::max(level_, least_level));
+  while (shaped.index(to) - shaped.index(from) >= kMostIntervals) ++shaped.level_;
+  shaped.first_ = shaped.index(from);
+  shaped.intervals_ = shaped.index(to) - shaped.first_ + 1;
+  shaped.cells_.resize(static_cast<std::size_t>(shaped.intervals_) * groups_);
+  shaped.add_cells(*this);
+  *this = std::move(shaped);
+}
+
+void History::add_cells(const History& finer) {
+  for (std::size_t cell = 0; cell < finer.cells_.size(); ++cell) {
+    const std::int64_t interval = (finer.first_ + static_cast<std::int64_t>(cell / groups_)) >> (level_ - finer.level_);
+    cells_[static_cast<std::size_t>(interval - first_) * groups_ + cell % groups_] += finer.cells_[cell];
+  }
+}
+
+void History::merge(const History& other) {
+  if (other.intervals_ == 0) return;
+  if (other.level_ > level_) reshape(other.start(), other.last_moment(), other.level_);
+  cover(other.start(), other.last_moment());
+  add_cells(other);
+}
+
+HistoryReport History::report(JobTime job_start) const {
+  HistoryReport report{intervals_ > 0 ? start() - job_start : 0ns, Duration{std::int64_t{1} << level_}};
+  for (auto row = cells_.begin(); row != cells_.end(); row += groups_) report.cells.emplace_back(row, row + groups_);
+  return report;
+}
+
+}  // namespace waitline

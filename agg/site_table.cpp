@@ -1,0 +1,89 @@
+#include "agg/site_table.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+
+namespace waitline {
+
+void SiteTable::define(const std::vector<Site>& sites) {
+  for (const Site& site : sites) {
+    if (sites_.size() < kMaxSitesPerJob && site.id != kNoSite) sites_.try_emplace(site.id, site);
+  }
+}
+
+void SiteTable::add(const Ledger& ledger) {
+  for (const Stretch& stretch : ledger.stretches) {
+    if (stretches_.size() < kMaxSitesPerJob) stretches_.try_emplace(stretch.id(), stretch);
+  }
+  ledger.by_site.for_each([&](std::uint64_t id, const SiteTotals& totals) {
+    const bool has_room = totals_.size() < kMaxSitesPerJob || totals_.contains(SiteId{id});
+    totals_[has_room ? SiteId{id} : kNoSite] += totals;
+  });
+}
+
+const Site* SiteTable::find(SiteId id) const {
+  const auto found = sites_.find(id);
+  return found == sites_.end() ? nullptr : &found->second;
+}
+
+SiteId SiteTable::origin_of(SiteId path) const {
+  const auto stretch = stretches_.find(path);
+  return stretch == stretches_.end() ? path : after(stretch->second.from);
+}
+
+std::string SiteTable::name_of(SiteId id) const {
+  const Site* site = find(id);
+  return site != nullptr ? site->name : "(unknown)";
+}
+
+CodePlace SiteTable::place_of(SiteId call) const {
+  const Site* site = find(call);
+  if (site == nullptr) return {};
+  return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
+}
+
+std::string SiteTable::landmark(SiteId id) const {
+  const std::string location = place_of(id).location();
+  return name_of(id) + (location.empty() ? "" : " at " + location);
+}
+
+SiteId SiteTable::common_ancestor(Stretch stretch) const {
+  const auto ancestors = [&](SiteId id) {
+    std::vector<SiteId> found;
+    for (const Site* site = find(id); site != nullptr && found.size() < kMaxSiteDepth; site = find(site->parent))
+      found.push_back(site->parent);
+    return found;
+  };
+  const std::vector<SiteId> first = ancestors(stretch.from);
+  const auto common = std::ranges::find_first_of(first, ancestors(stretch.to));
+  return common == first.end() ? kNoSite : *common;
+}
+
+Site SiteTable::describe_stretch(SiteId stretch_or_origin) const {
+  const auto known = stretches_.find(stretch_or_origin);
+  const SiteId from = known != stretches_.end() ? known->second.from : after(stretch_or_origin);
+  const CodePlace start = place_of(from);
+  Site site{stretch_or_origin, kNoSite, "after " + landmark(from), start.file, start.line, SiteKind::kStretch};
+  if (known == stretches_.end()) return site;
+  site.parent = common_ancestor(known->second);
+  site.name = "between " + landmark(from) + " and " + landmark(known->second.to);
+  return site;
+}
+
+std::map<SiteId, SiteReport> SiteTable::report() const {
+  std::map<SiteId, SiteReport> sites;
+  for (const auto& [id, totals] : totals_) {
+    if (totals == SiteTotals{}) continue;
+    const Site* known = find(id);
+    sites[id] = {known != nullptr          ? *known
+                 : stretches_.contains(id) ? describe_stretch(id)
+                                           : Site{.id = id, .name = name_of(id)},
+                 totals};
+    const Site* above = find(sites[id].site.parent);
+    while (above != nullptr && sites.try_emplace(above->id, SiteReport{*above}).second) above = find(above->parent);
+  }
+  return sites;
+}
+
+}  // namespace waitline

@@ -1,0 +1,40 @@
+// One job's sites, with their totals.
+#pragma once
+
+#include <unordered_map>
+
+#include "agg/ledger.hpp"
+
+namespace waitline {
+
+class SiteTable {
+ public:
+  void define(const std::vector<Site>& sites);
+  void add(const Ledger& ledger);
+
+  /// Null until the site is defined, and for a stretch.
+  [[nodiscard]] const Site* find(SiteId id) const;
+  /// The origin, as Whereabouts has it, of a call path. A call is its own.
+  [[nodiscard]] SiteId origin_of(SiteId path) const;
+  /// Where a call is made.
+  [[nodiscard]] CodePlace place_of(SiteId call) const;
+  [[nodiscard]] std::string name_of(SiteId id) const;
+  /// "between MPI_Send at a.c:3 and MPI_Recv at a.c:9", or for an origin "after MPI_Send at a.c:3".
+  [[nodiscard]] Site describe_stretch(SiteId stretch_or_origin) const;
+
+  /// The sites that have totals, and their ancestors.
+  [[nodiscard]] std::map<SiteId, SiteReport> report() const;
+
+ private:
+  [[nodiscard]] std::string landmark(SiteId id) const;
+  [[nodiscard]] SiteId common_ancestor(Stretch stretch) const;
+
+  std::unordered_map<SiteId, Site> sites_;
+  std::unordered_map<SiteId, Stretch> stretches_;
+  std::unordered_map<SiteId, SiteTotals> totals_;
+};
+
+/// Walks up from a site end here, since a collector could send a circle.
+inline constexpr std::size_t kMaxSiteDepth = 512;
+
+}  // namespace waitline

@@ -1,0 +1,30 @@
+// The other side of include/waitline.h.
+#include "collectors/mpi/process.hpp"
+
+extern "C" [[gnu::visibility("default")]] void waitline_mark_region(const char* name) {
+  using namespace waitline;
+  using namespace waitline::probe;
+  Process* process = watched_process.load(std::memory_order_acquire);
+  Thread* thread = this_thread.thread;
+  // A callback that runs within an MPI call is part of that call.
+  if (process == nullptr || thread == nullptr || thread->index != 0 || this_thread.outermost.stack != nullptr) return;
+  if (name == nullptr && process->region_depth == 0) return;
+
+  const auto innermost = [&] {
+    return process->region_depth == 0 ? PathTable::kNoRegion
+                                      : process->regions[std::min(process->region_depth, ring::kMaxDepth) - 1];
+  };
+  process->lock.lock();
+  if (name == nullptr) {
+    --process->region_depth;
+  } else {
+    if (process->region_depth < ring::kMaxDepth)
+      process->regions[process->region_depth] = process->paths.intern_region(innermost(), name);
+    ++process->region_depth;
+  }
+  if (thread->polling) process->flush_polls(*thread);
+  const Ticks now = read_ticks(process->clock);
+  process->writer.append() = {now, now, innermost(), EventKind::kRegion};
+  process->writer.commit((name != nullptr ? kEnters : 0) | (process->requests.any_active() ? kRequestsOpen : 0));
+  process->lock.unlock();
+}

@@ -1,0 +1,17 @@
+// The parts of the JSON report that the page is drawn from.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/report.hpp"
+
+namespace waitline {
+
+using Json = nlohmann::ordered_json;
+
+Json findings_json(const JobReport& report);
+Json call_tree_json(const JobReport& report);
+Json matrix_json(const JobReport& report);
+Json history_json(const JobReport& report);
+
+}  // namespace waitline

@@ -1,0 +1,28 @@
+"""Seeded programs with one planted culprit each, and balanced ones."""
+
+import random
+
+from rig import scenario
+
+PATTERNS = ["chain", "handshake", "ring", "halo", "master", "barrier", "allreduce"]
+FUNCTIONS = ["assemble_matrix", "sort_particles", "update_chemistry"]
+
+
+def test_the_first_finding_names_the_planted_rank_and_function(rig):
+    wrong = []
+    for seed in range(20):
+        dice = random.Random(seed)
+        ranks, function = dice.randint(2, 7), dice.choice(FUNCTIONS)
+        culprit = dice.randrange(ranks)
+        planted = (PATTERNS[seed % len(PATTERNS)], culprit, function, dice.randint(44, 54))
+        first = rig.watch(scenario("planted", ranks, *planted))[1]["findings"][:1]
+        if [(finding["causing_ranks"], finding["cause"]["function"]) for finding in first] != [([culprit], function)]:
+            wrong.append((ranks, planted, [finding["summary"] for finding in first]))
+    print(wrong)
+    assert len(wrong) <= 1
+
+
+def test_balanced_programs_have_no_finding(rig):
+    for seed in range(10):
+        _, report = rig.watch(scenario("planted", 2 + seed % 4, PATTERNS[seed % len(PATTERNS)], -1, "none", 0))
+        assert (report["complete"], report["findings"]) == (True, [])
