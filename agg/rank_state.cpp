@@ -101,10 +101,10 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
 }
 
 void RankState::observe(const Run& run, Ledger& ledger) {
-  if (!run.status || run.status->observed <= observed_) return;
-  observed_ = run.status->observed;
+  if (!run.status || run.status->observed < observed_) return;
   ledger.statuses[raw(rank_)] = *run.status;
-  if (run.samples.empty() && !run.activity) return;
+  if (std::exchange(observed_, run.status->observed) == run.status->observed || (run.samples.empty() && !run.activity))
+    return;
   std::optional<Activity>& activity =
       ledger.sightings.emplace_back(Sighting{rank_, observed_, run.samples, run.activity}).activity;
   if (!activity) return;

@@ -135,6 +135,7 @@ Finding Findings::describe(const std::set<SiteId>& origins, const Look& look) co
     finding.cause = {site->name, site->file, site->line};
     finding.called_from = sites.place_of(origin).function;
   } else if (difference.place) {
+    finding.causing = difference.culprits;
     finding.cause = *difference.place;
     finding.called_from = difference.called_from;
     if (site != nullptr) finding.region = site->name;

@@ -12,6 +12,11 @@ constexpr std::size_t kRanksCompared = 64;
 /// other ranks run least; and of those, the innermost.
 constexpr double kMostOfExcess = 0.6;
 constexpr double kAsSpecific = 0.12;
+constexpr double kHeaderLevels = 8;
+
+bool is_header(std::string_view file) {
+  return file.ends_with(".h") || file.ends_with(".hpp") || file.ends_with(".hh");
+}
 
 template <class Visit>
 void for_some(std::span<const WorldRank> ranks, Visit visit) {
@@ -30,6 +35,20 @@ struct RankProfiles::Function {
   Weights<SiteId> lines;
   const Sample* counted = nullptr;
 };
+
+struct RankProfiles::Candidate {
+  std::string_view name;
+  SiteId line;
+  double usual;  // the other ranks' time in it
+  double excess;
+  double specificity;
+  double height;
+};
+
+double RankProfiles::time_in(const Functions& functions, std::string_view name) {
+  const auto found = functions.find(name);
+  return found == functions.end() ? 0 : found->second.anywhere;
+}
 
 void RankProfiles::add(const Sighting& sighting) {
   FlatMap<Sample>& samples = ranks_[raw(sighting.rank)].samples;
@@ -111,51 +130,65 @@ RankProfiles::Functions RankProfiles::mean_functions(std::span<const WorldRank> 
   return functions;
 }
 
+std::optional<RankProfiles::Candidate> RankProfiles::choose(const Functions& functions, const Functions& baseline,
+                                                            const SiteTable& sites) {
+  std::vector<Candidate> candidates;
+  for (const auto& [name, function] : functions) {
+    const double usual = time_in(baseline, name);
+    const double more = function.anywhere - usual;
+    if (more <= 0 || function.in_origins <= 0) continue;
+    const SiteId line = function.lines.heaviest();
+    // A helper in a header says less than the function that uses it, unless that is main.
+    const bool says_little = is_header(sites.place_of(line).file) || name == "main";
+    candidates.push_back({name, line, usual, std::min(more, function.in_origins), more / function.anywhere,
+                          function.levels_above_leaf / function.in_origins + (says_little ? kHeaderLevels : 0)});
+  }
+  if (candidates.empty()) return std::nullopt;
+  const double least_excess = kMostOfExcess * std::ranges::max(candidates, {}, &Candidate::excess).excess;
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.excess < least_excess; });
+  const double least_specificity = std::ranges::max(candidates, {}, &Candidate::specificity).specificity - kAsSpecific;
+  std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.specificity < least_specificity; });
+  return std::ranges::min(candidates, {}, &Candidate::height);
+}
+
 RankProfiles::Difference RankProfiles::compare(std::span<const WorldRank> culprits, std::span<const WorldRank> others,
                                                const std::set<SiteId>& origins, const SiteTable& sites) const {
+  const auto choose_among = [&](bool blocked, std::span<const WorldRank> baseline) {
+    return choose(mean_functions(culprits, blocked, origins, sites), mean_functions(baseline, blocked, {}, sites),
+                  sites);
+  };
   const Times own = mean_times(culprits);
   const Times usual = mean_times(others);
   const double more_running = own.running - usual.running;
   const double more_blocked = own.blocked - usual.blocked;
   const double more_outside = own.outside - usual.outside;
+  std::optional<Candidate> chosen = choose_among(false, others);
+  const bool stands_out = chosen && chosen->specificity > 0.6 && chosen->excess > 0.1 * own.running;
   // Where every rank is late at times, there is no one to compare with.
-  const bool works_more = others.empty() ? own.queued < 0.15 * own.all
-                                         : more_running > 0.2 * own.running && more_running > 0.25 * more_outside;
-  Difference difference;
+  const bool works_more =
+      !others.empty() && (stands_out || (more_running > 0.2 * own.running && more_running > 0.25 * more_outside));
+
+  Difference difference{.culprits = {culprits.begin(), culprits.end()}};
   if (more_blocked > 0 && more_blocked > 0.5 * more_outside && more_blocked > more_running) {
     difference.reason = Reason::kBlocked;
+    chosen = choose_among(true, others);
   } else if (!works_more && own.queued > 0.15 * own.all) {
     difference.reason = Reason::kOffCpu;
     others = {};
+    chosen = choose_among(false, others);
   }
+  if (!chosen) return difference;
+  difference.place = sites.place_of(chosen->line);
+  difference.called_from = sites.place_of(sites.find(chosen->line)->parent).function;
 
-  const bool blocked = difference.reason == Reason::kBlocked;
-  const Functions functions = mean_functions(culprits, blocked, origins, sites);
-  const Functions baseline = mean_functions(others, blocked, {}, sites);
-  struct Candidate {
-    const Function* function;
-    double excess;
-    double specificity;
-  };
-  std::vector<Candidate> candidates;
-  for (const auto& [name, function] : functions) {
-    const auto same = baseline.find(name);
-    const double more = function.anywhere - (same == baseline.end() ? 0 : same->second.anywhere);
-    if (more > 0 && function.in_origins > 0)
-      candidates.push_back({&function, std::min(more, function.in_origins), more / function.anywhere});
+  // A rank that was merely late at the same call has no part in this cause.
+  if (others.empty() || culprits.size() > kRanksCompared) return difference;
+  Weights<WorldRank> excesses;
+  for (const WorldRank& rank : culprits) {
+    const Functions functions = mean_functions({&rank, 1}, difference.reason == Reason::kBlocked, {}, sites);
+    excesses.add(rank, time_in(functions, chosen->name) - chosen->usual);
   }
-  if (candidates.empty()) return difference;
-  std::erase_if(candidates, [least = kMostOfExcess * std::ranges::max(candidates, {}, &Candidate::excess).excess](
-                                const Candidate& candidate) { return candidate.excess < least; });
-  std::erase_if(candidates,
-                [least = std::ranges::max(candidates, {}, &Candidate::specificity).specificity -
-                         kAsSpecific](const Candidate& candidate) { return candidate.specificity < least; });
-  const Function& chosen = *std::ranges::min(candidates, {}, [](const Candidate& candidate) {
-                              return candidate.function->levels_above_leaf / candidate.function->in_origins;
-                            }).function;
-  const SiteId line = chosen.lines.heaviest();
-  difference.place = sites.place_of(line);
-  difference.called_from = sites.place_of(sites.find(line)->parent).function;
+  if (!excesses.empty()) difference.culprits = excesses.above(0.2);
   return difference;
 }
 

@@ -20,6 +20,7 @@ class RankProfiles {
     Reason reason = Reason::kMoreWork;
     std::optional<CodePlace> place;
     std::string called_from;
+    std::vector<WorldRank> culprits;  // those of the given ones that it holds for
   };
 
   /// Why and where the culprits, within these origins, took longer than the others.
@@ -46,6 +47,10 @@ class RankProfiles {
 
   struct Function;
   using Functions = std::map<std::string_view, Function>;
+  struct Candidate;
+
+  static double time_in(const Functions& functions, std::string_view name);
+  static std::optional<Candidate> choose(const Functions& functions, const Functions& baseline, const SiteTable& sites);
 
   [[nodiscard]] Times mean_times(std::span<const WorldRank> ranks) const;
   [[nodiscard]] Functions mean_functions(std::span<const WorldRank> ranks, bool blocked,

@@ -47,6 +47,7 @@ InteractionGraph::Change InteractionGraph::blend(const InteractionSample& sample
     loads_[raw(load.rank)].sampled += static_cast<float>(ratio(load.events, sample.events));
 
   const auto update = [keep](Weight& weight, Change& change) {
+    weight.in_last_sample = weight.sampled > 0;
     const auto blended = static_cast<float>(keep * weight.now + (1 - keep) * std::exchange(weight.sampled, 0));
     change.step += std::abs(blended - std::exchange(weight.now, blended)) / 2;
     change.drift += std::abs(blended - weight.marked) / 2;
@@ -62,6 +63,14 @@ InteractionGraph::Change InteractionGraph::blend(const InteractionSample& sample
   for (const std::uint64_t pair : faded) edges_.erase(pair);
   for (Weight& load : loads_) update(load, of_loads);
   return {std::max(of_edges.step, of_loads.step), std::max(of_edges.drift, of_loads.drift)};
+}
+
+void InteractionGraph::forget_idle_edges() {
+  std::vector<std::uint64_t> idle;
+  edges_.for_each([&](std::uint64_t pair, const Weight& weight) {
+    if (!weight.in_last_sample) idle.push_back(pair);
+  });
+  for (const std::uint64_t pair : idle) edges_.erase(pair);
 }
 
 void InteractionGraph::mark() {

@@ -42,6 +42,8 @@ class InteractionGraph {
   /// Old weights keep the share `keep`, and the sample gets the rest.
   Change blend(const InteractionSample& sample, double keep);
   void mark();
+  /// Drops the edges that the last sample did not have.
+  void forget_idle_edges();
 
   [[nodiscard]] std::uint32_t ranks() const { return static_cast<std::uint32_t>(loads_.size()); }
   [[nodiscard]] double load(std::uint32_t rank) const { return loads_[rank].now; }
@@ -59,6 +61,7 @@ class InteractionGraph {
     float now = 0;
     float marked = 0;
     float sampled = 0;
+    bool in_last_sample = false;
   };
 
   FlatMap<Weight> edges_;

@@ -13,6 +13,7 @@ namespace {
 constexpr double kTotalWeight = 1e8;
 /// Below this size, METIS's direct k-way method cuts poorly, and several tries cost nothing.
 constexpr idx_t kSmallGraph = 1024;
+constexpr idx_t kMediumGraph = 8192;
 
 idx_t to_weight(double share) { return 1 + static_cast<idx_t>(share * kTotalWeight); }
 
@@ -73,7 +74,7 @@ std::vector<idx_t> cut(const InteractionGraph& graph, idx_t parts) {
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_SEED] = 1;
-  options[METIS_OPTION_NCUTS] = small ? 8 : 1;
+  options[METIS_OPTION_NCUTS] = small ? 8 : vertices <= kMediumGraph ? 2 : 1;
   options[METIS_OPTION_UFACTOR] = small ? 20 : 30;  // thousandths, and in the recursive method for each level
   idx_t constraints = 1;
   idx_t cut_weight = 0;

@@ -52,6 +52,8 @@ void RollingPartition::consider_proposal(const Owners& current, InteractionGraph
     return;
   }
   if (unsettled_for_ == 0 || (change.step > kSettled && unsettled_for_ <= kLongestUnsettled)) return;
+  // What is left of the last pattern weighs little, but misleads METIS as it merges neighbours.
+  if (memory_ == 1 && change.step <= kSettled) graph_.forget_idle_edges();
   candidate_ = propose_owners(graph_, aggregators_, current);
   graph_.mark();
   unsettled_for_ = 0;

@@ -29,7 +29,11 @@ export function chart(plot, left, bottom, caption, read) {
     if (read) readout.textContent = read(within((clientX - box.x) / box.width), within((clientY - box.y) / box.height));
   };
   area.onpointerleave = () => (readout.textContent = caption);
-  const axes = [element("div", "wl-left", ...labels(left, "top")), area, element("div", "wl-bottom", ...labels(bottom, "left"))];
+  const axes = [
+    element("div", "wl-left", ...labels(left, "top")),
+    area,
+    element("div", "wl-bottom", ...labels(bottom, "left")),
+  ];
   return element("figure", "wl-chart", ...axes, readout);
 }
 
@@ -128,7 +132,13 @@ export function historyCharts({ job, history }) {
   const each = history.ranks_per_group > 1 ? ` A row is the mean of ${history.ranks_per_group} ranks.` : "";
   return [
     element("h2", "", "Efficiency over time"),
-    chart(line, scale, ticks, "The share of all ranks' time that is spent outside MPI.", (x) => `${when(x)}: ${formatPercent(efficiency[Math.floor(x * count)])}`),
+    chart(
+      line,
+      scale,
+      ticks,
+      "The share of all ranks' time that is spent outside MPI.",
+      (x) => `${when(x)}: ${formatPercent(efficiency[Math.floor(x * count)])}`,
+    ),
     element("h2", "", "Waiting, by rank and time"),
     chart(map, rows.ticks, ticks, `Full colour is waiting all the time; grey is not known yet.${each}`, (x, y) => {
       const row = Math.floor(y * rows.count);

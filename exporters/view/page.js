@@ -36,7 +36,9 @@ async function refresh() {
     const jobs = (await ask("api/v1/jobs")).jobs;
     const wanted = new URLSearchParams(location.hash.slice(1)).get("job");
     const chosen = wanted === null ? jobs[0] : jobs.find((job) => job.id === wanted);
-    jobList.update([jobs, wanted], () => (jobs.length > 1 || !chosen ? jobs.map((job) => jobLink(job, job === chosen)) : []));
+    jobList.update([jobs, wanted], () =>
+      jobs.length > 1 || !chosen ? jobs.map((job) => jobLink(job, job === chosen)) : [],
+    );
     if (chosen) jobView.show(await ask(`api/v1/views/${encodeURIComponent(chosen.id)}`));
     jobView.root.hidden = !chosen;
     pageStatus.textContent = chosen ? "" : wanted === null ? "No job so far." : `There is no job ${wanted} here.`;

@@ -17,7 +17,10 @@ export class CallTree {
     const fill = () => body.replaceChildren(...this.#rows(nodes, fill));
     fill();
     const head = element("thead", "", element("tr", "", ...titles.map((title) => element("th", "", title))));
-    return [element("h2", "", "Call paths, summed over ranks"), element("div", "wl-scroll", element("table", "wl-tree", head, body))];
+    return [
+      element("h2", "", "Call paths, summed over ranks"),
+      element("div", "wl-scroll", element("table", "wl-tree", head, body)),
+    ];
   }
 
   /**

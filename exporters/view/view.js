@@ -8,7 +8,8 @@ import { CallTree } from "./tree.js";
  * @param {string} value
  * @param {string} label
  */
-export const tile = (value, label) => element("div", "wl-tile", element("b", "", value), element("span", "wl-quiet", label));
+export const tile = (value, label) =>
+  element("div", "wl-tile", element("b", "", value), element("span", "wl-quiet", label));
 
 /**
  * @param {import("./report.js").Finding} finding
@@ -19,7 +20,8 @@ export function findingCard(finding, running) {
   const cleared = running && !finding.active;
   const facts = [finding.reason.replaceAll("_", " ")];
   if (finding.seconds) facts.push(`${formatTime(finding.seconds)} lost`);
-  if (finding.saving_seconds && !hangs) facts.push(`a fix could save about ${formatTime(finding.saving_seconds)} of run time`);
+  if (finding.saving_seconds && !hangs)
+    facts.push(`a fix could save about ${formatTime(finding.saving_seconds)} of run time`);
   if (finding.cause.called_from) facts.push(`called from ${finding.cause.called_from}`);
   if (cleared) facts.unshift("cleared");
   return element(
@@ -39,7 +41,11 @@ export class JobView {
   #matrix = new Part("wl-matrix");
   #calls = new Part("wl-calls");
   #tree = new CallTree();
-  root = element("div", "wl-job", ...[this.#head, this.#findings, this.#history, this.#matrix, this.#calls].map((part) => part.root));
+  root = element(
+    "div",
+    "wl-job",
+    ...[this.#head, this.#findings, this.#history, this.#matrix, this.#calls].map((part) => part.root),
+  );
 
   /** @param {import("./report.js").Report} report */
   show(report) {
@@ -50,7 +56,11 @@ export class JobView {
         "div",
         "wl-title",
         element("h1", "", job.program || job.id),
-        element("span", "wl-quiet", `job ${job.id} \u00b7 ${formatCount(job.ranks)} ${job.ranks === 1 ? "rank" : "ranks"} \u00b7 ${job.state} ${running ? "for" : "after"} ${formatTime(job.elapsed_seconds)}`),
+        element(
+          "span",
+          "wl-quiet",
+          `job ${job.id} \u00b7 ${formatCount(job.ranks)} ${job.ranks === 1 ? "rank" : "ranks"} \u00b7 ${job.state} ${running ? "for" : "after"} ${formatTime(job.elapsed_seconds)}`,
+        ),
       ),
       tile(formatPercent(efficiency.parallel), "efficiency"),
       tile(formatPercent(efficiency.load_balance), "load balance"),
@@ -60,7 +70,11 @@ export class JobView {
     this.#findings.update([notes, findings, running], () => {
       const current = findings.filter((finding) => finding.active || !running);
       const cleared = findings.filter((finding) => !current.includes(finding));
-      const calm = notes.length ? "No finding in what could be seen." : running ? "Nothing costs much time now." : "No finding.";
+      const calm = notes.length
+        ? "No finding in what could be seen."
+        : running
+          ? "Nothing costs much time now."
+          : "No finding.";
       return [
         ...notes.map((note) => element("p", "wl-note", note)),
         ...(current.length ? [] : [element("p", "wl-calm", calm)]),

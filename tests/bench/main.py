@@ -7,12 +7,22 @@ import tempfile
 from pathlib import Path
 
 import costs
+import latency
 import scaling
 from rig import Rig
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (costs.probe, costs.replay, costs.memory, scaling.partition, scaling.speedup, scaling.size)
+    for run in (
+        costs.probe,
+        costs.replay,
+        costs.memory,
+        scaling.partition,
+        scaling.speedup,
+        scaling.size,
+        latency.metric_latency,
+        latency.finding_latency,
+    )
 }
 
 

@@ -18,7 +18,7 @@ def test_the_first_finding_names_the_planted_rank_and_function(rig):
         first = rig.watch(scenario("planted", ranks, *planted))[1]["findings"][:1]
         if [(finding["causing_ranks"], finding["cause"]["function"]) for finding in first] != [([culprit], function)]:
             wrong.append((ranks, planted, [finding["summary"] for finding in first]))
-    print(wrong)
+    print(*wrong, sep="\n")
     assert len(wrong) <= 1
 
 

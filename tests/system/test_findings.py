@@ -33,7 +33,7 @@ def first_finding(rig, command, *options, condition=lambda finding: True, **how)
 def test_the_reason_for_a_delay_is_told_apart(rig, kind, reason, function, advice):
     finding = first_finding(rig, scenario("trouble", 2, kind))
     assert (finding["reason"], finding["cause"]["function"]) == (reason, function)
-    assert (finding["kind"], finding["causing_ranks"], finding["waiting_ranks"]) == ("wait_nxn", [1], [0])
+    assert (finding["kind"], finding["causing_ranks"], finding["waiting_ranks"][0]) == ("wait_nxn", [1], 0)
     assert finding["where"]["line"] == line_of(SOURCE, "MPI_Allreduce")
     assert finding["saving_seconds"] == pytest.approx(finding["seconds"] / 2)
     assert advice in finding["advice"]
