@@ -75,6 +75,11 @@ class Link {
   }
   [[nodiscard]] bool has_receive(const Envelope& pattern) const { return has(receives_, pattern); }
 
+  void prefetch() const {
+    sends_.prefetch();
+    receives_.prefetch();
+  }
+
   /// No half will follow: pairs what a receive without a send held up, and gives up the rest.
   template <class Outcome>
   void finish(Outcome& outcome) {

@@ -7,9 +7,15 @@ namespace waitline {
 
 MessageWaits::Call& MessageWaits::current_call(const Event& event) {
   if (current_ == kNoSlot) {
-    current_ = calls_.acquire(
-        {.enter = event.enter, .exit = event.exit, .site = event.site, .role = event.role, .thread = event.thread});
+    static constexpr Call kFresh;
+    current_ = calls_.acquire(kFresh);
     if (current_ == kNoSlot) throw std::bad_alloc();
+    Call& call = calls_[current_];
+    call.enter = event.enter;
+    call.exit = event.exit;
+    call.site = event.site;
+    call.role = event.role;
+    call.thread = event.thread;
     next_place_ = 0;
   }
   return calls_[current_];

@@ -23,6 +23,11 @@ class MessageWaits {
   void receiver_known(Completion send, WorldRank receiver, JobTime posted, Ledger& ledger);
   void receiver_lost(Completion send, Ledger& ledger);
 
+  void prefetch() const {
+    calls_.prefetch();
+    receiving_.prefetch();
+  }
+
   [[nodiscard]] std::uint32_t pending() const { return calls_.size(); }
 
   template <class Archive>

@@ -126,6 +126,22 @@ bool RankState::is_met(const Need& need, const OpenCall& call) const {
   return recorded ? !other.outgoing.has_send(pattern) : other.outgoing.has_receive(pattern);
 }
 
+void RankState::prefetch(int stage) const {
+  constexpr std::size_t kPeers = 8;
+  if (stage == 0) return prefetch_start(this, 1);
+  if (stage == 1) {
+    prefetch_start(peers_.data(), peers_.size());
+    peer_index_.prefetch();
+    open_sends_.prefetch();
+    waits_.prefetch();
+    return timeline_.prefetch();
+  }
+  for (std::size_t index = 0; index < std::min(peers_.size(), kPeers); ++index) {
+    peers_[index].incoming.prefetch();
+    peers_[index].outgoing.prefetch();
+  }
+}
+
 void RankState::deliver(const Copy& copy, Ledger& ledger) {
   Peer& other = peer(copy.from);
   if (copy.position < other.next_position) return;
@@ -238,6 +254,7 @@ void RankState::shed(Ledger& ledger) {
 
 void RankState::flush_interactions(Ledger& ledger) {
   if (recent_events_ == 0) return;
+  prefetch_start(peers_.data(), peers_.size());
   ledger.loads.push_back({rank_, std::exchange(recent_events_, 0)});
   for (Peer& other : peers_) {
     if (other.recently_sent.messages > 0)

@@ -31,6 +31,10 @@ class RankState {
   /// Hands over the counts that the partition is planned from.
   void flush_interactions(Ledger& ledger);
 
+  /// Fetches the state into the cache. Each stage reads what the one before has asked for.
+  void prefetch(int stage) const;
+  static constexpr int kPrefetchStages = 3;
+
   [[nodiscard]] WorldRank rank() const { return rank_; }
   Timeline& timeline() { return timeline_; }
   [[nodiscard]] std::size_t pending() const { return halves_ + open_sends_.size() + held_.size() + waits_.pending(); }

@@ -7,6 +7,8 @@ namespace {
 
 /// At the peak of a window, in all its lists together.
 constexpr std::size_t kBytesPerWait = 280;
+constexpr std::size_t kRanksInCache = 256;
+constexpr std::size_t kCopiesPerRank = 32;
 
 template <class Value>
 void move_append(std::vector<Value>& from, std::vector<Value>& to) {
@@ -22,7 +24,44 @@ Shard::Shard(Plan plan, Seat seat, std::size_t max_pending)
       groups_(static_cast<std::uint32_t>(plan_.owners.size())),
       max_pending_(max_pending),
       ranks_(plan_.owners.size()),
+      outgrows_cache_(ranks_.size() > kRanksInCache * seat.count),
       copies_to_mail_(seat.count) {}
+
+template <class RankAt>
+void Shard::prefetch_ahead(std::size_t index, std::size_t count, RankAt rank_at) const {
+  for (int stage = 0; outgrows_cache_ && stage < RankState::kPrefetchStages; ++stage) {
+    const std::size_t ahead = index + RankState::kPrefetchStages - stage;
+    if (const RankState* state = ahead < count ? ranks_[raw(rank_at(ahead))].get() : nullptr) state->prefetch(stage);
+  }
+}
+
+inline void Shard::deliver(const Copy& copy) {
+  if (!outgrows_cache_) return state_of(copy.to).deliver(copy, ledger_);
+  inbox_.push_back(copy);
+}
+
+void Shard::empty_inbox() {
+  if (inbox_.empty()) return;
+  std::vector<std::uint32_t> ends(ranks_.size() + 1);
+  for (const Copy& copy : inbox_) ++ends[raw(copy.to) + 1];
+  std::vector<WorldRank> receivers;
+  for (std::uint32_t rank = 0; rank < ranks_.size(); ++rank) {
+    if (ends[rank + 1] > 0) receivers.push_back(WorldRank{rank});
+    ends[rank + 1] += ends[rank];
+  }
+  std::vector<std::uint32_t> order(inbox_.size());
+  for (std::uint32_t index = 0; index < order.size(); ++index) order[ends[raw(inbox_[index].to)]++] = index;
+  for (std::size_t index = 0, next = 0; index < receivers.size(); ++index) {
+    prefetch_ahead(index, receivers.size(), [&](std::size_t ahead) { return receivers[ahead]; });
+    RankState& state = state_of(receivers[index]);
+    for (; next < ends[raw(receivers[index])]; ++next) {
+      prefetch_start(&inbox_[order[std::min(next + 16, order.size() - 1)]], 2);
+      state.deliver(inbox_[order[next]], ledger_);
+    }
+    hand_out_waits();
+  }
+  inbox_.clear();
+}
 
 bool Shard::is_well_formed(const Batch& batch) const {
   const auto size = static_cast<std::uint32_t>(ranks_.size());
@@ -40,8 +79,12 @@ Shard::Verdict Shard::accept(Batch& batch) {
   if (batch.number <= last) return Verdict::kApplied;
   if (batch.previous > last) return Verdict::kOutOfTurn;
   last = batch.number;
-  for (const Run& run : batch.runs) apply(run);
-  for (const Copy& copy : batch.copies) state_of(copy.to).deliver(copy, ledger_);
+  for (std::size_t index = 0; index < batch.runs.size(); ++index) {
+    prefetch_ahead(index, batch.runs.size(), [&](std::size_t ahead) { return batch.runs[ahead].rank; });
+    apply(batch.runs[index]);
+  }
+  for (const Copy& copy : batch.copies) deliver(copy);
+  if (inbox_.size() > kCopiesPerRank * owned_.size()) empty_inbox();
   added_since_count_ += batch.copies.size();
   move_append(batch.sites, new_sites_);
   return Verdict::kApplied;
@@ -74,7 +117,7 @@ void Shard::apply(const Run& run) {
         collectives_.add(CollectiveEntry::of(run.rank, static_cast<std::uint32_t>(ranks_.size()), event), ledger_);
     }
     // The peer keeps its own mark: under an earlier plan, one of the two may have had this event and the other not.
-    if (stays_here) state_of(event.message.envelope.peer).deliver(Copy::of(run.rank, position, event), ledger_);
+    if (stays_here) deliver(Copy::of(run.rank, position, event));
     ++position;
   }
   added_since_count_ += 4 * run.events.size();
@@ -125,6 +168,7 @@ void Shard::count(const Event& event, bool crosses) {
 }
 
 void Shard::send_parts(Post& out) {
+  empty_inbox();
   if (seat_.count == 1) return collectives_.keep_local();
   for (Contribution& part : collectives_.contribute()) {
     const AggregatorRank home{static_cast<std::uint32_t>(mix(part.operation.comm) % seat_.count)};
@@ -189,7 +233,10 @@ void Shard::finish() {
 void Shard::send_ledger(bool with_interactions, Post& out) {
   hand_out_waits();
   if (with_interactions) {
-    for (RankState* state : owned_) state->flush_interactions(ledger_);
+    for (std::size_t index = 0; index < owned_.size(); ++index) {
+      if (index + 4 < owned_.size()) owned_[index + 4]->prefetch(0);
+      owned_[index]->flush_interactions(ledger_);
+    }
   }
   JobMail& mail = mail_to(kFirstAggregator, out);
   mail.ledger = std::exchange(ledger_, {});

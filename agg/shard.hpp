@@ -39,7 +39,11 @@ class Shard {
   [[nodiscard]] bool is_well_formed(const Batch& batch) const;
   RankState& state_of(WorldRank rank);
   JobMail& mail_to(AggregatorRank aggregator, Post& out) const { return out[raw(aggregator)].jobs[plan_.job]; }
+  template <class RankAt>
+  void prefetch_ahead(std::size_t index, std::size_t count, RankAt rank_at) const;
   void apply(const Run& run);
+  void deliver(const Copy& copy);
+  void empty_inbox();
   void count(const Event& event, bool crosses);
   void keep_bound();
   void hand_out_waits();
@@ -50,6 +54,8 @@ class Shard {
   std::size_t max_pending_;
   std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others
   std::vector<RankState*> owned_;
+  bool outgrows_cache_;
+  PlainVector<Copy> inbox_;  // then copies wait here, to be delivered rank by rank
   Collectives collectives_;
   std::vector<CollectiveEntry> moved_entries_;
   Ledger ledger_;

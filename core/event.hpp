@@ -106,6 +106,19 @@ struct BasicEvent {
     CollectivePart collective;
   };
 
+  /// Fills it in place. Copying an event whose fields were just stored one by one stalls the processor.
+  constexpr BasicEvent& set(Time entered, Time exited, Site at, EventKind of_kind, Role in_role,
+                            std::uint8_t on_thread) {
+    enter = entered;
+    exit = exited;
+    site = at;
+    kind = of_kind;
+    role = in_role;
+    flags = 0;
+    thread = on_thread;
+    return *this;
+  }
+
   [[nodiscard]] constexpr bool has(EventFlag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] constexpr bool has_message() const { return kind > EventKind::kCall && kind < EventKind::kCollective; }
 

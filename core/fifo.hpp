@@ -16,7 +16,9 @@ class Fifo {
   Value& front() { return cells_[first_]; }
   Value& back() { return (*this)[size_ - 1]; }
 
-  void push_back(const Value& value) {
+  void prefetch() const { __builtin_prefetch(cells_.data() + first_); }
+
+  [[gnu::always_inline]] void push_back(const Value& value) {
     if (size_ == 0 ? cells_.empty() : size_ > mask_) grow();
     (*this)[size_++] = value;
   }

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/prefetch.hpp"
+
 namespace waitline {
 
 template <class Value>
@@ -73,6 +75,8 @@ class FlatMap {
     for (std::uint32_t index = 0; index < capacity_; ++index) cells_[index].used = false;
     size_ = 0;
   }
+
+  void prefetch() const { prefetch_start(cells_, capacity_); }
 
   [[nodiscard]] std::uint32_t size() const { return size_; }
 

@@ -31,7 +31,7 @@ class PlainVector {
   Value& operator[](std::size_t index) const { return values_[index]; }
   [[nodiscard]] Value& back() const { return values_[size_ - 1]; }
 
-  void push_back(const Value& value) {
+  [[gnu::always_inline]] void push_back(Value value) {
     if (size_ == capacity_) [[unlikely]]
       reallocate(size_ + size_ / 2 + 8);
     values_[size_++] = value;

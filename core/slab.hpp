@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/prefetch.hpp"
+
 namespace waitline {
 
 using Slot = std::uint32_t;
@@ -24,7 +26,7 @@ class Slab {
   ~Slab() { std::free(nodes_); }
 
   /// Returns kNoSlot when the limit or the memory is used up. May move the other values.
-  Slot acquire(const Value& value) {
+  [[gnu::always_inline]] Slot acquire(const Value& value) {
     Slot slot = first_free_;
     if (slot != kNoSlot) {
       first_free_ = nodes_[slot].next_free;
@@ -32,7 +34,7 @@ class Slab {
       if (used_ == capacity_ && !reserve(std::min(limit_, std::max(8U, capacity_ * 2)))) return kNoSlot;
       slot = used_++;
     }
-    nodes_[slot] = {value, kNoSlot};
+    nodes_[slot].value = value;
     ++live_;
     return slot;
   }
@@ -44,6 +46,7 @@ class Slab {
 
   Value& operator[](Slot slot) { return nodes_[slot].value; }
   const Value& operator[](Slot slot) const { return nodes_[slot].value; }
+  void prefetch() const { prefetch_start(nodes_, used_); }
   [[nodiscard]] std::uint32_t size() const { return live_; }
 
   template <class Archive>

@@ -55,6 +55,13 @@ class Timeline {
       (event.role == Role::kInit ? initialised : finalized) = event.role == Role::kInit ? last_exit_ : enter;
   }
 
+  void prefetch() const {
+    turns_.prefetch();
+    prefetch_start(paths_.data(), paths_.size());
+    __builtin_prefetch(steps.end());
+    __builtin_prefetch(waits.end());
+  }
+
   void note_gap() { interrupted_ = true; }
   /// Books the time outside MPI, and forgets all but the last few steps before the horizon.
   void trim(JobTime horizon, WorldRank rank, Ledger& ledger);

@@ -16,7 +16,8 @@ class WindowSchedule {
   /// does.
   [[nodiscard]] std::optional<JobTime> due(JobTime now, const Statuses& statuses, std::size_t budget) const {
     if (read_until_) return bytes_ > budget && *read_until_ > horizon_ ? read_until_ : std::nullopt;
-    if (now < ordered_ + kLength && bytes_ <= budget) return std::nullopt;
+    const bool is_large = statuses.size() > kLargeJob && bytes_ < kBytesWorthAVisit * statuses.size();
+    if (now < ordered_ + (is_large ? kLengthInLargeJob : kLength) && bytes_ <= budget) return std::nullopt;
     const JobTime newest = newest_of(statuses);
     JobTime horizon = newest;
     for (const auto& status : statuses) {
@@ -42,6 +43,10 @@ class WindowSchedule {
 
  private:
   static constexpr Duration kLength = 400ms;
+  /// A window costs something for every rank, however little that has done.
+  static constexpr std::size_t kLargeJob = 1024;
+  static constexpr std::size_t kBytesWorthAVisit = 8192;
+  static constexpr Duration kLengthInLargeJob = 1500ms;
   static constexpr Duration kCopiesUnderWay = 20ms;
 
   std::optional<JobTime> read_until_;

@@ -78,7 +78,7 @@ class CallScope {
   [[gnu::always_inline]] ring::Record& operator()(EventKind kind) {
     if (thread.polling) [[unlikely]]
       process.flush_polls(thread);
-    return process.writer.append() = {enter_, exit_, path_, kind, role_, 0, thread.index};
+    return process.writer.append().set(enter_, exit_, path_, kind, role_, thread.index);
   }
 
   [[nodiscard]] Ticks entered() const { return enter_; }

@@ -22,7 +22,7 @@ CallBuilder::CallBuilder(const Archive& archive, CallTree& tree, Flaws& flaws, W
 
 Event& CallBuilder::append(EventKind kind) {
   const CallTree::Node& node = stack_.back().node;
-  return events_.emplace_back(Event{.site = node.site, .kind = kind, .role = node.role, .thread = thread_});
+  return events_.emplace_back().set({}, {}, node.site, kind, node.role, thread_);
 }
 
 Event& CallBuilder::append_collective(JobTime begin, JobTime end) {
@@ -88,7 +88,9 @@ void CallBuilder::enter(JobTime time, std::uint32_t region) {
     }
     close_call(time);  // a call within a call splits the outer one in two
   }
-  stack_.push_back({node, time});
+  Frame& frame = stack_.emplace_back();
+  frame.node = node;
+  frame.entered = time;
   call_entered_ = time;
   if (!node.in_mpi) note_region(time, kEnters);
 }

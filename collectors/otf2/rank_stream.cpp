@@ -13,7 +13,7 @@ struct RankStream::Emit {
   const Event* call;
 
   Event& operator()(EventKind kind) const {
-    return events.emplace_back(Event{call->enter, call->exit, call->site, kind, call->role, 0, call->thread});
+    return events.emplace_back().set(call->enter, call->exit, call->site, kind, call->role, call->thread);
   }
 };
 
