@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Waitline VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WAITLINE_TESTS "Build the tests and benchmarks" OFF)
+option(WAITLINE_PYTHON "Build the Python package's extension" OFF)
 option(WAITLINE_WERROR "Treat warnings as errors" OFF)
 set(WAITLINE_SANITIZE "" CACHE STRING "Sanitizers for all but the probe, as for -fsanitize=")
 
@@ -46,6 +47,9 @@ foreach(layer core wire agg collectors/mpi collectors/node collectors/otf2 expor
   add_subdirectory(${layer})
 endforeach()
 
+if(WAITLINE_PYTHON)
+  add_subdirectory(collectors/jupyter)
+endif()
 if(WAITLINE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -28,6 +28,19 @@ Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTim
   return Standing::kRefused;
 }
 
+void Coordinator::hear(const KernelUpdate& update) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = jobs_.find(update.job);
+  if (found == jobs_.end()) return;
+  Job& job = found->second;
+  if (!job.kernel) job.kernel.emplace();
+  job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
+}
+
+void Coordinator::announce(const Job& job, const Finding& finding) {
+  if (!job.ended && news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
+}
+
 bool Coordinator::open(const JobInfo& info, JobTime now) {
   if (jobs_.size() == kMaxJobs) {
     const auto oldest = std::ranges::min_element(
@@ -159,10 +172,7 @@ void Coordinator::judge(Job& job) {
                       .lost_events = job.totals.lost_events(),
                       .clock_error = job.sources.clock_error(),
                       .sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); },
-                      .announce =
-                          [&](const Finding& finding) {
-                            if (!job.ended && news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
-                          }});
+                      .announce = [&](const Finding& finding) { announce(job, finding); }});
 }
 
 std::vector<News> Coordinator::take_news() {
@@ -208,7 +218,26 @@ std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
                       .owners = job.plan ? job.plan->owners : job.next_owners.value_or(Owners{}),
                       .moved_ranks = job.moved_ranks};
   job.gauge.describe(report.partition);
+  if (job.kernel) describe_kernel(*job.kernel, report);
   return report;
+}
+
+void Coordinator::describe_kernel(const KernelRecord& kernel, JobReport& report) const {
+  report.kernel = kernel.report();
+  report.findings = kernel.findings();
+  report.efficiency.reset();
+  if (report.kernel->state.fate > KernelFate::kLeft) report.state = JobState::kAborted;
+  for (Cell& cell : report.kernel->cells) {
+    for (const JobKey key : cell.jobs) {
+      if (const auto started = jobs_.find(key); started != jobs_.end()) cell.job_ids.push_back(started->second.info.id);
+    }
+  }
+}
+
+std::optional<std::string> Coordinator::user_of(const std::string& job_id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(jobs_, job_id, [](const auto& entry) { return entry.second.info.id; });
+  return found == jobs_.end() ? std::nullopt : std::optional(found->second.info.user);
 }
 
 RefusedFrames Coordinator::refused_frames() const {

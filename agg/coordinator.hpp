@@ -6,6 +6,7 @@
 
 #include "agg/blame/window_schedule.hpp"
 #include "agg/findings/findings.hpp"
+#include "agg/findings/kernel_record.hpp"
 #include "agg/job_sources.hpp"
 #include "agg/job_totals.hpp"
 #include "agg/mail.hpp"
@@ -33,6 +34,7 @@ class Coordinator final : public ReportSource {
   explicit Coordinator(const CoordinatorSettings& settings) : settings_(settings) {}
 
   Standing hear(const Announcement& announcement, JobTime now);
+  void hear(const KernelUpdate& update);
   /// The plan that every aggregator has adopted, or null. Only for the thread that takes the steps.
   [[nodiscard]] const Plan* plan(JobKey job) const;
   /// Makes this the job's next plan.
@@ -52,6 +54,7 @@ class Coordinator final : public ReportSource {
   [[nodiscard]] bool any_running() const;
   [[nodiscard]] std::vector<std::string> job_ids() const override;
   [[nodiscard]] std::optional<JobReport> report(const std::string& job_id) const override;
+  [[nodiscard]] std::optional<std::string> user_of(const std::string& job_id) const override;
   [[nodiscard]] RefusedFrames refused_frames() const override;
 
  private:
@@ -66,6 +69,7 @@ class Coordinator final : public ReportSource {
     SiteTable sites;
     WindowSchedule windows;
     Findings findings;
+    std::optional<KernelRecord> kernel;
     PartitionGauge gauge;
     std::optional<RollingPartition> partition;
     std::uint64_t moved_ranks = 0;
@@ -75,6 +79,8 @@ class Coordinator final : public ReportSource {
   [[nodiscard]] AggregatorRank least_busy() const;
   [[nodiscard]] bool is_over(const Job& job) const;
   void judge(Job& job);
+  void announce(const Job& job, const Finding& finding);
+  void describe_kernel(const KernelRecord& kernel, JobReport& report) const;
 
   CoordinatorSettings settings_;
   mutable std::mutex mutex_;  // exporters read from their own threads

@@ -19,15 +19,23 @@ enum class Reason : std::uint8_t {
   kSlowCall,  // the time goes into an MPI call that waits for nobody
   kWrongOrder,
   kTinyMessages,
+  kOneCore,  // these five are a kernel's
+  kWaitsForWorkers,
+  kWaitsForIo,
+  kLowMemory,
+  kKilled,
   kStall,
   kDeadlock,
 };
 
 constexpr std::string_view name_of(Reason reason) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"more_work", "off_cpu", "blocked", "slow_call", "wrong_order", "tiny_messages", "stall", "deadlock"});
+      {"more_work", "off_cpu", "blocked", "slow_call", "wrong_order", "tiny_messages", "one_core", "waits_for_workers",
+       "waits_for_io", "low_memory", "killed", "stall", "deadlock"});
   return kNames.at(raw(reason));
 }
+
+constexpr bool concerns_kernel(Reason reason) { return reason >= Reason::kOneCore && reason <= Reason::kKilled; }
 
 /// Ranks of a hung job that stand in the same call.
 struct StuckCall {
@@ -59,6 +67,9 @@ struct Finding {
   CodePlace where;
   std::string call;
   std::vector<StuckCall> stuck;
+  std::uint32_t cell = 0;  // of a kernel's finding, which also has an amount and what that is measured against
+  double amount = 0;
+  double available = 0;
   std::string caveat;  // what is not known, as a sentence
 
   [[nodiscard]] std::string_view kind() const {
@@ -66,12 +77,14 @@ struct Finding {
   }
 
   /// The run time that a fix would save: the waiting ranks take over their share of the work, or the cost goes away.
-  [[nodiscard]] Duration saving(std::uint32_t ranks) const { return lost / std::max(ranks, 1U); }
+  [[nodiscard]] Duration saving(std::uint32_t ranks) const {
+    return concerns_kernel(reason) ? 0ns : lost / std::max(ranks, 1U);
+  }
 
   template <class Archive>
   void serialize(Archive& archive) {
     archive(id, reason, wait, active, appeared, lost, share, causing, waiting, cause, called_from, region,
-            cause_is_stretch, where, call, stuck, caveat);
+            cause_is_stretch, where, call, stuck, cell, amount, available, caveat);
   }
 };
 

@@ -10,6 +10,7 @@
 
 #include "core/finding.hpp"
 #include "core/job_info.hpp"
+#include "core/kernel.hpp"
 #include "core/metric.hpp"
 #include "core/overview.hpp"
 #include "core/site.hpp"
@@ -171,6 +172,7 @@ struct JobReport {
   std::vector<Finding> findings;   // a deadlock first, then the costliest
   std::vector<Traffic> matrix;     // sent, by group of the sender and then of the receiver
   HistoryReport history;
+  std::optional<KernelReport> kernel;
 
   [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
     std::vector<WorldRank> unseen;
@@ -198,7 +200,7 @@ struct JobReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes,
-            findings, matrix, history);
+            findings, matrix, history, kernel);
   }
 };
 
@@ -230,6 +232,10 @@ class ReportSource {
   /// Running jobs come first.
   [[nodiscard]] virtual std::vector<std::string> job_ids() const = 0;
   [[nodiscard]] virtual std::optional<JobReport> report(const std::string& job_id) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> user_of(const std::string& job_id) const {
+    const std::optional<JobReport> found = report(job_id);
+    return found ? std::optional(found->job.user) : std::nullopt;
+  }
   [[nodiscard]] virtual RefusedFrames refused_frames() const = 0;
 };
 

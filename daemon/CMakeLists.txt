@@ -1,4 +1,4 @@
-add_executable(waitline aggregator_role.cpp analysis.cpp archive_analysis.cpp child.cpp job_environment.cpp main.cpp
+add_executable(waitline aggregator_role.cpp analysis.cpp archive_analysis.cpp child.cpp job_environment.cpp kernel_daemon.cpp main.cpp
                         other_nodes.cpp private_team.cpp rank_agent.cpp replay.cpp report_output.cpp run.cpp
                         services.cpp signal_witness.cpp signals.cpp top.cpp web.cpp)
 target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}" WAITLINE_MPIRUN="${MPIRUN}"

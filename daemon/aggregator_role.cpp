@@ -1,5 +1,7 @@
 #include "daemon/aggregator_role.hpp"
 
+#include "exporters/json.hpp"
+#include "exporters/routes.hpp"
 #include "wire/system.hpp"
 
 namespace waitline {
@@ -17,7 +19,7 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
                                              .whole_up_to = options.whole_up_to,
                                              .keep_ended = options.keep_ended,
                                              .findings = options.team.findings});
-    web_.emplace(options.http, *coordinator_, if_taken);
+    if (options.http.wanted) web_.emplace(options.http, *coordinator_, if_taken);
   } else {
     Address address{beside_first ? Address::parse(link, 0).ip : "0.0.0.0"};
     gateway_ = std::make_unique<Gateway>(network, address.endpoint());
@@ -31,11 +33,17 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
 
 void AggregatorRole::serve(const std::function<bool()>& should_stop, const std::function<void(std::vector<News>)>& tell,
                            Duration grace) {
+  const auto answer = [&](const Query& query) {
+    Response response = respond(JobsOfUser(*coordinator_, query.user), query.path);
+    if (response.body.size() > kMaxFrameBytes / 2)
+      response = {500, "", error_json("the report is too large; ask for it by HTTP")};
+    return Answer{query.id, static_cast<std::uint16_t>(response.status), std::move(response.body)};
+  };
   const auto before_step = [&] {
     if (std::vector<News> news = coordinator_->take_news(); !news.empty()) tell(std::move(news));
     return should_stop();
   };
-  Server(*gateway_, team_, coordinator_ ? &*coordinator_ : nullptr, endpoints_).run(before_step, grace);
+  Server(*gateway_, team_, coordinator_ ? &*coordinator_ : nullptr, endpoints_, answer).run(before_step, grace);
 }
 
 }  // namespace waitline

@@ -19,7 +19,7 @@ class AggregatorRole {
   [[nodiscard]] bool leads() const { return coordinator_.has_value(); }
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
   /// These two are only for the one that leads.
-  [[nodiscard]] const std::string& url() const { return web_->url(); }
+  [[nodiscard]] std::string url() const { return web_ ? web_->url() : ""; }
   [[nodiscard]] const ReportSource& reports() const { return *coordinator_; }
 
  private:

@@ -8,6 +8,7 @@ namespace waitline {
 int run_job(const RunOptions& options);
 int replay_archive(const ReplayOptions& options);
 int show_top(const TopOptions& options);
+int serve_kernel(const KernelDaemonOptions& options);
 int serve_as_collector(const CollectorOptions& options);
 int serve_as_aggregator(const AggregatorOptions& options);
 

@@ -9,6 +9,7 @@
 #include "daemon/commands.hpp"
 #include "daemon/job_environment.hpp"
 #include "daemon/rank_agent.hpp"
+#include "exporters/otf2/python_calls.hpp"
 #include "wire/link_key.hpp"
 #include "wire/ring.hpp"
 
@@ -106,12 +107,13 @@ class CommandLine {
     add_top();
     add_collector();
     add_aggregator();
+    add_kernel_commands();
     command("keygen", "Make a key for the links between collectors and aggregators",
             [this] {
-              LinkKey::generate().write(new_key_file_);
+              LinkKey::generate().write(file_);
               return 0;
             })
-        .add_option("file", new_key_file_, "Where to write it")
+        .add_option("file", file_, "Where to write it")
         ->required();
     command("probe-path", "Print the library to put in LD_PRELOAD", [] { return std::puts(find_probe().c_str()) < 0; });
   }
@@ -188,6 +190,23 @@ class CommandLine {
     add_seconds(top, "--interval", top_.interval, "The time between refreshes");
   }
 
+  /// For the Python package.
+  void add_kernel_commands() {
+    CLI::App& daemon = *command("kernel-daemon", "", [this] { return serve_kernel(kernel_); }).group("");
+    daemon.add_option("--socket", kernel_.socket_name)->required();
+    daemon.add_option("--kernel", kernel_.kernel)->required();
+    add_http(daemon, kernel_.http, "default nowhere");
+    command("write-calls", "",
+            [this] {
+              std::ios::sync_with_stdio(false);
+              write_python_calls(std::cin, file_, host_name());
+              return 0;
+            })
+        .group("")
+        ->add_option("folder", file_)
+        ->required();
+  }
+
   void add_collector() {
     CLI::App& collector = command(
         "collector", "Stream the events of this node's ranks to the aggregators",
@@ -225,10 +244,11 @@ class CommandLine {
   CLI::App app_{"Waitline shows who waits in an MPI job, and for whom, while the job runs.", "waitline"};
   CLI::App* run_command_ = nullptr;
   std::function<int()> chosen_;
-  std::string new_key_file_;
+  std::string file_;
   RunOptions run_;
   ReplayOptions replay_;
   TopOptions top_;
+  KernelDaemonOptions kernel_;
   CollectorOptions collector_;
   AggregatorOptions aggregator_;
 };

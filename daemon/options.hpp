@@ -13,6 +13,7 @@ namespace waitline {
 struct HttpOptions {
   std::optional<Address> listen;
   bool allow_remote = false;
+  bool wanted = true;
 };
 
 struct OutputOptions {
@@ -49,6 +50,12 @@ struct ReplayOptions {
   OutputOptions output;
   std::string archive;
   std::uint32_t memory_mebibytes = 256;
+};
+
+struct KernelDaemonOptions {
+  HttpOptions http;
+  std::string socket_name;
+  pid_t kernel = 0;
 };
 
 struct TopOptions {

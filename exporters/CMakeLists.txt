@@ -10,13 +10,16 @@ function(join_view variable)
   set(${variable} "${joined}" PARENT_SCOPE)
 endfunction()
 join_view(VIEW_STYLE view.css)
-join_view(VIEW_SCRIPT dom.js format.js charts.js tree.js view.js)
+join_view(VIEW_SCRIPT dom.js format.js charts.js tree.js cards.js kernel.js view.js)
 join_view(PAGE_SCRIPT page.js)
+join_view(WIDGET_SCRIPT widget.js)
+file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
 configure_file(view_files.hpp.in view_files.hpp @ONLY)
 
 add_library(waitline_exporters STATIC call_places.cpp call_tree.cpp finding_text.cpp http_client.cpp http_server.cpp
-                                      json.cpp json_overview.cpp page.cpp prometheus.cpp routes.cpp text_layout.cpp
+                                      json.cpp json_kernel.cpp json_overview.cpp otf2/archive_writer.cpp otf2/python_calls.cpp
+                                      kernel_text.cpp page.cpp prometheus.cpp routes.cpp text_layout.cpp
                                       text_report.cpp)
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
-                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::PROMETHEUS ${CIVETWEB})
+                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})

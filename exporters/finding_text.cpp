@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "exporters/kernel_text.hpp"
 #include "exporters/text_layout.hpp"
 
 namespace waitline {
@@ -84,6 +85,7 @@ std::string hang_summary(const Finding& finding, bool past) {
 }  // namespace
 
 std::string summary(const Finding& finding, const JobReport* report) {
+  if (concerns_kernel(finding.reason)) return kernel_summary(finding);
   const bool past = !finding.active || (report != nullptr && report->state != JobState::kRunning);
   if (finding.reason >= Reason::kStall) return hang_summary(finding, past);
   std::string amount =
@@ -96,6 +98,7 @@ std::string summary(const Finding& finding, const JobReport* report) {
 }
 
 std::string advice(const Finding& finding) {
+  if (concerns_kernel(finding.reason)) return kernel_advice(finding);
   const std::string culprits = describe_ranks(finding.causing);
   const auto text = [&]() -> std::string {
     switch (finding.reason) {
@@ -123,8 +126,9 @@ std::string advice(const Finding& finding) {
         return "The job cannot go on, so end it. Check that every receive has a send with the same tag and "
                "communicator, that "
                "all ranks call the same collectives in the same order, and that no two ranks both send first.";
+      default:
+        return {};
     }
-    return {};
   }();
   return finding.caveat.empty() ? text : text + " " + finding.caveat;
 }

@@ -7,6 +7,7 @@ namespace waitline {
 namespace {
 
 constexpr int kSchema = 1;
+constexpr std::size_t kCellsInView = 50;
 constexpr std::size_t kSitesPerMetric = 100;
 
 std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
@@ -77,30 +78,35 @@ Json partition_of(const PartitionReport& partition) {
       {"cross_share", partition.cross_share}, {"balance", partition.balance}, {"moved_ranks", partition.moved_ranks}};
 }
 
-Json view_of(const JobReport& report) {
-  return {{"schema", kSchema},
-          {"job", job_of(report)},
-          {"complete", report.notes.empty()},
-          {"notes", report.notes},
-          {"findings", findings_json(report)},
-          {"events",
-           {{"analysed", report.analysed},
-            {"dropped", report.losses.dropped},
-            {"unmatched", report.losses.unmatched},
-            {"incomplete_collectives", report.losses.incomplete}}},
-          {"traffic", {{"messages", report.traffic.messages}, {"bytes", report.traffic.bytes}}},
-          {"efficiency", efficiency_of(report)},
-          {"history", history_json(report)},
-          {"matrix", matrix_json(report)},
-          {"call_tree", call_tree_json(report)}};
+Json view_of(const JobReport& report, std::size_t cells) {
+  Json json{{"schema", kSchema},
+            {"job", job_of(report)},
+            {"complete", report.notes.empty()},
+            {"notes", report.notes},
+            {"findings", findings_json(report)},
+            {"events",
+             {{"analysed", report.analysed},
+              {"dropped", report.losses.dropped},
+              {"unmatched", report.losses.unmatched},
+              {"incomplete_collectives", report.losses.incomplete}}},
+            {"traffic", {{"messages", report.traffic.messages}, {"bytes", report.traffic.bytes}}},
+            {"efficiency", efficiency_of(report)},
+            {"history", history_json(report)},
+            {"matrix", matrix_json(report)},
+            {"call_tree", call_tree_json(report)}};
+  if (report.kernel) {
+    json["kernel"] = kernel_json(*report.kernel);
+    json["cells"] = cells_json(*report.kernel, cells);
+  }
+  return json;
 }
 
 }  // namespace
 
-std::string view_json(const JobReport& report) { return text_of(view_of(report)); }
+std::string view_json(const JobReport& report) { return text_of(view_of(report, kCellsInView)); }
 
 std::string report_json(const JobReport& report) {
-  Json json = view_of(report);
+  Json json = view_of(report, kMaxCells);
   std::vector<CallPlace> places = call_places(report);
   for (const MetricInfo& entry : kMetrics)
     json["metrics"][std::string(entry.name)] = metric_of(entry.metric, report, places);

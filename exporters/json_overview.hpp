@@ -13,5 +13,8 @@ Json findings_json(const JobReport& report);
 Json call_tree_json(const JobReport& report);
 Json matrix_json(const JobReport& report);
 Json history_json(const JobReport& report);
+Json kernel_json(const KernelReport& kernel);
+/// The latest cells.
+Json cells_json(const KernelReport& kernel, std::size_t most);
 
 }  // namespace waitline

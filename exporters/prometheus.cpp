@@ -46,10 +46,11 @@ class JobSeries {
 
   void add_all() {
     add_identity();
+    add_findings();
+    if (report_.kernel) return add_kernel(*report_.kernel);
     add_counts();
     add_waits();
     add_rank_waits();
-    add_findings();
     add_partition();
   }
 
@@ -114,14 +115,14 @@ class JobSeries {
   }
 
   void add_rank_waits() {
-    struct Cell {
+    struct Entry {
       Duration time;
       std::uint32_t rank;
       Metric metric;
     };
     const bool all_fit =
         report_.ranks.size() * std::ranges::count_if(kMetrics, &MetricInfo::is_lost_time) <= kRankSeries;
-    std::vector<Cell> cells;
+    std::vector<Entry> cells;
     for (std::uint32_t rank = 0; rank < report_.ranks.size(); ++rank) {
       for (const MetricInfo& entry : kMetrics) {
         const Duration time = report_.ranks[rank].metrics[entry.metric];
@@ -130,10 +131,10 @@ class JobSeries {
       }
     }
     if (cells.size() > kRankSeries) {
-      std::ranges::nth_element(cells, cells.begin() + kRankSeries, std::greater{}, &Cell::time);
+      std::ranges::nth_element(cells, cells.begin() + kRankSeries, std::greater{}, &Entry::time);
       cells.resize(kRankSeries);
     }
-    for (const Cell& cell : cells) {
+    for (const Entry& cell : cells) {
       add("rank_wait_seconds_total", "Time waited by one rank. Of a large job, only the largest values are exported.",
           seconds(cell.time), {{"rank", std::to_string(cell.rank)}, {"kind", std::string(info(cell.metric).name)}});
     }
@@ -147,9 +148,11 @@ class JobSeries {
       active.at(raw(finding.reason)) += running && finding.active ? 1 : 0;
       shown.push_back(&finding);
     }
-    for (std::uint8_t reason = 0; reason < active.size(); ++reason)
+    for (std::uint8_t reason = 0; reason < active.size(); ++reason) {
+      if (concerns_kernel(Reason{reason}) != report_.kernel.has_value()) continue;
       add("findings_active", "Findings that hold now.", active.at(reason),
           {{"reason", std::string(name_of(Reason{reason}))}});
+    }
     std::ranges::stable_partition(shown, &Finding::active);
     shown.resize(std::min(shown.size(), kFindingSeries));
     for (const Finding* finding : shown) {
@@ -164,6 +167,23 @@ class JobSeries {
            {"cause", printable(finding->cause.function, kLabelBytes)},
            {"site", printable(finding->where.text(), kLabelBytes)}});
     }
+  }
+
+  void add_kernel(const KernelReport& kernel) {
+    const KernelState& state = kernel.state;
+    const Cell* cell = kernel.running_cell();
+    add("kernel_cells_total", "Cells begun.", kernel.cells.empty() ? 0 : kernel.cells.back().number);
+    add("kernel_cell_seconds", "For how long the running cell has run, or 0.",
+        cell != nullptr ? seconds(cell->time) : 0);
+    add("kernel_cpu_seconds_total", "CPU time of the kernel and its children.", seconds(state.usage.cpu));
+    add("kernel_cores_available", "Cores that the kernel may use.", state.cores_available);
+    add("kernel_memory_bytes", "Memory of the kernel and its children.", state.reading.memory);
+    add("kernel_memory_limit_bytes", "The least of the cgroup's, Slurm's and the machine's limit.", state.memory_limit);
+    add("kernel_io_bytes_total", "Bytes read and written by the kernel and its children.",
+        state.usage.read + state.usage.written);
+    if (state.gpu_memory_total == 0) return;
+    add("kernel_gpu_use_ratio", "The mean use of the GPUs that the kernel is on.", state.reading.gpu_use);
+    add("kernel_gpu_memory_bytes", "The kernel's memory on GPUs.", state.reading.gpu_memory);
   }
 
   void add_partition() {

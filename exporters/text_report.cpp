@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
 #include "exporters/finding_text.hpp"
+#include "exporters/kernel_text.hpp"
 #include "exporters/text_layout.hpp"
 
 namespace waitline {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::size_t kFindingsShown = 3;
 constexpr std::size_t kRanksShown = 5;
+constexpr std::size_t kCellsShown = 20;
 constexpr std::size_t kKindsShown = 4;
 constexpr std::size_t kPlacesShown = 5;
 /// Below this share of the job's time, a kind of wait is not worth advice.
@@ -35,7 +37,7 @@ std::string findings(const JobReport& report) {
     for (const StuckCall& call : finding.stuck) text += wrap("               ", describe(call));
     if (index > 0) continue;
     const std::string saving =
-        finding.reason >= Reason::kStall
+        finding.reason >= Reason::kOneCore
             ? ""
             : " A fix could save about " + format_time(finding.saving(report.job.ranks)) + " of run time.";
     text += wrap("             ", advice(finding) + saving);
@@ -155,13 +157,17 @@ std::string text_status(const JobReport& report) {
   for (const Finding& finding : report.findings) {
     if ((finding.active || !running) && shown++ < kFindingsShown) text += wrap("  ! ", summary(finding, &report));
   }
-  return text + (shown == 0 ? "  No finding.\n" : "") + (running ? worst_ranks(report) : "");
+  return text + (shown == 0 ? "  No finding.\n" : "") +
+         (!running        ? ""
+          : report.kernel ? cell_table(*report.kernel, kRanksShown)
+                          : worst_ranks(report));
 }
 
 std::string text_report(const JobReport& report) {
   std::string notes;
   for (const std::string& note : report.notes) notes += wrap("Note: ", note);
   if (report.job.ranks == 0) return "Waitline: nothing was watched.\n" + notes;
+  if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown);
   return heading(report) + notes + findings(report) + "\n" + efficiency(report) + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),
                      format_bytes(report.traffic.bytes), counted(report.analysed, "event"), report.losses.dropped,

@@ -19,6 +19,9 @@ std::string encode(const PlanNotice& notice);
 std::string encode(const Batch& batch);
 std::string encode(const Acknowledgement& acknowledgement);
 std::string encode(const Farewell& farewell);
+std::string encode(const KernelUpdate& update);
+std::string encode(const Query& query);
+std::string encode(const Answer& answer);
 
 /// Takes any bytes, at any alignment. Texts come out printable, and times within a range that cannot overflow.
 Message decode(std::string_view frame);

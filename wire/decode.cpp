@@ -5,26 +5,16 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "wire/checked.hpp"
 #include "wire/codec.hpp"
-#include "wire/frame.capnp.h"
+#include "wire/kernel_codec.hpp"
 
 namespace waitline {
 namespace {
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) [[unlikely]]
-    throw std::invalid_argument(otherwise);
-}
+using namespace checked;
 
-Duration span(std::int64_t nanoseconds) {
-  constexpr std::int64_t kLargest = std::int64_t{1} << 62;  // the year 2116
-  require(nanoseconds >= 0 && nanoseconds < kLargest, "a time is out of range");
-  return Duration{nanoseconds};
-}
-
-JobTime moment(std::int64_t nanoseconds) { return JobTime{span(nanoseconds)}; }
-
-std::string get(capnp::Text::Reader in) { return printable({in.begin(), in.size()}); }
+std::string get(capnp::Text::Reader in) { return text(in); }
 
 PlanStamp get(schema::PlanStamp::Reader in) { return {in.getInstance(), in.getEpoch()}; }
 
@@ -199,6 +189,14 @@ Message get(schema::Frame::Reader in) {
     }
     case schema::Frame::FAREWELL:
       return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason())};
+    case schema::Frame::KERNEL_UPDATE:
+      return get_update(in.getKernelUpdate());
+    case schema::Frame::QUERY:
+      return Query{in.getQuery().getId(), get(in.getQuery().getUser()), get(in.getQuery().getPath())};
+    case schema::Frame::ANSWER: {
+      const auto body = in.getAnswer().getBody().asChars();
+      return Answer{in.getAnswer().getId(), in.getAnswer().getStatus(), {body.begin(), body.end()}};
+    }
   }
   throw std::invalid_argument("it is of an unknown kind");
 }

@@ -2,7 +2,7 @@
 #include <capnp/serialize.h>
 
 #include "wire/codec.hpp"
-#include "wire/frame.capnp.h"
+#include "wire/kernel_codec.hpp"
 
 namespace waitline {
 namespace {
@@ -242,6 +242,28 @@ std::string encode(const Acknowledgement& acknowledgement) {
     out.setJob(raw(acknowledgement.job));
     put(out.initStamp(), acknowledgement.stamp);
     out.setNumber(acknowledgement.number);
+  });
+}
+
+std::string encode(const KernelUpdate& update) {
+  return frame([&](schema::Frame::Builder root) { put_update(root.initKernelUpdate(), update); });
+}
+
+std::string encode(const Query& query) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initQuery();
+    out.setId(query.id);
+    out.setUser(query.user);
+    out.setPath(query.path);
+  });
+}
+
+std::string encode(const Answer& answer) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initAnswer();
+    out.setId(answer.id);
+    out.setStatus(answer.status);
+    out.setBody({reinterpret_cast<const kj::byte*>(answer.body.data()), answer.body.size()});
   });
 }
 

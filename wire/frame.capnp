@@ -14,6 +14,9 @@ struct Frame {
     batch @4 :Batch;
     acknowledgement @5 :Acknowledgement;
     farewell @6 :Farewell;
+    kernelUpdate @7 :KernelUpdate;
+    query @8 :Query;
+    answer @9 :Answer;
   }
 }
 
@@ -193,4 +196,67 @@ struct Site {
   file @3 :Text;
   line @4 :UInt32;
   kind @5 :UInt8;
+}
+
+struct Query {
+  id @0 :UInt64;
+  user @1 :Text;
+  path @2 :Text;
+}
+
+struct Answer {
+  id @0 :UInt64;
+  status @1 :UInt16;
+  body @2 :Data;
+}
+
+struct HotSpot {
+  function @0 :Text;
+  file @1 :Text;
+  cell @2 :UInt32;
+  line @3 :UInt32;
+  time @4 :Int64;
+}
+
+struct Usage {
+  cpu @0 :Int64;
+  read @1 :UInt64;
+  written @2 :UInt64;
+}
+
+struct Cell {
+  number @0 :UInt32;
+  executionCount @1 :UInt32;
+  state @2 :UInt8;
+  source @3 :Text;
+  began @4 :Int64;
+  time @5 :Int64;
+  usage @6 :Usage;
+  peakMemory @7 :UInt64;
+  hot @8 :List(HotSpot);
+  hotLines @9 :List(HotSpot);
+  regions @10 :List(HotSpot);
+  jobs @11 :List(UInt64);
+}
+
+struct KernelUpdate {
+  job @0 :UInt64;
+  cells @1 :List(Cell);
+  fate @2 :UInt8;
+  usage @3 :Usage;
+  stack @4 :List(HotSpot);
+  region @5 :Text;
+  workers @6 :UInt32;
+  coresAvailable @7 :Float32;
+  memoryLimit @8 :UInt64;
+  memoryLimitSource @9 :Text;
+  gpuMemoryTotal @10 :UInt64;
+  at @11 :Int64;
+  cores @12 :Float32;
+  workerCores @13 :Float32;
+  asleep @14 :Float32;
+  ioPerSecond @15 :Float32;
+  memory @16 :UInt64;
+  gpuUse @17 :Float32;
+  gpuMemory @18 :UInt64;
 }

@@ -7,6 +7,7 @@
 
 #include "core/batch.hpp"
 #include "core/job_info.hpp"
+#include "core/kernel.hpp"
 
 namespace waitline {
 
@@ -31,6 +32,19 @@ struct Farewell {
   std::string reason;  // empty in answer to a closing announcement
 };
 
+/// A user on a collector's node asks what HTTP would answer, of that user's own jobs.
+struct Query {
+  std::uint64_t id = 0;
+  std::string user;  // empty for root
+  std::string path;
+};
+
+struct Answer {
+  std::uint64_t id = 0;
+  std::uint16_t status = 0;
+  std::string body;
+};
+
 /// A frame that could not be read.
 struct BadFrame {
   enum class Cause : std::uint8_t { kMalformed, kOversized, kWrongVersion };
@@ -39,6 +53,7 @@ struct BadFrame {
   std::string detail;
 };
 
-using Message = std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell>;
+using Message = std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell,
+                             KernelUpdate, Query, Answer>;
 
 }  // namespace waitline

@@ -49,6 +49,7 @@ struct Identity {
   Ticks init_enter;
   Ticks init_exit;
   TickSource tick_source;
+  bool is_kernel;  // then its records are those of ring_notes.hpp
   bool any_thread_may_call;
   std::uint32_t library_threads;  // those that Init started
   Text<128> job_id;

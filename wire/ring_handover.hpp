@@ -46,11 +46,19 @@ inline Header* create(std::uint32_t records, FileDescriptor& file) {
   return header;
 }
 
-/// Never blocks and raises no signal. A collector that is stopped finds the message when it continues.
-inline bool hand_over(std::string_view socket_name, std::string_view text, int ring_file = -1) {
-  const FileDescriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+/// A message that begins so asks for the path that follows. The answer is an HTTP status as text, and the body as a
+/// file.
+inline constexpr std::string_view kQueryPrefix = "GET ";
+
+inline FileDescriptor connect_to(std::string_view socket_name) {
+  FileDescriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const SocketAddress address(socket_name);
-  if (!connection || connect(connection.get(), address.get(), address.length) != 0) return false;
+  return connection && connect(connection.get(), address.get(), address.length) == 0 ? std::move(connection)
+                                                                                     : FileDescriptor();
+}
+
+/// Never blocks and raises no signal.
+inline bool send_with_file(const FileDescriptor& connection, std::string_view text, int ring_file) {
   iovec content{const_cast<char*>(text.data()), text.size()};
   msghdr message{.msg_iov = &content, .msg_iovlen = 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -64,6 +72,11 @@ inline bool hand_over(std::string_view socket_name, std::string_view text, int r
     std::memcpy(CMSG_DATA(rights), &ring_file, sizeof(int));
   }
   return sendmsg(connection.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+}
+
+/// A collector that is stopped finds the message when it continues.
+inline bool hand_over(std::string_view socket_name, std::string_view text, int ring_file = -1) {
+  return send_with_file(connect_to(socket_name), text, ring_file);
 }
 
 }  // namespace waitline::ring

@@ -129,6 +129,8 @@ void Uplink::take(AggregatorRank from, Message& message) {
     return;
   } else if (const auto* pong = std::get_if<Pong>(&message)) {
     take_pong(*pong);
+  } else if (auto* answer = std::get_if<Answer>(&message)) {
+    answers_.push_back(std::move(*answer));
   } else if (const auto* notice = std::get_if<PlanNotice>(&message)) {
     take_plan(*notice);
   } else if (const auto* farewell = std::get_if<Farewell>(&message)) {

@@ -47,6 +47,10 @@ class Uplink {
   Feed& open(const JobInfo& job);
   void close(JobKey job) { feeds_.erase(job); }
 
+  /// Sends a frame to aggregator 0 once, if the link takes it.
+  bool tell(const std::string& frame) { return connections_.front()->send(frame); }
+  std::vector<Answer> take_answers() { return std::exchange(answers_, {}); }
+
   /// Takes what has arrived and sends what is due. Never blocks.
   void pump();
   /// Sleeps until there is input on a link or one of the files, a ping is due, or the time is up.
@@ -70,6 +74,7 @@ class Uplink {
   std::vector<std::string> endpoints_;
   std::vector<std::unique_ptr<Connection>> connections_;  // by aggregator, made on first use
   std::map<JobKey, Feed> feeds_;
+  std::vector<Answer> answers_;
   ClockSync clock_;
   std::uint64_t instance_ = 0;
   NodeTime next_ping_{};

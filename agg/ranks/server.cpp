@@ -15,12 +15,14 @@ constexpr Duration kBetweenComplaints = 10s;
 
 }  // namespace
 
-Server::Server(Gateway& gateway, Team& team, Coordinator* coordinator, std::vector<std::string> endpoints)
+Server::Server(Gateway& gateway, Team& team, Coordinator* coordinator, std::vector<std::string> endpoints,
+               std::function<Answer(const Query&)> answer)
     : gateway_(gateway),
       team_(team),
       coordinator_(coordinator),
       aggregator_(team.seat(), coordinator),
       endpoints_(std::move(endpoints)),
+      answer_(std::move(answer)),
       // Job time starts from the wall clock, so that it carries on after a restart, and then runs monotonically.
       clock_offset_(std::chrono::system_clock::now().time_since_epoch() - node_now().time_since_epoch()),
       next_step_(node_now()) {}
@@ -56,6 +58,10 @@ void Server::take(const std::string& peer, Message& message) {
     gateway_.send(peer, encode(Pong{ping->sent, job_now(), coordinator_->instance()}));
   } else if (announcement != nullptr && coordinator_ != nullptr) {
     take_announcement(peer, *announcement);
+  } else if (const auto* update = std::get_if<KernelUpdate>(&message); update != nullptr && coordinator_ != nullptr) {
+    coordinator_->hear(*update);
+  } else if (const auto* query = std::get_if<Query>(&message); query != nullptr && coordinator_ != nullptr) {
+    gateway_.send(peer, encode(answer_(*query)));
   } else if (const auto* bad = std::get_if<BadFrame>(&message)) {
     refuse(peer, *bad);
   } else {

@@ -15,7 +15,8 @@ namespace waitline {
 class Server {
  public:
   /// `endpoints` says where collectors reach each aggregator. Only aggregator 0 has a coordinator.
-  Server(Gateway& gateway, Team& team, Coordinator* coordinator, std::vector<std::string> endpoints);
+  Server(Gateway& gateway, Team& team, Coordinator* coordinator, std::vector<std::string> endpoints,
+         std::function<Answer(const Query&)> answer);
 
   /// Aggregator 0 asks `should_stop` before each step. Once that says yes, running jobs get `grace` to end by
   /// themselves; then all aggregators end them and return.
@@ -34,6 +35,7 @@ class Server {
   Coordinator* coordinator_;
   Aggregator aggregator_;
   std::vector<std::string> endpoints_;
+  std::function<Answer(const Query&)> answer_;
   std::map<JobKey, std::map<SourceId, std::string>> followers_;  // who hears of a job's next plan
   Duration clock_offset_;
   NodeTime next_step_;

@@ -5,8 +5,10 @@
 
 #include <thread>
 
+#include "collectors/node/kernel/watched_kernel.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "wire/ring_handover.hpp"
 #include "wire/system.hpp"
 
 namespace waitline {
@@ -43,6 +45,7 @@ void Collector::turn(int wake_file, Duration at_most) {
   uplink_.pump();
   const bool behind = drain();
   uplink_.pump();
+  queries_.pump(uplink_, node_now());
   const bool had_jobs = !jobs_.empty();
   forget_ended_jobs();
   if (behind || (had_jobs && jobs_.empty())) return;
@@ -54,36 +57,53 @@ void Collector::turn(int wake_file, Duration at_most) {
 void Collector::deliver(Duration at_most) {
   const NodeTime began = node_now();
   do {
-    for (auto& [key, job] : jobs_) job.hurry();
+    for (auto& [key, job] : jobs_) job->hurry();
     turn(-1, 2ms);
   } while (!jobs_.empty() && node_now() - began < (has_ranks() ? std::min(at_most, kWaitForRanks) : at_most));
 }
 
 bool Collector::has_ranks() const {
-  return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.running(); });
+  return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->running(); });
 }
 
 void Collector::admit(Handover& handover) {
   if (only_user_ && handover.user != *only_user_) return;
+  if (!handover.ring && handover.reason.starts_with(ring::kQueryPrefix)) {
+    std::string user = handover.user == 0 ? "" : user_name(handover.user);
+    return queries_.add(std::move(handover), std::move(user));
+  }
   if (!handover.ring) return refuse(handover.reason);
   try {
     ring::Reader ring(handover.ring.get());
     const ring::Identity& identity = ring.identity();
     // With the user in the key, nobody can add a rank to another's job.
     const JobKey key{combine(raw(identity.job), handover.user)};
+    const bool is_kernel = identity.is_kernel;
     if (!jobs_.contains(key)) {
       if (jobs_.size() == kMaxJobs)
         throw std::runtime_error("this collector has " + counted(kMaxJobs, "job") + " already");
       const std::string id = printable(ring::to_string(identity.job_id));
       const JobInfo job{key, id.empty() ? "unnamed" : id, printable(ring::to_string(identity.program)),
                         user_name(handover.user), identity.ranks};
-      jobs_.emplace(key, uplink_.open(job));
+      open(job, ring, handover.process);
       spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
     }
-    jobs_.at(key).add(std::move(ring), handover.process);
+    auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
+    if (job != nullptr && !is_kernel) job->add(std::move(ring), handover.process);
   } catch (const std::runtime_error& error) {
     refuse(std::string("A process is not watched: ") + error.what() + ".");
   }
+}
+
+void Collector::open(const JobInfo& job, ring::Reader& ring, pid_t process) {
+  if (ring.identity().is_kernel) {
+    jobs_[job.key] = std::make_unique<WatchedKernel>(uplink_, uplink_.open(job), std::move(ring), process);
+    return;
+  }
+  for (auto& [key, other] : jobs_) {
+    if (auto* kernel = dynamic_cast<WatchedKernel*>(other.get())) kernel->claim_if_child(job.key, process);
+  }
+  jobs_[job.key] = std::make_unique<WatchedJob>(uplink_.open(job));
 }
 
 void Collector::refuse(const std::string& reason) {
@@ -100,7 +120,7 @@ bool Collector::drain() {
     clocks_.at(raw(source)).follow(now, uplink_.clock().to_job_time(now.time));
   }
   bool behind = false;
-  for (auto& [key, job] : jobs_) behind = job.drain(node_now(), clocks_) || behind;
+  for (auto& [key, job] : jobs_) behind = job->drain(node_now(), clocks_) || behind;
   return behind;
 }
 
@@ -108,9 +128,9 @@ void Collector::forget_ended_jobs() {
   const bool unanswered = node_now() - uplink_.last_answer() > kKeepUndelivered;
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     const auto& [key, job] = *entry;
-    const bool given_up = unanswered && !job.running();
-    if (given_up) spdlog::warn("job {} has ended, and no aggregator took its last events", job.feed().job().id);
-    if (!given_up && !job.feed().dismissed()) {
+    const bool given_up = unanswered && !job->running();
+    if (given_up) spdlog::warn("job {} has ended, and no aggregator took its last events", job->feed().job().id);
+    if (!given_up && !job->feed().dismissed()) {
       ++entry;
       continue;
     }

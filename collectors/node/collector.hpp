@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "collectors/node/ring_intake.hpp"
+#include "collectors/node/query_desk.hpp"
 #include "collectors/node/watched_job.hpp"
 
 namespace waitline {
@@ -31,8 +31,10 @@ class Collector {
   [[nodiscard]] bool has_ranks() const;
   /// Why processes were not watched.
   [[nodiscard]] const std::set<std::string>& refusals() const { return refusals_; }
+  [[nodiscard]] NodeTime last_query() const { return queries_.last_query(); }
 
  private:
+  void open(const JobInfo& job, ring::Reader& ring, pid_t process);
   void admit(Handover& handover);
   void refuse(const std::string& reason);
   bool drain();
@@ -43,7 +45,8 @@ class Collector {
   std::optional<uid_t> only_user_;
   TickMaps clocks_;
   std::uint64_t clock_instance_ = 0;
-  std::map<JobKey, WatchedJob> jobs_;
+  std::map<JobKey, std::unique_ptr<Source>> jobs_;
+  QueryDesk queries_;
   std::set<std::string> refusals_;
 };
 

@@ -23,7 +23,7 @@ inline FileDescriptor open_regular_file(const std::string& name) {
 
 /// The present contents of a short file in /proc or /sys. Empty if it cannot be read.
 inline std::string read_short(const FileDescriptor& file) {
-  std::array<char, 4096> buffer;
+  std::array<char, 8192> buffer;
   const ssize_t size = pread(file.get(), buffer.data(), buffer.size(), 0);
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }

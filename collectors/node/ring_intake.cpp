@@ -11,14 +11,14 @@ namespace {
 constexpr std::size_t kMaxSilentConnections = 256;
 
 /// Returns false while the message has not arrived.
-bool receive(int connection, std::vector<Handover>& handovers) {
+bool receive(FileDescriptor& connection, std::vector<Handover>& handovers) {
   std::array<char, ring::kMaxReasonBytes> text{};
   iovec content{text.data(), text.size()};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   // Room for exactly one file: the kernel closes any others.
   msghdr message{
       .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = CMSG_LEN(sizeof(int))};
-  const ssize_t length = recvmsg(connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const ssize_t length = recvmsg(connection.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (length < 0) return errno != EAGAIN && errno != EINTR;
   Handover handover{.reason = printable({text.data(), static_cast<std::size_t>(length)})};
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&message); rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
@@ -30,9 +30,10 @@ bool receive(int connection, std::vector<Handover>& handovers) {
   }
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (length == 0 || getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return true;
+  if (length == 0 || getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return true;
   handover.process = peer.pid;
   handover.user = peer.uid;
+  handover.connection = std::move(connection);
   handovers.push_back(std::move(handover));
   return true;
 }
@@ -56,12 +57,14 @@ RingIntake::RingIntake(const std::string& socket_name)
 
 std::vector<Handover> RingIntake::take() {
   std::vector<Handover> handovers;
-  std::erase_if(connected_, [&](const FileDescriptor& connection) { return receive(connection.get(), handovers); });
+  for (FileDescriptor& connection : std::exchange(connected_, {})) {
+    if (!receive(connection, handovers)) connected_.push_back(std::move(connection));
+  }
   while (handovers.size() < kMaxSilentConnections) {
     FileDescriptor connection(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     out_of_files_ = !connection && (errno == EMFILE || errno == ENFILE);
     if (!connection) break;
-    if (receive(connection.get(), handovers)) continue;
+    if (receive(connection, handovers)) continue;
     if (connected_.size() == kMaxSilentConnections) connected_.pop_front();
     connected_.push_back(std::move(connection));
   }

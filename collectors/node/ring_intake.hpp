@@ -15,7 +15,8 @@ struct Handover {
   pid_t process = 0;  // from the kernel, like the user
   uid_t user = 0;
   FileDescriptor ring;
-  std::string reason;  // without a ring: why the process is not watched
+  std::string reason;  // without a ring: why the process is not watched, or a query
+  FileDescriptor connection;
 };
 
 class RingIntake {

@@ -27,6 +27,7 @@ export interface Finding {
   active: boolean;
   seconds: number;
   saving_seconds: number;
+  causing_ranks: number[];
   cause: { function: string; called_from: string };
   calls: { summary: string }[];
   summary: string;
@@ -62,7 +63,52 @@ export interface CallNode {
   peers: [number, number][];
 }
 
+export interface Place {
+  function: string;
+  cell: number | null;
+  file: string | null;
+  line: number;
+}
+
+export interface Cell {
+  execution_count: number;
+  state: string;
+  source: string;
+  began_seconds: number;
+  seconds: number;
+  cpu_seconds: number;
+  peak_memory_bytes: number;
+  read_bytes: number;
+  written_bytes: number;
+  hot: (Place & { seconds: number })[];
+  jobs: string[];
+}
+
+export interface Reading {
+  seconds: number;
+  cores: number;
+  memory_bytes: number;
+  io_bytes_per_second: number;
+  gpu_use: number;
+  gpu_memory_bytes: number;
+}
+
+export interface Kernel {
+  fate: "alive" | "left" | "killed" | "out_of_memory";
+  activity: "idle" | "computing" | "waiting" | "ended";
+  stack: Place[];
+  region: string;
+  workers: number;
+  cores_available: number;
+  memory_limit_bytes: number;
+  memory_limit_source: string;
+  gpu_memory_total_bytes: number;
+  readings: Reading[];
+}
+
 export interface Report {
+  kernel?: Kernel;
+  cells?: Cell[];
   job: Job;
   notes: string[];
   findings: Finding[];

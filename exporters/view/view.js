@@ -1,40 +1,12 @@
 // One job's report. The web page and the notebook widget both show it.
+import { findingCard, tile } from "./cards.js";
 import { historyCharts, matrixChart } from "./charts.js";
 import { Part, element } from "./dom.js";
 import { formatBytes, formatCount, formatPercent, formatTime } from "./format.js";
+import { KernelView } from "./kernel.js";
 import { CallTree } from "./tree.js";
 
-/**
- * @param {string} value
- * @param {string} label
- */
-export const tile = (value, label) =>
-  element("div", "wl-tile", element("b", "", value), element("span", "wl-quiet", label));
-
-/**
- * @param {import("./report.js").Finding} finding
- * @param {boolean} running
- */
-export function findingCard(finding, running) {
-  const hangs = finding.reason === "deadlock" || finding.reason === "stall";
-  const cleared = running && !finding.active;
-  const facts = [finding.reason.replaceAll("_", " ")];
-  if (finding.seconds) facts.push(`${formatTime(finding.seconds)} lost`);
-  if (finding.saving_seconds && !hangs)
-    facts.push(`a fix could save about ${formatTime(finding.saving_seconds)} of run time`);
-  if (finding.cause.called_from) facts.push(`called from ${finding.cause.called_from}`);
-  if (cleared) facts.unshift("cleared");
-  return element(
-    "article",
-    `wl-finding${cleared ? " wl-cleared" : hangs ? " wl-hang" : ""}`,
-    element("p", "wl-summary", finding.summary),
-    ...finding.calls.map((call) => element("p", "wl-call", call.summary)),
-    element("p", "", cleared ? "" : finding.advice),
-    element("p", "wl-quiet", facts.join(" \u00b7 ")),
-  );
-}
-
-export class JobView {
+class RanksView {
   #head = new Part("wl-head");
   #findings = new Part("wl-findings");
   #history = new Part("wl-history");
@@ -84,5 +56,20 @@ export class JobView {
     this.#history.update(report.history, () => historyCharts(report));
     this.#matrix.update(report.matrix, () => matrixChart(report));
     this.#calls.update(report.call_tree, () => this.#tree.draw(report.call_tree));
+  }
+}
+
+export class JobView {
+  #ranks = new RanksView();
+  #kernel = new KernelView();
+  root = element("div", "");
+
+  /** @param {import("./report.js").Report} report */
+  show(report) {
+    const { kernel, cells } = report;
+    const view = kernel && cells ? this.#kernel : this.#ranks;
+    if (this.root.firstChild !== view.root) this.root.replaceChildren(view.root);
+    if (kernel && cells) this.#kernel.show(report, kernel, cells);
+    else this.#ranks.show(report);
   }
 }

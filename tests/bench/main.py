@@ -8,6 +8,7 @@ from pathlib import Path
 
 import costs
 import latency
+import notebook
 import scaling
 from rig import Rig
 
@@ -22,6 +23,8 @@ BENCHMARKS = {
         scaling.size,
         latency.metric_latency,
         latency.finding_latency,
+        notebook.always_on,
+        notebook.tracing,
     )
 }
 

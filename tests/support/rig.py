@@ -160,9 +160,9 @@ class Service:
         self.aggregator = self.rig.start(self.command)
         until(lambda: self.web.text("/healthz"))
 
-    def start_collector(self, socket_name, *options):
+    def start_collector(self, socket_name, *options, **environment):
         collector = self.rig.start(
-            [WAITLINE, "collector", "--aggregator", self.link, "--socket", socket_name, *options]
+            [WAITLINE, "collector", "--aggregator", self.link, "--socket", socket_name, *options], environment
         )
         until(lambda: "collecting" in collector.err)
         return collector
@@ -175,8 +175,12 @@ class Service:
 class Rig(contextlib.AbstractContextManager):
     def __init__(self, folder):
         self.folder, self.processes = Path(folder), []
+        self.others = []  # each lists the ids of processes that were started, but have left their session
 
     def __exit__(self, *error):
+        for pid in [pid for find in self.others for pid in find()]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         for process in self.processes:
             for member in process.session():
                 with contextlib.suppress(ProcessLookupError):

@@ -29,6 +29,9 @@ ALLOWED = {
         "fmt/",
     ],
     "collectors/otf2": ["core/", "collectors/otf2/", "wire/file_descriptor", "system", "otf2/"],
+    "collectors/node/kernel": ["core/", "collectors/node/", "wire/", "system"],
+    "collectors/jupyter": ["core/", "collectors/jupyter/", "wire/ring", "system", "Python.h"],
+    "exporters/otf2": ["core/", "exporters/otf2/", "otf2/", "system"],
     "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h"],
 }
 SYSTEM = re.compile(r"(sys|linux|netinet|asm)/|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi)\.h")

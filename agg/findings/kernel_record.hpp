@@ -1,0 +1,30 @@
+// Keeps what a kernel's collector reports, and makes the kernel's findings.
+#pragma once
+
+#include <functional>
+
+#include "core/finding.hpp"
+#include "core/kernel.hpp"
+
+namespace waitline {
+
+class KernelRecord {
+ public:
+  void add(const KernelUpdate& update, const std::function<void(const Finding&)>& announce);
+
+  [[nodiscard]] const KernelReport& report() const { return report_; }
+  /// Those that hold first, and then the latest.
+  [[nodiscard]] std::vector<Finding> findings() const;
+
+ private:
+  void add_reading(const Reading& reading);
+  [[nodiscard]] std::vector<Finding> judge() const;
+  [[nodiscard]] std::optional<Finding> judge_cpu(const Cell& cell) const;
+  [[nodiscard]] std::optional<Finding> judge_memory() const;
+
+  KernelReport report_;
+  std::vector<Finding> findings_;
+  std::uint32_t next_id_ = 1;
+};
+
+}  // namespace waitline

@@ -1,0 +1,26 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+python_add_library(waitline_kernel_probe MODULE WITH_SOABI frame_layout.c kernel_probe.cpp module.cpp stack_reader.cpp tracer.cpp)
+target_include_directories(waitline_kernel_probe PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(waitline_kernel_probe PRIVATE -fvisibility=hidden)
+# A kernel may have loaded an older C++ library, as from conda.
+target_link_options(waitline_kernel_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+target_link_libraries(waitline_kernel_probe PRIVATE Threads::Threads)
+set_target_properties(waitline_kernel_probe PROPERTIES OUTPUT_NAME _probe)
+
+set(view_files ${PROJECT_BINARY_DIR}/exporters/widget.js ${PROJECT_SOURCE_DIR}/exporters/view/view.css)
+if(SKBUILD)
+  install(TARGETS waitline_kernel_probe LIBRARY DESTINATION .)
+  install(FILES ${view_files} DESTINATION .)
+  install(FILES jupyter_server_config.d/waitline.json DESTINATION ${SKBUILD_DATA_DIR}/etc/jupyter/jupyter_server_config.d)
+  return()
+endif()
+
+# For the tests, build/python has the package as the wheel does, made of links.
+set(package ${PROJECT_BINARY_DIR}/python/waitline)
+set_target_properties(waitline_kernel_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS waitline/*.py)
+file(MAKE_DIRECTORY ${package})
+foreach(path ${sources} ${view_files} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
+endforeach()

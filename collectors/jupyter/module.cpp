@@ -1,0 +1,133 @@
+// The extension waitline._probe. waitline/_probe.pyi describes its functions.
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "collectors/jupyter/kernel_probe.hpp"
+#include "collectors/jupyter/tracer.hpp"
+
+namespace waitline::jupyter {
+namespace {
+
+/// Never destroyed by the C++ runtime, since Python is gone by then. A forked child just forgets them.
+struct Instruments {
+  KernelProbe* probe = nullptr;
+  Tracer* tracer = nullptr;
+  const PyThreadState* traced = nullptr;
+};
+
+Instruments& instruments() {
+  static Instruments all;
+  return all;
+}
+
+int on_profile_event(PyObject* /*self*/, PyFrameObject* frame, int what, PyObject* callee) {
+  Instruments& all = instruments();
+  try {
+    if (all.tracer != nullptr) all.tracer->on_event(frame, what, callee);
+  } catch (const std::bad_alloc&) {
+    delete std::exchange(all.tracer, nullptr);
+  }
+  return 0;
+}
+
+PyObject* stop_tracing(PyObject* /*module*/, PyObject* keep) {
+  Instruments& all = instruments();
+  if (std::exchange(all.traced, nullptr) == PyThreadState_Get()) PyEval_SetProfile(nullptr, nullptr);
+  const std::unique_ptr<Tracer> tracer(std::exchange(all.tracer, nullptr));
+  return tracer && keep == Py_True ? tracer->result() : Py_NewRef(Py_None);
+}
+
+PyObject* start_tracing(PyObject* /*module*/, PyObject* arguments) {
+  Instruments& all = instruments();
+  PyObject* keeps = nullptr;
+  int lists_events = 0;
+  if (PyArg_ParseTuple(arguments, "Op", &keeps, &lists_events) == 0) return nullptr;
+  if (all.probe == nullptr || all.tracer != nullptr) Py_RETURN_NONE;
+  all.tracer = new Tracer(all.probe->cells(), keeps, lists_events != 0);
+  all.traced = PyThreadState_Get();
+  PyEval_SetProfile(on_profile_event, Py_None);
+  Py_RETURN_NONE;
+}
+
+PyObject* open(PyObject* /*module*/, PyObject* arguments) {
+  const char* job_id = nullptr;
+  const char* program = nullptr;
+  if (PyArg_ParseTuple(arguments, "ss", &job_id, &program) == 0) return nullptr;
+  if (instruments().probe == nullptr) instruments().probe = new KernelProbe(job_id, program);
+  return Py_BuildValue("z", StackReader::problem());
+}
+
+PyObject* close(PyObject* module, PyObject* /*nothing*/) {
+  PyObject* none = stop_tracing(module, Py_False);
+  delete std::exchange(instruments().probe, nullptr);
+  return none;
+}
+
+PyObject* hand_over(PyObject* /*module*/, PyObject* name) {
+  const char* text = PyUnicode_AsUTF8(name);
+  return text == nullptr
+             ? nullptr
+             : PyBool_FromLong(instruments().probe != nullptr && instruments().probe->hand_over(text) ? 1 : 0);
+}
+
+PyObject* write(PyObject* /*module*/, PyObject* arguments) {
+  unsigned char note = 0;
+  const char* text = nullptr;
+  Py_ssize_t size = 0;
+  if (PyArg_ParseTuple(arguments, "by#", &note, &text, &size) == 0) return nullptr;
+  if (KernelProbe* probe = instruments().probe) probe->write(ring::Note{note}, {text, static_cast<std::size_t>(size)});
+  Py_RETURN_NONE;
+}
+
+PyObject* sample(PyObject* /*module*/, PyObject* wanted) {
+  if (KernelProbe* probe = instruments().probe) probe->sample(wanted == Py_True ? PyThreadState_Get() : nullptr);
+  Py_RETURN_NONE;
+}
+
+PyObject* name_cell(PyObject* /*module*/, PyObject* arguments) {
+  const char* file = nullptr;
+  unsigned execution_count = 0;
+  if (PyArg_ParseTuple(arguments, "sI", &file, &execution_count) == 0) return nullptr;
+  if (KernelProbe* probe = instruments().probe) probe->name_cell(file, execution_count);
+  Py_RETURN_NONE;
+}
+
+PyObject* mark_region(PyObject* /*module*/, PyObject* name) {
+  const Instruments& all = instruments();
+  if (all.tracer != nullptr && all.traced == PyThreadState_Get()) all.tracer->mark_region(name);
+  Py_RETURN_NONE;
+}
+
+template <PyCFunction kFunction>
+PyObject* guarded(PyObject* module, PyObject* argument) {
+  try {
+    return kFunction(module, argument);
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_OSError, error.what());
+    return nullptr;
+  }
+}
+
+}  // namespace
+}  // namespace waitline::jupyter
+
+PyMODINIT_FUNC PyInit__probe() {
+  namespace own = waitline::jupyter;
+  using own::guarded;
+  static auto methods = std::to_array<PyMethodDef>({{"open", guarded<own::open>, METH_VARARGS},
+                                                    {"close", guarded<own::close>, METH_NOARGS},
+                                                    {"hand_over", guarded<own::hand_over>, METH_O},
+                                                    {"write", guarded<own::write>, METH_VARARGS},
+                                                    {"sample", guarded<own::sample>, METH_O},
+                                                    {"name_cell", guarded<own::name_cell>, METH_VARARGS},
+                                                    {"start_tracing", guarded<own::start_tracing>, METH_VARARGS},
+                                                    {"stop_tracing", guarded<own::stop_tracing>, METH_O},
+                                                    {"mark_region", guarded<own::mark_region>, METH_O},
+                                                    {}});
+  static PyModuleDef definition{PyModuleDef_HEAD_INIT, "waitline._probe", nullptr, -1, methods.data()};
+  pthread_atfork(nullptr, nullptr, [] {
+    own::instruments().probe = nullptr;
+    own::instruments().tracer = nullptr;
+  });
+  return PyModule_Create(&definition);
+}

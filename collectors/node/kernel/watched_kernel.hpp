@@ -1,0 +1,52 @@
+// A notebook's kernel as its node's collector sees it: a ring of notes, and a family of processes to measure.
+#pragma once
+
+#include "collectors/node/kernel/allowance.hpp"
+#include "collectors/node/kernel/cell_log.hpp"
+#include "collectors/node/kernel/family_meter.hpp"
+#include "collectors/node/off_cpu.hpp"
+#include "collectors/node/process_handle.hpp"
+#include "collectors/node/source.hpp"
+#include "wire/ring_notes.hpp"
+#include "wire/ring_reader.hpp"
+
+namespace waitline {
+
+class WatchedKernel final : public Source {
+ public:
+  WatchedKernel(Uplink& uplink, Feed& feed, ring::Reader ring, pid_t process);
+
+  bool drain(NodeTime now, const TickMaps& clocks) override;
+  [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
+  /// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
+  void claim_if_child(JobKey job, pid_t rank);
+
+ private:
+  void take(ring::Note note, Duration at, NodeTime now);
+  void take_stack(std::string_view fields);
+  void take_reading(NodeTime now);
+  void find_fate();
+  void send_status(const TickMap& clock);
+  [[nodiscard]] Duration since_start(Ticks ticks) const;
+
+  Uplink& uplink_;
+  ring::Reader ring_;
+  ProcessHandle process_;
+  FamilyMeter meter_;
+  OffCpu off_cpu_;
+  Allowance allowance_;
+  CellLog cells_;
+  KernelState state_;
+  std::string note_;
+  bool changed_ = false;
+  bool measured_this_turn_ = false;
+  std::uint64_t slurm_limit_ = 0;
+  std::uint64_t own_peak_ = 0;  // before the running cell
+  std::int64_t memory_kills_;
+  std::int64_t latest_kills_;
+  Duration worker_cpu_{};  // these two as of the last reading
+  Duration blocked_{};
+  NodeTime next_allowance_{};
+};
+
+}  // namespace waitline

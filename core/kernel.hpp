@@ -1,0 +1,163 @@
+// What is known of a notebook's kernel. Its times count from when watching began.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "core/time.hpp"
+
+namespace waitline {
+
+struct PythonPlace {
+  std::string function;
+  std::string file;        // empty in a cell
+  std::uint32_t cell = 0;  // an execution count
+  std::uint32_t line = 0;
+
+  auto operator<=>(const PythonPlace&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(function, file, cell, line);
+  }
+};
+
+struct HotSpot {
+  PythonPlace place;
+  Duration time{};
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(place, time);
+  }
+};
+
+enum class CellState : std::uint8_t { kRunning, kFinished, kFailed, kInterrupted, kKilled };
+
+constexpr std::string_view name_of(CellState state) {
+  return std::to_array<std::string_view>({"running", "finished", "failed", "interrupted", "killed"}).at(raw(state));
+}
+
+/// Running totals, of the kernel and its children together.
+struct Usage {
+  Duration cpu{};
+  std::uint64_t read = 0;
+  std::uint64_t written = 0;
+
+  [[nodiscard]] Usage since(const Usage& start) const {
+    return {std::max(cpu - start.cpu, 0ns), read - std::min(read, start.read),
+            written - std::min(written, start.written)};
+  }
+  Usage operator+(const Usage& other) const { return {cpu + other.cpu, read + other.read, written + other.written}; }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(cpu, read, written);
+  }
+};
+
+struct Cell {
+  std::uint32_t number = 0;  // counts the watched cells, since execution counts can repeat
+  std::uint32_t execution_count = 0;
+  CellState state = CellState::kRunning;
+  std::string source;  // its beginning
+  Duration began{};
+  Duration time{};
+  Usage usage;
+  std::uint64_t peak_memory = 0;
+  std::vector<HotSpot> hot;        // functions by their own time, each with its hottest line
+  std::vector<HotSpot> hot_lines;  // lines of cells, with the library code that they call
+  std::vector<HotSpot> regions;
+  std::vector<JobKey> jobs;          // MPI jobs that it started
+  std::vector<std::string> job_ids;  // the same, once aggregator 0 has named them
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(number, execution_count, state, source, began, time, usage, peak_memory, hot, hot_lines, regions, jobs,
+            job_ids);
+  }
+};
+
+/// Rates are those since the reading before.
+struct Reading {
+  Duration at{};
+  float cores = 0;
+  float worker_cores = 0;
+  float asleep = 0;  // the share of the time, of the thread that runs cells
+  float io_per_second = 0;
+  std::uint64_t memory = 0;
+  float gpu_use = 0;
+  std::uint64_t gpu_memory = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(at, cores, worker_cores, asleep, io_per_second, memory, gpu_use, gpu_memory);
+  }
+};
+
+enum class KernelFate : std::uint8_t { kAlive, kLeft, kKilled, kOutOfMemory };
+
+constexpr std::string_view name_of(KernelFate fate) {
+  return std::to_array<std::string_view>({"alive", "left", "killed", "out_of_memory"}).at(raw(fate));
+}
+
+struct KernelState {
+  KernelFate fate = KernelFate::kAlive;
+  Reading reading;
+  Usage usage;
+  std::vector<PythonPlace> stack;  // the innermost first; empty between cells
+  std::string region;
+  std::uint32_t workers = 0;
+  float cores_available = 0;
+  std::uint64_t memory_limit = 0;
+  std::string memory_limit_source;
+  std::uint64_t gpu_memory_total = 0;  // 0 without a GPU
+
+  /// The line of a cell that is being run, or else the innermost place.
+  [[nodiscard]] PythonPlace cell_line() const {
+    for (const PythonPlace& place : stack) {
+      if (place.cell > 0) return place;
+    }
+    return stack.empty() ? PythonPlace{} : stack.front();
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(fate, reading, usage, stack, region, workers, cores_available, memory_limit, memory_limit_source,
+            gpu_memory_total);
+  }
+};
+
+/// A collector sends it to aggregator 0 a few times a second. Each repeats what a lost one would have said.
+struct KernelUpdate {
+  JobKey job{};
+  KernelState state;
+  std::vector<Cell> cells;
+};
+
+struct KernelReport {
+  KernelState state;
+  std::vector<Reading> readings;
+  std::vector<Cell> cells;
+
+  [[nodiscard]] const Cell* running_cell() const {
+    return !cells.empty() && cells.back().state == CellState::kRunning ? &cells.back() : nullptr;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(state, readings, cells);
+  }
+};
+
+inline constexpr std::size_t kMaxCells = 2000;
+inline constexpr std::size_t kMaxHotSpots = 20;
+inline constexpr std::size_t kMaxPythonDepth = 128;
+
+}  // namespace waitline

@@ -1,0 +1,13 @@
+// A kernel and its findings in words.
+#pragma once
+
+#include "core/report.hpp"
+
+namespace waitline {
+
+std::string kernel_summary(const Finding& finding);
+std::string kernel_advice(const Finding& finding);
+/// Its latest cells as a table.
+std::string cell_table(const KernelReport& kernel, std::size_t most);
+
+}  // namespace waitline
