@@ -43,7 +43,7 @@ find_library(METIS metis REQUIRED)
 find_program(MPIRUN NAMES mpirun.openmpi mpirun REQUIRED DOC "The launcher of the Open MPI that Waitline is linked to")
 find_library(OTF2 NAMES open-trace-format2 otf2 REQUIRED)
 
-foreach(layer core wire agg collectors/mpi collectors/node collectors/otf2 exporters daemon)
+foreach(layer core wire agg collectors/attach collectors/mpi collectors/node collectors/otf2 exporters daemon)
   add_subdirectory(${layer})
 endforeach()
 

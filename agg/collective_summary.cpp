@@ -32,11 +32,14 @@ void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival&
 
 CollectiveEntry CollectiveEntry::of(WorldRank rank, std::uint32_t ranks, const Event& event) {
   const CollectivePart& part = event.collective;
+  const bool blocks = !event.has(kNonblocking);
   return {.operation = {part.comm, part.sequence},
-          .arrival = {event.enter + part.lead, event.exit - part.trail, rank, part.member, event.flags},
+          .arrival = {blocks ? event.enter + part.lead : event.enter - part.lead,
+                      blocks ? event.exit - part.trail : event.exit, rank, part.member, event.flags},
           .site = event.site,
+          .waits_from = event.has(kReceivesBytes) ? event.enter : event.exit,
           .size = part.size,
-          .role = event.role,
+          .role = blocks ? event.role : Role::kWaitAll,
           .is_root = part.member == part.root,
           .has_all_ranks = part.size == ranks,
           .thread = event.thread};
@@ -129,6 +132,20 @@ void CollectiveSummary::book(const CollectiveEntry& entry, Ledger& ledger) const
         book_wait(Metric::kEarlyScan, entry, *std::prev(above), ledger);
       }
       break;
+    case Role::kIrregular:
+      if (entry.arrival.receives()) book_wait(Metric::kWaitIrregular, entry, last_sender_, ledger);
+      break;
+    case Role::kSetup:
+    case Role::kFile:
+    case Role::kFence:
+      book_wait(wait_in(role_), entry, last_, ledger);
+      break;
+    case Role::kWaitAll: {
+      CollectiveEntry in_wait = entry;
+      in_wait.arrival.begin = entry.waits_from;
+      book_wait(Metric::kWaitNonblockingCollective, in_wait, last_, ledger);
+      break;
+    }
     case Role::kInit:
       note_meeting(entry, ledger);
       book_completion(Metric::kInitCompletion, entry, last_, earliest_end_, ledger);

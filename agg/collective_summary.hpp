@@ -48,6 +48,7 @@ struct CollectiveEntry {
   OperationId operation;
   Arrival arrival;
   SiteId site{};
+  JobTime waits_from{};  // of a non-blocking one, the entry of its Wait, or its end if no wait is booked there
   std::uint32_t size = 0;
   Role role = Role::kTimed;
   bool is_root = false;
@@ -58,7 +59,7 @@ struct CollectiveEntry {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(operation, arrival, site, size, role, is_root, has_all_ranks, thread);
+    archive(operation, arrival, site, waits_from, size, role, is_root, has_all_ranks, thread);
   }
 };
 

@@ -4,6 +4,36 @@
 #include <new>
 
 namespace waitline {
+namespace {
+
+constexpr std::size_t kMaxEmptyPolls = 1U << 14U;
+
+constexpr bool waits_for_peer(Role role) {
+  return waits_for_sender(role) || role == Role::kIrregular || role == Role::kEpoch;
+}
+
+}  // namespace
+
+void MessageWaits::follow_polls(const Event& event) {
+  if (!polls_.empty() && polls_.back().thread != event.thread) polls_.clear();
+  if (event.role == Role::kPoll && event.kind == EventKind::kCall) {
+    if (polls_.size() < kMaxEmptyPolls) polls_.push_back({event.enter, event.exit, event.site, event.thread});
+  } else if (event.role == Role::kPoll && current_ != kNoSlot && !polls_.empty()) {
+    polls_before_[current_] = std::exchange(polls_, {});
+  } else {
+    polls_.clear();
+  }
+}
+
+void MessageWaits::book_polls(Slot slot, Ledger& ledger) {
+  const auto polls = polls_before_.extract(slot);
+  const Largest& sender = calls_[slot].late_sender;
+  if (polls.empty() || sender.culprit == kNoRank) return;
+  for (const auto& [enter, exit, site, thread] : polls.mapped()) {
+    const Duration wait = std::min(exit, sender.culprit_entered) - enter;
+    ledger.book({enter, wait, sender.culprit_entered, sender.culprit, Metric::kWaitPoll}, rank_, site, thread);
+  }
+}
 
 MessageWaits::Call& MessageWaits::current_call(const Event& event) {
   if (current_ == kNoSlot) {
@@ -42,7 +72,9 @@ void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half
   Call& call = calls_[receive.call];
   if (!peek) call.oldest_send_recorded = std::min(call.oldest_send_recorded, send.recorded);
   const Duration wait = std::min(send.entered, call.exit) - call.enter;
-  if (waits_for_sender(call.role) && call.late_sender.offer({wait, receive.place, sender, send.entered})) {
+  if (call.role == Role::kPoll && send.entered > call.late_sender.culprit_entered) {
+    call.late_sender = {0ns, 0, sender, send.entered};
+  } else if (waits_for_peer(call.role) && call.late_sender.offer({wait, receive.place, sender, send.entered})) {
     call.late_send_recorded = send.recorded;
   }
   close_receive(receive.call, ledger);
@@ -68,7 +100,8 @@ void MessageWaits::receiver_lost(Completion send, Ledger& ledger) {
 void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
   Call& call = calls_[slot];
   if (--call.open_receives > 0) return;
-  book(Metric::kLateSender, call, call.late_sender, ledger);
+  if (call.late_sender.wait > 0ns) book(wait_in(call.role), call, call.late_sender, ledger);
+  if (call.role == Role::kPoll) book_polls(slot, ledger);
   close_send(slot, ledger);
   check_order(ledger);
 }
@@ -87,7 +120,8 @@ void MessageWaits::check_order(Ledger& ledger) {
   for (; !receiving_.empty() && calls_[receiving_.front()].open_receives == 0; receiving_.pop_front()) {
     Call& call = calls_[receiving_.front()];
     wrong_order_.received(call.oldest_send_recorded, rank_, ledger);
-    if (call.late_sender.wait > 0ns) wrong_order_.keep(call.site, call.late_sender.wait, call.late_send_recorded);
+    if (call.late_sender.wait > 0ns && waits_for_sender(call.role))
+      wrong_order_.keep(call.site, call.late_sender.wait, call.late_send_recorded);
     call.in_receiving = false;
     if (call.open_sends == 0) calls_.release(receiving_.front());
   }

@@ -16,6 +16,12 @@ class MessageWaits {
   /// These add a half to the call of the event.
   Completion expect_sender(const Event& event);
   Completion expect_receiver(const Event& event);
+  /// Takes each call's last event.
+  void end_call(const Event& event, Ledger& ledger) {
+    if (event.role == Role::kPoll || !polls_.empty()) [[unlikely]]
+      follow_polls(event);
+    end_call(ledger);
+  }
   void end_call(Ledger& ledger);
 
   void sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger);
@@ -28,11 +34,11 @@ class MessageWaits {
     receiving_.prefetch();
   }
 
-  [[nodiscard]] std::uint32_t pending() const { return calls_.size(); }
+  [[nodiscard]] std::uint32_t pending() const { return calls_.size() + static_cast<std::uint32_t>(polls_.size()); }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(calls_, receiving_, wrong_order_, current_, next_place_);
+    archive(calls_, receiving_, wrong_order_, polls_, polls_before_, current_, next_place_);
   }
 
  private:
@@ -77,6 +83,20 @@ class MessageWaits {
     }
   };
 
+  struct EmptyPolls {
+    JobTime enter{};
+    JobTime exit{};
+    SiteId site{};
+    std::uint8_t thread = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(enter, exit, site, thread);
+    }
+  };
+
+  void follow_polls(const Event& event);
+  void book_polls(Slot slot, Ledger& ledger);
   Call& current_call(const Event& event);
   void book(Metric metric, const Call& call, const Largest& largest, Ledger& ledger) const {
     ledger.book({call.enter, largest.wait, largest.culprit_entered, largest.culprit, metric}, rank_, call.site,
@@ -90,6 +110,8 @@ class MessageWaits {
   Slab<Call> calls_;
   Fifo<Slot> receiving_;  // calls that completed a receive, in order, for the wrong-order rule
   WrongOrder wrong_order_;
+  std::vector<EmptyPolls> polls_;                         // since the last other call
+  std::map<Slot, std::vector<EmptyPolls>> polls_before_;  // a poll that found a message
   Slot current_ = kNoSlot;
   std::uint32_t next_place_ = 0;
 };

@@ -11,8 +11,9 @@ struct RankState::Incoming {
   void paired(const Half& send, const Half& receive) {
     const bool peek = (receive.flags & kPeek) != 0;
     state.halves_ -= peek ? 1 : 2;
-    if (!peek) ledger.matched += {1, send.bytes};
-    state.waits_.sender_known(receive.completion, sender, send, peek, ledger);
+    const bool takes_message = (receive.flags & (kPeek | kImplied)) == 0;
+    if (takes_message) ledger.matched += {1, send.bytes};
+    state.waits_.sender_known(receive.completion, sender, send, !takes_message, ledger);
   }
 
   void unmatched_send(const Half& /*send*/) { --state.halves_; }
@@ -95,7 +96,7 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
       break;
   }
   if (!event.has(kLastOfCall)) return true;
-  waits_.end_call(ledger);
+  waits_.end_call(event, ledger);
   if (event.thread == 0) timeline_.add(event, ledger);
   return true;
 }
@@ -183,7 +184,7 @@ void RankState::start_send(const Event& event, Ledger& ledger) {
     send.completion = waits_.expect_receiver(event);
   }
   Peer& receiver = peer(message.envelope.peer);
-  receiver.recently_sent += {1, message.bytes};
+  if (!event.has(kImplied)) receiver.recently_sent += {1, message.bytes};
   ++halves_;
   Outgoing outcome{*this, receiver.rank, ledger};
   receiver.outgoing.add_send(send, outcome);

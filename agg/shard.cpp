@@ -159,7 +159,7 @@ void Shard::count(const Event& event, bool crosses) {
     if (event.kind != EventKind::kRegion || event.has(kEnters)) ++site.calls;
     site.time += event.exit - event.enter;
   }
-  if (event.kind == EventKind::kSend) {
+  if (event.kind == EventKind::kSend && !event.has(kImplied)) {
     site.sent += {1, event.message.bytes};
     site.sent_to |= std::uint64_t{1} << groups_.of(event.message.envelope.peer);
     ++ledger_.sends;

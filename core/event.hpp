@@ -34,6 +34,7 @@ enum EventFlag : std::uint8_t {
   kReceivesBytes = 1U << 4U,
   kRequestsOpen = 1U << 5U,  // the rank has an unfinished request when the call returns
   kEnters = 1U << 6U,        // the region is entered, not returned to
+  kImplied = 1U << 7U,       // no message of the program's: it stands for what another operation needs of a peer
 };
 
 inline constexpr std::uint32_t kAnyComm = 0;
@@ -77,7 +78,9 @@ struct MessagePart {
 };
 
 struct CollectivePart {
-  Duration lead;   // from the call's entry to the operation's begin; live, 0
+  /// From the call's entry to the operation's begin; live, 0. With kNonblocking, back to the entry of the call that
+  /// started it; in a ring, that entry's ticks.
+  Duration lead;
   Duration trail;  // from the operation's end to the call's return; live, 0
   std::uint64_t comm;
   std::uint32_t sequence;  // counts the collectives on this communicator
@@ -136,7 +139,7 @@ template <class AnyEvent>
 constexpr bool is_valid(const AnyEvent& event, std::uint32_t ranks) {
   if (event.kind > kLastEventKind || event.role > kLastRole) return false;
   if (event.kind == EventKind::kCollective) {
-    return is_collective(event.role) && event.collective.size <= ranks &&
+    return (is_collective(event.role) || event.has(kNonblocking)) && event.collective.size <= ranks &&
            raw(event.collective.member) < event.collective.size;
   }
   const bool names_peer =

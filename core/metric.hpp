@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/ids.hpp"
+#include "core/role.hpp"
 #include "core/time.hpp"
 
 namespace waitline {
@@ -23,6 +24,12 @@ enum class Metric : std::uint8_t {
   kEarlyScan,
   kFinalizeWait,
   kInitCompletion,
+  kWaitIrregular,
+  kWaitNonblockingCollective,
+  kWaitPoll,
+  kWaitSetup,
+  kWaitFile,
+  kWaitRma,
   kDelayDirect,
   kDelayIndirect,
   kCriticalPath,
@@ -81,6 +88,23 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
      "A rank waited in MPI_Finalize for the last one to arrive.", "Share out the last phase, often the output."},
     {Metric::kInitCompletion, MetricGroup::kEdge, "init_completion",
      "A rank was still in MPI_Init after the first one had left.", "Check the launcher and the file system."},
+    {Metric::kWaitIrregular, MetricGroup::kWait, "wait_irregular",
+     "A rank waited in an Alltoallv or a neighbourhood collective for the last peer that had data for it.",
+     "Even out the work before the exchange."},
+    {Metric::kWaitNonblockingCollective, MetricGroup::kWait, "wait_nonblocking_collective",
+     "A Wait on a non-blocking collective lasted because some member had not started it.",
+     "Start it earlier, or do more work before the Wait."},
+    {Metric::kWaitPoll, MetricGroup::kWait, "wait_poll", "A rank polled in vain for a message that had not been sent.",
+     "Send earlier, or do useful work between the polls."},
+    {Metric::kWaitSetup, MetricGroup::kWait, "wait_setup",
+     "A rank waited in the creation of a communicator or window for the last one to arrive.",
+     "Create it once, and keep it."},
+    {Metric::kWaitFile, MetricGroup::kWait, "wait_file",
+     "A rank waited in a collective file call for the last one to arrive.",
+     "Even out the work before the call, or use its non-blocking form."},
+    {Metric::kWaitRma, MetricGroup::kWait, "wait_rma",
+     "A rank waited in a fence, or in post-start-complete-wait, for the other side to arrive.",
+     "Even out the work in the epoch, or synchronise with locks."},
     {Metric::kDelayDirect, MetricGroup::kBlame, "delay_direct",
      "Other ranks waited this long for this rank, because of its extra time here."},
     {Metric::kDelayIndirect, MetricGroup::kBlame, "delay_indirect",
@@ -99,6 +123,37 @@ static_assert([] {
   }
   return true;
 }());
+
+/// What a call of this role waits in, if not for a late receiver.
+constexpr Metric wait_in(Role role) {
+  switch (role) {
+    case Role::kPoll:
+      return Metric::kWaitPoll;
+    case Role::kBarrier:
+      return Metric::kWaitBarrier;
+    case Role::kAllToAll:
+      return Metric::kWaitNxN;
+    case Role::kOneToAll:
+      return Metric::kLateBroadcast;
+    case Role::kAllToOne:
+      return Metric::kEarlyReduce;
+    case Role::kScan:
+      return Metric::kEarlyScan;
+    case Role::kIrregular:
+      return Metric::kWaitIrregular;
+    case Role::kSetup:
+      return Metric::kWaitSetup;
+    case Role::kFile:
+      return Metric::kWaitFile;
+    case Role::kEpoch:
+    case Role::kFence:
+      return Metric::kWaitRma;
+    case Role::kFinalize:
+      return Metric::kFinalizeWait;
+    default:
+      return Metric::kLateSender;
+  }
+}
 
 /// A time for each metric.
 struct MetricTimes {

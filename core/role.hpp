@@ -15,11 +15,16 @@ enum class Role : std::uint8_t {
   kWaitAll,         // may wait for either, and needs all its requests
   kWaitAny,         // may wait for either, and needs one request
   kPoll,
+  kEpoch,  // post, start, complete and wait, which signal each other with implied messages
   kBarrier,
   kAllToAll,
   kOneToAll,
   kAllToOne,
   kScan,
+  kIrregular,  // among few ranks and between neighbours it is implied messages, and otherwise a collective
+  kSetup,
+  kFile,
+  kFence,
   kInit,
   kFinalize,
 };
@@ -72,10 +77,43 @@ constexpr Role role_of(std::string_view call) {
       {"MPI_Gatherv", kAllToOne},
       {"MPI_Scan", kScan},
       {"MPI_Exscan", kScan},
+      {"MPI_Alltoallv", kIrregular},
+      {"MPI_Alltoallw", kIrregular},
+      {"MPI_Win_post", kEpoch},
+      {"MPI_Win_start", kEpoch},
+      {"MPI_Win_complete", kEpoch},
+      {"MPI_Win_wait", kEpoch},
+      {"MPI_Win_fence", kFence},
+      {"MPI_Comm_dup", kSetup},
+      {"MPI_Comm_dup_with_info", kSetup},
+      {"MPI_Comm_split", kSetup},
+      {"MPI_Comm_split_type", kSetup},
+      {"MPI_Comm_create", kSetup},
+      {"MPI_Cart_create", kSetup},
+      {"MPI_Cart_sub", kSetup},
+      {"MPI_Graph_create", kSetup},
+      {"MPI_Dist_graph_create", kSetup},
+      {"MPI_Dist_graph_create_adjacent", kSetup},
+      {"MPI_Win_create", kSetup},
+      {"MPI_Win_create_dynamic", kSetup},
+      {"MPI_Win_allocate", kSetup},
+      {"MPI_Win_allocate_shared", kSetup},
+      {"MPI_File_open", kFile},
+      {"MPI_File_close", kFile},
+      {"MPI_File_sync", kFile},
+      {"MPI_File_set_view", kFile},
+      {"MPI_File_set_size", kFile},
+      {"MPI_File_preallocate", kFile},
+      {"MPI_File_seek_shared", kFile},
       {"MPI_Init", kInit},
       {"MPI_Init_thread", kInit},
       {"MPI_Finalize", kFinalize},
   });
+  if (call.ends_with("_c")) call.remove_suffix(2);  // the same with a large count
+  if (call.starts_with("MPI_Neighbor_")) return kIrregular;
+  if (call.starts_with("MPI_File_") && !call.starts_with("MPI_File_i") &&
+      (call.ends_with("_all") || call.ends_with("_ordered")))
+    return kFile;
   for (const auto& [name, role] : kRoles) {
     if (name == call) return role;
   }

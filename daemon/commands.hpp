@@ -6,6 +6,7 @@
 namespace waitline {
 
 int run_job(const RunOptions& options);
+int attach_to_job(const AttachOptions& options);
 int replay_archive(const ReplayOptions& options);
 int show_top(const TopOptions& options);
 int serve_kernel(const KernelDaemonOptions& options);

@@ -103,6 +103,7 @@ class CommandLine {
     app_.set_version_flag("--version", "waitline " WAITLINE_VERSION);
     app_.require_subcommand(0, 1);
     add_run();
+    add_attach();
     add_replay();
     add_top();
     add_collector();
@@ -168,6 +169,16 @@ class CommandLine {
                "Whether to follow mpirun to other nodes (default: if hosts are named or allocated)");
     run_command_->add_flag("--abort-on-deadlock", run_.abort_on_deadlock,
                            "End the job once it is certain that it cannot go on");
+  }
+
+  void add_attach() {
+    CLI::App& attach = command("attach", "Watch a job that is running on this node, and leave it running",
+                               [this] { return attach_to_job(attach_); });
+    attach.add_option("pid", attach_.process, "The process id of its launcher, or of a rank")->required();
+    add_seconds(attach, "--for", attach_.length, "How long to watch; with 0, until Ctrl-C or the job's end");
+    add_output(attach, attach_.run.output);
+    add_http(attach, attach_.run.http, "default 127.0.0.1:10477, or a free port");
+    add_team(attach, attach_.run.team, true);
   }
 
   void add_replay() {
@@ -246,6 +257,7 @@ class CommandLine {
   std::function<int()> chosen_;
   std::string file_;
   RunOptions run_;
+  AttachOptions attach_;
   ReplayOptions replay_;
   TopOptions top_;
   KernelDaemonOptions kernel_;

@@ -44,6 +44,12 @@ struct RunOptions {
   std::vector<std::string> command;
 };
 
+struct AttachOptions {
+  RunOptions run;
+  pid_t process = 0;
+  Duration length{};  // 0 for no limit
+};
+
 struct ReplayOptions {
   TeamOptions team;
   HttpOptions http;

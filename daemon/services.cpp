@@ -4,6 +4,7 @@
 #include "agg/ranks/mpi_team.hpp"
 #include "agg/ranks/packing.hpp"
 #include "collectors/node/collector.hpp"
+#include "collectors/node/ring_finder.hpp"
 #include "core/text.hpp"
 #include "daemon/aggregator_role.hpp"
 #include "daemon/commands.hpp"
@@ -27,6 +28,7 @@ int serve_as_collector(const CollectorOptions& options) {
   Collector collector(network, {options.socket_name, options.aggregator.endpoint(), printable(options.node)});
   spdlog::info("collecting on the socket '{}' for the aggregator at {}", printable(options.socket_name),
                options.aggregator.text());
+  for (Handover& ring : find_rings_for(options.socket_name)) collector.admit(ring);
   while (!signals.take()) collector.turn(signals.file(), 1s);
   collector.deliver(500ms);
   return 0;

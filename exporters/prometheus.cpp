@@ -13,7 +13,7 @@ namespace {
 
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
-constexpr std::size_t kRankSeries = 120;
+constexpr std::size_t kRankSeries = 108;
 constexpr std::size_t kSiteSeries = 10;
 constexpr std::size_t kFindingSeries = 5;
 constexpr std::size_t kLabelBytes = 200;
@@ -148,7 +148,7 @@ class JobSeries {
       active.at(raw(finding.reason)) += running && finding.active ? 1 : 0;
       shown.push_back(&finding);
     }
-    for (std::uint8_t reason = 0; reason < active.size(); ++reason) {
+    for (std::uint8_t reason = 0; reason <= raw(Reason::kDeadlock); ++reason) {
       if (concerns_kernel(Reason{reason}) != report_.kernel.has_value()) continue;
       add("findings_active", "Findings that hold now.", active.at(reason),
           {{"reason", std::string(name_of(Reason{reason}))}});

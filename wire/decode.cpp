@@ -40,7 +40,7 @@ Event get(schema::Event::Reader in) {
     const auto part = in.getCollective();
     event.collective = {span(part.getLead()), span(part.getTrail()),      part.getComm(),          part.getSequence(),
                         part.getSize(),       CommRank{part.getMember()}, CommRank{part.getRoot()}};
-    require(event.collective.lead + event.collective.trail <= event.exit - event.enter,
+    require(event.has(kNonblocking) || event.collective.lead + event.collective.trail <= event.exit - event.enter,
             "a collective outlasts its call");
   }
   return event;

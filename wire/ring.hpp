@@ -1,8 +1,8 @@
 // The shared memory between one rank's probe and the node's collector: a header, then a power of two of records.
 //
-// The probe writes every byte but `tail`. It fills `identity` before it hands the memory over, and never changes it.
-// Tables and records are published by a release store to their count, and never change afterwards, except that a
-// record may be overwritten once `tail` has passed it. The collector trusts none of it.
+// The probe writes every byte but `tail` and `listening`. It fills `identity` before it hands the memory over, and
+// never changes it. Tables and records are published by a release store to their count, and never change afterwards,
+// except that a record may be overwritten once `tail` has passed it. The collector trusts none of it.
 #pragma once
 
 #include <array>
@@ -50,10 +50,13 @@ struct Identity {
   Ticks init_exit;
   TickSource tick_source;
   bool is_kernel;  // then its records are those of ring_notes.hpp
+  bool injected;   // into a running job, so its counts begin anywhere
   bool any_thread_may_call;
+  std::int32_t owner;             // a process id, written once the ring is ready
   std::uint32_t library_threads;  // those that Init started
   Text<128> job_id;
   Text<64> program;
+  Text<108> socket;  // of the collector that it is meant for
 };
 
 /// A return address: an index into `modules` in the top 16 bits, and an address in that file below.
@@ -62,6 +65,10 @@ inline constexpr std::uint32_t kFrameModuleShift = 48;
 
 /// The `call` of a path whose frames are nested regions. Their names are in `modules`.
 inline constexpr std::uint32_t kRegionPath = kMaxCalls - 1;
+
+/// A name in `modules` that begins with this is a Python function's, the same again, and its file's. Its address is a
+/// line.
+inline constexpr char kPythonMark = '\n';
 
 struct Path {
   std::uint32_t call;
@@ -100,6 +107,11 @@ struct Header {
   std::atomic<std::uint64_t> dropped;
 
   alignas(64) std::atomic<std::uint64_t> tail;  // records read
+
+  /// The collector sets these two. While nobody listens the probe is dormant: it counts messages, and records nothing.
+  alignas(64) std::atomic<bool> listening;
+  std::atomic<Ticks> listening_until;  // if not 0, a probe whose ring is full after this stops recording
+  std::atomic<Ticks> woken;            // when the probe last began to record after being dormant, or 0
 
   alignas(64) std::atomic<Ticks> finalize_enter;
   std::atomic<bool> aborted;

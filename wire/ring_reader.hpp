@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "wire/file_descriptor.hpp"
 #include "wire/ring.hpp"
 
 namespace waitline::ring {
@@ -29,10 +31,24 @@ std::string to_string(const Text<kBytes>& shared) {
   return {text.begin(), std::ranges::find(text, '\0')};
 }
 
+class RingTaken : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 class Reader {
  public:
   /// Throws std::runtime_error, with the cause, if the file is no ring of this version.
   explicit Reader(int file);
+
+  /// Wakes a dormant probe. With a lease, which must be renewed, it falls dormant again if this process is killed.
+  void listen(std::optional<Ticks> until = std::nullopt) {
+    header_->listening_until.store(until.value_or(Ticks{}));
+    header_->listening.store(true);
+  }
+  void stop_listening() { header_->listening.store(false); }
+  /// Passes over the records that an earlier reader has left.
+  void skip_backlog() { header_->tail.store(tail_ = header_->head.load()); }
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
   [[nodiscard]] const Header& header() const { return *header_; }
@@ -73,6 +89,7 @@ class Reader {
 
   Identity identity_{};
   std::unique_ptr<Header, Unmap> header_;
+  FileDescriptor lock_;
   std::uint64_t tail_ = 0;
 };
 

@@ -21,6 +21,12 @@ class Writer {
     return *(last_ = &records_[next_++ & (capacity_ - 1)]);
   }
 
+  /// The next record will follow a gap.
+  void interrupt() {
+    limit_ = next_ = head_;
+    dropping_ = true;
+  }
+
   [[nodiscard]] bool call_is_empty() const { return last_ == nullptr; }
 
   /// Ends a call that has at least one record.
@@ -51,8 +57,9 @@ class Writer {
   [[gnu::noinline]] void drop_call() {
     dropped_ += std::exchange(overflow_, 0) + next_ - head_;
     header_->dropped.store(dropped_, std::memory_order_relaxed);
-    limit_ = next_ = head_;
-    dropping_ = true;
+    interrupt();
+    const Ticks until = header_->listening_until.load(std::memory_order_relaxed);
+    if (until != Ticks{} && read_ticks(header_->identity.tick_source) > until) header_->listening.store(false);
   }
 
   Header* header_;

@@ -9,7 +9,7 @@ namespace waitline {
 /// Whether a wait's two ranks synchronise as a pair. In a meeting all do; in a scan, none.
 constexpr bool is_exchange(Metric metric) {
   return metric == Metric::kLateSender || metric == Metric::kLateReceiver || metric == Metric::kLateBroadcast ||
-         metric == Metric::kEarlyReduce;
+         metric == Metric::kEarlyReduce || metric >= Metric::kWaitIrregular;
 }
 
 struct RankWindow {

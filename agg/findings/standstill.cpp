@@ -13,24 +13,10 @@ constexpr Duration kDeadlockAfter = 2s;
 constexpr std::size_t kMostCallsListed = 16;
 
 Metric metric_of(const OpenCall& call) {
-  switch (call.role) {
-    case Role::kBarrier:
-      return Metric::kWaitBarrier;
-    case Role::kAllToAll:
-      return Metric::kWaitNxN;
-    case Role::kOneToAll:
-      return Metric::kLateBroadcast;
-    case Role::kAllToOne:
-      return Metric::kEarlyReduce;
-    case Role::kScan:
-      return Metric::kEarlyScan;
-    case Role::kFinalize:
-      return Metric::kFinalizeWait;
-    default:
-      return std::ranges::any_of(call.needs, [](const Need& need) { return need.kind == Awaits::kSender && !need.met; })
-                 ? Metric::kLateSender
-                 : Metric::kLateReceiver;
-  }
+  const auto lacks = [&](Awaits kind) {
+    return std::ranges::any_of(call.needs, [&](const Need& need) { return need.kind == kind && !need.met; });
+  };
+  return waits_for_receiver(call.role) && !lacks(Awaits::kSender) ? Metric::kLateReceiver : wait_in(call.role);
 }
 
 }  // namespace

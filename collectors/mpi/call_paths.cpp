@@ -5,7 +5,10 @@
 #include <unwind.h>
 
 #include <cstdio>
+#include <cstring>
 #include <span>
+
+#include "collectors/mpi/python_caller.hpp"
 
 namespace waitline::probe {
 namespace {
@@ -121,6 +124,24 @@ ring::PathIndex PathTable::intern(const StackTrace& trace) {
   return index;
 }
 
+ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
+  const PythonCaller caller = PythonCaller::find();
+  if (caller.code == nullptr) return trace.index;
+  const std::uint64_t name_key = combine(combine(0, caller.function()), caller.file());
+  const std::uint64_t key =
+      combine(combine(name_key, reinterpret_cast<std::uintptr_t>(caller.instruction)), raw(trace.call));
+  lock_.lock();
+  const ring::PathIndex index = find_or_add(key, trace.index, [&](ring::Path& path) {
+    path = {raw(trace.call), 1};
+    path.frames[0] = caller.line() | name_frame(name_key, [&](auto& text) {
+                       std::snprintf(text.data(), text.size(), "%c%s%c%s", ring::kPythonMark, caller.function(),
+                                     ring::kPythonMark, caller.file());
+                     });
+  });
+  lock_.unlock();
+  return index;
+}
+
 ring::PathIndex PathTable::intern_region(ring::PathIndex outer, const char* name) {
   const std::uint64_t name_key = combine(ring::kRegionPath, name);
   const std::uint64_t key = combine(name_key, raw(outer));
@@ -146,6 +167,8 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
   StackTrace trace{.caller = caller, .call = call, .depth = 1};
   trace.frames[0].return_address = caller.return_address;
   if (ticks_unwinding_ > kFreeTicks + (now - first_miss_) / kShareOfTime) return table.intern(trace);
+  Module module{caller.return_address};
+  trace.from_python = dl_iterate_phdr(find_module, &module) != 0 && std::strstr(module.name, "/mpi4py/") != nullptr;
 
   unwind(trace);
   trace.index = table.intern(trace);
@@ -161,7 +184,7 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
     cells_[free_cell] = static_cast<std::uint16_t>(++used_);
   }
   ticks_unwinding_ += raw(read_ticks(clock)) - now;
-  return trace.index;
+  return trace.from_python ? table.intern_python(trace) : trace.index;
 }
 
 }  // namespace waitline::probe

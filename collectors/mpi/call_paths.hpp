@@ -26,6 +26,7 @@ struct StackTrace {
   Caller caller;
   Call call;
   ring::PathIndex index;
+  bool from_python;
   std::uint32_t depth;
   std::array<Frame, ring::kMaxDepth> frames;
 
@@ -45,6 +46,8 @@ class PathTable {
   PathTable(ring::Header& header, TurnLock& lock) : header_(header), lock_(lock) {}
 
   ring::PathIndex intern(const StackTrace& trace);
+  /// Interpreted code has the same return addresses wherever it is, so its line stands for its path.
+  [[gnu::noinline]] ring::PathIndex intern_python(const StackTrace& trace);
   /// The region of this name within another. Once the tables are full, that other one. The caller holds the lock.
   ring::PathIndex intern_region(ring::PathIndex outer, const char* name);
 
@@ -75,7 +78,7 @@ class PathCache {
     for (; cells_[cell] != 0; cell = (cell + 1) % kCells) {
       const StackTrace& trace = traces_[cells_[cell] - 1];
       if (trace.is_current(call, caller)) [[likely]]
-        return trace.index;
+        return trace.from_python ? table.intern_python(trace) : trace.index;
     }
     return learn(call, caller, table, clock, start, cell);
   }
@@ -84,8 +87,8 @@ class PathCache {
   static constexpr std::uint32_t kCells = 4096;
   static constexpr std::uint32_t kTraces = 2048;
 
-  ring::PathIndex learn(Call call, Caller caller, PathTable& table, TickSource clock, std::uint32_t start,
-                        std::uint32_t free_cell);
+  [[gnu::noinline]] ring::PathIndex learn(Call call, Caller caller, PathTable& table, TickSource clock,
+                                          std::uint32_t start, std::uint32_t free_cell);
 
   std::array<std::uint16_t, kCells> cells_;
   std::uint32_t used_;

@@ -8,9 +8,15 @@ namespace waitline::probe {
 
 class CallScope {
  public:
-  [[gnu::always_inline]] CallScope(Process& watched, Thread& own, ring::PathIndex path, Role role)
-      : process(watched), thread(own), path_(path), role_(role) {
+  [[gnu::always_inline]] CallScope(Process& watched, Thread& own, ring::PathIndex path, Role role, bool records)
+      : process(watched), thread(own), path_(path), role_(role), records_(records) {
     process.lock.lock();
+    if (!records_) {
+      process.dormant = true;
+      return;
+    }
+    if (process.dormant) [[unlikely]]
+      process.wake();
     if (thread.polling && role != Role::kPoll) [[unlikely]]
       process.flush_polls(thread);
   }
@@ -18,6 +24,10 @@ class CallScope {
   CallScope& operator=(const CallScope&) = delete;
 
   [[gnu::always_inline]] ~CallScope() {
+    if (!records_) {
+      process.lock.unlock();
+      return;
+    }
     ring::ThreadState after = ring::ThreadState::kOutside;
     if (role_ == Role::kPoll && process.writer.call_is_empty()) {
       extend_poll_run();
@@ -36,7 +46,7 @@ class CallScope {
   }
 
   void await(Awaits kind, std::uint64_t channel_or_comm, std::uint32_t peer_or_sequence) {
-    if (awaited_++ >= ring::kMaxAwaited) return;
+    if (!records_ || awaited_++ >= ring::kMaxAwaited) return;
     ring::Awaited& awaited = thread.slot->awaited[awaited_ - 1];
     awaited.channel_or_comm.store(channel_or_comm, std::memory_order_release);
     awaited.peer_or_sequence.store(peer_or_sequence, std::memory_order_release);
@@ -59,6 +69,12 @@ class CallScope {
   template <class Next, class... Arguments>
   [[gnu::always_inline]] int run(Next next, Arguments... arguments) {
     process.lock.unlock();
+    if (!records_) {
+      if (role_ == Role::kFinalize) process.header.finalize_enter.store(read_ticks(process.clock));
+      const int result = next(arguments...);
+      process.lock.lock();
+      return result;
+    }
     enter_ = read_ticks(process.clock);
     ring::publish(*thread.slot, [&] {
       thread.slot->state.store(ring::ThreadState::kInCall, std::memory_order_release);
@@ -76,15 +92,19 @@ class CallScope {
 
   /// Appends a record to this call.
   [[gnu::always_inline]] ring::Record& operator()(EventKind kind) {
+    if (!records_) return thread.unwritten;
     if (thread.polling) [[unlikely]]
       process.flush_polls(thread);
     return process.writer.append().set(enter_, exit_, path_, kind, role_, thread.index);
   }
 
   [[nodiscard]] Ticks entered() const { return enter_; }
+  [[nodiscard]] Role role() const { return role_; }
+  [[nodiscard]] bool records() const { return records_; }
 
   Process& process;
   Thread& thread;
+  bool waits_for_collective = false;  // the next non-blocking one that it completes
 
  private:
   /// About a microsecond. A longer pause between two polls is work, and ends their run.
@@ -105,8 +125,9 @@ class CallScope {
 
   ring::PathIndex path_;
   Role role_;
+  bool records_;
   std::uint32_t awaited_ = 0;
-  Ticks enter_{};
+  Ticks enter_{1};  // while the probe is dormant, long ago
   Ticks exit_{};
 };
 

@@ -8,10 +8,9 @@
 
 namespace waitline::probe {
 
+#define CALL_OF_MPI_4 CALL
+
 enum class Call : std::uint8_t {
-  kInit,
-  kInit_thread,
-  kAbort,
 #define CALL(name, parameters, handler) k##name,
 #include "collectors/mpi/calls.def"
 #undef CALL
@@ -19,15 +18,16 @@ enum class Call : std::uint8_t {
 
 /// Without their first letter, these are the names of the standard's interface.
 inline constexpr auto kProfilingNames = std::to_array<const char*>({
-    "PMPI_Init",
-    "PMPI_Init_thread",
-    "PMPI_Abort",
 #define CALL(name, parameters, handler) "PMPI_" #name,
 #include "collectors/mpi/calls.def"
 #undef CALL
 });
-static_assert(kProfilingNames.size() <= ring::kMaxCalls);
+static_assert(kProfilingNames.size() < ring::kRegionPath);
 
-constexpr const char* name_of(Call call) { return kProfilingNames[raw(call)] + 1; }
+#undef CALL_OF_MPI_4
+
+constexpr const char* name_of(Call call, bool profiling = false) {
+  return kProfilingNames[raw(call)] + (profiling ? 0 : 1);
+}
 
 }  // namespace waitline::probe

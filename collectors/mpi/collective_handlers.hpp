@@ -1,4 +1,4 @@
-// Handlers for blocking collectives, and for the calls that make and free communicators.
+// Handlers for collectives.
 // An argument is read only where the standard says that it is significant: elsewhere it may be null or garbage.
 #pragma once
 
@@ -17,8 +17,8 @@ struct Member {
   int size;
   bool is_root;
 
-  [[nodiscard]] bool moves(int count, MPI_Datatype type) const { return library.bytes(count, type) > 0; }
-  [[nodiscard]] bool moves_any(const int* counts, MPI_Datatype type) const {
+  [[nodiscard]] bool moves(auto count, MPI_Datatype type) const { return library.bytes(count, type) > 0; }
+  [[nodiscard]] bool moves_any(const auto* counts, MPI_Datatype type) const {
     return moves(std::ranges::max(std::span(counts, static_cast<std::size_t>(size))), type);
   }
 };
@@ -31,18 +31,18 @@ struct Moves {
 inline constexpr int kNoRoot = -1;
 
 /// `describe(member)` says whether this rank sent and received bytes.
-int collective(CallScope& call, MPI_Comm handle, int root, auto describe, auto next, auto... arguments) {
-  Communicator* found = call.process.communicators.find(handle);
+int collective_on(CallScope& call, auto find, int root, auto describe, auto next, auto... arguments) {
+  Communicator* found = find();
   if (found == nullptr || !found->analyses_collectives) return call.run(next, arguments...);
   const Communicator comm = *found;
   call.await_members(comm.id, found->collectives++, comm.peer_count);
   const int result = call.run(next, arguments...);
   if (result != MPI_SUCCESS) {
     // Arguments are checked before anything is sent, so the other members still wait for this operation.
-    if (call.process.communicators.find(handle) == found && !call.process.library.delivered(result))
-      --found->collectives;
+    if (find() == found && !call.process.library.delivered(result)) --found->collectives;
     return result;
   }
+  if (!call.records()) return result;
   const auto rank = static_cast<int>(comm.member);
   const Moves moves = describe(Member{call.process.library, rank, static_cast<int>(comm.peer_count), rank == root});
   ring::Record& record = call(EventKind::kCollective);
@@ -52,12 +52,18 @@ int collective(CallScope& call, MPI_Comm handle, int root, auto describe, auto n
   return result;
 }
 
-int barrier(CallScope& call, auto next, MPI_Comm comm) {
-  return collective(
-      call, comm, kNoRoot, [](const Member&) { return Moves{}; }, next, comm);
+int collective(CallScope& call, MPI_Comm handle, auto... rest) {
+  return collective_on(
+      call, [&] { return call.process.communicators.find(handle); }, rest...);
 }
 
-int broadcast(CallScope& call, auto next, void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+inline constexpr auto kMovesNothing = [](const Member&) { return Moves{}; };
+
+int barrier(CallScope& call, auto next, MPI_Comm comm) {
+  return collective(call, comm, kNoRoot, kMovesNothing, next, comm);
+}
+
+int broadcast(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     const bool moves = member.moves(count, type);
     return Moves{moves && member.is_root, moves};
@@ -65,7 +71,7 @@ int broadcast(CallScope& call, auto next, void* data, int count, MPI_Datatype ty
   return collective(call, comm, root, describe, next, data, count, type, root, comm);
 }
 
-int scatter(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in, int in_count,
+int scatter(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in, auto in_count,
             MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     return member.is_root ? Moves{.sends = member.moves(out_count, out_type)}
@@ -74,8 +80,8 @@ int scatter(CallScope& call, auto next, const void* out, int out_count, MPI_Data
   return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_count, in_type, root, comm);
 }
 
-int scatter_v(CallScope& call, auto next, const void* out, const int* out_counts, const int* offsets,
-              MPI_Datatype out_type, void* in, int in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {
+int scatter_v(CallScope& call, auto next, const void* out, const auto* out_counts, const auto* offsets,
+              MPI_Datatype out_type, void* in, auto in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     return member.is_root ? Moves{.sends = member.moves_any(out_counts, out_type)}
                           : Moves{.receives = member.moves(in_count, in_type)};
@@ -84,7 +90,7 @@ int scatter_v(CallScope& call, auto next, const void* out, const int* out_counts
                     comm);
 }
 
-int reduce(CallScope& call, auto next, const void* out, void* in, int count, MPI_Datatype type, MPI_Op operation,
+int reduce(CallScope& call, auto next, const void* out, void* in, auto count, MPI_Datatype type, MPI_Op operation,
            int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     const bool moves = member.moves(count, type);
@@ -93,7 +99,7 @@ int reduce(CallScope& call, auto next, const void* out, void* in, int count, MPI
   return collective(call, comm, root, describe, next, out, in, count, type, operation, root, comm);
 }
 
-int gather(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in, int in_count,
+int gather(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in, auto in_count,
            MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     return member.is_root ? Moves{.receives = member.moves(in_count, in_type)}
@@ -102,8 +108,8 @@ int gather(CallScope& call, auto next, const void* out, int out_count, MPI_Datat
   return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_count, in_type, root, comm);
 }
 
-int gather_v(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in,
-             const int* in_counts, const int* offsets, MPI_Datatype in_type, int root, MPI_Comm comm) {
+int gather_v(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
+             const auto* in_counts, const auto* offsets, MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     return member.is_root ? Moves{.receives = member.moves_any(in_counts, in_type)}
                           : Moves{.sends = member.moves(out_count, out_type)};
@@ -112,7 +118,7 @@ int gather_v(CallScope& call, auto next, const void* out, int out_count, MPI_Dat
                     comm);
 }
 
-int reduce_all(CallScope& call, auto next, const void* out, void* in, int count, MPI_Datatype type, MPI_Op operation,
+int reduce_all(CallScope& call, auto next, const void* out, void* in, auto count, MPI_Datatype type, MPI_Op operation,
                MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     const bool moves = member.moves(count, type);
@@ -121,7 +127,7 @@ int reduce_all(CallScope& call, auto next, const void* out, void* in, int count,
   return collective(call, comm, kNoRoot, describe, next, out, in, count, type, operation, comm);
 }
 
-int reduce_scatter(CallScope& call, auto next, const void* out, void* in, const int* counts, MPI_Datatype type,
+int reduce_scatter(CallScope& call, auto next, const void* out, void* in, const auto* counts, MPI_Datatype type,
                    MPI_Op operation, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     return Moves{member.moves_any(counts, type), member.moves(counts[member.rank], type)};
@@ -129,8 +135,8 @@ int reduce_scatter(CallScope& call, auto next, const void* out, void* in, const 
   return collective(call, comm, kNoRoot, describe, next, out, in, counts, type, operation, comm);
 }
 
-int exchange_all(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in,
-                 int in_count, MPI_Datatype in_type, MPI_Comm comm) {
+int exchange_all(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
+                 auto in_count, MPI_Datatype in_type, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     const bool moves = member.moves(in_count, in_type);
     return Moves{moves, moves};
@@ -138,8 +144,8 @@ int exchange_all(CallScope& call, auto next, const void* out, int out_count, MPI
   return collective(call, comm, kNoRoot, describe, next, out, out_count, out_type, in, in_count, in_type, comm);
 }
 
-int gather_all_v(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, void* in,
-                 const int* in_counts, const int* offsets, MPI_Datatype in_type, MPI_Comm comm) {
+int gather_all_v(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
+                 const auto* in_counts, const auto* offsets, MPI_Datatype in_type, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
     return Moves{member.moves(in_counts[member.rank], in_type), member.moves_any(in_counts, in_type)};
   };
@@ -157,30 +163,16 @@ int finalize(CallScope& call, auto next) {
   return result;
 }
 
-MPI_Comm last_comm(auto... arguments) { return *std::get<sizeof...(arguments) - 1>(std::tuple(arguments...)); }
-
-int derive_comm(CallScope& call, auto next, MPI_Comm parent, auto... arguments) {
-  const int result = call.run(next, parent, arguments...);
-  if (result == MPI_SUCCESS)
-    call.process.communicators.derive(parent, last_comm(arguments...), last_comm(arguments...));
-  return result;
-}
-
-int start_duplicate(CallScope& call, auto next, MPI_Comm parent, MPI_Comm* copy, MPI_Request* request) {
-  const int result = call.run(next, parent, copy, request);
-  if (result == MPI_SUCCESS) call.process.communicators.derive(parent, *copy, parent);
-  return result;
-}
-
-int assemble_comm(CallScope& call, auto next, auto... arguments) {
+/// Each has an id of its own, since they may complete in any order.
+int start_collective(CallScope& call, auto next, auto... arguments) {
+  const std::tuple all(arguments...);
   const int result = call.run(next, arguments...);
-  if (result == MPI_SUCCESS) call.process.communicators.assemble(last_comm(arguments...));
+  Communicator* comm = call.process.communicators.find(std::get<sizeof...(arguments) - 2>(all));
+  if (result != MPI_SUCCESS || comm == nullptr || !comm->analyses_collectives || front->injected) return result;
+  ++comm->users;
+  call.process.requests.add(call, *std::get<sizeof...(arguments) - 1>(all),
+                            {.comm = comm, .operation = combine(~comm->id, comm->nonblocking++) | 4U});
   return result;
-}
-
-int free_comm(CallScope& call, auto next, MPI_Comm* comm) {
-  if (comm != nullptr) call.process.communicators.forget(*comm);
-  return call.run(next, comm);
 }
 
 }  // namespace waitline::probe::handlers

@@ -4,6 +4,11 @@
 #include <cstdlib>
 
 namespace waitline::probe {
+namespace {
+
+constexpr int kSamples = 256;
+
+}  // namespace
 
 Communicators::Communicators(const Library& library) : library_(library) {
   int size = 0;
@@ -22,7 +27,7 @@ WorldRank Communicators::translate(MPI_Group group, int rank) const {
 
 std::uint64_t Communicators::hash_members(MPI_Comm handle, int samples) const {
   const auto hash_group = [&](decltype(library_.comm_group) get_group) {
-    MPI_Group group = nullptr;
+    MPI_Group group{};
     int size = 0;
     get_group(handle, &group);
     library_.group_size(group, &size);
@@ -38,12 +43,12 @@ std::uint64_t Communicators::hash_members(MPI_Comm handle, int samples) const {
   return hash_group(library_.comm_group) + (inter != 0 ? hash_group(library_.comm_remote_group) : 0);
 }
 
-Communicator* Communicators::add(MPI_Comm handle, MPI_Comm model, std::uint64_t id) {
+Communicator* Communicators::add(Handle handle, MPI_Comm model, std::uint64_t id) {
   forget(handle);
   int inter = 0;
   int member = 0;
   int size = 0;
-  MPI_Group peers = nullptr;
+  MPI_Group peers{};
   library_.comm_test_inter(model, &inter);
   library_.comm_rank(model, &member);
   (inter != 0 ? library_.comm_remote_group : library_.comm_group)(model, &peers);
@@ -73,30 +78,79 @@ Communicator* Communicators::add(MPI_Comm handle, MPI_Comm model, std::uint64_t 
 
 void Communicators::derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model) {
   Communicator* known_parent = find(parent);
-  if (known_parent == nullptr) return forget(handle);
+  if (known_parent == nullptr || front->injected) return forget(handle);
   const std::uint64_t creation = combine(known_parent->id, known_parent->derived++);
   // The communicators of one creation share no member, so their first ones tell them apart.
   if (handle != library_.null_comm) add(handle, model, combine(creation, hash_members(model, 1)));
 }
 
 void Communicators::assemble(MPI_Comm handle) {
-  constexpr int kSamples = 256;
-  if (handle == library_.null_comm) return;
+  if (handle == library_.null_comm || front->injected) return forget(handle);
   const std::uint64_t members = hash_members(handle, kSamples);
   std::uint32_t* made = assembled_.try_emplace(members);
   if (made == nullptr) return forget(handle);
   add(handle, handle, combine(members, (*made)++));
 }
 
-void Communicators::forget(MPI_Comm handle) {
-  if (handle == library_.world || handle == library_.self) return;
-  release(find(handle));
+void Communicators::derive_other(MPI_Comm parent, Handle handle) {
+  Communicator* known_parent = find(parent);
+  if (known_parent == nullptr || front->injected) return forget(handle);
+  add(handle, parent, combine(known_parent->id, known_parent->derived++));
+}
+
+Communicator* Communicators::adopt(MPI_Comm handle) {
+  if (handle == library_.null_comm || handle == MPI_Comm{}) return nullptr;
+  const std::uint64_t id = combine(hash_members(handle, kSamples), library_.context_id(handle));
+  bool has_twin = false;
+  by_handle_.for_each([&](std::uint64_t, const Communicator* other) { has_twin = has_twin || other->id == id; });
+  // Without context ids, duplicates look alike. An id of its own keeps a twin's messages from pairing at all.
+  return add(handle, handle, has_twin ? combine(combine(id, key_of(handle)), raw(world_->member)) : id);
+}
+
+void Communicators::find_neighbours(Communicator& comm, MPI_Comm handle) {
+  if (comm.sources.ranks != nullptr) return;
+  int kind = MPI_UNDEFINED;
+  int sources = 0;
+  int targets = 0;
+  int weighted = 0;
+  library_.topology(handle, &kind);
+  if (kind == MPI_CART) library_.dimensions(handle, &sources);
+  if (kind == MPI_GRAPH) library_.graph_degree(handle, static_cast<int>(comm.member), &sources);
+  if (kind == MPI_DIST_GRAPH) library_.distributed_degree(handle, &sources, &targets, &weighted);
+  if (kind != MPI_DIST_GRAPH) targets = sources *= kind == MPI_CART ? 2 : 1;
+  RankList weights{};
+  if (!comm.sources.resize(sources) || !comm.targets.resize(targets) || !weights.resize(std::max(sources, targets)))
+    return;
+  int* const ranks = comm.sources.ranks;
+  for (int index = 0; kind == MPI_CART && index < sources; index += 2)
+    library_.shift(handle, index / 2, 1, ranks + index, ranks + index + 1);
+  if (kind == MPI_GRAPH) library_.graph_neighbours(handle, static_cast<int>(comm.member), sources, ranks);
+  if (kind == MPI_DIST_GRAPH) {
+    library_.distributed_neighbours(handle, sources, ranks, weights.ranks, targets, comm.targets.ranks, weights.ranks);
+  } else {
+    std::copy_n(ranks, sources, comm.targets.ranks);
+  }
+  std::free(weights.ranks);
+}
+
+void Communicators::list_world_ranks(MPI_Group group, RankList& list) const {
+  int size = 0;
+  library_.group_size(group, &size);
+  if (size != list.count) list.resize(size);
+  for (int index = 0; index < list.count; ++index) list.ranks[index] = static_cast<int>(translate(group, index));
+}
+
+void Communicators::forget(Handle handle) {
+  if (handle.key == key_of(library_.world) || handle.key == key_of(library_.self)) return;
+  release(find_other(handle));
   by_handle_.erase(key_of(handle));
 }
 
 void Communicators::release(Communicator* comm) {
   if (comm == nullptr || --comm->users > 0) return;
   library_.group_free(&comm->peers);
+  std::free(comm->sources.ranks);
+  std::free(comm->targets.ranks);
   std::free(comm);
 }
 

@@ -1,11 +1,29 @@
 // Gives each communicator an id on which its members agree without communicating, and maps its ranks to the world's.
 #pragma once
 
+#include <span>
+
 #include "collectors/mpi/library.hpp"
 #include "core/flat_map.hpp"
 
 namespace waitline::probe {
 
+/// Some ranks of a communicator, or of the world.
+struct RankList {
+  int* ranks;
+  int count;
+
+  /// False when memory runs out.
+  bool resize(int wanted) {
+    std::free(ranks);
+    ranks = static_cast<int*>(std::calloc(static_cast<std::size_t>(wanted) + 1, sizeof(int)));
+    count = ranks != nullptr ? wanted : 0;
+    return ranks != nullptr;
+  }
+  [[nodiscard]] std::span<int> all() const { return {ranks, static_cast<std::size_t>(count)}; }
+};
+
+/// A window or a file has one too.
 struct Communicator {
   std::uint64_t id;
   MPI_Group peers;  // of an inter-communicator, the other side
@@ -15,6 +33,9 @@ struct Communicator {
   bool analyses_collectives;  // it is an intra-communicator within this job
   std::uint32_t collectives;
   std::uint32_t derived;
+  std::uint32_t nonblocking;
+  RankList sources;  // its neighbours; of a window, the world ranks to which it is exposed and on which it has started
+  RankList targets;
   std::uint32_t users;        // its handle, and requests that outlive that
   std::uint32_t* world_rank;  // plus 2, by peer; 0 until first needed, since Open MPI searches the world for each
 };
@@ -27,6 +48,12 @@ class Communicators {
   [[nodiscard]] Communicator* find(MPI_Comm handle) {
     if (handle == library_.world) [[likely]]
       return world_;
+    Communicator* const* found = by_handle_.find(key_of(handle));
+    return found != nullptr ? *found : front->injected ? adopt(handle) : nullptr;
+  }
+
+  /// The same for a window or a file.
+  [[nodiscard]] Communicator* find_other(Handle handle) const {
     Communicator* const* found = by_handle_.find(key_of(handle));
     return found == nullptr ? nullptr : *found;
   }
@@ -48,16 +75,23 @@ class Communicators {
   void derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model);
   /// Only its own members made `handle`.
   void assemble(MPI_Comm handle);
-  void forget(MPI_Comm handle);
+  /// All members of the parent made this window or file together.
+  void derive_other(MPI_Comm parent, Handle handle);
+  void forget(Handle handle);
+  /// Fills in its `sources` and `targets`, once.
+  void find_neighbours(Communicator& comm, MPI_Comm handle);
+  void list_world_ranks(MPI_Group group, RankList& list) const;
   void release(Communicator* comm);
 
  private:
   [[nodiscard]] WorldRank translate(MPI_Group group, int rank) const;
   [[nodiscard]] std::uint64_t hash_members(MPI_Comm handle, int samples) const;
-  Communicator* add(MPI_Comm handle, MPI_Comm model, std::uint64_t id);
+  Communicator* add(Handle handle, MPI_Comm model, std::uint64_t id);
+  /// In a job that was joined late, a communicator is known by its members and its context id.
+  Communicator* adopt(MPI_Comm handle);
 
   const Library& library_;
-  MPI_Group world_group_ = nullptr;
+  MPI_Group world_group_{};
   std::uint32_t world_size_ = 0;
   FlatMap<Communicator*> by_handle_;
   FlatMap<std::uint32_t> assembled_;  // how many communicators each set of members has made

@@ -1,10 +1,16 @@
 #include "collectors/mpi/job_identity.hpp"
 
+#include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+
+#include "wire/file_descriptor.hpp"
 
 namespace waitline::probe {
 namespace {
@@ -14,17 +20,40 @@ const char* variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+/// MPICH's launcher tells a rank nothing of its job. But the proxy at the other end of PMI_FD has the launcher's port
+/// and the number of the process group on its command line, on every node.
+bool name_hydra_job(ring::Text<64>& name) {
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (*variable("PMI_FD") == '\0' ||
+      getsockopt(std::atoi(variable("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+    return false;
+  ring::Text<4096> line{};
+  std::snprintf(line.data(), line.size(), "/proc/%d/cmdline", proxy.pid);
+  const FileDescriptor file(open(line.data(), O_RDONLY | O_CLOEXEC));
+  const auto length = static_cast<std::size_t>(std::max<ssize_t>(0, read(file.get(), line.data(), line.size() - 1)));
+  const auto value_of = [&](const char* option) {
+    const auto* found = static_cast<const char*>(memmem(line.data(), length, option, std::strlen(option) + 1));
+    return found == nullptr ? "" : found + std::strlen(option) + 1;
+  };
+  const char* port = std::strrchr(value_of("--control-port"), ':');
+  if (port != nullptr) std::snprintf(name.data(), name.size(), "%.20s.%.20s", port + 1, value_of("--pgid"));
+  return port != nullptr;
+}
+
 }  // namespace
 
 void identify_job(ring::Identity& identity) {
   const char* slurm_job = variable("SLURM_JOB_ID");
   // Under mpirun, the ranks on its own node are in no step of Slurm's, or in another one than the rest.
-  const bool by_mpirun = *variable("OMPI_COMM_WORLD_SIZE") != '\0';
+  ring::Text<64> hydra_job{};
+  const bool by_mpirun = *variable("OMPI_COMM_WORLD_SIZE") != '\0' || name_hydra_job(hydra_job);
   const char* step = by_mpirun ? "" : variable("SLURM_STEP_ID");
   const char* name_space = variable("PMIX_NAMESPACE");
   const char* launch = *step != '\0' ? step : name_space;
   if (*launch == '\0') launch = variable("OMPI_MCA_ess_base_jobid");
 
+  if (*launch == '\0') launch = hydra_job.data();
   auto& id = identity.job_id;
   if (*launch == '\0') {
     std::snprintf(id.data(), id.size(), "%d", identity.ranks == 1 ? getpid() : getppid());

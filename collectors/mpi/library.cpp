@@ -1,94 +1,70 @@
 #include "collectors/mpi/library.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
-#include <algorithm>
-#include <cstdio>
 #include <cstring>
 
 namespace waitline::probe {
 namespace {
 
-bool is_in_probe(void* symbol) {
-  Dl_info own{};
-  Dl_info other{};
-  return dladdr(reinterpret_cast<void*>(&is_in_probe), &own) != 0 && dladdr(symbol, &other) != 0 &&
-         own.dli_fbase == other.dli_fbase;
-}
-
-/// Copies the file name of the n-th loaded object. dlopen() must not be called while the list is walked.
-bool loaded_object(int index, ring::Text<1024>& name) {
-  struct Search {
-    int left;
-    ring::Text<1024>& name;
-  } search{index, name};
-  const auto visit = [](dl_phdr_info* object, std::size_t, void* data) {
-    auto& state = *static_cast<Search*>(data);
-    if (state.left-- > 0) return 0;
-    std::snprintf(state.name.data(), state.name.size(), "%s", object->dlpi_name);
-    return 1;
-  };
-  return dl_iterate_phdr(visit, &search) != 0;
-}
-
-void* find_in_private_libraries(const char* name) {
-  ring::Text<1024> file{};
-  for (int index = 1; loaded_object(index, file); ++index) {
-    void* library = dlopen(file.data(), RTLD_LAZY | RTLD_NOLOAD);
-    if (library == nullptr) continue;
-    void* symbol = dlsym(library, name);
-    // The library stays open, since the probe keeps the address.
-    if (symbol != nullptr && !is_in_probe(symbol)) return symbol;
-    dlclose(library);
-  }
-  return nullptr;
-}
-
 template <class Function>
 bool bind(Function& function, const char* name) {
-  function = reinterpret_cast<Function>(find_next(name));
+  function = reinterpret_cast<Function>(front->find_next(name));
   return function != nullptr;
 }
 
+#ifdef OPEN_MPI
 /// The program may hold its own copy of a predefined object, and then that is the one in use.
-template <class Handle>
-bool bind_object(Handle& handle, const char* name) {
-  handle = static_cast<Handle>(dlsym(RTLD_DEFAULT, name));
+template <class Object>
+bool bind_object(Object& handle, const char* name) {
+  handle = static_cast<Object>(dlsym(RTLD_DEFAULT, name));
   return handle != nullptr || bind(handle, name);
 }
+#endif
 
 }  // namespace
 
-void* find_next(const char* name) {
-  void* symbol = dlsym(RTLD_NEXT, name);
-  if (symbol == nullptr) symbol = find_in_private_libraries(name);
-  dlerror();  // leaves no failure of the probe's for the program to find
-  return symbol;
-}
-
 bool Library::load() {
-  return bind_object(world, "ompi_mpi_comm_world") && bind_object(self, "ompi_mpi_comm_self") &&
-         bind_object(null_comm, "ompi_mpi_comm_null") && bind_object(null_request, "ompi_request_null") &&
-         bind(comm_rank, "PMPI_Comm_rank") && bind(comm_size, "PMPI_Comm_size") &&
+#ifdef OPEN_MPI
+  const bool has_objects = bind_object(world, "ompi_mpi_comm_world") && bind_object(self, "ompi_mpi_comm_self") &&
+                           bind_object(null_comm, "ompi_mpi_comm_null") &&
+                           bind_object(null_request, "ompi_request_null");
+  if (!has_objects) return false;
+#else
+  world = MPI_COMM_WORLD;
+  self = MPI_COMM_SELF;
+  null_comm = MPI_COMM_NULL;
+  null_request = MPI_REQUEST_NULL;
+#endif
+  return bind(comm_rank, "PMPI_Comm_rank") && bind(comm_size, "PMPI_Comm_size") &&
          bind(comm_group, "PMPI_Comm_group") && bind(comm_remote_group, "PMPI_Comm_remote_group") &&
          bind(comm_test_inter, "PMPI_Comm_test_inter") && bind(group_size, "PMPI_Group_size") &&
          bind(translate_ranks, "PMPI_Group_translate_ranks") && bind(group_free, "PMPI_Group_free") &&
          bind(type_size, "PMPI_Type_size_x") && bind(query_thread, "PMPI_Query_thread") &&
-         bind(error_class, "PMPI_Error_class") && bind(request_status, "PMPI_Request_get_status");
+         bind(error_class, "PMPI_Error_class") && bind(request_status, "PMPI_Request_get_status") &&
+         bind(initialized, "PMPI_Initialized") && bind(finalized, "PMPI_Finalized") &&
+         bind(topology, "PMPI_Topo_test") && bind(dimensions, "PMPI_Cartdim_get") && bind(shift, "PMPI_Cart_shift") &&
+         bind(graph_degree, "PMPI_Graph_neighbors_count") && bind(graph_neighbours, "PMPI_Graph_neighbors") &&
+         bind(distributed_degree, "PMPI_Dist_graph_neighbors_count") &&
+         bind(distributed_neighbours, "PMPI_Dist_graph_neighbors");
 }
 
-ring::Text<128> Library::describe() {
-  std::array<char, 16384> version{};  // MPICH writes up to 8,192 bytes
-  int length = 0;
-  decltype(&PMPI_Get_library_version) get_version = nullptr;
-  if (!bind(get_version, "PMPI_Get_library_version") || get_version(version.data(), &length) != MPI_SUCCESS) {
-    return {"unknown"};
-  }
-  ring::Text<128> line{};
-  std::memcpy(line.data(), version.data(), std::min(line.size() - 1, std::strcspn(version.data(), "\n")));
-  std::ranges::replace(line, '\t', ' ');
-  return line;
+std::uint32_t Library::context_id([[maybe_unused]] MPI_Comm comm) const {
+#ifdef OPEN_MPI
+  // Up to Open MPI 4 it follows the name, and is 0 for the world and 1 for self. Later, the name is not in the object.
+  constexpr std::size_t kObjectBytes = 512;
+  const auto* name = static_cast<const char*>(memmem(world, kObjectBytes, "MPI_COMM_WORLD", sizeof "MPI_COMM_WORLD"));
+  const auto id_of = [&](MPI_Comm object) {
+    std::uint32_t id = 0;
+    std::memcpy(
+        &id,
+        reinterpret_cast<const char*>(object) + (name - reinterpret_cast<const char*>(world)) + MPI_MAX_OBJECT_NAME,
+        sizeof id);
+    return id;
+  };
+  if (name != nullptr && id_of(world) == 0 && id_of(self) == 1) return id_of(comm);
+#endif
+  return 0;
 }
 
 }  // namespace waitline::probe

@@ -5,19 +5,21 @@
 
 #include <cstdint>
 
-#include "wire/ring.hpp"
+#include "collectors/mpi/front/backend.hpp"
 
 namespace waitline::probe {
 
-/// The definition that the probe hides, or null. It also looks in libraries that were loaded privately.
-void* find_next(const char* name);
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): the front sets it once
+inline constinit const Backend* front = nullptr;
 
 struct Library {
   /// Returns false if the library is not one whose handles and statuses the probe knows.
   bool load();
-  static ring::Text<128> describe();
+  /// A number on which a communicator's members agree, and that tells it from its duplicates; 0 where that is not
+  /// known.
+  [[nodiscard]] std::uint32_t context_id(MPI_Comm comm) const;
 
-  [[nodiscard]] std::uint64_t bytes(int count, MPI_Datatype type) const {
+  [[nodiscard]] std::uint64_t bytes(MPI_Count count, MPI_Datatype type) const {
     MPI_Count size = 0;
     if (count <= 0 || type_size(type, &size) != MPI_SUCCESS || size <= 0) return 0;
     return static_cast<std::uint64_t>(count) * static_cast<std::uint64_t>(size);
@@ -31,13 +33,23 @@ struct Library {
     return error_class(result, &found_class) == MPI_SUCCESS && found_class == wanted_class;
   }
 
+#ifdef OPEN_MPI
   static std::uint64_t received_bytes(const MPI_Status& status) { return status._ucount; }
   static bool cancelled(const MPI_Status& status) { return status._cancelled != 0; }
+  static MPI_Status cancelled_status() { return {._cancelled = 1}; }
+#else
+  static std::uint64_t received_bytes(const MPI_Status& status) {
+    return std::uint64_t{static_cast<std::uint32_t>(status.count_hi_and_cancelled) >> 1U} << 32U |
+           static_cast<std::uint32_t>(status.count_lo);
+  }
+  static bool cancelled(const MPI_Status& status) { return status.count_hi_and_cancelled % 2 != 0; }
+  static MPI_Status cancelled_status() { return {.count_hi_and_cancelled = 1}; }
+#endif
 
-  MPI_Comm world = nullptr;
-  MPI_Comm self = nullptr;
-  MPI_Comm null_comm = nullptr;
-  MPI_Request null_request = nullptr;
+  MPI_Comm world{};
+  MPI_Comm self{};
+  MPI_Comm null_comm{};
+  MPI_Request null_request{};
   decltype(&PMPI_Comm_rank) comm_rank = nullptr;
   decltype(&PMPI_Comm_size) comm_size = nullptr;
   decltype(&PMPI_Comm_group) comm_group = nullptr;
@@ -50,8 +62,26 @@ struct Library {
   decltype(&PMPI_Query_thread) query_thread = nullptr;
   decltype(&PMPI_Error_class) error_class = nullptr;
   decltype(&PMPI_Request_get_status) request_status = nullptr;
+  decltype(&PMPI_Initialized) initialized = nullptr;
+  decltype(&PMPI_Finalized) finalized = nullptr;
+  decltype(&PMPI_Topo_test) topology = nullptr;
+  decltype(&PMPI_Cartdim_get) dimensions = nullptr;
+  decltype(&PMPI_Cart_shift) shift = nullptr;
+  decltype(&PMPI_Graph_neighbors_count) graph_degree = nullptr;
+  decltype(&PMPI_Graph_neighbors) graph_neighbours = nullptr;
+  decltype(&PMPI_Dist_graph_neighbors_count) distributed_degree = nullptr;
+  decltype(&PMPI_Dist_graph_neighbors) distributed_neighbours = nullptr;
 };
 
-inline std::uint64_t key_of(const void* handle) { return reinterpret_cast<std::uintptr_t>(handle); }
+/// Any handle. They are pointers in Open MPI, and mostly numbers in MPICH.
+struct Handle {
+  Handle(const void* pointer)
+      : key(reinterpret_cast<std::uintptr_t>(pointer)) {}          // NOLINT(google-explicit-constructor)
+  Handle(int number) : key(static_cast<std::uint32_t>(number)) {}  // NOLINT(google-explicit-constructor)
+
+  std::uint64_t key;
+};
+
+inline std::uint64_t key_of(Handle handle) { return handle.key; }
 
 }  // namespace waitline::probe

@@ -1,6 +1,8 @@
 // Handlers for the calls that send, receive and probe. Each takes the library's function and the call's arguments.
 #pragma once
 
+#include <tuple>
+
 #include "collectors/mpi/call_scope.hpp"
 
 namespace waitline::probe::handlers {
@@ -30,9 +32,10 @@ class Endpoint {
     if (comm_ != nullptr) call_.await(kind, envelope_);
   }
 
-  void sent(int count, MPI_Datatype type) const {
+  void sent(auto count, MPI_Datatype type) const {
     Process& process = call_.process;
-    if (comm_ != nullptr) process.sequencer.send(call_, envelope_, process.library.bytes(count, type), call_.entered());
+    if (comm_ == nullptr) return;
+    process.sequencer.send(call_, envelope_, call_.records() ? process.library.bytes(count, type) : 0, call_.entered());
   }
 
   void received(const MPI_Status& status, std::uint8_t flags = 0) const {
@@ -47,6 +50,11 @@ class Endpoint {
     if (const Envelope from = source(status); from.peer != kNoRank) {
       call_.process.requests.add(call_, message, {.envelope = from});
     }
+  }
+
+  /// A message passes that the probe cannot follow.
+  void lose_track(bool sent) const {
+    if (comm_ != nullptr) call_.process.sequencer.lose_track(envelope_.peer, sent);
   }
 
   void add_request(MPI_Request handle, Request request) const {
@@ -87,7 +95,8 @@ class Status {
 
 int timed(CallScope& call, auto next, auto... arguments) { return call.run(next, arguments...); }
 
-int send(CallScope& call, auto next, const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+int send(CallScope& call, auto next, const void* data, auto count, MPI_Datatype type, int peer, int tag,
+         MPI_Comm comm) {
   const Endpoint to(call, comm, peer, tag, true);
   to.await(Awaits::kReceiver);
   const int result = call.run(next, data, count, type, peer, tag, comm);
@@ -95,7 +104,7 @@ int send(CallScope& call, auto next, const void* data, int count, MPI_Datatype t
   return result;
 }
 
-int request_send(bool persistent, CallScope& call, auto next, const void* data, int count, MPI_Datatype type, int peer,
+int request_send(bool persistent, CallScope& call, auto next, const void* data, auto count, MPI_Datatype type, int peer,
                  int tag, MPI_Comm comm, MPI_Request* request) {
   const Endpoint to(call, comm, peer, tag, true);
   const int result = call.run(next, data, count, type, peer, tag, comm, request);
@@ -109,7 +118,7 @@ int request_send(bool persistent, CallScope& call, auto next, const void* data, 
 int start_send(CallScope& call, auto... arguments) { return request_send(false, call, arguments...); }
 int prepare_send(CallScope& call, auto... arguments) { return request_send(true, call, arguments...); }
 
-int receive(CallScope& call, auto next, void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+int receive(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
             MPI_Status* given) {
   const Endpoint from(call, comm, peer, tag, false);
   const Status status(given);
@@ -119,7 +128,7 @@ int receive(CallScope& call, auto next, void* data, int count, MPI_Datatype type
   return result;
 }
 
-int request_receive(bool persistent, CallScope& call, auto next, void* data, int count, MPI_Datatype type, int peer,
+int request_receive(bool persistent, CallScope& call, auto next, void* data, auto count, MPI_Datatype type, int peer,
                     int tag, MPI_Comm comm, MPI_Request* request) {
   const Endpoint from(call, comm, peer, tag, false);
   const int result = call.run(next, data, count, type, peer, tag, comm, request);
@@ -131,7 +140,7 @@ int post_receive(CallScope& call, auto... arguments) { return request_receive(fa
 int prepare_receive(CallScope& call, auto... arguments) { return request_receive(true, call, arguments...); }
 
 /// `run(status)` calls the library.
-int exchange(CallScope& call, MPI_Comm comm, int count, MPI_Datatype type, int to_peer, int to_tag, int from_peer,
+int exchange(CallScope& call, MPI_Comm comm, auto count, MPI_Datatype type, int to_peer, int to_tag, int from_peer,
              int from_tag, MPI_Status* given, auto run) {
   const Endpoint to(call, comm, to_peer, to_tag, true);
   const Endpoint from(call, comm, from_peer, from_tag, false);
@@ -146,19 +155,28 @@ int exchange(CallScope& call, MPI_Comm comm, int count, MPI_Datatype type, int t
   return result;
 }
 
-int send_and_receive(CallScope& call, auto next, const void* out, int out_count, MPI_Datatype out_type, int to,
-                     int to_tag, void* in, int in_count, MPI_Datatype in_type, int from, int from_tag, MPI_Comm comm,
+int send_and_receive(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, int to,
+                     int to_tag, void* in, auto in_count, MPI_Datatype in_type, int from, int from_tag, MPI_Comm comm,
                      MPI_Status* given) {
   return exchange(call, comm, out_count, out_type, to, to_tag, from, from_tag, given, [&](MPI_Status* status) {
     return call.run(next, out, out_count, out_type, to, to_tag, in, in_count, in_type, from, from_tag, comm, status);
   });
 }
 
-int send_and_replace(CallScope& call, auto next, void* data, int count, MPI_Datatype type, int to, int to_tag, int from,
-                     int from_tag, MPI_Comm comm, MPI_Status* given) {
+int send_and_replace(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, int to, int to_tag,
+                     int from, int from_tag, MPI_Comm comm, MPI_Status* given) {
   return exchange(call, comm, count, type, to, to_tag, from, from_tag, given, [&](MPI_Status* status) {
     return call.run(next, data, count, type, to, to_tag, from, from_tag, comm, status);
   });
+}
+
+/// One request for a send and a receive, whose status says nothing reliable of either.
+int start_exchange(CallScope& call, auto next, auto... arguments) {
+  constexpr std::size_t kCount = sizeof...(arguments);
+  const std::tuple all(arguments...);
+  Endpoint(call, std::get<kCount - 2>(all), std::get<3>(all), 0, true).lose_track(true);
+  Endpoint(call, std::get<kCount - 2>(all), std::get<kCount - 4>(all), 0, false).lose_track(false);
+  return call.run(next, arguments...);
 }
 
 int probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, MPI_Status* given) {
@@ -197,7 +215,7 @@ int try_matched_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm co
   return result;
 }
 
-int receive_matched(CallScope& call, auto next, void* data, int count, MPI_Datatype type, MPI_Message* message,
+int receive_matched(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, MPI_Message* message,
                     MPI_Status* given) {
   Request request;
   const bool known = message != nullptr && call.process.requests.take(*message, request);
@@ -209,7 +227,7 @@ int receive_matched(CallScope& call, auto next, void* data, int count, MPI_Datat
   return result;
 }
 
-int post_matched(CallScope& call, auto next, void* data, int count, MPI_Datatype type, MPI_Message* message,
+int post_matched(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, MPI_Message* message,
                  MPI_Request* handle) {
   Request request;
   const bool known = message != nullptr && call.process.requests.take(*message, request);

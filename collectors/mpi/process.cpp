@@ -8,15 +8,10 @@
 #include <new>
 
 #include "collectors/mpi/job_identity.hpp"
-#include "wire/ring_handover.hpp"
+#include "collectors/mpi/step_aside.hpp"
 
 namespace waitline::probe {
 namespace {
-
-const char* socket_name() {
-  const char* name = std::getenv("WAITLINE_SOCKET");
-  return name != nullptr && *name != '\0' ? name : ring::kDefaultSocket;
-}
 
 std::uint32_t ring_records() {
   const char* text = std::getenv("WAITLINE_RING_RECORDS");
@@ -24,12 +19,6 @@ std::uint32_t ring_records() {
   if (wanted == 0) return ring::kDefaultRecords;
   return std::bit_ceil(
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(wanted, ring::kMinRecords, ring::kMaxRecords)));
-}
-
-void step_aside(const char* reason, const char* detail) {
-  ring::Text<ring::kMaxReasonBytes> text{};
-  std::snprintf(text.data(), text.size(), "%s is not watched: %s (%s).", program_invocation_short_name, reason, detail);
-  ring::hand_over(socket_name(), text.data());
 }
 
 void retire_thread(void* data) {
@@ -123,13 +112,16 @@ Thread* register_thread(Process& process) {
   return this_thread.thread = thread;
 }
 
-void start_watching(Call call, Caller caller, BeforeInit before) {
-  if (const char* off = std::getenv("WAITLINE_OFF"); off != nullptr && *off != '\0' && *off != '0') return;
-  Library library;
-  if (!library.load()) return step_aside("its MPI library is not Open MPI", Library::describe().data());
-  FileDescriptor file;
+namespace {
+
+Process* fail(const char* reason, const char* detail) {
+  step_aside(reason, detail);
+  return nullptr;
+}
+
+Process* create_process(const Library& library, const BeforeInit& before, FileDescriptor& file) {
   ring::Header* header = create_ring(file);
-  if (header == nullptr) return step_aside("the shared memory for its events could not be made", std::strerror(errno));
+  if (header == nullptr) return fail("the shared memory for its events could not be made", std::strerror(errno));
 
   int rank = 0;
   int size = 0;
@@ -144,6 +136,9 @@ void start_watching(Call call, Caller caller, BeforeInit before) {
   identity.init_enter = before.entered;
   identity.any_thread_may_call = threading >= MPI_THREAD_SERIALIZED;
   identity.library_threads = std::max(count_threads(), before.threads) - before.threads;
+  identity.init_exit = before.entered;
+  identity.injected = front->injected;
+  std::snprintf(identity.socket.data(), identity.socket.size(), "%s", identity.injected ? "" : socket_name());
   identify_job(identity);
 
   // It is never destroyed: other threads may be in a wrapper while the process exits.
@@ -151,12 +146,45 @@ void start_watching(Call call, Caller caller, BeforeInit before) {
   auto* process = new (storage.data()) Process(library, *header);
   if (identity.any_thread_may_call) process->lock.enable();
   Thread* thread = pthread_key_create(&process->thread_exit, retire_thread) == 0 ? register_thread(*process) : nullptr;
-  if (thread == nullptr) return step_aside("its thread could not be registered", std::strerror(errno));
-  record_init(*process, *thread, call, caller);
+  if (thread == nullptr) return fail("its thread could not be registered", std::strerror(errno));
   pthread_atfork(nullptr, nullptr, [] { watched_process.store(nullptr); });
+  return process;
+}
+
+}  // namespace
+
+void start_watching(Call call, Caller caller, BeforeInit before) {
+  Library library;
+  if (!library.load()) return step_aside("its MPI library lacks functions of MPI 3", "it is too old");
+  FileDescriptor file;
+  Process* process = create_process(library, before, file);
+  if (process == nullptr) return;
+  record_init(*process, *this_thread.thread, call, caller);
+  // The file stays open, so that a collector that comes later can find the ring through /proc.
+  process->header.listening.store(true);
+  __atomic_store_n(&process->header.identity.owner, getpid(), __ATOMIC_RELEASE);
+  if (!ring::hand_over(socket_name(), "ring", file.release())) process->header.listening.store(false);
+  process->dormant = !process->header.listening.load();
   watched_process.store(process, std::memory_order_release);
-  // The file stays open, so that the ring can be found through /proc.
-  ring::hand_over(socket_name(), "ring", file.release());
+}
+
+Process* start_watching_late() {
+  static constinit std::atomic<bool> tried = false;
+  if (tried.exchange(true)) return nullptr;
+  Library library;
+  int initialised = 0;
+  int finalised = 0;
+  if (!library.load() || library.initialized(&initialised) != MPI_SUCCESS ||
+      library.finalized(&finalised) != MPI_SUCCESS)
+    return nullptr;
+  FileDescriptor file;
+  Process* process = initialised != 0 && finalised == 0 ? create_process(library, BeforeInit::take(), file) : nullptr;
+  if (process == nullptr) return nullptr;
+  process->dormant = true;
+  __atomic_store_n(&process->header.identity.owner, getpid(), __ATOMIC_RELEASE);
+  file.release();
+  watched_process.store(process, std::memory_order_release);
+  return process;
 }
 
 }  // namespace waitline::probe

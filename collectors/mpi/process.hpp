@@ -35,8 +35,9 @@ struct Thread {
   ring::ThreadSlot* slot;
   std::uint8_t index;
   std::uint64_t ticks_in_mpi;
-  bool polling;           // `poll_run` is still to be written
-  ring::Record poll_run;  // back-to-back polls that found nothing
+  bool polling;            // `poll_run` is still to be written
+  ring::Record poll_run;   // back-to-back polls that found nothing
+  ring::Record unwritten;  // takes the records of a dormant probe
   Scratch<Slot> requests;
   Scratch<MPI_Status> statuses;
   ring::ThreadSlot unshown_slot;  // for a thread beyond the ring's limit
@@ -59,11 +60,18 @@ struct Process {
     thread.slot->unreported_since.store(Ticks{}, std::memory_order_release);
   }
 
+  [[gnu::noinline]] void wake() {
+    dormant = false;
+    writer.interrupt();
+    header.woken.store(read_ticks(clock), std::memory_order_release);
+  }
+
   const Library library;
   ring::Header& header;
   const TickSource clock;
   TurnLock lock;  // guards all below
   ring::Writer writer;
+  bool dormant = false;  // in its last call
   PathTable paths;
   Communicators communicators;
   Sequencer<Ticks> sequencer;
@@ -95,6 +103,9 @@ struct BeforeInit {
 
 /// Called once Init has succeeded. If the process cannot be watched, it tells the collector why.
 void start_watching(Call call, Caller caller, BeforeInit before);
+/// In a job that was running before the probe came. Null while another thread is at it, and if it cannot be watched.
+Process* start_watching_late();
+void mark_region(const char* name);
 /// Null when memory runs out.
 Thread* register_thread(Process& process);
 

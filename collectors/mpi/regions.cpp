@@ -1,9 +1,9 @@
 // The other side of include/waitline.h.
 #include "collectors/mpi/process.hpp"
 
-extern "C" [[gnu::visibility("default")]] void waitline_mark_region(const char* name) {
-  using namespace waitline;
-  using namespace waitline::probe;
+namespace waitline::probe {
+
+void mark_region(const char* name) {
   Process* process = watched_process.load(std::memory_order_acquire);
   Thread* thread = this_thread.thread;
   // A callback that runs within an MPI call is part of that call.
@@ -22,9 +22,12 @@ extern "C" [[gnu::visibility("default")]] void waitline_mark_region(const char* 
       process->regions[process->region_depth] = process->paths.intern_region(innermost(), name);
     ++process->region_depth;
   }
+  if (process->dormant) return process->lock.unlock();
   if (thread->polling) process->flush_polls(*thread);
   const Ticks now = read_ticks(process->clock);
   process->writer.append() = {now, now, innermost(), EventKind::kRegion};
   process->writer.commit((name != nullptr ? kEnters : 0) | (process->requests.any_active() ? kRequestsOpen : 0));
   process->lock.unlock();
 }
+
+}  // namespace waitline::probe

@@ -13,14 +13,23 @@ class Claims {
     slots_ = call.thread.requests.reserve(static_cast<std::size_t>(count));
     own_statuses_ = call.thread.statuses.reserve(static_cast<std::size_t>(count));
     if (slots_ == nullptr || own_statuses_ == nullptr) return;
+    bool has_messages = false;
     for (; count_ < count; ++count_) {
       const Slot slot = slots_[count_] = requests_.claim(handles[count_]);
       if (slot == kNoSlot) {
         call.await_unknown(handles[count_]);
+        has_strangers_ = has_strangers_ || (front->injected && handles[count_] != call.process.library.null_request &&
+                                            !requests_.knows(handles[count_]));
+      } else if (requests_[slot].operation != 0) {
+        call.await_unknown(handles[count_]);
+        last_collective_ = count_;
       } else {
+        has_messages = true;
         call.await(requests_[slot].sends ? Awaits::kReceiver : Awaits::kSender, requests_[slot].envelope);
       }
     }
+    // A call books one wait at most, and its messages come first.
+    if (has_messages || call.role() == Role::kPoll) last_collective_ = -1;
   }
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
@@ -40,7 +49,13 @@ class Claims {
   }
 
   void complete(int index, const MPI_Status& status) {
-    if (const Slot slot = take(index); slot != kNoSlot) requests_.complete(call_, slot, status);
+    call_.waits_for_collective = index == last_collective_ || (last_collective_ >= 0 && call_.role() == Role::kWaitAny);
+    if (const Slot slot = take(index); slot != kNoSlot) {
+      requests_.complete(call_, slot, status);
+      if (call_.role() == Role::kWaitAny) last_collective_ = -1;
+    } else if (has_strangers_ && status.MPI_SOURCE >= 0 && status.MPI_TAG >= 0) {
+      call_(EventKind::kGap);  // a receive from before the probe came has taken a message
+    }
   }
 
   /// The same in a call that completes several, where each status may hold an error of its own.
@@ -63,6 +78,8 @@ class Claims {
   Slot* slots_ = nullptr;
   MPI_Status* own_statuses_ = nullptr;
   int count_ = 0;
+  int last_collective_ = -1;
+  bool has_strangers_ = false;
 };
 
 int start(CallScope& call, auto next, MPI_Request* request) {

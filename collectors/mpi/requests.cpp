@@ -4,7 +4,7 @@
 
 namespace waitline::probe {
 
-void Requests::add(CallScope& call, const void* handle, Request request) {
+void Requests::add(CallScope& call, Handle handle, Request request) {
   // Open MPI gives all sends that complete at once the same handle, so its earlier holder is done.
   if (Request earlier; take(handle, earlier)) dismiss(call, earlier, nullptr);
   request.handle = key_of(handle);
@@ -20,7 +20,7 @@ void Requests::add(CallScope& call, const void* handle, Request request) {
   dismiss(call, request, nullptr);
 }
 
-void Requests::start(CallScope& call, const void* handle) {
+void Requests::start(CallScope& call, Handle handle) {
   const Slot* slot = by_handle_.find(key_of(handle));
   if (slot != nullptr && !requests_[*slot].active) start(call, requests_[*slot]);
 }
@@ -30,6 +30,7 @@ void Requests::start(CallScope& call, Request& request) {
   request.active = true;
   request.posted = call.entered();
   ++active_;
+  if (request.operation != 0) return;
   if (request.sends) {
     request.number = ++sends_;
     sequencer.send(call, request.envelope, request.bytes, call.entered(), request.number, kNonblocking);
@@ -43,6 +44,14 @@ void Requests::end(CallScope& call, Request& request, const MPI_Status* status) 
   Process& process = call.process;
   request.active = false;
   --active_;
+  if (request.operation != 0) {
+    const Communicator& comm = *request.comm;
+    ring::Record& record = call(EventKind::kCollective);
+    record.flags =
+        kNonblocking | (std::exchange(call.waits_for_collective, false) && status != nullptr ? kReceivesBytes : 0);
+    record.collective = {Duration{raw(request.posted)}, 0ns, request.operation, 0, comm.peer_count, comm.member, {}};
+    return;
+  }
   const bool cancelled = status != nullptr && Library::cancelled(*status);
   if (request.sends) {
     if (cancelled) return process.sequencer.cancel_send(call, request.envelope, request.number);
@@ -78,11 +87,7 @@ void Requests::complete(CallScope& call, Slot slot, const MPI_Status& status) {
   retire(call, slot);
 }
 
-void Requests::abandon(CallScope& call, Slot slot) {
-  MPI_Status status{};
-  status._cancelled = 1;
-  complete(call, slot, status);
-}
+void Requests::abandon(CallScope& call, Slot slot) { complete(call, slot, Library::cancelled_status()); }
 
 void Requests::unclaim(CallScope& call, Slot slot) {
   Request& request = requests_[slot];
@@ -92,7 +97,7 @@ void Requests::unclaim(CallScope& call, Slot slot) {
   retire(call, slot);
 }
 
-bool Requests::take(const void* handle, Request& request) {
+bool Requests::take(Handle handle, Request& request) {
   const Slot* slot = by_handle_.find(key_of(handle));
   if (slot == nullptr || requests_[*slot].claimed) return false;
   request = requests_[*slot];

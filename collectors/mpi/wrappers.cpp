@@ -1,15 +1,19 @@
-// The functions that the probe exports. Each finds the one it hides, and hands both to its handler.
+// The back end's wrappers. Each finds the function that it hides, and hands both to its handler.
 //
-// MPI_X goes on to the next MPI_X, so that another tool in the chain still sees the call. PMPI_X is wrapped too,
-// because Fortran bindings call it directly.
-#include "collectors/mpi/collective_handlers.hpp"
+// MPI_X goes on to the next MPI_X, so that another tool in the chain still sees the call.
+#include "collectors/mpi/implied_handlers.hpp"
 #include "collectors/mpi/request_handlers.hpp"
-#include "collectors/mpi/signatures.hpp"
+
+#define PARAMETER(name, index) std::tuple_element_t<index, decltype(parameters_of(&PMPI_##name))> a##index
+#include "collectors/mpi/parameters.hpp"
 
 namespace waitline::probe {
 namespace {
 
-enum class Interface : bool { kMPI, kPMPI };
+template <class... Types>
+std::tuple<Types...> parameters_of(int (* /*function*/)(Types...)) {
+  return {};
+}
 
 template <Call kCall, Interface kInterface, class... Arguments>
 [[gnu::always_inline]] inline auto next_function(Arguments... /*arguments*/) {
@@ -18,8 +22,7 @@ template <Call kCall, Interface kInterface, class... Arguments>
   Function next = known.load(std::memory_order_relaxed);
   if (next != nullptr) [[likely]]
     return next;
-  next = reinterpret_cast<Function>(
-      find_next(kInterface == Interface::kMPI ? name_of(kCall) : kProfilingNames[raw(kCall)]));
+  next = reinterpret_cast<Function>(front->find_next(name_of(kCall, kInterface == Interface::kPMPI)));
   known.store(next, std::memory_order_relaxed);
   return next != nullptr ? next : +[](Arguments...) -> int { return MPI_ERR_OTHER; };
 }
@@ -36,9 +39,11 @@ bool is_nested(Caller caller) {
 }
 
 template <Call kCall, class Handler, class... Arguments>
-[[gnu::flatten, gnu::noinline]] int intercept(Caller caller, int (*next)(Arguments...), Handler handler,
-                                              Arguments... arguments) {
+[[gnu::always_inline]] inline int intercept(Caller caller, int (*next)(Arguments...), Handler handler,
+                                            Arguments... arguments) {
   Process* process = watched_process.load(std::memory_order_acquire);
+  if (process == nullptr && front->injected) [[unlikely]]
+    process = start_watching_late();
   if (process == nullptr || is_nested(caller)) [[unlikely]]
     return next(arguments...);
   Thread* thread = this_thread.thread != nullptr ? this_thread.thread : register_thread(*process);
@@ -49,11 +54,17 @@ template <Call kCall, class Handler, class... Arguments>
   }
   constexpr Role kRole = role_of(name_of(kCall));
   this_thread.outermost = caller;
-  int result = MPI_SUCCESS;
-  {
-    CallScope call(*process, *thread, thread->paths.find(kCall, caller, process->paths, process->clock), kRole);
-    result = handler(call, next, arguments...);
-  }
+  const auto handle = [&](bool records) {
+    const ring::PathIndex path =
+        records ? thread->paths.find(kCall, caller, process->paths, process->clock) : ring::PathIndex{};
+    CallScope call(*process, *thread, path, kRole, records);
+    return handler(call, next, arguments...);
+  };
+  // The commonest calls get a copy of their own for each case.
+  constexpr bool kIsCommon =
+      kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv;
+  const bool records = process->header.listening.load(std::memory_order_relaxed);
+  const int result = !kIsCommon ? handle(records) : records ? handle(true) : handle(false);
   this_thread.outermost = {};
   return result;
 }
@@ -70,8 +81,7 @@ int initialise(Caller caller, int (*next)(Arguments...), Arguments... arguments)
 }
 
 /// It takes no lock and writes no record: programs call it from signal handlers.
-template <Call kCall>
-int abort_job(Caller /*caller*/, int (*next)(MPI_Comm, int), MPI_Comm comm, int code) {
+int abort_job(int (*next)(MPI_Comm, int), MPI_Comm comm, int code) {
   if (Process* process = watched_process.load(std::memory_order_acquire)) {
     process->header.abort_code.store(code);
     process->header.aborted.store(true);
@@ -79,7 +89,18 @@ int abort_job(Caller /*caller*/, int (*next)(MPI_Comm, int), MPI_Comm comm, int 
   return next(comm, code);
 }
 
-}  // namespace
+/// One copy serves both interfaces.
+template <Call kCall, class Next, class Handler, class... Arguments>
+[[gnu::flatten, gnu::noinline]] int wrap(Caller caller, Next next, [[maybe_unused]] Handler handler,
+                                         Arguments... arguments) {
+  if constexpr (kCall == Call::kInit || kCall == Call::kInit_thread) {
+    return initialise<kCall>(caller, next, arguments...);
+  } else if constexpr (kCall == Call::kAbort) {
+    return abort_job(next, arguments...);
+  } else {
+    return intercept<kCall>(caller, next, handler, arguments...);
+  }
+}
 
 #define CALLER                                                     \
   Caller {                                                         \
@@ -89,23 +110,30 @@ int abort_job(Caller /*caller*/, int (*next)(MPI_Comm, int), MPI_Comm comm, int 
 #define DROP_FIRST(first, ...) __VA_ARGS__
 #define WITHOUT_COMMA(...) DROP_FIRST(__VA_ARGS__)
 
-#define WRAPPER(prefix, name, parameters, body, ...)                                                             \
-  extern "C" [[gnu::visibility("default")]] int prefix##_##name(PARAMETERS_##parameters(name)) {                 \
-    const auto next = next_function<Call::k##name, Interface::k##prefix>(WITHOUT_COMMA(ARGUMENTS_##parameters)); \
-    return body<Call::k##name>(CALLER, next __VA_OPT__(, ) __VA_ARGS__ ARGUMENTS_##parameters);                  \
-  }
-
-#define WRAPPERS(name, ...)       \
-  WRAPPER(MPI, name, __VA_ARGS__) \
-  WRAPPER(PMPI, name, __VA_ARGS__)
-
 #define CALL(name, parameters, handler)                                                                        \
   constexpr auto kHandle##name = [](CallScope& call, auto... all) { return handlers::handler(call, all...); }; \
-  WRAPPERS(name, parameters, intercept, kHandle##name)
-
-WRAPPERS(Init, 2, initialise)
-WRAPPERS(Init_thread, 4, initialise)
-WRAPPERS(Abort, 2, abort_job)
+  template <Interface kInterface>                                                                              \
+  int wrapper_##name(PARAMETERS_##parameters(name)) {                                                          \
+    const auto next = next_function<Call::k##name, kInterface>(WITHOUT_COMMA(ARGUMENTS_##parameters));         \
+    return wrap<Call::k##name>(CALLER, next, kHandle##name ARGUMENTS_##parameters);                            \
+  }
+#if MPI_VERSION >= 4
+#define CALL_OF_MPI_4 CALL
+#else
+#define CALL_OF_MPI_4(...)
+#endif
 #include "collectors/mpi/calls.def"
+#undef CALL
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] void waitline_backend(Backend& backend) {
+  front = &backend;
+  backend.mark_region = mark_region;
+#define CALL(name, parameters, handler)                                                               \
+  backend.wrappers[0][raw(Call::k##name)] = reinterpret_cast<void*>(wrapper_##name<Interface::kMPI>); \
+  backend.wrappers[1][raw(Call::k##name)] = reinterpret_cast<void*>(wrapper_##name<Interface::kPMPI>);
+#include "collectors/mpi/calls.def"  // NOLINT(readability-duplicate-include)
+}
 
 }  // namespace waitline::probe

@@ -62,11 +62,29 @@ void Collector::deliver(Duration at_most) {
   } while (!jobs_.empty() && node_now() - began < (has_ranks() ? std::min(at_most, kWaitForRanks) : at_most));
 }
 
+void Collector::release() {
+  for (auto& [key, source] : jobs_) {
+    if (auto* job = dynamic_cast<WatchedJob*>(source.get())) job->release();
+  }
+}
+
+std::vector<pid_t> Collector::awake_ranks() const {
+  std::vector<pid_t> processes;
+  for (const auto& [key, source] : jobs_) {
+    const auto* job = dynamic_cast<const WatchedJob*>(source.get());
+    if (job == nullptr) continue;
+    for (const WatchedRank& rank : job->ranks()) {
+      if (rank.awake()) processes.push_back(rank.process());
+    }
+  }
+  return processes;
+}
+
 bool Collector::has_ranks() const {
   return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->running(); });
 }
 
-void Collector::admit(Handover& handover) {
+void Collector::admit(Handover& handover, bool leased) {
   if (only_user_ && handover.user != *only_user_) return;
   if (!handover.ring && handover.reason.starts_with(ring::kQueryPrefix)) {
     std::string user = handover.user == 0 ? "" : user_name(handover.user);
@@ -89,7 +107,10 @@ void Collector::admit(Handover& handover) {
       spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
     }
     auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
-    if (job != nullptr && !is_kernel) job->add(std::move(ring), handover.process);
+    if (job != nullptr && !is_kernel) job->add(std::move(ring), handover.process, leased);
+  } catch (const ring::RingTaken& error) {
+    // A rank that starts together with its collector is both found and handed over.
+    if (leased) refuse(std::string("A rank is not watched: ") + error.what() + ".");
   } catch (const std::runtime_error& error) {
     refuse(std::string("A process is not watched: ") + error.what() + ".");
   }

@@ -27,6 +27,13 @@ class Collector {
   /// for good, it gives up sooner.
   void deliver(Duration at_most);
 
+  /// Takes a ring that was found, not handed over. A leased one falls dormant again if this process is killed.
+  void admit(Handover& handover, bool leased = false);
+  /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
+  void release();
+  /// The processes whose probes record.
+  [[nodiscard]] std::vector<pid_t> awake_ranks() const;
+
   /// Whether a rank of any job still runs.
   [[nodiscard]] bool has_ranks() const;
   /// Why processes were not watched.
@@ -35,7 +42,6 @@ class Collector {
 
  private:
   void open(const JobInfo& job, ring::Reader& ring, pid_t process);
-  void admit(Handover& handover);
   void refuse(const std::string& reason);
   bool drain();
   void forget_ended_jobs();

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,15 @@ inline std::string read_short(const FileDescriptor& file) {
 
 inline std::string read_short(const std::string& name) {
   return read_short(FileDescriptor(open(name.c_str(), O_RDONLY | O_CLOEXEC)));
+}
+
+/// The folder may vanish meanwhile.
+template <class Visit>
+void for_each_entry(const std::filesystem::path& folder, Visit visit) {
+  std::error_code vanished;
+  for (std::filesystem::directory_iterator entry(folder, vanished), end; !vanished && entry != end;
+       entry.increment(vanished))
+    visit(entry->path());
 }
 
 /// Takes the next number off the text. 0 if there is none.

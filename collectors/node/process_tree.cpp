@@ -10,13 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-template <class Visit>
-void for_each_entry(const fs::path& folder, Visit visit) {
-  std::error_code vanished;
-  for (fs::directory_iterator entry(folder, vanished), end; !vanished && entry != end; entry.increment(vanished))
-    visit(entry->path());
-}
-
 /// For kernels that keep no lists of children.
 std::multimap<pid_t, pid_t> all_children() {
   std::multimap<pid_t, pid_t> children;

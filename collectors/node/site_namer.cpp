@@ -47,12 +47,24 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path) {
   std::vector<CodeAddress> stack;
   for (std::uint32_t level = 0; level < path.depth; ++level) {
     names[level] = ring.module_name(path.frames.at(level));
+    if (const std::size_t file = names[level].find(ring::kPythonMark, 1);
+        names[level].starts_with(ring::kPythonMark) && file != std::string::npos) {
+      const CodePlace place{printable(names[level].substr(1, file - 1)), printable(names[level].substr(file + 1)),
+                            static_cast<std::uint32_t>(path.frames.at(level))};
+      if (path.call != ring::kRegionPath)
+        return define_path({&place, 1}, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+    }
     const bool is_language_binding = stack.empty() && is_one_of(names[level], {"libmpi_", "libmpichfort"});
     // A return address lies after its call, and may be on the next line.
     if (!is_language_binding) stack.push_back({&names[level], (path.frames.at(level) & kAddressMask) - 1});
   }
-  if (path.call != ring::kRegionPath)
-    return define_path(resolve(stack), printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+  if (path.call != ring::kRegionPath) {
+    // Another tool's wrapper may lie between the program and the probe.
+    const std::vector<CodePlace> places = resolve(stack);
+    const auto own =
+        std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
+    return define_path({own, places.end()}, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+  }
   SiteId region = kNoSite;
   for (auto name = names.rbegin(); name != names.rend(); ++name)
     region = define(Site::make(region, name->empty() ? "(unnamed)" : printable(*name), "", 0, SiteKind::kRegion));

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "core/text.hpp"
+
 namespace waitline {
 namespace {
 
@@ -13,16 +15,21 @@ constexpr std::size_t kChunksOfNews = 64;
 
 }  // namespace
 
-void WatchedJob::add(ring::Reader ring, pid_t process) {
+void WatchedJob::add(ring::Reader ring, pid_t process, bool leased) {
   const WorldRank rank = ring.identity().rank;
   if (ring.identity().ranks != feed_.job().ranks || std::ranges::find(known_ranks_, rank) != known_ranks_.end()) {
     throw std::runtime_error("its rank or its job's size contradicts the other ranks of job " + feed_.job().id);
   }
   known_ranks_.push_back(rank);
-  const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_).sampling_problem();
+  if (ring.identity().injected && !aligner_) aligner_.emplace();
+  const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_, leased).sampling_problem();
   if (!problem.empty()) feed_.set_sampling_problem(problem);
   feed_.add_rank(rank);
   feed_.set_complete(false);
+}
+
+void WatchedJob::release() {
+  for (WatchedRank& rank : ranks_) rank.release();
 }
 
 bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
@@ -41,14 +48,28 @@ bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
     events = 0;
   };
   for (WatchedRank& rank : ranks_) {
-    if (!wants_statuses && !rank.has_backlog()) continue;
+    if (!wants_statuses && !rank.has_backlog() && !aligner_) continue;
     chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks));
     behind_ = behind_ || chunk.runs.back().events.size() == kEventsPerChunk;
     if (const auto note = rank.note()) feed_.add_note(*note);
-    if ((events += chunk.runs.back().events.size()) >= kEventsPerChunk) flush();
+    events += chunk.runs.back().events.size();
+    if (events >= kEventsPerChunk && !aligner_) flush();
+  }
+  if (aligner_) {
+    aligner_->align(chunk.runs);
+    for (Run& run : std::exchange(chunk.runs, {})) {
+      chunk.runs.push_back(std::move(run));
+      flush();
+    }
   }
   flush();
   ranks_.remove_if([](const WatchedRank& rank) { return rank.done(); });
+  if (aligner_ && ranks_.empty() && aligner_->left_out() > 0) {
+    feed_.add_note(counted(aligner_->left_out(), "send, receive or collective call was",
+                           "sends, receives and collective calls were") +
+                   " not paired, because it was not yet certain what had been in flight when the probe came. Their "
+                   "waits are not counted.");
+  }
   feed_.set_complete(ranks_.empty());
   return behind_;
 }

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "collectors/node/aligner.hpp"
 #include "collectors/node/source.hpp"
 #include "collectors/node/watched_rank.hpp"
 
@@ -13,7 +14,10 @@ class WatchedJob final : public Source {
   using Source::Source;
 
   /// Throws std::runtime_error if the rank cannot be one of this job's.
-  void add(ring::Reader ring, pid_t process);
+  void add(ring::Reader ring, pid_t process, bool leased);
+  /// Leaves the job running, and unwatched.
+  void release();
+  [[nodiscard]] const std::list<WatchedRank>& ranks() const { return ranks_; }
   /// All rings ten times a second, and in between those that fill.
   bool drain(NodeTime now, const TickMaps& clocks) override;
   [[nodiscard]] bool running() const override { return !std::ranges::all_of(ranks_, &WatchedRank::process_has_ended); }
@@ -23,6 +27,7 @@ class WatchedJob final : public Source {
   std::list<WatchedRank> ranks_;
   std::vector<WorldRank> known_ranks_;
   bool behind_ = false;
+  std::optional<Aligner> aligner_;
 };
 
 }  // namespace waitline

@@ -5,6 +5,8 @@ namespace {
 
 constexpr Duration kSteadyAfter = 200ms;
 constexpr Duration kEndOfPolling = 20ms;
+/// A few seconds.
+constexpr std::uint64_t kLeaseCycles = 10'000'000'000;
 
 /// The ring could name any thread on the node, and in a container it counts them differently.
 pid_t main_thread(const ring::Reader& ring, pid_t process) {
@@ -15,15 +17,37 @@ pid_t main_thread(const ring::Reader& ring, pid_t process) {
 
 }  // namespace
 
-WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer)
+WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, bool leased)
     : ring_(std::move(ring)),
       process_(process),
       namer_(namer),
-      sampler_(process, main_thread(ring_, process), identity().ranks, namer) {}
+      sampler_(process, main_thread(ring_, process), identity().ranks, namer),
+      leased_(leased),
+      was_dormant_(!ring_.header().listening.load()) {
+  // What a collector has left behind is still wanted; what an attach has, is not.
+  if (was_dormant_ || leased_) {
+    joined_ = read_ticks(identity().tick_source);
+    ring_.skip_backlog();
+    ticks_in_mpi_before_ = ring_.header().threads[0].ticks_in_mpi.load();
+    dropped_before_ = ring_.header().dropped.load();
+  }
+  listen();
+}
+
+void WatchedRank::listen() {
+  const std::uint64_t lease = identity().tick_source == TickSource::kCycleCounter ? kLeaseCycles : kLeaseCycles / 2;
+  if (!released_)
+    ring_.listen(leased_ ? std::optional(Ticks{raw(read_ticks(identity().tick_source)) + lease}) : std::nullopt);
+}
 
 std::optional<std::string> WatchedRank::note() const {
   const bool corrupt = ring_.corrupt() || corrupt_records_ > 0;
-  if (!corrupt && !ring_.header().aborted.load()) return std::nullopt;
+  if (!corrupt && !ring_.header().aborted.load()) {
+    return joined_ == Ticks{}
+               ? std::nullopt
+               : std::optional<std::string>(
+                     "The job was running already. All figures are of the time in which it was watched.");
+  }
   const std::string rank = "Rank " + std::to_string(raw(identity().rank));
   if (corrupt) return rank + " has overwritten its ring, so some of its events are lost.";
   return rank + " called MPI_Abort with code " + std::to_string(ring_.header().abort_code.load()) + ".";
@@ -56,7 +80,9 @@ Event WatchedRank::convert(const ring::Record& record, const TickMap& clock) {
                      message.envelope, message.request};
   } else if (record.kind == EventKind::kCollective) {
     event.collective = record.collective;
-    event.collective.lead = event.collective.trail = 0ns;
+    const auto started = static_cast<Ticks>(record.collective.lead.count());
+    event.collective.lead = record.has(kNonblocking) ? std::max(enter - clock.to_job_time(started), 0ns) : 0ns;
+    event.collective.trail = 0ns;
   }
   return event;
 }
@@ -66,19 +92,24 @@ void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::opti
   if (alive) last_seen_alive_ = now;
   const Ticks finalize_enter = ring_.header().finalize_enter.load(std::memory_order_acquire);
   status_.observed = std::max(status_.observed + 1ns, clock.to_job_time(now));
-  status_.dropped = ring_.header().dropped.load(std::memory_order_relaxed) + corrupt_records_;
-  status_.finalized = finalize_enter != Ticks{};
-  status_.ended = !alive && !has_backlog();
-  if (status_.from == JobTime{}) {
-    status_.began = clock.to_job_time(identity().init_enter);
-    status_.from = status_.until = std::max(status_.began, clock.to_job_time(identity().init_exit));
-  }
-  if (!main) return;
+  status_.dropped = ring_.header().dropped.load(std::memory_order_relaxed) - dropped_before_ + corrupt_records_;
+  status_.finalized = finalize_enter != Ticks{} || released_;
+  status_.ended = (!alive || released_) && !has_backlog();
+  const bool is_late = joined_ != Ticks{};
+  const Ticks start = !is_late        ? identity().init_exit
+                      : !was_dormant_ ? joined_
+                      : awake()       ? ring_.header().woken.load()
+                                      : now;
+  if (status_.from == JobTime{}) status_.began = clock.to_job_time(is_late ? joined_ : identity().init_enter);
+  if (status_.span() == 0ns) status_.from = status_.until = std::max(status_.began, clock.to_job_time(start));
+  if (!main || !awake()) return;
 
-  const Ticks until = status_.finalized ? finalize_enter : std::max(last_seen_alive_, main->since);
+  const Ticks until =
+      std::max(start, finalize_enter != Ticks{} ? finalize_enter : std::max(last_seen_alive_, main->since));
   const bool in_call = main->state == ring::ThreadState::kInCall && main->since < until;
-  const auto ticks_in_mpi = static_cast<double>(main->ticks_in_mpi + (in_call ? raw(until) - raw(main->since) : 0));
-  const auto all_ticks = static_cast<double>(std::max<std::uint64_t>(1, raw(until) - raw(identity().init_exit)));
+  const auto ticks_in_mpi = static_cast<double>(main->ticks_in_mpi - ticks_in_mpi_before_ +
+                                                (in_call ? raw(until) - raw(std::max(start, main->since)) : 0));
+  const auto all_ticks = static_cast<double>(std::max<std::uint64_t>(1, raw(until) - raw(start)));
   status_.until = std::max(status_.from, clock.to_job_time(until));
   status_.in_mpi =
       std::min(status_.span(), from_seconds(seconds(status_.span()) * std::min(1.0, ticks_in_mpi / all_ticks)));
@@ -112,6 +143,7 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   const Ticks now = read_ticks(identity().tick_source);
   const std::optional<ring::ThreadView> main = ring_.thread(0);
 
+  if (leased_) listen();
   Run run{identity().rank, ring_.position()};
   run.events.reserve(std::min(most, ring_.backlog()));
   ring_.read(most,
@@ -121,8 +153,8 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
 
   RankSampler::Tail tail{status_.observed};
   if (run.events.size() == most) tail.until = std::min(tail.until, run.events.back().exit);
-  if (status_.finalized) {
-    tail.in_mpi_since = status_.until;
+  if (status_.finalized || !awake()) {
+    tail.in_mpi_since = awake() ? status_.until : JobTime{};
   } else if (main && main->unreported_since != Ticks{}) {
     tail.in_mpi_since = clock.to_job_time(main->unreported_since);
   } else if (main && main->state == ring::ThreadState::kInCall) {
@@ -133,7 +165,8 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
     tail.in_mpi_since = JobTime::max();
   run.status->lag = status_.observed - tail.until;
   sampler_.add_to(run, tail, clocks.at(raw(TickSource::kMonotonic)));
-  if (alive && main && run.events.size() < most && clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
+  if (alive && main && awake() && !identity().injected && run.events.size() < most &&
+      clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
     run.activity = activity(clock, *main);
   return run;
 }

@@ -14,7 +14,18 @@ namespace waitline {
 
 class WatchedRank {
  public:
-  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer);
+  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, bool leased);
+
+  /// Lets the probe fall dormant. The next drain() is the last.
+  void release() {
+    ring_.stop_listening();
+    released_ = true;
+  }
+  /// Whether its probe records. One that was dormant begins with the rank's next call.
+  [[nodiscard]] bool awake() const {
+    return !was_dormant_ || ring_.header().woken.load(std::memory_order_acquire) > joined_;
+  }
+  [[nodiscard]] pid_t process() const { return process_.id(); }
 
   [[nodiscard]] const ring::Identity& identity() const { return ring_.identity(); }
   /// Whether the ring should be drained before its turn, lest it fill.
@@ -39,6 +50,7 @@ class WatchedRank {
   SiteId site_of(ring::PathIndex index);
   Event convert(const ring::Record& record, const TickMap& clock);
   void update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main, bool alive);
+  void listen();
   Activity activity(const TickMap& clock, const ring::ThreadView& main);
 
   ring::Reader ring_;
@@ -50,6 +62,13 @@ class WatchedRank {
   RankStatus status_;
   Ticks last_seen_alive_{};
   std::uint64_t corrupt_records_ = 0;
+  bool leased_;
+  bool released_ = false;
+  // These are 0 for a rank that is watched from its start.
+  bool was_dormant_;
+  Ticks joined_{};
+  std::uint64_t ticks_in_mpi_before_ = 0;
+  std::uint64_t dropped_before_ = 0;
 };
 
 }  // namespace waitline

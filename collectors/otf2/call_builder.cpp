@@ -181,7 +181,8 @@ void CallBuilder::request(JobTime time, EventKind kind, std::uint64_t request) {
 void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, std::uint32_t root, std::uint8_t flags) {
   const JobTime begin =
       std::exchange(collective_begin_, std::nullopt).value_or(stack_.back().node.in_mpi ? call_entered_ : time);
-  if (role == Role::kTimed) return;
+  // Some ways to make a communicator involve only a part of the one that their record names.
+  if (role == Role::kTimed || (role == Role::kSetup && stack_.back().node.role != role)) return;
   const CommView& view = view_of(comm);
   if (view.peers == nullptr) ++flaws_.unplaced_records;
   if (view.peers == nullptr || view.inter) return;

@@ -27,6 +27,11 @@ Role role_of(OTF2_CollectiveOp operation) {
     case OTF2_COLLECTIVE_OP_SCAN:
     case OTF2_COLLECTIVE_OP_EXSCAN:
       return Role::kScan;
+    case OTF2_COLLECTIVE_OP_ALLTOALLV:
+    case OTF2_COLLECTIVE_OP_ALLTOALLW:
+      return Role::kIrregular;
+    case OTF2_COLLECTIVE_OP_CREATE_HANDLE:
+      return Role::kSetup;
     default:
       return Role::kTimed;
   }
@@ -114,7 +119,8 @@ std::span<const Event> LocationReader::peek() {
     if (const OTF2_ErrorCode code = OTF2_EvtReader_ReadEvents(records_, kRecordsAtOnce, &count); code != OTF2_SUCCESS)
       check(code, file_);
     // In a damaged file, the library can read its last chunk over and over.
-    if ((records_read_ += count) > most_records_) throw ArchiveError(file_, "is damaged: it has no end");
+    records_read_ += count;
+    if (records_read_ > most_records_) throw ArchiveError(file_, "is damaged: it has no end");
     if (count == kRecordsAtOnce) continue;
     calls_.end_of_records();
     reader_.reset();

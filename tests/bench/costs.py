@@ -4,7 +4,7 @@ import re
 import shutil
 
 from measure import Figure, cpu_of, interleaved, peak_mebibytes
-from rig import BIN, WAITLINE, Service, mpirun, program
+from rig import BIN, WAITLINE, Service, mpirun, program, self_timed
 
 
 def probe(rig):
@@ -18,15 +18,42 @@ def probe(rig):
         assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, 410_000)
         return nanoseconds(job)
 
+    def dormant():
+        library = rig.start([WAITLINE, "probe-path"]).finish().out.strip()
+        return nanoseconds(rig.start(mpirun(1, binary), {"LD_PRELOAD": library, "WAITLINE_SOCKET": "waitline-none"}))
+
     def traced():
         cost = nanoseconds(rig.start(mpirun(1, "eztrace", "-t", "openmpi", "-o", "traced", binary)))
         assert sum(file.stat().st_size for file in (rig.folder / "traced").rglob("*.evt")) > 10_000_000
         shutil.rmtree(rig.folder / "traced")
         return cost
 
-    cost = interleaved(7, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, eztrace=traced)
+    cost = interleaved(
+        7, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, dormant=dormant, eztrace=traced
+    )
     ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
     yield Figure("probe_vs_eztrace", ours / theirs, 0.25, f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns")
+    asleep = cost["dormant"] - cost["plain"]
+    yield Figure("dormant_probe_vs_eztrace", asleep / theirs, 0.05, f"adds {asleep:.0f} ns to a call")
+
+
+def attach(rig):
+    def longest_pause():
+        for name in ("warm", "stop"):
+            (rig.folder / name).unlink(missing_ok=True)
+        job = rig.start(mpirun(2, program("programs/churn.c")))
+        rig.hear("warm")
+        rig.start([WAITLINE, "attach", "--for", 0.1, "--listen", "127.0.0.1:0", job.pid]).finish()
+        rig.tell("stop")
+        return 1e3 * self_timed(job.finish().out)["longest"]
+
+    pauses = sorted(longest_pause() for _ in range(7))
+    yield Figure(
+        "milliseconds_stopped_by_an_attach",
+        pauses[-1],
+        50,
+        f"the job's longest step in 7 attaches; median {pauses[3]:.0f}",
+    )
 
 
 def replay(rig):

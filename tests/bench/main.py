@@ -16,6 +16,7 @@ BENCHMARKS = {
     run.__name__: run
     for run in (
         costs.probe,
+        costs.attach,
         costs.replay,
         costs.memory,
         scaling.partition,

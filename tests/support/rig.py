@@ -23,6 +23,8 @@ ENVIRONMENT = os.environ | {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    "UCX_TLS": "self,sm",
+    "UCX_LOG_LEVEL": "error",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -30,11 +32,13 @@ LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @functools.cache
-def program(source, *flags):
-    """Compiles a C file under tests/, and returns the executable."""
-    binary = ROOT / "build" / "programs" / "".join([Path(source).stem, *(re.sub(r"\W", "", flag) for flag in flags)])
-    binary.parent.mkdir(exist_ok=True)
-    subprocess.run(["mpicc", "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary], check=True)
+def program(source, *flags, mpi="openmpi"):
+    """Compiles a C or Fortran file under tests/, and returns the executable."""
+    name = "".join([Path(source).stem, *(re.sub(r"\W", "", flag) for flag in flags)])
+    binary = ROOT / "build" / "programs" / mpi / name
+    binary.parent.mkdir(exist_ok=True, parents=True)
+    compiler = f"mpicc.{mpi}" if source.endswith(".c") else f"mpifort.{mpi}"
+    subprocess.run([compiler, "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary], check=True)
     return str(binary)
 
 
@@ -43,12 +47,13 @@ def line_of(source, text):
     return next(number for number, line in enumerate((ROOT / "tests" / source).open(), 1) if text in line)
 
 
-def mpirun(ranks, *command):
-    return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks), *map(str, command)]
+def mpirun(ranks, *command, mpi="openmpi"):
+    options = ["--oversubscribe", "--bind-to", "none"] if mpi == "openmpi" else ["-iface", "lo"]
+    return [f"mpirun.{mpi}", *options, "-n", str(ranks), *map(str, command)]
 
 
-def scenario(name, ranks, *arguments):
-    return mpirun(ranks, program(f"programs/{name}.c"), *arguments)
+def scenario(name, ranks, *arguments, mpi="openmpi"):
+    return mpirun(ranks, program(f"programs/{name}.c", mpi=mpi), *arguments, mpi=mpi)
 
 
 def free_port():

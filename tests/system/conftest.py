@@ -7,3 +7,8 @@ from rig import Rig
 def rig(tmp_path):
     with Rig(tmp_path) as started:
         yield started
+
+
+@pytest.fixture(params=["openmpi", "mpich"])
+def mpi(request):
+    return request.param

@@ -8,8 +8,8 @@ from checks import assert_explains, assert_nothing_lost, wait_of
 from rig import ROOT, mpirun, program, scenario, self_timed
 
 
-def test_every_way_to_pass_a_message_is_matched(rig):
-    job, report = rig.watch(scenario("every_message", 2))
+def test_every_way_to_pass_a_message_is_matched(rig, mpi):
+    job, report = rig.watch(scenario("every_message", 2, mpi=mpi))
     timed = self_timed(job.out)
     assert_nothing_lost(report)
     assert report["traffic"] == {"messages": timed["sent"], "bytes": 4 * timed["sent"]}
@@ -18,8 +18,8 @@ def test_every_way_to_pass_a_message_is_matched(rig):
     assert not any("Test" in call for call in report["metrics"]["late_sender"]["by_region"])
 
 
-def test_every_blocking_collective_books_its_own_kind_of_wait(rig):
-    job, report = rig.watch(scenario("every_collective", 3))
+def test_every_blocking_collective_books_its_own_kind_of_wait(rig, mpi):
+    job, report = rig.watch(scenario("every_collective", 3, mpi=mpi))
     assert_nothing_lost(report)
     kinds = {
         "late_broadcast": {"MPI_Bcast", "MPI_Scatter", "MPI_Scatterv"},
@@ -34,14 +34,14 @@ def test_every_blocking_collective_books_its_own_kind_of_wait(rig):
         assert_explains(wait_of(report, kind, 2), sum(timed[call] for call in calls))
 
 
-def test_every_kind_of_communicator_is_followed(rig):
-    _, report = rig.watch(scenario("every_communicator", 4))
+def test_every_kind_of_communicator_is_followed(rig, mpi):
+    _, report = rig.watch(scenario("every_communicator", 4, mpi=mpi))
     assert_nothing_lost(report)
     assert report["traffic"]["messages"] == 4 * 13
 
 
-def test_threads_and_forked_children(rig):
-    _, report = rig.watch(scenario("threads_and_children", 2), environment={"SCENARIO_THREADS": "1"})
+def test_threads_and_forked_children(rig, mpi):
+    _, report = rig.watch(scenario("threads_and_children", 2, mpi=mpi), environment={"SCENARIO_THREADS": "1"})
     assert_nothing_lost(report)
     assert report["traffic"]["messages"] == 2 * 300 * 20
 

@@ -1,19 +1,5 @@
-// Spells out a wrapper's parameters from the declaration in mpi.h, given only their number.
+// Spells out the parameters and arguments of a function, given their number and a macro PARAMETER(name, index).
 #pragma once
-
-#include <mpi.h>
-
-#include <tuple>
-
-namespace waitline::probe {
-
-template <class... Types>
-std::tuple<Types...> parameters_of(int (*)(Types...));
-
-}  // namespace waitline::probe
-
-#define PARAMETER(name, index) \
-  std::tuple_element_t<index, decltype(waitline::probe::parameters_of(&PMPI_##name))> a##index
 
 #define PARAMETERS_0(name)
 #define PARAMETERS_1(name) PARAMETER(name, 0)

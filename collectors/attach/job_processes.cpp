@@ -1,0 +1,79 @@
+#include "collectors/attach/job_processes.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <optional>
+#include <sstream>
+
+#include "collectors/node/files.hpp"
+#include "collectors/node/process_tree.hpp"
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+std::string file_of(pid_t process, const char* name) { return "/proc/" + std::to_string(process) + "/" + name; }
+
+pid_t parent_of(pid_t process) {
+  return static_cast<pid_t>(number_after(read_short(file_of(process, "status")), "\nPPid:"));
+}
+
+std::optional<WorldRank> rank_of(pid_t process) {
+  std::ifstream environment(file_of(process, "environ"));
+  for (std::string variable; std::getline(environment, variable, '\0');) {
+    if (variable.starts_with("OMPI_COMM_WORLD_RANK=") || variable.starts_with("PMIX_RANK=") ||
+        variable.starts_with("PMI_RANK="))
+      return static_cast<WorldRank>(number_after(variable, "="));
+  }
+  return std::nullopt;
+}
+
+bool uses_mpi(pid_t process) {
+  return has_mapped(process, "libmpi.so") || has_mapped(process, "libmpich") || has_mapped(process, "libmpi_");
+}
+
+}  // namespace
+
+std::vector<MappedFile> mapped_files(pid_t process) {
+  std::vector<MappedFile> files;
+  std::ifstream list(file_of(process, "maps"));
+  for (std::string line; std::getline(list, line);) {
+    const std::size_t name = line.find_first_of("/[");
+    if (name == std::string::npos) continue;
+    MappedFile& file = files.emplace_back(MappedFile{.name = line.substr(name)});
+    (std::istringstream(line) >> std::hex >> file.begin).ignore() >> file.end;
+  }
+  return files;
+}
+
+bool has_mapped(pid_t process, std::string_view name) {
+  return std::ranges::any_of(mapped_files(process),
+                             [&](const MappedFile& file) { return base_name(file.name).starts_with(name); });
+}
+
+std::vector<RankProcess> ranks_of_job(pid_t process) {
+  const std::string named = "process " + std::to_string(process);
+  if (process <= 0 || (kill(process, 0) != 0 && errno == ESRCH)) throw std::runtime_error("there is no " + named);
+  if (mapped_files(process).empty())
+    throw std::runtime_error(named + " is another user's, or has ended; attach as its owner or as root");
+  pid_t launcher = process;
+  while (rank_of(launcher)) launcher = parent_of(launcher);
+  std::vector<RankProcess> ranks;
+  for (const pid_t member : family_of(launcher)) {
+    const std::optional<WorldRank> rank = rank_of(member);
+    // A rank's own children come after it, and inherit its number.
+    if ((rank || member == process) && uses_mpi(member) &&
+        std::ranges::count(ranks, rank.value_or(WorldRank{}), &RankProcess::rank) == 0)
+      ranks.push_back({member, rank.value_or(WorldRank{})});
+  }
+  if (ranks.empty()) {
+    throw std::runtime_error(named +
+                             " has no MPI rank on this node. Name one of the ranks, on the node where it runs; "
+                             "a program with MPI linked statically cannot be watched");
+  }
+  std::ranges::sort(ranks, {}, &RankProcess::rank);
+  return ranks;
+}
+
+}  // namespace waitline

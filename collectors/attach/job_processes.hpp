@@ -1,0 +1,33 @@
+// Finds a running job's ranks on this node.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ids.hpp"
+
+namespace waitline {
+
+struct MappedFile {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::string name;
+};
+
+std::vector<MappedFile> mapped_files(pid_t process);
+/// Whether it has mapped a file whose name, without folders, begins so.
+bool has_mapped(pid_t process, std::string_view name);
+
+struct RankProcess {
+  pid_t id = 0;
+  WorldRank rank{};  // as its launcher says
+};
+
+/// The process may be the launcher or any rank. Throws std::runtime_error if there is no such job.
+std::vector<RankProcess> ranks_of_job(pid_t process);
+
+}  // namespace waitline

@@ -1,0 +1,131 @@
+// `waitline attach`: watches a job that is running already, and leaves it running.
+#include <spdlog/spdlog.h>
+
+#include <list>
+
+#include "collectors/attach/injection.hpp"
+#include "collectors/attach/standing.hpp"
+#include "collectors/node/collector.hpp"
+#include "collectors/node/ring_finder.hpp"
+#include "core/text.hpp"
+#include "daemon/analysis.hpp"
+#include "daemon/commands.hpp"
+#include "daemon/job_environment.hpp"
+#include "daemon/report_output.hpp"
+#include "daemon/web.hpp"
+#include "exporters/finding_text.hpp"
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr Duration kWaitForSafePoint = 5s;
+/// A rank that begins no call for this long is shown by its stack.
+constexpr Duration kWaitForCall = 2s;
+
+class Attachment {
+ public:
+  explicit Attachment(const AttachOptions& options)
+      : options_(options),
+        ranks_(ranks_of_job(options.process)),
+        without_ring_(ranks_),
+        analysis_(start_analysis(network_, options.run, signals_)),
+        collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->endpoint, host_name()}) {
+    for (const RankProcess& rank : ranks_) processes_.emplace_back(rank.id);
+  }
+
+  void watch() {
+    raise_file_limit();
+    load_probes();
+    if (!options_.run.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url);
+    run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
+    const NodeTime began = node_now();
+    if (!collector_.refusals().empty() && collector_.awake_ranks().empty())
+      throw std::runtime_error(*collector_.refusals().begin());
+    for (const std::string& sentence : describe_standing(silent_ranks())) spdlog::warn("{}", sentence);
+    run_until(options_.length > 0ns ? began + options_.length : NodeTime::max(), [] { return false; });
+
+    std::ranges::copy(describe_standing(silent_ranks()), std::back_inserter(notes_));
+    collector_.release();
+    collector_.deliver(kGraceForOtherNodes);
+    report();
+  }
+
+ private:
+  [[nodiscard]] bool job_runs() const { return !std::ranges::all_of(processes_, &ProcessHandle::has_ended); }
+
+  [[nodiscard]] std::vector<RankProcess> silent_ranks() const {
+    std::vector<RankProcess> silent = job_runs() ? ranks_ : std::vector<RankProcess>{};
+    std::erase_if(silent, [awake = collector_.awake_ranks()](const RankProcess& rank) {
+      return std::ranges::count(awake, rank.id) > 0;
+    });
+    return silent;
+  }
+
+  void load_probes() {
+    std::list<std::pair<WorldRank, Injection>> pending;
+    for (const RankProcess& rank : ranks_) {
+      if (!has_mapped(rank.id, find_probe().filename().native()))
+        pending.emplace_back(rank.rank, Injection(rank.id, find_probe()));
+    }
+    for (const NodeTime end = node_now() + kWaitForSafePoint; !pending.empty() && node_now() < end && !interrupted();) {
+      pending.remove_if([](auto& rank) { return rank.second.attempt(); });
+      if (!pending.empty()) signals_.wait(1ms);
+    }
+    std::vector<WorldRank> left;
+    for (const auto& [rank, injection] : pending) left.push_back(rank);
+    if (left.empty()) return;
+    notes_.push_back(
+        "No safe point to load the probe came on " + describe_ranks(left) +
+        ", so nothing was changed there. Try again when the job computes or is in MPI, not in a long sleep or I/O.");
+    spdlog::warn("{}", notes_.back());
+  }
+
+  bool interrupted() { return interrupted_ = interrupted_ || signals_.take(); }
+
+  void run_until(NodeTime end, const std::function<bool()>& done) {
+    while (node_now() < end && !interrupted() && job_runs() && !done()) {
+      std::erase_if(without_ring_, [&](const RankProcess& rank) {
+        std::optional<Handover> ring = find_ring(rank.id);
+        if (ring) collector_.admit(*ring, true);
+        return ring.has_value();
+      });
+      collector_.turn(signals_.file(), std::min<Duration>(20ms, end - node_now()));
+      for (const News& news : analysis_->take_news()) {
+        if (!options_.run.output.quiet) spdlog::warn("{}", describe(news));
+      }
+    }
+  }
+
+  void report() {
+    std::vector<JobReport> reports = analysis_->finish();
+    if (reports.empty()) reports.push_back({.job = {.id = std::to_string(options_.process)}});
+    for (JobReport& report : reports) {
+      if (job_runs()) report.state = JobState::kRunning;
+      report.notes.insert(report.notes.begin(), notes_.begin(), notes_.end());
+    }
+    write_output(options_.run.output, std::move(reports), stdout);
+  }
+
+  const AttachOptions& options_;
+  Signals signals_{SIGINT, SIGTERM, SIGHUP};
+  std::vector<RankProcess> ranks_;
+  std::vector<RankProcess> without_ring_;
+  std::vector<ProcessHandle> processes_;
+  Network network_{std::nullopt};
+  std::unique_ptr<Analysis> analysis_;
+  Collector collector_;
+  std::vector<std::string> notes_;
+  bool interrupted_ = false;
+};
+
+}  // namespace
+
+int attach_to_job(const AttachOptions& options) {
+  check_http(options.run.http);
+  check_output(options.run.output);
+  Attachment(options).watch();
+  return 0;
+}
+
+}  // namespace waitline
