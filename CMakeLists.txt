@@ -13,6 +13,9 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Each layer is compiled and linted as one file: most of the time goes into reading the same headers.
+option(CMAKE_UNITY_BUILD "Turn it off for quicker rebuilds after a small change" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The executable finds the probe here, relative to the folder above its own, in the build tree and once installed.
 set(WAITLINE_PRIVATE_LIBDIR lib/waitline)

@@ -19,7 +19,7 @@ namespace waitline {
 namespace {
 
 constexpr Duration kWaitForDelivery = 20s;
-constexpr Duration kTimeToEnd = 15s;
+constexpr Duration kTimeForJobToEnd = 15s;
 
 /// The command may be a script, which would not pass a signal on to its launcher.
 void signal_family(pid_t command, int signal) {
@@ -91,7 +91,7 @@ class Watch {
       aborted_ = node_now();
       signal_family(job.id(), SIGTERM);
     }
-    if (aborted_ && node_now() > *aborted_ + kTimeToEnd) signal_family(job.id(), SIGKILL);
+    if (aborted_ && node_now() > *aborted_ + kTimeForJobToEnd) signal_family(job.id(), SIGKILL);
   }
 
   [[nodiscard]] JobReport report_of_nothing(int wait_status) const {

@@ -9,7 +9,7 @@ namespace waitline {
 namespace {
 
 constexpr std::size_t kMaxReadings = 600;
-constexpr std::size_t kMaxFindings = 32;
+constexpr std::size_t kMaxKernelFindings = 32;
 /// A cell is judged once it has run this long, and on this much of its latest time.
 constexpr Duration kJudged = 5s;
 constexpr Duration kMemoryWarning = 20s;
@@ -54,7 +54,7 @@ void KernelRecord::add(const KernelUpdate& update, const std::function<void(cons
   for (Finding& finding : current) {
     finding.id = next_id_++;
     finding.appeared = report_.state.reading.at;
-    if (findings_.size() == kMaxFindings) findings_.erase(findings_.begin());
+    if (findings_.size() == kMaxKernelFindings) findings_.erase(findings_.begin());
     announce(findings_.emplace_back(finding));
   }
 }

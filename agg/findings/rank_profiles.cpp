@@ -4,7 +4,7 @@ namespace waitline {
 namespace {
 
 constexpr std::uint32_t kMaxStacksPerRank = 4096;
-constexpr Duration kFaded = 500us;
+constexpr Duration kFadedSample = 500us;
 /// So many ranks stand for a longer list.
 constexpr std::size_t kRanksCompared = 64;
 
@@ -77,7 +77,7 @@ void RankProfiles::update(const Statuses& statuses, double fading) {
     faded.clear();
     rank.samples.for_each([&](std::uint64_t key, Sample& sample) {
       sample.time = from_seconds(seconds(sample.time) * fading);
-      if (sample.time < kFaded) faded.push_back(key);
+      if (sample.time < kFadedSample) faded.push_back(key);
     });
     for (const std::uint64_t key : faded) rank.samples.erase(key);
   }

@@ -11,7 +11,8 @@ function(add_probe_library target name)
   target_link_options(${target} PRIVATE -static-libgcc -static-libstdc++ -fno-sanitize=all LINKER:-z,defs
                       LINKER:-z,nodelete LINKER:--as-needed LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
+  # Wrappers inline all that they can see.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF OUTPUT_NAME ${name} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WAITLINE_PRIVATE_LIBDIR})
   install(TARGETS ${target} LIBRARY DESTINATION ${WAITLINE_PRIVATE_LIBDIR})
 endfunction()

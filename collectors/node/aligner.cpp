@@ -1,6 +1,7 @@
 #include "collectors/node/aligner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace waitline {
 namespace {
@@ -9,24 +10,25 @@ constexpr std::size_t kMaxChannels = 1U << 14U;
 constexpr std::size_t kMaxSeen = 1U << 13U;
 constexpr std::ptrdiff_t kWitnesses = 3;
 
-/// It had lasted longer than a transfer can when the send began, and returned soon after.
-bool blocked_until(JobTime enter, JobTime exit, std::uint64_t bytes, JobTime send) {
-  const Duration before = send - enter;
-  return before > 20us + 10ns * std::min<std::uint64_t>(bytes, 1ULL << 40U) &&
-         exit - send < std::max<Duration>(100us, before / 4);
-}
-
 }  // namespace
 
-std::optional<std::int64_t> Aligner::Side::take(const Event& event, std::uint64_t bytes, bool is_evidence) {
+bool Aligner::Sighted::blocked_until(JobTime send) const {
+  // It had lasted longer than its transfer can. If it may have waited for something else too, it returned soon after.
+  const Duration before = send - enter;
+  return send <= exit && before > 20us + 10ns * std::min<std::uint64_t>(bytes, 1ULL << 40U) &&
+         (alone || exit - send < std::max<Duration>(100us, before / 4));
+}
+
+std::optional<std::int64_t> Aligner::Side::take(const Event& event, bool is_evidence, bool alone) {
   const std::int64_t index = event.has(kPeek) ? count : count++;
   if (first) return index >= *first ? std::optional(index - *first) : std::nullopt;
   if (seen.size() == kMaxSeen) seen.erase(seen.begin(), seen.begin() + kMaxSeen / 2);
-  if (is_evidence) seen.push_back({event.enter, event.exit, index, bytes});
+  if (is_evidence)
+    seen.push_back({event.enter, event.exit, index, event.has_message() ? event.message.bytes : 0, alone});
   return std::nullopt;
 }
 
-bool Aligner::pass_message(WorldRank rank, Event& event) {
+bool Aligner::pass_message(WorldRank rank, Event& event, bool alone) {
   MessagePart<JobTime>& message = event.message;
   const bool sends = event.kind == EventKind::kSend;
   Pair& pair = pairs_[sends ? std::pair(rank, message.envelope.peer) : std::pair(message.envelope.peer, rank)];
@@ -35,7 +37,7 @@ bool Aligner::pass_message(WorldRank rank, Event& event) {
   const auto [channel, is_new] = pair.channels.try_emplace(key);
   channels_ += is_new ? 1 : 0;
   Side& side = sends ? channel->second.sends : channel->second.receives;
-  if (!side.take(event, message.bytes, event.kind != EventKind::kRelease && !event.has(kPeek))) return false;
+  if (!side.take(event, event.kind != EventKind::kRelease && !event.has(kPeek), alone)) return false;
   std::uint64_t& sum = sends ? pair.sent : pair.received;
   message.sum = sum;
   if (!event.has(kPeek)) sum += sum_step(key);
@@ -50,7 +52,7 @@ bool Aligner::pass_collective(WorldRank rank, Event& event) {
   group.size = part.size;
   const bool joins_all = event.role == Role::kBarrier ||
                          (event.role == Role::kAllToAll && event.has(kSendsBytes) && event.has(kReceivesBytes));
-  const std::optional<std::int64_t> place = group.members[rank].take(event, 0, joins_all);
+  const std::optional<std::int64_t> place = group.members[rank].take(event, joins_all, true);
   part.comm = combine(part.comm, group.epoch);
   part.sequence = static_cast<std::uint32_t>(place.value_or(0));
   return place.has_value();
@@ -81,8 +83,9 @@ void Aligner::settle(Channel& channel) const {
     if (later == sends.begin()) continue;
     const Sighted& send = *std::prev(later);
     bound = std::min(bound, send.index - receive.index);
-    if (blocked_until(receive.enter, receive.exit, receive.bytes, send.enter))
-      witnessed.push_back(send.index - receive.index);
+    const auto first_within = std::ranges::upper_bound(sends, receive.enter, {}, &Sighted::enter);
+    if (first_within != sends.end() && receive.blocked_until(first_within->enter))
+      witnessed.push_back(first_within->index - receive.index);
   }
   if (std::ranges::count(witnessed, bound) < kWitnesses) return;
   const std::int64_t first = std::max(channel.sends.count, channel.receives.count + bound);
@@ -110,11 +113,13 @@ void Aligner::settle(Group& group) {
 void Aligner::align(std::span<Run> runs) {
   JobTime drained_until = JobTime::max();
   for (Run& run : runs) {
+    bool begins_call = false;
     for (Event& event : run.events) {
+      const bool alone = std::exchange(begins_call, event.has(kLastOfCall)) && event.has(kLastOfCall);
       if (event.kind == EventKind::kGap || event.kind == EventKind::kSendCancelled) start_over(run.rank);
       const bool is_half =
           event.kind == EventKind::kSend || event.kind == EventKind::kReceive || event.kind == EventKind::kRelease;
-      const bool unpaired = is_half ? !pass_message(run.rank, event)
+      const bool unpaired = is_half ? !pass_message(run.rank, event, alone)
                                     : event.kind == EventKind::kCollective && !pass_collective(run.rank, event);
       left_out_ += unpaired ? 1 : 0;
       if (unpaired || event.kind == EventKind::kReceiveHeld || event.kind == EventKind::kSendCancelled)

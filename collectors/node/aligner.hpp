@@ -27,6 +27,9 @@ class Aligner {
     JobTime exit;
     std::int64_t index;
     std::uint64_t bytes;
+    bool alone;  // in its call
+
+    [[nodiscard]] bool blocked_until(JobTime send) const;
   };
 
   /// One end of a channel, or one member of a communicator.
@@ -36,7 +39,7 @@ class Aligner {
     std::vector<Sighted> seen;
 
     /// Counts an event, and returns its place after `first` if it has one.
-    std::optional<std::int64_t> take(const Event& event, std::uint64_t bytes, bool is_evidence);
+    std::optional<std::int64_t> take(const Event& event, bool is_evidence, bool alone);
   };
 
   struct Channel {
@@ -56,7 +59,7 @@ class Aligner {
     std::map<WorldRank, Side> members;
   };
 
-  bool pass_message(WorldRank rank, Event& event);
+  bool pass_message(WorldRank rank, Event& event, bool alone);
   bool pass_collective(WorldRank rank, Event& event);
   void start_over(WorldRank rank);
   void settle(Channel& channel) const;

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMaxFrames = 64;
 constexpr std::size_t kMaxFiles = 4096;
 /// Code that is made at run time is in no file, and must not cause a reading each time.
-constexpr Duration kBetweenReadings = 1s;
+constexpr Duration kBetweenMapReadings = 1s;
 
 }  // namespace
 
@@ -39,7 +39,7 @@ const Unwinder::Mapping* Unwinder::find(std::uint64_t address, NodeTime now) {
   const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
   if (found != mappings_.end() && found->begin <= address) return &*found;
   if (now < next_reading_) return nullptr;
-  next_reading_ = now + kBetweenReadings;
+  next_reading_ = now + kBetweenMapReadings;
   read_mappings();
   return find(address, now);
 }

@@ -67,6 +67,6 @@ def test_a_preload_in_every_process_of_a_login_harms_none(rig, mpi):
 
 
 def test_a_spawned_job_is_a_job_of_its_own(rig):
-    rig.watch(scenario("spawner", 1))
+    rig.watch(scenario("spawner", 1), environment={"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"})
     reports = [json.loads(file.read_text()) for file in rig.folder.glob("report*.json")]
     assert sorted((report["job"]["ranks"], report["traffic"]["messages"]) for report in reports) == [(1, 0), (2, 2)]

@@ -1,0 +1,8 @@
+// Cap'n Proto 0.9 compares strings in a way that GCC accepts in C++20, and Clang does not. Only clang-tidy reads this.
+#pragma once
+
+#include <kj/string.h>
+
+namespace capnp {
+bool operator==(const char* left, const kj::StringPtr& right);
+}
