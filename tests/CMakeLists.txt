@@ -4,7 +4,7 @@ add_library(catch_main STATIC support/catch_main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2 waitline_core)
 
 add_executable(unit_tests support/cluster.cpp support/random_job.cpp support/reference.cpp support/timeline.cpp
-                          unit/blame_test.cpp unit/coordinator_test.cpp unit/core_test.cpp unit/exporters_test.cpp unit/node_test.cpp
+                          unit/aligner_test.cpp unit/blame_test.cpp unit/coordinator_test.cpp unit/core_test.cpp unit/exporters_test.cpp unit/node_test.cpp
                           unit/hangs_test.cpp unit/partition_test.cpp unit/properties_test.cpp
                           unit/ring_test.cpp unit/waits_test.cpp unit/wire_test.cpp)
 target_link_libraries(unit_tests PRIVATE catch_main waitline_agg_ranks waitline_exporters waitline_node)

@@ -130,7 +130,7 @@ int complete_window(CallScope& call, auto next, MPI_Win handle) {
 /// Win_test has one more argument than Win_wait.
 int wait_window(CallScope& call, auto next, MPI_Win handle, auto... done) {
   const auto imply = [&](const Communicator& window) {
-    if (((*done == 0) || ...)) return;
+    if ((!*done || ...)) return;
     for (const int rank : window.sources.all())
       imply_receive(call, implied(window, kAccessed, static_cast<WorldRank>(rank)));
   };

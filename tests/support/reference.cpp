@@ -99,6 +99,10 @@ void book_collective(const Members& members, const Event& own, Reference& result
   if (own.role == Role::kBarrier) complete(last, members, Metric::kBarrierCompletion);
   if (own.role == Role::kInit) complete(last, members, Metric::kInitCompletion);
   if (own.role == Role::kFinalize) wait_for(last, Metric::kFinalizeWait);
+  if (own.role == Role::kSetup) wait_for(last, Metric::kWaitSetup);
+  if (own.role == Role::kFile) wait_for(last, Metric::kWaitFile);
+  if (own.role == Role::kFence) wait_for(last, Metric::kWaitRma);
+  if (own.role == Role::kIrregular && own.has(kReceivesBytes)) wait_for(last_sender, Metric::kWaitIrregular);
   if (own.role == Role::kOneToAll && sends(root) && own.has(kReceivesBytes)) wait_for(&root, Metric::kLateBroadcast);
   if (own.role == Role::kAllToOne && &own == &root && own.has(kReceivesBytes))
     wait_for(last_sender, Metric::kEarlyReduce);

@@ -1,3 +1,8 @@
+#include <unistd.h>
+
+#include <fstream>
+
+#include "collectors/node/kernel/allowance.hpp"
 #include "collectors/node/symbols.hpp"
 #include "collectors/node/tick_map.hpp"
 #include "tests/support/catch.hpp"
@@ -33,6 +38,29 @@ TEST_CASE("an address in a file that cannot be read gives the file and offset") 
   Symbols symbols;
   CHECK(symbols.resolve("/no/such/libx.so", 0x12).front().file == "libx.so+0x12");
   CHECK(symbols.resolve("/dev/zero", 0x12).front().file == "zero+0x12");
+}
+
+TEST_CASE("a kernel's limits are the least of its cgroups', Slurm's and the machine's") {
+  const std::filesystem::path root =
+      std::filesystem::temp_directory_path() / ("waitline-test-" + std::to_string(getpid()));
+  const auto write = [&](const std::string& name, const std::string& text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  write("proc/meminfo", "MemTotal:  8000 kB\n");
+  write("proc/" + std::to_string(getpid()) + "/cgroup", "0::/job/step\n");
+  write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  write("sys/fs/cgroup/job/step/memory.events", "oom 9\noom_kill 2\n");
+  write("sys/fs/cgroup/job/memory.max", "5000\n");
+  write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
+  const Allowance allowance(getpid(), root);
+  KernelState state;
+  allowance.describe(state, 6000);
+  CHECK((state.memory_limit == 5000 && state.memory_limit_source == "cgroup" && state.cores_available == 0.5F));
+  allowance.describe(state, 4000);
+  CHECK(state.memory_limit_source == "Slurm");
+  CHECK(allowance.memory_kills() == 2);
+  std::filesystem::remove_all(root);
 }
 
 }  // namespace

@@ -141,6 +141,15 @@ TEST_CASE("rooted collectives and scans wait only for those who have data") {
   CHECK(by_rank(three_in(Role::kScan), kEarlyScan) == Times{0ms, 0ms, 15ms});
 }
 
+TEST_CASE("empty polls are waiting until the send begins, and the work between them is not") {
+  Timeline job{2};
+  const auto request = job.rank(1).irecv({0}, 0ms);
+  for (const Duration start : {10ms, 20ms, 30ms}) job.rank(1).wait({}, start, start + 4ms, Role::kPoll);
+  job.rank(1).wait({request}, 40ms, 41ms, Role::kPoll);
+  job.rank(0).send({1}, 31ms, 32ms);
+  CHECK(analyse(job).totals[Metric::kWaitPoll] == 9ms);
+}
+
 TEST_CASE("members that disagree on the operation book nothing") {
   Timeline job{2};
   job.rank(0).collective(Role::kBarrier, 10ms, 50ms);

@@ -16,8 +16,8 @@ using Replacement = void* (*)(const char*);
 
 template <class Value>
 Value* at(std::uintptr_t address) {
-  return reinterpret_cast<Value*>(
-      address);  // NOLINT(performance-no-int-to-ptr): the loader gives addresses as integers
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+  return reinterpret_cast<Value*>(address);
 }
 
 bool is_mpi_itself(const char* file) {
