@@ -23,6 +23,8 @@ set(WAITLINE_PRIVATE_LIBDIR lib/waitline)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${WAITLINE_WERROR}>:-Werror>)
 # GCC 12 warns falsely about std::string and std::optional once it optimises.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+# For the layers that every event passes. Vector loads of fields that were just stored one by one stall the processor.
+set(WAITLINE_HOT_OPTIONS $<$<CONFIG:Release>:-O3> -fno-tree-slp-vectorize)
 if(WAITLINE_SANITIZE)
   add_compile_options(-fsanitize=${WAITLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

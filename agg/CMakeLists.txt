@@ -4,6 +4,7 @@ add_library(waitline_agg STATIC aggregator.cpp collective_summary.cpp collective
                                 findings/evidence.cpp findings/findings.cpp findings/kernel_record.cpp findings/rank_profiles.cpp
                                 findings/standstill.cpp findings/wait_graph.cpp
                                 partition/interaction_graph.cpp partition/planner.cpp partition/rolling_partition.cpp)
+target_compile_options(waitline_agg PRIVATE ${WAITLINE_HOT_OPTIONS})
 target_link_libraries(waitline_agg PUBLIC waitline_core PRIVATE ${METIS})
 
 add_library(waitline_agg_ranks STATIC ranks/mpi_team.cpp ranks/packing.cpp ranks/server.cpp)

@@ -6,7 +6,7 @@
 
 #include "agg/history.hpp"
 #include "core/activity.hpp"
-#include "core/flat_map.hpp"
+#include "core/dense_map.hpp"
 #include "core/plain_vector.hpp"
 #include "core/rank_status.hpp"
 #include "core/report.hpp"
@@ -125,9 +125,9 @@ struct Ranked {
 };
 
 struct Ledger {
-  FlatMap<MetricTimes> by_rank;
+  DenseMap<MetricTimes> by_rank;
   FlatMap<SiteTotals> by_site;
-  FlatMap<RankStatus> statuses;
+  DenseMap<RankStatus> statuses;
   std::vector<Edge> edges;
   std::vector<RankLoad> loads;
   std::uint64_t analysed = 0;

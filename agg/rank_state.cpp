@@ -97,7 +97,6 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
   }
   if (!event.has(kLastOfCall)) return true;
   waits_.end_call(event, ledger);
-  if (event.thread == 0) timeline_.add(event, ledger);
   return true;
 }
 

@@ -8,7 +8,7 @@ namespace {
 /// At the peak of a window, in all its lists together.
 constexpr std::size_t kBytesPerWait = 280;
 constexpr std::size_t kRanksInCache = 256;
-constexpr std::size_t kCopiesPerRank = 32;
+constexpr std::size_t kCopiesPerRank = 64;
 
 template <class Value>
 void move_append(std::vector<Value>& from, std::vector<Value>& to) {
@@ -113,6 +113,8 @@ void Shard::apply(const Run& run) {
     const bool stays_here = event.concerns_peer() && plan_.owner(event.message.envelope.peer) == seat_.rank;
     if (state.apply(position, event, ledger_)) {
       count(event, !stays_here);
+      if (blames_ && event.has(kLastOfCall) && event.thread == 0 && event.kind != EventKind::kGap)
+        state.timeline().add(event, ledger_);
       if (event.kind == EventKind::kCollective)
         collectives_.add(CollectiveEntry::of(run.rank, static_cast<std::uint32_t>(ranks_.size()), event), ledger_);
     }
@@ -126,6 +128,11 @@ void Shard::apply(const Run& run) {
 }
 
 void Shard::hand_out_waits() {
+  if (!blames_) {
+    ledger_.waits.clear();
+    ledger_.meetings.clear();
+    ledger_.blame_bytes = 0;
+  }
   ledger_.blame_bytes += kBytesPerWait * ledger_.waits.size() + sizeof(Meeting) * ledger_.meetings.size();
   for (const auto& [rank, wait] : ledger_.waits) state_of(rank).timeline().waits.push_back(wait);
   for (const auto& [rank, meeting] : ledger_.meetings) state_of(rank).timeline().meetings.push_back(meeting);

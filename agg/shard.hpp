@@ -20,6 +20,9 @@ class Shard {
   /// Applies events that were read on this aggregator, and mails the copies itself.
   void read(Chunk& chunk);
 
+  /// Call it before the first event.
+  void leave_out_blame() { blames_ = false; }
+
   // The rounds of a step, in order. Each takes what the round before has sent.
   void send_parts(Post& out);
   void take_parts(AggregatorRank from, JobMail& mail, Post& out);
@@ -54,6 +57,7 @@ class Shard {
   std::size_t max_pending_;
   std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others
   std::vector<RankState*> owned_;
+  bool blames_ = true;
   bool outgrows_cache_;
   PlainVector<Copy> inbox_;  // then copies wait here, to be delivered rank by rank
   Collectives collectives_;

@@ -9,6 +9,7 @@ namespace waitline {
 template <class Value>
 void prefetch_start(const Value* values, std::size_t count) {
   constexpr std::size_t kLine = 64;
+  asm volatile("");  // or GCC takes a function that only prefetches for one without effect, and drops its calls
   const std::size_t bytes = std::min(count * sizeof(Value), 48 * kLine);
   for (std::size_t offset = 0; offset < bytes; offset += kLine)
     __builtin_prefetch(reinterpret_cast<const char*>(values) + offset);

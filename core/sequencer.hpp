@@ -5,6 +5,7 @@
 // The probe and the archive reader share this class. `emit(kind)` appends an event to the current call and returns it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/event.hpp"
@@ -26,6 +27,14 @@ class Sequencer {
     event.flags = flags;
     event.message = {recorded, sum, bytes, to, request};
     sum += sum_step(to.channel());
+  }
+
+  /// These two only keep the sums, while nobody wants events.
+  void count_send(const Envelope& to) { sums_of(to.peer).sent += sum_step(to.channel()); }
+  void count_receive(const Envelope& from, std::uint8_t flags) {
+    if (last_ != kNoSlot || flags != 0) [[unlikely]]
+      return count_behind(from, flags);
+    sums_of(from.peer).received += sum_step(from.channel());
   }
 
   template <class Emit>
@@ -110,6 +119,7 @@ class Sequencer {
   [[nodiscard]] std::uint32_t held() const { return held_; }
 
  private:
+  static constexpr std::uint32_t kNearPeers = 64;
   static constexpr std::uint64_t kSpoil = 1ULL << 32U;
 
   struct Sums {
@@ -134,7 +144,14 @@ class Sequencer {
     complete(emit, post(from), from, bytes, posted, flags);
   }
 
-  Sums& sums_of(WorldRank peer) {
+  [[gnu::noinline]] void count_behind(Envelope from, std::uint8_t flags) {
+    BasicEvent<Time, SiteId> unwanted;
+    receive([&](EventKind) -> auto& { return unwanted; }, from, 0, Time{1}, flags);
+  }
+
+  Sums& sums_of(WorldRank peer) { return raw(peer) < kNearPeers ? near_sums_[raw(peer)] : far_sums_of(peer); }
+
+  Sums& far_sums_of(WorldRank peer) {
     if (Sums* sums = sums_.try_emplace(raw(peer))) return *sums;
     without_memory_.sent += kSpoil;
     spoilt_ += kSpoil;
@@ -186,6 +203,7 @@ class Sequencer {
     receives_.release(slot);
   }
 
+  std::array<Sums, kNearPeers> near_sums_{};  // the lowest ranks need no look-up
   FlatMap<Sums> sums_;
   Slab<Receive> receives_{kMaxUnfinishedReceives};
   Slot first_ = kNoSlot;

@@ -26,6 +26,7 @@ ArchiveAnalysis::ArchiveAnalysis(const otf2::Archive& archive, Team& team, const
     : archive_(archive),
       team_(team),
       partition_(options.team.partition),
+      waits_only_(options.waits_only),
       coordinator_({.instance = 1,
                     .aggregators = team.seat().count,
                     .findings = options.team.findings,
@@ -39,6 +40,11 @@ void ArchiveAnalysis::run(const std::function<void(double)>& show) {
   if (leads()) coordinator_.impose(kJob, owners);
   step();
 
+  if (waits_only_) {
+    aggregator_.shard(kJob)->leave_out_blame();
+    announce({"With --waits-only, blame, its findings, the critical path, overlap and the history are left out."},
+             false);
+  }
   const std::vector<WorldRank> ranks = own_ranks(aggregator_.shard(kJob)->plan().owners);
   otf2::ArchiveSource source(archive_, ranks);
   Progress all{.frontier = JobTime::min()};

@@ -37,6 +37,7 @@ class ArchiveAnalysis {
   const otf2::Archive& archive_;
   Team& team_;
   Partition partition_;
+  bool waits_only_;
   Coordinator coordinator_;
   Aggregator aggregator_;
 };

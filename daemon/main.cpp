@@ -188,6 +188,8 @@ class CommandLine {
     add_http(replay, replay_.http, "default nowhere");
     add_team(replay, replay_.team, true);
     add_parent(replay, replay_.team);
+    replay.add_flag("--waits-only", replay_.waits_only,
+                    "Leave out blame and the critical path, which saves time and memory");
     replay
         .add_option("--memory", replay_.memory_mebibytes, "A larger archive is blamed in several windows (default 256)")
         ->check(CLI::Range(32U, 1U << 24U).description(""))

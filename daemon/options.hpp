@@ -56,6 +56,7 @@ struct ReplayOptions {
   OutputOptions output;
   std::string archive;
   std::uint32_t memory_mebibytes = 256;
+  bool waits_only = false;
 };
 
 struct KernelDaemonOptions {

@@ -41,9 +41,10 @@ struct Interrupted {
 
 std::vector<JobReport> analyse_in_team(const otf2::Archive& archive, const ReplayOptions& options) {
   const Signals signals{SIGINT, SIGTERM, SIGHUP};
-  PrivateTeam team({"replay", std::filesystem::absolute(archive.files.anchor()), "--memory",
-                    std::to_string(options.memory_mebibytes)},
-                   options.team, options.http, std::nullopt, signals);
+  std::vector<std::string> arguments{"replay", std::filesystem::absolute(archive.files.anchor()), "--memory",
+                                     std::to_string(options.memory_mebibytes)};
+  if (options.waits_only) arguments.emplace_back("--waits-only");
+  PrivateTeam team(arguments, options.team, options.http, std::nullopt, signals);
   ProgressLine progress(!options.output.quiet);
   return unpack_reports(team.await("reports", [&] {
     if (const auto signal = signals.take()) throw Interrupted{*signal};

@@ -31,7 +31,7 @@ std::string capital(std::string text) {
 
 std::string call_at(const std::string& call, const CodePlace& place) {
   if (place.line > 0) return "in " + call + " at " + place.location();
-  const std::string caller = place.function.empty() ? "" : " from " + printable(place.text(), kNameBytes);
+  const std::string caller = place.function.empty() ? "" : " from " + printable(place.function, kNameBytes);
   return "in " + call + caller;
 }
 

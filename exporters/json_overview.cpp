@@ -97,6 +97,7 @@ Json matrix_json(const JobReport& report) {
 }
 
 Json history_json(const JobReport& report) {
+  const auto ranks_seen = static_cast<double>(report.ranks_seen());
   Json efficiency = Json::array();
   Json waiting = Json::array();
   for (const std::vector<HistoryCell>& interval : report.history.cells) {
@@ -106,7 +107,10 @@ Json history_json(const JobReport& report) {
       all += cell;
       column.push_back(share_of(cell.waiting, cell.known));
     }
-    efficiency.push_back(share_of(all.known - all.in_mpi, all.known));
+    // Of the latest intervals, the ranks that are known so far are no fair sample.
+    const bool is_partial =
+        report.state == JobState::kRunning && ratio(all.known, report.history.interval) < 0.9 * ranks_seen;
+    efficiency.push_back(is_partial ? Json() : share_of(all.known - all.in_mpi, all.known));
   }
   return {{"start_seconds", seconds(report.history.start)},
           {"interval_seconds", seconds(report.history.interval)},

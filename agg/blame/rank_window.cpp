@@ -133,7 +133,9 @@ SyncCall RankWindow::sync_call(const Span& span) const {
 }
 
 void RankWindow::chart(JobTime horizon, std::uint32_t group, History& history) const {
-  const std::size_t end = timeline->entered_by(horizon, 0);
+  // The wait of a call that was still open at the horizon belongs to a later window.
+  std::size_t end = timeline->entered_by(horizon, 0);
+  if (end > 0 && timeline->steps[end - 1].exit > horizon) --end;
   if (end == 0) return;
   const JobTime from = std::max({timeline->charted, timeline->initialised, timeline->start_of(0)});
   const JobTime to = std::min(timeline->steps[end - 1].exit, timeline->finalized);

@@ -5,8 +5,6 @@
 namespace waitline {
 namespace {
 
-/// A wait looks back at least this far, even if its two ranks last synchronised in an earlier window.
-constexpr std::size_t kStepsKept = 128;
 constexpr std::size_t kMaxPaths = 1U << 14U;
 constexpr std::uint32_t kMaxTurns = 1U << 15U;
 
@@ -38,6 +36,7 @@ Timeline::PathNumber Timeline::resume(const Event& event) {
 }
 
 std::size_t Timeline::entered_by(JobTime time, std::size_t guess) const {
+  if (!steps.empty() && guess == 0 && steps.back().enter <= time) return steps.size();
   std::size_t low = guess > 0 && guess <= steps.size() && steps[guess - 1].enter <= time ? guess : 0;
   std::size_t width = 8;
   for (; low + width < steps.size() && steps[low + width].enter <= time; width *= 2) low += width;
@@ -47,17 +46,17 @@ std::size_t Timeline::entered_by(JobTime time, std::size_t guess) const {
       first);
 }
 
-void Timeline::trim(JobTime horizon, WorldRank rank, Ledger& ledger) {
+void Timeline::trim(JobTime horizon, std::size_t kept, WorldRank rank, Ledger& ledger) {
   for (Path& path : paths_) {
     if (path.time == 0ns || path.site == kNoSite) continue;
     ledger.by_site[raw(path.site)].time += std::exchange(path.time, 0ns);
     ledger.book(Metric::kOverlap, rank, path.site, std::exchange(path.overlap, 0ns));
   }
   const std::size_t passed = entered_by(horizon, 0);
-  if (passed <= 2 * kStepsKept) return;
-  start_ = start_of(passed - kStepsKept);
-  steps.erase_first(passed - kStepsKept);
-  forgotten += passed - kStepsKept;
+  if (passed <= 2 * kept) return;
+  start_ = start_of(passed - kept);
+  steps.erase_first(passed - kept);
+  forgotten += passed - kept;
 }
 
 }  // namespace waitline

@@ -63,8 +63,8 @@ class Timeline {
   }
 
   void note_gap() { interrupted_ = true; }
-  /// Books the time outside MPI, and forgets all but the last few steps before the horizon.
-  void trim(JobTime horizon, WorldRank rank, Ledger& ledger);
+  /// Books the time outside MPI, and forgets all but the last `kept` steps before the horizon.
+  void trim(JobTime horizon, std::size_t kept, WorldRank rank, Ledger& ledger);
 
   [[nodiscard]] std::size_t path_count() const { return paths_.size(); }
   [[nodiscard]] SiteId site(PathNumber path) const { return paths_[path].site; }

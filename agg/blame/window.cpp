@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t kMaxCommunicators = 32;
 
+/// A wait looks back at least this far, even if its two ranks last synchronised in an earlier window.
+std::size_t steps_kept(std::size_t ranks) { return ranks > 4096 ? 32 : 128; }
+
 std::uint64_t key_of(WorldRank waiter, std::uint32_t number) { return std::uint64_t{raw(waiter)} << 32U | number; }
 
 /// Of the call in which two ranks synchronised, only the part after the other one had left counts.
@@ -198,7 +201,7 @@ void Window::book_legs(Mails in) {
     profile_.drain([&](Timeline::PathNumber path, double time) {
       ledger_.book(Metric::kCriticalPath, rank.rank, rank.timeline->site(path), Duration{std::llround(time)});
     });
-    rank.timeline->trim(order_.horizon, rank.rank, ledger_);
+    rank.timeline->trim(order_.horizon, steps_kept(places_.size()), rank.rank, ledger_);
   }
 }
 

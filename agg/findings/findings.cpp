@@ -131,7 +131,7 @@ Finding Findings::describe(const std::set<SiteId>& origins, const Look& look) co
   finding.reason = difference.reason;
   const Site* site = sites.find(origin);
   if (site != nullptr && site->kind == SiteKind::kMpiCall) {
-    if (finding.reason != Reason::kOffCpu) finding.reason = Reason::kSlowCall;
+    finding.reason = difference.lacks_cpu ? Reason::kOffCpu : Reason::kSlowCall;
     finding.cause = {site->name, site->file, site->line};
     finding.called_from = sites.place_of(origin).function;
   } else if (difference.place) {

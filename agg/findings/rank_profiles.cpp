@@ -168,11 +168,11 @@ RankProfiles::Difference RankProfiles::compare(std::span<const WorldRank> culpri
   const bool works_more =
       !others.empty() && (stands_out || (more_running > 0.2 * own.running && more_running > 0.25 * more_outside));
 
-  Difference difference{.culprits = {culprits.begin(), culprits.end()}};
+  Difference difference{.lacks_cpu = own.queued > 0.15 * own.all, .culprits = {culprits.begin(), culprits.end()}};
   if (more_blocked > 0 && more_blocked > 0.5 * more_outside && more_blocked > more_running) {
     difference.reason = Reason::kBlocked;
     chosen = choose_among(true, others);
-  } else if (!works_more && own.queued > 0.15 * own.all) {
+  } else if (!works_more && difference.lacks_cpu) {
     difference.reason = Reason::kOffCpu;
     others = {};
     chosen = choose_among(false, others);

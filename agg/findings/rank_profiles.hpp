@@ -20,6 +20,7 @@ class RankProfiles {
     Reason reason = Reason::kMoreWork;
     std::optional<CodePlace> place;
     std::string called_from;
+    bool lacks_cpu = false;           // whatever the reason
     std::vector<WorldRank> culprits;  // those of the given ones that it holds for
   };
 

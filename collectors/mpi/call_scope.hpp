@@ -8,11 +8,12 @@ namespace waitline::probe {
 
 class CallScope {
  public:
+  // Flattening a wrapper leaves out constructors and destructors.
   [[gnu::always_inline]] CallScope(Process& watched, Thread& own, ring::PathIndex path, Role role, bool records)
       : process(watched), thread(own), path_(path), role_(role), records_(records) {
     process.lock.lock();
     if (!records_) {
-      process.dormant = true;
+      if (!process.dormant) process.dormant = true;
       return;
     }
     if (process.dormant) [[unlikely]]
@@ -67,7 +68,7 @@ class CallScope {
 
   /// Calls the library. Every handler does this exactly once.
   template <class Next, class... Arguments>
-  [[gnu::always_inline]] int run(Next next, Arguments... arguments) {
+  int run(Next next, Arguments... arguments) {
     process.lock.unlock();
     if (!records_) {
       if (role_ == Role::kFinalize) process.header.finalize_enter.store(read_ticks(process.clock));
@@ -91,7 +92,7 @@ class CallScope {
   }
 
   /// Appends a record to this call.
-  [[gnu::always_inline]] ring::Record& operator()(EventKind kind) {
+  ring::Record& operator()(EventKind kind) {
     if (!records_) return thread.unwritten;
     if (thread.polling) [[unlikely]]
       process.flush_polls(thread);

@@ -15,7 +15,7 @@ Communicators::Communicators(const Library& library) : library_(library) {
   library.comm_size(library.world, &size);
   world_size_ = static_cast<std::uint32_t>(size);
   library.comm_group(library.world, &world_group_);
-  world_ = add(library.world, library.world, combine(0, "world"));
+  world_ = add(library.world, library.world, kWorldId);
   add(library.self, library.self, combine(hash_members(library.self, 1), "self"));
 }
 

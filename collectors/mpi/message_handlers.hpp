@@ -10,22 +10,18 @@ namespace waitline::probe::handlers {
 /// One end of a message, as a call's arguments name it.
 class Endpoint {
  public:
-  Endpoint(CallScope& call, MPI_Comm handle, int peer, int tag, bool sends)
+  [[gnu::always_inline]] Endpoint(CallScope& call, MPI_Comm handle, int peer, int tag, bool sends)
       : call_(call), comm_(call.process.communicators.find(handle)), wildcard_(!sends && peer == MPI_ANY_SOURCE) {
     if (comm_ == nullptr) return;
     envelope_ = call.process.communicators.envelope(*comm_, peer, tag);
     if (envelope_.peer == kNoRank && !wildcard_) comm_ = nullptr;
-    if (comm_ != nullptr) ++comm_->users;  // another thread may free it during the call
+    // Another thread may free it during the call, and only a wildcard needs it afterwards.
+    if (wildcard_) ++comm_->users;
   }
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
-  ~Endpoint() {
-    if (comm_ == nullptr) return;
-    if (comm_->users > 1) [[likely]] {
-      --comm_->users;
-    } else {
-      call_.process.communicators.release(comm_);
-    }
+  [[gnu::always_inline]] ~Endpoint() {
+    if (wildcard_ && comm_ != nullptr) call_.process.communicators.release(comm_);
   }
 
   void await(Awaits kind) const {
@@ -35,13 +31,15 @@ class Endpoint {
   void sent(auto count, MPI_Datatype type) const {
     Process& process = call_.process;
     if (comm_ == nullptr) return;
-    process.sequencer.send(call_, envelope_, call_.records() ? process.library.bytes(count, type) : 0, call_.entered());
+    if (!call_.records()) return process.sequencer.count_send(envelope_);
+    process.sequencer.send(call_, envelope_, process.library.bytes(count, type), call_.entered());
   }
 
   void received(const MPI_Status& status, std::uint8_t flags = 0) const {
-    if (const Envelope from = source(status); from.peer != kNoRank) {
-      call_.process.sequencer.receive(call_, from, Library::received_bytes(status), call_.entered(), flags);
-    }
+    const Envelope from = source(status);
+    if (from.peer == kNoRank) return;
+    if (!call_.records()) return call_.process.sequencer.count_receive(from, flags);
+    call_.process.sequencer.receive(call_, from, Library::received_bytes(status), call_.entered(), flags);
   }
 
   /// A matched probe sees the message, and keeps its place on the channel for the receive to come.

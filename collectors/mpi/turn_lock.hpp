@@ -12,6 +12,8 @@ class TurnLock {
  public:
   void enable() { enabled_ = true; }
 
+  [[nodiscard]] bool enabled() const { return enabled_; }
+
   void lock() {
     while (enabled_ && taken_.exchange(true, std::memory_order_acquire)) [[unlikely]]
       sched_yield();

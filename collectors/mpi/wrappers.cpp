@@ -28,7 +28,7 @@ template <Call kCall, Interface kInterface, class... Arguments>
 }
 
 /// An error handler may have left a wrapper by an exception or longjmp, so a flag alone would not do.
-bool is_nested(Caller caller) {
+[[gnu::always_inline]] inline bool is_nested(Caller caller) {
   const Caller outer = this_thread.outermost;
   if (outer.stack == nullptr || caller.stack >= outer.stack) return false;
 #if defined(__x86_64__)
@@ -36,6 +36,42 @@ bool is_nested(Caller caller) {
 #else
   return true;
 #endif
+}
+
+/// `Records` is a constant where a call has a copy for each case.
+template <Call kCall, class Records, class Handler, class... Arguments>
+[[gnu::flatten, gnu::noinline]] int watch(Caller caller, Process& process, int (*next)(Arguments...), Records records,
+                                          Handler handler, Arguments... arguments) {
+  Thread& thread = *this_thread.thread;
+  constexpr Role kRole = role_of(name_of(kCall));
+  this_thread.outermost = caller;
+  int result = MPI_SUCCESS;
+  {
+    const ring::PathIndex path =
+        records ? thread.paths.find(kCall, caller, process.paths, process.clock) : ring::PathIndex{};
+    CallScope call(process, thread, path, kRole, records);
+    result = handler(call, next, arguments...);
+  }
+  this_thread.outermost.stack = nullptr;
+  return result;
+}
+
+/// All that a dormant probe has to do for a plain send or receive between two given ranks of the world.
+template <Call kCall, class Data, class... Status>
+[[gnu::always_inline]] inline int count(Caller caller, Process& process, auto next, Data data, int size,
+                                        MPI_Datatype type, int peer, int tag, MPI_Comm comm, Status... status) {
+  const Envelope other = Communicators::world_envelope(peer, tag);
+  this_thread.outermost = caller;
+  const int result = next(data, size, type, peer, tag, comm, status...);
+  this_thread.outermost.stack = nullptr;
+  if (kCall == Call::kSend && result == MPI_SUCCESS) process.sequencer.count_send(other);
+  if (kCall == Call::kRecv && process.library.delivered(result)) process.sequencer.count_receive(other, 0);
+  return result;
+}
+
+[[gnu::always_inline]] inline bool is_plain(const Process& process, auto /*data*/, int /*size*/, MPI_Datatype /*type*/,
+                                            int peer, int tag, MPI_Comm comm, auto... /*status*/) {
+  return !process.lock.enabled() && process.dormant && comm == process.library.world && (peer | tag) >= 0;
 }
 
 template <Call kCall, class Handler, class... Arguments>
@@ -46,27 +82,21 @@ template <Call kCall, class Handler, class... Arguments>
     process = start_watching_late();
   if (process == nullptr || is_nested(caller)) [[unlikely]]
     return next(arguments...);
-  Thread* thread = this_thread.thread != nullptr ? this_thread.thread : register_thread(*process);
-  if (thread == nullptr) [[unlikely]] {
+  if (this_thread.thread == nullptr && register_thread(*process) == nullptr) [[unlikely]] {
     // Its messages would pass unseen, and all later ones pair wrongly.
     watched_process.store(nullptr);
     return next(arguments...);
   }
-  constexpr Role kRole = role_of(name_of(kCall));
-  this_thread.outermost = caller;
-  const auto handle = [&](bool records) {
-    const ring::PathIndex path =
-        records ? thread->paths.find(kCall, caller, process->paths, process->clock) : ring::PathIndex{};
-    CallScope call(*process, *thread, path, kRole, records);
-    return handler(call, next, arguments...);
-  };
-  // The commonest calls get a copy of their own for each case.
-  constexpr bool kIsCommon =
-      kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv;
   const bool records = process->header.listening.load(std::memory_order_relaxed);
-  const int result = !kIsCommon ? handle(records) : records ? handle(true) : handle(false);
-  this_thread.outermost = {};
-  return result;
+  if constexpr (kCall == Call::kSend || kCall == Call::kRecv) {
+    if (!records && is_plain(*process, arguments...)) return count<kCall>(caller, *process, next, arguments...);
+  }
+  if constexpr (kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv) {
+    return records ? watch<kCall>(caller, *process, next, std::true_type{}, handler, arguments...)
+                   : watch<kCall>(caller, *process, next, std::false_type{}, handler, arguments...);
+  } else {
+    return watch<kCall>(caller, *process, next, records, handler, arguments...);
+  }
 }
 
 template <Call kCall, class... Arguments>
@@ -89,10 +119,9 @@ int abort_job(int (*next)(MPI_Comm, int), MPI_Comm comm, int code) {
   return next(comm, code);
 }
 
-/// One copy serves both interfaces.
 template <Call kCall, class Next, class Handler, class... Arguments>
-[[gnu::flatten, gnu::noinline]] int wrap(Caller caller, Next next, [[maybe_unused]] Handler handler,
-                                         Arguments... arguments) {
+[[gnu::always_inline]] inline int wrap(Caller caller, Next next, [[maybe_unused]] Handler handler,
+                                       Arguments... arguments) {
   if constexpr (kCall == Call::kInit || kCall == Call::kInit_thread) {
     return initialise<kCall>(caller, next, arguments...);
   } else if constexpr (kCall == Call::kAbort) {

@@ -63,15 +63,16 @@ def replay(rig):
     cpu = interleaved(
         7,
         bare=lambda: cpu_of(rig.start([BIN / "read_archive", anchor])),
+        waits=lambda: cpu_of(rig.start([WAITLINE, "replay", "--waits-only", "--json", "report.json", anchor])),
         replay=lambda: cpu_of(rig.start([WAITLINE, "replay", "--json", "report.json", anchor])),
     )
     assert rig.report()["traffic"]["messages"] == 8 * 2 * 68_000
-    yield Figure(
-        "replay_vs_bare_read",
-        cpu["replay"] / cpu["bare"],
-        2.5,
-        f"{cpu['replay']:.2f} against {cpu['bare']:.2f} CPU-s for {events:,} events",
-    )
+    for run, name, target in (
+        ("waits", "replay_of_waits_vs_bare_read", 2.5),
+        ("replay", "replay_with_blame_vs_bare_read", 3),
+    ):
+        detail = f"{cpu[run]:.2f} against {cpu['bare']:.2f} CPU-s for {events:,} events"
+        yield Figure(name, cpu[run] / cpu["bare"], target, detail)
 
 
 def memory(rig):

@@ -65,3 +65,13 @@ def test_progress_shows_on_a_terminal_only(rig):
     os.close(terminal)
     with contextlib.closing(os.fdopen(screen, "rb", buffering=0)) as output:
         assert b"reading the archive" in output.read(4096)
+
+
+def test_a_small_memory_budget_or_no_blame_changes_no_wait(rig):
+    anchor = rig.write_archive(4, 20_000)
+    whole, windowed, waits = (
+        rig.replay(anchor, *flags)["metrics"] for flags in ([], ["--memory", 32], ["--waits-only"])
+    )
+    assert whole["late_sender"] == windowed["late_sender"] == waits["late_sender"]
+    assert windowed["delay_direct"]["total"] == pytest.approx(whole["delay_direct"]["total"], rel=0.01)
+    assert waits["delay_direct"]["total"] == 0 < whole["delay_direct"]["total"]
