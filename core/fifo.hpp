@@ -44,7 +44,8 @@ class Fifo {
   void load(Archive& archive) {
     std::uint32_t count = 0;
     archive(count);
-    for (Value value{}; count > 0; --count) {
+    for (; count > 0; --count) {
+      Value value{};
       archive(value);
       push_back(value);
     }

@@ -66,7 +66,8 @@ class PlainVector {
     std::size_t count = 0;
     archive(count);
     clear();
-    for (Value value{}; count > 0; --count) {
+    for (; count > 0; --count) {
+      Value value{};
       archive(value);
       push_back(value);
     }

@@ -30,8 +30,8 @@ class Sequencer {
   }
 
   /// These two only keep the sums, while nobody wants events.
-  void count_send(const Envelope& to) { sums_of(to.peer).sent += sum_step(to.channel()); }
-  void count_receive(const Envelope& from, std::uint8_t flags) {
+  [[gnu::always_inline]] void count_send(const Envelope& to) { sums_of(to.peer).sent += sum_step(to.channel()); }
+  [[gnu::always_inline]] void count_receive(const Envelope& from, std::uint8_t flags) {
     if (last_ != kNoSlot || flags != 0) [[unlikely]]
       return count_behind(from, flags);
     sums_of(from.peer).received += sum_step(from.channel());
@@ -151,7 +151,7 @@ class Sequencer {
 
   Sums& sums_of(WorldRank peer) { return raw(peer) < kNearPeers ? near_sums_[raw(peer)] : far_sums_of(peer); }
 
-  Sums& far_sums_of(WorldRank peer) {
+  [[gnu::noinline]] Sums& far_sums_of(WorldRank peer) {
     if (Sums* sums = sums_.try_emplace(raw(peer))) return *sums;
     without_memory_.sent += kSpoil;
     spoilt_ += kSpoil;

@@ -29,7 +29,7 @@ def probe(rig):
         return cost
 
     cost = interleaved(
-        7, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, dormant=dormant, eztrace=traced
+        11, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, dormant=dormant, eztrace=traced
     )
     ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
     yield Figure("probe_vs_eztrace", ours / theirs, 0.25, f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns")
