@@ -1,6 +1,7 @@
 // The state of thousands of ranks is visited in no order, and then much of the time goes into translating addresses.
 #pragma once
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,21 +9,27 @@
 
 namespace waitline {
 
-/// Moves a large heap to huge pages, where Linux can (6.1 and later). A small one would only grow by it.
+/// Lets a heap that has become large grow in huge pages. A small one would only waste them.
 class HugePages {
  public:
   void follow_heap() {
-    constexpr int kCollapse = 25;  // MADV_COLLAPSE
-    constexpr std::ptrdiff_t kLeastGrowth = 16 << 20;
+    constexpr int kLarge = 16 << 20;
     char* const end = static_cast<char*>(sbrk(0));
-    if (end - done_ < kLeastGrowth) return;
-    char* const begin = done_ - reinterpret_cast<std::uintptr_t>(done_) % static_cast<std::uintptr_t>(getpagesize());
-    madvise(begin, static_cast<std::size_t>(end - begin), kCollapse);
-    done_ = end - (2 << 20);
+    if (end - begin_ < kLarge || end == advised_) return;
+    if (advised_ == nullptr) {
+      // Room is then advised before it is touched, and a window's lists use the same pages again.
+      mallopt(M_TOP_PAD, 8 * kLarge);
+      mallopt(M_MMAP_THRESHOLD, 2 * kLarge);
+      mallopt(M_TRIM_THRESHOLD, 16 * kLarge);
+    }
+    char* const page = begin_ - reinterpret_cast<std::uintptr_t>(begin_) % static_cast<std::uintptr_t>(getpagesize());
+    madvise(page, static_cast<std::size_t>(end - page), MADV_HUGEPAGE);
+    advised_ = end;
   }
 
  private:
-  char* done_ = static_cast<char*>(sbrk(0));
+  char* begin_ = static_cast<char*>(sbrk(0));
+  char* advised_ = nullptr;
 };
 
 }  // namespace waitline

@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include "agg/ranks/huge_pages.hpp"
 #include "wire/codec.hpp"
 #include "wire/system.hpp"
 
@@ -31,13 +30,11 @@ JobTime Server::job_now() const { return JobTime{node_now().time_since_epoch() +
 
 void Server::run(const std::function<bool()>& should_stop, Duration grace) {
   std::optional<NodeTime> deadline;
-  HugePages huge_pages;
   while (!aggregator_.orders().stop) {
     serve_until_step();
     if (coordinator_ != nullptr && !deadline && should_stop()) deadline = node_now() + grace;
     if (deadline && (node_now() >= *deadline || !coordinator_->any_running())) coordinator_->stop();
     aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
-    huge_pages.follow_heap();
     next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
     if (coordinator_ != nullptr) publish_plans();
   }
@@ -46,6 +43,7 @@ void Server::run(const std::function<bool()>& should_stop, Duration grace) {
 void Server::serve_until_step() {
   for (NodeTime now = node_now(); now < next_step_; now = node_now()) {
     if (auto delivery = gateway_.receive(next_step_ - now)) take(delivery->peer, delivery->message);
+    huge_pages_.follow_heap();
   }
 }
 

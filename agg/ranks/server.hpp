@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agg/aggregator.hpp"
+#include "agg/ranks/huge_pages.hpp"
 #include "agg/team.hpp"
 #include "wire/sockets.hpp"
 
@@ -37,6 +38,7 @@ class Server {
   std::vector<std::string> endpoints_;
   std::function<Answer(const Query&)> answer_;
   std::map<JobKey, std::map<SourceId, std::string>> followers_;  // who hears of a job's next plan
+  HugePages huge_pages_;
   Duration clock_offset_;
   NodeTime next_step_;
   NodeTime next_complaint_{};

@@ -1,6 +1,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 python_add_library(waitline_kernel_probe MODULE WITH_SOABI frame_layout.c kernel_probe.cpp module.cpp stack_reader.cpp tracer.cpp)
 target_include_directories(waitline_kernel_probe PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(waitline_kernel_probe PRIVATE PY_SSIZE_T_CLEAN)
 target_compile_options(waitline_kernel_probe PRIVATE -fvisibility=hidden)
 # A kernel may have loaded an older C++ library, as from conda.
 target_link_options(waitline_kernel_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)

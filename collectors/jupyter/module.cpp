@@ -1,5 +1,4 @@
 // The extension waitline._probe. waitline/_probe.pyi describes its functions.
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "collectors/jupyter/kernel_probe.hpp"

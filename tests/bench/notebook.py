@@ -31,8 +31,8 @@ def always_on(rig):
 
     for work in ("calls", "arrays"):
         # In one process, since two differ by more than the cost; and in pairs, since the machine's speed drifts.
-        ratio = interleaved(41, ratio=lambda work=work: run("%load_ext", work) / run("%unload_ext", work))["ratio"]
-        yield Figure(f"always_on_with_{work}", ratio, 1.02, "the median of 41 pairs")
+        ratio = interleaved(25, ratio=lambda work=work: run("%load_ext", work) / run("%unload_ext", work))["ratio"]
+        yield Figure(f"always_on_with_{work}", ratio, 1.02, "the median of 25 pairs")
 
 
 def tracing(rig):

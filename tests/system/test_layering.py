@@ -47,7 +47,9 @@ ALLOWED = {
     "exporters/otf2": ["core/", "exporters/otf2/", "otf2/", "system"],
     "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h"],
 }
-SYSTEM = re.compile(r"(sys|linux|netinet|asm)/|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi)\.h")
+SYSTEM = re.compile(
+    r"(sys|linux|netinet|asm)/|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi|malloc)\.h"
+)
 
 
 def includes(path):
