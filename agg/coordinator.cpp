@@ -12,6 +12,8 @@ namespace {
 /// How long a job whose known collectors have closed waits for one that has not been heard of yet.
 constexpr Duration kWaitForUnseenRanks = 3s;
 constexpr std::uint64_t kStepsPerSample = 2;
+/// With no plan to make, only the matrix and the findings need them.
+constexpr std::uint64_t kStepsPerSampleAlone = 8;
 /// More than one step can bring, if they are taken after each.
 constexpr std::size_t kMaxNews = 128 * kMaxJobs;
 
@@ -105,7 +107,10 @@ Orders Coordinator::give_orders(JobTime now) {
   now_ = now;
   std::erase_if(jobs_,
                 [&](const auto& entry) { return now - entry.second.ended.value_or(now) > settings_.keep_ended; });
-  Orders orders{.count_interactions = ++steps_ % kStepsPerSample == 0, .idle = true, .stop = stopping_};
+  Orders orders{
+      .count_interactions = ++steps_ % (settings_.aggregators > 1 ? kStepsPerSample : kStepsPerSampleAlone) == 0,
+      .idle = true,
+      .stop = stopping_};
   for (auto& [key, job] : jobs_) {
     if (job.ended) continue;
     orders.idle = false;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "core/event.hpp"
@@ -71,7 +72,7 @@ class Link {
   /// Whether a send, or a receive, that fits the pattern waits here for its partner.
   [[nodiscard]] bool has_send(const Envelope& pattern) const {
     return has(sends_, pattern) ||
-           std::ranges::any_of(passed_, [&](const auto& entry) { return fits(entry.second, pattern); });
+           (passed_ && std::ranges::any_of(*passed_, [&](const auto& entry) { return fits(entry.second, pattern); }));
   }
   [[nodiscard]] bool has_receive(const Envelope& pattern) const { return has(receives_, pattern); }
 
@@ -93,7 +94,7 @@ class Link {
   /// Gives up all that waits, to free its memory. Pairing resumes as after a gap.
   template <class Outcome>
   void abandon(Outcome& outcome) {
-    if (sends_.empty() && receives_.empty() && passed_.empty()) return;
+    if (sends_.empty() && receives_.empty() && (!passed_ || passed_->empty())) return;
     lose_step(sends_.size(), outcome);
     while (!receives_.empty()) drop_receive(outcome);
     sends_ = {};
@@ -104,14 +105,26 @@ class Link {
   void serialize(Archive& archive) {
     // As a list, since cereal reverses the order of equal keys in a multimap.
     std::vector<Half> passed;
-    for (const auto& [channel, send] : std::exchange(passed_, {})) passed.push_back(send);
+    for (const auto& [channel, send] : take_passed()) passed.push_back(send);
     archive(sends_, receives_, passed, next_send_sum_, next_receive_sum_, in_step_);
-    for (const Half& send : passed) passed_.emplace(send.channel, send);
+    for (const Half& send : passed) pass_over(send);
   }
 
  private:
   /// Most receives find their send near the front. Sends further back than this go to an index.
   static constexpr std::uint32_t kSearchDepth = 8;
+
+  using Passed = std::multimap<std::uint64_t, Half>;  // by channel, oldest first
+
+  void pass_over(const Half& send) {
+    if (!passed_) passed_ = std::make_unique<Passed>();
+    passed_->emplace(send.channel, send);
+  }
+
+  Passed take_passed() {
+    const std::unique_ptr<Passed> taken = std::move(passed_);
+    return taken ? std::move(*taken) : Passed{};
+  }
 
   static bool peeks(const Half& receive) { return (receive.flags & kPeek) != 0; }
 
@@ -138,11 +151,11 @@ class Link {
   bool serve_receive(Outcome& outcome) {
     const Half receive = receives_.front();
     if (receive.after_gap) return lose_step(0, outcome);
-    if (!passed_.empty()) {
-      if (const auto send = passed_.lower_bound(receive.channel);
-          send != passed_.end() && send->first == receive.channel) {
+    if (passed_) [[unlikely]] {
+      if (const auto send = passed_->lower_bound(receive.channel);
+          send != passed_->end() && send->first == receive.channel) {
         outcome.paired(send->second, receive);
-        if (!peeks(receive)) passed_.erase(send);
+        if (!peeks(receive)) passed_->erase(send);
         receives_.pop_front();
         return true;
       }
@@ -159,7 +172,7 @@ class Link {
       if (index < kSearchDepth) {
         ++index;
       } else {
-        passed_.emplace(sends_.front().channel, sends_.front());
+        pass_over(sends_.front());
         sends_.pop_front();
       }
     }
@@ -168,8 +181,7 @@ class Link {
 
   template <class Outcome>
   bool lose_step(std::uint32_t sends_before_gap, Outcome& outcome) {
-    for (const auto& [channel, send] : passed_) outcome.unmatched_send(send);
-    passed_.clear();
+    for (const auto& [channel, send] : take_passed()) outcome.unmatched_send(send);
     for (; sends_before_gap > 0; --sends_before_gap) drop_send(outcome);
     in_step_ = false;
     return true;
@@ -211,9 +223,10 @@ class Link {
       sends_.erase(index);
       return true;
     }
-    for (auto [send, end] = passed_.equal_range(channel); send != end; ++send) {
+    if (!passed_) return false;
+    for (auto [send, end] = passed_->equal_range(channel); send != end; ++send) {
       if (send->second.request != request) continue;
-      passed_.erase(send);
+      passed_->erase(send);
       return true;
     }
     return false;
@@ -221,7 +234,7 @@ class Link {
 
   Fifo<Half> sends_;
   Fifo<Half> receives_;
-  std::multimap<std::uint64_t, Half> passed_;  // by channel, oldest first
+  std::unique_ptr<Passed> passed_;  // few links need it, and a large job has very many
   std::uint64_t next_send_sum_ = 0;
   std::uint64_t next_receive_sum_ = 0;
   bool in_step_ = true;
