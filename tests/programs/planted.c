@@ -62,7 +62,7 @@ int main(int argc, char** argv) {
   const int culprit = atoi(argv[2]);
   const long extra = rank == culprit ? atol(argv[4]) : 0;
   sleeps = culprit < 0 && size > 2;
-  for (int step = 0; step < 14; step++) {
+  for (int step = 0; step < (culprit < 0 ? 14 : 26); step++) {
     advance_fields(60);
     assemble_matrix(5 + (strcmp(argv[3], "assemble_matrix") ? 0 : extra));
     sort_particles(5 + (strcmp(argv[3], "sort_particles") ? 0 : extra));

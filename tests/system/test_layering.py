@@ -16,7 +16,7 @@ ALLOWED = {
     "agg/findings": ["core/", "agg/ledger", "agg/site_table", "agg/findings/"],
     "agg/partition": ["core/", "agg/ledger", "agg/partition/", "metis.h"],
     "agg/ranks": ["core/", "agg/", "wire/", "system", "spdlog/", "cereal/", "mpi.h"],
-    "collectors/mpi": ["core/", "collectors/mpi/", "wire/ring", "system", "mpi.h"],
+    "collectors/mpi": ["core/", "collectors/mpi/", "wire/ring", "wire/file_descriptor", "system", "mpi.h"],
     "collectors/mpi/front": ["collectors/mpi/", "wire/ring", "system"],
     "collectors/attach": [
         "core/",
@@ -43,7 +43,15 @@ ALLOWED = {
     ],
     "collectors/otf2": ["core/", "collectors/otf2/", "wire/file_descriptor", "system", "otf2/"],
     "collectors/node/kernel": ["core/", "collectors/node/", "wire/", "system"],
-    "collectors/jupyter": ["core/", "collectors/jupyter/", "wire/ring", "system", "Python.h"],
+    "collectors/jupyter": [
+        "core/",
+        "collectors/jupyter/",
+        "wire/ring",
+        "wire/ticks",
+        "wire/file_descriptor",
+        "system",
+        "Python.h",
+    ],
     "exporters/otf2": ["core/", "exporters/otf2/", "otf2/", "system"],
     "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h"],
 }
