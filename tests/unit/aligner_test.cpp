@@ -37,7 +37,7 @@ TEST_CASE("whichever end was watched first, each message is paired with the send
   const JobReport report = analyse_aligned(job);
   const std::uint64_t paired = report.traffic.messages;
   CHECK(paired > 70);
-  CHECK(report.traffic.bytes == paired * (2 * 1099 - paired + 1) / 2);
+  CHECK(report.traffic.bytes == paired * (2199 - paired) / 2);
   CHECK(report.totals[Metric::kLateSender] == paired * 4ms);
   CHECK(report.losses == Losses{});
 }
