@@ -10,7 +10,8 @@ static _Atomic int stopping;
 
 static void allocate(void) {
   char* blocks[32];
-  for (int index = 0; index < 32; index++) EXPECT(blocks[index] = calloc(1, 16 + 997 * (size_t)index));
+  for (int index = 0; index < 32; index++) blocks[index] = calloc(1, 16 + 997 * (size_t)index);
+  for (int index = 0; index < 32; index++) EXPECT(blocks[index] != NULL);
   for (int index = 0; index < 32; index++) free(blocks[index]);
 }
 
