@@ -8,7 +8,13 @@ std::optional<Acknowledgement> Aggregator::accept(Batch& batch) {
   const Shard::Verdict verdict = target->accept(batch);
   if (verdict == Shard::Verdict::kMalformed) ++refused_.malformed;
   if (verdict != Shard::Verdict::kApplied) return std::nullopt;
-  return Acknowledgement{batch.job, batch.stamp, batch.number};
+  return Acknowledgement{batch.job, batch.stamp, batch.number, keeps_ ? target->last_kept(batch.source) : batch.number};
+}
+
+void Aggregator::note_kept(bool will_keep) {
+  keeps_ = will_keep;
+  for (auto& [job, shard] : shards_) shard.note_kept();
+  if (coordinator_ != nullptr) coordinator_->note_kept(will_keep);
 }
 
 Shard* Aggregator::shard(JobKey job) {
@@ -80,7 +86,7 @@ Post Aggregator::play_windows(Post& in) {
 void Aggregator::send_results(Post& out) {
   round_ = Round::kResults;
   for (const Plan& plan : orders_.plans) {
-    const auto [shard, opened] = shards_.try_emplace(plan.job, plan, seat_, max_pending_);
+    const auto [shard, opened] = shards_.try_emplace(plan.job, plan, seat_, max_pending_, tap_);
     if (!opened) shard->second.change_plan(plan, out);
   }
   for (auto& [job, shard] : shards_) {
@@ -88,6 +94,27 @@ void Aggregator::send_results(Post& out) {
     shard.send_ledger(orders_.count_interactions || finished, out);
   }
   out.front().refused = std::exchange(refused_, {});
+  out.front().usage = usage_;
+}
+
+Post Aggregator::announce_restored(JobTime now) {
+  Post out(seat_.count);
+  if (coordinator_ == nullptr) return out;
+  const Orders orders = coordinator_->resume(now);
+  for (Mail& mail : out) mail.orders = orders;
+  return out;
+}
+
+Post Aggregator::send_saved(SavedShards saved) {
+  for (const Plan& plan : orders_.plans) shards_.try_emplace(plan.job, plan, seat_, max_pending_, tap_);
+  Post out(seat_.count);
+  for (auto& [job, part] : saved) shards_.at(job).send_saved(std::move(part), out);
+  return out;
+}
+
+void Aggregator::take_saved(Post in) {
+  for_each_job_mail(in, [](Shard& shard, AggregatorRank, JobMail& mail) { shard.take_moved(mail); });
+  if (coordinator_ != nullptr) coordinator_->take_results({}, in);
 }
 
 void Aggregator::take_results(Post& in) {

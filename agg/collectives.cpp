@@ -53,14 +53,15 @@ void Collectives::close(Operations::iterator operation, const CollectiveSummary&
   operations_.erase(operation);
 }
 
-std::vector<CollectiveEntry> Collectives::take_entries() {
+std::vector<CollectiveEntry> Collectives::entries() const {
   std::vector<CollectiveEntry> taken;
   for (const auto& [id, operation] : operations_) {
     taken.insert(taken.end(), operation.entries.begin(), operation.entries.end());
   }
-  *this = {};
   return taken;
 }
+
+std::vector<CollectiveEntry> Collectives::take_entries() { return std::exchange(*this, {}).entries(); }
 
 void Collectives::abandon(Ledger& ledger) {
   ledger.losses.incomplete += entries_;

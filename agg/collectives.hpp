@@ -45,6 +45,7 @@ class Collectives {
   }
   void close(const Contribution& whole, Ledger& ledger);
 
+  [[nodiscard]] std::vector<CollectiveEntry> entries() const;
   /// Hands out every entry, and forgets what homes were told. For a change of plan.
   std::vector<CollectiveEntry> take_entries();
   /// Gives up every open operation.

@@ -9,8 +9,8 @@
 namespace waitline {
 namespace {
 
-/// How long a job whose known collectors have closed waits for one that has not been heard of yet.
-constexpr Duration kWaitForUnseenRanks = 3s;
+/// Findings may use half of them.
+constexpr std::uint32_t kMaxRecordingsPerJob = 32;
 constexpr std::uint64_t kStepsPerSample = 2;
 /// With no plan to make, only the matrix and the findings need them.
 constexpr std::uint64_t kStepsPerSampleAlone = 8;
@@ -23,10 +23,12 @@ Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTim
   const std::scoped_lock lock(mutex_);
   if (jobs_.contains(announcement.job.key) || open(announcement.job, now)) {
     Job& job = jobs_.at(announcement.job.key);
-    if (job.ended) return Standing::kEnded;
-    if (announcement.job.ranks == job.info.ranks && job.sources.hear(announcement, now)) return Standing::kRunning;
+    if (job.ended || (announcement.job.ranks == job.info.ranks && job.sources.hear(announcement, now))) {
+      if (keeps_ && announcement.closed && job.sources.has_unkept_close()) return Standing::kClosing;
+      return job.ended ? Standing::kEnded : Standing::kRunning;
+    }
   }
-  ++refused_.over_limit;
+  ++health_.refused.over_limit;
   return Standing::kRefused;
 }
 
@@ -39,12 +41,56 @@ void Coordinator::hear(const KernelUpdate& update) {
   job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
 }
 
-void Coordinator::announce(const Job& job, const Finding& finding) {
-  if (!job.ended && news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
+void Coordinator::hear_from(const std::string& node, JobTime now) {
+  const std::scoped_lock lock(mutex_);
+  roll_call_.hear(node, now);
+}
+
+void Coordinator::announce(Job& job, const Finding& finding) {
+  if (job.ended) return;
+  if (news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
+  if (settings_.records && finding.active && !job.kernel && job.recordings < kMaxRecordingsPerJob / 2)
+    recordings_.push_back({job.info.key, ++job.recordings, finding.id});
+}
+
+void Coordinator::tell(News news) {
+  const std::scoped_lock lock(mutex_);
+  if (news_.size() < kMaxNews) news_.push_back(std::move(news));
+}
+
+std::uint32_t Coordinator::order_recording(const std::string& job_id) {
+  const std::scoped_lock lock(mutex_);
+  const Job* found = find(job_id);
+  if (found == nullptr || found->ended || found->kernel)
+    throw std::runtime_error("job " + job_id + " is no MPI job that runs");
+  Job& job = jobs_.at(found->info.key);
+  if (job.recordings == kMaxRecordingsPerJob)
+    throw std::runtime_error("job " + job_id + " has " + counted(job.recordings, "recording") + " already");
+  recordings_.push_back({job.info.key, ++job.recordings});
+  return job.recordings;
+}
+
+bool Coordinator::has_room_for(const JobInfo& info) const {
+  std::size_t own_jobs = 1;
+  std::uint64_t own_ranks = info.ranks;
+  std::uint64_t all_ranks = info.ranks;
+  for (const auto& [key, job] : jobs_) {
+    if (job.ended) continue;
+    all_ranks += job.info.ranks;
+    own_jobs += job.info.user == info.user ? 1 : 0;
+    own_ranks += job.info.user == info.user ? job.info.ranks : 0;
+  }
+  return own_jobs <= kMaxJobsPerUser && own_ranks <= kMaxRanksPerUser && all_ranks <= kMaxRanksInAll;
 }
 
 bool Coordinator::open(const JobInfo& info, JobTime now) {
-  if (jobs_.size() == kMaxJobs) {
+  if (!has_room_for(info)) return false;
+  const auto is_full = [&] {
+    std::uint64_t ranks = info.ranks;
+    for (const auto& [key, job] : jobs_) ranks += job.info.ranks;
+    return jobs_.size() == kMaxJobs || ranks > kMaxRanksInAll;
+  };
+  while (is_full()) {
     const auto oldest = std::ranges::min_element(
         jobs_, {}, [](const auto& entry) { return entry.second.ended.value_or(JobTime::max()); });
     if (!oldest->second.ended) return false;
@@ -53,16 +99,53 @@ bool Coordinator::open(const JobInfo& info, JobTime now) {
   Job job{.info = info,
           .opened = now,
           .totals = JobTotals(info.ranks),
-          .findings = Findings(info.ranks, settings_.findings),
-          .gauge = PartitionGauge(settings_.aggregators)};
-  const auto id_is_taken = [&](const auto& entry) { return entry.second.info.id == job.info.id; };
-  for (int twin = 2; std::ranges::any_of(jobs_, id_is_taken); ++twin)
-    job.info.id = info.id + "-" + std::to_string(twin);
-  const bool whole = info.ranks <= settings_.whole_up_to || settings_.aggregators == 1;
-  job.next_owners = whole ? Owners(info.ranks, least_busy()) : block_owners(info.ranks, settings_.aggregators);
-  if (!whole && settings_.rolling) job.partition.emplace(info.ranks, settings_.aggregators, now);
+          .findings = Findings(info.ranks, settings_.findings)};
+  for (int twin = 2; find(job.info.id) != nullptr; ++twin) job.info.id = info.id + "-" + std::to_string(twin);
+  lay_out(job, now);
   jobs_.emplace(info.key, std::move(job));
   return true;
+}
+
+void Coordinator::lay_out(Job& job, JobTime now) {
+  const std::uint32_t ranks = job.info.ranks;
+  const bool whole = ranks <= settings_.whole_up_to || settings_.aggregators == 1;
+  job.next_owners = whole ? Owners(ranks, least_busy()) : block_owners(ranks, settings_.aggregators);
+  job.gauge = PartitionGauge(settings_.aggregators);
+  if (!whole && settings_.rolling) job.partition.emplace(ranks, settings_.aggregators, now);
+}
+
+void Coordinator::adopt(JobRecords records) {
+  const std::scoped_lock lock(mutex_);
+  jobs_ = std::move(records);
+}
+
+Orders Coordinator::resume(JobTime now) {
+  const std::scoped_lock lock(mutex_);
+  now_ = now;
+  Orders orders;
+  for (auto& [key, job] : std::exchange(jobs_, {})) {
+    job.findings.resume(job.info.ranks, settings_.findings, now);
+    if (!job.ended) {
+      job.sources.resume(now);
+      lay_out(job, now);
+      Owners owners = *std::exchange(job.next_owners, std::nullopt);
+      const bool still_fits =
+          job.plan && job.partition && raw(std::ranges::max(job.plan->owners)) + 1 == settings_.aggregators;
+      job.plan = {key,
+                  {settings_.instance, job.plan ? job.plan->stamp.epoch : 0},
+                  still_fits ? job.plan->owners : std::move(owners)};
+      orders.plans.push_back(*job.plan);
+    }
+    jobs_.emplace(key, std::move(job));
+  }
+  return orders;
+}
+
+void Coordinator::note_kept(bool will_keep) {
+  const std::scoped_lock lock(mutex_);
+  keeps_ = will_keep;
+  kept_at_ = now_;
+  for (auto& [key, job] : jobs_) job.sources.note_kept();
 }
 
 AggregatorRank Coordinator::least_busy() const {
@@ -96,21 +179,30 @@ void Coordinator::stop() {
   stopping_ = true;
 }
 
+void Coordinator::suspend() {
+  const std::scoped_lock lock(mutex_);
+  suspending_ = true;
+}
+
 bool Coordinator::is_over(const Job& job) const {
   const Duration silence = job.sources.silence(now_);
   if (!job.sources.all_closed()) return silence > settings_.give_up_after;
-  return job.totals.all_ranks_seen() || silence > kWaitForUnseenRanks;
+  return job.totals.all_ranks_seen() || silence > Job::kWaitForUnseenRanks;
 }
 
 Orders Coordinator::give_orders(JobTime now) {
   const std::scoped_lock lock(mutex_);
   now_ = now;
-  std::erase_if(jobs_,
-                [&](const auto& entry) { return now - entry.second.ended.value_or(now) > settings_.keep_ended; });
+  std::erase_if(jobs_, [&](const auto& entry) {
+    const JobTime ended = entry.second.ended.value_or(now);
+    return now - ended > settings_.keep_ended && (!keeps_ || ended <= kept_at_);
+  });
   Orders orders{
+      .recordings = std::exchange(recordings_, {}),
+      .checkpoint = std::exchange(checkpoint_due_, false),
       .count_interactions = ++steps_ % (settings_.aggregators > 1 ? kStepsPerSample : kStepsPerSampleAlone) == 0,
       .idle = true,
-      .stop = stopping_};
+      .stop = stopping_ || suspending_};
   for (auto& [key, job] : jobs_) {
     if (job.ended) continue;
     orders.idle = false;
@@ -134,7 +226,9 @@ Orders Coordinator::give_orders(JobTime now) {
 void Coordinator::take_results(const Orders& orders, const Post& in) {
   const std::scoped_lock lock(mutex_);
   for (std::uint32_t from = 0; from < in.size(); ++from) {
-    refused_ += in[from].refused;
+    health_.refused += in[from].refused;
+    health_.aggregators.resize(in.size());
+    health_.aggregators[from] = in[from].usage;
     for (const auto& [key, mail] : in[from].jobs) {
       Job& job = jobs_.at(key);
       job.sites.define(mail.sites);
@@ -200,54 +294,36 @@ std::vector<std::string> Coordinator::job_ids() const {
   return ids;
 }
 
-std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
-  const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find(jobs_, job_id, [](const auto& entry) { return entry.second.info.id; });
-  if (found == jobs_.end()) return std::nullopt;
-  const Job& job = found->second;
-  JobReport report{.job = job.info};
-  job.sources.describe(report, job.ended.value_or(now_), job.ended.has_value());
-  History history = job.totals.history();
-  job.findings.standstill().chart(history);
-  job.totals.describe(report, job.ended.has_value(), history);
-  report.sites = job.sites.report();
-  report.findings = job.findings.report();
-  if (!job.totals.all_ranks_seen() && (job.ended || now_ - job.opened > kWaitForUnseenRanks)) {
-    report.notes.insert(report.notes.begin(),
-                        "Nothing was seen of " + describe_ranks(report.unseen_ranks()) +
-                            ". Likely causes: a node without a collector, a program that is linked statically or "
-                            "started without the preload, or an end before MPI_Init returned.");
-  }
-  report.partition = {.aggregators = settings_.aggregators,
-                      .epoch = job.plan ? job.plan->stamp.epoch : 0,
-                      .owners = job.plan ? job.plan->owners : job.next_owners.value_or(Owners{}),
-                      .moved_ranks = job.moved_ranks};
-  job.gauge.describe(report.partition);
-  if (job.kernel) describe_kernel(*job.kernel, report);
-  return report;
+const Coordinator::Job* Coordinator::find(const std::string& job_id) const {
+  const auto found = std::ranges::find_if(jobs_, [&](const auto& entry) { return entry.second.info.id == job_id; });
+  return found == jobs_.end() ? nullptr : &found->second;
 }
 
-void Coordinator::describe_kernel(const KernelRecord& kernel, JobReport& report) const {
-  report.kernel = kernel.report();
-  report.findings = kernel.findings();
-  report.efficiency.reset();
-  if (report.kernel->state.fate > KernelFate::kLeft) report.state = JobState::kAborted;
-  for (Cell& cell : report.kernel->cells) {
+std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
+  const std::scoped_lock lock(mutex_);
+  const Job* job = find(job_id);
+  if (job == nullptr) return std::nullopt;
+  JobReport report = job->report(now_);
+  report.partition.aggregators = settings_.aggregators;
+  for (Cell& cell : report.kernel ? std::span(report.kernel->cells) : std::span<Cell>()) {
     for (const JobKey key : cell.jobs) {
       if (const auto started = jobs_.find(key); started != jobs_.end()) cell.job_ids.push_back(started->second.info.id);
     }
   }
+  return report;
 }
 
 std::optional<std::string> Coordinator::user_of(const std::string& job_id) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find(jobs_, job_id, [](const auto& entry) { return entry.second.info.id; });
-  return found == jobs_.end() ? std::nullopt : std::optional(found->second.info.user);
+  const Job* job = find(job_id);
+  return job == nullptr ? std::nullopt : std::optional(job->info.user);
 }
 
-RefusedFrames Coordinator::refused_frames() const {
+Health Coordinator::health() const {
   const std::scoped_lock lock(mutex_);
-  return refused_;
+  Health health = health_;
+  roll_call_.describe(health, now_);
+  return health;
 }
 
 }  // namespace waitline

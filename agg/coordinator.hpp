@@ -4,14 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "agg/blame/window_schedule.hpp"
-#include "agg/findings/findings.hpp"
-#include "agg/findings/kernel_record.hpp"
-#include "agg/job_sources.hpp"
-#include "agg/job_totals.hpp"
+#include "agg/job_record.hpp"
 #include "agg/mail.hpp"
-#include "agg/partition/partition_gauge.hpp"
-#include "agg/partition/rolling_partition.hpp"
+#include "agg/roll_call.hpp"
 
 namespace waitline {
 
@@ -25,16 +20,23 @@ struct CoordinatorSettings {
   FindingSettings findings;
   std::size_t window_bytes = 128U << 20U;  // what one job's window may need, on all aggregators together
   bool is_archive = false;
+  bool records = false;  // whether there is a flight recorder
 };
 
 class Coordinator final : public ReportSource {
  public:
-  enum class Standing : std::uint8_t { kRunning, kEnded, kRefused };
+  enum class Standing : std::uint8_t {
+    kRunning,
+    kClosing,  // a source has closed, and no checkpoint says so yet
+    kEnded,
+    kRefused
+  };
 
   explicit Coordinator(const CoordinatorSettings& settings) : settings_(settings) {}
 
   Standing hear(const Announcement& announcement, JobTime now);
   void hear(const KernelUpdate& update);
+  void hear_from(const std::string& node, JobTime now);
   /// The plan that every aggregator has adopted, or null. Only for the thread that takes the steps.
   [[nodiscard]] const Plan* plan(JobKey job) const;
   /// Makes this the job's next plan.
@@ -43,6 +45,28 @@ class Coordinator final : public ReportSource {
   void note_read(JobKey job, JobTime frontier) { jobs_.at(job).windows.note_read(frontier); }
   /// Ends every job in the next step, with what has arrived, and then stops the aggregators.
   void stop();
+  /// Stops them after the next step, and leaves the jobs to their successors.
+  void suspend();
+
+  /// These are only for the thread that takes the steps.
+  void order_checkpoint() { checkpoint_due_ = true; }
+  void note_kept(bool will_keep);
+  [[nodiscard]] bool has_unkept_close() const {
+    return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.sources.has_unkept_close(); });
+  }
+  [[nodiscard]] const JobRecords& records() const { return jobs_; }
+  void adopt(JobRecords records);
+  /// Makes adopted jobs fit these aggregators, and returns their plans.
+  Orders resume(JobTime now);
+
+  /// These are for any thread. The first returns the recording's number, or throws std::runtime_error with the cause.
+  std::uint32_t order_recording(const std::string& job_id);
+  void tell(News news);
+  template <class Change>
+  void change_health(Change change) {
+    const std::scoped_lock lock(mutex_);
+    change(health_);
+  }
 
   Orders give_orders(JobTime now);
   void take_results(const Orders& orders, const Post& in);
@@ -55,41 +79,34 @@ class Coordinator final : public ReportSource {
   [[nodiscard]] std::vector<std::string> job_ids() const override;
   [[nodiscard]] std::optional<JobReport> report(const std::string& job_id) const override;
   [[nodiscard]] std::optional<std::string> user_of(const std::string& job_id) const override;
-  [[nodiscard]] RefusedFrames refused_frames() const override;
+  [[nodiscard]] Health health() const override;
 
  private:
-  struct Job {
-    JobInfo info;
-    JobTime opened{};
-    std::optional<JobTime> ended;
-    std::optional<Plan> plan;
-    std::optional<Owners> next_owners;
-    JobSources sources;
-    JobTotals totals;
-    SiteTable sites;
-    WindowSchedule windows;
-    Findings findings;
-    std::optional<KernelRecord> kernel;
-    PartitionGauge gauge;
-    std::optional<RollingPartition> partition;
-    std::uint64_t moved_ranks = 0;
-  };
+  using Job = JobRecord;
 
   bool open(const JobInfo& info, JobTime now);
   [[nodiscard]] AggregatorRank least_busy() const;
   [[nodiscard]] bool is_over(const Job& job) const;
   void judge(Job& job);
-  void announce(const Job& job, const Finding& finding);
-  void describe_kernel(const KernelRecord& kernel, JobReport& report) const;
+  void announce(Job& job, const Finding& finding);
+  [[nodiscard]] bool has_room_for(const JobInfo& info) const;
+  void lay_out(Job& job, JobTime now);
+  [[nodiscard]] const Job* find(const std::string& job_id) const;
 
   CoordinatorSettings settings_;
   mutable std::mutex mutex_;  // exporters read from their own threads
-  std::map<JobKey, Job> jobs_;
-  RefusedFrames refused_;
+  JobRecords jobs_;
+  Health health_;
+  RollCall roll_call_;
+  std::vector<RecordingOrder> recordings_;
   std::vector<News> news_;
   JobTime now_{};
   std::uint64_t steps_ = 0;
   bool stopping_ = false;
+  bool suspending_ = false;
+  bool checkpoint_due_ = false;
+  bool keeps_ = false;
+  JobTime kept_at_{};
 };
 
 }  // namespace waitline

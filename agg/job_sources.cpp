@@ -14,13 +14,34 @@ constexpr std::size_t kSilentNodesNamed = 3;
 
 }  // namespace
 
+std::vector<WorldRank> JobSources::take_over(const Announcement& announcement) {
+  std::vector<WorldRank> ranks;
+  std::erase_if(sources_, [&](const auto& entry) {
+    const NodeReport& node = entry.second.node;
+    if (node.name != announcement.node ||
+        std::ranges::find_first_of(node.ranks, announcement.ranks) == node.ranks.end())
+      return false;
+    ranks = node.ranks;
+    return true;
+  });
+  return ranks;
+}
+
+void JobSources::resume(JobTime now) {
+  for (auto& [id, source] : sources_) source.heard = now;
+}
+
 bool JobSources::hear(const Announcement& announcement, JobTime now) {
   if (sources_.size() == kMaxSourcesPerJob && !sources_.contains(announcement.source)) return false;
+  const std::vector<WorldRank> earlier =
+      sources_.contains(announcement.source) ? sources_.at(announcement.source).node.ranks : take_over(announcement);
   Source& source = sources_[announcement.source];
+  unkept_close_ = unkept_close_ || (announcement.closed && !source.closed);
   if (!source.closed || !announcement.closed) source.heard = now;
   source.closed = announcement.closed;
   source.node.name = announcement.node;
-  source.node.ranks = announcement.ranks;
+  source.node.ranks.clear();
+  std::ranges::set_union(earlier, announcement.ranks, std::back_inserter(source.node.ranks));
   source.node.clock_uncertainty = announcement.clock_uncertainty;
   source.node.sampling_problem = announcement.sampling_problem;
   for (const std::string& note : announcement.notes) {

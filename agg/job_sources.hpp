@@ -22,15 +22,35 @@ class JobSources {
   [[nodiscard]] std::string sampling_problem(WorldRank rank) const;
   void describe(JobReport& report, JobTime now, bool ended) const;
 
+  /// Whether a source has closed since the last note_kept().
+  [[nodiscard]] bool has_unkept_close() const { return unkept_close_; }
+  void note_kept() { unkept_close_ = false; }
+  /// The time for which the aggregators were down is no silence of the collectors'.
+  void resume(JobTime now);
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(sources_, notes_);
+  }
+
  private:
   struct Source {
     NodeReport node;
     JobTime heard{};
     bool closed = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(node, heard, closed);
+    }
   };
+
+  /// A collector that restarts is a new source, with some or all of the ranks of the old one.
+  std::vector<WorldRank> take_over(const Announcement& announcement);
 
   std::map<SourceId, Source> sources_;
   std::set<std::string> notes_;
+  bool unkept_close_ = false;
 };
 
 }  // namespace waitline

@@ -9,8 +9,13 @@ namespace {
 
 void note_losses(JobReport& report) {
   const Losses& losses = report.losses;
-  if (losses.dropped > 0) {
-    report.notes.push_back(counted(losses.dropped, "event was", "events were") +
+  if (losses.skipped > 0) {
+    report.notes.push_back(
+        counted(losses.skipped, "event was", "events were") +
+        " lost when a collector or the aggregators restarted, and counted as dropped. The waits are lower bounds.");
+  }
+  if (losses.dropped > losses.skipped) {
+    report.notes.push_back(counted(losses.dropped - losses.skipped, "event was", "events were") +
                            " dropped, so the waits are lower bounds. The efficiency is not affected.");
   }
   if (losses.unmatched > 0) {
@@ -27,8 +32,9 @@ void note_losses(JobReport& report) {
 
 void JobTotals::add(const Ledger& ledger) {
   ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.at(rank) += times; });
+  const RankGroups groups(static_cast<std::uint32_t>(statuses_.size()));
   for (const Edge& edge : ledger.edges)
-    matrix_[groups_.of(edge.from) * groups_.count() + groups_.of(edge.to)] += edge.traffic;
+    matrix_[groups.of(edge.from) * groups.count() + groups.of(edge.to)] += edge.traffic;
   history_.merge(ledger.history);
   ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
     std::optional<RankStatus>& known = statuses_.at(rank);
@@ -71,6 +77,7 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   report.analysed = analysed_;
   report.traffic = traffic_;
   report.losses = losses_;
+  report.losses.dropped += losses_.skipped;
   report.matrix = matrix_;
   report.ranks.resize(statuses_.size());
   JobTime first = JobTime::max();

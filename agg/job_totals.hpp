@@ -10,12 +10,7 @@ namespace waitline {
 
 class JobTotals {
  public:
-  explicit JobTotals(std::uint32_t ranks)
-      : by_rank_(ranks),
-        statuses_(ranks),
-        groups_(ranks),
-        matrix_(std::size_t{groups_.count()} * groups_.count()),
-        history_(groups_.count(), History::kFinestLevel) {}
+  explicit JobTotals(std::uint32_t ranks = 0) : JobTotals(ranks, RankGroups(ranks).count()) {}
 
   void add(const Ledger& ledger);
 
@@ -26,12 +21,22 @@ class JobTotals {
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] bool lost_events() const;
 
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(by_rank_, statuses_, matrix_, history_, ranks_seen_, analysed_, traffic_, losses_);
+  }
+
  private:
+  JobTotals(std::uint32_t ranks, std::uint32_t groups)
+      : by_rank_(ranks),
+        statuses_(ranks),
+        matrix_(std::size_t{groups} * groups),
+        history_(groups, History::kFinestLevel) {}
   [[nodiscard]] std::optional<Efficiency> efficiency(std::vector<WorldRank>& left_out) const;
 
   std::vector<MetricTimes> by_rank_;
   Statuses statuses_;
-  RankGroups groups_;
+
   std::vector<Traffic> matrix_;
   History history_;
   std::size_t ranks_seen_ = 0;

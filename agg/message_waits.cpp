@@ -15,6 +15,7 @@ constexpr bool waits_for_peer(Role role) {
 }  // namespace
 
 void MessageWaits::follow_polls(const Event& event) {
+  if (event.kind == EventKind::kRegion) return;
   if (!polls_.empty() && polls_.back().thread != event.thread) polls_.clear();
   if (event.role == Role::kPoll && event.kind == EventKind::kCall) {
     if (polls_.size() < kMaxEmptyPolls) polls_.push_back({event.enter, event.exit, event.site, event.thread});

@@ -100,6 +100,13 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
   return true;
 }
 
+void RankState::skip_to(std::uint64_t position, Ledger& ledger) {
+  if (position <= next_position_) return;
+  ledger.losses.skipped += position - std::exchange(next_position_, position);
+  forget_requests(ledger);
+  timeline_.note_gap();
+}
+
 void RankState::observe(const Run& run, Ledger& ledger) {
   if (!run.status || run.status->observed < observed_) return;
   ledger.statuses[raw(rank_)] = *run.status;

@@ -18,6 +18,8 @@ class RankState {
 
   /// Takes the event at this position of the rank's own stream. Returns false if it has taken it before.
   bool apply(std::uint64_t position, const Event& event, Ledger& ledger);
+  /// Counts the events before this position that never came.
+  void skip_to(std::uint64_t position, Ledger& ledger);
   /// Takes a half of a peer's, unless it has taken it before.
   void deliver(const Copy& copy, Ledger& ledger);
 
@@ -36,6 +38,7 @@ class RankState {
   static constexpr int kPrefetchStages = 3;
 
   [[nodiscard]] WorldRank rank() const { return rank_; }
+  [[nodiscard]] std::uint64_t next_position() const { return next_position_; }
   Timeline& timeline() { return timeline_; }
   [[nodiscard]] std::size_t pending() const { return halves_ + open_sends_.size() + held_.size() + waits_.pending(); }
 

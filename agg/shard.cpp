@@ -18,11 +18,12 @@ void move_append(std::vector<Value>& from, std::vector<Value>& to) {
 
 }  // namespace
 
-Shard::Shard(Plan plan, Seat seat, std::size_t max_pending)
+Shard::Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap)
     : plan_(std::move(plan)),
       seat_(seat),
       groups_(static_cast<std::uint32_t>(plan_.owners.size())),
       max_pending_(max_pending),
+      tap_(tap),
       ranks_(plan_.owners.size()),
       outgrows_cache_(ranks_.size() > kRanksInCache * seat.count),
       copies_to_mail_(seat.count) {}
@@ -75,7 +76,7 @@ bool Shard::is_well_formed(const Batch& batch) const {
 Shard::Verdict Shard::accept(Batch& batch) {
   if (batch.stamp != plan_.stamp) return Verdict::kOutOfTurn;
   if (!is_well_formed(batch)) return Verdict::kMalformed;
-  std::uint64_t& last = last_batch_[raw(batch.source)];
+  std::uint64_t& last = progress_[raw(batch.source)].applied;
   if (batch.number <= last) return Verdict::kApplied;
   if (batch.previous > last) return Verdict::kOutOfTurn;
   last = batch.number;
@@ -108,6 +109,10 @@ RankState& Shard::state_of(WorldRank rank) {
 
 void Shard::apply(const Run& run) {
   RankState& state = state_of(run.rank);
+  state.skip_to(run.first_position, ledger_);
+  if (const std::uint64_t seen = state.next_position() - run.first_position;
+      tap_ != nullptr && seen < run.events.size())
+    tap_->take(plan_.job, run.rank, state.next_position(), std::span(run.events).subspan(seen));
   std::uint64_t position = run.first_position;
   for (const Event& event : run.events) {
     const bool stays_here = event.concerns_peer() && plan_.owner(event.message.envelope.peer) == seat_.rank;
@@ -203,7 +208,7 @@ void Shard::take_wholes(const JobMail& mail) {
 void Shard::change_plan(const Plan& plan, Post& out) {
   hand_out_waits();
   plan_ = plan;
-  last_batch_.clear();
+  progress_.clear();
   for (const CollectiveEntry& entry : collectives_.take_entries()) {
     mail_to(plan_.owner(entry.arrival.rank), out).moved_entries.push_back(entry);
   }
@@ -215,7 +220,21 @@ void Shard::change_plan(const Plan& plan, Post& out) {
   });
 }
 
+void Shard::send_saved(SavedShard saved, Post& out) const {
+  for (MovedRank& moved : saved.ranks)
+    mail_to(plan_.owner(moved.state->rank()), out).moved_ranks.push_back(std::move(moved));
+  for (const CollectiveEntry& entry : saved.entries)
+    mail_to(plan_.owner(entry.arrival.rank), out).moved_entries.push_back(entry);
+  if (!saved.legacy.roots.empty()) mail_to(plan_.owners.front(), out).moved_legacy = std::move(saved.legacy);
+  mail_to(kFirstAggregator, out).ledger = std::move(saved.ledger);
+}
+
+void Shard::note_kept() {
+  progress_.for_each([](std::uint64_t, Progress& progress) { progress.kept = progress.applied; });
+}
+
 void Shard::take_moved(JobMail& mail) {
+  if (mail.moved_legacy) legacy_ = std::move(*mail.moved_legacy);
   for (MovedRank& moved : mail.moved_ranks) {
     owned_.push_back(moved.state.get());
     added_since_count_ += moved.state->pending();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agg/blame/window.hpp"
+#include "agg/event_tap.hpp"
 #include "agg/mail.hpp"
 
 namespace waitline {
@@ -13,7 +14,7 @@ class Shard {
  public:
   enum class Verdict : std::uint8_t { kApplied, kOutOfTurn, kMalformed };
 
-  Shard(Plan plan, Seat seat, std::size_t max_pending);
+  Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap);
 
   /// Applies a collector's batch if it follows the last one. A batch that was applied before counts as applied.
   Verdict accept(Batch& batch);
@@ -35,9 +36,29 @@ class Shard {
   void take_moved(JobMail& mail);
   void end_step();
 
+  /// Between steps. It writes what a SavedShard reads.
+  template <class Archive>
+  void save_to(Archive& archive) {
+    hand_out_waits();
+    archive(std::uint64_t{owned_.size()});
+    for (const RankState* state : owned_) archive(state->rank(), *state);
+    archive(collectives_.entries(), ledger_, legacy_);
+  }
+  /// Mails its contents to their owners under this shard's plan.
+  void send_saved(SavedShard saved, Post& out) const;
+  /// A checkpoint holds all that was applied so far.
+  void note_kept();
+  [[nodiscard]] std::uint64_t last_kept(SourceId source) { return progress_[raw(source)].kept; }
+
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
  private:
+  /// Batch numbers.
+  struct Progress {
+    std::uint64_t applied;
+    std::uint64_t kept;
+  };
+
   [[nodiscard]] bool owns(WorldRank rank) const { return raw(rank) < ranks_.size() && plan_.owner(rank) == seat_.rank; }
   [[nodiscard]] bool is_well_formed(const Batch& batch) const;
   RankState& state_of(WorldRank rank);
@@ -55,6 +76,7 @@ class Shard {
   Seat seat_;
   RankGroups groups_;
   std::size_t max_pending_;
+  EventTap* tap_;
   std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others
   std::vector<RankState*> owned_;
   bool blames_ = true;
@@ -65,7 +87,7 @@ class Shard {
   Ledger ledger_;
   std::optional<Window> window_;
   Legacy legacy_;
-  FlatMap<std::uint64_t> last_batch_;  // by source, under this plan
+  FlatMap<Progress> progress_;  // by source, under this plan
   std::vector<std::vector<Copy>> copies_to_mail_;
   std::vector<Site> new_sites_;
   std::size_t added_since_count_ = 0;  // an upper bound on the growth of what is pending

@@ -12,6 +12,7 @@ class SiteTable {
   void define(const std::vector<Site>& sites);
   void add(const Ledger& ledger);
 
+  [[nodiscard]] const std::unordered_map<SiteId, Site>& all() const { return sites_; }
   /// Null until the site is defined, and for a stretch.
   [[nodiscard]] const Site* find(SiteId id) const;
   /// The origin, as Whereabouts has it, of a call path. A call is its own.
@@ -24,6 +25,11 @@ class SiteTable {
 
   /// The sites that have totals, and their ancestors.
   [[nodiscard]] std::map<SiteId, SiteReport> report() const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(sites_, stretches_, totals_);
+  }
 
  private:
   [[nodiscard]] std::string landmark(SiteId id) const;

@@ -22,6 +22,14 @@ inline std::vector<std::string> share(Team& team, const std::string& bytes) {
   return all;
 }
 
+/// Every member says what went wrong, or nothing, and all learn of the first.
+inline std::string first_failure(Team& team, const std::string& own) {
+  for (const std::string& failure : share(team, own)) {
+    if (!failure.empty()) return failure;
+  }
+  return "";
+}
+
 /// A single aggregator needs no MPI, and must not initialise it: inside a job step it would join the user's job.
 class SoloTeam final : public Team {
  public:

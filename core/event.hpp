@@ -92,6 +92,10 @@ struct CollectivePart {
 /// Init and Finalize count as the only collective on a communicator of their own.
 inline constexpr std::uint64_t kInitComm = 1;
 inline constexpr std::uint64_t kFinalizeComm = 2;
+inline constexpr std::uint64_t kWorldComm = combine(0, "world");
+
+/// A communicator as an Envelope names it.
+constexpr std::uint32_t short_id(std::uint64_t comm) { return static_cast<std::uint32_t>(comm) | 1U; }
 
 template <class TimeType, class Site>
 struct BasicEvent {

@@ -94,14 +94,16 @@ struct FindingSettings {
   Duration stall_after = 10s;
 };
 
-/// A finding has appeared, cleared, or become a stall.
+/// A finding has appeared, cleared, or become a stall; or, with a message, something else has happened.
 struct News {
   std::string job_id;
   Finding finding;
+  std::string message;
+  bool is_failure = false;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(job_id, finding);
+    archive(job_id, finding, message, is_failure);
   }
 };
 

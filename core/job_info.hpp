@@ -11,16 +11,31 @@
 
 namespace waitline {
 
+/// Empty outside Slurm.
+struct SlurmIds {
+  std::string job;
+  std::string step;        // empty under mpirun
+  std::string array_task;  // as in "4711_3"
+  std::uint32_t restarts = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(job, step, array_task, restarts);
+  }
+};
+
 struct JobInfo {
   JobKey key{};
   std::string id;
   std::string program;
   std::string user;
   std::uint32_t ranks = 0;
+  std::string name;  // the batch system's
+  SlurmIds slurm;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(key, id, program, user, ranks);
+    archive(key, id, program, user, ranks, name, slurm);
   }
 };
 
@@ -41,6 +56,7 @@ struct Acknowledgement {
   JobKey job{};
   PlanStamp stamp;
   std::uint64_t number = 0;  // this batch and all before it are applied
+  std::uint64_t kept = 0;    // these need never be sent again: a checkpoint holds them, or none is written
 };
 
 }  // namespace waitline

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/finding.hpp"
+#include "core/health.hpp"
 #include "core/job_info.hpp"
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
@@ -55,18 +56,21 @@ struct Losses {
   std::uint64_t unmatched = 0;   // message halves whose partner never came
   std::uint64_t incomplete = 0;  // entries into a collective of which some member's entry never came
 
+  std::uint64_t skipped = 0;  // events that went with a collector or aggregator, before a checkpoint held them
+
   bool operator==(const Losses&) const = default;
 
   Losses& operator+=(const Losses& other) {
     dropped += other.dropped;
     unmatched += other.unmatched;
     incomplete += other.incomplete;
+    skipped += other.skipped;
     return *this;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(dropped, unmatched, incomplete);
+    archive(dropped, unmatched, incomplete, skipped);
   }
 };
 
@@ -204,27 +208,6 @@ struct JobReport {
   }
 };
 
-/// Frames that the aggregators did not accept, by cause.
-struct RefusedFrames {
-  std::uint64_t malformed = 0;
-  std::uint64_t oversized = 0;
-  std::uint64_t wrong_version = 0;
-  std::uint64_t over_limit = 0;
-
-  RefusedFrames& operator+=(const RefusedFrames& other) {
-    malformed += other.malformed;
-    oversized += other.oversized;
-    wrong_version += other.wrong_version;
-    over_limit += other.over_limit;
-    return *this;
-  }
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(malformed, oversized, wrong_version, over_limit);
-  }
-};
-
 /// Where exporters read results. Its methods may be called from any thread.
 class ReportSource {
  public:
@@ -236,7 +219,7 @@ class ReportSource {
     const std::optional<JobReport> found = report(job_id);
     return found ? std::optional(found->job.user) : std::nullopt;
   }
-  [[nodiscard]] virtual RefusedFrames refused_frames() const = 0;
+  [[nodiscard]] virtual Health health() const = 0;
 };
 
 }  // namespace waitline

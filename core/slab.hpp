@@ -52,8 +52,11 @@ class Slab {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(used_, live_, first_free_);
-    if (used_ > capacity_ && !reserve(used_)) std::abort();
-    for (Slot slot = 0; slot < used_; ++slot) archive(nodes_[slot].value, nodes_[slot].next_free);
+    for (Slot slot = 0; slot < used_; ++slot) {
+      // It grows as it loads, since the count may be wrong.
+      if (slot == capacity_ && !reserve(std::min(used_, std::max(8U, capacity_ * 2)))) std::abort();
+      archive(nodes_[slot].value, nodes_[slot].next_free);
+    }
   }
 
  private:

@@ -1,6 +1,8 @@
 #include "core/text.hpp"
 
 #include <array>
+#include <cctype>
+#include <charconv>
 
 #include "core/limits.hpp"
 
@@ -64,6 +66,35 @@ std::string counted(std::uint64_t count, std::string_view singular, std::string_
   text += ' ';
   if (count == 1) return text.append(singular);
   return plural.empty() ? text.append(singular) + "s" : text.append(plural);
+}
+
+std::string file_name_for(std::string_view text) {
+  constexpr std::size_t kMostBytes = 160;
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string name;
+  for (const unsigned char letter : text) {
+    if (name.size() >= kMostBytes) break;
+    if ((letter < 0x80 && std::isalnum(letter) != 0) || letter == '_' ||
+        (!name.empty() && (letter == '-' || letter == '.'))) {
+      name += static_cast<char>(letter);
+    } else {
+      name += {'%', kDigits[letter >> 4U], kDigits[letter & 15U]};
+    }
+  }
+  return name;
+}
+
+std::string text_of_file_name(std::string_view name) {
+  std::string text;
+  for (std::size_t index = 0; index < name.size(); ++index) {
+    auto letter = static_cast<unsigned char>(name[index]);
+    if (letter == '%' && index + 2 < name.size()) {
+      std::from_chars(&name[index + 1], &name[index + 2] + 1, letter, 16);
+      index += 2;
+    }
+    text += static_cast<char>(letter);
+  }
+  return printable(text);
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

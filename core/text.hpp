@@ -20,6 +20,11 @@ std::string describe_ranks(std::span<const WorldRank> ranks);
 /// "1 event" or "12,345 events".
 std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural = {});
 
+/// A file name for users' text: all but letters, digits, "-", "_" and inner dots become "%XX". It may be cut short.
+std::string file_name_for(std::string_view text);
+/// The other way, as printable text.
+std::string text_of_file_name(std::string_view name);
+
 std::string_view base_name(std::string_view path);
 
 }  // namespace waitline

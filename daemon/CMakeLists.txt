@@ -1,9 +1,26 @@
-add_executable(waitline aggregator_role.cpp analysis.cpp archive_analysis.cpp attach.cpp child.cpp job_environment.cpp kernel_daemon.cpp main.cpp
-                        other_nodes.cpp private_team.cpp rank_agent.cpp replay.cpp report_output.cpp run.cpp
-                        services.cpp signal_witness.cpp signals.cpp top.cpp web.cpp)
-target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}" WAITLINE_MPIRUN="${MPIRUN}"
-                                            WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}")
-target_link_libraries(waitline PRIVATE waitline_agg_ranks waitline_attach waitline_exporters waitline_node waitline_otf2 CLI11::CLI11
-                                       spdlog::spdlog)
+add_library(waitline_commands STATIC access.cpp aggregator_role.cpp analysis.cpp archive_analysis.cpp ask.cpp attach.cpp child.cpp
+            doctor.cpp job_commands.cpp job_environment.cpp kernel_daemon.cpp other_nodes.cpp private_team.cpp
+            rank_agent.cpp replay.cpp report_output.cpp report_routes.cpp report_store.cpp run.cpp services.cpp
+            sidecar.cpp signal_witness.cpp signals.cpp top.cpp web.cpp
+            archives/archivist.cpp archives/assembly.cpp archives/event_blocks.cpp archives/event_spool.cpp
+            archives/flight_recorder.cpp)
+target_compile_definitions(waitline_commands PRIVATE WAITLINE_MPIRUN="${MPIRUN}" WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}")
+target_link_libraries(waitline_commands PUBLIC waitline_agg_ranks waitline_attach waitline_exporters waitline_node waitline_otf2
+                      spdlog::spdlog PRIVATE nlohmann_json::nlohmann_json PkgConfig::SYSTEMD)
+
+add_executable(waitline cli/configuration.cpp cli/main.cpp cli/shell_help.cpp)
+target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(waitline PRIVATE waitline_commands CLI11::CLI11 PkgConfig::TOML)
 add_dependencies(waitline waitline_probe)
 install(TARGETS waitline RUNTIME DESTINATION bin)
+
+# These mostly wire other layers together, and optimising them fully takes long.
+foreach(target waitline_commands waitline)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
+add_custom_command(TARGET waitline POST_BUILD BYPRODUCTS waitline.1.gz waitline.bash
+                   COMMAND waitline manual-page | gzip -9n > waitline.1.gz
+                   COMMAND waitline bash-completion > waitline.bash)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/waitline.1.gz DESTINATION share/man/man1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/waitline.bash DESTINATION share/bash-completion/completions RENAME waitline)

@@ -17,9 +17,9 @@ constexpr const char* kAnyInterface = "tcp://0.0.0.0:0";
 
 class EmbeddedAnalysis final : public Analysis {
  public:
-  EmbeddedAnalysis(Network& network, const RunOptions& options)
-      : role_(network, team_, network.key() ? kAnyInterface : "inproc://aggregator",
-              {.http = options.http, .team = options.team, .keep_ended = Duration::max()},
+  EmbeddedAnalysis(Network& network, const OwnLink& link, const RunOptions& options)
+      : role_(network, team_, link.spans_nodes ? kAnyInterface : "inproc://aggregator",
+              {.http = options.http, .team = options.team, .archives = options.archives, .keep_ended = Duration::max()},
               Web::IfTaken::kUseAnotherPort),
         thread_([this](const std::stop_token& stop) { serve(stop); }) {
     endpoint = role_.endpoint();
@@ -46,7 +46,7 @@ class EmbeddedAnalysis final : public Analysis {
     try {
       const auto keep = [&](const std::vector<News>& news) {
         const std::scoped_lock lock(mutex_);
-        if (news_.size() < kMaxNotes) news_.insert(news_.end(), news.begin(), news.end());
+        if (news_.size() < 2 * kMaxJobs) news_.insert(news_.end(), news.begin(), news.end());
       };
       role_.serve([&] { return stop.stop_requested(); }, keep, kGraceForOtherNodes);
     } catch (const std::exception& error) {
@@ -63,26 +63,44 @@ class EmbeddedAnalysis final : public Analysis {
   std::jthread thread_;
 };
 
+std::vector<std::string> arguments_for(const OwnLink& link, const ArchiveOptions& archives) {
+  return {"aggregator",
+          "--link",
+          link.spans_nodes ? kAnyInterface : "127.0.0.1:0",
+          "--whole-up-to",
+          "0",
+          "--keep-ended",
+          "1e9",
+          "--otf2",
+          archives.folder,
+          "--recorder",
+          archives.recorder_folder,
+          "--recorder-seconds",
+          std::to_string(seconds(archives.recorder_length)),
+          "--recorder-memory",
+          std::to_string(archives.recorder_mebibytes)};
+}
+
 class TeamAnalysis final : public Analysis {
  public:
-  TeamAnalysis(Network& network, const RunOptions& options, const Signals& signals)
-      : team_({"aggregator", "--link", network.key() ? kAnyInterface : "127.0.0.1:0", "--whole-up-to", "0",
-               "--keep-ended", "1e9"},
-              options.team, options.http, network.key(), signals) {
+  TeamAnalysis(const OwnLink& link, const RunOptions& options, const Signals& signals)
+      : team_(arguments_for(link, options.archives), options.team, options.http, link.key, signals),
+        writes_archives_(!options.archives.folder.empty()) {
     url = await("url");
     endpoint = await("endpoint");
   }
 
   std::vector<News> take_news() override {
-    const std::optional<std::string> news = team_.take("news-" + std::to_string(heard_));
-    if (!news) return {};
-    ++heard_;
-    return unpack_news(*news);
+    std::vector<News> all;
+    for (; const std::optional<std::string> news = team_.take("news-" + std::to_string(heard_)); ++heard_)
+      std::ranges::move(unpack_news(*news), std::back_inserter(all));
+    return all;
   }
 
   std::vector<JobReport> finish() override {
     team_.ask_to_stop();
-    return unpack_reports(await("reports"));
+    // An archive takes as long as it is large.
+    return unpack_reports(writes_archives_ ? team_.await("reports", [] {}) : await("reports"));
   }
 
  private:
@@ -93,18 +111,24 @@ class TeamAnalysis final : public Analysis {
   }
 
   PrivateTeam team_;
+  bool writes_archives_;
   std::size_t heard_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Analysis> start_analysis(Network& network, const RunOptions& options, const Signals& signals) {
+OwnLink::OwnLink(const TeamOptions& team, bool to_other_nodes) : spans_nodes(to_other_nodes) {
+  if (spans_nodes || team.aggregators > 1) key = LinkKey::generate();
+}
+
+std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const RunOptions& options,
+                                         const Signals& signals) {
   try {
-    if (options.team.aggregators > 1) return std::make_unique<TeamAnalysis>(network, options, signals);
+    if (options.team.aggregators > 1) return std::make_unique<TeamAnalysis>(link, options, signals);
   } catch (const std::runtime_error& error) {
     spdlog::warn("using one aggregator, since {} could not be started: {}", options.team.aggregators, error.what());
   }
-  return std::make_unique<EmbeddedAnalysis>(network, options);
+  return std::make_unique<EmbeddedAnalysis>(network, link, options);
 }
 
 }  // namespace waitline

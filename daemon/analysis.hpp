@@ -14,7 +14,7 @@ class Analysis {
  public:
   virtual ~Analysis() = default;
 
-  /// What has happened to findings since the last call.
+  /// What has happened since the last call. Archives come only with finish().
   virtual std::vector<News> take_news() = 0;
   /// Gives collectors on other nodes a moment to close, ends all jobs, and returns their reports.
   virtual std::vector<JobReport> finish() = 0;
@@ -23,7 +23,16 @@ class Analysis {
   std::string url;
 };
 
-/// If the network has a key, other nodes can connect.
-std::unique_ptr<Analysis> start_analysis(Network& network, const RunOptions& options, const Signals& signals);
+/// The link that one command makes for itself.
+struct OwnLink {
+  OwnLink(const TeamOptions& team, bool to_other_nodes);
+  [[nodiscard]] std::optional<LinkKeys> keys() const { return key ? std::optional(LinkKeys{*key}) : std::nullopt; }
+
+  bool spans_nodes;
+  std::optional<LinkKey> key;  // wherever it has a port, which other users could reach
+};
+
+std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const RunOptions& options,
+                                         const Signals& signals);
 
 }  // namespace waitline

@@ -9,6 +9,7 @@
 #include "collectors/node/ring_finder.hpp"
 #include "core/text.hpp"
 #include "daemon/analysis.hpp"
+#include "daemon/archives/archivist.hpp"
 #include "daemon/commands.hpp"
 #include "daemon/job_environment.hpp"
 #include "daemon/report_output.hpp"
@@ -29,8 +30,11 @@ class Attachment {
       : options_(options),
         ranks_(ranks_of_job(options.process)),
         without_ring_(ranks_),
-        analysis_(start_analysis(network_, options.run, signals_)),
-        collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->endpoint, host_name()}) {
+        link_(options.run.team, false),
+        network_(link_.keys()),
+        analysis_(start_analysis(network_, link_, options.run, signals_)),
+        collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->endpoint, host_name(),
+                              std::nullopt, Tenure::kLeased}) {
     for (const RankProcess& rank : ranks_) processes_.emplace_back(rank.id);
   }
 
@@ -87,18 +91,17 @@ class Attachment {
     while (node_now() < end && !interrupted() && job_runs() && !done()) {
       std::erase_if(without_ring_, [&](const RankProcess& rank) {
         std::optional<Handover> ring = find_ring(rank.id);
-        if (ring) collector_.admit(*ring, true);
+        if (ring) collector_.admit(*ring);
         return ring.has_value();
       });
       collector_.turn(signals_.file(), std::min<Duration>(20ms, end - node_now()));
-      for (const News& news : analysis_->take_news()) {
-        if (!options_.run.output.quiet) spdlog::warn("{}", describe(news));
-      }
+      for (const News& news : analysis_->take_news()) show_news(options_.run.output, news);
     }
   }
 
   void report() {
     std::vector<JobReport> reports = analysis_->finish();
+    for (const News& news : analysis_->take_news()) show_news(options_.run.output, news);
     if (reports.empty()) reports.push_back({.job = {.id = std::to_string(options_.process)}});
     for (JobReport& report : reports) {
       if (job_runs()) report.state = JobState::kRunning;
@@ -112,7 +115,8 @@ class Attachment {
   std::vector<RankProcess> ranks_;
   std::vector<RankProcess> without_ring_;
   std::vector<ProcessHandle> processes_;
-  Network network_{std::nullopt};
+  OwnLink link_;
+  Network network_;
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
   std::vector<std::string> notes_;
@@ -124,6 +128,7 @@ class Attachment {
 int attach_to_job(const AttachOptions& options) {
   check_http(options.run.http);
   check_output(options.run.output);
+  check_archives(options.run.archives);
   Attachment(options).watch();
   return 0;
 }

@@ -6,9 +6,11 @@
 
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include "core/text.hpp"
 #include "wire/file_descriptor.hpp"
+#include "wire/system.hpp"
 
 namespace waitline {
 namespace {
@@ -43,23 +45,26 @@ class Launch {
 
 }  // namespace
 
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+  reading = FileDescriptor(ends[0]);
+  writing = FileDescriptor(ends[1]);
+}
+
 Child::Child(const std::vector<std::string>& command, const Environment& environment,
              const std::function<void()>& prepare) {
   Launch launch(command, environment);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) launch.fail(errno);
-  const FileDescriptor failures(ends[0]);
-  {
-    const FileDescriptor report(ends[1]);
-    id_ = fork();
-    if (id_ < 0) launch.fail(errno);
-    if (id_ == 0) {
-      prepare();
-      const int error = launch.execute();
-      _exit(write(report.get(), &error, sizeof error) > 0 ? 127 : 126);
-    }
+  Pipe failures;
+  id_ = fork();
+  if (id_ < 0) launch.fail(errno);
+  if (id_ == 0) {
+    prepare();
+    const int error = launch.execute();
+    _exit(write(failures.writing.get(), &error, sizeof error) > 0 ? 127 : 126);
   }
-  if (int error = 0; read(failures.get(), &error, sizeof error) == sizeof error) {
+  failures.writing = FileDescriptor();
+  if (int error = 0; read(failures.reading.get(), &error, sizeof error) == sizeof error) {
     wait();
     launch.fail(error);
   }
@@ -80,6 +85,14 @@ int Child::wait() {
 
 void Child::signal(int number) const {
   if (!status_) kill(id_, number);
+}
+
+void Child::end(Duration patience) {
+  for (const int number : {SIGTERM, SIGKILL}) {
+    for (const NodeTime end = node_now() + patience; !status() && node_now() < end;) std::this_thread::sleep_for(5ms);
+    signal(number);
+  }
+  wait();
 }
 
 void execute(const std::vector<std::string>& command, const Environment& environment) {

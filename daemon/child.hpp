@@ -9,7 +9,9 @@
 #include <system_error>
 #include <vector>
 
+#include "core/time.hpp"
 #include "daemon/job_environment.hpp"
+#include "wire/file_descriptor.hpp"
 
 namespace waitline {
 
@@ -18,6 +20,13 @@ class CannotExecute : public std::system_error {
   using std::system_error::system_error;
   /// As a shell would report it.
   [[nodiscard]] int exit_status() const { return code().value() == ENOENT ? 127 : 126; }
+};
+
+/// Neither end is inherited.
+struct Pipe {
+  Pipe();
+  FileDescriptor reading;
+  FileDescriptor writing;
 };
 
 class Child {
@@ -30,6 +39,8 @@ class Child {
   std::optional<int> status();
   int wait();
   void signal(int number) const;
+  /// Gives it that long to end by itself, and as long again after SIGTERM.
+  void end(Duration patience);
 
  private:
   pid_t id_ = 0;

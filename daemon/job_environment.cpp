@@ -4,6 +4,9 @@
 
 #include <stdexcept>
 
+#include "core/text.hpp"
+#include "wire/address.hpp"
+
 namespace waitline {
 namespace {
 
@@ -27,6 +30,11 @@ Environment own_environment() {
 }
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string node_name() {
+  const char* name = std::getenv("SLURMD_NODENAME");
+  return name != nullptr && *name != '\0' ? printable(name) : host_name();
+}
 
 std::filesystem::path find_probe() {
   std::filesystem::path probe =

@@ -11,6 +11,8 @@ using Environment = std::map<std::string, std::string>;
 
 Environment own_environment();
 std::filesystem::path own_executable();
+/// Slurm's name for this node, or else the host's.
+std::string node_name();
 /// It lies at a fixed place relative to this executable. Throws std::runtime_error if it is missing.
 std::filesystem::path find_probe();
 void add_probe(Environment& environment, const std::string& socket_name);

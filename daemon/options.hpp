@@ -13,6 +13,8 @@ namespace waitline {
 struct HttpOptions {
   std::optional<Address> listen;
   bool allow_remote = false;
+  std::string token_file;
+  std::vector<std::string> see_all{"prometheus"};
   bool wanted = true;
 };
 
@@ -20,6 +22,19 @@ struct OutputOptions {
   std::string json_file;
   std::string html_file;
   bool quiet = false;
+};
+
+struct ArchiveOptions {
+  std::string folder;
+  std::string recorder_folder;
+  Duration recorder_length = 10s;
+  std::uint32_t recorder_mebibytes = 64;
+  bool for_one_command = true;  // then the first archive lies in `folder` itself
+};
+
+struct Retention {
+  std::uint32_t reports = 10'000;
+  std::uint32_t days = 90;
 };
 
 enum class Partition : bool { kRolling, kBlock };
@@ -40,6 +55,7 @@ struct RunOptions {
   Nodes nodes = Nodes::kAuto;
   HttpOptions http;
   OutputOptions output;
+  ArchiveOptions archives;
   bool abort_on_deadlock = false;
   std::vector<std::string> command;
 };
@@ -65,8 +81,27 @@ struct KernelDaemonOptions {
   pid_t kernel = 0;
 };
 
+/// How a command reaches a running Waitline.
+struct AskOptions {
+  std::optional<Address> server;
+  std::string socket_name;
+};
+
+struct ReportOptions {
+  AskOptions ask;
+  std::string job;
+  std::string state_folder;
+  bool as_json = false;
+};
+
+struct SidecarOptions {
+  std::string socket_name;
+  std::string host;
+  std::uint16_t port = 0;
+};
+
 struct TopOptions {
-  Address server{.port = kDefaultHttpPort};
+  AskOptions ask;
   Duration interval = 1s;
 };
 
@@ -75,13 +110,19 @@ struct CollectorOptions {
   std::string socket_name;
   std::string node;
   std::string key_file;
+  std::string aggregator_key_file;
 };
 
 struct AggregatorOptions {
   HttpOptions http;
   Address link{.port = kDefaultLinkPort};
   TeamOptions team;
+  ArchiveOptions archives;
   std::string key_file;
+  std::string allowed_keys;
+  std::string state_folder;
+  Retention retention;
+  bool supervised = false;  // by a `waitline aggregator --aggregators N`
   std::uint32_t whole_up_to = 128;
   Duration keep_ended = 5min;
 };

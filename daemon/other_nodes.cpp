@@ -30,7 +30,9 @@ bool may_span_nodes(const RunOptions& options, const Environment& environment) {
   if (options.nodes != Nodes::kAuto) return options.nodes == Nodes::kMany;
   constexpr std::array kHostLists{"PBS_NODEFILE", "LSB_HOSTS", "PE_HOSTFILE", "OMPI_MCA_orte_default_hostfile"};
   const auto slurm_nodes = environment.find("SLURM_JOB_NUM_NODES");
-  return (slurm_nodes != environment.end() && slurm_nodes->second != "1") ||
+  // After salloc, even a single node is another one than this.
+  return (slurm_nodes != environment.end() &&
+          (slurm_nodes->second != "1" || !environment.contains("SLURMD_NODENAME"))) ||
          std::ranges::any_of(kHostLists, [&](const char* name) { return environment.contains(name); }) ||
          std::ranges::any_of(options.command, names_hosts);
 }

@@ -1,6 +1,7 @@
 #include "daemon/private_team.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -10,8 +11,8 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "daemon/report_output.hpp"
 #include "wire/system.hpp"
+#include "wire/whole_file.hpp"
 
 namespace waitline {
 namespace {
@@ -64,9 +65,6 @@ PrivateTeam::Folder::~Folder() {
 
 PrivateTeam::PrivateTeam(std::vector<std::string> arguments, const TeamOptions& team, const HttpOptions& http,
                          const std::optional<LinkKey>& key, const Signals& signals) {
-  std::vector<std::string> command{
-      WAITLINE_MPIRUN, "--oversubscribe", "--bind-to", "none", "-n", std::to_string(team.aggregators),
-      own_executable()};
   arguments.insert(arguments.end(), {"--parent", folder_.path, "--partition",
                                      team.partition == Partition::kBlock ? "block" : "rolling"});
   arguments.insert(arguments.end(), {"--finding-share", std::to_string(team.findings.least_share), "--finding-seconds",
@@ -74,36 +72,40 @@ PrivateTeam::PrivateTeam(std::vector<std::string> arguments, const TeamOptions& 
                                      std::to_string(seconds(team.findings.stall_after))});
   if (http.listen) arguments.insert(arguments.end(), {"--listen", http.listen->text()});
   if (http.allow_remote) arguments.emplace_back("--allow-remote-http");
+  arguments.insert(arguments.end(),
+                   {"--token-file", http.token_file, "--see-all", fmt::format("{}", fmt::join(http.see_all, ","))});
   if (key) {
     key->write(folder_.path / "key");
     arguments.insert(arguments.end(), {"--key", folder_.path / "key"});
   }
-  command.insert(command.end(), arguments.begin(), arguments.end());
-
-  std::array<int, 2> ends{};
   const FileDescriptor log(open((folder_.path / "log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!log || pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot start the aggregators");
-  const FileDescriptor input(ends[0]);
-  lifeline_ = FileDescriptor(ends[1]);
+  if (!log) fail_on_file("write", folder_.path / "log", errno);
+  launch(team.aggregators, arguments, signals, log.get());
+}
+
+PrivateTeam::PrivateTeam(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals) {
+  launch(count, arguments, signals, STDERR_FILENO);
+}
+
+void PrivateTeam::launch(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals,
+                         int log) {
+  std::vector<std::string> command{WAITLINE_MPIRUN,       "--oversubscribe", "--bind-to", "none", "-n",
+                                   std::to_string(count), own_executable()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  Pipe input;
   launcher_.emplace(command, team_environment(folder_.path), [&] {
     signals.restore();
     setpgid(0, 0);  // Ctrl-C is for the user's job, whose report is still wanted
-    dup2(input.get(), STDIN_FILENO);
-    dup2(log.get(), STDOUT_FILENO);
-    dup2(log.get(), STDERR_FILENO);
+    dup2(input.reading.get(), STDIN_FILENO);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
   });
+  lifeline_ = std::move(input.writing);
 }
 
 PrivateTeam::~PrivateTeam() {
   ask_to_stop();
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    for (const NodeTime end = node_now() + kTimeToEnd; !launcher_->status() && node_now() < end;) {
-      std::this_thread::sleep_for(kLookForAnswer);
-    }
-    launcher_->signal(signal);
-  }
-  launcher_->wait();
+  launcher_->end(kTimeToEnd);
 }
 
 std::optional<std::string> PrivateTeam::peek(const std::string& name) const {
@@ -128,7 +130,7 @@ std::string PrivateTeam::await(const std::string& name, const std::function<void
 }
 
 void ParentLink::answer(const std::string& name, const std::string& contents) const {
-  write_file(folder_ / name, contents);
+  replace_file(folder_ / name, contents, Flush::kLater);
 }
 
 bool ParentLink::asks_to_stop() {

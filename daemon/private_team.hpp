@@ -20,6 +20,8 @@ class PrivateTeam {
   /// `arguments` are those of the waitline command that each rank runs.
   PrivateTeam(std::vector<std::string> arguments, const TeamOptions& team, const HttpOptions& http,
               const std::optional<LinkKey>& key, const Signals& signals);
+  /// For a service, whose ranks only write to its log.
+  PrivateTeam(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals);
   PrivateTeam(const PrivateTeam&) = delete;
   PrivateTeam& operator=(const PrivateTeam&) = delete;
   ~PrivateTeam();
@@ -28,6 +30,7 @@ class PrivateTeam {
   std::string await(const std::string& name, const std::function<void()>& meanwhile);
   [[nodiscard]] std::optional<std::string> peek(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> take(const std::string& name) const;
+  std::optional<int> wait_status() { return launcher_->status(); }
   void ask_to_stop() { lifeline_ = FileDescriptor(); }
 
  private:
@@ -40,6 +43,8 @@ class PrivateTeam {
 
     std::filesystem::path path;
   };
+
+  void launch(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals, int log);
 
   Folder folder_;
   FileDescriptor lifeline_;

@@ -42,8 +42,8 @@ Address find_aggregator(Environment& environment) {
     for (int file = 0; file < 1024; ++file) close(file);
     for (int file = 0; file <= STDERR_FILENO; ++file) open("/dev/null", O_RDWR);
     raise_file_limit();
-    Network network(key);
-    Collector collector(network, {socket_name, aggregator.endpoint(), host_name(), geteuid()});
+    Network network(LinkKeys{key});
+    Collector collector(network, {socket_name, aggregator.endpoint(), node_name(), geteuid()});
     const ProcessHandle launcher(daemon);
     while (!launcher.has_ended()) collector.turn(launcher.file(), 1s);
     collector.deliver(kDeliverAfterJob);

@@ -19,7 +19,12 @@ std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const R
   ArchiveAnalysis analysis(archive, team, options);
   std::optional<Web> web;
   if (options.http.listen && team.seat().rank == kFirstAggregator)
-    web.emplace(options.http, analysis.reports(), Web::IfTaken::kFail);
+    web.emplace(
+        options.http,
+        [&](const std::string& user, std::string_view, std::string_view path) {
+          return respond(JobsOfUser(analysis.reports(), user), path);
+        },
+        Web::IfTaken::kFail);
   analysis.run(show);
   return all_reports(analysis.reports());
 }

@@ -1,6 +1,7 @@
 #include "daemon/report_output.hpp"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,18 +9,16 @@
 #include <fstream>
 
 #include "core/text.hpp"
+#include "exporters/finding_text.hpp"
 #include "exporters/json.hpp"
 #include "exporters/page.hpp"
 #include "exporters/text_report.hpp"
+#include "wire/whole_file.hpp"
 
 namespace waitline {
 namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void cannot_write(const std::string& name, int error) {
-  throw std::system_error(error, std::generic_category(), "cannot write " + printable(name));
-}
 
 bool folder_is_writable(const fs::path& file) {
   return access(file.has_parent_path() ? file.parent_path().c_str() : ".", W_OK | X_OK) == 0;
@@ -41,27 +40,23 @@ std::string numbered(const std::string& name, std::size_t index) {
 void check_file(const std::string& name) {
   std::error_code ignored;
   if (name.empty() || name == "-") return;
-  if (fs::is_directory(name, ignored)) cannot_write(name, EISDIR);
+  if (fs::is_directory(name, ignored)) fail_on_file("write", name, EISDIR);
   if (fs::exists(name, ignored) ? access(name.c_str(), W_OK) != 0 : !folder_is_writable(name))
-    cannot_write(name, errno);
+    fail_on_file("write", name, errno);
 }
-
-}  // namespace
 
 void write_file(const std::string& name, const std::string& contents) {
   if (name == "-") {
-    if (std::fputs(contents.c_str(), stdout) < 0 || std::fflush(stdout) != 0) cannot_write("standard output", errno);
-    return;
+    if (std::fputs(contents.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+      fail_on_file("write", "standard output", errno);
+  } else if (is_replaceable(name)) {
+    replace_file(name, contents, Flush::kLater);
+  } else if (!(std::ofstream(name, std::ios::binary) << contents << std::flush)) {
+    fail_on_file("write", name, errno);
   }
-  const std::string draft = is_replaceable(name) ? name + ".part-" + std::to_string(getpid()) : name;
-  std::ofstream stream(draft, std::ios::binary);
-  stream << contents;
-  stream.close();
-  if (stream && (draft == name || std::rename(draft.c_str(), name.c_str()) == 0)) return;
-  const int error = errno;
-  if (draft != name) unlink(draft.c_str());
-  cannot_write(name, error);
 }
+
+}  // namespace
 
 std::vector<JobReport> all_reports(const ReportSource& source) {
   std::vector<JobReport> reports;
@@ -74,6 +69,11 @@ std::vector<JobReport> all_reports(const ReportSource& source) {
 void check_output(const OutputOptions& options) {
   check_file(options.json_file);
   check_file(options.html_file);
+}
+
+void show_news(const OutputOptions& options, const News& news) {
+  const bool is_deadlock = news.finding.reason == Reason::kDeadlock && news.finding.active;
+  if (!options.quiet || is_deadlock || news.is_failure) spdlog::warn("{}", describe(news));
 }
 
 void write_output(const OutputOptions& options, std::vector<JobReport> reports, std::FILE* text_stream) {

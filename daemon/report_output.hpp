@@ -12,10 +12,10 @@ std::vector<JobReport> all_reports(const ReportSource& source);
 
 /// Throws std::system_error if a file could not be written later. It changes no file.
 void check_output(const OutputOptions& options);
+/// With --quiet, only a deadlock or a failure.
+void show_news(const OutputOptions& options, const News& news);
+
 /// The job with the most rank time goes to the named file, and any others beside it. Throws std::system_error.
 void write_output(const OutputOptions& options, std::vector<JobReport> reports, std::FILE* text_stream);
-
-/// Replaces a regular file in one step, so that a reader never sees a part of it. "-" is standard output.
-void write_file(const std::string& name, const std::string& contents);
 
 }  // namespace waitline

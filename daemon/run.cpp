@@ -6,13 +6,14 @@
 #include "collectors/node/process_tree.hpp"
 #include "core/text.hpp"
 #include "daemon/analysis.hpp"
+#include "daemon/archives/archivist.hpp"
 #include "daemon/child.hpp"
 #include "daemon/commands.hpp"
 #include "daemon/other_nodes.hpp"
 #include "daemon/report_output.hpp"
+#include "daemon/sidecar.hpp"
 #include "daemon/signal_witness.hpp"
 #include "daemon/web.hpp"
-#include "exporters/finding_text.hpp"
 #include "wire/system.hpp"
 
 namespace waitline {
@@ -36,17 +37,22 @@ class Watch {
   explicit Watch(const RunOptions& options)
       : options_(options),
         witness_(signals_),
-        network_(may_span_nodes(options, own_environment()) ? std::optional(LinkKey::generate()) : std::nullopt),
+        link_(options.team, may_span_nodes(options, own_environment())),
+        network_(link_.keys()),
         socket_name_(fmt::format("waitline-{:016x}", random_id())),
-        analysis_(start_analysis(network_, options, signals_)),
-        collector_(network_, {socket_name_, from_this_node(analysis_->endpoint), host_name(), geteuid()}) {}
+        analysis_(start_analysis(network_, link_, options, signals_)),
+        collector_(network_, {socket_name_, from_this_node(analysis_->endpoint), node_name(), geteuid()}) {}
 
   /// Returns the command's wait status.
   int run() {
     Environment environment = own_environment();
     add_probe(environment, socket_name_);
-    if (const auto& key = network_.key())
-      add_agent(environment, socket_name_, Address::parse(analysis_->endpoint, 0).port, *key);
+    if (link_.spans_nodes) {
+      const std::uint16_t port = Address::parse(analysis_->endpoint, 0).port;
+      add_agent(environment, socket_name_, port, *link_.key);
+      if (Sidecar::is_needed(options_.command, environment))
+        attempt([&] { sidecar_.emplace(SidecarOptions{socket_name_, host_name(), port}, *link_.key, signals_); });
+    }
     if (!options_.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url);
     Child job(options_.command, environment, [&] { signals_.restore(); });
     // From here on, nothing that goes wrong in Waitline may end the wait for the job, or change its status.
@@ -85,7 +91,7 @@ class Watch {
   void act_on_news(const Child& job) {
     for (const News& news : analysis_->take_news()) {
       const bool is_deadlock = news.finding.reason == Reason::kDeadlock && news.finding.active;
-      if (!options_.output.quiet || is_deadlock) spdlog::warn("{}", describe(news));
+      show_news(options_.output, news);
       if (!is_deadlock || !options_.abort_on_deadlock || aborted_) continue;
       spdlog::warn("ending the job, as --abort-on-deadlock asks");
       aborted_ = node_now();
@@ -107,6 +113,7 @@ class Watch {
   }
 
   void report(int wait_status) {
+    if (sidecar_) sidecar_->finish();
     std::vector<JobReport> reports = analysis_->finish();
     if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
@@ -114,20 +121,25 @@ class Watch {
       if (collector_.has_ranks() && report.state != JobState::kFinished) {
         report.notes.emplace_back("Some ranks were still running when the command ended.");
       }
-      if (!network_.key() && report.ranks_seen() < std::max(report.job.ranks, 1U)) {
+      if (!link_.spans_nodes && report.ranks_seen() < std::max(report.job.ranks, 1U)) {
         report.notes.emplace_back("Only this node was watched. If the job has ranks on others, add --nodes many.");
       }
     }
     write_output(options_.output, std::move(reports), stderr);
+    for (const News& news : analysis_->take_news()) {
+      if (!news.message.empty()) show_news(options_.output, news);
+    }
   }
 
   const RunOptions& options_;
   Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
   SignalWitness witness_;
+  OwnLink link_;
   Network network_;
   std::string socket_name_;
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
+  std::optional<Sidecar> sidecar_;
   std::optional<NodeTime> aborted_;
 };
 
@@ -136,6 +148,7 @@ class Watch {
 int run_job(const RunOptions& options) {
   check_http(options.http);
   check_output(options.output);
+  check_archives(options.archives);
   int wait_status = 0;
   try {
     wait_status = Watch(options).run();

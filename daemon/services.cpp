@@ -1,5 +1,6 @@
 // `waitline collector` and `waitline aggregator`, which serve until they are told to stop.
 #include <spdlog/spdlog.h>
+#include <systemd/sd-daemon.h>
 
 #include "agg/ranks/mpi_team.hpp"
 #include "agg/ranks/packing.hpp"
@@ -10,13 +11,46 @@
 #include "daemon/commands.hpp"
 #include "daemon/private_team.hpp"
 #include "daemon/report_output.hpp"
+#include "daemon/service_keys.hpp"
 #include "exporters/finding_text.hpp"
+#include "wire/system.hpp"
 
 namespace waitline {
 namespace {
 
-std::optional<LinkKey> key_in(const std::string& file) {
-  return file.empty() ? std::nullopt : std::optional(LinkKey::read(file));
+/// Tells systemd, if that has started this process, that it is ready and that its loop still turns.
+class Heartbeat {
+ public:
+  Heartbeat() { sd_notify(0, "READY=1"); }
+
+  void beat() {
+    if (node_now() < next_) return;
+    next_ = node_now() + 1s;
+    sd_notify(0, "WATCHDOG=1");
+  }
+
+ private:
+  NodeTime next_{};
+};
+
+void log_news(const std::vector<News>& all) {
+  for (const News& news : all) {
+    const bool is_finding = news.message.empty() && news.finding.active;
+    spdlog::log(news.is_failure ? spdlog::level::err
+                : is_finding    ? spdlog::level::warn
+                                : spdlog::level::info,
+                "{}", describe(news));
+  }
+}
+
+void serve_parent(AggregatorRole& role, const ParentLink& parent, const Signals& signals) {
+  parent.answer("endpoint", role.endpoint());
+  parent.answer("url", role.url());
+  std::size_t told = 0;
+  role.serve([&] { return ParentLink::asks_to_stop() || signals.take(); },
+             [&](const std::vector<News>& news) { parent.answer("news-" + std::to_string(told++), pack(news)); },
+             kGraceForOtherNodes);
+  parent.answer("reports", pack(all_reports(role.reports())));
 }
 
 }  // namespace
@@ -24,13 +58,15 @@ std::optional<LinkKey> key_in(const std::string& file) {
 int serve_as_collector(const CollectorOptions& options) {
   const Signals signals{SIGINT, SIGTERM};
   raise_file_limit();
-  Network network(key_in(options.key_file));
-  Collector collector(network, {options.socket_name, options.aggregator.endpoint(), printable(options.node)});
+  Network network(keys_of(options));
+  Collector collector(network, {options.socket_name, options.aggregator.endpoint(), printable(options.node),
+                                std::nullopt, Tenure::kService});
   spdlog::info("collecting on the socket '{}' for the aggregator at {}", printable(options.socket_name),
                options.aggregator.text());
   for (Handover& ring : find_rings_for(options.socket_name)) collector.admit(ring);
-  while (!signals.take()) collector.turn(signals.file(), 1s);
-  collector.deliver(500ms);
+  for (Heartbeat heartbeat; !signals.take(); heartbeat.beat()) collector.turn(signals.file(), 1s);
+  sd_notify(0, "STOPPING=1");
+  collector.deliver(2s);
   return 0;
 }
 
@@ -39,31 +75,38 @@ int serve_as_aggregator(const AggregatorOptions& options) {
   raise_file_limit();
   check_http(options.http);
   const std::unique_ptr<Team> team = join_team();
-  Network network(key_in(options.key_file));
+  Network network(keys_of(options));
   const bool has_parent = !options.team.parent_folder.empty();
   AggregatorRole role(network, *team, options.link.endpoint(), options,
                       has_parent ? Web::IfTaken::kUseAnotherPort : Web::IfTaken::kFail);
-  if (!has_parent || !role.leads()) {
-    if (role.leads()) {
-      spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
-                   role.endpoint(), role.url());
-    }
-    const auto log = [](const std::vector<News>& news) {
-      for (const News& item : news)
-        spdlog::log(item.finding.active ? spdlog::level::warn : spdlog::level::info, "{}", describe(item));
+  if (!role.leads()) {
+    role.serve({}, {}, 0s);
+  } else if (has_parent) {
+    serve_parent(role, ParentLink(options.team.parent_folder), signals);
+  } else {
+    spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
+                 role.endpoint(), role.url());
+    Heartbeat heartbeat;
+    const auto should_stop = [&] {
+      heartbeat.beat();
+      const bool stops = signals.take() || (options.supervised && ParentLink::asks_to_stop());
+      if (stops) sd_notify(0, "STOPPING=1");
+      return stops;
     };
-    role.serve([&] { return signals.take().has_value(); }, log, 0s);
-    return 0;
+    role.serve(should_stop, log_news, 0s);
   }
-  const ParentLink parent(options.team.parent_folder);
-  parent.answer("endpoint", role.endpoint());
-  parent.answer("url", role.url());
-  std::size_t told = 0;
-  role.serve([&] { return ParentLink::asks_to_stop() || signals.take(); },
-             [&](const std::vector<News>& news) { parent.answer("news-" + std::to_string(told++), pack(news)); },
-             kGraceForOtherNodes);
-  parent.answer("reports", pack(all_reports(role.reports())));
   return 0;
+}
+
+int supervise_aggregators(std::uint32_t count, std::vector<std::string> arguments) {
+  const Signals signals{SIGINT, SIGTERM, SIGCHLD};
+  arguments.emplace_back("--supervised");
+  PrivateTeam team(count, arguments, signals);
+  while (!team.wait_status()) {
+    signals.wait(1min);
+    if (signals.take().value_or(SIGCHLD) != SIGCHLD) team.ask_to_stop();
+  }
+  return team.wait_status() == 0 ? 0 : 1;
 }
 
 }  // namespace waitline

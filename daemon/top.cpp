@@ -5,18 +5,16 @@
 #include <sstream>
 
 #include "core/text.hpp"
+#include "daemon/ask.hpp"
 #include "daemon/commands.hpp"
 #include "daemon/signals.hpp"
-#include "exporters/http_client.hpp"
 
 namespace waitline {
 namespace {
 
 /// Whatever the server is, its answer moves no cursor.
 std::string lines_of(const TopOptions& options, std::size_t rows, std::size_t columns, std::string_view line_end) {
-  const Response response = fetch(options.server.ip, options.server.port, "/top");
-  if (response.status != 200) throw std::runtime_error("the server at " + options.server.text() + " is not Waitline");
-  std::istringstream answer(response.body);
+  std::istringstream answer(ask(options.ask, "GET", "/top"));
   std::string text;
   for (std::string line; rows-- > 0 && std::getline(answer, line);)
     text.append(printable(line, columns)).append(line_end);
@@ -35,7 +33,7 @@ int show_top(const TopOptions& options) {
        signals.wait(std::max<Duration>(options.interval, 50ms))) {
     winsize size{};
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row < 2) size = {24, 100};
-    std::string footer = options.server.text();
+    std::string footer = options.ask.server ? options.ask.server->text() : "Waitline";
     try {
       last = lines_of(options, size.ws_row - 1U, size.ws_col, "\033[K\n");
     } catch (const std::runtime_error& error) {

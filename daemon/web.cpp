@@ -4,22 +4,23 @@
 
 namespace waitline {
 
-void check_http(const HttpOptions& options) {
-  if (!options.listen || options.listen->is_loopback() || options.allow_remote) return;
-  throw std::invalid_argument("--listen " + options.listen->text() +
-                              " is not a loopback address, and anyone who reaches it could read the reports; "
-                              "add --allow-remote-http if that is meant");
-}
+void check_http(const HttpOptions& options) { const Access checked(options); }
 
-Web::Web(const HttpOptions& options, const ReportSource& source, IfTaken if_taken) {
-  check_http(options);
+Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
+  const auto answer = [routes, access = Access(options)](const Request& request) {
+    const bool tells_nothing = request.path == "/" || request.path == "/healthz";
+    const std::optional<std::string> user = tells_nothing ? "" : access.viewer_of(request);
+    return user ? routes(*user, request.method, request.path)
+                : refusal(401,
+                          "this needs the header 'Authorization: Bearer TOKEN'; commands take it from WAITLINE_TOKEN");
+  };
   Address address = options.listen.value_or(Address{.port = kDefaultHttpPort});
   try {
-    server_ = std::make_unique<HttpServer>(address.text(), source);
+    server_ = std::make_unique<HttpServer>(address.text(), answer);
   } catch (const std::runtime_error& error) {
     if (if_taken == IfTaken::kFail) throw;
     address.port = 0;
-    server_ = std::make_unique<HttpServer>(address.text(), source);
+    server_ = std::make_unique<HttpServer>(address.text(), answer);
     if (options.listen) spdlog::warn("{}; using port {}", error.what(), server_->port());
   }
   address.port = server_->port();

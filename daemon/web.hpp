@@ -3,19 +3,20 @@
 
 #include <memory>
 
-#include "daemon/options.hpp"
-#include "exporters/http_server.hpp"
+#include "daemon/access.hpp"
 
 namespace waitline {
 
-/// Throws std::invalid_argument for an address beyond loopback that was not allowed.
+/// Throws if the options would be refused later.
 void check_http(const HttpOptions& options);
 
 class Web {
  public:
   enum class IfTaken : bool { kFail, kUseAnotherPort };
+  /// Answers of one user's jobs, or with an empty name of all.
+  using Routes = std::function<Response(const std::string& user, std::string_view method, std::string_view path)>;
 
-  Web(const HttpOptions& options, const ReportSource& source, IfTaken if_taken);
+  Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken);
 
   [[nodiscard]] const std::string& url() const { return url_; }
 

@@ -17,9 +17,12 @@ file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
 configure_file(view_files.hpp.in view_files.hpp @ONLY)
 
 add_library(waitline_exporters STATIC call_places.cpp call_tree.cpp finding_text.cpp http_client.cpp http_server.cpp
-                                      json.cpp json_kernel.cpp json_overview.cpp otf2/archive_writer.cpp otf2/python_calls.cpp
+                                      json.cpp json_kernel.cpp json_overview.cpp otf2/archive_writer.cpp otf2/job_archive.cpp
+                                      otf2/python_calls.cpp otf2/rank_writer.cpp
                                       kernel_text.cpp page.cpp prometheus.cpp routes.cpp text_layout.cpp
                                       text_report.cpp)
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})
+
+install(DIRECTORY grafana DESTINATION share/waitline FILES_MATCHING PATTERN "*.json" PATTERN "*.yml" PATTERN __pycache__ EXCLUDE)

@@ -139,6 +139,7 @@ std::string describe(const StuckCall& call) {
 }
 
 std::string describe(const News& news) {
+  if (!news.message.empty()) return fmt::format("job {}: {}", news.job_id, news.message);
   std::string text = fmt::format("job {}, finding {}{}: {}", news.job_id, news.finding.id,
                                  news.finding.active ? "" : " has cleared", summary(news.finding, nullptr));
   for (const StuckCall& call : news.finding.active ? news.finding.stuck : std::vector<StuckCall>{})

@@ -9,14 +9,16 @@
 
 namespace waitline {
 
-Response fetch(const std::string& ip, std::uint16_t port, std::string_view path, std::string_view method) {
+Response fetch(const std::string& ip, std::uint16_t port, std::string_view path, std::string_view method,
+               const std::string& token) {
   constexpr int kPatienceMilliseconds = 10'000;
   constexpr std::size_t kMostBytes = 1U << 30U;
   std::string request = std::string(method) + " ";
   for (const unsigned char letter : path)
     request += letter == '/' || std::isalnum(letter) != 0 ? std::string(1, static_cast<char>(letter))
                                                           : fmt::format("%{:02X}", letter);
-  request += fmt::format(" HTTP/1.1\r\nHost: {}:{}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", ip, port);
+  request += fmt::format(" HTTP/1.1\r\nHost: {}:{}\r\n{}Content-Length: 0\r\nConnection: close\r\n\r\n", ip, port,
+                         token.empty() ? "" : "Authorization: Bearer " + token + "\r\n");
 
   mg_init_library(0);
   std::array<char, 1U << 14U> buffer{};

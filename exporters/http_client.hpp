@@ -8,6 +8,7 @@
 namespace waitline {
 
 /// The path is as respond() takes it. Throws std::runtime_error if no answer comes.
-Response fetch(const std::string& ip, std::uint16_t port, std::string_view path, std::string_view method = "GET");
+Response fetch(const std::string& ip, std::uint16_t port, std::string_view path, std::string_view method,
+               const std::string& token);
 
 }  // namespace waitline

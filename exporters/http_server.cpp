@@ -12,8 +12,8 @@
 
 namespace waitline {
 
-HttpServer::HttpServer(const std::string& address, const ReportSource& source)
-    : source_(source), host_(address.substr(0, address.rfind(':'))) {
+HttpServer::HttpServer(const std::string& address, std::function<Response(const Request&)> answer)
+    : answer_(std::move(answer)), host_(address.substr(0, address.rfind(':'))) {
   mg_init_library(0);
   auto options = std::to_array<const char*>(
       {"listening_ports", address.c_str(), "num_threads", "4", "request_timeout_ms", "5000", nullptr});
@@ -48,17 +48,22 @@ std::uint16_t HttpServer::port() const {
 int HttpServer::handle(mg_connection* connection) const {
   const mg_request_info& request = *mg_get_request_info(connection);
   const std::string_view method = request.request_method;
-  Response response{405, "application/json", error_json("only GET and HEAD are allowed")};
+  const char* authorization = mg_get_header(connection, "Authorization");
+  Response response;
   try {
-    if (method == "GET" || method == "HEAD") response = respond(source_, request.local_uri_raw);
+    response =
+        answer_({method == "HEAD" ? "GET" : request.request_method,
+                 request.local_uri_raw != nullptr ? request.local_uri_raw : "",
+                 authorization != nullptr ? authorization : "", request.remote_addr,
+                 static_cast<std::uint16_t>(request.remote_port), static_cast<std::uint16_t>(request.server_port)});
   } catch (const std::exception& error) {
-    response = {500, "application/json", error_json(error.what())};
+    response = refusal(500, error.what());
   }
   const std::string head = fmt::format(
       "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
-      "X-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n",
+      "X-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\n{}Connection: close\r\n\r\n",
       response.status, mg_get_response_code_text(connection, response.status), response.content_type,
-      response.body.size());
+      response.body.size(), response.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "");
   mg_write(connection, head.data(), head.size());
   if (method != "HEAD") mg_write(connection, response.body.data(), response.body.size());
   return response.status;

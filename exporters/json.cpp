@@ -12,10 +12,17 @@ constexpr std::size_t kSitesPerMetric = 100;
 
 std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
+Json slurm_of(const SlurmIds& slurm) {
+  if (slurm.job.empty()) return {};
+  return {{"job", slurm.job}, {"step", slurm.step}, {"array_task", slurm.array_task}, {"restarts", slurm.restarts}};
+}
+
 Json job_of(const JobReport& report) {
   return {{"id", report.job.id},
           {"program", report.job.program},
           {"user", report.job.user},
+          {"name", report.job.name},
+          {"slurm", slurm_of(report.job.slurm)},
           {"ranks", report.job.ranks},
           {"ranks_seen", report.ranks_seen()},
           {"unseen_ranks", report.unseen_ranks()},

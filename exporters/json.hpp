@@ -8,9 +8,9 @@
 namespace waitline {
 
 std::string report_json(const JobReport& report);
-/// The summary of every job.
 /// The report without the lists that grow with the number of ranks.
 std::string view_json(const JobReport& report);
+/// The summary of every job.
 std::string jobs_json(const ReportSource& source);
 std::string error_json(const std::string& message);
 

@@ -16,6 +16,7 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 constexpr std::size_t kRankSeries = 108;
 constexpr std::size_t kSiteSeries = 10;
 constexpr std::size_t kFindingSeries = 5;
+constexpr std::size_t kSilentNodeSeries = 64;
 constexpr std::size_t kLabelBytes = 200;
 
 /// Values are read from the reports at each scrape. A Registry would hold a second copy of them all.
@@ -63,7 +64,14 @@ class JobSeries {
 
   void add_identity() {
     add("job_info", "Always 1; its labels describe the job.", 1,
-        {{"program", report_.job.program}, {"user", report_.job.user}, {"state", std::string(name_of(report_.state))}});
+        {{"program", printable(report_.job.program, kLabelBytes)},
+         {"user", report_.job.user},
+         {"name", printable(report_.job.name, kLabelBytes)},
+         {"slurm_job", report_.job.slurm.job},
+         {"slurm_step", report_.job.slurm.step},
+         {"slurm_array_task", report_.job.slurm.array_task},
+         {"type", report_.kernel ? "kernel" : "mpi"},
+         {"state", std::string(name_of(report_.state))}});
     add("job_ranks", "The size of the job.", report_.job.ranks);
     add("job_ranks_seen", "Ranks of which anything is known.", report_.ranks_seen());
     add("job_elapsed_seconds", "Time since the first rank entered MPI_Init.", seconds(report_.elapsed));
@@ -77,7 +85,7 @@ class JobSeries {
 
   void add_counts() {
     add("events_total", "Events analysed.", report_.analysed);
-    add("events_dropped_total", "Events lost because their ring was full.", report_.losses.dropped);
+    add("events_dropped_total", "Events lost because their ring was full, or in a restart.", report_.losses.dropped);
     add("events_unmatched_total", "Sends and receives whose partner is unknown.", report_.losses.unmatched);
     add("collectives_incomplete_total", "Collective calls that lack another member's record.",
         report_.losses.incomplete);
@@ -199,6 +207,40 @@ class JobSeries {
   const JobReport& report_;
 };
 
+void add_health(Families& families, const Health& health) {
+  const auto add = [&](const std::string& name, const std::string& help, Labels labels, auto value) {
+    families.add(name, help, std::move(labels), static_cast<double>(value));
+  };
+  using Counts = std::map<std::string, std::uint64_t>;
+  const RefusedFrames& refused = health.refused;
+  for (const auto& [reason, count] : Counts{{"malformed", refused.malformed},
+                                            {"oversized", refused.oversized},
+                                            {"wrong_version", refused.wrong_version},
+                                            {"over_limit", refused.over_limit},
+                                            {"unknown_key", refused.unknown_key}})
+    add("frames_refused_total", "Frames and connections that the aggregators did not accept.", {{"reason", reason}},
+        count);
+  const FailedWrites& failed = health.failed_writes;
+  for (const auto& [what, count] :
+       Counts{{"checkpoint", failed.checkpoints}, {"archive", failed.archives}, {"report", failed.reports}})
+    add("failed_writes_total", "Files that could not be written.", {{"what", what}}, count);
+  add("checkpoints_total", "Checkpoints written.", {}, health.checkpoints);
+
+  for (const auto& [state, count] : Counts{{"answering", health.collectors}, {"silent", health.silent.size()}})
+    add("collectors", "Nodes whose collector was heard of in the last hour.", {{"state", state}}, count);
+  for (const auto& [node, silence] : std::span(health.silent).first(std::min(health.silent.size(), kSilentNodeSeries)))
+    add("collector_silent_seconds", "For how long a node's collector has been silent.", {{"node", node}},
+        seconds(silence));
+  for (std::size_t rank = 0; rank < health.aggregators.size(); ++rank) {
+    const Labels labels{{"aggregator", std::to_string(rank)}};
+    const ProcessUsage& usage = health.aggregators[rank];
+    add("aggregator_cpu_seconds_total", "An aggregator's CPU time.", labels, seconds(usage.cpu));
+    add("aggregator_memory_bytes", "An aggregator's resident memory.", labels, usage.memory);
+    add("aggregator_received_bytes_total", "Bytes in the frames that an aggregator has received.", labels,
+        usage.received_bytes);
+  }
+}
+
 }  // namespace
 
 std::string prometheus_text(const ReportSource& source) {
@@ -212,14 +254,7 @@ std::string prometheus_text(const ReportSource& source) {
   }
   for (const auto& [state, count] : jobs)
     families.add("jobs", "Jobs that are known.", {{"state", std::string(name_of(state))}}, count);
-  const RefusedFrames refused = source.refused_frames();
-  for (const auto& [reason, count] : std::map<std::string, std::uint64_t>{{"malformed", refused.malformed},
-                                                                          {"oversized", refused.oversized},
-                                                                          {"wrong_version", refused.wrong_version},
-                                                                          {"over_limit", refused.over_limit}}) {
-    families.add("frames_refused_total", "Frames that the aggregators did not accept.", {{"reason", reason}},
-                 static_cast<double>(count));
-  }
+  add_health(families, source.health());
   return families.serialize();
 }
 

@@ -8,6 +8,11 @@
 
 namespace waitline {
 
+inline constexpr const char* kTextType = "text/plain; charset=utf-8";
+inline constexpr const char* kJsonType = "application/json";
+inline constexpr std::string_view kJobPrefix = "/api/v1/jobs/";
+inline constexpr std::string_view kNoJobText = "Waitline: no job so far.\n";
+
 struct Response {
   int status = 200;
   std::string content_type;
@@ -27,7 +32,7 @@ class JobsOfUser final : public ReportSource {
   [[nodiscard]] std::optional<JobReport> report(const std::string& job_id) const override {
     return may_see(job_id) ? all_.report(job_id) : std::nullopt;
   }
-  [[nodiscard]] RefusedFrames refused_frames() const override { return all_.refused_frames(); }
+  [[nodiscard]] Health health() const override { return all_.health(); }
 
  private:
   [[nodiscard]] bool may_see(const std::string& job_id) const { return user_.empty() || all_.user_of(job_id) == user_; }
@@ -35,6 +40,8 @@ class JobsOfUser final : public ReportSource {
   const ReportSource& all_;
   std::string user_;
 };
+
+Response refusal(int status, const std::string& cause);
 
 /// The path is decoded, and has no query.
 Response respond(const ReportSource& source, std::string_view path);

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "wire/checked.hpp"
 #include "wire/codec.hpp"
+#include "wire/event_codec.hpp"
 #include "wire/kernel_codec.hpp"
 
 namespace waitline {
@@ -17,34 +18,6 @@ using namespace checked;
 std::string get(capnp::Text::Reader in) { return text(in); }
 
 PlanStamp get(schema::PlanStamp::Reader in) { return {in.getInstance(), in.getEpoch()}; }
-
-Event get(schema::Event::Reader in) {
-  Event event{.enter = moment(in.getEnter()),
-              .exit = moment(in.getExit()),
-              .site = SiteId{in.getSite()},
-              .kind = EventKind{in.getKind()},
-              .role = Role{in.getRole()},
-              .flags = in.getFlags(),
-              .thread = in.getThread()};
-  require(event.enter <= event.exit, "a call returns before it is entered");
-  if (event.has_message()) {
-    require(in.isMessage(), "an event lacks its message");
-    const auto message = in.getMessage();
-    event.message = {moment(message.getMark()),
-                     message.getSum(),
-                     message.getBytes(),
-                     {message.getComm(), message.getTag(), WorldRank{message.getPeer()}},
-                     message.getRequest()};
-  } else if (event.kind == EventKind::kCollective) {
-    require(in.isCollective(), "an event lacks its collective");
-    const auto part = in.getCollective();
-    event.collective = {span(part.getLead()), span(part.getTrail()),      part.getComm(),          part.getSequence(),
-                        part.getSize(),       CommRank{part.getMember()}, CommRank{part.getRoot()}};
-    require(event.has(kNonblocking) || event.collective.lead + event.collective.trail <= event.exit - event.enter,
-            "a collective outlasts its call");
-  }
-  return event;
-}
 
 RankStatus get(schema::RankStatus::Reader in) {
   const RankStatus status{moment(in.getObserved()), moment(in.getBegan()), moment(in.getFrom()), moment(in.getUntil()),
@@ -87,7 +60,6 @@ Envelope get(schema::Envelope::Reader in) { return {in.getComm(), in.getTag(), W
 Position get(schema::Position::Reader in) { return {in.getComm(), in.getCompleted()}; }
 
 OpenCall get(schema::OpenCall::Reader in);
-Run get(schema::Run::Reader in);
 
 template <class ListReader>
 auto get_all(ListReader in, std::size_t most) {
@@ -119,12 +91,29 @@ Activity get(schema::Activity::Reader in) {
           get_structs<schema::Position>(in.getPositions())};
 }
 
-Run get(schema::Run::Reader in) {
-  Run run{WorldRank{in.getRank()}, in.getFirstPosition(), get_structs<schema::Event>(in.getEvents())};
+Run get(schema::Run::Reader in, std::vector<Event> events) {
+  require(in.getFirstPosition() >> 62U == 0, "a position is out of range");
+  Run run{WorldRank{in.getRank()}, in.getFirstPosition(), std::move(events)};
   if (in.hasStatus()) run.status = get(in.getStatus());
   if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
   if (in.hasActivity()) run.activity = get(in.getActivity());
   return run;
+}
+
+std::vector<Run> get_runs(schema::Batch::Reader batch) {
+  const auto in = batch.getRuns();
+  require(in.size() <= std::min<std::size_t>(kMaxRanks, in.totalSize().wordCount), "a list is too long");
+  const auto packed = batch.getEvents().asChars();
+  std::string_view bytes(packed.begin(), packed.size());
+  EventCodec codec;
+  std::vector<Run> runs;
+  runs.reserve(in.size());
+  std::size_t events = 0;
+  for (const auto run : in) {
+    require((events += run.getEventCount()) <= kMaxEventsPerFrame, "it has too many events");
+    runs.push_back(get(run, codec.unpack(bytes, run.getEventCount())));
+  }
+  return runs;
 }
 
 Batch get(schema::Batch::Reader in) {
@@ -133,14 +122,20 @@ Batch get(schema::Batch::Reader in) {
           get(in.getStamp()),
           in.getNumber(),
           in.getPrevious(),
-          get_all(in.getRuns(), kMaxRanks),
+          get_runs(in),
           get_structs<schema::Copy>(in.getCopies()),
           get_all(in.getSites(), kMaxSitesPerJob)};
 }
 
 Announcement get(schema::Announcement::Reader in) {
   Announcement announcement{
-      .job = {JobKey{in.getJob()}, get(in.getId()), get(in.getProgram()), get(in.getUser()), in.getSize()},
+      .job = {JobKey{in.getJob()},
+              get(in.getId()),
+              get(in.getProgram()),
+              get(in.getUser()),
+              in.getSize(),
+              get(in.getName()),
+              {get(in.getSlurmJob()), get(in.getSlurmStep()), get(in.getSlurmArrayTask()), in.getSlurmRestarts()}},
       .source = SourceId{in.getSource()},
       .node = get(in.getNode()),
       .known_plan = get(in.getKnownPlan()),
@@ -172,7 +167,7 @@ Message get(schema::Frame::Reader in) {
   switch (in.which()) {
     case schema::Frame::PING:
       require(in.hasPing(), "it is empty");
-      return Ping{NodeTime{span(in.getPing().getSent())}};
+      return Ping{NodeTime{span(in.getPing().getSent())}, get(in.getPing().getNode())};
     case schema::Frame::PONG:
       return Pong{NodeTime{span(in.getPong().getSent())}, moment(in.getPong().getAnswered()),
                   in.getPong().getInstance()};
@@ -185,14 +180,14 @@ Message get(schema::Frame::Reader in) {
     case schema::Frame::ACKNOWLEDGEMENT: {
       const auto acknowledgement = in.getAcknowledgement();
       return Acknowledgement{JobKey{acknowledgement.getJob()}, get(acknowledgement.getStamp()),
-                             acknowledgement.getNumber()};
+                             acknowledgement.getNumber(), acknowledgement.getKept()};
     }
     case schema::Frame::FAREWELL:
       return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason())};
     case schema::Frame::KERNEL_UPDATE:
       return get_update(in.getKernelUpdate());
     case schema::Frame::QUERY:
-      return Query{in.getQuery().getId(), get(in.getQuery().getUser()), get(in.getQuery().getPath())};
+      return Query{in.getQuery().getId(), get(in.getQuery().getUser()), get(in.getQuery().getRequest())};
     case schema::Frame::ANSWER: {
       const auto body = in.getAnswer().getBody().asChars();
       return Answer{in.getAnswer().getId(), in.getAnswer().getStatus(), {body.begin(), body.end()}};

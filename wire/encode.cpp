@@ -2,6 +2,7 @@
 #include <capnp/serialize.h>
 
 #include "wire/codec.hpp"
+#include "wire/event_codec.hpp"
 #include "wire/kernel_codec.hpp"
 
 namespace waitline {
@@ -38,35 +39,6 @@ void put(schema::PlanStamp::Builder out, const PlanStamp& stamp) {
 
 void put(capnp::List<capnp::Text>::Builder out, const std::vector<std::string>& texts) {
   for (unsigned index = 0; index < texts.size(); ++index) out.set(index, texts[index]);
-}
-
-void put(schema::Event::Builder out, const Event& event) {
-  out.setEnter(count(event.enter));
-  out.setExit(count(event.exit));
-  out.setSite(raw(event.site));
-  out.setKind(raw(event.kind));
-  out.setRole(raw(event.role));
-  out.setFlags(event.flags);
-  out.setThread(event.thread);
-  if (event.has_message()) {
-    auto message = out.initMessage();
-    message.setMark(count(event.message.mark));
-    message.setSum(event.message.sum);
-    message.setBytes(event.message.bytes);
-    message.setComm(event.message.envelope.comm);
-    message.setTag(event.message.envelope.tag);
-    message.setPeer(raw(event.message.envelope.peer));
-    message.setRequest(event.message.request);
-  } else if (event.kind == EventKind::kCollective) {
-    auto collective = out.initCollective();
-    collective.setLead(event.collective.lead.count());
-    collective.setTrail(event.collective.trail.count());
-    collective.setComm(event.collective.comm);
-    collective.setSequence(event.collective.sequence);
-    collective.setSize(event.collective.size);
-    collective.setMember(raw(event.collective.member));
-    collective.setRoot(raw(event.collective.root));
-  }
 }
 
 void put(schema::RankStatus::Builder out, const RankStatus& status) {
@@ -158,7 +130,7 @@ void put(schema::Activity::Builder out, const Activity& activity) {
 void put(schema::Run::Builder out, const Run& run) {
   out.setRank(raw(run.rank));
   out.setFirstPosition(run.first_position);
-  put_all(out.initEvents(length(run.events)), run.events);
+  out.setEventCount(length(run.events));
   if (run.status) put(out.initStatus(), *run.status);
   if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
   if (run.activity) put(out.initActivity(), *run.activity);
@@ -168,7 +140,7 @@ std::size_t words_of(const Batch& batch) {
   std::size_t words = batch.copies.size() * capnp::sizeInWords<schema::Copy>();
   for (const Run& run : batch.runs) {
     words += capnp::sizeInWords<schema::Run>() + capnp::sizeInWords<schema::RankStatus>() + 1 +
-             run.events.size() * capnp::sizeInWords<schema::Event>();
+             run.samples.size() * capnp::sizeInWords<schema::Sample>();
   }
   return words;
 }
@@ -176,7 +148,11 @@ std::size_t words_of(const Batch& batch) {
 }  // namespace
 
 std::string encode(const Ping& ping) {
-  return frame([&](schema::Frame::Builder root) { root.initPing().setSent(count(ping.sent)); });
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPing();
+    out.setSent(count(ping.sent));
+    out.setNode(ping.node);
+  });
 }
 
 std::string encode(const Pong& pong) {
@@ -205,6 +181,11 @@ std::string encode(const Announcement& announcement) {
     out.setClosed(announcement.closed);
     put(out.initNotes(length(announcement.notes)), announcement.notes);
     out.setSamplingProblem(announcement.sampling_problem);
+    out.setName(announcement.job.name);
+    out.setSlurmJob(announcement.job.slurm.job);
+    out.setSlurmStep(announcement.job.slurm.step);
+    out.setSlurmArrayTask(announcement.job.slurm.array_task);
+    out.setSlurmRestarts(announcement.job.slurm.restarts);
   });
 }
 
@@ -222,6 +203,9 @@ std::string encode(const PlanNotice& notice) {
 }
 
 std::string encode(const Batch& batch) {
+  EventCodec codec;
+  std::string events;
+  for (const Run& run : batch.runs) codec.pack(run.events, events);
   const auto fill = [&](schema::Frame::Builder root) {
     auto out = root.initBatch();
     out.setJob(raw(batch.job));
@@ -232,8 +216,9 @@ std::string encode(const Batch& batch) {
     put_all(out.initRuns(length(batch.runs)), batch.runs);
     put_all(out.initCopies(length(batch.copies)), batch.copies);
     put_all(out.initSites(length(batch.sites)), batch.sites);
+    out.setEvents({reinterpret_cast<const kj::byte*>(events.data()), events.size()});
   };
-  return frame(fill, words_of(batch));
+  return frame(fill, words_of(batch) + events.size() / sizeof(capnp::word));
 }
 
 std::string encode(const Acknowledgement& acknowledgement) {
@@ -242,6 +227,7 @@ std::string encode(const Acknowledgement& acknowledgement) {
     out.setJob(raw(acknowledgement.job));
     put(out.initStamp(), acknowledgement.stamp);
     out.setNumber(acknowledgement.number);
+    out.setKept(acknowledgement.kept);
   });
 }
 
@@ -254,7 +240,7 @@ std::string encode(const Query& query) {
     auto out = root.initQuery();
     out.setId(query.id);
     out.setUser(query.user);
-    out.setPath(query.path);
+    out.setRequest(query.request);
   });
 }
 

@@ -22,6 +22,7 @@ struct Frame {
 
 struct Ping {
   sent @0 :Int64;
+  node @1 :Text;
 }
 
 struct Pong {
@@ -49,6 +50,11 @@ struct Announcement {
   closed @10 :Bool;
   notes @11 :List(Text);
   samplingProblem @12 :Text;
+  name @13 :Text;
+  slurmJob @14 :Text;
+  slurmStep @15 :Text;
+  slurmArrayTask @16 :Text;
+  slurmRestarts @17 :UInt32;
 }
 
 struct PlanNotice {
@@ -62,6 +68,7 @@ struct Acknowledgement {
   job @0 :UInt64;
   stamp @1 :PlanStamp;
   number @2 :UInt64;
+  kept @3 :UInt64;
 }
 
 struct Farewell {
@@ -78,12 +85,13 @@ struct Batch {
   runs @5 :List(Run);
   copies @6 :List(Copy);
   sites @7 :List(Site);
+  events @8 :Data;  # of all runs in turn, packed as event_codec.hpp describes
 }
 
 struct Run {
   rank @0 :UInt32;
   firstPosition @1 :UInt64;
-  events @2 :List(Event);
+  eventCount @2 :UInt32;
   status @3 :RankStatus;
   samples @4 :List(Sample);
   activity @5 :Activity;
@@ -131,37 +139,6 @@ struct Position {
   completed @1 :UInt32;
 }
 
-struct Event {
-  enter @0 :Int64;
-  exit @1 :Int64;
-  site @2 :UInt64;
-  kind @3 :UInt8;
-  role @4 :UInt8;
-  flags @5 :UInt8;
-  thread @6 :UInt8;
-  union {
-    call @7 :Void;
-    message :group {
-      mark @8 :Int64;
-      sum @9 :UInt64;
-      bytes @10 :UInt64;
-      comm @11 :UInt32;
-      tag @12 :Int32;
-      peer @13 :UInt32;
-      request @14 :UInt32;
-    }
-    collective :group {
-      lead @15 :Int64;
-      trail @16 :Int64;
-      comm @17 :UInt64;
-      sequence @18 :UInt32;
-      size @19 :UInt32;
-      member @20 :UInt32;
-      root @21 :UInt32;
-    }
-  }
-}
-
 struct Copy {
   from @0 :UInt32;
   to @1 :UInt32;
@@ -201,7 +178,7 @@ struct Site {
 struct Query {
   id @0 :UInt64;
   user @1 :Text;
-  path @2 :Text;
+  request @2 :Text;
 }
 
 struct Answer {

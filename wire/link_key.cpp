@@ -1,25 +1,39 @@
 #include "wire/link_key.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <spdlog/spdlog.h>
 #include <zmq.h>
 
 #include <array>
-#include <system_error>
+#include <sstream>
 
 #include "core/text.hpp"
-#include "wire/file_descriptor.hpp"
+#include "wire/whole_file.hpp"
 
 namespace waitline {
 namespace {
 
 constexpr std::size_t kKeyCharacters = 40;
-constexpr std::string_view kLead = "secret = \"";
 using KeyText = std::array<char, kKeyCharacters + 1>;
 
-[[noreturn]] void fail(const std::string& verb, const std::filesystem::path& file) {
-  throw std::system_error(errno, std::generic_category(),
-                          "cannot " + verb + " the key file " + printable(file.string()));
+[[noreturn]] void refuse_key(const std::filesystem::path& file, const std::string& cause) {
+  throw std::invalid_argument("cannot use the key file " + printable(file.string()) + ": " + cause);
+}
+
+/// The values of the lines that say `name = "..."`.
+std::vector<std::string> keys_in(const std::filesystem::path& file, const std::string& text, const std::string& name) {
+  std::vector<std::string> keys;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t quote = line.find('"');
+    const std::string lead = line.substr(0, quote);
+    if (quote == std::string::npos || lead.find('#') != std::string::npos || lead.find(name) == std::string::npos)
+      continue;
+    keys.push_back(line.substr(quote + 1, line.find('"', quote + 1) - quote - 1));
+    std::array<std::uint8_t, 32> bytes{};
+    if (keys.back().size() != kKeyCharacters || zmq_z85_decode(bytes.data(), keys.back().c_str()) == nullptr)
+      refuse_key(file, "its " + name + " is not 40 characters of Z85");
+  }
+  return keys;
 }
 
 }  // namespace
@@ -44,28 +58,37 @@ LinkKey LinkKey::from_secret(const std::string& secret) {
 }
 
 LinkKey LinkKey::read(const std::filesystem::path& file) {
-  const FileDescriptor input(open(file.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text(4096, '\0');
-  struct stat status {};
-  if (!input || fstat(input.get(), &status) != 0 || ::read(input.get(), text.data(), text.size()) < 0)
-    fail("read", file);
-  try {
-    if ((status.st_mode & S_IROTH) != 0) throw std::invalid_argument("anyone may read it; run chmod o= on it");
-    const std::size_t lead = text.find(kLead);
-    if (lead == std::string::npos) throw std::invalid_argument("it was not made by 'waitline keygen'");
-    const std::size_t start = lead + kLead.size();
-    return from_secret(text.substr(start, text.find('"', start) - start));
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument("cannot use the key file " + printable(file.string()) + ": " + error.what());
-  }
+  const std::vector<std::string> secrets = keys_in(file, read_secret(file), "secret");
+  if (secrets.empty()) refuse_key(file, "it holds no secret from 'waitline keygen'");
+  return from_secret(secrets.front());
 }
 
 void LinkKey::write(const std::filesystem::path& file) const {
-  const std::string text = "# Whoever has this key can send events to the aggregators that use it.\n" +
-                           std::string(kLead) + secret_ + "\"\n";
-  const FileDescriptor output(open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!output || ::write(output.get(), text.data(), text.size()) != static_cast<ssize_t>(text.size()))
-    fail("write", file);
+  const std::filesystem::path public_file = file.string() + ".pub";
+  if (std::filesystem::exists(public_file)) fail_on_file("write", public_file, EEXIST);
+  create_file(file,
+              "# Whoever has this key can send events to the aggregators that take it.\nsecret = \"" + secret_ + "\"\n",
+              0600);
+  create_file(public_file, "public = \"" + public_ + "\"\n", 0644);
+}
+
+std::vector<std::string> read_public_keys(const std::filesystem::path& place) {
+  std::vector<std::string> keys;
+  if (!std::filesystem::is_directory(place)) {
+    keys = keys_in(place, read_file(place), "public");
+    if (keys.empty()) refuse_key(place, "it holds no public key; 'waitline keygen FILE' writes one to FILE.pub");
+    return keys;
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(place)) {
+    if (entry.path().extension() != ".pub") continue;
+    // One bad file must not lock out the other nodes.
+    try {
+      for (std::string& key : read_public_keys(entry)) keys.push_back(std::move(key));
+    } catch (const std::exception& error) {
+      spdlog::warn("{}", error.what());
+    }
+  }
+  return keys;
 }
 
 }  // namespace waitline

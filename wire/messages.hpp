@@ -13,6 +13,7 @@ namespace waitline {
 
 struct Ping {
   NodeTime sent{};
+  std::string node;
 };
 
 struct Pong {
@@ -35,8 +36,8 @@ struct Farewell {
 /// A user on a collector's node asks what HTTP would answer, of that user's own jobs.
 struct Query {
   std::uint64_t id = 0;
-  std::string user;  // empty for root
-  std::string path;
+  std::string user;     // empty for root
+  std::string request;  // the method, a space, and the path
 };
 
 struct Answer {

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Duration kFirstPatience = 500ms;
 constexpr Duration kLongestPatience = 4s;
+constexpr Duration kBetweenInquiries = 200ms;
 /// Bounds what queues up in an aggregator that is slower than its collectors.
 constexpr std::size_t kMaxWeightInFlight = 1U << 15U;
 
@@ -63,37 +64,51 @@ void Outbox::adopt(const Plan& plan) {
   }
 }
 
+std::size_t Outbox::backlog() const {
+  std::size_t longest = plan_ ? 0 : entries_.size();
+  for (const Lane& lane : lanes_) longest = std::max(longest, lane.items.size() - lane.applied);
+  return longest;
+}
+
 void Outbox::acknowledge(AggregatorRank from, const Acknowledgement& acknowledgement, NodeTime now) {
   if (acknowledgement.stamp != stamp() || raw(from) >= lanes_.size()) return;
   Lane& lane = lanes_[raw(from)];
-  for (; !lane.items.empty() && lane.items.front().batch->number <= acknowledgement.number; lane.items.pop_front()) {
-    const Lane::Item& item = lane.items.front();
-    if (lane.sent > 0) {
-      --lane.sent;
-      lane.weight_in_flight -= item.weight;
-    }
+  for (; lane.applied < lane.items.size() && lane.items[lane.applied].batch->number <= acknowledgement.number;
+       ++lane.applied) {
+    if (lane.applied < lane.sent) lane.weight_in_flight -= lane.items[lane.applied].weight;
     lane.last_progress = now;
     lane.patience = kFirstPatience;
-    if (--item.entry->unacknowledged > 0) continue;
-    weight_ -= item.entry->weight;
-    entries_.erase(item.entry);
+  }
+  lane.sent = std::max(lane.sent, lane.applied);
+  for (; lane.applied > 0 && lane.items.front().batch->number <= acknowledgement.kept; --lane.applied, --lane.sent) {
+    const Entries::iterator entry = lane.items.front().entry;
+    lane.items.pop_front();
+    if (--entry->unacknowledged > 0) continue;
+    weight_ -= entry->weight;
+    entries_.erase(entry);
   }
 }
 
 void Outbox::send_due(NodeTime now, const Send& send) {
   for (std::uint32_t to = 0; to < lanes_.size(); ++to) {
     Lane& lane = lanes_[to];
-    if (lane.sent > 0 && now - lane.last_progress > lane.patience) {
-      lane.sent = lane.weight_in_flight = 0;
+    if (lane.sent > lane.applied && now - lane.last_progress > lane.patience) {
+      lane.sent = lane.applied;
+      lane.weight_in_flight = 0;
       lane.patience = std::min(2 * lane.patience, kLongestPatience);
     }
     while (lane.sent < lane.items.size() && lane.weight_in_flight < kMaxWeightInFlight) {
       const Lane::Item& item = lane.items[lane.sent];
       item.batch->previous = lane.sent == 0 ? 0 : lane.items[lane.sent - 1].batch->number;
       if (!send(AggregatorRank{to}, *item.batch)) break;
-      if (lane.sent++ == 0) lane.last_progress = now;
+      if (lane.sent++ == lane.applied) lane.last_progress = now;
       lane.weight_in_flight += item.weight;
     }
+    // Only an acknowledgement tells of a checkpoint, so a lane with nothing to send repeats its last number.
+    if (lane.applied == 0 || lane.applied < lane.items.size() || now - lane.last_progress < kBetweenInquiries) continue;
+    lane.last_progress = now;
+    const std::uint64_t last = lane.items.back().batch->number;
+    send(AggregatorRank{to}, {job_, source_, stamp(), last, last});
   }
 }
 

@@ -1,4 +1,4 @@
-// Keeps one job's events until their aggregators have acknowledged them, and routes them by the current plan.
+// Keeps one job's events until their aggregators have said that they are kept, and routes them by the current plan.
 //
 // The same resending serves a lost frame, a link that was cut and a new plan. It has no socket and no clock.
 #pragma once
@@ -26,7 +26,12 @@ class Outbox {
   /// The caller stops adding while there is no room, so that events are dropped in one place only: their ring.
   [[nodiscard]] bool has_room() const { return weight_ < capacity_; }
   [[nodiscard]] bool empty() const { return entries_.empty(); }
-  [[nodiscard]] std::size_t chunks() const { return entries_.size(); }
+  [[nodiscard]] std::size_t weight() const { return weight_; }
+  /// The chunks that some aggregator has yet to apply.
+  [[nodiscard]] std::size_t backlog() const;
+  /// Chunks are numbered. All before the first are kept, and the second is the next to be added.
+  [[nodiscard]] std::uint64_t first_held() const { return empty() ? next_number_ : entries_.front().number; }
+  [[nodiscard]] std::uint64_t next_number() const { return next_number_; }
   [[nodiscard]] PlanStamp stamp() const { return plan_ ? plan_->stamp : PlanStamp{}; }
 
   void add(Chunk chunk);
@@ -45,7 +50,7 @@ class Outbox {
   };
   using Entries = std::list<Entry>;
 
-  /// The unacknowledged batches for one aggregator, oldest first.
+  /// The batches for one aggregator that it has not kept yet, oldest first.
   struct Lane {
     struct Item {
       Entries::iterator entry;
@@ -54,7 +59,8 @@ class Outbox {
     };
 
     std::deque<Item> items;
-    std::size_t sent = 0;
+    std::size_t applied = 0;
+    std::size_t sent = 0;  // these include the applied ones
     std::size_t weight_in_flight = 0;
     NodeTime last_progress{};
     Duration patience{};

@@ -1,8 +1,8 @@
 // The shared memory between one rank's probe and the node's collector: a header, then a power of two of records.
 //
-// The probe writes every byte but `tail` and `listening`. It fills `identity` before it hands the memory over, and
-// never changes it. Tables and records are published by a release store to their count, and never change afterwards,
-// except that a record may be overwritten once `tail` has passed it. The collector trusts none of it.
+// The probe writes every byte but `tail`, `listening` and `memo`. It fills `identity` before it hands the memory over,
+// and never changes it. Tables and records are published by a release store to their count, and never change
+// afterwards, except that a record may be overwritten once `tail` has passed it. The collector trusts none of it.
 #pragma once
 
 #include <array>
@@ -56,6 +56,11 @@ struct Identity {
   std::uint32_t library_threads;  // those that Init started
   Text<128> job_id;
   Text<64> program;
+  Text<256> job_name;
+  Text<32> slurm_job;
+  Text<32> slurm_step;
+  Text<48> slurm_array_task;
+  std::uint32_t slurm_restarts;
   Text<108> socket;  // of the collector that it is meant for
 };
 
@@ -100,13 +105,34 @@ struct alignas(64) ThreadSlot {
   std::array<Awaited, kMaxAwaited> awaited;
 };
 
+/// A stretch of the map from ticks to job time.
+struct ClockSegment {
+  Ticks start;
+  JobTime time;
+  double rate;        // nanoseconds per tick
+  double correction;  // nanoseconds, added evenly at the start
+};
+
+/// What a collector leaves for the next one, which then goes on as it would have.
+struct Memo {
+  std::uint64_t first_position;  // the record that is the first of the rank's stream
+  Ticks joined;                  // this and the next three are 0 for a rank that is watched from its start
+  std::uint64_t ticks_in_mpi_before;
+  std::uint64_t dropped_before;
+  std::uint32_t was_dormant;
+  std::uint32_t cells;  // of a kernel
+  std::atomic<std::uint32_t> written;
+  std::atomic<std::uint32_t> segments;  // so far; `clock` has the latest
+  std::array<ClockSegment, 64> clock;
+};
+
 struct Header {
   Identity identity;
 
   alignas(64) std::atomic<std::uint64_t> head;  // records written
   std::atomic<std::uint64_t> dropped;
 
-  alignas(64) std::atomic<std::uint64_t> tail;  // records read
+  alignas(64) std::atomic<std::uint64_t> tail;  // records that no collector needs any more
 
   /// The collector sets these two. While nobody listens the probe is dormant: it counts messages, and records nothing.
   alignas(64) std::atomic<bool> listening;
@@ -120,6 +146,7 @@ struct Header {
   std::atomic<std::uint32_t> module_count;
   std::atomic<std::uint32_t> path_count;
 
+  Memo memo;
   std::array<Text<48>, kMaxCalls> call_names;
   std::array<ThreadSlot, kMaxThreads> threads;  // 0 is the thread that initialised MPI
   std::array<Text<1024>, kMaxModules> modules;  // the names of files and regions

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include "wire/file_descriptor.hpp"
@@ -46,15 +47,26 @@ inline Header* create(std::uint32_t records, FileDescriptor& file) {
   return header;
 }
 
-/// A message that begins so asks for the path that follows. The answer is an HTTP status as text, and the body as a
-/// file.
-inline constexpr std::string_view kQueryPrefix = "GET ";
+/// Such a message is an HTTP method and a path. The answer is an HTTP status as text, and the body as a file.
+inline bool is_query(std::string_view message) { return message.starts_with("GET /") || message.starts_with("POST /"); }
+
+/// Any user can take a socket's name, so only our own collectors and the system's are trusted.
+inline bool is_trusted(const FileDescriptor& connection) {
+  constexpr uid_t kFirstHumanUser = 1000;
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  // In a user namespace, as in a rootless container, every other user is the same "nobody".
+  constexpr uid_t kUnmapped = 65534;
+  return peer.uid == geteuid() || peer.uid < kFirstHumanUser || peer.uid == kUnmapped;
+}
 
 inline FileDescriptor connect_to(std::string_view socket_name) {
   FileDescriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const SocketAddress address(socket_name);
-  return connection && connect(connection.get(), address.get(), address.length) == 0 ? std::move(connection)
-                                                                                     : FileDescriptor();
+  return connection && connect(connection.get(), address.get(), address.length) == 0 && is_trusted(connection)
+             ? std::move(connection)
+             : FileDescriptor();
 }
 
 /// Never blocks and raises no signal.
@@ -72,6 +84,24 @@ inline bool send_with_file(const FileDescriptor& connection, std::string_view te
     std::memcpy(CMSG_DATA(rights), &ring_file, sizeof(int));
   }
   return sendmsg(connection.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+}
+
+/// Returns the message's length, or -1 with errno set. The kernel closes any file beyond the first.
+inline ssize_t receive_with_file(const FileDescriptor& connection, std::span<char> text, FileDescriptor& file,
+                                 bool& file_was_lost) {
+  iovec content{text.data(), text.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{
+      .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = CMSG_LEN(sizeof(int))};
+  const ssize_t length = recvmsg(connection.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (length < 0) return length;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message); rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+    file = FileDescriptor(number);
+  }
+  file_was_lost = !file && (message.msg_flags & MSG_CTRUNC) != 0;
+  return length;
 }
 
 /// A collector that is stopped finds the message when it continues.

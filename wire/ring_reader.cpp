@@ -51,7 +51,7 @@ Reader::Reader(int file) : identity_(read_identity(file)), header_(nullptr, Unma
   void* memory = mmap(nullptr, header_.get_deleter().bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "its ring cannot be mapped");
   header_.reset(static_cast<Header*>(memory));
-  tail_ = header_->tail.load(std::memory_order_relaxed);
+  tail_ = kept_ = header_->tail.load(std::memory_order_relaxed);
 }
 
 std::uint32_t Reader::thread_count() const {

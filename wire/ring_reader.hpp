@@ -48,7 +48,7 @@ class Reader {
   }
   void stop_listening() { header_->listening.store(false); }
   /// Passes over the records that an earlier reader has left.
-  void skip_backlog() { header_->tail.store(tail_ = header_->head.load()); }
+  void skip_backlog() { free_before(tail_ = header_->head.load()); }
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
   [[nodiscard]] const Header& header() const { return *header_; }
@@ -63,7 +63,7 @@ class Reader {
     return header_->head.load(std::memory_order_relaxed) - tail_ > identity_.records;
   }
 
-  /// Calls `take(record)` with copies of up to `most` records, and frees their places.
+  /// Calls `take(record)` with copies of up to `most` records.
   template <class Take>
   void read(std::uint64_t most, Take take) {
     const Record* records = records_of(*header_);
@@ -71,8 +71,17 @@ class Reader {
       const Record record = records[tail_ & (identity_.records - 1)];
       take(record);
     }
-    header_->tail.store(tail_, std::memory_order_release);
+    free_before(kept_);
   }
+
+  /// From now on, it leaves up to a quarter of the ring to records that it has read, for a successor to read again.
+  void hold_back() { holds_ = identity_.records / 4; }
+  /// The records before this position are safe elsewhere.
+  void free_before(std::uint64_t position) {
+    kept_ = std::max({kept_, position, tail_ - std::min(tail_, holds_)});
+    header_->tail.store(kept_, std::memory_order_release);
+  }
+  [[nodiscard]] Memo& memo() { return header_->memo; }
 
   [[nodiscard]] std::uint32_t thread_count() const;
   /// Nothing, if the thread kept changing its slot.
@@ -91,6 +100,8 @@ class Reader {
   std::unique_ptr<Header, Unmap> header_;
   FileDescriptor lock_;
   std::uint64_t tail_ = 0;
+  std::uint64_t kept_ = 0;
+  std::uint64_t holds_ = 0;
 };
 
 }  // namespace waitline::ring

@@ -1,10 +1,14 @@
 #include "wire/sockets.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <zmq_addon.hpp>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
 #include "wire/address.hpp"
 #include "wire/codec.hpp"
+#include "wire/system.hpp"
 
 namespace waitline {
 namespace {
@@ -28,9 +32,10 @@ bool receive_part(zmq::socket_t& socket, zmq::message_t& part) {
   return unless_interrupted([&] { return socket.recv(part, zmq::recv_flags::dontwait); });
 }
 
-std::optional<Message> receive_frame(zmq::socket_t& socket) {
+std::optional<Message> receive_frame(zmq::socket_t& socket, std::uint64_t* bytes = nullptr) {
   zmq::message_t part;
   if (!receive_part(socket, part)) return std::nullopt;
+  if (bytes != nullptr) *bytes += part.size();
   if (!part.more()) return decode(part.to_string_view());
   while (part.more() && receive_part(socket, part)) {
   }
@@ -42,17 +47,37 @@ void poll(std::vector<zmq::pollitem_t>& items, Duration at_most) {
   unless_interrupted([&] { return zmq::poll(items, timeout); });
 }
 
+bool is_allowed(const zmq::message_t& client, const LinkKeys& keys) {
+  std::array<char, 41> key{};
+  if (client.size() != 32 || zmq_z85_encode(key.data(), client.data<std::uint8_t>(), client.size()) == nullptr)
+    return false;
+  if (key.data() == keys.own.public_key()) return true;
+  try {
+    return !keys.allowed.empty() && std::ranges::count(read_public_keys(keys.allowed), key.data()) > 0;
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+    return false;
+  }
+}
+
 /// CURVE alone lets in any client that knows the public key. ZeroMQ asks this socket about each one (ZAP, RFC 27).
-void keep_door(zmq::socket_t door, const std::string& public_key) {
+void keep_door(zmq::socket_t door, const LinkKeys& keys, std::atomic<std::uint64_t>& refusals) {
   constexpr std::size_t kRequestId = 1;
+  constexpr std::size_t kAddress = 3;
   constexpr std::size_t kClientKey = 6;
-  std::string wanted(32, '\0');
-  zmq_z85_decode(reinterpret_cast<std::uint8_t*>(wanted.data()), public_key.c_str());
+  NodeTime next_complaint{};
   try {
     for (std::vector<zmq::message_t> request;; request.clear()) {
       if (!unless_interrupted([&] { return zmq::recv_multipart(door, std::back_inserter(request)); })) continue;
-      const bool known = request.size() > kClientKey && request[kClientKey].to_string_view() == wanted;
-      const auto status = known ? zmq::str_buffer("200") : zmq::str_buffer("400");
+      const bool known = request.size() > kClientKey && is_allowed(request[kClientKey], keys);
+      refusals += known ? 0 : 1;
+      if (!known && node_now() > next_complaint) {
+        next_complaint = node_now() + 10s;
+        spdlog::warn("refused a collector at {}, whose key is not listed",
+                     printable(request.at(kAddress).to_string_view()));
+      }
+      // After a 400, ZeroMQ's client gives up for good. After a 300 it tries again, and gets in once it is listed.
+      const auto status = known ? zmq::str_buffer("200") : zmq::str_buffer("300");
       const zmq::const_buffer id(request.at(kRequestId).data(), request.at(kRequestId).size());
       zmq::send_multipart(door, std::array<zmq::const_buffer, 6>{zmq::str_buffer("1.0"), id, status});
     }
@@ -63,8 +88,8 @@ void keep_door(zmq::socket_t door, const std::string& public_key) {
 
 }  // namespace
 
-Network::Network(std::optional<LinkKey> key)
-    : context_(std::make_unique<zmq::context_t>(1, 2 * kMaxAggregators)), key_(std::move(key)) {}
+Network::Network(std::optional<LinkKeys> keys)
+    : context_(std::make_unique<zmq::context_t>(1, 2 * kMaxAggregators)), keys_(std::move(keys)) {}
 
 Network::~Network() {
   context_->shutdown();
@@ -72,16 +97,16 @@ Network::~Network() {
 }
 
 void Network::prepare(zmq::socket_t& socket, const std::string& endpoint, bool listens) {
-  if (key_) {
+  if (keys_) {
     if (listens && !doorkeeper_.joinable()) {
       zmq::socket_t door(*context_, zmq::socket_type::rep);
       door.bind("inproc://zeromq.zap.01");
-      doorkeeper_ = std::thread(keep_door, std::move(door), key_->public_key());
+      doorkeeper_ = std::thread(keep_door, std::move(door), std::cref(*keys_), std::ref(refusals_));
     }
     if (listens) socket.set(zmq::sockopt::curve_server, true);
-    if (!listens) socket.set(zmq::sockopt::curve_serverkey, key_->public_key());
-    if (!listens) socket.set(zmq::sockopt::curve_publickey, key_->public_key());
-    socket.set(zmq::sockopt::curve_secretkey, key_->secret());
+    if (!listens) socket.set(zmq::sockopt::curve_serverkey, keys_->aggregator.value_or(keys_->own.public_key()));
+    if (!listens) socket.set(zmq::sockopt::curve_publickey, keys_->own.public_key());
+    socket.set(zmq::sockopt::curve_secretkey, keys_->own.secret());
   } else if (!endpoint.starts_with("inproc://") && !Address::parse(endpoint, 0).is_loopback()) {
     throw std::invalid_argument(endpoint +
                                 " is not a loopback address, so the link must be encrypted: make a key "
@@ -103,6 +128,8 @@ Connection::Connection(Network& network, const std::string& endpoint)
   socket_->set(zmq::sockopt::heartbeat_ivl, 2000);
   socket_->set(zmq::sockopt::heartbeat_timeout, 10000);
   socket_->set(zmq::sockopt::connect_timeout, 2000);
+  socket_->set(zmq::sockopt::reconnect_ivl_max, 500);
+  socket_->set(zmq::sockopt::handshake_ivl, 5000);
   socket_->connect(endpoint);
 }
 
@@ -148,7 +175,8 @@ std::optional<Gateway::Delivery> Gateway::receive(Duration at_most) {
     poll(items, at_most);
     if (!receive_part(*socket_, peer)) return std::nullopt;
   }
-  return Delivery{peer.to_string(), receive_frame(*socket_).value_or(BadFrame{.detail = "it is empty"})};
+  return Delivery{peer.to_string(),
+                  receive_frame(*socket_, &received_bytes_).value_or(BadFrame{.detail = "it is empty"})};
 }
 
 void Gateway::send(const std::string& peer, const std::string& frame) {

@@ -1,6 +1,7 @@
 // ZeroMQ sockets as links use them: bounded, never blocking, and never in the clear beyond loopback.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,18 +20,20 @@ namespace waitline {
 
 class Network {
  public:
-  /// With a key, links are encrypted, and only for those who have it.
-  explicit Network(std::optional<LinkKey> key = std::nullopt);
+  /// With keys, links are encrypted, and only for those whose key is known.
+  explicit Network(std::optional<LinkKeys> keys = std::nullopt);
   ~Network();
 
   zmq::context_t& context() { return *context_; }
-  [[nodiscard]] const std::optional<LinkKey>& key() const { return key_; }
+  /// Connections that were turned away since the last call.
+  std::uint64_t take_refusals() { return refusals_.exchange(0); }
   /// Sets what every link needs. Throws std::invalid_argument for an endpoint that would be open to others.
   void prepare(zmq::socket_t& socket, const std::string& endpoint, bool listens);
 
  private:
   std::unique_ptr<zmq::context_t> context_;
-  std::optional<LinkKey> key_;
+  std::optional<LinkKeys> keys_;
+  std::atomic<std::uint64_t> refusals_ = 0;
   std::thread doorkeeper_;
 };
 
@@ -67,11 +70,13 @@ class Gateway {
   /// With the port that the system chose.
   [[nodiscard]] std::string endpoint() const;
   std::optional<Delivery> receive(Duration at_most);
+  [[nodiscard]] std::uint64_t received_bytes() const { return received_bytes_; }
   /// A peer that is gone or does not read misses the frame, and asks again.
   void send(const std::string& peer, const std::string& frame);
 
  private:
   std::unique_ptr<zmq::socket_t> socket_;
+  std::uint64_t received_bytes_ = 0;
 };
 
 }  // namespace waitline

@@ -56,7 +56,7 @@ void Uplink::pump() {
   const NodeTime now = node_now();
   // The ping goes first, so that it queues behind nothing.
   if (now >= next_ping_) {
-    const bool sent = connections_.front()->send(encode(Ping{now}));
+    const bool sent = connections_.front()->send(encode(Ping{now, node_}));
     const bool settled = clock_.ready() && (feeds_.empty() || clock_.uncertainty(now) < kGoodClock);
     next_ping_ = now + ((sent && settled) || (warned_of_silence_ && feeds_.empty()) ? kHeartbeat : kRetry);
   }
@@ -83,8 +83,9 @@ void Uplink::watch_silence(NodeTime now) {
   const bool silent = now - last_pong_ > kWarnAfter;
   if (std::exchange(warned_of_silence_, silent) == silent) return;
   if (silent) {
-    spdlog::warn("no answer from the aggregator at {}: it is down, cut off, or has another key; events wait here",
-                 endpoints_.front());
+    spdlog::warn(
+        "no answer from the aggregator at {}: it is down, cut off, or does not take this key; events wait here",
+        endpoints_.front());
   } else {
     spdlog::info("the aggregator at {} answers", endpoints_.front());
   }
@@ -165,7 +166,6 @@ void Uplink::take_plan(const PlanNotice& notice) {
   feed.outbox_.adopt(notice.plan);
   if (known.instance != 0 && known.instance != notice.plan.stamp.instance) {
     feed.outbox_.add({.sites = feed.sites_});
-    feed.add_note("The aggregators were restarted. Waits and counts begin at the restart.");
   }
 }
 

@@ -58,8 +58,7 @@ class Uplink {
 
   [[nodiscard]] const ClockSync& clock() const { return clock_; }
   [[nodiscard]] NodeTime last_answer() const { return last_pong_; }
-  /// Changes when the aggregators restart, and with them their clock.
-  [[nodiscard]] std::uint64_t instance() const { return instance_; }
+  [[nodiscard]] const std::string& endpoint() const { return endpoints_.front(); }
 
  private:
   void take(AggregatorRank from, Message& message);
@@ -76,7 +75,7 @@ class Uplink {
   std::map<JobKey, Feed> feeds_;
   std::vector<Answer> answers_;
   ClockSync clock_;
-  std::uint64_t instance_ = 0;
+  std::uint64_t instance_ = 0;  // changes when the aggregators restart, and with them their clock
   NodeTime next_ping_{};
   NodeTime last_pong_;
   bool warned_of_silence_ = false;

@@ -41,6 +41,12 @@ class WindowSchedule {
     return {plan.job, horizon, std::exchange(home_, next).value_or(first), next, history_level};
   }
 
+  /// The home is left out: after a restart it is the owner of rank 0.
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(horizon_, bytes_);
+  }
+
  private:
   static constexpr Duration kLength = 400ms;
   /// A window costs something for every rank, however little that has done.

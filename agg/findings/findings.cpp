@@ -33,6 +33,13 @@ void Findings::add(const Ledger& ledger, const SiteTable& sites) {
   }
 }
 
+void Findings::resume(std::uint32_t ranks, const FindingSettings& settings, JobTime now) {
+  settings_ = settings;
+  profiles_ = RankProfiles(ranks);
+  standstill_ = Standstill(ranks);
+  for (Tracked& tracked : tracked_) tracked.last_costly = tracked.last_same_reason = now + kMemory;
+}
+
 void Findings::judge(const Situation& situation) {
   Look look{situation, newest_of(situation.statuses), JobTime::max()};
   double ranks = 0;

@@ -11,7 +11,7 @@ namespace waitline {
 
 class Findings {
  public:
-  Findings(std::uint32_t ranks, const FindingSettings& settings)
+  explicit Findings(std::uint32_t ranks = 0, const FindingSettings& settings = {})
       : settings_(settings), profiles_(ranks), standstill_(ranks) {}
 
   struct Situation {
@@ -34,6 +34,13 @@ class Findings {
   /// As of the last judging.
   [[nodiscard]] const Standstill& standstill() const { return standstill_; }
 
+  /// The recent evidence is left out, and gathered anew after resume().
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(tracked_, next_id_);
+  }
+  void resume(std::uint32_t ranks, const FindingSettings& settings, JobTime now);
+
  private:
   struct Tracked {
     Finding finding;
@@ -44,6 +51,11 @@ class Findings {
     JobTime appeared{};
     JobTime last_costly{};
     JobTime last_same_reason{};
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(finding, reason, origins, booked, described_at_cost, appeared);
+    }
   };
 
   /// One call of judge().

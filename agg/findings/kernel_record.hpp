@@ -16,6 +16,11 @@ class KernelRecord {
   /// Those that hold first, and then the latest.
   [[nodiscard]] std::vector<Finding> findings() const;
 
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(report_, findings_, next_id_);
+  }
+
  private:
   void add_reading(const Reading& reading);
   [[nodiscard]] std::vector<Finding> judge() const;

@@ -5,7 +5,10 @@
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
+#include <cereal/types/unordered_map.hpp>
+#include <cereal/types/utility.hpp>
 #include <cereal/types/vector.hpp>
 #include <cstring>
 
@@ -42,9 +45,13 @@ class Unpacker : public cereal::InputArchive<Unpacker, cereal::AllowEmptyClassEl
 
   void transfer(void* data, std::size_t size) {
     if (size > bytes_.size()) [[unlikely]]
-      throw cereal::Exception("a message between Waitline's processes is cut short");
+      throw cereal::Exception("the data is cut short");
     if (size > 0) std::memcpy(data, bytes_.data(), size);
     bytes_.remove_prefix(size);
+  }
+  /// Every element takes a byte, so a wrong count cannot make it allocate without bound.
+  void check_count(std::uint64_t count) const {
+    if (count > bytes_.size()) throw cereal::Exception("a list is longer than its data");
   }
 
  private:
@@ -57,7 +64,13 @@ concept Ours = std::same_as<Archive, Packer> || std::same_as<Archive, Unpacker>;
 template <Ours Archive, class Number>
   requires std::is_arithmetic_v<Number>
 void serialize(Archive& archive, Number& number) {
-  archive.transfer(&number, sizeof number);
+  if constexpr (std::same_as<Number, bool> && std::same_as<Archive, Unpacker>) {
+    std::uint8_t byte = 0;
+    archive.transfer(&byte, 1);
+    number = byte != 0;
+  } else {
+    archive.transfer(&number, sizeof number);
+  }
 }
 
 template <Ours Archive, class Value>
@@ -68,6 +81,7 @@ void serialize(Archive& archive, cereal::NameValuePair<Value>& named) {
 template <Ours Archive, class Size>
 void serialize(Archive& archive, cereal::SizeTag<Size>& tag) {
   archive(tag.size);
+  if constexpr (std::same_as<Archive, Unpacker>) archive.check_count(tag.size);
 }
 
 template <Ours Archive, class Value>
@@ -100,6 +114,19 @@ std::string pack(const Mail& mail) { return pack_any(mail); }
 std::string pack(const std::vector<JobReport>& reports) { return pack_any(reports); }
 std::string pack(const std::vector<News>& news) { return pack_any(news); }
 std::vector<News> unpack_news(std::string_view bytes) { return unpack_any<std::vector<News>>(bytes); }
+std::string pack_part(const JobRecords& jobs, Aggregator& aggregator) {
+  Packer packer;
+  packer(jobs);
+  aggregator.save_to(packer);
+  return packer.take();
+}
+
+SavedPart unpack_part(std::string_view bytes) {
+  SavedPart part;
+  Unpacker{bytes}(part.jobs, part.shards);
+  return part;
+}
+
 Mail unpack_mail(std::string_view bytes) { return unpack_any<Mail>(bytes); }
 std::vector<JobReport> unpack_reports(std::string_view bytes) { return unpack_any<std::vector<JobReport>>(bytes); }
 

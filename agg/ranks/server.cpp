@@ -1,5 +1,6 @@
 #include "agg/ranks/server.hpp"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
 
 #include "wire/codec.hpp"
@@ -14,30 +15,35 @@ constexpr Duration kBetweenComplaints = 10s;
 
 }  // namespace
 
-Server::Server(Gateway& gateway, Team& team, Coordinator* coordinator, std::vector<std::string> endpoints,
-               std::function<Answer(const Query&)> answer)
+Server::Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator,
+               std::vector<std::string> endpoints, std::function<Answer(const Query&)> answer)
     : gateway_(gateway),
       team_(team),
+      aggregator_(aggregator),
       coordinator_(coordinator),
-      aggregator_(team.seat(), coordinator),
       endpoints_(std::move(endpoints)),
       answer_(std::move(answer)),
+      memory_file_(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)),
       // Job time starts from the wall clock, so that it carries on after a restart, and then runs monotonically.
       clock_offset_(std::chrono::system_clock::now().time_since_epoch() - node_now().time_since_epoch()),
       next_step_(node_now()) {}
 
 JobTime Server::job_now() const { return JobTime{node_now().time_since_epoch() + clock_offset_}; }
 
-void Server::run(const std::function<bool()>& should_stop, Duration grace) {
-  std::optional<NodeTime> deadline;
-  while (!aggregator_.orders().stop) {
-    serve_until_step();
-    if (coordinator_ != nullptr && !deadline && should_stop()) deadline = node_now() + grace;
-    if (deadline && (node_now() >= *deadline || !coordinator_->any_running())) coordinator_->stop();
-    aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
-    next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
-    if (coordinator_ != nullptr) publish_plans();
-  }
+void Server::step() {
+  measure_usage();
+  aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
+  next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
+  if (coordinator_ != nullptr) publish_plans();
+}
+
+void Server::measure_usage() {
+  std::array<char, 128> pages{};
+  char* resident = pages.data();
+  if (pread(memory_file_.get(), pages.data(), pages.size() - 1, 0) > 0) std::strtoull(pages.data(), &resident, 10);
+  aggregator_.usage() = {from_seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC),
+                         std::strtoull(resident, nullptr, 10) * static_cast<std::uint64_t>(getpagesize()),
+                         gateway_.received_bytes()};
 }
 
 void Server::serve_until_step() {
@@ -54,6 +60,7 @@ void Server::take(const std::string& peer, Message& message) {
     if (const auto acknowledgement = aggregator_.accept(*batch)) gateway_.send(peer, encode(*acknowledgement));
   } else if (ping != nullptr && coordinator_ != nullptr) {
     gateway_.send(peer, encode(Pong{ping->sent, job_now(), coordinator_->instance()}));
+    coordinator_->hear_from(ping->node, job_now());
   } else if (announcement != nullptr && coordinator_ != nullptr) {
     take_announcement(peer, *announcement);
   } else if (const auto* update = std::get_if<KernelUpdate>(&message); update != nullptr && coordinator_ != nullptr) {
@@ -73,7 +80,10 @@ void Server::take_announcement(const std::string& peer, const Announcement& anno
     case Coordinator::Standing::kEnded:
       return gateway_.send(peer, encode(Farewell{job, "the aggregators have closed its report"}));
     case Coordinator::Standing::kRefused:
-      return gateway_.send(peer, encode(Farewell{job, "the aggregators are at their limit of jobs or collectors"}));
+      return gateway_.send(peer,
+                           encode(Farewell{job, "the aggregators are at their limit of jobs, ranks or collectors"}));
+    case Coordinator::Standing::kClosing:
+      return;
     case Coordinator::Standing::kRunning:
       break;
   }

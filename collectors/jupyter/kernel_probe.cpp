@@ -51,6 +51,10 @@ KernelProbe::~KernelProbe() {
 }
 
 bool KernelProbe::hand_over(const std::string& socket_name) const {
+  // So that a collector that restarts finds the ring again.
+  ring::Identity& identity = header_->identity;
+  std::snprintf(identity.socket.data(), identity.socket.size(), "%s", socket_name.c_str());
+  identity.owner = getpid();
   return ring::hand_over(socket_name, "ring", file_.get());
 }
 

@@ -15,7 +15,7 @@ Communicators::Communicators(const Library& library) : library_(library) {
   library.comm_size(library.world, &size);
   world_size_ = static_cast<std::uint32_t>(size);
   library.comm_group(library.world, &world_group_);
-  world_ = add(library.world, library.world, kWorldId);
+  world_ = add(library.world, library.world, kWorldComm);
   add(library.self, library.self, combine(hash_members(library.self, 1), "self"));
 }
 

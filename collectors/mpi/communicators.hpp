@@ -68,11 +68,11 @@ class Communicators {
   }
 
   Envelope envelope(Communicator& comm, int peer, int tag) {
-    return {static_cast<std::uint32_t>(comm.id) | 1U, tag == MPI_ANY_TAG ? kAnyTag : tag, to_world(comm, peer)};
+    return {short_id(comm.id), tag == MPI_ANY_TAG ? kAnyTag : tag, to_world(comm, peer)};
   }
 
   [[nodiscard]] static Envelope world_envelope(int peer, int tag) {
-    return {static_cast<std::uint32_t>(kWorldId) | 1U, tag, static_cast<WorldRank>(peer)};
+    return {short_id(kWorldComm), tag, static_cast<WorldRank>(peer)};
   }
 
   /// All members of the parent made `handle` together. `model` has its members, and unlike it can be queried already.
@@ -88,8 +88,6 @@ class Communicators {
   void release(Communicator* comm);
 
  private:
-  static constexpr std::uint64_t kWorldId = combine(0, "world");
-
   [[nodiscard]] WorldRank translate(MPI_Group group, int rank) const;
   [[nodiscard]] std::uint64_t hash_members(MPI_Comm handle, int samples) const;
   Communicator* add(Handle handle, MPI_Comm model, std::uint64_t id);

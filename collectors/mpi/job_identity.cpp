@@ -41,6 +41,19 @@ bool name_hydra_job(ring::Text<64>& name) {
   return port != nullptr;
 }
 
+void describe_slurm_job(ring::Identity& identity, const char* step) {
+  const auto copy = [](auto& text, const char* value) { std::snprintf(text.data(), text.size(), "%s", value); };
+  copy(identity.slurm_job, variable("SLURM_JOB_ID"));
+  copy(identity.slurm_step, step);
+  copy(identity.job_name, variable("SLURM_JOB_NAME"));
+  if (auto& task = identity.slurm_array_task; *variable("SLURM_ARRAY_JOB_ID") != '\0')
+    std::snprintf(task.data(), task.size(), "%s_%s", variable("SLURM_ARRAY_JOB_ID"), variable("SLURM_ARRAY_TASK_ID"));
+  // Each task of an array has a job id of its own, but a requeued job keeps its id and counts its steps anew.
+  identity.slurm_restarts = static_cast<std::uint32_t>(std::strtoul(variable("SLURM_RESTART_COUNT"), nullptr, 10));
+  if (const std::size_t length = std::strlen(identity.job_id.data()); identity.slurm_restarts > 0)
+    std::snprintf(&identity.job_id[length], identity.job_id.size() - length, "-r%u", identity.slurm_restarts);
+}
+
 }  // namespace
 
 void identify_job(ring::Identity& identity) {
@@ -60,9 +73,10 @@ void identify_job(ring::Identity& identity) {
   } else {
     std::snprintf(id.data(), id.size(), "%s%s%s", slurm_job, *slurm_job != '\0' ? "." : "", launch);
   }
+  if (*slurm_job != '\0') describe_slurm_job(identity, step);
   // Open MPI's namespaces repeat, but it also gives each job a random key.
   std::uint64_t key = combine(combine(identity.ranks, id.data()), name_space);
-  key = combine(combine(key, variable("OMPI_MCA_orte_precondition_transports")), variable("SLURM_RESTART_COUNT"));
+  key = combine(key, variable("OMPI_MCA_orte_precondition_transports"));
   identity.job = JobKey{key};
   std::snprintf(identity.program.data(), identity.program.size(), "%s", program_invocation_short_name);
 }

@@ -1,11 +1,12 @@
 #include "collectors/node/collector.hpp"
 
-#include <pwd.h>
 #include <spdlog/spdlog.h>
 
 #include <thread>
 
 #include "collectors/node/kernel/watched_kernel.hpp"
+#include "collectors/node/node_check.hpp"
+#include "collectors/node/users.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "wire/ring_handover.hpp"
@@ -21,12 +22,21 @@ constexpr Duration kCalibration = 5ms;
 constexpr Duration kWaitForRanks = 2s;
 constexpr Duration kKeepUndelivered = 10min;
 
-std::string user_name(uid_t user) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> buffer{};
-  getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? printable(found->pw_name) : std::to_string(user);
+/// Events that all jobs together may have waiting for the aggregators, before the largest users have to pause.
+constexpr std::size_t kMaxEventsInAll = 4 * Outbox::kDefaultCapacity;
+constexpr std::size_t kMaxRingsPerUser = 2048;
+
+JobInfo describe_job(JobKey key, const ring::Identity& identity, std::string user) {
+  const auto text = [](const auto& field) { return printable(ring::to_string(field)); };
+  const std::string id = text(identity.job_id);
+  return {
+      key,
+      id.empty() ? "unnamed" : id,
+      text(identity.program),
+      std::move(user),
+      identity.ranks,
+      text(identity.job_name),
+      {text(identity.slurm_job), text(identity.slurm_step), text(identity.slurm_array_task), identity.slurm_restarts}};
 }
 
 }  // namespace
@@ -35,8 +45,9 @@ Collector::Collector(Network& network, const CollectorSettings& settings)
     : intake_(settings.socket_name),
       uplink_(network, settings.aggregator, settings.node),
       only_user_(settings.only_user),
-      clocks_{TickMap(TickReading::take(TickSource::kMonotonic)),
-              TickMap(TickReading::take(TickSource::kCycleCounter))} {
+      tenure_(settings.tenure),
+      blank_clocks_{TickMap(TickReading::take(TickSource::kMonotonic)),
+                    TickMap(TickReading::take(TickSource::kCycleCounter))} {
   std::this_thread::sleep_for(kCalibration);
 }
 
@@ -84,64 +95,105 @@ bool Collector::has_ranks() const {
   return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->running(); });
 }
 
-void Collector::admit(Handover& handover, bool leased) {
+void Collector::admit(Handover& handover) {
   if (only_user_ && handover.user != *only_user_) return;
-  if (!handover.ring && handover.reason.starts_with(ring::kQueryPrefix)) {
-    std::string user = handover.user == 0 ? "" : user_name(handover.user);
-    return queries_.add(std::move(handover), std::move(user));
-  }
-  if (!handover.ring) return refuse(handover.reason);
+  if (!handover.ring) return ring::is_query(handover.reason) ? answer(std::move(handover)) : refuse(handover.reason);
   try {
-    ring::Reader ring(handover.ring.get());
-    const ring::Identity& identity = ring.identity();
-    // With the user in the key, nobody can add a rank to another's job.
-    const JobKey key{combine(raw(identity.job), handover.user)};
-    const bool is_kernel = identity.is_kernel;
-    if (!jobs_.contains(key)) {
-      if (jobs_.size() == kMaxJobs)
-        throw std::runtime_error("this collector has " + counted(kMaxJobs, "job") + " already");
-      const std::string id = printable(ring::to_string(identity.job_id));
-      const JobInfo job{key, id.empty() ? "unnamed" : id, printable(ring::to_string(identity.program)),
-                        user_name(handover.user), identity.ranks};
-      open(job, ring, handover.process);
-      spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
-    }
-    auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
-    if (job != nullptr && !is_kernel) job->add(std::move(ring), handover.process, leased);
+    admit_ring(handover);
   } catch (const ring::RingTaken& error) {
     // A rank that starts together with its collector is both found and handed over.
-    if (leased) refuse(std::string("A rank is not watched: ") + error.what() + ".");
+    if (tenure_ == Tenure::kLeased) refuse(std::string("A rank is not watched: ") + error.what() + ".");
   } catch (const std::runtime_error& error) {
     refuse(std::string("A process is not watched: ") + error.what() + ".");
   }
 }
 
-void Collector::open(const JobInfo& job, ring::Reader& ring, pid_t process) {
+void Collector::answer(Handover query) {
+  if (query.reason == std::string("GET ") + kNodePath)
+    return QueryDesk::reply(query.connection, 200, NodeCheck::take(uplink_).text());
+  std::string user = query.user == 0 ? "" : user_name(query.user);
+  queries_.add(std::move(query), std::move(user));
+}
+
+void Collector::admit_ring(const Handover& handover) {
+  ring::Reader ring(handover.ring.get());
+  const ring::Identity identity = ring.identity();
+  // With the user in the key, nobody can add a rank to another's job.
+  const JobKey key{combine(raw(identity.job), handover.user)};
+  const std::string user = jobs_.contains(key) ? jobs_.at(key)->feed().job().user : user_name(handover.user);
+  check_room(user, !jobs_.contains(key));
+  if (!jobs_.contains(key)) {
+    const JobInfo job = describe_job(key, identity, user);
+    open(job, ring, handover);
+    spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
+  }
+  auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
+  if (job != nullptr && !identity.is_kernel) job->add(std::move(ring), handover.process, tenure_);
+}
+
+void Collector::check_room(const std::string& user, bool for_job) const {
+  std::size_t jobs = 0;
+  std::size_t rings = 0;
+  for (const auto& [key, job] : jobs_) {
+    if (job->feed().job().user != user) continue;
+    ++jobs;
+    rings += job->rings();
+  }
+  if (for_job && jobs_.size() == kMaxJobs)
+    throw std::runtime_error("this collector has " + counted(kMaxJobs, "job") + " already");
+  if (for_job && jobs == kMaxJobsPerUser)
+    throw std::runtime_error(user + " has " + counted(jobs, "job") + " here already");
+  if (rings == kMaxRingsPerUser) throw std::runtime_error(user + " has " + counted(rings, "rank") + " here already");
+}
+
+void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& handover) {
   if (ring.identity().is_kernel) {
-    jobs_[job.key] = std::make_unique<WatchedKernel>(uplink_, uplink_.open(job), std::move(ring), process);
+    jobs_[job.key] =
+        std::make_unique<WatchedKernel>(uplink_, uplink_.open(job), blank_clocks_, std::move(ring), handover.process);
     return;
   }
   for (auto& [key, other] : jobs_) {
-    if (auto* kernel = dynamic_cast<WatchedKernel*>(other.get())) kernel->claim_if_child(job.key, process);
+    auto* kernel = dynamic_cast<WatchedKernel*>(other.get());
+    if (kernel != nullptr && kernel->feed().job().user == job.user) kernel->claim_if_child(job.key, handover.process);
   }
-  jobs_[job.key] = std::make_unique<WatchedJob>(uplink_.open(job));
+  jobs_[job.key] =
+      std::make_unique<WatchedJob>(uplink_.open(job), blank_clocks_, UserFiles{handover.user, handover.process});
 }
 
 void Collector::refuse(const std::string& reason) {
+  // Anyone can send reasons, and must not be able to fill the log with them.
+  if (refusals_.size() == kMaxNotes && node_now() < next_refusals_) return;
   if (refusals_.size() == kMaxNotes) refusals_.clear();
+  if (refusals_.empty()) next_refusals_ = node_now() + 1min;
   if (refusals_.insert(reason).second) spdlog::warn("{}", reason);
+}
+
+std::set<std::string> Collector::users_over_their_share() const {
+  std::size_t all = 0;
+  for (const auto& [key, job] : jobs_) all += job->feed().outbox().weight();
+  if (all < kMaxEventsInAll) return {};
+  std::map<std::string, std::size_t> by_user;
+  for (const auto& [key, job] : jobs_) by_user[job->feed().job().user] += job->feed().outbox().weight();
+  std::set<std::string> users;
+  for (const auto& [user, events] : by_user) {
+    if (events >= kMaxEventsInAll / by_user.size()) users.insert(user);
+  }
+  return users;
 }
 
 bool Collector::drain() {
   if (jobs_.empty() || !uplink_.clock().ready()) return false;
-  const bool restarted = std::exchange(clock_instance_, uplink_.instance()) != uplink_.instance();
   for (const TickSource source : {TickSource::kMonotonic, TickSource::kCycleCounter}) {
     const TickReading now = TickReading::take(source);
-    if (restarted) clocks_.at(raw(source)).restart();
-    clocks_.at(raw(source)).follow(now, uplink_.clock().to_job_time(now.time));
+    for (auto& [key, job] : jobs_) job->follow(source, now, uplink_.clock().to_job_time(now.time));
   }
+  const std::set<std::string> paused = users_over_their_share();
   bool behind = false;
-  for (auto& [key, job] : jobs_) behind = job->drain(node_now(), clocks_) || behind;
+  for (auto& [key, job] : jobs_) {
+    // A job with nothing under way goes on, so that a user's small jobs stay current beside a flooding one.
+    if (job->feed().outbox().backlog() > 0 && paused.contains(job->feed().job().user)) continue;
+    behind = job->drain(node_now()) || behind;
+  }
   return behind;
 }
 

@@ -15,6 +15,7 @@ struct CollectorSettings {
   std::string aggregator;  // the endpoint of aggregator 0
   std::string node;
   std::optional<uid_t> only_user;
+  Tenure tenure = Tenure::kOwn;
 };
 
 class Collector {
@@ -27,8 +28,8 @@ class Collector {
   /// for good, it gives up sooner.
   void deliver(Duration at_most);
 
-  /// Takes a ring that was found, not handed over. A leased one falls dormant again if this process is killed.
-  void admit(Handover& handover, bool leased = false);
+  /// Takes a ring that was found, not handed over.
+  void admit(Handover& handover);
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
   void release();
   /// The processes whose probes record.
@@ -41,7 +42,11 @@ class Collector {
   [[nodiscard]] NodeTime last_query() const { return queries_.last_query(); }
 
  private:
-  void open(const JobInfo& job, ring::Reader& ring, pid_t process);
+  void answer(Handover query);
+  void admit_ring(const Handover& handover);
+  void check_room(const std::string& user, bool for_job) const;
+  void open(const JobInfo& job, ring::Reader& ring, const Handover& handover);
+  [[nodiscard]] std::set<std::string> users_over_their_share() const;
   void refuse(const std::string& reason);
   bool drain();
   void forget_ended_jobs();
@@ -49,11 +54,12 @@ class Collector {
   RingIntake intake_;
   Uplink uplink_;
   std::optional<uid_t> only_user_;
-  TickMaps clocks_;
-  std::uint64_t clock_instance_ = 0;
+  Tenure tenure_;
+  TickMaps blank_clocks_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;
   QueryDesk queries_;
   std::set<std::string> refusals_;
+  NodeTime next_refusals_{};
 };
 
 }  // namespace waitline

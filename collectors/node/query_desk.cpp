@@ -12,22 +12,20 @@ constexpr std::size_t kMaxPending = 256;
 constexpr std::ptrdiff_t kMaxPendingPerUser = 16;
 constexpr Duration kPatience = 5s;
 
-/// As a file, so that a slow reader holds nothing up.
-void reply(const FileDescriptor& connection, int status, std::string_view body) {
+}  // namespace
+
+void QueryDesk::reply(const FileDescriptor& connection, int status, std::string_view body) {
   const FileDescriptor file(memfd_create("waitline-answer", MFD_CLOEXEC));
   if (pwrite(file.get(), body.data(), body.size(), 0) == static_cast<ssize_t>(body.size()))
     ring::send_with_file(connection, std::to_string(status), file.get());
 }
-
-}  // namespace
 
 void QueryDesk::add(Handover query, std::string user) {
   if (pending_.size() == kMaxPending ||
       std::ranges::count(pending_, user, [](const Pending& other) { return other.query.user; }) == kMaxPendingPerUser) {
     return reply(query.connection, 429, R"({"error":"too many queries at once"})");
   }
-  pending_.push_back(
-      {{next_id_++, std::move(user), query.reason.substr(ring::kQueryPrefix.size())}, std::move(query.connection)});
+  pending_.push_back({{next_id_++, std::move(user), std::move(query.reason)}, std::move(query.connection)});
 }
 
 void QueryDesk::pump(Uplink& uplink, NodeTime now) {

@@ -10,6 +10,9 @@ namespace waitline {
 
 class QueryDesk {
  public:
+  /// As a file, so that a slow reader holds nothing up.
+  static void reply(const FileDescriptor& connection, int status, std::string_view body);
+
   void add(Handover query, std::string user);
   /// Call it once what the rings hold has been sent, so that an answer is no older than its question.
   void pump(Uplink& uplink, NodeTime now);

@@ -13,21 +13,12 @@ constexpr std::size_t kMaxSilentConnections = 256;
 /// Returns false while the message has not arrived.
 bool receive(FileDescriptor& connection, std::vector<Handover>& handovers) {
   std::array<char, ring::kMaxReasonBytes> text{};
-  iovec content{text.data(), text.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  // Room for exactly one file: the kernel closes any others.
-  msghdr message{
-      .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = CMSG_LEN(sizeof(int))};
-  const ssize_t length = recvmsg(connection.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  Handover handover;
+  bool ring_was_lost = false;
+  const ssize_t length = ring::receive_with_file(connection, text, handover.ring, ring_was_lost);
   if (length < 0) return errno != EAGAIN && errno != EINTR;
-  Handover handover{.reason = printable({text.data(), static_cast<std::size_t>(length)})};
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message); rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
-    int file = -1;
-    std::memcpy(&file, CMSG_DATA(rights), sizeof file);
-    handover.ring = FileDescriptor(file);
-  } else if ((message.msg_flags & MSG_CTRUNC) != 0) {
-    handover.reason = "A rank is not watched: the collector has too many open files.";
-  }
+  handover.reason = ring_was_lost ? "A rank is not watched: the collector has too many open files."
+                                  : printable({text.data(), static_cast<std::size_t>(length)});
   ucred peer{};
   socklen_t size = sizeof peer;
   if (length == 0 || getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return true;
@@ -60,7 +51,8 @@ std::vector<Handover> RingIntake::take() {
   for (FileDescriptor& connection : std::exchange(connected_, {})) {
     if (!receive(connection, handovers)) connected_.push_back(std::move(connection));
   }
-  while (handovers.size() < kMaxSilentConnections) {
+  // Bounded, so that a flood of connections leaves time for the rings.
+  for (std::size_t accepted = 0; accepted < kMaxSilentConnections; ++accepted) {
     FileDescriptor connection(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     out_of_files_ = !connection && (errno == EMFILE || errno == ENFILE);
     if (!connection) break;

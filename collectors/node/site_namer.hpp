@@ -12,6 +12,8 @@ namespace waitline {
 
 class SiteNamer {
  public:
+  explicit SiteNamer(UserFiles files) : symbols_(files) {}
+
   SiteId name(const ring::Reader& ring, const ring::Path& path);
   /// The line in the user's own code that a stack is at. kNoSite for an empty stack, and beyond a limit.
   SiteId name_sample(std::span<const CodeAddress> stack);

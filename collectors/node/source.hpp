@@ -8,19 +8,28 @@ namespace waitline {
 
 class Source {
  public:
-  explicit Source(Feed& feed) : feed_(feed) {}
+  /// `clocks` are blank. Each job has its own, since it can write to what they are resumed from.
+  Source(Feed& feed, TickMaps clocks) : feed_(feed), clocks_(std::move(clocks)) {}
   virtual ~Source() = default;
 
+  /// Call it before drain().
+  void follow(TickSource source, TickReading now, JobTime target) {
+    if (clocks_.at(raw(source)).follow(now, target)) clock_has_changed(source);
+  }
   /// Moves what is due from the rings to the feed. Returns whether more is waiting.
-  virtual bool drain(NodeTime now, const TickMaps& clocks) = 0;
+  virtual bool drain(NodeTime now) = 0;
   /// Whether any of its processes here is alive.
   [[nodiscard]] virtual bool running() const = 0;
+  [[nodiscard]] virtual std::size_t rings() const { return 1; }
 
   void hurry() { next_turn_ = {}; }
   [[nodiscard]] const Feed& feed() const { return feed_; }
 
  protected:
+  virtual void clock_has_changed(TickSource /*source*/) {}
+
   Feed& feed_;
+  TickMaps clocks_;
   NodeTime next_turn_{};
 };
 

@@ -97,10 +97,10 @@ std::string readable_name(const std::string& symbol) {
 
 class Symbols::Binary {
  public:
-  explicit Binary(const std::string& file)
+  Binary(const std::string& file, FileDescriptor opened)
       : name_(printable(base_name(file))), session_(dwfl_begin(&kCallbacks), dwfl_end) {
     if (!session_) return;
-    FileDescriptor opened = open_regular_file(file);
+
     if (opened) module_ = dwfl_report_elf(session_.get(), name_.c_str(), file.c_str(), opened.get(), 0, true);
     if (module_ != nullptr) opened.release();
     dwfl_report_end(session_.get(), nullptr, nullptr);
@@ -193,12 +193,12 @@ class Symbols::Binary {
   std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
 };
 
-Symbols::Symbols() = default;
+Symbols::Symbols(UserFiles files) : files_(files) {}
 Symbols::~Symbols() = default;
 
 Symbols::Binary& Symbols::binary(const std::string& file) {
   std::unique_ptr<Binary>& known = binaries_[file];
-  if (!known) known = std::make_unique<Binary>(file);
+  if (!known) known = std::make_unique<Binary>(file, files_.open(file));
   return *known;
 }
 

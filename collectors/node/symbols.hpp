@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "collectors/node/user_files.hpp"
 #include "core/site.hpp"
 
 namespace waitline {
 
 class Symbols {
  public:
-  Symbols();
+  explicit Symbols(UserFiles files = {});
   ~Symbols();
 
   /// One place for the function at this address, and one for each that it was inlined into. Never empty.
@@ -26,6 +27,7 @@ class Symbols {
 
   Binary& binary(const std::string& file);
 
+  UserFiles files_;
   std::map<std::string, std::unique_ptr<Binary>> binaries_;
 };
 

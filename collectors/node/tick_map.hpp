@@ -6,6 +6,7 @@
 #include <array>
 #include <deque>
 
+#include "wire/ring.hpp"
 #include "wire/ticks.hpp"
 
 namespace waitline {
@@ -24,9 +25,11 @@ class TickMap {
   explicit TickMap(TickReading origin) : origin_(origin) {}
 
   /// Says that `now` is this job time. Call it before converting, and with readings that never go back.
-  void follow(TickReading now, JobTime target);
-  /// Forgets the past, when job time itself has jumped.
-  void restart() { segments_.clear(); }
+  /// Returns whether the map has changed.
+  bool follow(TickReading now, JobTime target);
+  /// Leaves its latest stretches for a successor, which then gives the same times to the same ticks.
+  void leave_in(ring::Memo& memo) const;
+  void resume_from(const ring::Memo& memo);
 
   [[nodiscard]] JobTime to_job_time(Ticks ticks) const {
     const Segment& last = segments_.back();
@@ -34,12 +37,7 @@ class TickMap {
   }
 
  private:
-  struct Segment {
-    Ticks start{};
-    JobTime time{};
-    double rate = 0;        // nanoseconds per tick
-    double correction = 0;  // nanoseconds, added evenly over the first kBlend
-
+  struct Segment : ring::ClockSegment {
     [[nodiscard]] JobTime at(Ticks ticks) const {
       const double elapsed = static_cast<double>(static_cast<std::int64_t>(raw(ticks) - raw(start))) * rate;
       const double blended = correction * std::clamp(elapsed * (1 / kBlendNanoseconds), 0.0, 1.0);

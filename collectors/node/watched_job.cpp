@@ -15,14 +15,19 @@ constexpr std::size_t kChunksOfNews = 64;
 
 }  // namespace
 
-void WatchedJob::add(ring::Reader ring, pid_t process, bool leased) {
+void WatchedJob::add(ring::Reader ring, pid_t process, Tenure tenure) {
   const WorldRank rank = ring.identity().rank;
   if (ring.identity().ranks != feed_.job().ranks || std::ranges::find(known_ranks_, rank) != known_ranks_.end()) {
     throw std::runtime_error("its rank or its job's size contradicts the other ranks of job " + feed_.job().id);
   }
   known_ranks_.push_back(rank);
   if (ring.identity().injected && !aligner_) aligner_.emplace();
-  const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_, leased).sampling_problem();
+  if (tenure == Tenure::kService) {
+    TickMap& clock = clocks_.at(raw(ring.identity().tick_source));
+    clock.resume_from(ring.memo());
+    if (ring.memo().segments.load() == 0) clock.leave_in(ring.memo());
+  }
+  const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_, tenure).sampling_problem();
   if (!problem.empty()) feed_.set_sampling_problem(problem);
   feed_.add_rank(rank);
   feed_.set_complete(false);
@@ -32,11 +37,18 @@ void WatchedJob::release() {
   for (WatchedRank& rank : ranks_) rank.release();
 }
 
-bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
+void WatchedJob::clock_has_changed(TickSource source) {
+  for (WatchedRank& rank : ranks_) {
+    if (rank.identity().tick_source == source) clocks_.at(raw(source)).leave_in(rank.memo());
+  }
+}
+
+bool WatchedJob::drain(NodeTime now) {
+  for (WatchedRank& rank : ranks_) rank.free_chunks_before(feed_.outbox().first_held());
   const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);
   if (its_turn) next_turn_ = now + kBetweenTurns;
   if (!feed_.outbox().has_room()) return false;
-  const bool wants_statuses = its_turn && feed_.outbox().chunks() < kChunksOfNews;
+  const bool wants_statuses = its_turn && feed_.outbox().backlog() < kChunksOfNews;
   if (!its_turn && !behind_ && std::ranges::none_of(ranks_, &WatchedRank::filling)) return false;
 
   behind_ = false;
@@ -49,7 +61,8 @@ bool WatchedJob::drain(NodeTime now, const TickMaps& clocks) {
   };
   for (WatchedRank& rank : ranks_) {
     if (!wants_statuses && !rank.has_backlog() && !aligner_) continue;
-    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks));
+    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks_));
+    rank.note_chunk(feed_.outbox().next_number());
     behind_ = behind_ || chunk.runs.back().events.size() == kEventsPerChunk;
     if (const auto note = rank.note()) feed_.add_note(*note);
     events += chunk.runs.back().events.size();

@@ -11,18 +11,22 @@ namespace waitline {
 
 class WatchedJob final : public Source {
  public:
-  using Source::Source;
+  WatchedJob(Feed& feed, const TickMaps& clocks, UserFiles files) : Source(feed, clocks), namer_(files) {}
 
   /// Throws std::runtime_error if the rank cannot be one of this job's.
-  void add(ring::Reader ring, pid_t process, bool leased);
+  void add(ring::Reader ring, pid_t process, Tenure tenure);
   /// Leaves the job running, and unwatched.
   void release();
   [[nodiscard]] const std::list<WatchedRank>& ranks() const { return ranks_; }
   /// All rings ten times a second, and in between those that fill.
-  bool drain(NodeTime now, const TickMaps& clocks) override;
+  bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return !std::ranges::all_of(ranks_, &WatchedRank::process_has_ended); }
 
+  [[nodiscard]] std::size_t rings() const override { return ranks_.size(); }
+
  private:
+  void clock_has_changed(TickSource source) override;
+
   SiteNamer namer_;
   std::list<WatchedRank> ranks_;
   std::vector<WorldRank> known_ranks_;

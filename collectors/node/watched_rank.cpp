@@ -17,27 +17,59 @@ pid_t main_thread(const ring::Reader& ring, pid_t process) {
 
 }  // namespace
 
-WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, bool leased)
+WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure)
     : ring_(std::move(ring)),
       process_(process),
       namer_(namer),
       sampler_(process, main_thread(ring_, process), identity().ranks, namer),
-      leased_(leased),
+      tenure_(tenure),
       was_dormant_(!ring_.header().listening.load()) {
+  join();
+  listen();
+}
+
+void WatchedRank::join() {
+  ring::Memo& memo = ring_.memo();
+  const bool has_predecessor = tenure_ == Tenure::kService && memo.written.load() != 0;
   // What a collector has left behind is still wanted; what an attach has, is not.
-  if (was_dormant_ || leased_) {
+  if (was_dormant_ || tenure_ == Tenure::kLeased) {
     joined_ = read_ticks(identity().tick_source);
     ring_.skip_backlog();
     ticks_in_mpi_before_ = ring_.header().threads[0].ticks_in_mpi.load();
     dropped_before_ = ring_.header().dropped.load();
+  } else if (has_predecessor) {
+    joined_ = memo.joined;
+    ticks_in_mpi_before_ = memo.ticks_in_mpi_before;
+    dropped_before_ = memo.dropped_before;
+    was_dormant_ = memo.was_dormant != 0;
   }
-  listen();
+  first_position_ = has_predecessor ? memo.first_position : ring_.position();
+  if (first_position_ > ring_.position() || ring_.position() - first_position_ > std::uint64_t{1} << 60U)
+    first_position_ = ring_.position();
+  if (tenure_ != Tenure::kService) return;
+  ring_.hold_back();
+  memo.first_position = first_position_;
+  memo.joined = joined_;
+  memo.ticks_in_mpi_before = ticks_in_mpi_before_;
+  memo.dropped_before = dropped_before_;
+  memo.was_dormant = was_dormant_ ? 1 : 0;
+  memo.written.store(1);
+}
+
+void WatchedRank::note_chunk(std::uint64_t number) {
+  if (tenure_ == Tenure::kService && (held_.empty() || held_.back().end != ring_.position()))
+    held_.push_back({number, ring_.position()});
+}
+
+void WatchedRank::free_chunks_before(std::uint64_t number) {
+  for (; !held_.empty() && held_.front().chunk < number; held_.pop_front()) ring_.free_before(held_.front().end);
 }
 
 void WatchedRank::listen() {
   const std::uint64_t lease = identity().tick_source == TickSource::kCycleCounter ? kLeaseCycles : kLeaseCycles / 2;
   if (!released_)
-    ring_.listen(leased_ ? std::optional(Ticks{raw(read_ticks(identity().tick_source)) + lease}) : std::nullopt);
+    ring_.listen(tenure_ == Tenure::kLeased ? std::optional(Ticks{raw(read_ticks(identity().tick_source)) + lease})
+                                            : std::nullopt);
 }
 
 std::optional<std::string> WatchedRank::note() const {
@@ -66,7 +98,8 @@ Event WatchedRank::convert(const ring::Record& record, const TickMap& clock) {
   constexpr Event kGap{.kind = EventKind::kGap, .flags = kLastOfCall};
   if (record.kind == EventKind::kGap) return kGap;
   const SiteId site = site_of(record.site);
-  if ((site == kNoSite && record.kind != EventKind::kRegion) || !is_valid(record, identity().ranks)) [[unlikely]] {
+  if ((site == kNoSite && record.kind != EventKind::kRegion) || record.exit == Ticks{} ||
+      !is_valid(record, identity().ranks)) [[unlikely]] {
     ++corrupt_records_;
     return kGap;
   }
@@ -143,10 +176,11 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   const Ticks now = read_ticks(identity().tick_source);
   const std::optional<ring::ThreadView> main = ring_.thread(0);
 
-  if (leased_) listen();
-  Run run{identity().rank, ring_.position()};
-  run.events.reserve(std::min(most, ring_.backlog()));
-  ring_.read(most,
+  if (tenure_ == Tenure::kLeased) listen();
+  Run run{identity().rank, ring_.position() - first_position_};
+  const std::uint64_t count = std::min(most, backlog());
+  run.events.reserve(count);
+  ring_.read(count,
              [&](const ring::Record& record) { operations_.pass(run.events.emplace_back(convert(record, clock))); });
   update_status(clock, now, main, alive);
   run.status = status_;

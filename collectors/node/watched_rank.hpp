@@ -9,12 +9,19 @@
 #include "collectors/node/open_operations.hpp"
 #include "collectors/node/process_handle.hpp"
 #include "collectors/node/rank_sampler.hpp"
+#include "core/fifo.hpp"
 
 namespace waitline {
 
+enum class Tenure : std::uint8_t {
+  kOwn,      // no other collector will follow
+  kLeased,   // the probe falls dormant again if this process is killed
+  kService,  // a successor may have to read again what no checkpoint holds yet
+};
+
 class WatchedRank {
  public:
-  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, bool leased);
+  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure);
 
   /// Lets the probe fall dormant. The next drain() is the last.
   void release() {
@@ -29,8 +36,8 @@ class WatchedRank {
 
   [[nodiscard]] const ring::Identity& identity() const { return ring_.identity(); }
   /// Whether the ring should be drained before its turn, lest it fill.
-  [[nodiscard]] bool filling() const { return ring_.backlog() > identity().records / 32; }
-  [[nodiscard]] bool has_backlog() const { return ring_.backlog() > 0; }
+  [[nodiscard]] bool filling() const { return backlog() > identity().records / 32; }
+  [[nodiscard]] bool has_backlog() const { return backlog() > 0; }
   [[nodiscard]] bool process_has_ended() const { return process_.has_ended(); }
   /// Its last records are there. A batch system may end the collector soon after the rank.
   [[nodiscard]] bool leaving() const {
@@ -45,8 +52,22 @@ class WatchedRank {
 
   /// Up to `most` events, with the rank's status and samples.
   Run drain(std::uint64_t most, const TickMaps& clocks);
+  /// The last run is in the chunk of this number.
+  void note_chunk(std::uint64_t number);
+  /// Lets the ring use the places of the chunks before this one again.
+  void free_chunks_before(std::uint64_t number);
+  [[nodiscard]] ring::Memo& memo() { return ring_.memo(); }
 
  private:
+  struct Held {
+    std::uint64_t chunk;
+    std::uint64_t end;
+  };
+  /// Reading a page that was never written would cost this process memory, so a ring of nonsense is left alone.
+  static constexpr std::uint64_t kMostCorruptRecords = 1U << 14U;
+
+  [[nodiscard]] std::uint64_t backlog() const { return corrupt_records_ < kMostCorruptRecords ? ring_.backlog() : 0; }
+  void join();
   SiteId site_of(ring::PathIndex index);
   Event convert(const ring::Record& record, const TickMap& clock);
   void update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main, bool alive);
@@ -62,7 +83,9 @@ class WatchedRank {
   RankStatus status_;
   Ticks last_seen_alive_{};
   std::uint64_t corrupt_records_ = 0;
-  bool leased_;
+  Tenure tenure_;
+  Fifo<Held> held_;
+  std::uint64_t first_position_ = 0;
   bool released_ = false;
   // These are 0 for a rank that is watched from its start.
   bool was_dormant_;

@@ -112,6 +112,10 @@ Archive::Archive(const std::filesystem::path& given) : files(given) {
     communicator.is_self = group->second.type == OTF2_GROUP_TYPE_COMM_SELF;
     communicator.names_world_ranks = (group->second.flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS) != 0;
   }
+  for (const auto& [id, name] : definitions.parameters) {
+    const auto* const known = std::ranges::find(kExtraNames, definitions.strings[name]);
+    if (known != kExtraNames.end()) extras[id] = static_cast<Extra>(known - kExtraNames.begin());
+  }
   strings.insert(definitions.strings.begin(), definitions.strings.end());
   check_location_files(*this);
 }

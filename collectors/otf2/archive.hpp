@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collectors/otf2/archive_files.hpp"
+#include "core/archive_extras.hpp"
 #include "core/ids.hpp"
 #include "core/role.hpp"
 #include "core/time.hpp"
@@ -52,6 +53,7 @@ struct Archive {
   std::unordered_map<std::uint32_t, Region> regions;
   std::unordered_map<std::uint32_t, std::string> strings;
   std::unordered_map<std::uint32_t, Communicator> communicators;
+  std::unordered_map<std::uint32_t, Extra> extras;  // by parameter
   std::vector<std::string> notes;
 };
 

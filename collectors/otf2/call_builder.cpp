@@ -39,7 +39,7 @@ void CallBuilder::close_call(JobTime exit) {
     exit = std::max(call_entered_, exit);
     // Until now, a collective's event has held the times of the operation itself.
     if (event.kind == EventKind::kCollective) {
-      event.collective.lead = event.enter - call_entered_;
+      event.collective.lead = event.has(kNonblocking) ? call_entered_ - event.enter : event.enter - call_entered_;
       event.collective.trail = exit - event.exit;
     }
     event.enter = call_entered_;
@@ -159,7 +159,11 @@ void CallBuilder::message(JobTime time, EventKind kind, std::uint32_t comm, std:
   Event& event = append(kind);
   event.flags = request ? kNonblocking : 0;
   const WorldRank other = view.names_world_ranks ? WorldRank{peer} : (*view.peers)[peer];
-  event.message = {time, request.value_or(0), bytes, {comm + 1, static_cast<std::int32_t>(tag), other}, 0};
+  event.message = {kind == EventKind::kSend ? time : std::exchange(extra_began_, kNotGiven),
+                   request.value_or(0),
+                   bytes,
+                   {comm + 1, static_cast<std::int32_t>(tag), other},
+                   0};
   close_if_outside(time);
 }
 
@@ -199,6 +203,34 @@ void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, st
   if (stack_.back().node.in_mpi) return;
   call_entered_ = begin;
   close_call(last_time_ = time);
+}
+
+void CallBuilder::parameter(JobTime time, std::uint32_t id, std::uint64_t value) {
+  const auto found = archive_.extras.find(id);
+  if (found == archive_.extras.end() || !stack_.back().node.in_mpi) return;
+  const Extra extra = found->second;
+  if (extra == Extra::kChannel) extra_channel_ = value;
+  if (extra == Extra::kBegan) extra_began_ = archive_.to_job_time(value);
+  if (extra < Extra::kSend) return;
+
+  const ExtraFields fields = ExtraFields::of(value);
+  const JobTime began = std::min(call_entered_, std::exchange(extra_began_, kNotGiven));
+  Event* event = nullptr;
+  if (extra == Extra::kCollective) {
+    event = &append_collective((fields.flags & kNonblocking) != 0 ? began : call_entered_, time);
+    event->flags = fields.flags & (kNonblocking | kSendsBytes | kReceivesBytes);
+    event->collective = {
+        0ns, 0ns, extra_channel_, 0, fields.size, CommRank{fields.peer_or_member}, CommRank{fields.size}};
+  } else {
+    event = &append(extra == Extra::kSend ? EventKind::kSend : EventKind::kReceive);
+    event->flags = fields.flags & (extra == Extra::kSend ? kImplied : kImplied | kPeek);
+    const Envelope envelope{static_cast<std::uint32_t>(extra_channel_ >> 32U) + 1,
+                            static_cast<std::int32_t>(extra_channel_), WorldRank{fields.peer_or_member}};
+    event->message = {extra == Extra::kSend ? time : kNotGiven, 0, 0, envelope, 0};
+  }
+  if (is_valid(*event, static_cast<std::uint32_t>(archive_.ranks.size()))) return;
+  events_.pop_back();
+  ++flaws_.unplaced_records;
 }
 
 void CallBuilder::compact() {

@@ -25,6 +25,9 @@ struct Flaws {
   }
 };
 
+/// The `mark` of a raw receive, unless an extra says when it was posted.
+inline constexpr JobTime kNotGiven = JobTime::max();
+
 class CallBuilder {
  public:
   CallBuilder(const Archive& archive, CallTree& tree, Flaws& flaws, WorldRank rank, std::uint8_t thread);
@@ -37,6 +40,7 @@ class CallBuilder {
   void request(JobTime time, EventKind kind, std::uint64_t request);
   void begin_collective(JobTime time) { collective_begin_ = time; }
   void end_collective(JobTime time, Role role, std::uint32_t comm, std::uint32_t root, std::uint8_t flags);
+  void parameter(JobTime time, std::uint32_t id, std::uint64_t value);
   void end_of_records();
 
   /// The events of calls that have returned, and were not consumed.
@@ -86,6 +90,8 @@ class CallBuilder {
   std::size_t closed_ = 0;
   JobTime call_entered_{};
   std::optional<JobTime> collective_begin_;
+  std::uint64_t extra_channel_ = 0;
+  JobTime extra_began_ = kNotGiven;
   std::optional<JobTime> first_time_;
   JobTime last_time_{};
 };

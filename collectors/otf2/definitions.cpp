@@ -57,6 +57,9 @@ void register_callbacks(Callbacks* all) {
       all, callback([](Definitions& to, OTF2_CommRef self, auto, OTF2_GroupRef group, auto...) {
         to.comms[self] = {group, OTF2_UNDEFINED_GROUP};
       }));
+  OTF2_GlobalDefReaderCallbacks_SetParameterCallback(
+      all,
+      callback([](Definitions& to, OTF2_ParameterRef self, OTF2_StringRef name, auto) { to.parameters[self] = name; }));
   OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(
       all, callback([](Definitions& to, OTF2_CommRef self, auto, OTF2_GroupRef one, OTF2_GroupRef other, auto...) {
         to.comms[self] = {one, other};

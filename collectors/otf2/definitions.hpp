@@ -43,6 +43,7 @@ struct Definitions {
   std::vector<OTF2_LocationRef> mpi_locations;  // by rank
   std::map<OTF2_GroupRef, Group> mpi_groups;
   std::map<OTF2_CommRef, Comm> comms;
+  std::map<OTF2_ParameterRef, OTF2_StringRef> parameters;
 };
 
 }  // namespace waitline::otf2

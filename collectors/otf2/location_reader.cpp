@@ -109,6 +109,10 @@ void LocationReader::register_callbacks() {
         calls.end_collective(time, role_of(operation), comm, root,
                              (sent > 0 ? kSendsBytes : 0) | (received > 0 ? kReceivesBytes : 0));
       }));
+  OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(
+      all, callback([](Calls& calls, JobTime time, auto parameter, auto value) {
+        calls.parameter(time, parameter, value);
+      }));
   check(OTF2_Reader_RegisterEvtCallbacks(reader_.get(), records_, all, this), file_);
 }
 

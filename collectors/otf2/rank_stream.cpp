@@ -61,12 +61,13 @@ void RankStream::convert(const Event& raw_event, Emit& emit) {
     emit(EventKind::kRegion).flags = raw_event.flags & kEnters;
   } else if (raw_event.kind == EventKind::kCollective) {
     Event& event = emit.events.emplace_back(raw_event);
-    event.flags &= kSendsBytes | kReceivesBytes;
-    event.collective.sequence = collectives_[event.collective.comm]++;
+    event.flags &= kSendsBytes | kReceivesBytes | kNonblocking;
+    if (!event.has(kNonblocking)) event.collective.sequence = collectives_[event.collective.comm]++;
   } else if (raw_event.kind == EventKind::kSend && !raw_event.has(kNonblocking)) {
-    sequencer_.send(emit, message.envelope, message.bytes, message.mark);
+    sequencer_.send(emit, message.envelope, message.bytes, message.mark, 0, raw_event.flags & kImplied);
   } else if (raw_event.kind == EventKind::kReceive && !raw_event.has(kNonblocking)) {
-    sequencer_.receive(emit, message.envelope, message.bytes, raw_event.enter);
+    sequencer_.receive(emit, message.envelope, message.bytes, std::min(message.mark, raw_event.enter),
+                       raw_event.flags & (kImplied | kPeek));
   } else if (raw_event.kind == EventKind::kSend || raw_event.kind == EventKind::kPost) {
     start(raw_event, emit);
   } else {
@@ -98,7 +99,8 @@ void RankStream::complete(const Event& raw_event, Emit& emit) {
   if (const Request* open = requests_.find(key)) request = *open;
   requests_.erase(key);
   if (raw_event.kind == EventKind::kReceive && request && !request->sends) {
-    return sequencer_.complete(emit, request->number, message.envelope, message.bytes, request->posted);
+    return sequencer_.complete(emit, request->number, message.envelope, message.bytes,
+                               message.mark != kNotGiven ? message.mark : request->posted);
   }
   if (request && raw_event.kind == EventKind::kSendCancelled) {
     return request->sends ? sequencer_.cancel_send(emit, request->envelope, request->number)

@@ -1,6 +1,8 @@
 #include "exporters/otf2/archive_writer.hpp"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "core/text.hpp"
 
@@ -9,24 +11,40 @@ namespace {
 
 constexpr OTF2_FlushCallbacks kFlushWhenFull{[](auto...) { return OTF2_FlushType{OTF2_FLUSH}; }, nullptr};
 
+/// Refusing a second chunk makes the library write the first. By itself it would gather 128 MiB for each location.
+constexpr OTF2_MemoryCallbacks kOneChunkAtATime{
+    [](void*, OTF2_FileType, OTF2_LocationRef, void** chunk, std::uint64_t bytes) {
+      return *chunk != nullptr ? nullptr : *chunk = std::malloc(bytes);
+    },
+    [](void*, OTF2_FileType, OTF2_LocationRef, void** chunk, bool) { std::free(std::exchange(*chunk, nullptr)); }};
+
 }  // namespace
 
-void ArchiveWriter::check_folder(const std::filesystem::path& folder) {
-  for (const char* name : {"traces.otf2", "traces.def", "traces"}) {
-    if (std::error_code ignored; std::filesystem::exists(std::filesystem::symlink_status(folder / name, ignored)))
-      throw std::runtime_error(printable(folder.string()) + " holds an archive already; name another folder");
-  }
+bool ArchiveWriter::holds_archive(const std::filesystem::path& folder) {
+  return std::ranges::any_of(std::array{"traces.otf2", "traces.def", "traces"}, [&](const char* name) {
+    std::error_code ignored;
+    return std::filesystem::exists(std::filesystem::symlink_status(folder / name, ignored));
+  });
 }
 
-ArchiveWriter::ArchiveWriter(const std::filesystem::path& folder) : folder_(folder) {
+void ArchiveWriter::check_folder(const std::filesystem::path& folder) {
+  if (holds_archive(folder))
+    throw std::runtime_error(printable(folder.string()) + " holds an archive already; name another folder");
+}
+
+ArchiveWriter::ArchiveWriter(const std::filesystem::path& folder, std::uint64_t ranks) : folder_(folder) {
   check_folder(folder);
   OTF2_Error_RegisterCallback(
       [](void*, const char*, std::uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) { return code; },
       nullptr);
-  archive_ = OTF2_Archive_Open(folder.c_str(), "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX,
+  // A group of all ranks must fit into one chunk.
+  const std::uint64_t definition_bytes =
+      std::clamp<std::uint64_t>(10 * ranks + 4096, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
+  archive_ = OTF2_Archive_Open(folder.c_str(), "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN, definition_bytes,
                                OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
   if (archive_ == nullptr) fail(OTF2_ERROR_FILE_CAN_NOT_OPEN);
   check(OTF2_Archive_SetFlushCallbacks(archive_, &kFlushWhenFull, nullptr));
+  check(OTF2_Archive_SetMemoryCallbacks(archive_, &kOneChunkAtATime, nullptr));
   check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_));
   check(OTF2_Archive_SetCreator(archive_, "Waitline"));
   check(OTF2_Archive_OpenEvtFiles(archive_));
@@ -68,12 +86,17 @@ OTF2_GlobalDefWriter* ArchiveWriter::begin_definitions(std::uint64_t first_time,
   if (definitions_ == nullptr) fail(OTF2_ERROR_FILE_CAN_NOT_OPEN);
   check(OTF2_GlobalDefWriter_WriteClockProperties(definitions_, 1'000'000'000, first_time, last_time - first_time + 1,
                                                   OTF2_UNDEFINED_TIMESTAMP));
+  std::vector<const std::string*> early(strings_.size());
+  for (const auto& [text, id] : strings_) early[id] = &text;
+  for (OTF2_StringRef id = 0; id < early.size(); ++id)
+    check(OTF2_GlobalDefWriter_WriteString(definitions_, id, early[id]->c_str()));
   return definitions_;
 }
 
 OTF2_StringRef ArchiveWriter::string(const std::string& text) {
   const auto [entry, is_new] = strings_.try_emplace(text, strings_.size());
-  if (is_new) check(OTF2_GlobalDefWriter_WriteString(definitions_, entry->second, text.c_str()));
+  if (is_new && definitions_ != nullptr)
+    check(OTF2_GlobalDefWriter_WriteString(definitions_, entry->second, text.c_str()));
   return entry->second;
 }
 

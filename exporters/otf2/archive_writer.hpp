@@ -11,10 +11,11 @@ namespace waitline {
 
 class ArchiveWriter {
  public:
+  static bool holds_archive(const std::filesystem::path& folder);
   /// Refuses a folder that holds an archive already.
   static void check_folder(const std::filesystem::path& folder);
 
-  explicit ArchiveWriter(const std::filesystem::path& folder);
+  explicit ArchiveWriter(const std::filesystem::path& folder, std::uint64_t ranks = 1);
   ArchiveWriter(const ArchiveWriter&) = delete;
   ArchiveWriter& operator=(const ArchiveWriter&) = delete;
   ~ArchiveWriter();
@@ -25,6 +26,7 @@ class ArchiveWriter {
 
   /// Once all locations are closed. Times are nanoseconds.
   OTF2_GlobalDefWriter* begin_definitions(std::uint64_t first_time, std::uint64_t last_time);
+  /// At any time before finish().
   OTF2_StringRef string(const std::string& text);
   void finish();
 

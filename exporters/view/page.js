@@ -10,9 +10,25 @@ const pageStatus = element("p", "wl-note");
 const jobView = new JobView();
 document.body.append(jobList.root, pageStatus, jobView.root);
 
+// The token comes after "#", which no browser sends or logs. It is then kept for this tab alone.
+function accessToken() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  if (fields.has("token")) {
+    sessionStorage.setItem("waitline-token", fields.get("token") ?? "");
+    fields.delete("token");
+    history.replaceState(null, "", `#${fields}`);
+  }
+  return sessionStorage.getItem("waitline-token");
+}
+
+class NeedsToken extends Error {}
+
 /** @param {string} path */
 async function ask(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(30_000) });
+  const token = accessToken();
+  const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
+  const response = await fetch(path, { headers, signal: AbortSignal.timeout(30_000) });
+  if (response.status === 401) throw new NeedsToken();
   if (!response.ok) throw new Error(`it answered ${response.status}`);
   return response.json();
 }
@@ -42,8 +58,11 @@ async function refresh() {
     if (chosen) jobView.show(await ask(`api/v1/views/${encodeURIComponent(chosen.id)}`));
     jobView.root.hidden = !chosen;
     pageStatus.textContent = chosen ? "" : wanted === null ? "No job so far." : `There is no job ${wanted} here.`;
-  } catch {
-    pageStatus.textContent = "Waitline does not answer, so its job may have ended. This is the last that was seen.";
+  } catch (error) {
+    pageStatus.textContent =
+      error instanceof NeedsToken
+        ? "This Waitline needs its token. Add #token=... to the address."
+        : "Waitline does not answer, so its job may have ended. This is the last that was seen.";
   }
 }
 

@@ -15,7 +15,7 @@ ALLOWED = {
     "agg/blame": ["core/", "agg/ledger", "agg/history", "agg/blame/"],
     "agg/findings": ["core/", "agg/ledger", "agg/site_table", "agg/findings/"],
     "agg/partition": ["core/", "agg/ledger", "agg/partition/", "metis.h"],
-    "agg/ranks": ["core/", "agg/", "wire/", "system", "spdlog/", "cereal/", "mpi.h"],
+    "agg/ranks": ["core/", "agg/", "wire/", "system", "spdlog/", "cereal/", "xxhash.h", "mpi.h"],
     "collectors/mpi": ["core/", "collectors/mpi/", "wire/ring", "wire/file_descriptor", "system", "mpi.h"],
     "collectors/mpi/front": ["collectors/mpi/", "wire/ring", "system"],
     "collectors/attach": [

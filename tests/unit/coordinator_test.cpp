@@ -92,7 +92,7 @@ TEST_CASE("a batch that names a rank outside its job is refused whole, and count
               .runs = {{WorldRank{0}, 0, job.rank(0).events}}};
   CHECK_FALSE(cluster.aggregators[0].accept(batch));
   CHECK(cluster.finish().analysed == 0);
-  CHECK(cluster.coordinator.refused_frames().malformed == 1);
+  CHECK(cluster.coordinator.health().refused.malformed == 1);
 }
 
 }  // namespace

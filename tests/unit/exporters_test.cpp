@@ -29,7 +29,7 @@ struct OneJob final : ReportSource {
   [[nodiscard]] std::optional<JobReport> report(const std::string& id) const override {
     return id == job.job.id ? std::optional(job) : std::nullopt;
   }
-  [[nodiscard]] RefusedFrames refused_frames() const override { return {}; }
+  [[nodiscard]] Health health() const override { return {}; }
 
   JobReport job;
 };

@@ -87,8 +87,8 @@ TEST_CASE("an outbox keeps a batch until it is acknowledged, and resends after a
   outbox.adopt({kJob, {1, 0}, block_owners(1, 1)});
   send_at(0s);
   send_at(100ms);
-  outbox.acknowledge(kFirstAggregator, {kJob, {1, 0}, 1}, NodeTime{100ms});
-  outbox.acknowledge(kFirstAggregator, {kJob, {9, 0}, 2}, NodeTime{100ms});
+  outbox.acknowledge(kFirstAggregator, {kJob, {1, 0}, 1, 1}, NodeTime{100ms});
+  outbox.acknowledge(kFirstAggregator, {kJob, {9, 0}, 2, 2}, NodeTime{100ms});
   CHECK(outbox.has_room());
   send_at(2s);
   CHECK(sent == std::vector<std::uint64_t>{1, 2, 2});

@@ -43,10 +43,10 @@ std::vector<HotSpot> by_function(const std::map<PythonPlace, Duration>& times) {
 
 }  // namespace
 
-void CellLog::begin(std::uint32_t execution_count, std::string source, Duration now, const Usage& usage) {
+void CellLog::begin(std::uint32_t number, std::uint32_t execution_count, std::string source, Duration now,
+                    const Usage& usage) {
   end(CellState::kFinished, now, usage, 0);  // if the note of its end was dropped
-  cells_.push_back(
-      {cells_.empty() ? 1 : cells_.back().number + 1, execution_count, CellState::kRunning, std::move(source), now});
+  cells_.push_back({number, execution_count, CellState::kRunning, std::move(source), now});
   if (cells_.size() > kMaxCells) cells_.pop_front();
   usage_before_ = usage;
   own_times_ = line_times_ = region_times_ = {};

@@ -11,7 +11,7 @@ namespace waitline {
 class CellLog {
  public:
   /// Each takes the time and the running totals.
-  void begin(std::uint32_t execution_count, std::string source, Duration now, const Usage& usage);
+  void begin(std::uint32_t number, std::uint32_t execution_count, std::string source, Duration now, const Usage& usage);
   void update(Duration now, const Usage& usage, std::uint64_t memory);
   void end(CellState state, Duration now, const Usage& usage, std::uint64_t memory);
 

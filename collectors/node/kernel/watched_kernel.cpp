@@ -33,8 +33,8 @@ std::uint64_t take_count(std::string_view& fields) {
 
 }  // namespace
 
-WatchedKernel::WatchedKernel(Uplink& uplink, Feed& feed, ring::Reader ring, pid_t process)
-    : Source(feed),
+WatchedKernel::WatchedKernel(Uplink& uplink, Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process)
+    : Source(feed, clocks),
       uplink_(uplink),
       ring_(std::move(ring)),
       process_(process),
@@ -82,7 +82,7 @@ void WatchedKernel::take(ring::Note note, Duration at, NodeTime now) {
   const Usage usage = Usage{cpu, take_count(fields), take_count(fields)} + meter_.workers;
   if (note == ring::Note::kCellBegin) {
     const auto execution_count = static_cast<std::uint32_t>(take_count(fields));
-    cells_.begin(execution_count, take_text(fields), at, usage);
+    cells_.begin(++ring_.memo().cells, execution_count, take_text(fields), at, usage);
   } else {
     // The system's own high-water mark catches a peak between two readings, if it is the highest so far.
     const CellState state =
@@ -135,11 +135,11 @@ void WatchedKernel::send_status(const TickMap& clock) {
   const JobTime began = clock.to_job_time(ring_.identity().init_enter);
   const JobTime now = std::max(began, clock.to_job_time(read_ticks(TickSource::kMonotonic)));
   const RankStatus status{now, began, began, now, 0ns, ring_.header().dropped.load(), !running(), !running()};
-  if (feed_.outbox().empty() || !running()) feed_.add({.runs = {{.status = status}}});
+  if (feed_.outbox().backlog() == 0 || !running()) feed_.add({.runs = {{.status = status}}});
   feed_.set_complete(!running());
 }
 
-bool WatchedKernel::drain(NodeTime now, const TickMaps& clocks) {
+bool WatchedKernel::drain(NodeTime now) {
   measured_this_turn_ = false;
   ring_.read(kRecordsAtOnce, [&](const ring::Record& record) {
     if (note_.size() < ring::kMaxNoteBytes) note_ += ring::text_of(record);
@@ -166,7 +166,7 @@ bool WatchedKernel::drain(NodeTime now, const TickMaps& clocks) {
     // Until the aggregator knows the job, it cannot keep what is said of it.
     changed_ = feed_.outbox().stamp() == PlanStamp{} ||
                !uplink_.tell(encode(KernelUpdate{feed_.job().key, state_, cells_.news(state_.reading.at)}));
-    if (was_running && (!changed_ || !running())) send_status(clocks.at(raw(TickSource::kMonotonic)));
+    if (was_running && (!changed_ || !running())) send_status(clocks_.at(raw(TickSource::kMonotonic)));
   }
   return ring_.backlog() > 0;
 }

@@ -14,9 +14,9 @@ namespace waitline {
 
 class WatchedKernel final : public Source {
  public:
-  WatchedKernel(Uplink& uplink, Feed& feed, ring::Reader ring, pid_t process);
+  WatchedKernel(Uplink& uplink, Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process);
 
-  bool drain(NodeTime now, const TickMaps& clocks) override;
+  bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
   /// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
   void claim_if_child(JobKey job, pid_t rank);

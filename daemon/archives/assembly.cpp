@@ -1,0 +1,80 @@
+#include "daemon/archives/assembly.hpp"
+
+#include <fmt/core.h>
+
+#include "agg/loose_ends.hpp"
+#include "collectors/node/files.hpp"
+#include "daemon/archives/event_blocks.hpp"
+#include "exporters/otf2/rank_writer.hpp"
+#include "wire/system.hpp"
+
+namespace waitline {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write_archive(const std::vector<fs::path>& parts, const ArchivedJob& job, const fs::path& folder) {
+  const BlockReader blocks(parts, job.info.ranks);
+  LooseEnds loose;
+  blocks.read_all(
+      [&](WorldRank rank, std::uint64_t position, const Event& event) { loose.add(rank, position, event); });
+  loose.finish();
+
+  JobArchive archive(folder, job);
+  for (std::uint32_t index = 0; index < job.info.ranks; ++index) {
+    RankWriter writer(archive, WorldRank{index});
+    blocks.read_rank(WorldRank{index}, [&](WorldRank rank, std::uint64_t position, const Event& event) {
+      writer.add(event, loose.contains(rank, position));
+    });
+    writer.finish();
+  }
+  archive.finish();
+}
+
+fs::path publish(const fs::path& draft, const fs::path& archives, const std::string& name, bool may_be_top) {
+  if (may_be_top && !ArchiveWriter::holds_archive(archives)) {
+    for (const char* file : {"traces", "traces.def", "traces.otf2"}) fs::rename(draft / file, archives / file);
+    return archives;
+  }
+  fs::path folder = archives / name;
+  for (int twin = 2; fs::exists(fs::symlink_status(folder)); ++twin)
+    folder = archives / (name + "-" + std::to_string(twin));
+  fs::rename(draft, folder);
+  return folder;
+}
+
+}  // namespace
+
+std::string PartSet::prefix() const { return fmt::format("{:016x}-{}-", raw(job), recording); }
+
+fs::path PartSet::new_file() const { return folder_in(archives) / fmt::format("{}{:016x}", prefix(), random_id()); }
+
+std::vector<fs::path> PartSet::files() const {
+  std::vector<fs::path> found;
+  for_each_entry(folder_in(archives), [&, wanted = prefix()](const fs::path& file) {
+    if (file.filename().native().starts_with(wanted)) found.push_back(file);
+  });
+  return found;
+}
+
+fs::path assemble_archive(const PartSet& parts, const ArchivedJob& job, const std::string& name, bool may_be_top) {
+  const fs::path draft = PartSet::folder_in(parts.archives) / ("draft-" + parts.prefix());
+  const std::vector<fs::path> files = parts.files();
+  const auto clear_up = [&] {
+    std::error_code ignored;
+    fs::remove_all(draft, ignored);
+    for (const fs::path& file : files) fs::remove(file, ignored);
+  };
+  try {
+    fs::remove_all(draft);
+    write_archive(files, job, draft);
+    fs::path folder = publish(draft, parts.archives, name, may_be_top);
+    clear_up();
+    return folder;
+  } catch (const std::exception&) {
+    clear_up();
+    throw;
+  }
+}
+
+}  // namespace waitline

@@ -1,0 +1,75 @@
+#include "daemon/report_store.hpp"
+
+#include <fmt/core.h>
+
+#include "collectors/node/files.hpp"
+#include "core/text.hpp"
+#include "exporters/json.hpp"
+#include "exporters/text_report.hpp"
+#include "wire/whole_file.hpp"
+
+namespace waitline {
+
+ReportStore::ReportStore(const std::filesystem::path& state_folder) : folder_(state_folder / "reports") {
+  for_each_entry(folder_, [&](const std::filesystem::path& of_user) {
+    for_each_entry(of_user, [&](const std::filesystem::path& file) {
+      const std::string name = file.stem();
+      const std::size_t first = name.find('~');
+      const std::size_t last = name.rfind('~');
+      struct stat status {};
+      if (file.extension() != ".json" || first == last || stat(file.c_str(), &status) != 0) return;
+      entries_.push_back(
+          {text_of_file_name(of_user.filename().native()), text_of_file_name(name.substr(0, first)),
+           text_of_file_name(name.substr(first + 1, last - first - 1)),
+           std::chrono::system_clock::from_time_t(status.st_mtim.tv_sec) + Duration{status.st_mtim.tv_nsec},
+           of_user / name});
+    });
+  });
+  std::ranges::sort(entries_, {}, &Entry::ended);
+}
+
+void ReportStore::add(const JobReport& report) {
+  const JobInfo& job = report.job;
+  const std::string user = job.user.empty() ? "?" : job.user;
+  const std::string name = fmt::format("{}~{}~{:016x}", file_name_for(job.id),
+                                       file_name_for(job.slurm.array_task.substr(0, 20)), raw(job.key));
+  Entry entry{user, job.id, job.slurm.array_task, std::chrono::system_clock::now(),
+              folder_ / file_name_for(user) / name};
+  if (std::filesystem::exists(entry.file(".json"))) return;
+  make_folder(entry.stem.parent_path(), 0750);
+  // The JSON file comes last, since it makes the entry.
+  replace_file(entry.file(".txt"), text_report(report), Flush::kToDisk);
+  replace_file(entry.file(".json"), report_json(report), Flush::kToDisk);
+  const std::scoped_lock lock(mutex_);
+  entries_.push_back(std::move(entry));
+}
+
+void ReportStore::prune(const Retention& retention) {
+  const std::scoped_lock lock(mutex_);
+  const auto remove = [&](std::vector<Entry>::iterator entry) {
+    std::error_code ignored;
+    for (const char* extension : {".txt", ".json"}) std::filesystem::remove(entry->file(extension), ignored);
+    entries_.erase(entry);
+  };
+  const auto oldest = std::chrono::system_clock::now() - std::chrono::days(retention.days);
+  while (!entries_.empty() && entries_.front().ended < oldest) remove(entries_.begin());
+
+  // From the user who has most, so that one large array does not push out everyone else's.
+  std::map<std::string, std::size_t> counts;
+  for (const Entry& entry : entries_) ++counts[entry.user];
+  while (entries_.size() > retention.reports) {
+    auto& [user, count] = *std::ranges::max_element(counts, {}, [](const auto& one) { return one.second; });
+    --count;
+    remove(std::ranges::find(entries_, user, &Entry::user));
+  }
+}
+
+std::vector<ReportStore::Entry> ReportStore::entries_of(const std::string& user) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Entry> found;
+  std::ranges::copy_if(entries_, std::back_inserter(found),
+                       [&](const Entry& entry) { return user.empty() || entry.user == user; });
+  return found;
+}
+
+}  // namespace waitline

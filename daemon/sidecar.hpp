@@ -1,0 +1,32 @@
+// Collectors on all nodes of a Slurm allocation, as a step beside the job's own.
+//
+// They read the link's key from their standard input, and end when that does, so they never outlive `waitline run`.
+#pragma once
+
+#include "daemon/child.hpp"
+#include "daemon/options.hpp"
+#include "daemon/signals.hpp"
+#include "wire/link_key.hpp"
+
+namespace waitline {
+
+class Sidecar {
+ public:
+  static bool is_needed(const std::vector<std::string>& command, const Environment& environment);
+
+  /// Returns once all are ready, or with a warning. Throws if there is no srun.
+  Sidecar(const SidecarOptions& options, const LinkKey& key, const Signals& signals);
+  Sidecar(const Sidecar&) = delete;
+  Sidecar& operator=(const Sidecar&) = delete;
+  ~Sidecar() { finish(); }
+
+  /// Lets them deliver what they have.
+  void finish();
+
+ private:
+  Pipe input_;
+  Pipe output_;
+  std::optional<Child> step_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,38 @@
+# Prometheus' alert rules. List this file under rule_files.
+groups:
+  - name: waitline
+    rules:
+      - alert: WaitlineDeadlock
+        expr: waitline_findings_active{reason="deadlock"} * on(instance, job_id) group_left(user) waitline_job_info > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Job {{ $labels.job_id }} of {{ $labels.user }} is deadlocked, and only holds its nodes."
+      - alert: WaitlineStall
+        expr: waitline_findings_active{reason="stall"} * on(instance, job_id) group_left(user) waitline_job_info > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Job {{ $labels.job_id }} of {{ $labels.user }} has stood still for five minutes."
+      - alert: WaitlineLowEfficiency
+        expr: >-
+          waitline_efficiency_ratio{kind="parallel"}
+          * on(instance, job_id) group_left(user) waitline_job_info{state="running"} < 0.5
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Job {{ $labels.job_id }} of {{ $labels.user }} spends only {{ $value | humanizePercentage }} of its time outside MPI."
+      - alert: WaitlineDropsEvents
+        expr: increase(waitline_events_dropped_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Events of job {{ $labels.job_id }} are dropped, so its waits are lower bounds."
+      - alert: WaitlineCollectorSilent
+        expr: waitline_collector_silent_seconds > 60
+        labels: {severity: warning}
+        annotations:
+          summary: "The collector on {{ $labels.node }} has been silent for over a minute."
+      - alert: WaitlineCannotWrite
+        expr: increase(waitline_failed_writes_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The aggregators cannot write: {{ $labels.what }}. Their log says why."

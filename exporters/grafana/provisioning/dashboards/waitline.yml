@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: waitline
+    folder: Waitline
+    type: file
+    options:
+      path: /usr/share/waitline/grafana/dashboards

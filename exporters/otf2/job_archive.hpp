@@ -1,0 +1,60 @@
+// The archive of a live job, and its definitions. RankWriter writes the events.
+#pragma once
+
+#include <unordered_map>
+
+#include "core/event.hpp"
+#include "core/report.hpp"
+#include "exporters/otf2/archive_writer.hpp"
+
+namespace waitline {
+
+struct ArchivedJob {
+  JobInfo info;
+  std::vector<NodeReport> nodes;
+  std::unordered_map<SiteId, Site> sites;
+};
+
+class JobArchive {
+ public:
+  /// The regions that lead to a site, the outermost first.
+  struct Path {
+    std::vector<OTF2_RegionRef> regions;
+    std::optional<OTF2_CollectiveOp> operation;
+  };
+
+  JobArchive(const std::filesystem::path& folder, const ArchivedJob& job);
+
+  const Path& path(SiteId site);
+  /// Events name the peers of messages by their world ranks, so such a communicator has all ranks.
+  OTF2_CommRef message_comm(std::uint32_t id);
+  /// Notes that the rank is a member.
+  OTF2_CommRef collective_comm(const CollectivePart& part, WorldRank rank);
+  OTF2_StringRef program_name() { return writer.string(job_.info.program); }
+
+  static OTF2_LocationRef location_of(WorldRank rank, std::uint8_t thread) {
+    return std::uint64_t{thread} << 32U | raw(rank);
+  }
+  void close_location(OTF2_LocationRef location) { events_[location] = writer.close_location(location); }
+  void cover(std::uint64_t first_time, std::uint64_t last_time);
+  void finish();
+
+  ArchiveWriter writer;
+
+ private:
+  void define_regions(OTF2_GlobalDefWriter* out);
+  void define_locations(OTF2_GlobalDefWriter* out);
+  void define_communicators(OTF2_GlobalDefWriter* out);
+
+  const ArchivedJob& job_;
+  std::unordered_map<SiteId, Path> paths_;
+  std::map<std::pair<std::string, SiteKind>, OTF2_RegionRef> regions_;
+  std::unordered_map<std::uint64_t, OTF2_CommRef> message_comms_;
+  std::unordered_map<std::uint64_t, OTF2_CommRef> collective_comms_;
+  std::vector<std::vector<std::uint64_t>> members_{1};  // by communicator; empty for all ranks
+  std::map<OTF2_LocationRef, std::uint64_t> events_;
+  std::uint64_t first_time_ = UINT64_MAX;
+  std::uint64_t last_time_ = 0;
+};
+
+}  // namespace waitline
