@@ -27,10 +27,10 @@ void LooseEnds::give_up_held(WorldRank rank) {
 
 void LooseEnds::add(WorldRank rank, std::uint64_t position, const Event& event) {
   if (event.kind == EventKind::kGap) {
-    known_since_.erase(rank);
+    posts_.erase(rank);
     return give_up_held(rank);
   }
-  const JobTime known_since = known_since_.try_emplace(rank, event.enter).first->second;
+  Posts& posts = posts_.try_emplace(rank, Posts{event.enter}).first->second;
   if (event.kind == EventKind::kCollective) {
     const auto operation = operations_.try_emplace({event.collective.comm, event.collective.sequence}).first;
     operation->second.emplace_back(rank, position);
@@ -44,11 +44,17 @@ void LooseEnds::add(WorldRank rank, std::uint64_t position, const Event& event) 
             .bytes = position,
             .request = message.request,
             .flags = event.flags};
-  // Without the record of its posting, a receive has no place in the order.
-  const bool receives = event.kind == EventKind::kReceive || event.kind == EventKind::kReceiveHeld;
-  if (receives && message.mark < std::min(known_since, event.enter)) {
-    loose_.emplace(rank, position);
-    half.bytes = kNoPosition;
+  if (event.kind == EventKind::kPost) posts.open.insert(message.request);
+  if (event.kind == EventKind::kReceiveCancelled || event.kind == EventKind::kRelease)
+    posts.open.erase(message.request);
+  if (event.kind == EventKind::kReceive || event.kind == EventKind::kReceiveHeld) {
+    posts.open.erase(message.request);
+    // Without the record of its posting, it would count as posted after those that are open.
+    if (message.mark < std::min(posts.known_since, event.enter) && !posts.open.empty()) {
+      loose_.emplace(rank, position);
+      half.bytes = kNoPosition;
+    }
+    if (event.kind == EventKind::kReceiveHeld) posts.open.insert(message.request);
   }
   const std::pair outward(rank, message.envelope.peer);
   const std::pair inward(message.envelope.peer, rank);

@@ -25,13 +25,18 @@ class LooseEnds {
  private:
   using Place = std::pair<WorldRank, std::uint64_t>;
   struct Outcome;
+  /// A rank's receives since its last gap.
+  struct Posts {
+    JobTime known_since{};
+    std::set<std::uint32_t> open;  // posted or held, by request
+  };
 
   void give_up_held(WorldRank rank);
 
   std::map<std::pair<WorldRank, WorldRank>, Link> links_;
   std::map<std::pair<WorldRank, std::uint32_t>, std::uint64_t> held_;  // by request
   std::map<OperationId, std::vector<Place>> operations_;
-  std::map<WorldRank, JobTime> known_since_;  // the first event after the last gap
+  std::map<WorldRank, Posts> posts_;
   std::set<Place> loose_;
 };
 

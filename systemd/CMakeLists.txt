@@ -1,5 +1,6 @@
 install(FILES waitline-aggregator.service waitline-collector.service DESTINATION lib/systemd/system)
 install(FILES waitline.toml DESTINATION share/waitline)
+configure_file(task-prolog ${PROJECT_BINARY_DIR}/${WAITLINE_PRIVATE_LIBDIR}/task-prolog COPYONLY)
 install(PROGRAMS task-prolog DESTINATION ${WAITLINE_PRIVATE_LIBDIR})
 
 set(CPACK_GENERATOR DEB)

@@ -86,8 +86,9 @@ class CallScope {
     });
     if (role_ == Role::kFinalize) process.header.finalize_enter.store(enter_, std::memory_order_release);
     const int result = next(arguments...);
-    exit_ = std::max(enter_, read_ticks(process.clock));
+    // In this order, the threads' records are sorted by their returns, as a replay has them.
     process.lock.lock();
+    exit_ = std::max(enter_, read_ticks(process.clock));
     return result;
   }
 

@@ -42,6 +42,8 @@ void RankWriter::add(const Event& event, bool loose) {
     thread.marked = regions.size();
     return;
   }
+  // A reader takes the call itself for a collective.
+  if (loose && event.role == Role::kInit) return;
   call_.push_back({event, loose});
   if (event.has(kLastOfCall)) write_call();
 }
@@ -74,6 +76,9 @@ void RankWriter::write_start(Thread& thread, const Part& part) {
     writer_.check(OTF2_EvtWriter_MpiIrecvRequest(thread.out, nullptr, thread.now, requests_));
   } else if (event.kind == EventKind::kSend && event.has(kImplied)) {
     write_implied(thread, Extra::kSend, event);
+  } else if (event.has(kPeek) && event.kind != EventKind::kRelease) {
+    // A matched probe goes on to post a receive, which must not come first.
+    write_implied(thread, Extra::kReceive, event);
   } else if (event.kind == EventKind::kSend) {
     const auto& [comm, tag, peer] = message.envelope;
     writer_.check(event.has(kNonblocking)
@@ -87,7 +92,7 @@ void RankWriter::write_start(Thread& thread, const Part& part) {
 void RankWriter::write_end(Thread& thread, const Part& part) {
   const Event& event = part.event;
   if (event.kind == EventKind::kReceive || event.kind == EventKind::kReceiveHeld) {
-    write_receive(thread, part);
+    if (!event.has(kPeek)) write_receive(thread, part);
   } else if (event.kind == EventKind::kCollective) {
     if (!part.loose) write_collective(thread, event);
   } else if (event.kind == EventKind::kReceiveCancelled) {
@@ -109,7 +114,7 @@ void RankWriter::write_receive(Thread& thread, const Part& part) {
     if (open) writer_.check(OTF2_EvtWriter_MpiRequestCancelled(thread.out, nullptr, thread.now, open.mapped().id));
     return;
   }
-  if (event.has(kPeek) || event.has(kImplied)) return write_implied(thread, Extra::kReceive, event);
+  if (event.has(kImplied)) return write_implied(thread, Extra::kReceive, event);
   if (message.mark != (open ? open.mapped().time : event.enter))
     write_extra(thread, Extra::kBegan, stamp_of(message.mark));
   const auto& [comm, tag, peer] = message.envelope;

@@ -26,6 +26,7 @@ ENVIRONMENT = os.environ | {
     "UCX_TLS": "self,sm",
     "UCX_LOG_LEVEL": "error",
     "OMP_NUM_THREADS": "1",
+    "WAITLINE_CONFIG": "",
     "OPENBLAS_NUM_THREADS": "1",
 }
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -96,6 +97,9 @@ class Web:
     def jobs(self):
         return self.json("/api/v1/jobs")["jobs"]
 
+    def job_id(self, beginning=""):
+        return until(lambda: next((job["id"] for job in self.jobs() if job["id"].startswith(beginning)), None))
+
     def report(self, job=None):
         return self.json(f"/api/v1/jobs/{job or self.jobs()[0]['id']}")
 
@@ -138,6 +142,12 @@ class Process(subprocess.Popen):
         assert status is None or self.returncode == status, f"status {self.returncode}: {self.err[-2000:]}"
         return self
 
+    def kill_session(self):
+        for member in self.session():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(member, signal.SIGKILL)
+        self.wait()
+
     def session(self):
         """The ids of the processes in its session that still run."""
         members = []
@@ -165,9 +175,9 @@ class Service:
         self.aggregator = self.rig.start(self.command)
         until(lambda: self.web.text("/healthz"))
 
-    def start_collector(self, socket_name, *options, **environment):
+    def start_collector(self, socket_name, *options, link=None, **environment):
         collector = self.rig.start(
-            [WAITLINE, "collector", "--aggregator", self.link, "--socket", socket_name, *options], environment
+            [WAITLINE, "collector", "--aggregator", link or self.link, "--socket", socket_name, *options], environment
         )
         until(lambda: "collecting" in collector.err)
         return collector
@@ -187,10 +197,7 @@ class Rig(contextlib.AbstractContextManager):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         for process in self.processes:
-            for member in process.session():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(member, signal.SIGKILL)
-            process.wait()
+            process.kill_session()
 
     def start(self, command, environment=None, **options):
         self.processes.append(Process(command, self.folder, environment or {}, **options))

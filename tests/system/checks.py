@@ -1,3 +1,6 @@
+import pytest
+
+
 def assert_explains(wait, measured):
     """A program's own timing of a call includes the wait, and then any time that it takes to get a core again."""
     assert 0.6 * measured <= wait <= measured + 0.002
@@ -12,3 +15,11 @@ def assert_nothing_lost(report):
 
 def wait_of(report, kind, rank):
     return report["metrics"][kind]["by_rank"][rank]
+
+
+def assert_same_waits(replayed, live):
+    """Blame is left out: it depends on the windows, and on the call paths."""
+    assert replayed["traffic"] == live["traffic"]
+    for kind in live["metrics"].keys() - {"delay_direct", "delay_indirect", "critical_path", "overlap"}:
+        for part in ("by_rank", "by_region"):
+            assert replayed["metrics"][kind][part] == pytest.approx(live["metrics"][kind][part], abs=1e-6), kind

@@ -1,5 +1,9 @@
+import os
+import subprocess
+
 import pytest
 
+from nodes import Nodes
 from rig import Rig
 
 
@@ -12,3 +16,28 @@ def rig(tmp_path):
 @pytest.fixture(params=["openmpi", "mpich"])
 def mpi(request):
     return request.param
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of two megabytes."""
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", disk], capture_output=True).returncode != 0:
+        pytest.skip("mounting needs root")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.fixture
+def nodes(rig):
+    if subprocess.run(["unshare", "--net", "--time", "true"], capture_output=True).returncode != 0:
+        pytest.skip("network and time namespaces need root")
+    made = Nodes(rig)
+    try:
+        made.create()
+        yield made
+    finally:
+        for node, name in enumerate(made.names):
+            for process in made.processes(node):
+                os.kill(int(process), 9)
+            subprocess.run(["ip", "netns", "delete", name], check=False)

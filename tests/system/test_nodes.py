@@ -1,73 +1,9 @@
-"""One job over two nodes, which are network namespaces. The second one's monotonic clock is 1,000 s ahead."""
-
-import json
-import os
-import subprocess
-import uuid
+"""One job over two nodes."""
 
 import pytest
 
 from checks import assert_nothing_lost
-from rig import WAITLINE, program, self_timed, until
-
-ADDRESSES = ("192.0.2.1", "192.0.2.2")
-
-
-class Nodes:
-    def __init__(self, rig):
-        self.rig = rig
-        self.names = [f"waitline-{uuid.uuid4().hex[:8]}" for _ in ADDRESSES]
-
-    def create(self):
-        for name in self.names:
-            subprocess.run(["ip", "netns", "add", name], check=True)
-        self.on(0, "ip", "link", "add", "wire", "type", "veth", "peer", "name", "wire", "netns", self.names[1])
-        for node, address in enumerate(ADDRESSES):
-            self.on(node, "ip", "address", "add", f"{address}/24", "dev", "wire")
-            for device in ("lo", "wire"):
-                self.on(node, "ip", "link", "set", device, "up")
-        remote_shell = self.rig.folder / "remote-shell"
-        remote_shell.write_text(
-            f'#!/bin/sh\nshift\nexec env -i PATH="$PATH" ip netns exec {self.names[1]} '
-            'unshare --uts --time --monotonic 1000 --fork sh -c "hostname second && $*"\n'
-        )
-        remote_shell.chmod(0o755)
-
-    def on(self, node, *command):
-        return subprocess.check_output(["ip", "netns", "exec", self.names[node], *command], text=True)
-
-    def processes(self, node):
-        return subprocess.run(["ip", "netns", "pids", self.names[node]], capture_output=True, text=True).stdout.split()
-
-    def watch(self, options, *arguments, clock=""):
-        settings = {"OMPI_MCA_plm_rsh_agent": str(self.rig.folder / "remote-shell"), "OMPI_MCA_btl": "self,tcp"}
-        job = ["mpirun", "--bind-to", "none", "-x", f"WAITLINE_CLOCK={clock}", "--host", ",".join(ADDRESSES)]
-        watch = [WAITLINE, "run", "--json", "report.json", *options, "--", *job, program("programs/across_nodes.c")]
-        return self.rig.start(
-            ["ip", "netns", "exec", self.names[0], *watch, *arguments],
-            settings | {"OMPI_MCA_oob_tcp_if_include": "wire"},
-        )
-
-    def live_report(self):
-        def get(path):
-            return json.loads(self.on(0, "curl", "-s", "--noproxy", "*", f"http://127.0.0.1:10477/api/v1/jobs{path}"))
-
-        return get("/" + get("")["jobs"][0]["id"])
-
-
-@pytest.fixture
-def nodes(rig):
-    if subprocess.run(["unshare", "--net", "--time", "true"], capture_output=True).returncode != 0:
-        pytest.skip("network and time namespaces need root")
-    made = Nodes(rig)
-    try:
-        made.create()
-        yield made
-    finally:
-        for node, name in enumerate(made.names):
-            for process in made.processes(node):
-                os.kill(int(process), 9)
-            subprocess.run(["ip", "netns", "delete", name], check=False)
+from rig import self_timed, until
 
 
 @pytest.mark.parametrize(("aggregators", "clock"), [(1, "monotonic"), (2, "")])

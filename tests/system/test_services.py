@@ -2,13 +2,13 @@
 
 import signal
 import subprocess
-import urllib.parse
 
 import pytest
 import zmq
 
 from checks import assert_explains, assert_nothing_lost, wait_of
-from rig import WAITLINE, Service, Web, scenario, self_timed, until
+from prometheus import Prometheus
+from rig import WAITLINE, Service, scenario, self_timed, until
 
 
 def test_several_jobs_are_served_at_once_and_forgotten_later(rig):
@@ -117,23 +117,7 @@ def test_a_second_service_on_the_same_address_is_refused(rig):
 
 def test_prometheus_scrapes_a_running_job(rig):
     job = rig.start_watch(scenario("late_sender", 2))
-    prometheus = Web()
-    (rig.folder / "prometheus.yml").write_text(
-        f"scrape_configs: [{{job_name: waitline, scrape_interval: 1s, static_configs: [{{targets: ['{rig.web.address}']}}]}}]"
-    )
-    rig.start(
-        [
-            "prometheus",
-            "--config.file=prometheus.yml",
-            "--storage.tsdb.path=data",
-            f"--web.listen-address={prometheus.address}",
-        ]
-    )
-
-    def query(expression):
-        result = prometheus.json(f"/api/v1/query?query={urllib.parse.quote(expression)}")["data"]["result"]
-        return float(result[0]["value"][1])
-
+    query = Prometheus(rig, rig.web.address).value
     until(lambda: query("count_over_time(waitline_messages_total[1m])") >= 3)
     planted = 'waitline_rank_wait_seconds_total{rank="1",kind="late_sender"}'
     assert query(f"{planted} / on(job_id) waitline_messages_total") == pytest.approx(0.05, rel=0.3)

@@ -1,0 +1,128 @@
+"""Keys, tokens, and users who share a node."""
+
+import os
+import shutil
+import tempfile
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from checks import assert_nothing_lost
+from load import start_load
+from rig import LOOPBACK, ROOT, WAITLINE, Service, mpirun, program, scenario, until
+
+NOBODY = 65534
+
+
+def test_a_collector_gets_in_once_its_key_is_listed(rig):
+    for name in ("head", "node"):
+        rig.start([WAITLINE, "keygen", name]).finish()
+    (rig.folder / "allowed").mkdir()
+    service = Service(rig, "--key", "head", "--allow", "allowed", aggregators=2, collector=False)
+    service.start_collector(service.socket, "--key", "node", "--aggregator-key", "head.pub")
+    service.start_job(scenario("late_sender", 2, 2)).finish()
+    until(lambda: service.web.series('waitline_frames_refused_total{reason="unknown_key"}') > 1)
+    assert service.web.series('waitline_aggregator_received_bytes_total{aggregator="0"}') == 0
+    assert service.web.jobs() == []
+    shutil.copy(rig.folder / "node.pub", rig.folder / "allowed")
+    assert_nothing_lost(service.web.final_report())
+
+
+def test_beyond_loopback_http_needs_the_token(rig):
+    rig.start([WAITLINE, "keygen", "--token", "token"]).finish()
+    token = (rig.folder / "token").read_text().strip()
+    # A namespace of its own has an address that is not loopback's, and that nobody else can reach.
+    script = """ip link set lo up && ip address add 192.0.2.1/32 dev lo || exit 77
+        "$0" aggregator --listen 192.0.2.1:80 --token-file token &
+        ask() { curl -s --noproxy '*' -o /dev/null -w '%{http_code} ' "$@"; }
+        until ask -f 192.0.2.1/healthz >/dev/null; do sleep 0.05; done
+        ask 192.0.2.1/metrics; ask -H "Authorization: Bearer x$1" 192.0.2.1/api/v1/jobs; ask -H "Authorization: Bearer $1" 192.0.2.1/metrics
+        "$0" top 192.0.2.1:80; WAITLINE_TOKEN=$1 "$0" top 192.0.2.1:80"""
+    if rig.start(["unshare", "--net", "true"]).finish(None).returncode != 0:
+        pytest.skip("a network namespace needs root")
+    asked = rig.start(["unshare", "--net", "sh", "-c", script, WAITLINE, token]).finish()
+    assert asked.out == "401 401 200 Waitline: no job so far.\n"
+    assert "WAITLINE_TOKEN" in asked.err
+
+
+def test_a_wrong_token_is_refused_on_loopback_too(rig):
+    (rig.folder / "token").write_bytes(b"\xef\xbb\xbf0123456789abcdef\r\n")
+    assert "anyone may read it" in rig.start([WAITLINE, "aggregator", "--token-file", "token"]).finish(1).err
+    (rig.folder / "token").chmod(0o600)
+    url = f"http://{Service(rig, '--token-file', 'token', collector=False).web.address}/metrics"
+    assert (
+        LOOPBACK.open(urllib.request.Request(url, headers={"Authorization": "Bearer 0123456789abcdef"})).status == 200
+    )
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        LOOPBACK.open(urllib.request.Request(url, headers={"Authorization": "Bearer 0123456789abcde"}))
+
+
+@pytest.fixture
+def public():
+    """Waitline and a program, where another user can run them."""
+    if os.geteuid() != 0:
+        pytest.skip("it needs a second user")
+    with tempfile.TemporaryDirectory() as name:
+        for part in ("bin/waitline", "lib/waitline"):
+            (Path(name) / part).parent.mkdir()
+            (shutil.copytree if part.startswith("lib") else shutil.copy)(ROOT / "build" / part, Path(name) / part)
+        shutil.copy(program("programs/late_sender.c"), name)
+        os.chown(name, NOBODY, NOBODY)
+        yield Path(name)
+
+
+def test_a_user_sees_only_their_own_jobs_and_cannot_report_as_another(rig, public):
+    service = Service(rig, "--state", "state")
+    as_nobody = [
+        "setpriv",
+        "--reuid",
+        NOBODY,
+        "--regid",
+        NOBODY,
+        "--clear-groups",
+        "env",
+        "-C",
+        public,
+        f"HOME={public}",
+        "USER=root",
+    ]
+    service.start_job(scenario("late_sender", 2, 1), SLURM_JOB_ID="1").finish()
+    preload = f"LD_PRELOAD={public}/lib/waitline/libwaitline-probe.so"
+    rig.start(
+        [*as_nobody, preload, *mpirun(2, "./late_sender", 1)], {"WAITLINE_SOCKET": service.socket, "SLURM_JOB_ID": "2"}
+    ).finish()
+    until(lambda: len(list(rig.folder.glob("state/reports/*/*.json"))) == 2)
+    assert [job["user"] for job in service.web.jobs()] == ["root", "nobody"]
+    for way in (["--socket", service.socket], ["--at", service.web.address]):
+        top = rig.start([*as_nobody, public / "bin/waitline", "top", *way]).finish().out
+        assert ("job 1." in top, "job 2." in top) == (False, True)
+        assert "no report of job 1" in rig.start([*as_nobody, public / "bin/waitline", "report", *way, 1]).finish(1).err
+    metrics = rig.start([*as_nobody, "curl", "-s", "--noproxy", "*", f"{service.web.address}/metrics"]).finish().out
+    assert ('job_id="1.' in metrics, 'job_id="2.' in metrics) == (False, True)
+
+
+@pytest.mark.parametrize("mischief", ["scribble", "flood"])
+def test_a_corrupt_or_flooding_ring_starves_no_other_job(rig, mischief):
+    service = Service(rig)
+    service.start_job(scenario("vandal", 1, mischief), SLURM_JOB_ID="1")
+    rig.hear("at work")
+    service.start_job(scenario("late_sender", 2, 20), SLURM_JOB_ID="2").finish()
+    report = service.web.final_report(service.web.job_id("2."))
+    assert_nothing_lost(report)
+    assert report["traffic"]["messages"] == 20
+    assert (service.collector.poll(), service.aggregator.poll()) == (None, None)
+
+
+def test_a_scrape_of_100_large_jobs_stays_under_20000_series(rig):
+    service = Service(rig, collector=False)
+    for first in range(0, 100, 4):
+        for generator in [
+            start_load(service, "stencil:0.1", id=number, ranks=4096, nodes=1) for number in range(first, first + 4)
+        ]:
+            generator.finish()
+    until(lambda: service.web.series('waitline_jobs{state="finished"}') == 100, pause=1)
+    series = [line for line in service.web.text("/metrics").splitlines() if not line.startswith("#")]
+    print(len(series), "series")
+    assert 15_000 < len(series) < 20_000
