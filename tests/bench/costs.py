@@ -1,10 +1,10 @@
-"""What watching costs: in the job, in a replay, and in memory."""
+"""What watching costs: in the job, and in a replay."""
 
 import re
 import shutil
 
-from measure import Figure, cpu_of, interleaved, peak_mebibytes
-from rig import BIN, WAITLINE, Service, mpirun, program, self_timed
+from measure import Figure, cpu_of, interleaved, usage_of
+from rig import BIN, WAITLINE, mpirun, program, self_timed
 
 
 def probe(rig):
@@ -32,7 +32,7 @@ def probe(rig):
         11, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, dormant=dormant, eztrace=traced
     )
     ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
-    yield Figure("probe_vs_eztrace", ours / theirs, 0.25, f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns")
+    yield Figure("probe_vs_eztrace", ours / theirs, 0.15, f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns")
     asleep = cost["dormant"] - cost["plain"]
     yield Figure("dormant_probe_vs_eztrace", asleep / theirs, 0.05, f"adds {asleep:.0f} ns to a call")
 
@@ -75,20 +75,14 @@ def replay(rig):
         yield Figure(name, cpu[run] / cpu["bare"], target, detail)
 
 
-def memory(rig):
-    def peak(steps):
-        service = Service(rig)
-        service.start_job(mpirun(2, program("bench/halo.c"), steps)).finish()
-        assert service.web.final_report()["traffic"]["messages"] == 40 * steps
-        mebibytes = peak_mebibytes(service.aggregator.pid)
-        service.collector.terminate()
-        service.aggregator.terminate()
-        return mebibytes
-
-    peaks = interleaved(3, short=lambda: peak(2_000), long=lambda: peak(20_000))
+def replay_memory(rig):
+    peaks = [
+        usage_of(rig.start([WAITLINE, "replay", rig.write_archive(8, steps)])).ru_maxrss / 1024
+        for steps in (68_000, 400_000)
+    ]
     yield Figure(
-        "memory_at_ten_times_the_length",
-        peaks["long"] / peaks["short"],
-        1.2,
-        f"{peaks['long']:.1f} against {peaks['short']:.1f} MiB",
+        "mebibytes_for_a_long_replay",
+        max(peaks),
+        256,
+        f"{peaks[0]:.0f} for 10 million events, {peaks[1]:.0f} for 59 million",
     )

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import costs
+import daemons
 import latency
 import notebook
 import scaling
@@ -18,7 +19,11 @@ BENCHMARKS = {
         costs.probe,
         costs.attach,
         costs.replay,
-        costs.memory,
+        costs.replay_memory,
+        daemons.lammps,
+        daemons.live_calls,
+        daemons.memory,
+        daemons.idle,
         scaling.partition,
         scaling.speedup,
         scaling.size,

@@ -1,0 +1,87 @@
+"""What the collector and the aggregator cost."""
+
+import os
+import time
+from pathlib import Path
+
+from measure import Figure, cpu_of, cpu_so_far, interleaved, peak_mebibytes
+from rig import BIN, ROOT, Service, mpirun, program, self_timed
+
+
+def lammps(rig):
+    def share():
+        job = rig.start_watch(mpirun(4, "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none"))
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        ticks = [int(field) for field in Path(f"/proc/{job.pid}/stat").read_text().rpartition(")")[2].split()[11:15]]
+        job.finish()
+        assert rig.report()["complete"]
+        assert "PairLJCut" in rig.report()["findings"][0]["cause"]["function"]
+        return sum(ticks[:2]) / sum(ticks[2:])
+
+    yield Figure("own_cpu_vs_lammps", interleaved(3, share=share)["share"], 0.01, "the demo, from start to report")
+
+
+def cpu_of_both(service):
+    return cpu_so_far(service.collector.pid) + cpu_so_far(service.aggregator.pid)
+
+
+def stop_both(service):
+    for process in (service.collector, service.aggregator):
+        process.terminate()
+        process.finish()
+
+
+def live_calls(rig):
+    command = mpirun(2, program("bench/exchange.c"), 250_000)
+    job, report = rig.watch(command, "--otf2", "archive", environment={"WAITLINE_RING_RECORDS": "1048576"})
+    assert report["complete"]
+    calls, received = self_timed(job.out)["calls"], []
+
+    def live():
+        service = Service(rig)
+        before = cpu_of_both(service)
+        service.start_job(command).finish()
+        assert service.web.final_report()["complete"]
+        cpu = cpu_of_both(service) - before
+        received.append(service.web.series('waitline_aggregator_received_bytes_total{aggregator="0"}'))
+        stop_both(service)
+        return cpu
+
+    cpu = interleaved(7, live=live, bare=lambda: cpu_of(rig.start([BIN / "read_archive", "archive/traces.otf2"])))
+    detail = f"{1e9 * cpu['live'] / calls:.0f} against {1e9 * cpu['bare'] / calls:.0f} ns a call"
+    yield Figure("live_call_vs_bare_read", cpu["live"] / cpu["bare"], 3, detail)
+    stored = sum(file.stat().st_size for file in rig.folder.glob("archive/traces/*.evt"))
+    detail = f"{max(received) / calls:.1f} against {stored / calls:.1f} bytes a call"
+    yield Figure("wire_bytes_vs_otf2", max(received) / stored, 0.4, detail)
+
+
+def idle(rig):
+    service = Service(rig, "--state", "state")
+    service.start_job(mpirun(2, program("bench/halo.c"), 100)).finish()
+    service.web.final_report()
+    before, began = cpu_of_both(service), time.monotonic()
+    time.sleep(15)
+    yield Figure(
+        "idle_share_of_a_core",
+        (cpu_of_both(service) - before) / (time.monotonic() - began),
+        0.005,
+        "both together, after a job",
+    )
+
+
+def memory(rig):
+    def peak(steps):
+        service = Service(rig)
+        service.start_job(mpirun(2, program("bench/halo.c"), steps)).finish()
+        assert service.web.final_report()["traffic"]["messages"] == 40 * steps
+        mebibytes = peak_mebibytes(service.aggregator.pid) + peak_mebibytes(service.collector.pid)
+        stop_both(service)
+        return mebibytes
+
+    peaks = interleaved(3, short=lambda: peak(2_000), long=lambda: peak(20_000))
+    yield Figure(
+        "memory_at_ten_times_the_length",
+        peaks["long"] / peaks["short"],
+        1.1,
+        f"{peaks['long']:.1f} against {peaks['short']:.1f} MiB",
+    )
