@@ -29,13 +29,22 @@ class Sequencer {
     sum += sum_step(to.channel());
   }
 
-  /// These two only keep the sums, while nobody wants events.
-  [[gnu::always_inline]] void count_send(const Envelope& to) { sums_of(to.peer).sent += sum_step(to.channel()); }
-  [[gnu::always_inline]] void count_receive(const Envelope& from, std::uint8_t flags) {
-    if (last_ != kNoSlot || flags != 0) [[unlikely]]
-      return count_behind(from, flags);
-    sums_of(from.peer).received += sum_step(from.channel());
+  /// These only keep the sums, for a caller that wants no event or makes its own. Two return the event's sum.
+  [[gnu::always_inline]] std::uint64_t count_send(const Envelope& to) {
+    std::uint64_t& sum = sums_of(to.peer).sent;
+    return std::exchange(sum, sum + sum_step(to.channel()));
   }
+  /// Only without an open receive.
+  [[gnu::always_inline]] std::uint64_t count_next_receive(const Envelope& from) {
+    std::uint64_t& sum = sums_of(from.peer).received;
+    return std::exchange(sum, sum + sum_step(from.channel())) + spoilt_;
+  }
+  [[gnu::always_inline]] void count_receive(const Envelope& from, std::uint8_t flags) {
+    if (has_open_receive() || flags != 0) [[unlikely]]
+      return count_behind(from, flags);
+    count_next_receive(from);
+  }
+  [[nodiscard]] bool has_open_receive() const { return last_ != kNoSlot; }
 
   template <class Emit>
   void cancel_send(Emit&& emit, const Envelope& to, std::uint32_t request) {

@@ -16,10 +16,14 @@ class Writer {
       ++overflow_;
       return *(last_ = &discarded_);
     }
-    // The collector's core last had these cache lines, and taking one back costs more than all else in a call.
-    __builtin_prefetch(&records_[(next_ + kPrefetchAhead) & (capacity_ - 1)], 1);
-    return *(last_ = &records_[next_++ & (capacity_ - 1)]);
+    return *(last_ = &record_at(next_++));
   }
+
+  /// For a call of one record: whether next_record() may be used, in place of append().
+  [[nodiscard]] bool has_room() const { return next_ < limit_; }
+  [[gnu::always_inline]] Record& next_record() { return record_at(next_); }
+  /// The record must be marked as the last of its call.
+  [[gnu::always_inline]] void commit_one() { header_->head.store(head_ = ++next_, std::memory_order_release); }
 
   /// The next record will follow a gap.
   void interrupt() {
@@ -40,6 +44,12 @@ class Writer {
 
  private:
   static constexpr std::uint64_t kPrefetchAhead = 8;
+
+  [[gnu::always_inline]] Record& record_at(std::uint64_t position) {
+    // The collector's core last had these cache lines, and taking one back costs more than all else in a call.
+    __builtin_prefetch(&records_[(position + kPrefetchAhead) & (capacity_ - 1)], 1);
+    return records_[position & (capacity_ - 1)];
+  }
 
   [[gnu::noinline]] bool make_room() {
     if (overflow_ > 0) return false;

@@ -173,15 +173,15 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
   unwind(trace);
   trace.index = table.intern(trace);
   if ((free_cell - start) % kCells >= kLongestSearch) {
-    traces_[cells_[(start + mix(now) % kLongestSearch) % kCells] - 1] = trace;
+    traces_[cells_[(start + mix(now) % kLongestSearch) % kCells]] = trace;
   } else {
     if (used_ == kTraces) {
       cells_ = {};
       used_ = 0;
       free_cell = start;
     }
-    traces_[used_] = trace;
-    cells_[free_cell] = static_cast<std::uint16_t>(++used_);
+    traces_[++used_] = trace;
+    cells_[free_cell] = static_cast<std::uint16_t>(used_);
   }
   ticks_unwinding_ += raw(read_ticks(clock)) - now;
   return trace.from_python ? table.intern_python(trace) : trace.index;

@@ -28,13 +28,15 @@ struct StackTrace {
   ring::PathIndex index;
   bool from_python;
   std::uint32_t depth;
-  std::array<Frame, ring::kMaxDepth> frames;
+  std::array<Frame, ring::kMaxDepth + 1> frames;  // those beyond `depth` have no place
 
   /// Going outwards, each match shows that the next place is still part of a frame, and so safe to read.
-  [[nodiscard]] bool is_current(Call wanted, Caller from) const {
-    if (caller.return_address != from.return_address || caller.stack != from.stack || call != wanted) return false;
-    for (std::uint32_t level = 1; level < depth; ++level) {
-      if (*frames[level].place != frames[level].return_address) return false;
+  [[nodiscard, gnu::always_inline]] bool is_current(Call wanted, Caller from) const {
+    if (caller.return_address != from.return_address || caller.stack != from.stack || call != wanted) [[unlikely]]
+      return false;
+    for (const Frame* frame = &frames[1]; frame->place != nullptr; ++frame) {
+      if (*frame->place != frame->return_address) [[unlikely]]
+        return false;
     }
     return true;
   }
@@ -71,19 +73,27 @@ class PathTable {
 /// One thread's memory of its paths. All zero is empty, so that untouched pages cost nothing.
 class PathCache {
  public:
-  ring::PathIndex find(Call call, Caller caller, PathTable& table, TickSource clock) {
+  [[gnu::always_inline]] ring::PathIndex find(Call call, Caller caller, PathTable& table, TickSource clock) {
     const auto start = static_cast<std::uint32_t>(
         (caller.return_address ^ reinterpret_cast<std::uintptr_t>(caller.stack)) * 0x9e3779b97f4a7c15ULL >> 52U);
+    if (const StackTrace& first = traces_[cells_[start]]; first.is_current(call, caller) && !first.from_python)
+        [[likely]]
+      return first.index;
+    return search(call, caller, table, clock, start);
+  }
+
+ private:
+  [[gnu::noinline]] ring::PathIndex search(Call call, Caller caller, PathTable& table, TickSource clock,
+                                           std::uint32_t start) {
     std::uint32_t cell = start;
     for (; cells_[cell] != 0; cell = (cell + 1) % kCells) {
-      const StackTrace& trace = traces_[cells_[cell] - 1];
+      const StackTrace& trace = traces_[cells_[cell]];
       if (trace.is_current(call, caller)) [[likely]]
         return trace.from_python ? table.intern_python(trace) : trace.index;
     }
     return learn(call, caller, table, clock, start, cell);
   }
 
- private:
   static constexpr std::uint32_t kCells = 4096;
   static constexpr std::uint32_t kTraces = 2048;
 
@@ -94,7 +104,7 @@ class PathCache {
   std::uint32_t used_;
   std::uint64_t first_miss_;
   std::uint64_t ticks_unwinding_;
-  std::array<StackTrace, kTraces> traces_;
+  std::array<StackTrace, kTraces + 1> traces_;  // the first is for empty cells, and fits no call
 };
 
 }  // namespace waitline::probe

@@ -38,20 +38,12 @@ class CallScope {
       process.writer.commit(process.requests.any_active() ? kRequestsOpen : 0);
     }
     process.lock.unlock();
-    if (role_ != Role::kFinalize) thread.ticks_in_mpi += raw(exit_) - raw(enter_);
-    ring::publish(*thread.slot, [&] {
-      thread.slot->state.store(after, std::memory_order_release);
-      thread.slot->since.store(exit_, std::memory_order_release);
-      thread.slot->ticks_in_mpi.store(thread.ticks_in_mpi, std::memory_order_release);
-    });
+    thread.show_return(after, exit_, role_ != Role::kFinalize ? raw(exit_) - raw(enter_) : 0);
   }
 
   void await(Awaits kind, std::uint64_t channel_or_comm, std::uint32_t peer_or_sequence) {
     if (!records_ || awaited_++ >= ring::kMaxAwaited) return;
-    ring::Awaited& awaited = thread.slot->awaited[awaited_ - 1];
-    awaited.channel_or_comm.store(channel_or_comm, std::memory_order_release);
-    awaited.peer_or_sequence.store(peer_or_sequence, std::memory_order_release);
-    awaited.kind.store(kind, std::memory_order_release);
+    thread.show_need(awaited_ - 1, kind, channel_or_comm, peer_or_sequence);
   }
 
   void await(Awaits kind, const Envelope& envelope) { await(kind, envelope.channel(), raw(envelope.peer)); }
@@ -77,13 +69,7 @@ class CallScope {
       return result;
     }
     enter_ = read_ticks(process.clock);
-    ring::publish(*thread.slot, [&] {
-      thread.slot->state.store(ring::ThreadState::kInCall, std::memory_order_release);
-      thread.slot->role.store(role_, std::memory_order_release);
-      thread.slot->path.store(path_, std::memory_order_release);
-      thread.slot->since.store(enter_, std::memory_order_release);
-      thread.slot->awaited_count.store(awaited_, std::memory_order_release);
-    });
+    thread.show_call(role_, path_, enter_, awaited_);
     if (role_ == Role::kFinalize) process.header.finalize_enter.store(enter_, std::memory_order_release);
     const int result = next(arguments...);
     // In this order, the threads' records are sorted by their returns, as a replay has them.

@@ -30,6 +30,12 @@ bool Library::load() {
                            bind_object(null_comm, "ompi_mpi_comm_null") &&
                            bind_object(null_request, "ompi_request_null");
   if (!has_objects) return false;
+  const auto shows = [](const char* name, std::uint64_t size) {
+    MPI_Datatype type = nullptr;
+    return bind_object(type, name) && size_shown_by(type) == size;
+  };
+  // A pair has padding, so its size is not its extent.
+  types_show_size = shows("ompi_mpi_char", 1) && shows("ompi_mpi_double", 8) && shows("ompi_mpi_double_int", 12);
 #else
   world = MPI_COMM_WORLD;
   self = MPI_COMM_SELF;

@@ -31,8 +31,11 @@ class Endpoint {
   void sent(auto count, MPI_Datatype type) const {
     Process& process = call_.process;
     if (comm_ == nullptr) return;
-    if (!call_.records()) return process.sequencer.count_send(envelope_);
-    process.sequencer.send(call_, envelope_, process.library.bytes(count, type), call_.entered());
+    if (call_.records()) {
+      process.sequencer.send(call_, envelope_, process.library.bytes(count, type), call_.entered());
+    } else {
+      process.sequencer.count_send(envelope_);
+    }
   }
 
   void received(const MPI_Status& status, std::uint8_t flags = 0) const {

@@ -32,6 +32,36 @@ struct Scratch {
 
 /// Lives in zeroed pages of its own.
 struct Thread {
+  /// Before show_call().
+  [[gnu::always_inline]] void show_need(std::uint32_t place, Awaits kind, std::uint64_t channel_or_comm,
+                                        std::uint32_t peer_or_sequence) const {
+    ring::Awaited& awaited = slot->awaited[place];
+    awaited.channel_or_comm.store(channel_or_comm, std::memory_order_release);
+    awaited.peer_or_sequence.store(peer_or_sequence, std::memory_order_release);
+    awaited.kind.store(kind, std::memory_order_release);
+  }
+
+  [[gnu::always_inline]] void show_call(Role role, ring::PathIndex path, Ticks enter, std::uint32_t needs) const {
+    ring::ThreadSlot& shown = *slot;
+    ring::publish(shown, [&] {
+      shown.state.store(ring::ThreadState::kInCall, std::memory_order_release);
+      shown.role.store(role, std::memory_order_release);
+      shown.path.store(path, std::memory_order_release);
+      shown.since.store(enter, std::memory_order_release);
+      shown.awaited_count.store(needs, std::memory_order_release);
+    });
+  }
+
+  [[gnu::always_inline]] void show_return(ring::ThreadState state, Ticks exit, std::uint64_t ticks) {
+    ring::ThreadSlot& shown = *slot;
+    const std::uint64_t total = ticks_in_mpi += ticks;
+    ring::publish(shown, [&] {
+      shown.state.store(state, std::memory_order_release);
+      shown.since.store(exit, std::memory_order_release);
+      shown.ticks_in_mpi.store(total, std::memory_order_release);
+    });
+  }
+
   ring::ThreadSlot* slot;
   std::uint8_t index;
   std::uint64_t ticks_in_mpi;

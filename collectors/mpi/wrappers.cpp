@@ -2,6 +2,7 @@
 //
 // MPI_X goes on to the next MPI_X, so that another tool in the chain still sees the call.
 #include "collectors/mpi/implied_handlers.hpp"
+#include "collectors/mpi/plain_messages.hpp"
 #include "collectors/mpi/request_handlers.hpp"
 
 #define PARAMETER(name, index) std::tuple_element_t<index, decltype(parameters_of(&PMPI_##name))> a##index
@@ -56,24 +57,6 @@ template <Call kCall, class Records, class Handler, class... Arguments>
   return result;
 }
 
-/// All that a dormant probe has to do for a plain send or receive between two given ranks of the world.
-template <Call kCall, class Data, class... Status>
-[[gnu::always_inline]] inline int count(Caller caller, Process& process, auto next, Data data, int size,
-                                        MPI_Datatype type, int peer, int tag, MPI_Comm comm, Status... status) {
-  const Envelope other = Communicators::world_envelope(peer, tag);
-  this_thread.outermost = caller;
-  const int result = next(data, size, type, peer, tag, comm, status...);
-  this_thread.outermost.stack = nullptr;
-  if (kCall == Call::kSend && result == MPI_SUCCESS) process.sequencer.count_send(other);
-  if (kCall == Call::kRecv && process.library.delivered(result)) process.sequencer.count_receive(other, 0);
-  return result;
-}
-
-[[gnu::always_inline]] inline bool is_plain(const Process& process, auto /*data*/, int /*size*/, MPI_Datatype /*type*/,
-                                            int peer, int tag, MPI_Comm comm, auto... /*status*/) {
-  return !process.lock.enabled() && process.dormant && comm == process.library.world && (peer | tag) >= 0;
-}
-
 template <Call kCall, class Handler, class... Arguments>
 [[gnu::always_inline]] inline int intercept(Caller caller, int (*next)(Arguments...), Handler handler,
                                             Arguments... arguments) {
@@ -89,7 +72,11 @@ template <Call kCall, class Handler, class... Arguments>
   }
   const bool records = process->header.listening.load(std::memory_order_relaxed);
   if constexpr (kCall == Call::kSend || kCall == Call::kRecv) {
-    if (!records && is_plain(*process, arguments...)) return count<kCall>(caller, *process, next, arguments...);
+    if (is_plain(*process, arguments...)) [[likely]] {
+      if (records && can_record_plainly<kCall>(*process)) [[likely]]
+        return record_plain<kCall>(caller, *process, next, arguments...);
+      if (!records && process->dormant) return count_plain<kCall>(caller, *process, next, arguments...);
+    }
   }
   if constexpr (kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv) {
     return records ? watch<kCall>(caller, *process, next, std::true_type{}, handler, arguments...)
@@ -142,7 +129,7 @@ template <Call kCall, class Next, class Handler, class... Arguments>
 #define CALL(name, parameters, handler)                                                                        \
   constexpr auto kHandle##name = [](CallScope& call, auto... all) { return handlers::handler(call, all...); }; \
   template <Interface kInterface>                                                                              \
-  int wrapper_##name(PARAMETERS_##parameters(name)) {                                                          \
+  [[gnu::flatten]] int wrapper_##name(PARAMETERS_##parameters(name)) {                                         \
     const auto next = next_function<Call::k##name, kInterface>(WITHOUT_COMMA(ARGUMENTS_##parameters));         \
     return wrap<Call::k##name>(CALLER, next, kHandle##name ARGUMENTS_##parameters);                            \
   }
