@@ -133,20 +133,17 @@ bool RankState::is_met(const Need& need, const OpenCall& call) const {
   return recorded ? !other.outgoing.has_send(pattern) : other.outgoing.has_receive(pattern);
 }
 
-void RankState::prefetch(int stage) const {
-  constexpr std::size_t kPeers = 8;
-  if (stage == 0) return prefetch_start(this, 1);
-  if (stage == 1) {
-    prefetch_start(peers_.data(), peers_.size());
-    peer_index_.prefetch();
-    open_sends_.prefetch();
-    waits_.prefetch();
-    return timeline_.prefetch();
-  }
-  for (std::size_t index = 0; index < std::min(peers_.size(), kPeers); ++index) {
-    peers_[index].incoming.prefetch();
-    peers_[index].outgoing.prefetch();
-  }
+void RankState::prefetch_itself() const {
+  for (std::size_t offset = 0; offset < sizeof *this; offset += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
+}
+
+void RankState::prefetch(bool with_timeline) const {
+  prefetch_start(peers_.data(), peers_.size());
+  peer_index_.prefetch();
+  open_sends_.prefetch();
+  waits_.prefetch();
+  if (with_timeline) timeline_.prefetch();
 }
 
 void RankState::deliver(const Copy& copy, Ledger& ledger) {

@@ -33,9 +33,9 @@ class RankState {
   /// Hands over the counts that the partition is planned from.
   void flush_interactions(Ledger& ledger);
 
-  /// Fetches the state into the cache. Each stage reads what the one before has asked for.
-  void prefetch(int stage) const;
-  static constexpr int kPrefetchStages = 3;
+  /// These fetch the state into the cache. The second reads what the first has asked for.
+  void prefetch_itself() const;
+  void prefetch(bool with_timeline) const;
 
   [[nodiscard]] WorldRank rank() const { return rank_; }
   [[nodiscard]] std::uint64_t next_position() const { return next_position_; }

@@ -29,11 +29,12 @@ Shard::Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap)
       copies_to_mail_(seat.count) {}
 
 template <class RankAt>
-void Shard::prefetch_ahead(std::size_t index, std::size_t count, RankAt rank_at) const {
-  for (int stage = 0; outgrows_cache_ && stage < RankState::kPrefetchStages; ++stage) {
-    const std::size_t ahead = index + RankState::kPrefetchStages - stage;
-    if (const RankState* state = ahead < count ? ranks_[raw(rank_at(ahead))].get() : nullptr) state->prefetch(stage);
-  }
+void Shard::prefetch_ahead(std::size_t index, std::size_t count, bool with_timeline, RankAt rank_at) const {
+  if (!outgrows_cache_) return;
+  const auto state_at = [&](std::size_t place) { return place < count ? ranks_[raw(rank_at(place))].get() : nullptr; };
+  if (index + 4 < count) __builtin_prefetch(&ranks_[raw(rank_at(index + 4))]);
+  if (const RankState* state = state_at(index + 2)) state->prefetch_itself();
+  if (const RankState* state = state_at(index + 1)) state->prefetch(with_timeline);
 }
 
 inline void Shard::deliver(const Copy& copy) {
@@ -53,10 +54,11 @@ void Shard::empty_inbox() {
   std::vector<std::uint32_t> order(inbox_.size());
   for (std::uint32_t index = 0; index < order.size(); ++index) order[ends[raw(inbox_[index].to)]++] = index;
   for (std::size_t index = 0, next = 0; index < receivers.size(); ++index) {
-    prefetch_ahead(index, receivers.size(), [&](std::size_t ahead) { return receivers[ahead]; });
+    prefetch_ahead(index, receivers.size(), false, [&](std::size_t ahead) { return receivers[ahead]; });
     RankState& state = state_of(receivers[index]);
     for (; next < ends[raw(receivers[index])]; ++next) {
-      prefetch_start(&inbox_[order[std::min(next + 16, order.size() - 1)]], 2);
+      __builtin_prefetch(&inbox_[order[std::min(next + 24, order.size() - 1)]]);
+      __builtin_prefetch(&inbox_[order[std::min(next + 24, order.size() - 1)]].kind);
       state.deliver(inbox_[order[next]], ledger_);
     }
     hand_out_waits();
@@ -81,7 +83,7 @@ Shard::Verdict Shard::accept(Batch& batch) {
   if (batch.previous > last) return Verdict::kOutOfTurn;
   last = batch.number;
   for (std::size_t index = 0; index < batch.runs.size(); ++index) {
-    prefetch_ahead(index, batch.runs.size(), [&](std::size_t ahead) { return batch.runs[ahead].rank; });
+    prefetch_ahead(index, batch.runs.size(), true, [&](std::size_t ahead) { return batch.runs[ahead].rank; });
     apply(batch.runs[index]);
   }
   for (const Copy& copy : batch.copies) deliver(copy);
@@ -124,7 +126,11 @@ void Shard::apply(const Run& run) {
         collectives_.add(CollectiveEntry::of(run.rank, static_cast<std::uint32_t>(ranks_.size()), event), ledger_);
     }
     // The peer keeps its own mark: under an earlier plan, one of the two may have had this event and the other not.
-    if (stays_here) deliver(Copy::of(run.rank, position, event));
+    if (stays_here && outgrows_cache_) {
+      new (inbox_.add_place()) Copy(Copy::of(run.rank, position, event));
+    } else if (stays_here) {
+      deliver(Copy::of(run.rank, position, event));
+    }
     ++position;
   }
   added_since_count_ += 4 * run.events.size();
@@ -260,7 +266,7 @@ void Shard::send_ledger(bool with_interactions, Post& out) {
   hand_out_waits();
   if (with_interactions) {
     for (std::size_t index = 0; index < owned_.size(); ++index) {
-      if (index + 4 < owned_.size()) owned_[index + 4]->prefetch(0);
+      if (index + 4 < owned_.size()) owned_[index + 4]->prefetch_itself();
       owned_[index]->flush_interactions(ledger_);
     }
   }

@@ -64,7 +64,7 @@ class Shard {
   RankState& state_of(WorldRank rank);
   JobMail& mail_to(AggregatorRank aggregator, Post& out) const { return out[raw(aggregator)].jobs[plan_.job]; }
   template <class RankAt>
-  void prefetch_ahead(std::size_t index, std::size_t count, RankAt rank_at) const;
+  void prefetch_ahead(std::size_t index, std::size_t count, bool with_timeline, RankAt rank_at) const;
   void apply(const Run& run);
   void deliver(const Copy& copy);
   void empty_inbox();

@@ -31,10 +31,13 @@ class PlainVector {
   Value& operator[](std::size_t index) const { return values_[index]; }
   [[nodiscard]] Value& back() const { return values_[size_ - 1]; }
 
-  [[gnu::always_inline]] void push_back(Value value) {
+  [[gnu::always_inline]] void push_back(Value value) { new (add_place()) Value(value); }
+
+  /// For a value that is made in place. Copying one whose fields were just stored one by one stalls the processor.
+  [[gnu::always_inline]] void* add_place() {
     if (size_ == capacity_) [[unlikely]]
       reallocate(size_ + size_ / 2 + 8);
-    values_[size_++] = value;
+    return &values_[size_++];
   }
 
   void append(const PlainVector& other) {
