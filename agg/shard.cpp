@@ -7,7 +7,7 @@ namespace {
 
 /// At the peak of a window, in all its lists together.
 constexpr std::size_t kBytesPerWait = 280;
-constexpr std::size_t kRanksInCache = 256;
+constexpr std::size_t kRanksInCache = 128;
 constexpr std::size_t kCopiesPerRank = 64;
 
 template <class Value>

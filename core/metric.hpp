@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -179,13 +180,17 @@ struct MetricTimes {
 
   /// Most times are zero, so only a mask and the others are stored.
   template <class Archive>
-  void serialize(Archive& archive) {
+  void save(Archive& archive) const {
     std::uint32_t present = 0;
     for (std::size_t index = 0; index < times.size(); ++index) present |= times[index] != 0ns ? 1U << index : 0;
     archive(present);
-    for (std::size_t index = 0; index < times.size(); ++index) {
-      if ((present >> index & 1U) != 0) archive(times[index]);
-    }
+    for (; present != 0; present &= present - 1) archive(times[std::countr_zero(present)]);
+  }
+  template <class Archive>
+  void load(Archive& archive) {
+    std::uint32_t present = 0;
+    archive(present);
+    for (; present != 0; present &= present - 1) archive(times[std::countr_zero(present) % times.size()]);
   }
 };
 

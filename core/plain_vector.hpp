@@ -1,6 +1,7 @@
 // A vector of plain values that grows by realloc, which moves a large block without touching its pages.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -69,11 +70,9 @@ class PlainVector {
     std::size_t count = 0;
     archive(count);
     clear();
-    for (; count > 0; --count) {
-      Value value{};
-      archive(value);
-      push_back(value);
-    }
+    // The count may be wrong, so it reserves only so much.
+    if (const std::size_t room = std::min<std::size_t>(count, 4096); room > capacity_) reallocate(room);
+    for (; count > 0; --count) archive(*new (add_place()) Value{});
   }
 
  private:

@@ -3,11 +3,14 @@ find_package(Catch2 2 REQUIRED)
 add_library(catch_main STATIC support/catch_main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2 waitline_core)
 
-add_executable(unit_tests support/cluster.cpp support/random_job.cpp support/reference.cpp support/timeline.cpp
+set(support support/cluster.cpp support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/records.cpp fuzz/rings.cpp)
+set(layers waitline_agg_ranks waitline_exporters waitline_node waitline_otf2 ${OTF2})
+add_executable(unit_tests ${support} support/reference.cpp unit/fuzzed_test.cpp
                           unit/aligner_test.cpp unit/blame_test.cpp unit/coordinator_test.cpp unit/core_test.cpp unit/exporters_test.cpp unit/node_test.cpp
                           unit/hangs_test.cpp unit/partition_test.cpp unit/properties_test.cpp
                           unit/ring_test.cpp unit/waits_test.cpp unit/wire_test.cpp)
-target_link_libraries(unit_tests PRIVATE catch_main waitline_agg_ranks waitline_exporters waitline_node)
+target_link_libraries(unit_tests PRIVATE catch_main ${layers})
+target_compile_definitions(unit_tests PRIVATE WAITLINE_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
 add_test(NAME unit_tests COMMAND unit_tests)
 
 # On its own, so that ThreadSanitizer's build is small.
@@ -25,3 +28,10 @@ add_executable(write_archive bench/write_archive.cpp)
 target_link_libraries(write_archive PRIVATE ${OTF2})
 add_executable(read_archive bench/read_archive.cpp)
 target_link_libraries(read_archive PRIVATE ${OTF2})
+
+if(WAITLINE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz fuzz/main.cpp ${support})
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
+                  OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_link_libraries(fuzz PRIVATE ${layers} ${fuzzer})
+endif()

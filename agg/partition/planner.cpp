@@ -15,6 +15,18 @@ constexpr double kTotalWeight = 1e8;
 constexpr idx_t kSmallGraph = 1024;
 constexpr idx_t kMediumGraph = 8192;
 
+/// Aggregator 0 also merges everyone's results. Among this many, that weighs enough to give it a smaller part.
+constexpr idx_t kManyParts = 8;
+
+/// The others take at most 2.5 % more for it.
+std::vector<real_t> shares_of(idx_t parts) {
+  const double others = parts - 1;
+  const double relief = std::min(0.025 * others, 0.9);
+  std::vector<real_t> shares(static_cast<std::size_t>(parts), static_cast<real_t>((1 + relief / others) / parts));
+  shares.front() = static_cast<real_t>((1 - relief) / parts);
+  return shares;
+}
+
 idx_t to_weight(double share) { return 1 + static_cast<idx_t>(share * kTotalWeight); }
 
 /// A rank that is heavier than a part fills one alone, and the other ranks share the rest. Told such a rank's true
@@ -80,8 +92,8 @@ std::vector<idx_t> cut(const InteractionGraph& graph, idx_t parts) {
   idx_t cut_weight = 0;
   std::vector<idx_t> part_of(graph.ranks());
   const int result = (small ? METIS_PartGraphRecursive : METIS_PartGraphKway)(
-      &vertices, &constraints, first.data(), neighbours.data(), loads.data(), nullptr, weights.data(), &parts, nullptr,
-      nullptr, options.data(), &cut_weight, part_of.data());
+      &vertices, &constraints, first.data(), neighbours.data(), loads.data(), nullptr, weights.data(), &parts,
+      parts < kManyParts ? nullptr : shares_of(parts).data(), nullptr, options.data(), &cut_weight, part_of.data());
   if (result != METIS_OK) return {};
   relieve_heavy_parts(loads, parts, part_of);
   return part_of;
@@ -95,6 +107,7 @@ Owners relabel(const std::vector<idx_t>& part_of, std::uint32_t aggregators, con
   std::ranges::stable_sort(sorted, std::greater{}, [](const auto& overlap) { return overlap.second; });
   std::map<idx_t, AggregatorRank> labels;
   std::vector<bool> taken(aggregators);
+  if (aggregators >= kManyParts) taken[raw(labels[0] = kFirstAggregator)] = true;
   for (const auto& [pair, count] : sorted) {
     if (!taken[raw(pair.second)] && labels.insert(pair).second) taken[raw(pair.second)] = true;
   }

@@ -5,7 +5,7 @@
 
 namespace waitline {
 
-/// Parts with equal shares of the events and few messages between them, numbered so that few ranks leave their
+/// Parts with about equal shares of the events and few messages between them, numbered so that few ranks leave their
 /// `current` owner.
 Owners propose_owners(const InteractionGraph& graph, std::uint32_t aggregators, const Owners& current);
 

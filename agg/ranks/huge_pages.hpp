@@ -12,6 +12,12 @@ namespace waitline {
 /// Lets a heap that has become large grow in huge pages. A small one would only waste them.
 class HugePages {
  public:
+  HugePages() {
+    // Or each step's mail would get new pages from the system, and give them back.
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  }
+
   void follow_heap() {
     constexpr int kLarge = 16 << 20;
     char* const end = static_cast<char*>(sbrk(0));

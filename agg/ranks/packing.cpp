@@ -22,9 +22,9 @@ class Packer : public cereal::OutputArchive<Packer, cereal::AllowEmptyClassElisi
  public:
   Packer() : OutputArchive(this) {}
 
-  void transfer(const void* data, std::size_t size) {
+  [[gnu::always_inline]] void transfer(const void* data, std::size_t size) {
     if (used_ + size > bytes_.size()) [[unlikely]]
-      bytes_.resize(2 * (used_ + size));
+      grow(size);
     if (size > 0) std::memcpy(&bytes_[used_], data, size);
     used_ += size;
   }
@@ -35,6 +35,8 @@ class Packer : public cereal::OutputArchive<Packer, cereal::AllowEmptyClassElisi
   }
 
  private:
+  [[gnu::noinline]] void grow(std::size_t size) { bytes_.resize(2 * (used_ + size)); }
+
   std::string bytes_;
   std::size_t used_ = 0;
 };
@@ -43,9 +45,9 @@ class Unpacker : public cereal::InputArchive<Unpacker, cereal::AllowEmptyClassEl
  public:
   explicit Unpacker(std::string_view bytes) : InputArchive(this), bytes_(bytes) {}
 
-  void transfer(void* data, std::size_t size) {
+  [[gnu::always_inline]] void transfer(void* data, std::size_t size) {
     if (size > bytes_.size()) [[unlikely]]
-      throw cereal::Exception("the data is cut short");
+      cut_short();
     if (size > 0) std::memcpy(data, bytes_.data(), size);
     bytes_.remove_prefix(size);
   }
@@ -55,6 +57,8 @@ class Unpacker : public cereal::InputArchive<Unpacker, cereal::AllowEmptyClassEl
   }
 
  private:
+  [[noreturn, gnu::noinline]] static void cut_short() { throw cereal::Exception("the data is cut short"); }
+
   std::string_view bytes_;
 };
 
@@ -63,7 +67,7 @@ concept Ours = std::same_as<Archive, Packer> || std::same_as<Archive, Unpacker>;
 
 template <Ours Archive, class Number>
   requires std::is_arithmetic_v<Number>
-void serialize(Archive& archive, Number& number) {
+[[gnu::always_inline]] inline void serialize(Archive& archive, Number& number) {
   if constexpr (std::same_as<Number, bool> && std::same_as<Archive, Unpacker>) {
     std::uint8_t byte = 0;
     archive.transfer(&byte, 1);

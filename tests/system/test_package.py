@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from checks import assert_nothing_lost
+from manual import blocks
 from rig import ROOT, mpirun, program, until
 
 pytestmark = pytest.mark.slow
@@ -61,16 +62,16 @@ def test_the_package_watches_another_users_job_under_systemd(rig, machine, aggre
     subprocess.run(["cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", rig.folder], check=True)
     shutil.copy(program("programs/trouble.c"), rig.folder)
     rig.folder.chmod(0o755)
-    machine.run("dpkg", "--path-include=/usr/share/*", "--install", f"/srv/{next(rig.folder.glob('*.deb')).name}")
+    install, enable, examine = blocks("docs/cluster.md", "bash")[1].splitlines()
+    machine.run("sh", "-c", f"rm -f /etc/dpkg/dpkg.cfg.d/* && cd /srv && {install}")
     machine.run("sed", "-i", f"s/#aggregators = 1/aggregators = {aggregators}/", "/etc/waitline/waitline.toml")
     assert "--keep-reports" in machine.run("man", "-l", "/usr/share/man/man1/waitline.1.gz")
-    machine.run("systemctl", "daemon-reload")
-    machine.run("systemctl", "start", *UNITS)
+    machine.run(*enable.split())
     for unit in UNITS:
         score = re.search(r"exposure level for \S+ ([\d.]+)", machine.run("systemd-analyze", "security", unit))[1]
         print(unit, score)
         assert float(score) <= 3
-    until(lambda: machine.start("waitline", "doctor").finish(None).returncode == 0)
+    until(lambda: machine.start(*examine.split()).finish(None).returncode == 0)
 
     as_user = ["setpriv", "--reuid", 65534, "--regid", 65534, "--clear-groups", "env", "HOME=/tmp"]
     job = machine.start(

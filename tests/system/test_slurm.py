@@ -1,13 +1,15 @@
 """A job on two nodes under real Slurm: with a sidecar, and through the site's prolog."""
 
 import json
+import os
 import shutil
 
 import pytest
 
 from checks import assert_explains, assert_nothing_lost, wait_of
+from manual import blocks
 from nodes import ADDRESSES
-from rig import ROOT, WAITLINE, program, self_timed, until
+from rig import BIN, ROOT, WAITLINE, program, self_timed, until
 from slurm import Slurm
 
 PROLOG = ROOT / "build/lib/waitline/task-prolog"
@@ -91,3 +93,11 @@ def test_the_prolog_adds_the_probe_and_never_fails(rig, environment, preload):
         [f"export LD_PRELOAD={preload.format(PROLOG.with_name('libwaitline-probe.so'))}"] if preload else []
     )
     assert rig.start([shutil.copy(PROLOG, rig.folder)], environment).finish().out == ""
+
+
+@pytest.mark.slow
+def test_the_manuals_batch_script(rig, nodes):
+    (rig.folder / "app").symlink_to(program("programs/every_message.c"))
+    _, output = Slurm(rig, nodes).batch(blocks("docs/cluster.md", "bash")[0], PATH=f"{BIN}:{os.environ['PATH']}")
+    assert "2 ranks on 2 nodes, finished" in output
+    assert (rig.folder / "report.html").exists()

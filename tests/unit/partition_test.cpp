@@ -106,6 +106,18 @@ TEST_CASE("parts keep their aggregators, so that few ranks move") {
   CHECK(count_moved(proposed, propose_owners(graph, kParts, proposed)) == 0);
 }
 
+TEST_CASE("among many aggregators the first gets a smaller part, and no other much more for it") {
+  constexpr std::uint32_t kMany = 16;
+  InteractionSample sample;
+  for (std::uint32_t rank = 0; rank < 1600; ++rank)
+    sample.add({.edges = {{WorldRank{rank}, WorldRank{(rank + 1) % 1600}, {1, 0}}}, .loads = {{WorldRank{rank}, 1}}});
+  InteractionGraph graph(1600);
+  graph.blend(sample, 0);
+  const Owners owners = propose_owners(graph, kMany, block_owners(1600, kMany));
+  CHECK(std::ranges::count(owners, kFirstAggregator) < 70);
+  CHECK(sample.cost(owners, kMany).balance < 1.07);
+}
+
 TEST_CASE("a service keeps small jobs whole, each on the least busy aggregator, and splits large ones") {
   Cluster cluster({.aggregators = 3, .rolling = true, .whole_up_to = 8});
   std::set<AggregatorRank> used;

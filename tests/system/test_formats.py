@@ -1,0 +1,35 @@
+"""What a release has stored opens in this one. The samples in tests/formats/ never change; a new version adds its own."""
+
+import json
+import shutil
+
+from checks import assert_same_waits
+from rig import ROOT, WAITLINE, Service
+
+SAMPLES = ROOT / "tests/formats"
+
+
+def holds(whole, part):
+    """Later releases may add fields."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], part[key]) for key in part)
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+def test_version_1_of_a_services_files(rig):
+    shutil.copytree(SAMPLES / "1", rig.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for secret in ("sample.key", "token"):
+        (rig.folder / secret).chmod(0o600)
+    service = Service(rig, "--config", "waitline.toml", collector=False)
+    ended = json.loads(next(rig.folder.glob("state/reports/*/1.*.json")).read_text())
+    running = json.loads((rig.folder / "running.json").read_text())
+
+    assert holds(service.web.report(ended["job"]["id"]), ended)
+    assert holds(service.web.report(running["job"]["id"]), running["totals"] | {"job": running["job"]})
+    assert json.loads(rig.start([WAITLINE, "report", "--state", "state", "--as-json", 1]).finish().out) == ended
+    assert_same_waits(rig.replay(next(rig.folder.glob("archives/1.*"))), ended)
+
+    service.aggregator.terminate()
+    assert "damaged" not in service.aggregator.finish().err

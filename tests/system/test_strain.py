@@ -1,0 +1,104 @@
+"""The services under overload, and over a long time."""
+
+import os
+import random
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from checks import assert_nothing_lost
+from rig import Service, scenario, self_timed, until
+
+
+def test_a_tenfold_overload_is_shed_and_counted_and_passes(rig):
+    service = Service(rig)
+    relieved = threading.Event()
+
+    def starve():
+        while not relieved.wait(0.005):
+            service.aggregator.send_signal(signal.SIGSTOP)
+            time.sleep(0.15)
+            service.aggregator.send_signal(signal.SIGCONT)
+
+    flood = service.start_job(scenario("bursts", 1), SLURM_JOB_ID="1")
+    service.start_job(scenario("late_sender", 2), SLURM_JOB_ID="2")
+    flooding, other = service.web.job_id("1."), service.web.job_id("2.")
+    (starver := threading.Thread(target=starve)).start()
+    try:
+        began, before = time.monotonic(), service.web.report(other)["job"]["elapsed_seconds"]
+        first = service.web.report(flooding)["events"]
+        overloaded = service.web.report_when(
+            lambda report: (
+                report["events"]["dropped"] > 9 * (report["events"]["analysed"] - first["analysed"])
+                and time.monotonic() > began + 6
+            ),
+            flooding,
+        )
+        # Neither job's report is left behind.
+        for name in (other, flooding):
+            assert service.web.report(name)["job"]["elapsed_seconds"] > before + time.monotonic() - began - 4
+    finally:
+        relieved.set()
+        starver.join()
+    rig.tell("calm")
+    bursts = until(lambda: self_timed(flood.out)["bursts"])
+    # Some of a burst's time is outside its calls.
+    assert 1 - bursts - 0.05 < overloaded["efficiency"]["parallel"] < 1 - bursts / 2
+
+    def pairs_again_without_drops():
+        earlier = service.web.report(flooding)
+        later = service.web.report_when(
+            lambda report: report["traffic"]["messages"] > earlier["traffic"]["messages"] + 50, flooding
+        )
+        return (
+            later["events"]["dropped"] == earlier["events"]["dropped"]
+            and later["traffic"]["messages"] < earlier["traffic"]["messages"] + 1000
+        )
+
+    until(pairs_again_without_drops)
+    rig.tell("stop")
+    assert_nothing_lost(service.web.final_report(other))
+
+
+def holdings(service):
+    found = {"series": len(service.web.text("/metrics").splitlines())}
+    for name, process in (("collector", service.collector), ("aggregator", service.aggregator)):
+        found[f"{name} files"] = len(os.listdir(f"/proc/{process.pid}/fd"))
+        found[f"{name} MiB"] = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 2**20
+    return found
+
+
+@pytest.mark.slow
+def test_half_an_hour_of_jobs_leaves_nothing_behind(rig):
+    service = Service(
+        rig, "--state", "state", "--keep-reports", 50, "--keep-ended", 5, "--recorder", "tapes", "--otf2", "archives"
+    )
+    dice, samples, started = random.Random(1), [], 0
+    kinds = [
+        ("late_sender", 2, 20),
+        ("every_message", 2),
+        ("every_communicator", 4),
+        ("steady", 3, 5),
+        ("trouble", 2, "sleep"),
+    ]
+    for _ in range(10):
+        end = time.monotonic() + 170
+        while time.monotonic() < end:
+            jobs = [service.start_job(scenario(*dice.choice(kinds))) for _ in range(2)]
+            time.sleep(dice.uniform(0.2, 5))  # some end by themselves, and the others are killed wherever they are
+            for job in jobs:
+                job.kill_session()
+            started += len(jobs)
+        until(lambda: not service.web.jobs())
+        time.sleep(max(0, end + 10 - time.monotonic()))
+        samples.append(holdings(service))
+        print(started, "jobs:", samples[-1], flush=True)
+    assert started > 500
+    assert len(list(rig.folder.glob("state/reports/*/*.json"))) == 50
+    assert not list(rig.folder.glob("*/.parts/*"))
+    for name, last in samples[-1].items():
+        early = max(sample[name] for sample in samples[:3])
+        assert last <= (1.1 * early if "MiB" in name else early), name
