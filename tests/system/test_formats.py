@@ -26,7 +26,7 @@ def test_version_1_of_a_services_files(rig):
     ended = json.loads(next(rig.folder.glob("state/reports/*/1.*.json")).read_text())
     running = json.loads((rig.folder / "running.json").read_text())
 
-    assert holds(service.web.report(ended["job"]["id"]), ended)
+    assert holds(service.web.report(ended["job"]["id"]), ended | {"partition": {}})
     assert holds(service.web.report(running["job"]["id"]), running["totals"] | {"job": running["job"]})
     assert json.loads(rig.start([WAITLINE, "report", "--state", "state", "--as-json", 1]).finish().out) == ended
     assert_same_waits(rig.replay(next(rig.folder.glob("archives/1.*"))), ended)

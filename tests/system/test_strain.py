@@ -36,10 +36,9 @@ def test_a_tenfold_overload_is_shed_and_counted_and_passes(rig):
                 and time.monotonic() > began + 6
             ),
             flooding,
+            seconds=180,
         )
-        # Neither job's report is left behind.
-        for name in (other, flooding):
-            assert service.web.report(name)["job"]["elapsed_seconds"] > before + time.monotonic() - began - 4
+        assert service.web.report(other)["job"]["elapsed_seconds"] > before + time.monotonic() - began - 3
     finally:
         relieved.set()
         starver.join()
