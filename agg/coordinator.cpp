@@ -61,8 +61,8 @@ void Coordinator::tell(News news) {
 std::uint32_t Coordinator::order_recording(const std::string& job_id) {
   const std::scoped_lock lock(mutex_);
   const Job* found = find(job_id);
-  if (found == nullptr || found->ended || found->kernel)
-    throw std::runtime_error("job " + job_id + " is no MPI job that runs");
+  if (found == nullptr || found->ended) throw std::runtime_error("job " + job_id + " has ended");
+  if (found->kernel) throw std::runtime_error("job " + job_id + " is a notebook; trace its cells with %%waitline");
   Job& job = jobs_.at(found->info.key);
   if (job.recordings == kMaxRecordingsPerJob)
     throw std::runtime_error("job " + job_id + " has " + counted(job.recordings, "recording") + " already");
@@ -313,10 +313,10 @@ std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
   return report;
 }
 
-std::optional<std::string> Coordinator::user_of(const std::string& job_id) const {
+std::optional<JobInfo> Coordinator::info_of(const std::string& job_id) const {
   const std::scoped_lock lock(mutex_);
   const Job* job = find(job_id);
-  return job == nullptr ? std::nullopt : std::optional(job->info.user);
+  return job == nullptr ? std::nullopt : std::optional(job->info);
 }
 
 Health Coordinator::health() const {

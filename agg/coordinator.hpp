@@ -78,7 +78,7 @@ class Coordinator final : public ReportSource {
   [[nodiscard]] bool any_running() const;
   [[nodiscard]] std::vector<std::string> job_ids() const override;
   [[nodiscard]] std::optional<JobReport> report(const std::string& job_id) const override;
-  [[nodiscard]] std::optional<std::string> user_of(const std::string& job_id) const override;
+  [[nodiscard]] std::optional<JobInfo> info_of(const std::string& job_id) const override;
   [[nodiscard]] Health health() const override;
 
  private:

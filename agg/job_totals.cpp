@@ -102,8 +102,7 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   report.efficiency = efficiency(left_out);
 
   if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
-  if (ended && !unfinalized.empty())
-    report.notes.push_back("MPI_Finalize was not seen on " + describe_ranks(unfinalized) + ".");
+  if (ended && !unfinalized.empty()) report.notes.push_back(kNoFinalizeNote + describe_ranks(unfinalized) + ".");
   if (!left_out.empty())
     report.notes.push_back("The efficiency leaves out " + describe_ranks(left_out) + ", for lack of recent data.");
   note_losses(report);

@@ -9,6 +9,9 @@
 
 namespace waitline {
 
+/// Tells a recording from the archive of a job that aborted.
+inline constexpr const char* kRecordingDescription = "A flight recording by Waitline";
+
 /// The first two apply to the record that follows them.
 enum class Extra : std::uint8_t {
   kChannel,     // of a half, or the id of a collective's communicator

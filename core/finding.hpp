@@ -66,6 +66,7 @@ struct Finding {
   bool cause_is_stretch = false;  // its `function` says between which calls, since no function is known
   CodePlace where;
   std::string call;
+  bool in_other_calls = false;  // too, for a good part
   std::vector<StuckCall> stuck;
   std::uint32_t cell = 0;  // of a kernel's finding, which also has an amount and what that is measured against
   double amount = 0;
@@ -84,7 +85,7 @@ struct Finding {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(id, reason, wait, active, appeared, lost, share, causing, waiting, cause, called_from, region,
-            cause_is_stretch, where, call, stuck, cell, amount, available, caveat);
+            cause_is_stretch, where, call, in_other_calls, stuck, cell, amount, available, caveat);
   }
 };
 

@@ -159,6 +159,8 @@ struct PartitionReport {
   }
 };
 
+inline constexpr const char* kNoFinalizeNote = "MPI_Finalize was not seen on ";
+
 struct JobReport {
   JobInfo job;
   JobState state = JobState::kRunning;
@@ -189,6 +191,12 @@ struct JobReport {
   [[nodiscard]] std::size_t ranks_seen() const { return ranks.size() - unseen_ranks().size(); }
 
   /// All ranks' time between Init and Finalize.
+  /// For a job that goes on where the watching has ended.
+  void show_as_running() {
+    state = JobState::kRunning;
+    std::erase_if(notes, [](const std::string& note) { return note.starts_with(kNoFinalizeNote); });
+  }
+
   [[nodiscard]] Duration rank_time() const {
     Duration sum{};
     for (const RankReport& rank : ranks) sum += rank.span;
@@ -215,9 +223,9 @@ class ReportSource {
   /// Running jobs come first.
   [[nodiscard]] virtual std::vector<std::string> job_ids() const = 0;
   [[nodiscard]] virtual std::optional<JobReport> report(const std::string& job_id) const = 0;
-  [[nodiscard]] virtual std::optional<std::string> user_of(const std::string& job_id) const {
+  [[nodiscard]] virtual std::optional<JobInfo> info_of(const std::string& job_id) const {
     const std::optional<JobReport> found = report(job_id);
-    return found ? std::optional(found->job.user) : std::nullopt;
+    return found ? std::optional(found->job) : std::nullopt;
   }
   [[nodiscard]] virtual Health health() const = 0;
 };

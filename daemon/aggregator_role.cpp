@@ -1,5 +1,7 @@
 #include "daemon/aggregator_role.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "core/text.hpp"
 #include "daemon/report_routes.hpp"
 #include "wire/system.hpp"
@@ -77,13 +79,21 @@ void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell&
       if (!deadline && should_stop()) deadline = node_now() + grace;
       prepare_step(deadline && (node_now() >= *deadline || !coordinator_->any_running()));
     }
-    aggregator_.refused().unknown_key += network_.take_refusals();
+    count_refusals();
     server_->step();
     follow_step();
   }
   storing_.finish();
   archivist_.finish();
   if (leads()) tell_news();
+}
+
+void AggregatorRole::count_refusals() {
+  const std::uint64_t refusals = network_.take_refusals();
+  aggregator_.refused().unknown_key += refusals;
+  if (refusals == 0 || node_now() < next_complaint_) return;
+  next_complaint_ = node_now() + 10min;
+  spdlog::warn("refused a collector whose key is not listed; 'waitline doctor' on its node says how to mend that");
 }
 
 void AggregatorRole::prepare_step(bool stops) {
@@ -102,8 +112,11 @@ void AggregatorRole::follow_step() {
   ended_.insert(ended_.end(), orders.finished.begin(), orders.finished.end());
   if (!checkpoints_ || orders.checkpoint)
     std::ranges::for_each(std::exchange(ended_, {}), std::bind_front(&AggregatorRole::put_away, this));
-  if (store_ && node_now() >= next_pruning_ && storing_.add([this] { store_->prune(retention_); }))
-    next_pruning_ = node_now() + 1h;
+  if (store_ && node_now() >= next_pruning_ && storing_.add([this] {
+        store_->prune(retention_);
+        store_->retry();
+      }))
+    next_pruning_ = node_now() + 10s;
 }
 
 void AggregatorRole::put_away(JobKey ended) {
@@ -113,16 +126,17 @@ void AggregatorRole::put_away(JobKey ended) {
   if (!store_) return;
   const auto fail = [this, id = found->second.info.id](const std::string& cause) {
     coordinator_->change_health([](Health& health) { ++health.failed_writes.reports; });
-    coordinator_->tell({.job_id = id, .message = "its report is not stored: " + cause, .is_failure = true});
+    coordinator_->tell({.job_id = id, .message = "its report is not stored for now: " + cause, .is_failure = true});
   };
-  const bool queued = storing_.add([this, fail, report = coordinator_->report(found->second.info.id).value()] {
-    try {
-      store_->add(report);
-      store_->prune(retention_);
-    } catch (const std::exception& error) {
-      fail(error.what());
-    }
-  });
+  const bool queued = storing_.add(
+      [this, fail, opened = found->second.opened, report = coordinator_->report(found->second.info.id).value()] {
+        try {
+          store_->add(report, opened);
+          store_->prune(retention_);
+        } catch (const std::exception& error) {
+          fail(error.what());
+        }
+      });
   if (!queued) fail("too many wait to be written");
 }
 

@@ -37,14 +37,15 @@ std::string body_of(Response response) {
 }
 
 std::string ask(const AskOptions& options, const std::string& method, const std::string& path) {
-  const auto by_http = [&](const Address& server) {
-    return fetch(server.ip, server.port, path, method, printable(own_environment()["WAITLINE_TOKEN"]));
+  const auto by_http = [&](const Address& server, const std::string& token) {
+    return fetch(server.ip, server.port, path, method, token);
   };
-  if (options.server) return body_of(by_http(*options.server));
+  if (options.server) return body_of(by_http(*options.server, printable(own_environment()["WAITLINE_TOKEN"])));
   const std::optional<Response> first = ask_collector(options.socket_name, method + " " + path);
   if (first && first->status != 404 && first->body != kNoJobText) return body_of(*first);
   try {
-    return body_of(by_http({.port = kDefaultHttpPort}));
+    // Any user may have taken this port, so it gets no token.
+    return body_of(by_http({.port = kDefaultHttpPort}, ""));
   } catch (const std::runtime_error&) {
     if (!first) throw;
     return body_of(*first);

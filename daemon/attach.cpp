@@ -45,11 +45,13 @@ class Attachment {
     run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
     const NodeTime began = node_now();
     if (!collector_.refusals().empty() && collector_.awake_ranks().empty())
-      throw std::runtime_error(*collector_.refusals().begin());
+      throw std::runtime_error("no rank can be watched");
     for (const std::string& sentence : describe_standing(silent_ranks())) spdlog::warn("{}", sentence);
     run_until(options_.length > 0ns ? began + options_.length : NodeTime::max(), [] { return false; });
 
     std::ranges::copy(describe_standing(silent_ranks()), std::back_inserter(notes_));
+    if (silent_ranks().size() == ranks_.size())
+      notes_.emplace_back("No rank moved on to another call, so the job may be hung.");
     collector_.release();
     collector_.deliver(kGraceForOtherNodes);
     report();
@@ -104,7 +106,7 @@ class Attachment {
     for (const News& news : analysis_->take_news()) show_news(options_.run.output, news);
     if (reports.empty()) reports.push_back({.job = {.id = std::to_string(options_.process)}});
     for (JobReport& report : reports) {
-      if (job_runs()) report.state = JobState::kRunning;
+      if (job_runs()) report.show_as_running();
       report.notes.insert(report.notes.begin(), notes_.begin(), notes_.end());
     }
     write_output(options_.run.output, std::move(reports), stdout);

@@ -19,6 +19,8 @@ int serve_kernel(const KernelDaemonOptions& options);
 int serve_as_collector(const CollectorOptions& options);
 int serve_as_aggregator(const AggregatorOptions& options);
 /// Runs that many copies of the command line as an MPI program.
+/// Whether a launcher has started several aggregators already.
+bool is_launched_as_team();
 int supervise_aggregators(std::uint32_t count, std::vector<std::string> arguments);
 
 }  // namespace waitline

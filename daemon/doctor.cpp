@@ -109,7 +109,8 @@ class Doctor {
         node_ && !node_->sampling_problem.empty() ? node_->sampling_problem : find_sampling_problem();
     if (problem.empty()) return {"Stacks can be sampled, so findings name functions."};
     return {"Stacks cannot be sampled: " + problem + ".",
-            "Run 'sysctl kernel.perf_event_paranoid=2'. In a container, allow perf_event_open."};
+            "Run 'sysctl kernel.perf_event_paranoid=2', and keep it in /etc/sysctl.d/. In a container, allow "
+            "perf_event_open."};
   }
 
   bool healthy = true;

@@ -21,6 +21,9 @@ std::string ask_folder(const std::string& folder, const std::string& path) {
 }  // namespace
 
 int show_report(const ReportOptions& options) {
+  if (options.job.ends_with(".json") || options.job.ends_with(".html"))
+    throw std::runtime_error(
+        "'waitline report' takes a job's id, not a file; a report saved with --html opens in a browser");
   const std::string path = std::string(options.as_json ? kJsonReportsPath : kReportsPath) + "/" + options.job;
   const bool reads_folder = !options.state_folder.empty() && !options.ask.server;
   std::istringstream answer(reads_folder ? ask_folder(options.state_folder, path) : ask(options.ask, "GET", path));

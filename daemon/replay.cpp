@@ -26,7 +26,9 @@ std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const R
         },
         Web::IfTaken::kFail);
   analysis.run(show);
-  return all_reports(analysis.reports());
+  std::vector<JobReport> reports = all_reports(analysis.reports());
+  if (archive.is_recording && !reports.empty()) reports.front().show_as_running();
+  return reports;
 }
 
 void analyse_for_parent(const otf2::Archive& archive, const ReplayOptions& options) {

@@ -18,6 +18,7 @@ constexpr std::size_t kMostStepsShown = 20;
 struct KnownJob {
   std::string id;
   std::string user;
+  std::string array_task;
   const ReportStore::Entry* stored = nullptr;
 };
 
@@ -29,9 +30,12 @@ std::vector<KnownJob> known_jobs(const ReportSource* live, const std::vector<Rep
     const auto [place, is_new] = places.try_emplace(id, jobs.size());
     return is_new ? jobs.emplace_back(KnownJob{id}) : jobs[place->second];
   };
-  for (const ReportStore::Entry& entry : stored) place_of(entry.id) = {entry.id, entry.user, &entry};
-  for (const std::string& id : live != nullptr ? live->job_ids() : std::vector<std::string>{})
-    place_of(id).user = live->user_of(id).value_or("");
+  for (const ReportStore::Entry& entry : stored) place_of(entry.id) = {entry.id, entry.user, entry.array_task, &entry};
+  for (const std::string& id : live != nullptr ? live->job_ids() : std::vector<std::string>{}) {
+    const JobInfo info = live->info_of(id).value_or(JobInfo{});
+    KnownJob& job = place_of(id);
+    job = {id, info.user, info.slurm.array_task, job.stored};
+  }
   return jobs;
 }
 
@@ -39,7 +43,7 @@ Response list_of(const std::vector<KnownJob>& jobs, bool as_json) {
   constexpr std::string_view kRow = "{:<24} {:<16} {}\n";
   std::string text = jobs.empty() ? std::string(kNoJobText) : fmt::format(kRow, "job", "user", "stored");
   nlohmann::json list = nlohmann::json::array();
-  for (const auto& [id, user, stored] : jobs) {
+  for (const auto& [id, user, array_task, stored] : jobs) {
     const std::time_t time = stored != nullptr ? std::chrono::system_clock::to_time_t(stored->ended) : 0;
     text += fmt::format(kRow, id, user, stored != nullptr ? fmt::format("{:%F %R}", fmt::localtime(time)) : "not yet");
     list.push_back(
@@ -53,8 +57,7 @@ Response list_of(const std::vector<KnownJob>& jobs, bool as_json) {
 void keep_named(std::vector<KnownJob>& jobs, const std::string& id) {
   const bool exact = std::ranges::count(jobs, id, &KnownJob::id) > 0;
   std::erase_if(jobs, [&](const KnownJob& job) {
-    return exact ? job.id != id
-                 : !job.id.starts_with(id + ".") && (job.stored == nullptr || job.stored->array_task != id);
+    return exact ? job.id != id : !job.id.starts_with(id + ".") && job.array_task != id;
   });
 }
 

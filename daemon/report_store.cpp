@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "collectors/node/files.hpp"
+#include "core/hash.hpp"
 #include "core/text.hpp"
 #include "exporters/json.hpp"
 #include "exporters/text_report.hpp"
@@ -28,20 +29,50 @@ ReportStore::ReportStore(const std::filesystem::path& state_folder) : folder_(st
   std::ranges::sort(entries_, {}, &Entry::ended);
 }
 
-void ReportStore::add(const JobReport& report) {
+void ReportStore::add(const JobReport& report, JobTime opened) {
+  constexpr std::size_t kMostBytesUnwritten = 64U << 20U;
   const JobInfo& job = report.job;
   const std::string user = job.user.empty() ? "?" : job.user;
-  const std::string name = fmt::format("{}~{}~{:016x}", file_name_for(job.id),
-                                       file_name_for(job.slurm.array_task.substr(0, 20)), raw(job.key));
+  const std::string name =
+      fmt::format("{}~{}~{:016x}", file_name_for(job.id), file_name_for(job.slurm.array_task.substr(0, 20)),
+                  combine(raw(job.key), static_cast<std::uint64_t>(opened.time_since_epoch().count())));
   Entry entry{user, job.id, job.slurm.array_task, std::chrono::system_clock::now(),
               folder_ / file_name_for(user) / name};
   if (std::filesystem::exists(entry.file(".json"))) return;
+  const Draft draft{std::move(entry), text_report(report), report_json(report)};
+  try {
+    write(draft);
+  } catch (const std::system_error&) {
+    if (unwritten_bytes_ < kMostBytesUnwritten) unwritten_bytes_ += unwritten_.emplace_back(draft).json.size();
+    throw;
+  }
+}
+
+void ReportStore::retry() {
+  for (; !unwritten_.empty(); unwritten_.pop_front()) {
+    try {
+      write(unwritten_.front());
+    } catch (const std::system_error&) {
+      return;
+    }
+    unwritten_bytes_ -= unwritten_.front().json.size();
+  }
+}
+
+void ReportStore::write(const Draft& draft) {
+  const Entry& entry = draft.entry;
   make_folder(entry.stem.parent_path(), 0750);
   // The JSON file comes last, since it makes the entry.
-  replace_file(entry.file(".txt"), text_report(report), Flush::kToDisk);
-  replace_file(entry.file(".json"), report_json(report), Flush::kToDisk);
+  replace_file(entry.file(".txt"), draft.text, Flush::kToDisk);
+  try {
+    replace_file(entry.file(".json"), draft.json, Flush::kToDisk);
+  } catch (const std::system_error&) {
+    std::error_code ignored;
+    std::filesystem::remove(entry.file(".txt"), ignored);
+    throw;
+  }
   const std::scoped_lock lock(mutex_);
-  entries_.push_back(std::move(entry));
+  entries_.insert(std::ranges::upper_bound(entries_, entry.ended, {}, &Entry::ended), entry);
 }
 
 void ReportStore::prune(const Retention& retention) {

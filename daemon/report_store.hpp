@@ -1,6 +1,7 @@
 // The reports of jobs that have ended, as USER/ID~ARRAY_TASK~KEY.json and .txt.
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <mutex>
 
@@ -25,14 +26,26 @@ class ReportStore {
   /// It only reads the folder, which need not exist.
   explicit ReportStore(const std::filesystem::path& state_folder);
 
-  /// Leaves a report that is there already. Throws std::system_error.
-  void add(const JobReport& report);
+  /// Leaves a report that is there already; `opened` tells jobs with the same key apart. Throws std::system_error.
+  void add(const JobReport& report, JobTime opened);
+  /// Tries again to write what add() could not. Only the thread that adds may call it.
+  void retry();
   void prune(const Retention& retention);
   /// The oldest first. An empty name stands for all users.
   [[nodiscard]] std::vector<Entry> entries_of(const std::string& user) const;
 
  private:
+  struct Draft {
+    Entry entry;
+    std::string text;
+    std::string json;
+  };
+
+  void write(const Draft& draft);
+
   std::filesystem::path folder_;
+  std::deque<Draft> unwritten_;
+  std::size_t unwritten_bytes_ = 0;
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;
 };

@@ -98,6 +98,8 @@ int serve_as_aggregator(const AggregatorOptions& options) {
   return 0;
 }
 
+bool is_launched_as_team() { return std::strtoul(own_environment()["OMPI_COMM_WORLD_SIZE"].c_str(), nullptr, 10) > 1; }
+
 int supervise_aggregators(std::uint32_t count, std::vector<std::string> arguments) {
   const Signals signals{SIGINT, SIGTERM, SIGCHLD};
   arguments.emplace_back("--supervised");

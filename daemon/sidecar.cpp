@@ -46,6 +46,10 @@ bool Sidecar::is_needed(const std::vector<std::string>& command, const Environme
 Sidecar::Sidecar(const SidecarOptions& options, const LinkKey& key, const Signals& signals) {
   Environment environment = own_environment();
   const std::string nodes = environment["SLURM_JOB_NUM_NODES"];
+  // srun takes these for options of its own, with which it would not start, or not be heard.
+  for (const char* name : {"SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_EXACT", "SLURM_DEBUG",
+                           "SLURM_STDOUTMODE", "SLURM_STDERRMODE"})
+    environment.erase(name);
   step_.emplace(std::vector<std::string>{"srun",
                                          "--overlap",
                                          "--whole",

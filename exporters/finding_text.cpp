@@ -35,6 +35,10 @@ std::string call_at(const std::string& call, const CodePlace& place) {
   return "in " + call + caller;
 }
 
+std::string in_calls(const Finding& finding) {
+  return call_at(finding.call, finding.where) + (finding.in_other_calls ? " and other calls" : "");
+}
+
 std::string in_cause(const Finding& finding) {
   if (finding.cause_is_stretch) return finding.cause.function;
   if (finding.cause.function.empty()) return "in code that is unknown";
@@ -63,7 +67,7 @@ std::string because(const Finding& finding, bool past) {
 }
 
 std::string hang_summary(const Finding& finding, bool past) {
-  const std::string where = call_at(finding.call, finding.where);
+  const std::string where = in_calls(finding);
   const bool is_knot = std::ranges::includes(finding.waiting, finding.causing);
   if (!is_knot) {
     return fmt::format("Stalled: {} {} for {}, which {} {}.",
@@ -94,7 +98,7 @@ std::string summary(const Finding& finding, const JobReport* report) {
   if (past && report != nullptr)
     amount += ", " + format_percent(std::min(1.0, ratio(finding.lost, report->rank_time()))) + " of the job's time,";
   return capital(fmt::format("{} {} {} because {}.", Subject{finding.waiting, past}.with("loses", "lose", "lost"),
-                             amount, call_at(finding.call, finding.where), because(finding, past)));
+                             amount, in_calls(finding), because(finding, past)));
 }
 
 std::string advice(const Finding& finding) {

@@ -16,7 +16,7 @@ HttpServer::HttpServer(const std::string& address, std::function<Response(const 
     : answer_(std::move(answer)), host_(address.substr(0, address.rfind(':'))) {
   mg_init_library(0);
   auto options = std::to_array<const char*>(
-      {"listening_ports", address.c_str(), "num_threads", "4", "request_timeout_ms", "5000", nullptr});
+      {"listening_ports", address.c_str(), "num_threads", "16", "request_timeout_ms", "5000", nullptr});
   mg_callbacks callbacks{};
   callbacks.log_message = [](const mg_connection*, const char*) { return 1; };
   callbacks.begin_request = [](mg_connection* connection) {

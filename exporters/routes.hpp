@@ -35,7 +35,9 @@ class JobsOfUser final : public ReportSource {
   [[nodiscard]] Health health() const override { return all_.health(); }
 
  private:
-  [[nodiscard]] bool may_see(const std::string& job_id) const { return user_.empty() || all_.user_of(job_id) == user_; }
+  [[nodiscard]] bool may_see(const std::string& job_id) const {
+    return user_.empty() || all_.info_of(job_id).value_or(JobInfo{}).user == user_;
+  }
 
   const ReportSource& all_;
   std::string user_;

@@ -87,8 +87,10 @@ std::string waits(const JobReport& report) {
   std::ranges::stable_sort(kinds, std::greater{}, [&](const MetricInfo& entry) { return report.totals[entry.metric]; });
   kinds.resize(std::min(kinds.size(), kKindsShown));
   const Duration waiting = report.totals.waiting();
-  std::string text = fmt::format("\nWaiting      {} over all ranks, {} of their time\n", format_time(waiting),
+  std::string text = fmt::format("\nWaiting      {} over all ranks, {} of the job's time\n", format_time(waiting),
                                  format_percent(ratio(waiting, whole)));
+  if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !finding.stuck.empty(); }))
+    text += "             Waits in calls that have not returned count only in the finding.\n";
   for (const MetricInfo& kind : kinds) {
     const Duration time = report.totals[kind.metric];
     text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(ratio(time, whole)),
@@ -166,7 +168,7 @@ std::string text_status(const JobReport& report) {
 std::string text_report(const JobReport& report) {
   std::string notes;
   for (const std::string& note : report.notes) notes += wrap("Note: ", note);
-  if (report.job.ranks == 0) return "Waitline: nothing was watched.\n" + notes;
+  if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
   if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown);
   return heading(report) + notes + findings(report) + "\n" + efficiency(report) + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),

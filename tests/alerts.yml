@@ -54,3 +54,21 @@ tests:
         exp_alerts:
           - exp_labels: {what: checkpoint, severity: warning}
             exp_annotations: {summary: "The aggregators cannot write: checkpoint. Their log says why."}
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="waitline", instance="head"}', values: 1 0x9}
+      - {series: 'up{job="other", instance="head"}', values: 0x10}
+      - {series: 'waitline_events_dropped_total{job_id="4"}', values: 70x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: WaitlineDown}
+      - eval_time: 4m
+        alertname: WaitlineDown
+        exp_alerts:
+          - exp_labels: {job: waitline, instance: head, severity: warning}
+            exp_annotations: {summary: "The aggregator at head does not answer, so no other alert of Waitline can fire."}
+      - eval_time: 1m
+        alertname: WaitlineDropsEvents
+        exp_alerts:
+          - exp_labels: {job_id: "4", severity: warning}
+            exp_annotations: {summary: "Events of job 4 are dropped, so its waits are lower bounds."}
+      - {eval_time: 7m, alertname: WaitlineDropsEvents}

@@ -40,6 +40,7 @@ std::string resolve(const std::string& host, std::string_view text) {
 Address Address::parse(std::string_view text, std::uint16_t default_port) {
   std::string_view host = text;
   if (host.starts_with("tcp://")) host.remove_prefix(6);
+  if (host.starts_with("http://")) host = host.substr(7, host.find('/', 7) - 7);
   if (host.empty() || host.find('/') != std::string_view::npos) refuse(text, "is not of the form HOST:PORT");
   Address address{.port = default_port};
   const bool port_alone = std::ranges::all_of(host, [](char letter) { return letter >= '0' && letter <= '9'; });

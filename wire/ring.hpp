@@ -39,6 +39,17 @@ static_assert(sizeof(Record) == 64);
 template <std::size_t kBytes>
 using Text = std::array<char, kBytes>;
 
+/// A bool for which any byte is valid.
+class Flag {
+ public:
+  Flag() = default;
+  Flag(bool value) : byte_(value ? 1 : 0) {}
+  operator bool() const { return byte_ != 0; }
+
+ private:
+  std::uint8_t byte_;
+};
+
 struct Identity {
   std::uint64_t magic;
   std::uint32_t version;
@@ -49,9 +60,9 @@ struct Identity {
   Ticks init_enter;
   Ticks init_exit;
   TickSource tick_source;
-  bool is_kernel;  // then its records are those of ring_notes.hpp
-  bool injected;   // into a running job, so its counts begin anywhere
-  bool any_thread_may_call;
+  Flag is_kernel;  // then its records are those of ring_notes.hpp
+  Flag injected;   // into a running job, so its counts begin anywhere
+  Flag any_thread_may_call;
   std::int32_t owner;             // a process id, written once the ring is ready
   std::uint32_t library_threads;  // those that Init started
   Text<128> job_id;
@@ -135,12 +146,12 @@ struct Header {
   alignas(64) std::atomic<std::uint64_t> tail;  // records that no collector needs any more
 
   /// The collector sets these two. While nobody listens the probe is dormant: it counts messages, and records nothing.
-  alignas(64) std::atomic<bool> listening;
+  alignas(64) std::atomic<Flag> listening;
   std::atomic<Ticks> listening_until;  // if not 0, a probe whose ring is full after this stops recording
   std::atomic<Ticks> woken;            // when the probe last began to record after being dormant, or 0
 
   alignas(64) std::atomic<Ticks> finalize_enter;
-  std::atomic<bool> aborted;
+  std::atomic<Flag> aborted;
   std::atomic<std::int32_t> abort_code;
   std::atomic<std::uint32_t> thread_count;
   std::atomic<std::uint32_t> module_count;

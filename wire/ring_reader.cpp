@@ -47,7 +47,8 @@ void Reader::Unmap::operator()(Header* header) const { munmap(header, bytes); }
 Reader::Reader(int file) : identity_(read_identity(file)), header_(nullptr, Unmap{size_in_bytes(identity_.records)}) {
   // Opened anew, since a lock on the probe's own opening would outlive this process.
   lock_ = FileDescriptor(open(("/proc/self/fd/" + std::to_string(file)).c_str(), O_RDONLY | O_CLOEXEC));
-  if (lock_ && flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) throw RingTaken("another Waitline watches it already");
+  if (lock_ && flock(lock_.get(), LOCK_EX | LOCK_NB) != 0)
+    throw RingTaken("another Waitline watches it already; see 'waitline top'");
   void* memory = mmap(nullptr, header_.get_deleter().bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "its ring cannot be mapped");
   header_.reset(static_cast<Header*>(memory));

@@ -16,6 +16,7 @@ constexpr Duration kHeartbeat = 1s;
 constexpr Duration kRetry = 100ms;
 constexpr Duration kGoodClock = 250us;
 constexpr Duration kWarnAfter = 5s;
+constexpr Duration kReconnectAfter = 15s;
 
 }  // namespace
 
@@ -80,6 +81,12 @@ void Uplink::wait(std::span<const int> files, Duration at_most) {
 }
 
 void Uplink::watch_silence(NodeTime now) {
+  // ZeroMQ gives up for good on a peer that has broken the protocol, such as another program on that port.
+  if (now - std::max(last_pong_, last_reconnect_) > kReconnectAfter) {
+    last_reconnect_ = now;
+    for (auto& link : connections_) link.reset();
+    connections_.front() = std::make_unique<Connection>(network_, endpoints_.front());
+  }
   const bool silent = now - last_pong_ > kWarnAfter;
   if (std::exchange(warned_of_silence_, silent) == silent) return;
   if (silent) {

@@ -78,6 +78,7 @@ class Uplink {
   std::uint64_t instance_ = 0;  // changes when the aggregators restart, and with them their clock
   NodeTime next_ping_{};
   NodeTime last_pong_;
+  NodeTime last_reconnect_{};
   bool warned_of_silence_ = false;
   std::string last_complaint_;
 };

@@ -122,7 +122,8 @@ Finding Findings::describe(const std::set<SiteId>& origins, const Look& look) co
                   .causing = parties.causing.above(0.25),
                   .waiting = parties.waiting.above(0.1),
                   .where = sites.place_of(parties.sites.heaviest()),
-                  .call = sites.name_of(parties.sites.heaviest())};
+                  .call = sites.name_of(parties.sites.heaviest()),
+                  .in_other_calls = parties.sites.of(parties.sites.heaviest()) < 0.9 * parties.sites.sum()};
   finding.share =
       std::min(1.0, recent_cost(origins, look, look.recent) /
                         std::max(1.0, static_cast<double>(finding.waiting.size()) * nanoseconds(look.recent)));
@@ -156,6 +157,8 @@ Finding Findings::describe(const std::set<SiteId>& origins, const Look& look) co
     const std::string problem = finding.causing.empty() ? "" : look.situation.sampling_problem(finding.causing.front());
     if (!problem.empty()) finding.caveat = "No function is named, because stacks cannot be sampled: " + problem + ".";
   }
+  if (look.situation.is_archive && finding.reason == Reason::kMoreWork)
+    finding.caveat = "An archive does not tell work from sleep or I/O.";
   return finding;
 }
 

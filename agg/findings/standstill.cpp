@@ -64,6 +64,20 @@ void Standstill::look(const Statuses& statuses, bool lost_events, Duration stall
   find_waits(graph, now);
   hang = find_deadlock(now, lost_events, sites);
   if (!hang) hang = find_stall(graph, statuses, stall_after, sites);
+  if (hang) note_hung_calls();
+}
+
+void Standstill::note_hung_calls() {
+  for (const auto& [rank, activity] : activities_) {
+    const OpenCall* call = activity.main_call();
+    if (call == nullptr || call->role == Role::kFinalize) continue;
+    Event& event = hung_calls[rank];
+    event.enter = call->since;
+    event.exit = observed_[raw(rank)];
+    event.site = call->site;
+    event.kind = EventKind::kCall;
+    event.flags = kLastOfCall;
+  }
 }
 
 void Standstill::find_waits(const WaitGraph& graph, JobTime now) {
@@ -121,6 +135,10 @@ void Standstill::list_calls(Finding& finding, const WaitGraph& graph, JobTime no
   finding.call = main.call;
   finding.wait = metric_of(*activities_.at(main.ranks.front()).main_call());
   finding.share = 1;
+  const bool is_knot = std::ranges::includes(finding.waiting, finding.causing);
+  finding.in_other_calls = std::ranges::any_of(is_knot ? finding.causing : finding.waiting, [&](WorldRank rank) {
+    return activities_.at(rank).main_call()->site != activities_.at(main.ranks.front()).main_call()->site;
+  });
 }
 
 std::optional<Finding> Standstill::find_deadlock(JobTime now, bool lost_events, const SiteTable& sites) {

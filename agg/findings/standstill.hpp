@@ -3,6 +3,7 @@
 
 #include "agg/findings/wait_graph.hpp"
 #include "agg/site_table.hpp"
+#include "core/event.hpp"
 
 namespace waitline {
 
@@ -38,7 +39,11 @@ class Standstill {
   /// It lacks its identity; a stall that one origin explains also lacks its cause.
   std::optional<Finding> hang;
 
+  /// Each rank's call in the latest hang, as if it had returned when it was last seen.
+  std::map<WorldRank, Event> hung_calls;
+
  private:
+  void note_hung_calls();
   void find_waits(const WaitGraph& graph, JobTime now);
   std::optional<Finding> find_deadlock(JobTime now, bool lost_events, const SiteTable& sites);
   [[nodiscard]] std::optional<Finding> find_stall(const WaitGraph& graph, const Statuses& statuses,

@@ -30,6 +30,12 @@ class Weights {
     return weight != nullptr ? *weight : 0;
   }
 
+  [[nodiscard]] double sum() const {
+    double sum = 0;
+    weights_.for_each([&](std::uint64_t, double weight) { sum += weight; });
+    return sum;
+  }
+
   /// Of equal ones, the lowest key.
   [[nodiscard]] Key heaviest() const {
     std::pair<double, std::uint64_t> best{0, 0};

@@ -66,13 +66,13 @@ std::vector<std::string> describe_standing(std::span<const RankProcess> ranks) {
       for (int attempt = 0; attempt < kTries && where.empty(); ++attempt)
         where = describe(stack_of(rank.id, rules), symbols);
     } catch (const std::runtime_error& error) {
-      where = std::string("unknown, because ") + error.what();
+      where = std::string("where no stack can be read, because ") + error.what();
     }
-    groups[where.empty() ? "unknown" : where].push_back(rank.rank);
+    groups[where.empty() ? "in code that is unknown" : where].push_back(rank.rank);
   }
   std::vector<std::string> sentences;
   for (const auto& [where, members] : groups)
-    sentences.push_back("No MPI call has begun on " + describe_ranks(members) + ": " + where + ".");
+    sentences.push_back("Since the attach, " + describe_ranks(members) + " stayed " + where + ".");
   std::ranges::sort(sentences);
   return sentences;
 }

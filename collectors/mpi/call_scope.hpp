@@ -2,6 +2,8 @@
 // what it did; a call that emits nothing is recorded as time alone.
 #pragma once
 
+#include <optional>
+
 #include "collectors/mpi/process.hpp"
 
 namespace waitline::probe {
@@ -117,6 +119,22 @@ class CallScope {
   std::uint32_t awaited_ = 0;
   Ticks enter_{1};  // while the probe is dormant, long ago
   Ticks exit_{};
+};
+
+/// What `read` learns from a call's datatypes. That is safest once the library has accepted them; but where another
+/// thread may free them during the call, it is read before.
+template <class Read>
+class FromTypes {
+ public:
+  [[gnu::always_inline]] FromTypes(const CallScope& call, Read read) : read_(read) {
+    if (call.process.lock.enabled()) [[unlikely]]
+      early_ = read();
+  }
+  [[gnu::always_inline]] auto operator*() const { return early_ ? *early_ : read_(); }
+
+ private:
+  Read read_;
+  std::optional<std::invoke_result_t<Read>> early_;
 };
 
 }  // namespace waitline::probe

@@ -10,7 +10,7 @@
 
 namespace waitline::probe::handlers {
 
-/// What a member knows of an operation once it has succeeded.
+/// What a member knows of an operation.
 struct Member {
   const Library& library;
   int rank;
@@ -36,6 +36,10 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
   if (found == nullptr || !found->analyses_collectives) return call.run(next, arguments...);
   const Communicator comm = *found;
   call.await_members(comm.id, found->collectives++, comm.peer_count);
+  const auto rank = static_cast<int>(comm.member);
+  const FromTypes moved(call, [&] {
+    return describe(Member{call.process.library, rank, static_cast<int>(comm.peer_count), rank == root});
+  });
   const int result = call.run(next, arguments...);
   if (result != MPI_SUCCESS) {
     // Arguments are checked before anything is sent, so the other members still wait for this operation.
@@ -43,8 +47,7 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
     return result;
   }
   if (!call.records()) return result;
-  const auto rank = static_cast<int>(comm.member);
-  const Moves moves = describe(Member{call.process.library, rank, static_cast<int>(comm.peer_count), rank == root});
+  const Moves moves = *moved;
   ring::Record& record = call(EventKind::kCollective);
   record.flags = (moves.sends ? kSendsBytes : 0) | (moves.receives ? kReceivesBytes : 0);
   record.collective = {

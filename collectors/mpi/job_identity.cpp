@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 #include "wire/file_descriptor.hpp"
 
@@ -22,8 +23,7 @@ const char* variable(const char* name) {
 
 /// MPICH's launcher tells a rank nothing of its job. But the proxy at the other end of PMI_FD has the launcher's port
 /// and the number of the process group on its command line, on every node.
-bool name_hydra_job(ring::Text<64>& name) {
-  ucred proxy{};
+bool name_hydra_job(ring::Text<64>& name, ucred& proxy) {
   socklen_t size = sizeof proxy;
   if (*variable("PMI_FD") == '\0' ||
       getsockopt(std::atoi(variable("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
@@ -60,23 +60,27 @@ void identify_job(ring::Identity& identity) {
   const char* slurm_job = variable("SLURM_JOB_ID");
   // Under mpirun, the ranks on its own node are in no step of Slurm's, or in another one than the rest.
   ring::Text<64> hydra_job{};
-  const bool by_mpirun = *variable("OMPI_COMM_WORLD_SIZE") != '\0' || name_hydra_job(hydra_job);
+  ucred proxy{};
+  const bool by_mpirun = *variable("OMPI_COMM_WORLD_SIZE") != '\0' || name_hydra_job(hydra_job, proxy);
   const char* step = by_mpirun ? "" : variable("SLURM_STEP_ID");
   const char* name_space = variable("PMIX_NAMESPACE");
   const char* launch = *step != '\0' ? step : name_space;
   if (*launch == '\0') launch = variable("OMPI_MCA_ess_base_jobid");
 
   if (*launch == '\0') launch = hydra_job.data();
+  ring::Text<16> process{};
+  std::snprintf(process.data(), process.size(), "%d", identity.ranks == 1 ? getpid() : getppid());
+  if (*launch == '\0') launch = process.data();
   auto& id = identity.job_id;
-  if (*launch == '\0') {
-    std::snprintf(id.data(), id.size(), "%d", identity.ranks == 1 ? getpid() : getppid());
-  } else {
-    std::snprintf(id.data(), id.size(), "%s%s%s", slurm_job, *slurm_job != '\0' ? "." : "", launch);
-  }
+  std::snprintf(id.data(), id.size(), "%s%s%s", slurm_job, *slurm_job != '\0' ? "." : "", launch);
   if (*slurm_job != '\0') describe_slurm_job(identity, step);
   // Open MPI's namespaces repeat, but it also gives each job a random key.
   std::uint64_t key = combine(combine(identity.ranks, id.data()), name_space);
   key = combine(key, variable("OMPI_MCA_orte_precondition_transports"));
+  // Ports and process ids repeat too.
+  if (identity.ranks == 1) key = combine(combine(key, process.data()), static_cast<std::uint64_t>(std::time(nullptr)));
+  if (std::strtoul(variable("MPI_LOCALNRANKS"), nullptr, 10) == identity.ranks)
+    key = combine(key, static_cast<std::uint64_t>(proxy.pid));
   identity.job = JobKey{key};
   std::snprintf(identity.program.data(), identity.program.size(), "%s", program_invocation_short_name);
 }

@@ -28,6 +28,7 @@ bool Library::load() {
 #ifdef OPEN_MPI
   const bool has_objects = bind_object(world, "ompi_mpi_comm_world") && bind_object(self, "ompi_mpi_comm_self") &&
                            bind_object(null_comm, "ompi_mpi_comm_null") &&
+                           bind_object(null_type, "ompi_mpi_datatype_null") &&
                            bind_object(null_request, "ompi_request_null");
   if (!has_objects) return false;
   const auto shows = [](const char* name, std::uint64_t size) {
@@ -41,6 +42,7 @@ bool Library::load() {
   self = MPI_COMM_SELF;
   null_comm = MPI_COMM_NULL;
   null_request = MPI_REQUEST_NULL;
+  null_type = MPI_DATATYPE_NULL;
 #endif
   return bind(comm_rank, "PMPI_Comm_rank") && bind(comm_size, "PMPI_Comm_size") &&
          bind(comm_group, "PMPI_Comm_group") && bind(comm_remote_group, "PMPI_Comm_remote_group") &&

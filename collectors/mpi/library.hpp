@@ -20,10 +20,11 @@ struct Library {
   [[nodiscard]] std::uint32_t context_id(MPI_Comm comm) const;
 
   [[nodiscard]] std::uint64_t bytes(MPI_Count count, MPI_Datatype type) const {
+    if (count <= 0 || type == MPI_Datatype{}) return 0;
     MPI_Count size = 0;
-    if (types_show_size && count > 0) [[likely]]
+    if (types_show_size) [[likely]]
       return static_cast<std::uint64_t>(count) * size_shown_by(type);
-    if (count <= 0 || type_size(type, &size) != MPI_SUCCESS || size <= 0) return 0;
+    if (type == null_type || type_size(type, &size) != MPI_SUCCESS || size <= 0) return 0;
     return static_cast<std::uint64_t>(count) * static_cast<std::uint64_t>(size);
   }
 
@@ -56,6 +57,7 @@ struct Library {
   MPI_Comm self{};
   MPI_Comm null_comm{};
   MPI_Request null_request{};
+  MPI_Datatype null_type{};
   decltype(&PMPI_Comm_rank) comm_rank = nullptr;
   decltype(&PMPI_Comm_size) comm_size = nullptr;
   decltype(&PMPI_Comm_group) comm_group = nullptr;

@@ -28,11 +28,11 @@ class Endpoint {
     if (comm_ != nullptr) call_.await(kind, envelope_);
   }
 
-  void sent(auto count, MPI_Datatype type) const {
+  void sent(const auto& bytes) const {
     Process& process = call_.process;
     if (comm_ == nullptr) return;
     if (call_.records()) {
-      process.sequencer.send(call_, envelope_, process.library.bytes(count, type), call_.entered());
+      process.sequencer.send(call_, envelope_, *bytes, call_.entered());
     } else {
       process.sequencer.count_send(envelope_);
     }
@@ -94,24 +94,29 @@ class Status {
   MPI_Status* status_;
 };
 
+auto bytes_of(const CallScope& call, auto count, MPI_Datatype type) {
+  return FromTypes(call, [&call, count, type] { return call.process.library.bytes(count, type); });
+}
+
 int timed(CallScope& call, auto next, auto... arguments) { return call.run(next, arguments...); }
 
 int send(CallScope& call, auto next, const void* data, auto count, MPI_Datatype type, int peer, int tag,
          MPI_Comm comm) {
   const Endpoint to(call, comm, peer, tag, true);
   to.await(Awaits::kReceiver);
+  const auto bytes = bytes_of(call, count, type);
   const int result = call.run(next, data, count, type, peer, tag, comm);
-  if (result == MPI_SUCCESS) to.sent(count, type);
+  if (result == MPI_SUCCESS) to.sent(bytes);
   return result;
 }
 
 int request_send(bool persistent, CallScope& call, auto next, const void* data, auto count, MPI_Datatype type, int peer,
                  int tag, MPI_Comm comm, MPI_Request* request) {
   const Endpoint to(call, comm, peer, tag, true);
+  const auto bytes = bytes_of(call, count, type);
   const int result = call.run(next, data, count, type, peer, tag, comm, request);
   if (result == MPI_SUCCESS) {
-    to.add_request(*request,
-                   {.bytes = call.process.library.bytes(count, type), .sends = true, .persistent = persistent});
+    to.add_request(*request, {.bytes = *bytes, .sends = true, .persistent = persistent});
   }
   return result;
 }
@@ -148,9 +153,10 @@ int exchange(CallScope& call, MPI_Comm comm, auto count, MPI_Datatype type, int 
   const Status status(given);
   to.await(Awaits::kReceiver);
   from.await(Awaits::kSender);
+  const auto bytes = bytes_of(call, count, type);
   const int result = run(status.get());
   if (call.process.library.delivered(result)) {
-    to.sent(count, type);
+    to.sent(bytes);
     from.received(*status);
   }
   return result;

@@ -99,6 +99,8 @@ Archive::Archive(const std::filesystem::path& given) : files(given) {
   if (definitions.mpi_locations.empty()) {
     notes.emplace_back("The archive defines no MPI ranks, so it shows no waits. Each process counts as a rank.");
   }
+  is_recording = definitions.description == kRecordingDescription;
+  if (is_recording) notes.emplace_back("This is a flight recording: the job's last seconds before it was written.");
   ranks = make_ranks(definitions, files);
   for (const auto& [id, region] : definitions.regions)
     regions[id] = make_region(definitions.strings[region.name], region.paradigm);

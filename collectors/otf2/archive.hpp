@@ -55,6 +55,7 @@ struct Archive {
   std::unordered_map<std::uint32_t, Communicator> communicators;
   std::unordered_map<std::uint32_t, Extra> extras;  // by parameter
   std::vector<std::string> notes;
+  bool is_recording = false;
 };
 
 }  // namespace waitline::otf2

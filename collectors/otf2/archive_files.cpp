@@ -28,6 +28,16 @@ std::string bytes_at(const fs::path& file, std::streamoff offset, std::size_t co
   return bytes;
 }
 
+/// The recorder, and a service, give each archive a folder.
+std::vector<fs::path> anchors_below(const fs::path& folder) {
+  std::vector<fs::path> anchors;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (fs::exists(entry.path() / "traces.otf2", ignored)) anchors.push_back(entry.path() / "traces.otf2");
+  }
+  return anchors;
+}
+
 fs::path anchor_in(const fs::path& folder) {
   std::vector<fs::path> anchors;
   std::error_code error;
@@ -39,11 +49,13 @@ fs::path anchor_in(const fs::path& folder) {
   if (error) throw ArchiveError(folder, "cannot be read: " + error.message());
   if (fs::path beside = (folder / "").parent_path() += ".otf2"; anchors.empty() && fs::exists(beside, error))
     return beside;
+  if (anchors.empty()) anchors = anchors_below(folder);
   if (anchors.empty()) throw ArchiveError(folder, "holds no OTF2 anchor file (*.otf2)");
   if (anchors.size() == 1) return anchors.front();
   std::ranges::sort(anchors);
-  throw ArchiveError(folder, "holds several anchor files, such as " + printable(anchors[0].filename().string()) +
-                                 " and " + printable(anchors[1].filename().string()) + "; name one");
+  throw ArchiveError(folder, "holds several anchor files, such as " +
+                                 printable(anchors[0].lexically_relative(folder).string()) + " and " +
+                                 printable(anchors[1].lexically_relative(folder).string()) + "; name one");
 }
 
 }  // namespace

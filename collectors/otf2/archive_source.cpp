@@ -102,6 +102,11 @@ std::vector<std::string> describe(const Flaws& flaws) {
         counted(flaws.unfinished_receives, "non-blocking receive has", "non-blocking receives have") +
         " no record of completion. If one took a message, later receives on its channel are paired one too early.");
   }
+  if (flaws.nonblocking_collectives > 0) {
+    notes.push_back(counted(flaws.nonblocking_collectives, "record of a non-blocking collective is",
+                            "records of non-blocking collectives are") +
+                    " only timed, so waits for them are left out.");
+  }
   return notes;
 }
 

@@ -16,11 +16,13 @@ struct Flaws {
   std::uint64_t unbalanced_regions = 0;
   std::uint64_t unplaced_records = 0;  // their communicator, or their peer in it, is not defined
   std::uint64_t unfinished_receives = 0;
+  std::uint64_t nonblocking_collectives = 0;
 
   Flaws& operator+=(const Flaws& other) {
     unbalanced_regions += other.unbalanced_regions;
     unplaced_records += other.unplaced_records;
     unfinished_receives += other.unfinished_receives;
+    nonblocking_collectives += other.nonblocking_collectives;
     return *this;
   }
 };
@@ -40,6 +42,7 @@ class CallBuilder {
   void request(JobTime time, EventKind kind, std::uint64_t request);
   void begin_collective(JobTime time) { collective_begin_ = time; }
   void end_collective(JobTime time, Role role, std::uint32_t comm, std::uint32_t root, std::uint8_t flags);
+  void pass_over_nonblocking_collective() { ++flaws_.nonblocking_collectives; }
   void parameter(JobTime time, std::uint32_t id, std::uint64_t value);
   void end_of_records();
 

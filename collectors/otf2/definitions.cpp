@@ -80,6 +80,10 @@ Definitions Definitions::read(const ArchiveFiles& files) {
   check(OTF2_Reader_RegisterGlobalDefCallbacks(reader.get(), records, callbacks.get(), &definitions),
         files.definitions());
   check(OTF2_Reader_ReadAllGlobalDefinitions(reader.get(), records, &count), files.definitions());
+  if (char* text = nullptr; OTF2_Reader_GetDescription(reader.get(), &text) == OTF2_SUCCESS && text != nullptr) {
+    definitions.description = text;
+    std::free(text);
+  }
   return definitions;
 }
 

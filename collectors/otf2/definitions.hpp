@@ -44,6 +44,7 @@ struct Definitions {
   std::map<OTF2_GroupRef, Group> mpi_groups;
   std::map<OTF2_CommRef, Comm> comms;
   std::map<OTF2_ParameterRef, OTF2_StringRef> parameters;
+  std::string description;
 };
 
 }  // namespace waitline::otf2

@@ -109,6 +109,8 @@ void LocationReader::register_callbacks() {
         calls.end_collective(time, role_of(operation), comm, root,
                              (sent > 0 ? kSendsBytes : 0) | (received > 0 ? kReceivesBytes : 0));
       }));
+  OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
+      all, callback([](Calls& calls, JobTime, auto...) { calls.pass_over_nonblocking_collective(); }));
   OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(
       all, callback([](Calls& calls, JobTime time, auto parameter, auto value) {
         calls.parameter(time, parameter, value);

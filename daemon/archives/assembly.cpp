@@ -13,6 +13,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// libotf2 does not survive every full disk, so it is not asked to write what cannot fit.
+void check_room(const std::vector<fs::path>& parts, const fs::path& folder) {
+  std::uintmax_t needed = 65'536;
+  for (const fs::path& part : parts) needed += 2 * fs::file_size(part);
+  if (fs::space(folder).available < needed) throw std::system_error(ENOSPC, std::generic_category(), folder.string());
+}
+
 void write_archive(const std::vector<fs::path>& parts, const ArchivedJob& job, const fs::path& folder) {
   const BlockReader blocks(parts, job.info.ranks);
   LooseEnds loose;
@@ -23,9 +30,15 @@ void write_archive(const std::vector<fs::path>& parts, const ArchivedJob& job, c
   JobArchive archive(folder, job);
   for (std::uint32_t index = 0; index < job.info.ranks; ++index) {
     RankWriter writer(archive, WorldRank{index});
+    JobTime last_exit{};
     blocks.read_rank(WorldRank{index}, [&](WorldRank rank, std::uint64_t position, const Event& event) {
       writer.add(event, loose.contains(rank, position));
+      if (event.thread == 0 && event.kind != EventKind::kGap) last_exit = std::max(last_exit, event.exit);
     });
+    // A call that never returned has no event.
+    if (const auto hung = job.hung_calls.find(WorldRank{index});
+        hung != job.hung_calls.end() && hung->second.enter >= last_exit)
+      writer.add(hung->second, false);
     writer.finish();
   }
   archive.finish();
@@ -67,6 +80,7 @@ fs::path assemble_archive(const PartSet& parts, const ArchivedJob& job, const st
   };
   try {
     fs::remove_all(draft);
+    check_room(files, parts.archives);
     write_archive(files, job, draft);
     fs::path folder = publish(draft, parts.archives, name, may_be_top);
     clear_up();

@@ -190,7 +190,7 @@ class CommandLine {
   void add_aggregator() {
     const auto serve = [this] {
       aggregator_.archives.for_one_command = !aggregator_.team.parent_folder.empty();
-      const bool starts_others = aggregator_.team.aggregators > 1 && !aggregator_.supervised;
+      const bool starts_others = aggregator_.team.aggregators > 1 && !aggregator_.supervised && !is_launched_as_team();
       return starts_others ? supervise_aggregators(aggregator_.team.aggregators, arguments_)
                            : serve_as_aggregator(aggregator_);
     };

@@ -22,7 +22,10 @@ groups:
         annotations:
           summary: "Job {{ $labels.job_id }} of {{ $labels.user }} spends only {{ $value | humanizePercentage }} of its time outside MPI."
       - alert: WaitlineDropsEvents
-        expr: increase(waitline_events_dropped_total[5m]) > 0
+        # increase() misses what was dropped before a job's first scrape.
+        expr: >-
+          increase(waitline_events_dropped_total[5m]) > 0
+          or (waitline_events_dropped_total > 0 unless waitline_events_dropped_total offset 5m)
         labels: {severity: warning}
         annotations:
           summary: "Events of job {{ $labels.job_id }} are dropped, so its waits are lower bounds."
@@ -36,3 +39,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The aggregators cannot write: {{ $labels.what }}. Their log says why."
+      - alert: WaitlineDown
+        expr: up{job="waitline"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The aggregator at {{ $labels.instance }} does not answer, so no other alert of Waitline can fire."

@@ -34,9 +34,7 @@ void ArchiveWriter::check_folder(const std::filesystem::path& folder) {
 
 ArchiveWriter::ArchiveWriter(const std::filesystem::path& folder, std::uint64_t ranks) : folder_(folder) {
   check_folder(folder);
-  OTF2_Error_RegisterCallback(
-      [](void*, const char*, std::uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) { return code; },
-      nullptr);
+  otf2::keep_errors();
   // A group of all ranks must fit into one chunk.
   const std::uint64_t definition_bytes =
       std::clamp<std::uint64_t>(10 * ranks + 4096, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
@@ -52,16 +50,20 @@ ArchiveWriter::ArchiveWriter(const std::filesystem::path& folder, std::uint64_t 
 }
 
 ArchiveWriter::~ArchiveWriter() {
-  if (archive_ == nullptr) return;
-  // Without its anchor, no tool takes what is there for a whole archive.
-  OTF2_Archive_Close(archive_);
+  if (is_finished_) return;
+  // After a failed write, the library frees a buffer that it goes on to use, so it is not called again.
+  if (archive_ != nullptr && otf2::first_error == OTF2_SUCCESS) OTF2_Archive_Close(archive_);
   std::error_code ignored;
+  // Removing alone would not free the room of files that stay open.
+  for (const auto& file : std::filesystem::directory_iterator(folder_ / "traces", ignored))
+    std::filesystem::resize_file(file, 0, ignored);
+  // Without its anchor, no tool takes what is there for a whole archive.
   std::filesystem::remove(folder_ / "traces.otf2", ignored);
 }
 
 void ArchiveWriter::fail(OTF2_ErrorCode code) const {
   throw std::runtime_error("cannot write the archive in " + printable(folder_.string()) + ": " +
-                           OTF2_Error_GetDescription(code));
+                           OTF2_Error_GetDescription(otf2::first_error != OTF2_SUCCESS ? otf2::first_error : code));
 }
 
 OTF2_EvtWriter* ArchiveWriter::open_location(OTF2_LocationRef location) {
@@ -100,9 +102,12 @@ OTF2_StringRef ArchiveWriter::string(const std::string& text) {
   return entry->second;
 }
 
+void ArchiveWriter::describe(const char* text) { check(OTF2_Archive_SetDescription(archive_, text)); }
+
 void ArchiveWriter::finish() {
   check(OTF2_Archive_CloseGlobalDefWriter(archive_, definitions_));
   check(OTF2_Archive_Close(std::exchange(archive_, nullptr)));
+  is_finished_ = true;
 }
 
 }  // namespace waitline

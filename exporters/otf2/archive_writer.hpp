@@ -7,6 +7,8 @@
 #include <map>
 #include <string>
 
+#include "exporters/otf2/errors.hpp"
+
 namespace waitline {
 
 class ArchiveWriter {
@@ -28,10 +30,11 @@ class ArchiveWriter {
   OTF2_GlobalDefWriter* begin_definitions(std::uint64_t first_time, std::uint64_t last_time);
   /// At any time before finish().
   OTF2_StringRef string(const std::string& text);
+  void describe(const char* text);
   void finish();
 
   void check(OTF2_ErrorCode code) const {
-    if (code != OTF2_SUCCESS) [[unlikely]]
+    if (code != OTF2_SUCCESS || otf2::first_error != OTF2_SUCCESS) [[unlikely]]
       fail(code);
   }
 
@@ -42,6 +45,7 @@ class ArchiveWriter {
   OTF2_Archive* archive_ = nullptr;
   OTF2_GlobalDefWriter* definitions_ = nullptr;
   std::map<std::string, OTF2_StringRef> strings_;
+  bool is_finished_ = false;
 };
 
 }  // namespace waitline

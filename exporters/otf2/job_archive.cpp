@@ -65,7 +65,9 @@ JobArchive::JobArchive(const std::filesystem::path& folder, const ArchivedJob& j
     : writer(folder, job.info.ranks),
       job_(job),
       message_comms_{{short_id(kWorldComm), 0}},
-      collective_comms_{{kWorldComm, 0}} {}
+      collective_comms_{{kWorldComm, 0}} {
+  if (job.is_recording) writer.describe(kRecordingDescription);
+}
 
 const JobArchive::Path& JobArchive::path(SiteId site) {
   const auto [entry, is_new] = paths_.try_emplace(site);
@@ -117,6 +119,10 @@ void JobArchive::define_regions(OTF2_GlobalDefWriter* out) {
         out, id, name, name, nothing, is_mpi ? region_role_of(text) : OTF2_RegionRole{OTF2_REGION_ROLE_FUNCTION},
         paradigm, OTF2_REGION_FLAG_NONE, is_mpi ? writer.string("MPI") : nothing, 0, 0));
   }
+  // Scalasca looks for the region of the program's name, as the root of all call paths.
+  writer.check(OTF2_GlobalDefWriter_WriteRegion(out, in_order.size(), program_name(), program_name(), writer.string(""),
+                                                OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+                                                OTF2_REGION_FLAG_NONE, writer.string(""), 0, 0));
   for (OTF2_ParameterRef id = 0; id < kExtraNames.size(); ++id)
     writer.check(
         OTF2_GlobalDefWriter_WriteParameter(out, id, writer.string(kExtraNames.at(id)), OTF2_PARAMETER_TYPE_UINT64));

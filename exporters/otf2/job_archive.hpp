@@ -13,6 +13,8 @@ struct ArchivedJob {
   JobInfo info;
   std::vector<NodeReport> nodes;
   std::unordered_map<SiteId, Site> sites;
+  std::map<WorldRank, Event> hung_calls;  // as far as they were seen to last
+  bool is_recording = false;
 };
 
 class JobArchive {

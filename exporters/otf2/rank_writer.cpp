@@ -43,7 +43,7 @@ void RankWriter::add(const Event& event, bool loose) {
     return;
   }
   // A reader takes the call itself for a collective.
-  if (loose && event.role == Role::kInit) return;
+  if (loose && (event.role == Role::kInit || event.role == Role::kFinalize)) return;
   call_.push_back({event, loose});
   if (event.has(kLastOfCall)) write_call();
 }

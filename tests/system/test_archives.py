@@ -1,5 +1,7 @@
 """Archives of live jobs: whole ones, and the flight recorder's."""
 
+import json
+
 import pytest
 
 from checks import assert_same_waits
@@ -94,7 +96,7 @@ def test_the_recorder_keeps_to_its_memory_and_pairs_rightly_from_the_middle(rig)
     rig.tell("stop")
     rig.hear(f"tapes/{name}-1")
     replayed = rig.replay(f"tapes/{name}-1")
-    assert replayed["notes"] == []
+    assert ["flight recording" in note for note in replayed["notes"]] == [True]
     assert 20_000 < replayed["events"]["analysed"] < (1 << 20) / 3
 
 
@@ -102,3 +104,28 @@ def test_a_request_without_a_recorder_says_so(rig):
     rig.start_watch(scenario("late_sender", 2))
     name = rig.web.job_id()
     assert "--recorder" in rig.start([WAITLINE, "record", "--at", rig.web.address, name]).finish(1).err
+
+
+@pytest.mark.parametrize("size", ["3m", "6m", "8m"])
+@pytest.mark.parametrize("flag", ["--otf2", "--recorder"])
+def test_an_archive_that_does_not_fit_is_left_out_whole(rig, small_disk, flag, size):
+    rig.start(["mount", "-o", f"remount,size={size}", small_disk]).finish()
+    for name in ("flood", "resume"):
+        rig.tell(name)
+    job, _ = rig.watch(scenario("flood", 2), flag, small_disk, "-q", "--finding-seconds", 0.1)
+    if anchors := list(small_disk.rglob("*.otf2")):
+        assert checked_replay(rig, anchors[0].parent)["events"]["unmatched"] == 0
+    else:
+        assert "No space left on device" in job.err
+        assert not list(small_disk.iterdir())
+
+
+def test_the_recording_of_a_deadlock_shows_the_calls_that_never_returned(rig):
+    options = ("--abort-on-deadlock", "--recorder", "tapes", "--otf2", "whole")
+    job, _ = rig.watch(scenario("trouble", 2, "deadlock"), *options, status=None)
+    assert "count only in the finding" in job.err
+    for folder, state in (("tapes", "running"), ("whole", "aborted")):
+        replayed = rig.replay(rig.folder / folder)
+        assert replayed["job"]["state"] == state
+        assert replayed["job"]["elapsed_seconds"] > 2
+        assert "MPI_Ssend" in json.dumps(replayed)

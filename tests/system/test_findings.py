@@ -113,7 +113,7 @@ def test_a_deadlocked_job_is_ended_on_request_even_under_a_script(rig):
 def test_top_is_plain_text_when_piped_and_refreshes_on_a_terminal(rig):
     rig.start_watch(scenario("trouble", 2, "work"))
     rig.web.finding_when(lambda finding: True)
-    text = rig.start([WAITLINE, "top", rig.web.address]).finish().out
+    text = rig.start([WAITLINE, "top", f"http://{rig.web.address}/"]).finish().out
     assert "extra_work" in text
     assert "\033" not in text
     assert re.search(r"waiting caused.*\n +1 ", text)

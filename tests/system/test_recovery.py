@@ -119,6 +119,15 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_analysis_goes_on(rig, sma
     assert_nothing_lost(service.web.final_report())
 
 
+def test_a_report_that_cannot_be_stored_is_stored_later(rig):
+    service = Service(rig, "--state", "state")
+    (obstacle := rig.folder / "state/reports").touch()
+    service.start_job(scenario("late_sender", 2, 1)).finish()
+    until(lambda: "its report is not stored" in service.aggregator.err)
+    obstacle.unlink()
+    assert until(lambda: list(obstacle.glob("*/*.json")))
+
+
 @pytest.mark.parametrize("way", ["--socket", "--at", "--state"])
 def test_reports_outlast_their_jobs_up_to_a_limit(rig, way):
     service = Service(rig, "--state", "state", "--keep-ended", 0, "--keep-reports", 2)

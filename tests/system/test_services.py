@@ -127,3 +127,17 @@ def test_prometheus_scrapes_a_running_job(rig):
     )
     assert lint.stdout + lint.stderr == ""
     assert job.poll() is None
+
+
+def test_a_collector_outlasts_another_program_on_the_aggregators_port(rig):
+    service = Service(rig)
+    service.aggregator.send_signal(signal.SIGTERM)
+    service.aggregator.finish()
+    with zmq.Context() as context, context.socket(zmq.PUB) as stranger:
+        stranger.linger = 0
+        with stranger.get_monitor_socket(zmq.EVENT_DISCONNECTED) as refusals:
+            stranger.bind(f"tcp://{service.link}")
+            assert refusals.poll(60_000)
+    service.start_aggregator()
+    service.start_job(scenario("late_sender", 2, 3)).finish()
+    assert_nothing_lost(service.web.final_report())

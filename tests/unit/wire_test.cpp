@@ -116,7 +116,8 @@ TEST_CASE("addresses are read as people type them") {
   CHECK(Address::parse("tcp://[::1]:5", 1).text() == "[::1]:5");
   CHECK_FALSE(Address::parse("*:5", 1).is_loopback());
   CHECK_THROWS_WITH(Address::parse("localhost:70000", 1), Contains("port"));
-  CHECK_THROWS_WITH(Address::parse("http://localhost/", 1), Contains("HOST:PORT"));
+  CHECK(Address::parse("http://127.0.0.1:80/", 1).text() == "127.0.0.1:80");
+  CHECK_THROWS_WITH(Address::parse("ftp://localhost/", 1), Contains("HOST:PORT"));
 }
 
 }  // namespace

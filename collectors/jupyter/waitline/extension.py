@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import inspect
 import json
 import os
 import re
 import sys
 import threading
+import time
 import urllib.parse
 import urllib.request
 from collections.abc import Callable
@@ -22,7 +24,7 @@ from . import _probe, session
 from .arguments import parse_line, trace_options
 from .display import flame_graph, summary
 from .export import export
-from .link import Report, WaitlineError, is_listening, views
+from .link import PATIENCE, Report, WaitlineError, is_listening, views
 from .session import Outcome, Session
 from .tracing import Trace, TraceOptions
 
@@ -32,6 +34,9 @@ if TYPE_CHECKING:
     from .widget import StatusWidget
 
 MOST_CELLS_KEPT = 10_000
+# The next cell waits for a summary, so one that does not come at once is not asked for again for a minute.
+SUMMARY_PATIENCE = 0.5
+SUMMARY_PAUSE = 60
 
 
 def _notice(text: str) -> None:
@@ -58,12 +63,12 @@ def _hide_cell_magic(lines: list[str]) -> list[str]:
     return lines[1:] if "".join(lines[1:2]).startswith("%%") else ["#\n", *lines[1:]]
 
 
-def _views_over_http(address: str, job: str) -> list[Report]:
+def _views_over_http(address: str, job: str, patience: float = PATIENCE) -> list[Report]:
     url = f"{address if '://' in address else 'http://' + address}/api/v1/views/{urllib.parse.quote(job, safe='')}"
     token = os.environ.get("WAITLINE_TOKEN")
     request = urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"} if token else {})
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=5) as response:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=patience) as response:
             return [json.load(response)]
     except (OSError, ValueError) as error:
         raise WaitlineError(f"cannot get job {job} from {address}: {error}") from None
@@ -81,6 +86,7 @@ class Extension(ast.NodeTransformer):
         self.traces_one_cell = False
         self.widget: StatusWidget | None = None
         self.refresh_summary: Callable[[], None] | None = None
+        self.next_summary = 0.0
         self.is_watched = not self.session.trouble
         if self.session.trouble:
             _notice(f"cells run as before, but are not watched: {self.session.trouble}")
@@ -154,9 +160,11 @@ class Extension(ast.NodeTransformer):
         if self.is_watched and not is_listening(self.session.socket_name):
             self.is_watched = False
             _notice("its daemon has gone. Cells run as before; %reload_ext waitline watches them again.")
-        if self.is_watched and self.refresh_summary:
-            with contextlib.suppress(WaitlineError):
+        if self.is_watched and self.refresh_summary and time.monotonic() >= self.next_summary:
+            try:
                 self.refresh_summary()
+            except WaitlineError:
+                self.next_summary = time.monotonic() + SUMMARY_PAUSE
 
     def start_trace(self, options: TraceOptions) -> None:
         if self.trace:
@@ -191,7 +199,7 @@ class Extension(ast.NodeTransformer):
         self.widget = StatusWidget(socket_name, job, fetch)
         display(self.widget)
         handle: Any = display(first, display_id=True)
-        self.refresh_summary = lambda: handle.update(summary(fetch()))
+        self.refresh_summary = lambda: handle.update(summary(fetch(SUMMARY_PATIENCE)))
 
     def magic(self, line: str, cell: str | None = None) -> None:
         """Shows what this kernel does, live, and traces cells.
@@ -205,6 +213,9 @@ class Extension(ast.NodeTransformer):
         --only MODULES, --skip MODULES   keep or leave out these packages, separated by commas
         --otf2 FOLDER                    also write an OTF2 archive
         """
+        if line.strip() in ("help", "--help", "-h"):
+            print(inspect.getdoc(self.magic))
+            return
         try:
             arguments = parse_line(line if cell is None else f"start {line}")
             match arguments.command:

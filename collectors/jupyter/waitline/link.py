@@ -16,6 +16,7 @@ PACKAGE = Path(__file__).parent
 EXECUTABLE = PACKAGE / "bin" / "waitline"
 NODE_SOCKET = "waitline"
 FIRST_HUMAN_UID = 1000
+PATIENCE = 8.0
 
 Report = dict[str, Any]
 
@@ -24,10 +25,10 @@ class WaitlineError(Exception):
     """Waitline cannot do what was asked. The message says why."""
 
 
-def _connect(name: str) -> socket.socket:
+def _connect(name: str, patience: float = PATIENCE) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     try:
-        connection.settimeout(8)
+        connection.settimeout(patience)
         connection.connect("\0" + name)
         # Any user can take a socket's name, but only ours and the system's are trusted with cells.
         _, owner, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
@@ -47,9 +48,9 @@ def is_listening(name: str) -> bool:
     return True
 
 
-def ask(name: str, path: str) -> Report:
+def ask(name: str, path: str, patience: float = PATIENCE) -> Report:
     try:
-        with _connect(name) as connection:
+        with _connect(name, patience) as connection:
             connection.sendall(f"GET {path}".encode())
             status, files, _, _ = socket.recv_fds(connection, 16, 1)
         with open(files[0], "rb") as body:
@@ -61,12 +62,12 @@ def ask(name: str, path: str) -> Report:
     return answer
 
 
-def views(name: str, job: str) -> list[Report]:
+def views(name: str, job: str, patience: float = PATIENCE) -> list[Report]:
     """What the widget shows: the job, and the last MPI job that one of its cells started."""
-    reports = [ask(name, f"/api/v1/views/{job}")]
+    reports = [ask(name, f"/api/v1/views/{job}", patience)]
     for started in [job for cell in reports[0].get("cells", []) for job in cell["jobs"]][-1:]:
         with contextlib.suppress(WaitlineError):
-            reports.append(ask(name, f"/api/v1/views/{started}"))
+            reports.append(ask(name, f"/api/v1/views/{started}", patience))
     return reports
 
 
