@@ -105,7 +105,7 @@ Post Aggregator::announce_restored(JobTime now) {
   return out;
 }
 
-Post Aggregator::send_saved(SavedShards saved) {
+Post Aggregator::send_saved(SavedShards&& saved) {
   for (const Plan& plan : orders_.plans) shards_.try_emplace(plan.job, plan, seat_, max_pending_, tap_);
   Post out(seat_.count);
   for (auto& [job, part] : saved) shards_.at(job).send_saved(std::move(part), out);

@@ -73,7 +73,7 @@ class Aggregator {
   void send_results(Post& out);
   void take_results(Post& in);
   Post announce_restored(JobTime now);
-  Post send_saved(SavedShards saved);
+  Post send_saved(SavedShards&& saved);
   void take_saved(Post in);
 
   Seat seat_;

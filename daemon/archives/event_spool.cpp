@@ -23,7 +23,8 @@ void EventSpool::take(JobKey job, WorldRank rank, std::uint64_t first_position, 
     append_block(part.blocks, rank, run.first_position, std::exchange(run.events, {}));
   if (run.events.empty()) run.first_position = first_position;
   run.events.insert(run.events.end(), events.begin(), events.end());
-  if ((waiting_events_ += events.size()) > kMostWaitingEvents) flush();
+  waiting_events_ += events.size();
+  if (waiting_events_ > kMostWaitingEvents) flush();
 }
 
 void EventSpool::write(Part& part) {

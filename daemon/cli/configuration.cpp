@@ -85,7 +85,7 @@ class Configuration::Reader {
               fmt::format("{}: there is no table [{}]; the nearest is [{}]", place, key, nearest(key, tables_)));
         read_table(key, *value.as_table(), tables_.at(key));
       } else if (options.contains(key)) {
-        into_.settings_[{name, key}] = {place, values_of(value, *options.at(key), place + ": " + key)};
+        into_.settings_[{name, key}] = {place, values_of(value, *options.at(key), fmt::format("{}: {}", place, key))};
       } else {
         throw ConfigurationError(fmt::format("{}: there is no key '{}'{}; the nearest is '{}'{}", place, key,
                                              name.empty() ? "" : " in [" + name + "]", nearest(key, options),

@@ -70,7 +70,7 @@ def test_a_collector_that_starts_late_finds_the_job(rig):
 
 def test_a_job_that_was_hung_is_shown_by_its_stacks(rig):
     job = rig.start(scenario("trouble", 2, "deadlock"))
-    place = f"ranks 0-1: in MPI_Ssend, from misbehave (trouble.c:{line_of('programs/trouble.c', 'MPI_Ssend')})"
+    place = f"ranks 0-1 stayed in MPI_Ssend, from misbehave (trouble.c:{line_of('programs/trouble.c', 'MPI_Ssend')})"
     until(lambda: (one := start_attach(rig, job.pid, 0.1).finish(None)).returncode == 0 and place in one.out)
 
 

@@ -46,7 +46,9 @@ def test_a_broken_file_is_named(rig, file, damage):
 
 def test_a_folder_needs_exactly_one_anchor(rig):
     anchor, _ = unpack("scan", rig.folder)
-    assert "no OTF2 anchor" in rig.start([WAITLINE, "replay", rig.folder]).finish(1).err
+    assert rig.replay(rig.folder)["job"]["ranks"] > 0
+    (rig.folder / "empty").mkdir()
+    assert "no OTF2 anchor" in rig.start([WAITLINE, "replay", "empty"]).finish(1).err
     shutil.copy(anchor, anchor.with_name("other.otf2"))
     assert "several anchor files" in rig.start([WAITLINE, "replay", anchor.parent]).finish(1).err
 
