@@ -1,6 +1,7 @@
 // A finding is one cause, with all the waiting that it explains. It holds facts; exporters put them in words.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -76,6 +77,9 @@ struct Finding {
   [[nodiscard]] std::string_view kind() const {
     return reason >= Reason::kTinyMessages ? name_of(reason) : info(wait).name;
   }
+
+  /// Of a hang: whether those to blame are waiting themselves.
+  [[nodiscard]] bool is_knot() const { return std::ranges::includes(waiting, causing); }
 
   /// The run time that a fix would save: the waiting ranks take over their share of the work, or the cost goes away.
   [[nodiscard]] Duration saving(std::uint32_t ranks) const {

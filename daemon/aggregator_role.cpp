@@ -1,7 +1,5 @@
 #include "daemon/aggregator_role.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include "core/text.hpp"
 #include "daemon/report_routes.hpp"
 #include "wire/system.hpp"
@@ -79,21 +77,13 @@ void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell&
       if (!deadline && should_stop()) deadline = node_now() + grace;
       prepare_step(deadline && (node_now() >= *deadline || !coordinator_->any_running()));
     }
-    count_refusals();
+    aggregator_.refused().unknown_key += network_.take_refusals();
     server_->step();
     follow_step();
   }
   storing_.finish();
   archivist_.finish();
   if (leads()) tell_news();
-}
-
-void AggregatorRole::count_refusals() {
-  const std::uint64_t refusals = network_.take_refusals();
-  aggregator_.refused().unknown_key += refusals;
-  if (refusals == 0 || node_now() < next_complaint_) return;
-  next_complaint_ = node_now() + 10min;
-  spdlog::warn("refused a collector whose key is not listed; 'waitline doctor' on its node says how to mend that");
 }
 
 void AggregatorRole::prepare_step(bool stops) {

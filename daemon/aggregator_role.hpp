@@ -30,7 +30,6 @@ class AggregatorRole {
  private:
   std::vector<std::string> listen(const std::string& link);
   void restore(const std::filesystem::path& state_folder);
-  void count_refusals();
   void prepare_step(bool stops);
   void follow_step();
   void put_away(JobKey ended);
@@ -51,7 +50,6 @@ class AggregatorRole {
   std::optional<ReportStore> store_;
   std::vector<JobKey> ended_;  // since the last checkpoint
   NodeTime next_pruning_{};
-  NodeTime next_complaint_{};
   BackgroundWork storing_;
   std::optional<Web> web_;
 };

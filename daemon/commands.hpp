@@ -18,9 +18,9 @@ int serve_as_sidecar(const SidecarOptions& options);
 int serve_kernel(const KernelDaemonOptions& options);
 int serve_as_collector(const CollectorOptions& options);
 int serve_as_aggregator(const AggregatorOptions& options);
-/// Runs that many copies of the command line as an MPI program.
 /// Whether a launcher has started several aggregators already.
 bool is_launched_as_team();
+/// Runs that many copies of the command line as an MPI program.
 int supervise_aggregators(std::uint32_t count, std::vector<std::string> arguments);
 
 }  // namespace waitline

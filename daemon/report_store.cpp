@@ -85,6 +85,8 @@ void ReportStore::prune(const Retention& retention) {
   const auto oldest = std::chrono::system_clock::now() - std::chrono::days(retention.days);
   while (!entries_.empty() && entries_.front().ended < oldest) remove(entries_.begin());
 
+  if (entries_.size() <= retention.reports) return;
+
   // From the user who has most, so that one large array does not push out everyone else's.
   std::map<std::string, std::size_t> counts;
   for (const Entry& entry : entries_) ++counts[entry.user];

@@ -68,8 +68,7 @@ std::string because(const Finding& finding, bool past) {
 
 std::string hang_summary(const Finding& finding, bool past) {
   const std::string where = in_calls(finding);
-  const bool is_knot = std::ranges::includes(finding.waiting, finding.causing);
-  if (!is_knot) {
+  if (!finding.is_knot()) {
     return fmt::format("Stalled: {} {} for {}, which {} {}.",
                        Subject{finding.waiting, past}.with("waits", "wait", "waited"), where,
                        describe_ranks(finding.causing),

@@ -135,10 +135,10 @@ void Standstill::list_calls(Finding& finding, const WaitGraph& graph, JobTime no
   finding.call = main.call;
   finding.wait = metric_of(*activities_.at(main.ranks.front()).main_call());
   finding.share = 1;
-  const bool is_knot = std::ranges::includes(finding.waiting, finding.causing);
-  finding.in_other_calls = std::ranges::any_of(is_knot ? finding.causing : finding.waiting, [&](WorldRank rank) {
-    return activities_.at(rank).main_call()->site != activities_.at(main.ranks.front()).main_call()->site;
-  });
+  finding.in_other_calls =
+      std::ranges::any_of(finding.is_knot() ? finding.causing : finding.waiting, [&](WorldRank rank) {
+        return activities_.at(rank).main_call()->site != activities_.at(main.ranks.front()).main_call()->site;
+      });
 }
 
 std::optional<Finding> Standstill::find_deadlock(JobTime now, bool lost_events, const SiteTable& sites) {
