@@ -6,8 +6,6 @@
 namespace waitline {
 namespace {
 
-constexpr std::size_t kMaxEmptyPolls = 1U << 14U;
-
 constexpr bool waits_for_peer(Role role) {
   return waits_for_sender(role) || role == Role::kIrregular || role == Role::kEpoch;
 }
@@ -16,14 +14,10 @@ constexpr bool waits_for_peer(Role role) {
 
 void MessageWaits::follow_polls(const Event& event) {
   if (event.kind == EventKind::kRegion) return;
-  if (!polls_.empty() && polls_.back().thread != event.thread) polls_.clear();
-  if (event.role == Role::kPoll && event.kind == EventKind::kCall) {
-    if (polls_.size() < kMaxEmptyPolls) polls_.push_back({event.enter, event.exit, event.site, event.thread});
-  } else if (event.role == Role::kPoll && current_ != kNoSlot && !polls_.empty()) {
-    polls_before_[current_] = std::exchange(polls_, {});
-  } else {
-    polls_.clear();
-  }
+  if (event.role == Role::kPoll && event.kind == EventKind::kCall)
+    return polls_.add({event.enter, event.exit, event.site, event.thread});
+  PollRuns::Run run = polls_.take(event.thread);
+  if (event.role == Role::kPoll && current_ != kNoSlot && !run.empty()) polls_before_[current_] = std::move(run);
 }
 
 void MessageWaits::book_polls(Slot slot, Ledger& ledger) {
@@ -66,6 +60,11 @@ Completion MessageWaits::expect_receiver(const Event& event) {
 
 void MessageWaits::end_call(Ledger& ledger) {
   if (current_ != kNoSlot) close_receive(std::exchange(current_, kNoSlot), ledger);
+}
+
+void MessageWaits::note_gap(Ledger& ledger) {
+  end_call(ledger);
+  polls_ = {};
 }
 
 void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger) {

@@ -5,6 +5,7 @@
 
 #include "agg/ledger.hpp"
 #include "agg/link.hpp"
+#include "agg/poll_runs.hpp"
 #include "agg/wrong_order.hpp"
 
 namespace waitline {
@@ -22,7 +23,8 @@ class MessageWaits {
       follow_polls(event);
     end_call(ledger);
   }
-  void end_call(Ledger& ledger);
+  /// Events are missing here, so no call or run of polls goes on.
+  void note_gap(Ledger& ledger);
 
   void sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger);
   void sender_lost(Completion receive, Ledger& ledger);
@@ -34,7 +36,7 @@ class MessageWaits {
     receiving_.prefetch();
   }
 
-  [[nodiscard]] std::uint32_t pending() const { return calls_.size() + static_cast<std::uint32_t>(polls_.size()); }
+  [[nodiscard]] std::uint32_t pending() const { return calls_.size() + polls_.size(); }
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -83,18 +85,7 @@ class MessageWaits {
     }
   };
 
-  struct EmptyPolls {
-    JobTime enter{};
-    JobTime exit{};
-    SiteId site{};
-    std::uint8_t thread = 0;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(enter, exit, site, thread);
-    }
-  };
-
+  void end_call(Ledger& ledger);
   void follow_polls(const Event& event);
   void book_polls(Slot slot, Ledger& ledger);
   Call& current_call(const Event& event);
@@ -110,8 +101,8 @@ class MessageWaits {
   Slab<Call> calls_;
   Fifo<Slot> receiving_;  // calls that completed a receive, in order, for the wrong-order rule
   WrongOrder wrong_order_;
-  std::vector<EmptyPolls> polls_;                         // since the last other call
-  std::map<Slot, std::vector<EmptyPolls>> polls_before_;  // a poll that found a message
+  PollRuns polls_;
+  std::map<Slot, PollRuns::Run> polls_before_;  // a poll that found a message
   Slot current_ = kNoSlot;
   std::uint32_t next_place_ = 0;
 };

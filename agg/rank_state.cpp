@@ -228,7 +228,7 @@ void RankState::hold_receive(const Event& event, Ledger& ledger) {
 }
 
 void RankState::forget_requests(Ledger& ledger) {
-  waits_.end_call(ledger);
+  waits_.note_gap(ledger);
   held_.for_each([&](std::uint64_t, Completion receive) { waits_.sender_lost(receive, ledger); });
   held_ = {};
   open_sends_.for_each([&](std::uint64_t, const OpenSend& send) { waits_.receiver_lost(send.completion, ledger); });

@@ -21,4 +21,12 @@ inline Ticks read_ticks(TickSource source) {
   return Ticks{static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(now.tv_nsec)};
 }
 
+/// Slower: it first lets all earlier instructions finish.
+inline Ticks read_ticks_in_order(TickSource source) {
+#if defined(__x86_64__)
+  __builtin_ia32_lfence();
+#endif
+  return read_ticks(source);
+}
+
 }  // namespace waitline

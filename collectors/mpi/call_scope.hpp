@@ -74,9 +74,8 @@ class CallScope {
     thread.show_call(role_, path_, enter_, awaited_);
     if (role_ == Role::kFinalize) process.header.finalize_enter.store(enter_, std::memory_order_release);
     const int result = next(arguments...);
-    // In this order, the threads' records are sorted by their returns, as a replay has them.
     process.lock.lock();
-    exit_ = std::max(enter_, read_ticks(process.clock));
+    exit_ = std::max(enter_, process.lock.stamp(process.clock));
     return result;
   }
 

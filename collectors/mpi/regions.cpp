@@ -24,7 +24,7 @@ void mark_region(const char* name) {
   }
   if (process->dormant) return process->lock.unlock();
   if (thread->polling) process->flush_polls(*thread);
-  const Ticks now = read_ticks(process->clock);
+  const Ticks now = process->lock.stamp(process->clock);
   process->writer.append() = {now, now, innermost(), EventKind::kRegion};
   process->writer.commit((name != nullptr ? kEnters : 0) | (process->requests.any_active() ? kRequestsOpen : 0));
   process->lock.unlock();

@@ -2,7 +2,10 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
+
+#include "wire/ticks.hpp"
 
 namespace waitline::probe {
 
@@ -23,9 +26,20 @@ class TurnLock {
     if (enabled_) taken_.store(false, std::memory_order_release);
   }
 
+  /// The time, for the lock's holder. A replay merges threads by these times, so they must rise in the order of the
+  /// turns: but a processor reads its counter ahead of the lock, and the counter moves in steps.
+  Ticks stamp(TickSource clock) {
+    if (!enabled_) [[likely]]
+      return read_ticks(clock);
+    return last_stamp_ = std::max(read_ticks_in_order(clock), Ticks{raw(last_stamp_) + kTicksApart});
+  }
+
  private:
+  static constexpr std::uint64_t kTicksApart = 16;  // over a nanosecond, and less than a turn takes
+
   bool enabled_ = false;
   std::atomic<bool> taken_ = false;
+  Ticks last_stamp_{};
 };
 
 }  // namespace waitline::probe

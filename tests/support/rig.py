@@ -78,6 +78,17 @@ def _timed_out(condition):
     raise TimeoutError(f"the condition at {condition.__code__.co_filename}:{condition.__code__.co_firstlineno}")
 
 
+def stacks_of(process):
+    """A line for each thread, innermost function first."""
+    lines = [f"process {process}"]
+    with contextlib.suppress(OSError):
+        lines[0] += f", {Path(f'/proc/{process}/comm').read_text().strip()}"
+        listing = subprocess.run(["eu-stack", "-n", "12", "-p", str(process)], capture_output=True, text=True).stdout
+        for thread in listing.split("TID ")[1:]:
+            lines.append("  " + " < ".join(re.findall(r"^#\d+ +0x\w+ +([^(\n]{1,60})", thread, re.MULTILINE)))
+    return "\n".join(lines)
+
+
 def self_timed(output):
     """What a scenario printed with report()."""
     return {name: float(seconds) for name, seconds in re.findall(r"^(\w+) \d+ ([\d.]+)$", output, re.MULTILINE)}
@@ -138,9 +149,15 @@ class Process(subprocess.Popen):
         return self.files[1].read_text(errors="replace")
 
     def finish(self, status=0, seconds=240):
-        self.wait(seconds)
+        try:
+            self.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError(f"{self.args} still runs:\n{self.err[-1000:]}\n{self.stacks()}") from None
         assert status is None or self.returncode == status, f"status {self.returncode}: {self.err[-2000:]}"
         return self
+
+    def stacks(self):
+        return "\n".join(map(stacks_of, self.session()))
 
     def kill_session(self):
         for member in self.session():

@@ -25,6 +25,7 @@ def checked_replay(rig, folder):
         ("every_communicator", 4, 2),
         ("other_waits", 3, 2),
         ("threads_and_children", 2, 1),
+        ("racing_threads", 1, 1),
     ],
 )
 def test_an_archive_replays_to_the_live_waits(rig, name, ranks, aggregators):

@@ -1,5 +1,7 @@
+#include <mutex>
 #include <thread>
 
+#include "collectors/mpi/turn_lock.hpp"
 #include "tests/support/catch.hpp"
 #include "wire/ring_handover.hpp"
 #include "wire/ring_reader.hpp"
@@ -88,6 +90,23 @@ TEST_CASE("a reader beside a writer sees every record whole and in order, or cou
   probe.join();
   CHECK(faults == 0);
   CHECK(seen + ring.header().dropped == 2 * kCalls);
+}
+
+TEST_CASE("threads that take turns get times in the order of their turns") {
+  const TickSource clock = GENERATE(TickSource::kCycleCounter, TickSource::kMonotonic);
+  probe::TurnLock lock;
+  lock.enable();
+  std::vector<Ticks> stamps;
+  const auto take_turns = [&] {
+    for (int turn = 0; turn < 100'000; ++turn) {
+      const std::scoped_lock held(lock);
+      stamps.push_back(lock.stamp(clock));
+    }
+  };
+  std::thread other(take_turns);
+  take_turns();
+  other.join();
+  CHECK(std::ranges::adjacent_find(stamps, std::greater_equal{}) == stamps.end());
 }
 
 TEST_CASE("a corrupt ring is read within its bounds") {

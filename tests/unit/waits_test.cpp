@@ -150,6 +150,27 @@ TEST_CASE("empty polls are waiting until the send begins, and the work between t
   CHECK(analyse(job).totals[Metric::kWaitPoll] == 9ms);
 }
 
+TEST_CASE("a run of polls ends with its own thread's next call or with a gap, and not with another thread's call") {
+  const auto [between, waited] =
+      GENERATE(table<Event, Duration>({{{.kind = EventKind::kCall, .thread = 1}, 8ms},
+                                       {{.kind = EventKind::kCall, .role = Role::kPoll, .thread = 1}, 8ms},
+                                       {{.kind = EventKind::kCall}, 4ms},
+                                       {{.kind = EventKind::kGap}, 4ms}}));
+  Timeline job{2};
+  RankTimeline& poller = job.rank(1);
+  poller.wait({}, 10ms, 14ms, Role::kPoll);
+  Event& added = poller.events.emplace_back(between);
+  added.enter = JobTime{15ms};
+  added.exit = JobTime{16ms};
+  added.site = poller.calls.back().site;
+  added.flags = kLastOfCall;
+  poller.wait({}, 20ms, 24ms, Role::kPoll);
+  poller.recv({0}, 40ms, 41ms);
+  poller.events.back().role = Role::kPoll;
+  job.rank(0).send({1}, 31ms, 32ms);
+  CHECK(analyse(job).totals[Metric::kWaitPoll] == waited);
+}
+
 TEST_CASE("members that disagree on the operation book nothing") {
   Timeline job{2};
   job.rank(0).collective(Role::kBarrier, 10ms, 50ms);
