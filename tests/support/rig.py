@@ -79,14 +79,14 @@ def _timed_out(condition):
 
 
 def stacks_of(process):
-    """A line for each thread, innermost function first."""
+    """A line that names it, and one for each distinct stack, innermost function first."""
     lines = [f"process {process}"]
     with contextlib.suppress(OSError):
         lines[0] += f", {Path(f'/proc/{process}/comm').read_text().strip()}"
-        listing = subprocess.run(["eu-stack", "-n", "12", "-p", str(process)], capture_output=True, text=True).stdout
+        listing = subprocess.run(["eu-stack", "-n", "24", "-p", str(process)], capture_output=True, text=True).stdout
         for thread in listing.split("TID ")[1:]:
             lines.append("  " + " < ".join(re.findall(r"^#\d+ +0x\w+ +([^(\n]{1,60})", thread, re.MULTILINE)))
-    return "\n".join(lines)
+    return list(dict.fromkeys(lines))
 
 
 def self_timed(output):
@@ -157,7 +157,7 @@ class Process(subprocess.Popen):
         return self
 
     def stacks(self):
-        return "\n".join(map(stacks_of, self.session()))
+        return "\n".join(line for process in self.session() for line in stacks_of(process))
 
     def kill_session(self):
         for member in self.session():
