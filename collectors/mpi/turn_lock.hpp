@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "wire/ticks.hpp"
+#include "wire/ring.hpp"
 
 namespace waitline::probe {
 
