@@ -11,12 +11,13 @@ namespace waitline {
 /// A large job has very many links, and on most a single half waits at a time. That one lies in the link itself.
 class Link {
  public:
+  /// These two mark the half if it follows a gap.
   template <class Outcome>
-  void add_send(Half send, Outcome& outcome) {
+  void add_send(Half& send, Outcome& outcome) {
     send.after_gap = send.sum != next_send_sum_;
     next_send_sum_ = send.sum + sum_step(send.channel);
     if (holds_ == Holds::kNothing && !send.after_gap) {
-      lone_ = send;
+      lone_.copy_fields(send);
       holds_ = Holds::kSend;
     } else if (holds_ == Holds::kReceive && !send.after_gap && send.channel == lone_.channel) {
       holds_ = Holds::kNothing;
@@ -27,12 +28,12 @@ class Link {
   }
 
   template <class Outcome>
-  void add_receive(Half receive, Outcome& outcome) {
+  void add_receive(Half& receive, Outcome& outcome) {
     receive.after_gap = receive.sum != next_receive_sum_;
     if (!receive.peeks()) next_receive_sum_ = receive.sum + sum_step(receive.channel);
     const bool is_plain = !receive.after_gap && !receive.peeks();
     if (holds_ == Holds::kNothing && is_plain) {
-      lone_ = receive;
+      lone_.copy_fields(receive);
       holds_ = Holds::kReceive;
     } else if (holds_ == Holds::kSend && is_plain && receive.channel == lone_.channel) {
       holds_ = Holds::kNothing;

@@ -35,6 +35,19 @@ struct Half {
   std::uint8_t flags = 0;
   bool after_gap = false;
 
+  /// Copying a half as a whole, just after its fields were stored one by one, stalls the processor.
+  void copy_fields(const Half& other) {
+    channel = other.channel;
+    sum = other.sum;
+    bytes = other.bytes;
+    entered = other.entered;
+    recorded = other.recorded;
+    completion = other.completion;
+    request = other.request;
+    flags = other.flags;
+    after_gap = other.after_gap;
+  }
+
   [[nodiscard]] bool peeks() const { return (flags & kPeek) != 0; }
   [[nodiscard]] bool fits(const Envelope& pattern) const {
     return pattern.accepts(
@@ -51,13 +64,13 @@ class LinkQueues {
  public:
   template <class Outcome>
   void add_send(const Half& send, Outcome& outcome) {
-    sends_.push_back(send);
+    sends_.add_place().copy_fields(send);
     advance(outcome);
   }
 
   template <class Outcome>
   void add_receive(const Half& receive, Outcome& outcome) {
-    receives_.push_back(receive);
+    receives_.add_place().copy_fields(receive);
     advance(outcome);
   }
 

@@ -154,12 +154,12 @@ void RankState::deliver(const Copy& copy, Ledger& ledger) {
     if (other.incoming.cancel_send(copy.channel, copy.request)) --halves_;
     return;
   }
-  const Half half{.channel = copy.channel,
-                  .sum = copy.sum,
-                  .bytes = copy.bytes,
-                  .entered = copy.entered,
-                  .recorded = copy.recorded,
-                  .request = copy.request};
+  Half half{.channel = copy.channel,
+            .sum = copy.sum,
+            .bytes = copy.bytes,
+            .entered = copy.entered,
+            .recorded = copy.recorded,
+            .request = copy.request};
   ++halves_;
   if (copy.kind == EventKind::kSend) {
     Incoming outcome{*this, copy.from, ledger};
@@ -215,11 +215,11 @@ void RankState::cancel_send(const Event& event) {
 void RankState::add_receive(const Event& event, Completion completion, Ledger& ledger) {
   const MessagePart<JobTime>& message = event.message;
   Peer& sender = peer(message.envelope.peer);
+  Half receive{
+      .channel = message.envelope.channel(), .sum = message.sum, .completion = completion, .flags = event.flags};
   ++halves_;
   Incoming outcome{*this, sender.rank, ledger};
-  sender.incoming.add_receive(
-      {.channel = message.envelope.channel(), .sum = message.sum, .completion = completion, .flags = event.flags},
-      outcome);
+  sender.incoming.add_receive(receive, outcome);
 }
 
 void RankState::hold_receive(const Event& event, Ledger& ledger) {

@@ -18,9 +18,12 @@ class Fifo {
 
   void prefetch() const { __builtin_prefetch(cells_.data() + first_); }
 
-  [[gnu::always_inline]] void push_back(const Value& value) {
+  [[gnu::always_inline]] void push_back(const Value& value) { add_place() = value; }
+
+  /// A new last value, with old contents.
+  [[gnu::always_inline]] Value& add_place() {
     if (size_ == 0 ? cells_.empty() : size_ > mask_) grow();
-    (*this)[size_++] = value;
+    return (*this)[size_++];
   }
 
   void pop_front() {

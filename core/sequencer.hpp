@@ -55,11 +55,14 @@ class Sequencer {
 
   /// Takes a place in the order of posting. Without room for it, the result is kNoSlot, which the other calls accept.
   Slot post(const Envelope& pattern) {
-    const Slot slot = receives_.acquire({.envelope = pattern, .previous = last_});
+    static constexpr Receive kFresh;
+    const Slot slot = receives_.acquire(kFresh);
     if (slot == kNoSlot) {
       lose_track(pattern.peer);
       return kNoSlot;
     }
+    receives_[slot].envelope = pattern;
+    receives_[slot].previous = last_;
     (last_ == kNoSlot ? first_ : receives_[last_].next) = slot;
     last_ = slot;
     return slot;
@@ -171,7 +174,13 @@ class Sequencer {
   void stamp(AnyEvent& event, const MessagePart<Time>& message, std::uint8_t flags) {
     std::uint64_t& sum = sums_of(message.envelope.peer).received;
     event.flags = flags;
-    event.message = message;
+    // One by one: copying the fields together would wait for their stores.
+    event.message.mark = message.mark;
+    event.message.bytes = message.bytes;
+    event.message.envelope.comm = message.envelope.comm;
+    event.message.envelope.tag = message.envelope.tag;
+    event.message.envelope.peer = message.envelope.peer;
+    event.message.request = message.request;
     event.message.sum = sum + spoilt_;
     if ((flags & kPeek) == 0) sum += sum_step(message.envelope.channel());
   }

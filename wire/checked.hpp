@@ -10,9 +10,10 @@
 
 namespace waitline::checked {
 
-inline void require(bool holds, const char* otherwise) {
-  if (!holds) [[unlikely]]
-    throw std::invalid_argument(otherwise);
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse(const char* cause) { throw std::invalid_argument(cause); }
+
+[[gnu::always_inline]] inline void require(bool holds, const char* otherwise) {
+  if (!holds) refuse(otherwise);
 }
 
 inline Duration span(std::int64_t nanoseconds) {

@@ -42,9 +42,9 @@ std::optional<Message> receive_frame(zmq::socket_t& socket, std::uint64_t* bytes
   return BadFrame{BadFrame::Cause::kMalformed, "it has several parts"};
 }
 
-void poll(std::vector<zmq::pollitem_t>& items, Duration at_most) {
+bool poll(std::vector<zmq::pollitem_t>& items, Duration at_most) {
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::max(at_most, 0ns));
-  unless_interrupted([&] { return zmq::poll(items, timeout); });
+  return unless_interrupted([&] { return zmq::poll(items, timeout); });
 }
 
 bool is_allowed(const zmq::message_t& client, const LinkKeys& keys) {
@@ -145,11 +145,11 @@ bool Connection::send(const std::string& frame) {
 
 std::optional<Message> Connection::receive() { return receive_frame(*socket_); }
 
-void Connection::wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most) {
+bool Connection::wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most) {
   std::vector<zmq::pollitem_t> items;
   for (Connection* connection : connections) items.push_back({connection->socket_->handle(), 0, ZMQ_POLLIN, 0});
   for (const int file : files) items.push_back({nullptr, file, ZMQ_POLLIN, 0});
-  poll(items, at_most);
+  return poll(items, at_most);
 }
 
 Gateway::Gateway(Network& network, const std::string& endpoint)

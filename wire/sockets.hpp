@@ -48,8 +48,8 @@ class Connection {
   bool send(const std::string& frame);
   std::optional<Message> receive();
 
-  /// Sleeps until a connection or a file has input, or the time is up.
-  static void wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most);
+  /// Sleeps until a connection or a file has input. False if the time is up first.
+  static bool wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most);
 
  private:
   std::unique_ptr<zmq::socket_t> socket_;

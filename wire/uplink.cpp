@@ -72,12 +72,12 @@ void Uplink::pump() {
   }
 }
 
-void Uplink::wait(std::span<const int> files, Duration at_most) {
+bool Uplink::wait(std::span<const int> files, Duration at_most) {
   std::vector<Connection*> open;
   for (const auto& link : connections_) {
     if (link) open.push_back(link.get());
   }
-  Connection::wait(open, files, std::min(at_most, next_ping_ - node_now()));
+  return Connection::wait(open, files, std::min(at_most, next_ping_ - node_now())) || node_now() >= next_ping_;
 }
 
 void Uplink::watch_silence(NodeTime now) {

@@ -53,8 +53,8 @@ class Uplink {
 
   /// Takes what has arrived and sends what is due. Never blocks.
   void pump();
-  /// Sleeps until there is input on a link or one of the files, a ping is due, or the time is up.
-  void wait(std::span<const int> files, Duration at_most);
+  /// Sleeps until there is input on a link or one of the files, or a ping is due. False if the time is up first.
+  bool wait(std::span<const int> files, Duration at_most);
 
   [[nodiscard]] const ClockSync& clock() const { return clock_; }
   [[nodiscard]] NodeTime last_answer() const { return last_pong_; }

@@ -14,8 +14,8 @@ class HugePages {
  public:
   HugePages() {
     // Or each step's mail would get new pages from the system, and give them back.
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
   }
 
   void follow_heap() {

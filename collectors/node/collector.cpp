@@ -59,10 +59,18 @@ void Collector::turn(int wake_file, Duration at_most) {
   queries_.pump(uplink_, node_now());
   const bool had_jobs = !jobs_.empty();
   forget_ended_jobs();
-  if (behind || (had_jobs && jobs_.empty())) return;
+  if (!behind && !(had_jobs && jobs_.empty())) rest(wake_file, at_most);
+}
+
+void Collector::rest(int wake_file, Duration at_most) {
   std::vector<int> files = intake_.files();
   if (wake_file >= 0) files.push_back(wake_file);
-  uplink_.wait(files, jobs_.empty() ? at_most : std::min(at_most, kLookAtRings));
+  const Duration between_looks = jobs_.empty() ? at_most : kLookAtRings;
+  const NodeTime end = node_now() + at_most;
+  while (!uplink_.wait(files, std::min(end - node_now(), between_looks))) {
+    const NodeTime now = node_now();
+    if (now >= end || std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->is_due(now); })) return;
+  }
 }
 
 void Collector::deliver(Duration at_most) {

@@ -29,6 +29,7 @@ class Collector {
   void deliver(Duration at_most);
 
   /// Takes a ring that was found, not handed over.
+  void rest(int wake_file, Duration at_most);
   void admit(Handover& handover);
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
   void release();

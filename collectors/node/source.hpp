@@ -18,6 +18,8 @@ class Source {
   }
   /// Moves what is due from the rings to the feed. Returns whether more is waiting.
   virtual bool drain(NodeTime now) = 0;
+  /// Whether drain() may have anything to do. This is asked a hundred times a second.
+  [[nodiscard]] virtual bool is_due(NodeTime /*now*/) const { return true; }
   /// Whether any of its processes here is alive.
   [[nodiscard]] virtual bool running() const = 0;
   [[nodiscard]] virtual std::size_t rings() const { return 1; }

@@ -7,10 +7,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <unordered_map>
 
 #include "collectors/node/files.hpp"
+#include "collectors/node/symbol_table.hpp"
 #include "core/text.hpp"
 
 namespace waitline {
@@ -130,23 +132,13 @@ class Symbols::Binary {
     std::vector<CodePlace> places{{"", offset(address), 0}};
     if (module_ != nullptr) {
       read_line(address, places);
-      if (const std::string& name = symbol_at(address); !name.empty()) places.back().function = name;
+      if (!symbols_) symbols_.emplace(module_);
+      if (const char* name = symbols_->name_at(address)) places.back().function = readable_name(name);
     }
     for (CodePlace& place : places) {
       if (place.function.empty()) place.function = offset(function_start(address));
     }
     return places;
-  }
-
-  /// libdw searches all symbols each time, so it is asked once for each function.
-  const std::string& symbol_at(std::uint64_t address) {
-    const auto [entry, is_new] = symbols_.try_emplace(function_start(address));
-    if (!is_new) return entry->second;
-    GElf_Off within = 0;
-    GElf_Sym symbol{};
-    const char* name = dwfl_module_addrinfo(module_, address, &within, &symbol, nullptr, nullptr, nullptr);
-    if (name != nullptr && within < symbol.st_size) entry->second = readable_name(name);
-    return entry->second;
   }
 
   void read_line(std::uint64_t address, std::vector<CodePlace>& places) {
@@ -189,7 +181,7 @@ class Symbols::Binary {
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
   Dwfl_Module* module_ = nullptr;
   std::vector<std::uint64_t> starts_;
-  std::unordered_map<std::uint64_t, std::string> symbols_;  // by function start
+  std::optional<SymbolTable> symbols_;
   std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
 };
 

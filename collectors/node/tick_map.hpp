@@ -31,14 +31,14 @@ class TickMap {
   void leave_in(ring::Memo& memo) const;
   void resume_from(const ring::Memo& memo);
 
-  [[nodiscard]] JobTime to_job_time(Ticks ticks) const {
+  [[nodiscard, gnu::always_inline]] JobTime to_job_time(Ticks ticks) const {
     const Segment& last = segments_.back();
     return ticks >= last.start ? last.at(ticks) : look_back(ticks);
   }
 
  private:
   struct Segment : ring::ClockSegment {
-    [[nodiscard]] JobTime at(Ticks ticks) const {
+    [[nodiscard, gnu::always_inline]] JobTime at(Ticks ticks) const {
       const double elapsed = static_cast<double>(static_cast<std::int64_t>(raw(ticks) - raw(start))) * rate;
       const double blended = correction * std::clamp(elapsed * (1 / kBlendNanoseconds), 0.0, 1.0);
       return std::max(JobTime{},

@@ -43,6 +43,11 @@ void WatchedJob::clock_has_changed(TickSource source) {
   }
 }
 
+bool WatchedJob::is_due(NodeTime now) const {
+  return now >= next_turn_ || behind_ || ranks_.empty() ||
+         std::ranges::any_of(ranks_, [](const WatchedRank& rank) { return rank.filling() || rank.leaving(); });
+}
+
 bool WatchedJob::drain(NodeTime now) {
   for (WatchedRank& rank : ranks_) rank.free_chunks_before(feed_.outbox().first_held());
   const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);

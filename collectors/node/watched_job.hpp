@@ -20,6 +20,7 @@ class WatchedJob final : public Source {
   [[nodiscard]] const std::list<WatchedRank>& ranks() const { return ranks_; }
   /// All rings ten times a second, and in between those that fill.
   bool drain(NodeTime now) override;
+  [[nodiscard]] bool is_due(NodeTime now) const override;
   [[nodiscard]] bool running() const override { return !std::ranges::all_of(ranks_, &WatchedRank::process_has_ended); }
 
   [[nodiscard]] std::size_t rings() const override { return ranks_.size(); }

@@ -94,30 +94,28 @@ SiteId WatchedRank::site_of(ring::PathIndex index) {
   return sites_[raw(index)] = namer_.name(ring_, *path);
 }
 
-Event WatchedRank::convert(const ring::Record& record, const TickMap& clock) {
-  constexpr Event kGap{.kind = EventKind::kGap, .flags = kLastOfCall};
-  if (record.kind == EventKind::kGap) return kGap;
-  const SiteId site = site_of(record.site);
+void WatchedRank::convert(const ring::Record& record, const TickMap& clock, Event& event) {
+  const SiteId site = record.kind != EventKind::kGap ? site_of(record.site) : kNoSite;
   if ((site == kNoSite && record.kind != EventKind::kRegion) || record.exit == Ticks{} ||
       !is_valid(record, identity().ranks)) [[unlikely]] {
-    ++corrupt_records_;
-    return kGap;
+    if (record.kind != EventKind::kGap) ++corrupt_records_;
+    event = {.kind = EventKind::kGap, .flags = kLastOfCall};
+    return;
   }
   const JobTime enter = clock.to_job_time(record.enter);
   const JobTime exit = std::max(enter, clock.to_job_time(record.exit));
-  Event event{enter, exit, site, record.kind, record.role, record.flags, record.thread};
+  event.set(enter, exit, site, record.kind, record.role, record.thread).flags = record.flags;
   if (record.has_message()) {
     const MessagePart<Ticks>& message = record.message;
     const bool marks_own_entry = message.mark == record.enter || message.mark == Ticks{};
-    event.message = {marks_own_entry ? enter : clock.to_job_time(message.mark), message.sum, message.bytes,
-                     message.envelope, message.request};
+    new (&event.message) MessagePart<JobTime>{marks_own_entry ? enter : clock.to_job_time(message.mark), message.sum,
+                                              message.bytes, message.envelope, message.request};
   } else if (record.kind == EventKind::kCollective) {
     event.collective = record.collective;
     const auto started = static_cast<Ticks>(record.collective.lead.count());
     event.collective.lead = record.has(kNonblocking) ? std::max(enter - clock.to_job_time(started), 0ns) : 0ns;
     event.collective.trail = 0ns;
   }
-  return event;
 }
 
 void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main,
@@ -180,8 +178,11 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   Run run{identity().rank, ring_.position() - first_position_};
   const std::uint64_t count = std::min(most, backlog());
   run.events.reserve(count);
-  ring_.read(count,
-             [&](const ring::Record& record) { operations_.pass(run.events.emplace_back(convert(record, clock))); });
+  ring_.read(count, [&](const ring::Record& record) {
+    Event& event = run.events.emplace_back();
+    convert(record, clock, event);
+    operations_.pass(event);
+  });
   update_status(clock, now, main, alive);
   run.status = status_;
 

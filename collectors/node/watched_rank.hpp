@@ -69,7 +69,8 @@ class WatchedRank {
   [[nodiscard]] std::uint64_t backlog() const { return corrupt_records_ < kMostCorruptRecords ? ring_.backlog() : 0; }
   void join();
   SiteId site_of(ring::PathIndex index);
-  Event convert(const ring::Record& record, const TickMap& clock);
+  /// Fills a fresh event in place.
+  void convert(const ring::Record& record, const TickMap& clock, Event& event);
   void update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main, bool alive);
   void listen();
   Activity activity(const TickMap& clock, const ring::ThreadView& main);

@@ -72,7 +72,7 @@ void CallBuilder::begin_program(std::uint32_t name) {
 }
 
 void CallBuilder::enter(JobTime time, std::uint32_t region) {
-  CallTree::Node node = tree_.child(stack_.back().node, region);
+  const CallTree::Node& node = tree_.child(stack_.back().node, region);
   if (!first_time_) [[unlikely]] {
     first_time_ = time;
     if (node.in_mpi) note_region(time, 0);
@@ -81,9 +81,8 @@ void CallBuilder::enter(JobTime time, std::uint32_t region) {
   if (stack_.back().node.in_mpi) [[unlikely]] {
     if (!node.in_mpi) {
       // A callback is part of the call that it runs in.
-      node = stack_.back().node;
-      node.region = region;
-      stack_.push_back({node, JobTime::min()});
+      stack_.push_back({stack_.back().node, JobTime::min()});
+      stack_.back().node.region = region;
       return;
     }
     close_call(time);  // a call within a call splits the outer one in two

@@ -26,7 +26,8 @@ class CallTree {
     return new_.emplace_back(Site::make(kNoSite, name, "", 0, SiteKind::kRegion)).id;
   }
 
-  Node child(const Node& parent, std::uint32_t region) {
+  /// Valid until the next call.
+  const Node& child(const Node& parent, std::uint32_t region) {
     const std::uint64_t key = std::uint64_t{parent.index} << 32U | region;
     if (const Node* known = nodes_.find(key)) [[likely]]
       return *known;
@@ -37,7 +38,7 @@ class CallTree {
   std::vector<Site> take_new() { return std::exchange(new_, {}); }
 
  private:
-  [[gnu::noinline]] Node add(std::uint64_t key, const Node& parent, std::uint32_t region_id) {
+  [[gnu::noinline]] const Node& add(std::uint64_t key, const Node& parent, std::uint32_t region_id) {
     const auto found = archive_.regions.find(region_id);
     const Region region = found != archive_.regions.end() ? found->second : Region{"(undefined region)"};
     new_.push_back(Site::make(parent.site, region.name, "", 0, region.in_mpi ? SiteKind::kMpiCall : SiteKind::kRegion));

@@ -80,16 +80,17 @@ void RankStream::start(const Event& raw_event, Emit& emit) {
   const std::uint64_t key = find_request_key(requests_, raw_event, calls_.threads().size());
   if (const Request* earlier = requests_.find(key)) [[unlikely]]
     give_up(*earlier, emit);
-  Request request{message.envelope, 0, raw_event.enter, raw_index_, raw_event.kind == EventKind::kSend};
-  if (request.sends) {
-    request.number = ++sends_;
-    sequencer_.send(emit, message.envelope, message.bytes, message.mark, request.number, kNonblocking);
-  } else {
-    std::optional<Envelope> pattern = kAnyMessage;
-    if (foresight_ && foresight_->contains(raw_index_)) pattern = foresight_->at(raw_index_);
-    request.number = pattern ? sequencer_.post(*pattern) : kNoSlot;
+  const bool sends = raw_event.kind == EventKind::kSend;
+  std::uint32_t number = kNoSlot;
+  if (sends) {
+    number = ++sends_;
+    sequencer_.send(emit, message.envelope, message.bytes, message.mark, number, kNonblocking);
+  } else if (!foresight_ || !foresight_->contains(raw_index_)) {
+    number = sequencer_.post(kAnyMessage);
+  } else if (const std::optional<Envelope> pattern = foresight_->at(raw_index_)) {
+    number = sequencer_.post(*pattern);
   }
-  requests_[key] = request;
+  new (&requests_[key]) Request{message.envelope, number, raw_event.enter, raw_index_, sends};
 }
 
 void RankStream::complete(const Event& raw_event, Emit& emit) {
