@@ -25,6 +25,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # For the layers that every event passes. Vector loads of fields that were just stored one by one stall the processor.
 set(WAITLINE_HOT_OPTIONS $<$<CONFIG:Release>:-O3> -fno-tree-slp-vectorize)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # A layer in one file uses up GCC's usual allowance for inlining.
+  list(APPEND WAITLINE_HOT_OPTIONS --param=inline-unit-growth=150 --param=max-inline-insns-auto=90)
+endif()
 if(WAITLINE_SANITIZE)
   add_compile_options(-fsanitize=${WAITLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -3,3 +3,4 @@ add_library(waitline_node STATIC aligner.cpp collector.cpp cpu_sampler.cpp frame
                                  watched_rank.cpp kernel/allowance.cpp kernel/cell_log.cpp kernel/family_meter.cpp
                                  kernel/gpu_meter.cpp kernel/watched_kernel.cpp)
 target_link_libraries(waitline_node PUBLIC waitline_wire PRIVATE PkgConfig::LIBDW spdlog::spdlog ${CMAKE_DL_LIBS})
+target_compile_options(waitline_node PRIVATE ${WAITLINE_HOT_OPTIONS})
