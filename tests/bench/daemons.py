@@ -9,8 +9,11 @@ from rig import BIN, ROOT, Service, mpirun, program, self_timed
 
 
 def lammps(rig):
+    # A shorter box than the demo's makes more calls a second.
+    command = mpirun(4, "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", "-var", "length", 32)
+
     def share():
-        job = rig.start_watch(mpirun(4, "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none"))
+        job = rig.start_watch(command)
         os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
         ticks = [int(field) for field in Path(f"/proc/{job.pid}/stat").read_text().rpartition(")")[2].split()[11:15]]
         job.finish()
