@@ -17,7 +17,16 @@ static void poll_for_message(void) {
   if (rank == 0) MPI_Send(out, 1, MPI_INT, size - 1, 0, WORLD);
   if (rank != size - 1) return;
   MPI_Irecv(in, 1, MPI_INT, 0, 0, WORLD, &request);
-  for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  /* A rank that loses its core between two polls is not in MPI meanwhile. */
+  double on_core = 0;
+  double last = MPI_Wtime();
+  for (int done = 0; !done;) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    const double now = MPI_Wtime();
+    if (now - last < 1e-3) on_core += now - last;
+    last = now;
+  }
+  report("polls_on_core", on_core);
 }
 
 static void reduce_in_background(void) {

@@ -117,6 +117,12 @@ def test_errors_and_interrupts_in_a_traced_cell_are_as_untraced(kernel):
     assert [cell["state"] for cell in kernel.report()["cells"][-3:-1]] == ["failed", "interrupted"]
 
 
+def test_an_interrupt_between_two_statements_is_no_failure(kernel):
+    kernel.run("def interrupt(*_, **__):\n    del get_ipython().run_code\n    raise KeyboardInterrupt")
+    kernel.run("get_ipython().run_code = interrupt\npass", "error")
+    assert kernel.report()["cells"][-2]["state"] == "interrupted"
+
+
 def test_exported_cells_run_under_waitline(kernel, rig):
     kernel.run("import time\n" + SPIN)
     kernel.run("1 / 0", "error")

@@ -146,7 +146,8 @@ class Extension(ast.NodeTransformer):
             self.depth = max(0, self.depth - 1)
             return
         self.depth = 0
-        if result is None or isinstance(result.error_in_exec, KeyboardInterrupt):
+        # An interrupt between two statements counts for IPython as one before the cell.
+        if result is None or isinstance(result.error_in_exec or result.error_before_exec, KeyboardInterrupt):
             self.session.end_cell(Outcome.INTERRUPTED)
         else:
             self.session.end_cell(Outcome.FINISHED if result.success else Outcome.FAILED)
