@@ -32,9 +32,10 @@ def probe(rig):
         11, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, dormant=dormant, eztrace=traced
     )
     ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
-    yield Figure("probe_vs_eztrace", ours / theirs, 0.15, f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns")
-    asleep = cost["dormant"] - cost["plain"]
-    yield Figure("dormant_probe_vs_eztrace", asleep / theirs, 0.05, f"adds {asleep:.0f} ns to a call")
+    detail = f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns"
+    yield Figure("probe_vs_eztrace", cost.ratio("waitline", "eztrace", less="plain"), 0.15, detail)
+    detail = f"adds {cost['dormant'] - cost['plain']:.0f} ns to a call"
+    yield Figure("dormant_probe_vs_eztrace", cost.ratio("dormant", "eztrace", less="plain"), 0.05, detail)
 
 
 def attach(rig):
@@ -61,7 +62,7 @@ def replay(rig):
     events = int(rig.start([BIN / "read_archive", anchor]).finish().out)
     assert events >= 10_000_000
     cpu = interleaved(
-        7,
+        15,
         bare=lambda: cpu_of(rig.start([BIN / "read_archive", anchor])),
         waits=lambda: cpu_of(rig.start([WAITLINE, "replay", "--waits-only", "--json", "report.json", anchor])),
         replay=lambda: cpu_of(rig.start([WAITLINE, "replay", "--json", "report.json", anchor])),
@@ -72,7 +73,7 @@ def replay(rig):
         ("replay", "replay_with_blame_vs_bare_read", 3),
     ):
         detail = f"{cpu[run]:.2f} against {cpu['bare']:.2f} CPU-s for {events:,} events"
-        yield Figure(name, cpu[run] / cpu["bare"], target, detail)
+        yield Figure(name, cpu.ratio(run, "bare"), target, detail)
 
 
 def replay_memory(rig):

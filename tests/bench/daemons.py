@@ -50,9 +50,9 @@ def live_calls(rig):
         stop_both(service)
         return cpu
 
-    cpu = interleaved(7, live=live, bare=lambda: cpu_of(rig.start([BIN / "read_archive", "archive/traces.otf2"])))
+    cpu = interleaved(11, live=live, bare=lambda: cpu_of(rig.start([BIN / "read_archive", "archive/traces.otf2"])))
     detail = f"{1e9 * cpu['live'] / calls:.0f} against {1e9 * cpu['bare'] / calls:.0f} ns a call"
-    yield Figure("live_call_vs_bare_read", cpu["live"] / cpu["bare"], 3, detail)
+    yield Figure("live_call_vs_bare_read", cpu.ratio("live", "bare"), 3, detail)
     stored = sum(file.stat().st_size for file in rig.folder.glob("archive/traces/*.evt"))
     detail = f"{max(received) / calls:.1f} against {stored / calls:.1f} bytes a call"
     yield Figure("wire_bytes_vs_otf2", max(received) / stored, 0.4, detail)
@@ -84,7 +84,7 @@ def memory(rig):
     peaks = interleaved(3, short=lambda: peak(2_000), long=lambda: peak(20_000))
     yield Figure(
         "memory_at_ten_times_the_length",
-        peaks["long"] / peaks["short"],
+        peaks.ratio("long", "short"),
         1.1,
         f"{peaks['long']:.1f} against {peaks['short']:.1f} MiB",
     )

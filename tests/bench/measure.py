@@ -15,10 +15,23 @@ class Figure:
     detail: str
 
 
+@dataclass
+class Rounds:
+    samples: list[dict[str, float]]
+
+    def __getitem__(self, name):
+        return statistics.median(sample[name] for sample in self.samples)
+
+    def ratio(self, name, other, less=None):
+        """The median of each round's ratio. The machine's speed jumps, and two medians may fall on either side."""
+        return statistics.median(
+            (sample[name] - sample.get(less, 0)) / (sample[other] - sample.get(less, 0)) for sample in self.samples
+        )
+
+
 def interleaved(rounds, **runs):
-    """Calls each run in turn, round after round, and returns their medians. The machine's speed drifts."""
-    samples = [{name: run() for name, run in runs.items()} for _ in range(rounds)]
-    return {name: statistics.median(sample[name] for sample in samples) for name in runs}
+    """Calls each run in turn, round after round."""
+    return Rounds([{name: run() for name, run in runs.items()} for _ in range(rounds)])
 
 
 def usage_of(process):

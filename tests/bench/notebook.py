@@ -48,7 +48,7 @@ def tracing(rig):
     ours, theirs = times["ours"] - times["plain"], times["viztracer"] - times["plain"]
     yield Figure(
         "tracing_vs_viztracer",
-        ours / theirs,
+        times.ratio("ours", "viztracer", less="plain"),
         0.8,
         f"adds {ours:.2f} s to {times['plain']:.2f} s, VizTracer {theirs:.2f} s",
     )
@@ -65,4 +65,4 @@ def tracing(rig):
     large.run(SETUP + "variables = [numpy.ones(25_000_000) for _ in range(10)]")
     times = interleaved(41, none=lambda: start(kernel), large=lambda: start(large))
     detail = f"{1e3 * times['large']:.2f} against {1e3 * times['none']:.2f} ms; the target allows for noise"
-    yield Figure("traced_start_with_2_GB_vs_none", times["large"] / times["none"], 1.1, detail)
+    yield Figure("traced_start_with_2_GB_vs_none", times.ratio("large", "none"), 1.1, detail)

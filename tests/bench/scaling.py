@@ -69,7 +69,7 @@ def speedup(rig):
     busiest = interleaved(3, **runs)
     for count, target in (("4", 0.35), ("16", 0.12)):
         detail = f"{busiest[count]:.2f} against {busiest['1']:.2f} CPU-s"
-        yield Figure(f"busiest_of_{count}_vs_one", busiest[count] / busiest["1"], target, detail)
+        yield Figure(f"busiest_of_{count}_vs_one", busiest.ratio(count, "1"), target, detail)
 
 
 def size(rig):
@@ -84,4 +84,4 @@ def size(rig):
     )
     cost = interleaved(3, small=lambda: nanoseconds(64, 1280), large=lambda: nanoseconds(16384, 4))
     detail = f"{cost['large']:.0f} against {cost['small']:.0f} ns an event"
-    yield Figure("event_cost_at_16384_vs_64_ranks", cost["large"] / cost["small"], 2, detail)
+    yield Figure("event_cost_at_16384_vs_64_ranks", cost.ratio("large", "small"), 2, detail)
