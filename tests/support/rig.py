@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import random
 import re
 import signal
 import socket
@@ -30,6 +31,9 @@ ENVIRONMENT = os.environ | {
     "OPENBLAS_NUM_THREADS": "1",
 }
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+# Below those that the kernel hands out. While a server is down, mpirun could get its port from there, and would then
+# stall for seconds on each of that server's clients.
+PORTS = iter(random.sample(range(20000, 32768), 10000))
 
 
 @functools.cache
@@ -58,9 +62,11 @@ def scenario(name, ranks, *arguments, mpi="openmpi"):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    for port in PORTS:
+        with contextlib.suppress(OSError), socket.socket() as listener:
+            listener.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 def until(condition, seconds=60, pause=0.02):
@@ -190,7 +196,10 @@ class Service:
 
     def start_aggregator(self):
         self.aggregator = self.rig.start(self.command)
-        until(lambda: self.web.text("/healthz"))
+        try:
+            until(lambda: self.web.text("/healthz"))
+        except OSError:
+            raise TimeoutError(f"no answer:\n{self.aggregator.err[-1000:]}\n{self.aggregator.stacks()}") from None
 
     def start_collector(self, socket_name, *options, link=None, **environment):
         collector = self.rig.start(
