@@ -28,8 +28,9 @@ def probe(rig):
         shutil.rmtree(rig.folder / "traced")
         return cost
 
+    # The small differences are between neighbours in a round, which leaves the machine's speed less time to change.
     cost = interleaved(
-        11, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, dormant=dormant, eztrace=traced
+        21, dormant=dormant, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, eztrace=traced
     )
     ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
     detail = f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns"
