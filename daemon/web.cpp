@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "wire/spare_ports.hpp"
+
 namespace waitline {
 
 void check_http(const HttpOptions& options) { const Access checked(options); }
@@ -15,12 +17,12 @@ Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
                           "this needs the header 'Authorization: Bearer TOKEN'; commands take it from WAITLINE_TOKEN");
   };
   Address address = options.listen.value_or(Address{.port = kDefaultHttpPort});
+  const auto serve = [&](const Address& at) { server_ = std::make_unique<HttpServer>(at.text(), answer); };
   try {
-    server_ = std::make_unique<HttpServer>(address.text(), answer);
+    listen_on(address, serve);
   } catch (const std::runtime_error& error) {
     if (if_taken == IfTaken::kFail) throw;
-    address.port = 0;
-    server_ = std::make_unique<HttpServer>(address.text(), answer);
+    listen_on(Address{address.ip}, serve);
     if (options.listen) spdlog::warn("{}; using port {}", error.what(), server_->port());
   }
   address.port = server_->port();

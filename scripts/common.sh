@@ -30,8 +30,6 @@ build() {
     nlohmann-json3-dev libcereal-dev libmetis-dev libmpich-dev libsystemd-dev libtomlplusplus-dev libxxhash-dev
   [[ $1 == release ]] || need catch2 python3-dev
   cmake --preset "$1" --log-level=WARNING >/dev/null
-  # A first configuration orders ZeroMQ's include folders differently from all later ones, which would cost a rebuild.
-  cmake --preset "$1" --log-level=WARNING >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)"
 }
 

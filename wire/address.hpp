@@ -14,7 +14,7 @@ inline constexpr std::uint16_t kDefaultLinkPort = 10478;
 
 struct Address {
   std::string ip = "127.0.0.1";
-  std::uint16_t port = 0;  // 0 lets the system choose
+  std::uint16_t port = 0;  // 0 stands for any free one
 
   /// Takes HOST:PORT, [IPV6]:PORT, HOST, or a port alone for loopback. Throws std::invalid_argument with the cause.
   static Address parse(std::string_view text, std::uint16_t default_port);

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "wire/address.hpp"
 #include "wire/codec.hpp"
+#include "wire/spare_ports.hpp"
 #include "wire/system.hpp"
 
 namespace waitline {
@@ -156,10 +157,17 @@ Gateway::Gateway(Network& network, const std::string& endpoint)
     : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::router)) {
   network.prepare(*socket_, endpoint, true);
   socket_->set(zmq::sockopt::backlog, 4096);
-  try {
-    socket_->bind(endpoint);
-  } catch (const zmq::error_t& error) {
-    throw std::runtime_error("cannot listen for collectors on " + endpoint + ": " + error.what());
+  const auto bind = [&](const std::string& to) {
+    try {
+      socket_->bind(to);
+    } catch (const zmq::error_t& error) {
+      throw std::runtime_error("cannot listen for collectors on " + to + ": " + error.what());
+    }
+  };
+  if (endpoint.starts_with("inproc://")) {
+    bind(endpoint);
+  } else {
+    listen_on(Address::parse(endpoint, 0), [&](const Address& address) { bind(address.endpoint()); });
   }
 }
 

@@ -67,7 +67,7 @@ class Gateway {
   Gateway(Network& network, const std::string& endpoint);
   ~Gateway();
 
-  /// With the port that the system chose.
+  /// With the port that was chosen in place of 0.
   [[nodiscard]] std::string endpoint() const;
   std::optional<Delivery> receive(Duration at_most);
   [[nodiscard]] std::uint64_t received_bytes() const { return received_bytes_; }

@@ -5,6 +5,7 @@
 #include "wire/clock_sync.hpp"
 #include "wire/codec.hpp"
 #include "wire/outbox.hpp"
+#include "wire/spare_ports.hpp"
 
 namespace waitline::test {
 namespace {
@@ -118,6 +119,25 @@ TEST_CASE("addresses are read as people type them") {
   CHECK_THROWS_WITH(Address::parse("localhost:70000", 1), Contains("port"));
   CHECK(Address::parse("http://127.0.0.1:80/", 1).text() == "127.0.0.1:80");
   CHECK_THROWS_WITH(Address::parse("ftp://localhost/", 1), Contains("HOST:PORT"));
+}
+
+TEST_CASE("spare ports lie above the system's own and srun's") {
+  CHECK(std::ranges::min(spare_ports(60999)) > 63000);
+  CHECK_THAT(spare_ports(65533), Catch::Matchers::UnorderedEquals(std::vector<std::uint16_t>{65534, 65535}));
+  CHECK(spare_ports(65535).empty());
+}
+
+TEST_CASE("a listener gets the system's choice when no spare port is free, and a given port or none") {
+  std::vector<std::uint16_t> tried;
+  const auto only_automatic = [&](const Address& address) {
+    tried.push_back(address.port);
+    if (address.port != 0) throw std::runtime_error("taken");
+  };
+  CHECK_THROWS_WITH(listen_on(Address{.port = 99}, only_automatic), "taken");
+  CHECK(std::exchange(tried, {}) == std::vector<std::uint16_t>{99});
+  listen_on(Address{}, only_automatic);
+  CHECK(tried.size() == spare_ports(last_automatic_port()).size() + 1);
+  CHECK(tried.back() == 0);
 }
 
 }  // namespace

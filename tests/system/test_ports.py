@@ -1,0 +1,33 @@
+"""Collectors and browsers keep dialling a listener that is gone, so no launcher may be handed its port."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rig import WAITLINE, Service, until
+
+LAST_AUTOMATIC = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[1])
+pytestmark = pytest.mark.skipif(LAST_AUTOMATIC > 65000, reason="this system leaves too few ports spare")
+
+
+def ports_of(process):
+    """Where the Waitline processes in its session listen."""
+    listing = subprocess.check_output(["ss", "--listening", "--tcp", "--numeric", "--processes"], text=True)
+    listeners = re.findall(r':(\d+) .*\("waitline",pid=(\d+)', listing)
+    return {int(port) for port, pid in listeners if int(pid) in process.session()}
+
+
+def test_further_aggregators_listen_on_spare_ports(rig):
+    service = Service(rig, aggregators=3, collector=False)
+    given = {int(address.split(":")[1]) for address in (service.link, service.web.address)}
+    assert [port > LAST_AUTOMATIC for port in ports_of(service.aggregator) - given] == [True, True]
+
+
+@pytest.mark.parametrize("taken", [False, True], ids=["any port", "a port that is taken"])
+def test_a_run_has_its_link_and_its_page_on_spare_ports(rig, taken):
+    listen = Service(rig, collector=False).web.address if taken else "127.0.0.1:0"
+    job = rig.start([WAITLINE, "run", "--nodes", "many", "--listen", listen, "--", "sleep", "infinity"])
+    until(lambda: "live at" in job.err)
+    assert [port > LAST_AUTOMATIC for port in ports_of(job)] == [True, True]
