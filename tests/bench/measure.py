@@ -24,8 +24,9 @@ class Rounds:
 
     def ratio(self, name, other, less=None):
         """The median of each round's ratio. The machine's speed jumps, and two medians may fall on either side."""
+        bases = [sample[less] if less else 0 for sample in self.samples]
         return statistics.median(
-            (sample[name] - sample.get(less, 0)) / (sample[other] - sample.get(less, 0)) for sample in self.samples
+            (sample[name] - base) / (sample[other] - base) for sample, base in zip(self.samples, bases, strict=True)
         )
 
 

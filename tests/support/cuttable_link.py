@@ -5,11 +5,13 @@ import select
 import socket
 import threading
 
+from rig import free_port
+
 
 class CuttableLink(contextlib.AbstractContextManager):
     def __init__(self, target):
         host, port = target.split(":")
-        self.target, self.listener = (host, int(port)), socket.create_server(("127.0.0.1", 0))
+        self.target, self.listener = (host, int(port)), socket.create_server(("127.0.0.1", free_port()))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         self.cut, self.closed, self.pairs, self.spoilt = False, False, {}, set()
         self.thread = threading.Thread(target=self.relay)

@@ -31,8 +31,7 @@ ENVIRONMENT = os.environ | {
     "OPENBLAS_NUM_THREADS": "1",
 }
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-# Below those that the kernel hands out. While a server is down, mpirun could get its port from there, and would then
-# stall for seconds on each of that server's clients.
+# Below those that the kernel hands out, where a launcher could get a dead server's port. See wire/spare_ports.hpp.
 PORTS = iter(random.sample(range(20000, 32768), 10000))
 
 
@@ -158,12 +157,13 @@ class Process(subprocess.Popen):
         try:
             self.wait(seconds)
         except subprocess.TimeoutExpired:
-            raise TimeoutError(f"{self.args} still runs:\n{self.err[-1000:]}\n{self.stacks()}") from None
+            raise self.stuck("still runs") from None
         assert status is None or self.returncode == status, f"status {self.returncode}: {self.err[-2000:]}"
         return self
 
-    def stacks(self):
-        return "\n".join(line for process in self.session() for line in stacks_of(process))
+    def stuck(self, symptom):
+        stacks = "\n".join(line for process in self.session() for line in stacks_of(process))
+        return TimeoutError(f"{self.args} {symptom}:\n{self.err[-1000:]}\n{stacks}")
 
     def kill_session(self):
         for member in self.session():
@@ -199,7 +199,7 @@ class Service:
         try:
             until(lambda: self.web.text("/healthz"))
         except OSError:
-            raise TimeoutError(f"no answer:\n{self.aggregator.err[-1000:]}\n{self.aggregator.stacks()}") from None
+            raise self.aggregator.stuck("does not answer") from None
 
     def start_collector(self, socket_name, *options, link=None, **environment):
         collector = self.rig.start(
@@ -217,8 +217,10 @@ class Rig(contextlib.AbstractContextManager):
     def __init__(self, folder):
         self.folder, self.processes = Path(folder), []
         self.others = []  # each lists the ids of processes that were started, but have left their session
+        self.clients = contextlib.ExitStack()
 
     def __exit__(self, *error):
+        self.clients.close()
         for pid in [pid for find in self.others for pid in find()]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

@@ -1,10 +1,22 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from nodes import Nodes
-from rig import Rig
+from rig import Rig, until
+
+
+def zeromq_threads():
+    return [name for name in Path("/proc/self/task").glob("*/comm") if name.read_text().startswith("ZMQbg")]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _leaves_no_zeromq_client():
+    """One that is left dials its dead server for ever, and ends any later launcher that gets that port."""
+    yield
+    until(lambda: not zeromq_threads(), seconds=10)
 
 
 @pytest.fixture
