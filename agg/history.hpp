@@ -20,7 +20,7 @@ class History {
   /// Call it before adding any time in this span.
   void cover(JobTime from, JobTime to);
 
-  void add(std::uint32_t group, JobTime from, JobTime to, Duration HistoryCell::*part) {
+  void add(std::uint32_t group, JobTime from, JobTime to, Duration HistoryCell::* part) {
     for (std::int64_t interval = index(from); from < to; ++interval) {
       const JobTime end = std::min(to, JobTime{Duration{(interval + 1) << level_}});
       cells_[static_cast<std::size_t>(interval - first_) * groups_ + group].*part += end - std::exchange(from, end);

@@ -85,9 +85,8 @@ Owners ArchiveAnalysis::plan_from_sample() {
     for (const Event& event : start.events) {
       if (event.kind == EventKind::kSend) sent[raw(event.message.envelope.peer)] += {1, event.message.bytes};
     }
-    sent.for_each([&](std::uint64_t to, Traffic traffic) {
-      own.edges.push_back({rank, static_cast<WorldRank>(to), traffic});
-    });
+    sent.for_each(
+        [&](std::uint64_t to, Traffic traffic) { own.edges.push_back({rank, static_cast<WorldRank>(to), traffic}); });
     own.loads.push_back({rank, 1 + archive_.ranks[raw(rank)].events});
   }
   Post in = team_.exchange(std::move(out));

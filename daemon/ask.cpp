@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "collectors/node/files.hpp"
 #include "core/text.hpp"
 #include "daemon/job_environment.hpp"
 #include "exporters/http_client.hpp"
@@ -23,7 +24,8 @@ std::optional<Response> ask_collector(const std::string& socket_name, const std:
       ring::receive_with_file(connection, std::span(status).first(status.size() - 1), file, was_lost) <= 0 || !file) {
     throw std::runtime_error("the collector on the socket '" + printable(socket_name) + "' does not answer");
   }
-  Response response{std::atoi(status.data()), "",
+  std::string_view digits = status.data();
+  Response response{static_cast<int>(take_number(digits)), "",
                     std::string(static_cast<std::size_t>(lseek(file.get(), 0, SEEK_END)), '\0')};
   response.body.resize(std::max<ssize_t>(0, pread(file.get(), response.body.data(), response.body.size(), 0)));
   return response;

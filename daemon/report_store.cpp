@@ -17,7 +17,7 @@ ReportStore::ReportStore(const std::filesystem::path& state_folder) : folder_(st
       const std::string name = file.stem();
       const std::size_t first = name.find('~');
       const std::size_t last = name.rfind('~');
-      struct stat status {};
+      struct stat status{};
       if (file.extension() != ".json" || first == last || stat(file.c_str(), &status) != 0) return;
       entries_.push_back(
           {text_of_file_name(of_user.filename().native()), text_of_file_name(name.substr(0, first)),

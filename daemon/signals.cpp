@@ -13,7 +13,7 @@ Signals::Signals(std::initializer_list<int> wanted)
   sigset_t set{};
   sigemptyset(&set);
   for (const int signal : wanted) {
-    struct sigaction action {};
+    struct sigaction action{};
     sigaction(signal, nullptr, &action);
     // Shells ignore SIGINT in background commands, where people still expect `kill -INT` to work.
     if (action.sa_handler != SIG_IGN || signal == SIGINT) sigaddset(&set, signal);

@@ -26,7 +26,7 @@ Identity read_identity(int file) {
     throw std::runtime_error("its probe writes ring version " + std::to_string(identity.version) +
                              ", but this collector reads version " + std::to_string(kVersion));
   }
-  struct stat status {};
+  struct stat status{};
   if (fstat(file, &status) != 0 || !std::has_single_bit(identity.records) || identity.records > kMaxRecords ||
       static_cast<std::size_t>(status.st_size) < size_in_bytes(identity.records)) {
     throw std::runtime_error("its ring has the wrong size");

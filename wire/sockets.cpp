@@ -83,7 +83,7 @@ void keep_door(zmq::socket_t door, const LinkKeys& keys, std::atomic<std::uint64
       zmq::send_multipart(door, std::array<zmq::const_buffer, 6>{zmq::str_buffer("1.0"), id, status});
     }
   } catch (const zmq::error_t&) {
-    // The network is shutting down.
+    return;  // the network is shutting down
   }
 }
 

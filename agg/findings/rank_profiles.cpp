@@ -66,7 +66,7 @@ void RankProfiles::update(const Statuses& statuses, double fading) {
     const std::optional<RankStatus>& status = statuses[index];
     if (!status) continue;
     Rank& rank = ranks_[index];
-    const auto follow = [&](double Times::*part, Duration total) {
+    const auto follow = [&](double Times::* part, Duration total) {
       rank.recent.*part =
           (rank.recent.*part + nanoseconds(total) - std::exchange(rank.total.*part, nanoseconds(total))) * fading;
     };

@@ -34,7 +34,7 @@ const Activity* Standstill::activity(WorldRank rank) const {
 
 void Standstill::chart(History& history) const {
   const RankGroups groups(static_cast<std::uint32_t>(observed_.size()));
-  const auto add = [&](WorldRank rank, JobTime since, Duration HistoryCell::*part) {
+  const auto add = [&](WorldRank rank, JobTime since, Duration HistoryCell::* part) {
     if (since >= observed_[raw(rank)]) return;
     history.cover(since, observed_[raw(rank)]);
     history.add(groups.of(rank), since, observed_[raw(rank)], part);

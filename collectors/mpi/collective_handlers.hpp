@@ -56,8 +56,7 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
 }
 
 int collective(CallScope& call, MPI_Comm handle, auto... rest) {
-  return collective_on(
-      call, [&] { return call.process.communicators.find(handle); }, rest...);
+  return collective_on(call, [&] { return call.process.communicators.find(handle); }, rest...);
 }
 
 inline constexpr auto kMovesNothing = [](const Member&) { return Moves{}; };

@@ -25,9 +25,10 @@ const char* variable(const char* name) {
 /// and the number of the process group on its command line, on every node.
 bool name_hydra_job(ring::Text<64>& name, ucred& proxy) {
   socklen_t size = sizeof proxy;
-  if (*variable("PMI_FD") == '\0' ||
-      getsockopt(std::atoi(variable("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
-    return false;
+  const char* number = variable("PMI_FD");
+  char* end = nullptr;
+  const auto link = static_cast<int>(std::strtol(number, &end, 10));
+  if (end == number || getsockopt(link, SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) return false;
   ring::Text<4096> line{};
   std::snprintf(line.data(), line.size(), "/proc/%d/cmdline", proxy.pid);
   const FileDescriptor file(open(line.data(), O_RDONLY | O_CLOEXEC));

@@ -64,7 +64,7 @@ ring::Header* create_ring(FileDescriptor& file) {
 
 /// Each thread adds a link to this folder.
 std::uint32_t count_threads() {
-  struct stat folder {};
+  struct stat folder{};
   return stat("/proc/self/task", &folder) == 0 ? static_cast<std::uint32_t>(folder.st_nlink) - 2 : 0;
 }
 

@@ -17,7 +17,7 @@ namespace waitline {
 
 /// The name comes from the watched process, and could be a pipe's or a device's.
 inline FileDescriptor open_regular_file(const std::string& name) {
-  struct stat status {};
+  struct stat status{};
   if (stat(name.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   return FileDescriptor(open(name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
@@ -35,7 +35,7 @@ inline std::string read_short(const std::string& name) {
 
 /// The folder may vanish meanwhile.
 template <class Visit>
-void for_each_entry(const std::filesystem::path& folder, Visit visit) {
+void for_each_entry(const std::filesystem::path& folder, const Visit& visit) {
   std::error_code vanished;
   for (std::filesystem::directory_iterator entry(folder, vanished), end; !vanished && entry != end;
        entry.increment(vanished))

@@ -16,7 +16,7 @@ struct UserFiles {
 
   [[nodiscard]] FileDescriptor open(const std::string& name) const {
     FileDescriptor file = open_regular_file(name);
-    struct stat status {};
+    struct stat status{};
     if (user == geteuid() || user == 0 || fstat(file.get(), &status) != 0) return file;
     const bool is_the_systems =
         status.st_uid == 0 && (status.st_mode & S_IROTH) != 0 && real_name(file).starts_with("/usr/");

@@ -40,9 +40,7 @@ void register_callbacks(Callbacks* all) {
       }));
   OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
       all, callback([](Definitions& to, OTF2_RegionRef self, OTF2_StringRef name, auto, auto, auto,
-                       OTF2_Paradigm paradigm, auto...) {
-        to.regions[self] = {name, paradigm};
-      }));
+                       OTF2_Paradigm paradigm, auto...) { to.regions[self] = {name, paradigm}; }));
   OTF2_GlobalDefReaderCallbacks_SetGroupCallback(
       all, callback([](Definitions& to, OTF2_GroupRef self, auto, OTF2_GroupType type, OTF2_Paradigm paradigm,
                        OTF2_GroupFlag flags, std::uint32_t count, const std::uint64_t* members) {

@@ -92,8 +92,7 @@ void fuzz_checkpoints(std::string_view input) {
   for (const std::string& file : {std::string(input), seal_checkpoint(1, input)}) {
     try {
       open_checkpoint(file);
-    } catch (const std::runtime_error&) {
-      // Refusing it is right.
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): refusing it is right
     }
   }
 }

@@ -96,8 +96,7 @@ void fuzz_records(std::string_view input) {
       cluster.aggregators.front().shard(kJob)->read(chunk);
     }
     finish_and_export(cluster);
-  } catch (const otf2::ArchiveError&) {
-    // Refusing it is right.
+  } catch (const otf2::ArchiveError&) {  // NOLINT(bugprone-empty-catch): refusing it is right
   }
   std::filesystem::remove_all(folder);
 }

@@ -18,6 +18,7 @@ void fuzz_checkpoints(std::string_view input);
 /// Definitions and records that libotf2 writes, and a replay then reads.
 void fuzz_records(std::string_view input);
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): only a lack of memory can throw
 inline const std::map<std::string, void (*)(std::string_view)> kFuzzTargets{
     {"frames", fuzz_frames}, {"rings", fuzz_rings}, {"checkpoints", fuzz_checkpoints}, {"records", fuzz_records}};
 

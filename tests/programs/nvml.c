@@ -17,6 +17,7 @@ int nvmlDeviceGetComputeRunningProcesses_v3(long device, unsigned* count, struct
   FILE* file = fopen("gpu-user", "r");
   processes[0] = (struct Process){1, 5000000000, {0, 0}};
   processes[1].memory = 3000000000;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the test writes a process id there
   *count = 1 + (device == 2 && file && fscanf(file, "%u", &processes[1].id) == 1);
   return file ? fclose(file) : 0;
 }

@@ -59,8 +59,8 @@ static void communicate(const char* pattern, int first) {
 int main(int argc, char** argv) {
   EXPECT(argc == 5);
   begin();
-  const int culprit = atoi(argv[2]);
-  const long extra = rank == culprit ? atol(argv[4]) : 0;
+  const int culprit = (int)strtol(argv[2], NULL, 10);
+  const long extra = rank == culprit ? strtol(argv[4], NULL, 10) : 0;
   sleeps = culprit < 0 && size > 2;
   for (int step = 0; step < (culprit < 0 ? 14 : 26); step++) {
     advance_fields(60);

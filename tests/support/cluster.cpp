@@ -131,7 +131,7 @@ class Simulation {
   void deliver() {
     if (frames_.empty()) return;
     const auto chosen = frames_.begin() + (trouble_.bad_links && dice_.one_in(8) ? dice_.below(frames_.size()) : 0);
-    const Frame frame = *chosen;
+    const Frame frame = *chosen;  // NOLINT(performance-unnecessary-copy-initialization): it is erased next
     if (!trouble_.bad_links || !dice_.one_in(16)) frames_.erase(chosen);
     if (cluster_.now < nodes_[frame.node].cut_until || (trouble_.bad_links && dice_.one_in(16))) return;
     Message message = decode(frame.bytes);

@@ -17,7 +17,7 @@ Activity receiving(std::uint32_t rank) { return in(Role::kWaitingReceive, {from(
 Activity meeting(std::uint32_t members, Role role = Role::kBarrier) {
   return in(role, {{Awaits::kMembers, 9, 0, members}});
 }
-const Activity kComputing{};
+const Activity kComputing{};  // NOLINT(bugprone-throwing-static-initialization): it is empty
 
 Ranks ranks(std::initializer_list<std::uint32_t> numbers) {
   Ranks list;

@@ -12,7 +12,7 @@ constexpr std::uint32_t kParts = 4;
 /// Feeds a rolling partition five samples a second, and follows its decisions.
 struct Follower {
   template <class NextStep>
-  void play(Duration time, NextStep next_step) {
+  void play(Duration time, const NextStep& next_step) {
     for (const JobTime end = now + time; now < end;) {
       const Step step = next_step();
       Ledger ledger;

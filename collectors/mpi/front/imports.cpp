@@ -51,7 +51,7 @@ int redirect_object(dl_phdr_info* object, std::size_t /*size*/, void* data) {
     for (const auto& relocation : std::span(at<const ElfW(Rela)>(address(table)), dynamic[size] / sizeof(ElfW(Rela)))) {
       const auto type = ELF64_R_TYPE(relocation.r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
-      const ElfW(Sym)& symbol = at<const ElfW(Sym)>(address(DT_SYMTAB))[ELF64_R_SYM(relocation.r_info)];
+      const ElfW(Sym) & symbol = at<const ElfW(Sym)>(address(DT_SYMTAB))[ELF64_R_SYM(relocation.r_info)];
       void* target = (*static_cast<Replacement*>(data))(at<const char>(address(DT_STRTAB) + symbol.st_name));
       if (target == nullptr) continue;
       const std::uintptr_t slot = base + relocation.r_offset;
