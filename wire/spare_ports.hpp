@@ -1,7 +1,7 @@
 // Free ports for listeners whose clients keep dialling after they are gone.
 //
 // The kernel would hand a port of its own choice to the next launcher that starts. A collector's greeting there ends
-// an MPICH job, and stalls an Open MPI one.
+// an MPICH job, and can hang an Open MPI one.
 #pragma once
 
 #include <stdexcept>

@@ -2,12 +2,11 @@
 
 import json
 import subprocess
-import warnings
 
 import pytest
 
 from checks import assert_nothing_lost, wait_of
-from rig import ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, self_timed, stacks_of
+from rig import ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, self_timed
 
 PROBE = subprocess.check_output([WAITLINE, "probe-path"], text=True).strip()
 
@@ -67,25 +66,8 @@ def test_a_preload_in_every_process_of_a_login_harms_none(rig, mpi):
     assert len(service.web.jobs()) == 1
 
 
-def hangs_in_mpi(job):
-    """Whether the launcher still runs, and each thread that has entered the probe has gone on into the library."""
-    launched = [stacks_of(process) for process in job.session()]
-    launched = [lines for lines in launched if not lines[0].endswith(("waitline", "signal-witness"))]
-    beyond_probe = [line.partition("waitline::")[0] for lines in launched for line in lines if "waitline::" in line]
-    return any("mpirun" in lines[0] for lines in launched) and all("MPI_" in frames for frames in beyond_probe)
-
-
 def test_a_spawned_job_is_a_job_of_its_own(rig):
     over_tcp = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
-    job = rig.start_watch(scenario("spawner", 1), environment=over_tcp)
-    try:
-        job.finish(seconds=60)
-    except TimeoutError as hang:
-        # Open MPI 4.1 with PMIx 4 now and then hangs in a spawn by itself: github.com/openpmix/openpmix/issues/2735.
-        if not hangs_in_mpi(job):
-            raise
-        warnings.warn(f"Open MPI hung, and gets a second try. {hang}", stacklevel=1)
-        job.kill_session()
-        rig.watch(scenario("spawner", 1), environment=over_tcp)
+    rig.watch(scenario("spawner", 1), environment=over_tcp)
     reports = [json.loads(file.read_text()) for file in rig.folder.glob("report*.json")]
     assert sorted((report["job"]["ranks"], report["traffic"]["messages"]) for report in reports) == [(1, 0), (2, 2)]
