@@ -62,10 +62,19 @@ def test_a_tenfold_overload_is_shed_and_counted_and_passes(rig):
     assert_nothing_lost(service.web.final_report(other))
 
 
+def open_files(process):
+    """The fewest in a while: a request or a checkpoint holds one for a moment."""
+    counts = []
+    for _ in range(10):
+        counts.append(len(os.listdir(f"/proc/{process.pid}/fd")))
+        time.sleep(0.02)
+    return min(counts)
+
+
 def holdings(service):
     found = {"series": len(service.web.text("/metrics").splitlines())}
     for name, process in (("collector", service.collector), ("aggregator", service.aggregator)):
-        found[f"{name} files"] = len(os.listdir(f"/proc/{process.pid}/fd"))
+        found[f"{name} files"] = open_files(process)
         found[f"{name} MiB"] = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 2**20
     return found
 
