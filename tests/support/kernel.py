@@ -6,7 +6,6 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import zmq
 from jupyter_client import BlockingKernelClient, write_connection_file
 
 from rig import ROOT, free_port
@@ -53,16 +52,12 @@ class Kernel:
             [sys.executable, "-m", "ipykernel", "-f", file], kernel_environment(rig.folder) | environment
         )
         rig.others.append(lambda: private_daemons(self.process.pid))
-        self.client = BlockingKernelClient(connection_file=file, context=zmq.Context())
-        rig.clients.callback(self.hang_up)
+        self.client = BlockingKernelClient(connection_file=file)
+        rig.clients.callback(self.client.stop_channels)
         self.client.load_connection_file()
         self.client.start_channels()
         self.client.wait_for_ready(120)
         self.loading = self.run("%load_ext waitline\nimport waitline, time, os, json") if load else None
-
-    def hang_up(self):
-        self.client.stop_channels()
-        self.client.context.destroy(linger=0)
 
     def run(self, code, status="ok", meanwhile=lambda text: None):
         output = Output()

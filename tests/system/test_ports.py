@@ -16,7 +16,8 @@ def ports_of(process):
     """Where the Waitline processes in its session listen."""
     listing = subprocess.check_output(["ss", "--listening", "--tcp", "--numeric", "--processes"], text=True)
     listeners = re.findall(r':(\d+) .*\("waitline",pid=(\d+)', listing)
-    return {int(port) for port, pid in listeners if int(pid) in process.session()}
+    members = process.session()
+    return {int(port) for port, pid in listeners if int(pid) in members}
 
 
 def test_further_aggregators_listen_on_spare_ports(rig):
