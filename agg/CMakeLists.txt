@@ -1,6 +1,6 @@
 add_library(waitline_agg STATIC aggregator.cpp collective_summary.cpp collectives.cpp coordinator.cpp job_sources.cpp
                                 history.cpp job_record.cpp job_totals.cpp loose_ends.cpp message_waits.cpp rank_state.cpp shard.cpp site_table.cpp
-                                blame/profile.cpp blame/rank_window.cpp blame/sweep.cpp blame/timeline.cpp blame/window.cpp
+                                blame/path_forest.cpp blame/profile.cpp blame/rank_window.cpp blame/sweep.cpp blame/timeline.cpp blame/window.cpp
                                 findings/evidence.cpp findings/findings.cpp findings/kernel_record.cpp findings/rank_profiles.cpp
                                 findings/standstill.cpp findings/wait_graph.cpp
                                 partition/interaction_graph.cpp partition/planner.cpp partition/rolling_partition.cpp)

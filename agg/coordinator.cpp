@@ -21,6 +21,8 @@ constexpr std::size_t kMaxNews = 128 * kMaxJobs;
 
 Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTime now) {
   const std::scoped_lock lock(mutex_);
+  // A collector repeats its closing until it is answered, and by then the job may be forgotten.
+  if (announcement.closed && !jobs_.contains(announcement.job.key)) return Standing::kEnded;
   if (jobs_.contains(announcement.job.key) || open(announcement.job, now)) {
     Job& job = jobs_.at(announcement.job.key);
     if (job.ended || (announcement.job.ranks == job.info.ranks && job.sources.hear(announcement, now))) {
@@ -41,9 +43,16 @@ void Coordinator::hear(const KernelUpdate& update) {
   job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
 }
 
-void Coordinator::hear_from(const std::string& node, JobTime now) {
+void Coordinator::hear_from(const std::string& node, std::uint64_t post, JobTime now) {
   const std::scoped_lock lock(mutex_);
-  roll_call_.hear(node, now);
+  roll_call_.hear(node, post, now);
+}
+
+void Coordinator::excuse_silence(JobTime now) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, job] : jobs_) {
+    if (!job.ended) job.sources.resume(now);
+  }
 }
 
 void Coordinator::announce(Job& job, const Finding& finding) {
@@ -206,6 +215,7 @@ Orders Coordinator::give_orders(JobTime now) {
   for (auto& [key, job] : jobs_) {
     if (job.ended) continue;
     orders.idle = false;
+    job.sources.close_superseded(roll_call_);
     const bool over = stopping_ || is_over(job);
     const std::optional<JobTime> horizon =
         over ? JobTime::max() : job.windows.due(now, job.totals.statuses(), settings_.window_bytes);

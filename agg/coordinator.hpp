@@ -36,7 +36,8 @@ class Coordinator final : public ReportSource {
 
   Standing hear(const Announcement& announcement, JobTime now);
   void hear(const KernelUpdate& update);
-  void hear_from(const std::string& node, JobTime now);
+  void hear_from(const std::string& node, std::uint64_t post, JobTime now);
+  void excuse_silence(JobTime now);
   /// The plan that every aggregator has adopted, or null. Only for the thread that takes the steps.
   [[nodiscard]] const Plan* plan(JobKey job) const;
   /// Makes this the job's next plan.

@@ -44,10 +44,22 @@ bool JobSources::hear(const Announcement& announcement, JobTime now) {
   std::ranges::set_union(earlier, announcement.ranks, std::back_inserter(source.node.ranks));
   source.node.clock_uncertainty = announcement.clock_uncertainty;
   source.node.sampling_problem = announcement.sampling_problem;
+  source.post = announcement.post;
+  // Where a note's figures have changed, it takes the place of the earlier one.
+  for (const std::string& note : std::exchange(source.notes, announcement.notes)) {
+    if (source.node.clock_uncertainty && std::ranges::count(announcement.notes, note) == 0) notes_.erase(note);
+  }
   for (const std::string& note : announcement.notes) {
     if (notes_.size() < kMaxNotes) notes_.insert(note);
   }
   return true;
+}
+
+void JobSources::close_superseded(const RollCall& roll_call) {
+  for (auto& [id, source] : sources_) {
+    if (!source.closed && roll_call.answered_since(source.node.name, source.post, source.heard) > kSilentAfter)
+      source.closed = unkept_close_ = true;
+  }
 }
 
 bool JobSources::all_closed() const {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "agg/roll_call.hpp"
 #include "core/report.hpp"
 
 namespace waitline {
@@ -13,6 +14,9 @@ class JobSources {
  public:
   /// Returns false for a new source beyond the limit.
   bool hear(const Announcement& announcement, JobTime now);
+
+  /// A collector that answers, but says nothing of the job, has not found it: nothing more will come from there.
+  void close_superseded(const RollCall& roll_call);
 
   [[nodiscard]] bool all_closed() const;
   /// The time since any source that is still open, or else any at all, was last heard.
@@ -38,6 +42,8 @@ class JobSources {
     NodeReport node;
     JobTime heard{};
     bool closed = false;
+    std::uint64_t post = 0;  // these two are not stored
+    std::vector<std::string> notes;
 
     template <class Archive>
     void serialize(Archive& archive) {

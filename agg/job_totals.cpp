@@ -83,6 +83,7 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   JobTime first = JobTime::max();
   JobTime last = JobTime::min();
   std::vector<WorldRank> unfinalized;
+  std::vector<WorldRank> lost;
   for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
     report.totals += by_rank_[rank];
     report.ranks[rank].metrics = by_rank_[rank];
@@ -92,7 +93,7 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
     report.losses.dropped += status->dropped;
     first = std::min(first, status->began);
     last = std::max(last, status->until);
-    if (!status->finalized) unfinalized.push_back(WorldRank{rank});
+    if (!status->finalized) (status->ended ? unfinalized : lost).push_back(WorldRank{rank});
   }
   if (ranks_seen_ > 0) {
     report.elapsed = last - first;
@@ -103,6 +104,11 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
 
   if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
   if (ended && !unfinalized.empty()) report.notes.push_back(kNoFinalizeNote + describe_ranks(unfinalized) + ".");
+  if (ended && !lost.empty()) {
+    if (unfinalized.empty()) report.state = JobState::kLost;
+    report.notes.push_back(kLostNote + describe_ranks(lost) +
+                           " before the end. What came after, and how the job ended, is unknown.");
+  }
   if (!left_out.empty())
     report.notes.push_back("The efficiency leaves out " + describe_ranks(left_out) + ", for lack of recent data.");
   note_losses(report);

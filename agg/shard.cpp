@@ -153,7 +153,7 @@ void Shard::hand_out_waits() {
 
 void Shard::open_window(const WindowOrder& order) {
   hand_out_waits();
-  window_.emplace(order, plan_, seat_.rank, ledger_, legacy_);
+  window_.emplace(order, plan_, seat_.rank, ledger_, heritage_);
   for (RankState* state : owned_) window_->add_rank(state->rank(), state->timeline());
   ledger_.blame_bytes = 0;
 }
@@ -240,7 +240,7 @@ void Shard::note_kept() {
 }
 
 void Shard::take_moved(JobMail& mail) {
-  if (mail.moved_legacy) legacy_ = std::move(*mail.moved_legacy);
+  if (mail.moved_legacy) heritage_.legacy = std::move(*mail.moved_legacy);
   for (MovedRank& moved : mail.moved_ranks) {
     owned_.push_back(moved.state.get());
     added_since_count_ += moved.state->pending();

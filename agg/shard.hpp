@@ -42,7 +42,7 @@ class Shard {
     hand_out_waits();
     archive(std::uint64_t{owned_.size()});
     for (const RankState* state : owned_) archive(state->rank(), *state);
-    archive(collectives_.entries(), ledger_, legacy_);
+    archive(collectives_.entries(), ledger_, heritage_.legacy);
   }
   /// Mails its contents to their owners under this shard's plan.
   void send_saved(SavedShard saved, Post& out) const;
@@ -86,7 +86,7 @@ class Shard {
   std::vector<CollectiveEntry> moved_entries_;
   Ledger ledger_;
   std::optional<Window> window_;
-  Legacy legacy_;
+  Heritage heritage_;
   FlatMap<Progress> progress_;  // by source, under this plan
   std::vector<std::vector<Copy>> copies_to_mail_;
   std::vector<Site> new_sites_;

@@ -96,6 +96,8 @@ inline constexpr std::uint64_t kWorldComm = combine(0, "world");
 
 /// A communicator as an Envelope names it.
 constexpr std::uint32_t short_id(std::uint64_t comm) { return static_cast<std::uint32_t>(comm) | 1U; }
+/// The same for channels that no receive of the program's can take from. It is even, and never kAnyComm.
+constexpr std::uint32_t hidden_id(std::uint64_t comm) { return (static_cast<std::uint32_t>(comm) | 2U) & ~1U; }
 
 template <class TimeType, class Site>
 struct BasicEvent {

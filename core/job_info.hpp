@@ -50,6 +50,7 @@ struct Announcement {
   bool closed = false;                        // its ranks have ended, and all their events are acknowledged
   std::vector<std::string> notes;
   std::string sampling_problem;  // why its ranks' stacks cannot be sampled, if so
+  std::uint64_t post = 0;        // a collector's successor on its node has the same, and no other collector there
 };
 
 struct Acknowledgement {

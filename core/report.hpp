@@ -25,11 +25,10 @@ constexpr double ratio(std::uint64_t part, std::uint64_t whole) {
 
 constexpr double ratio(Duration part, Duration whole) { return whole > 0ns ? seconds(part) / seconds(whole) : 0; }
 
-enum class JobState : std::uint8_t { kRunning, kFinished, kAborted };
+enum class JobState : std::uint8_t { kRunning, kFinished, kAborted, kLost };
 
 constexpr std::string_view name_of(JobState state) {
-  if (state == JobState::kRunning) return "running";
-  return state == JobState::kFinished ? "finished" : "aborted";
+  return std::to_array<std::string_view>({"running", "finished", "aborted", "lost"}).at(raw(state));
 }
 
 struct Traffic {
@@ -160,6 +159,7 @@ struct PartitionReport {
 };
 
 inline constexpr const char* kNoFinalizeNote = "MPI_Finalize was not seen on ";
+inline constexpr const char* kLostNote = "Waitline lost sight of ";
 
 struct JobReport {
   JobInfo job;
@@ -194,7 +194,9 @@ struct JobReport {
   /// For a job that goes on where the watching has ended.
   void show_as_running() {
     state = JobState::kRunning;
-    std::erase_if(notes, [](const std::string& note) { return note.starts_with(kNoFinalizeNote); });
+    std::erase_if(notes, [](const std::string& note) {
+      return note.starts_with(kNoFinalizeNote) || note.starts_with(kLostNote);
+    });
   }
 
   [[nodiscard]] Duration rank_time() const {

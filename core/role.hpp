@@ -40,6 +40,13 @@ constexpr bool waits_for_receiver(Role role) {
 
 constexpr bool is_collective(Role role) { return role >= Role::kBarrier; }
 
+/// Whether a call makes a communicator among other ranks than those of one parent.
+constexpr bool gathers_its_members(std::string_view call) {
+  return call.starts_with("MPI_Intercomm_") || call == "MPI_Comm_create_group" ||
+         call == "MPI_Comm_create_from_group" || call == "MPI_Comm_accept" || call == "MPI_Comm_connect" ||
+         call == "MPI_Comm_join";
+}
+
 constexpr Role role_of(std::string_view call) {
   using enum Role;
   constexpr auto kRoles = std::to_array<std::pair<std::string_view, Role>>({
@@ -52,6 +59,12 @@ constexpr Role role_of(std::string_view call) {
       {"MPI_Mprobe", kWaitingReceive},
       {"MPI_Wait", kWaitAll},
       {"MPI_Waitall", kWaitAll},
+      {"MPI_Buffer_detach", kWaitAll},
+      {"MPI_Buffer_flush", kWaitAll},
+      {"MPI_Comm_detach_buffer", kWaitAll},
+      {"MPI_Comm_flush_buffer", kWaitAll},
+      {"MPI_Session_detach_buffer", kWaitAll},
+      {"MPI_Session_flush_buffer", kWaitAll},
       {"MPI_Waitany", kWaitAny},
       {"MPI_Waitsome", kWaitAny},
       {"MPI_Test", kPoll},
@@ -60,7 +73,7 @@ constexpr Role role_of(std::string_view call) {
       {"MPI_Testsome", kPoll},
       {"MPI_Iprobe", kPoll},
       {"MPI_Improbe", kPoll},
-      {"MPI_Request_get_status", kPoll},
+      {"MPI_Parrived", kPoll},
       {"MPI_Win_test", kPoll},
       {"MPI_Barrier", kBarrier},
       {"MPI_Allreduce", kAllToAll},
@@ -103,6 +116,8 @@ constexpr Role role_of(std::string_view call) {
       {"MPI_File_sync", kFile},
       {"MPI_File_set_view", kFile},
       {"MPI_File_set_size", kFile},
+      {"MPI_File_set_info", kFile},
+      {"MPI_File_set_atomicity", kFile},
       {"MPI_File_preallocate", kFile},
       {"MPI_File_seek_shared", kFile},
       {"MPI_Init", kInit},
@@ -110,7 +125,10 @@ constexpr Role role_of(std::string_view call) {
       {"MPI_Finalize", kFinalize},
   });
   if (call.ends_with("_c")) call.remove_suffix(2);  // the same with a large count
-  if (call.starts_with("MPI_Neighbor_")) return kIrregular;
+  if (call.starts_with("MPI_Neighbor_")) return call.ends_with("_init") ? kTimed : kIrregular;
+  if (call.starts_with("MPI_Request_get_status")) return kPoll;
+  if (gathers_its_members(call)) return kSetup;
+  if (call.ends_with("_begin")) call.remove_suffix(6);  // a split file call may do all its work here
   if (call.starts_with("MPI_File_") && !call.starts_with("MPI_File_i") &&
       (call.ends_with("_all") || call.ends_with("_ordered")))
     return kFile;

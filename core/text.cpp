@@ -27,7 +27,32 @@ std::size_t printable_length(std::string_view text) {
   return code >= kLowest.at(length) && code <= 0x10ffff && !surrogate && !reorders_text ? length : 0;
 }
 
+/// What lies within more than that many angle brackets becomes "...".
+std::string without_arguments(std::string_view name, std::size_t kept_depth) {
+  std::string result;
+  std::size_t depth = 0;
+  for (std::size_t index = 0; index < name.size(); ++index) {
+    const std::string_view before = name.substr(0, index);
+    const bool is_operator = before.ends_with("operator") || before.ends_with("operator<") ||
+                             before.ends_with("operator>") || before.ends_with("operator<=") || before.ends_with('-');
+    if (name[index] == '>' && !is_operator && depth > 0) --depth;
+    if (depth <= kept_depth) result += name[index];
+    if (name[index] == '<' && !is_operator && depth++ == kept_depth) result += "...";
+  }
+  return result;
+}
+
 }  // namespace
+
+std::string short_name(std::string_view function) {
+  constexpr std::size_t kLongest = 160;
+  std::string name(function);
+  for (std::size_t depth = 4; name.size() > kLongest && depth-- > 0;) name = without_arguments(function, depth);
+  // The function's own name comes last.
+  if (name.size() > kMaxNameBytes)
+    name = name.substr(0, kLongest / 2) + "..." + name.substr(name.size() - kLongest / 2);
+  return printable(name);
+}
 
 std::string printable(std::string_view text, std::size_t max_bytes) {
   constexpr std::string_view kCut = "...";

@@ -14,6 +14,9 @@ namespace waitline {
 std::string printable(std::string_view text, std::size_t max_bytes);
 std::string printable(std::string_view text);
 
+/// A function's name as printable text that fits a line. Templates' arguments give way, the innermost first.
+std::string short_name(std::string_view function);
+
 /// "rank 3" or "ranks 0-2, 5". The ranks are sorted. Long lists end in "and N more".
 std::string describe_ranks(std::span<const WorldRank> ranks);
 

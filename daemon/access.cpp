@@ -38,6 +38,12 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
   return difference == 0;
 }
 
+/// Of "HOST:PORT" or "[IPV6]:PORT", with or without the port.
+std::string name_in(const std::string& authority) {
+  return authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
+                                    : authority.substr(0, authority.find(':'));
+}
+
 /// The owner of the other end, if that is on this machine.
 std::optional<uid_t> local_user_of(const Request& request) {
   std::array<std::uint32_t, 4> words{};
@@ -69,20 +75,42 @@ std::optional<uid_t> local_user_of(const Request& request) {
 Access::Access(const HttpOptions& options)
     : token_(options.token_file.empty() ? "" : read_token(options.token_file)),
       open_to_all_(options.allow_remote && token_.empty()),
-      see_all_(options.see_all) {
+      see_all_(options.see_all),
+      host_names_(options.host_names) {
   if (!options.listen || options.listen->is_loopback() || open_to_all_ || !token_.empty()) return;
   throw std::invalid_argument("--listen " + options.listen->text() +
                               " is not a loopback address, and anyone who reaches it could read the reports; "
                               "add --token-file FILE, or --allow-remote-http if that is meant");
 }
 
-std::optional<std::string> Access::viewer_of(const Request& request) const {
+bool Access::shows_token(const Request& request) const {
   constexpr std::string_view kScheme = "Bearer ";
-  if (open_to_all_) return "";
-  if (!token_.empty() && strncasecmp(request.authorization.c_str(), kScheme.data(), kScheme.size()) == 0)
-    return is_same_secret(std::string_view(request.authorization).substr(kScheme.size()), token_)
-               ? std::optional<std::string>("")
-               : std::nullopt;
+  return !token_.empty() && strncasecmp(request.authorization.c_str(), kScheme.data(), kScheme.size()) == 0 &&
+         is_same_secret(std::string_view(request.authorization).substr(kScheme.size()), token_);
+}
+
+std::string Access::find_forgery(const Request& request) const {
+  if (open_to_all_ || shows_token(request) || !Address{request.remote_ip}.is_loopback()) return "";
+  // The port may be any, as through an SSH tunnel. A number cannot be rebound to another host.
+  const std::string name = name_in(request.host);
+  const auto is_listed = [&](const std::string& host) {
+    return std::ranges::any_of(host_names_,
+                               [&](const std::string& own) { return strcasecmp(own.c_str(), host.c_str()) == 0; });
+  };
+  if (!request.host.empty() && Address{name}.for_system().length == 0 && !is_listed(name) &&
+      strcasecmp(name.c_str(), "localhost") != 0 && strcasecmp(name.c_str(), host_name().c_str()) != 0)
+    return "this server is not known as '" + printable(name, 200) + "'; use localhost, or name it in --host-names";
+  const std::string origin = request.origin.substr(std::min(request.origin.find("://") + 3, request.origin.size()));
+
+  if (!request.origin.empty() && origin != request.host && !is_listed(name_in(origin)))
+    return "a page from " + printable(request.origin, 200) + " may not ask here";
+  return "";
+}
+
+std::optional<std::string> Access::viewer_of(const Request& request) const {
+  if (open_to_all_ || shows_token(request)) return "";
+  if (!token_.empty() && strncasecmp(request.authorization.c_str(), "Bearer", 6) == 0) return std::nullopt;
+
   const std::optional<uid_t> user = Address{request.remote_ip}.is_loopback() ? local_user_of(request) : std::nullopt;
   if (!user) return std::nullopt;
   if (*user == 0 || *user == geteuid()) return "";

@@ -56,7 +56,6 @@ std::vector<std::string> AggregatorRole::listen(const std::string& link) {
 }
 
 void AggregatorRole::restore(const std::filesystem::path& state_folder) {
-  make_folder(state_folder, 0750);
   checkpoints_.emplace(state_folder / "checkpoints", team_, aggregator_, coordinator_.get())
       .restore(server_->job_now());
   if (!leads()) return;

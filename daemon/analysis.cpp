@@ -18,11 +18,12 @@ constexpr const char* kAnyInterface = "tcp://0.0.0.0:0";
 class EmbeddedAnalysis final : public Analysis {
  public:
   EmbeddedAnalysis(Network& network, const OwnLink& link, const RunOptions& options)
-      : role_(network, team_, link.spans_nodes ? kAnyInterface : "inproc://aggregator",
+      : role_(network, team_, link.spans_nodes ? kAnyInterface : Gateway::kInProcess,
               {.http = options.http, .team = options.team, .archives = options.archives, .keep_ended = Duration::max()},
               Web::IfTaken::kUseAnotherPort),
         thread_([this](const std::stop_token& stop) { serve(stop); }) {
     endpoint = role_.endpoint();
+    local_endpoint = Gateway::kInProcess;
     url = role_.url();
   }
 
@@ -88,6 +89,7 @@ class TeamAnalysis final : public Analysis {
         writes_archives_(!options.archives.folder.empty()) {
     url = await("url");
     endpoint = await("endpoint");
+    local_endpoint = Address{.port = Address::parse(endpoint, 0).port}.endpoint();
   }
 
   std::vector<News> take_news() override {

@@ -19,7 +19,8 @@ class Analysis {
   /// Gives collectors on other nodes a moment to close, ends all jobs, and returns their reports.
   virtual std::vector<JobReport> finish() = 0;
 
-  std::string endpoint;  // of aggregator 0
+  std::string endpoint;        // of aggregator 0
+  std::string local_endpoint;  // the same, for a collector in this process
   std::string url;
 };
 

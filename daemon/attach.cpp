@@ -33,15 +33,16 @@ class Attachment {
         link_(options.run.team, false),
         network_(link_.keys()),
         analysis_(start_analysis(network_, link_, options.run, signals_)),
-        collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->endpoint, host_name(),
+        collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->local_endpoint, host_name(),
                               std::nullopt, Tenure::kLeased}) {
     for (const RankProcess& rank : ranks_) processes_.emplace_back(rank.id);
   }
 
-  void watch() {
+  /// Returns whether every output was written.
+  bool watch() {
     raise_file_limit();
     load_probes();
-    if (!options_.run.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url);
+    if (!options_.run.output.quiet) spdlog::warn("live at {}", analysis_->url);
     run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
     const NodeTime began = node_now();
     if (!collector_.refusals().empty() && collector_.awake_ranks().empty())
@@ -55,6 +56,7 @@ class Attachment {
     collector_.release();
     collector_.deliver(kGraceForOtherNodes);
     report();
+    return !output_.has_failed();
   }
 
  private:
@@ -97,22 +99,23 @@ class Attachment {
         return ring.has_value();
       });
       collector_.turn(signals_.file(), std::min<Duration>(20ms, end - node_now()));
-      for (const News& news : analysis_->take_news()) show_news(options_.run.output, news);
+      for (const News& news : analysis_->take_news()) output_.show(news);
     }
   }
 
   void report() {
     std::vector<JobReport> reports = analysis_->finish();
-    for (const News& news : analysis_->take_news()) show_news(options_.run.output, news);
+    for (const News& news : analysis_->take_news()) output_.show(news);
     if (reports.empty()) reports.push_back({.job = {.id = std::to_string(options_.process)}});
     for (JobReport& report : reports) {
       if (job_runs()) report.show_as_running();
       report.notes.insert(report.notes.begin(), notes_.begin(), notes_.end());
     }
-    write_output(options_.run.output, std::move(reports), stdout);
+    output_.write(std::move(reports), stdout);
   }
 
   const AttachOptions& options_;
+  Output output_{options_.run.output};
   Signals signals_{SIGINT, SIGTERM, SIGHUP};
   std::vector<RankProcess> ranks_;
   std::vector<RankProcess> without_ring_;
@@ -129,10 +132,9 @@ class Attachment {
 
 int attach_to_job(const AttachOptions& options) {
   check_http(options.run.http);
-  check_output(options.run.output);
+  check_output(options.run.output, options.run.archives);
   check_archives(options.run.archives);
-  Attachment(options).watch();
-  return 0;
+  return Attachment(options).watch() ? 0 : 1;
 }
 
 }  // namespace waitline

@@ -13,6 +13,7 @@
 #include "daemon/job_environment.hpp"
 #include "daemon/service_keys.hpp"
 #include "exporters/text_layout.hpp"
+#include "wire/doorbell.hpp"
 
 namespace waitline {
 namespace {

@@ -27,7 +27,7 @@ int serve_kernel(const KernelDaemonOptions& options) {
   RunOptions embedded{.http = options.http};
   embedded.http.wanted = options.http.listen.has_value();
   const std::unique_ptr<Analysis> analysis = start_analysis(network, OwnLink(embedded.team, false), embedded, signals);
-  Collector collector(network, {options.socket_name, analysis->endpoint, host_name(), geteuid()});
+  Collector collector(network, {options.socket_name, analysis->local_endpoint, host_name(), geteuid()});
   fmt::print("ready {} {}\n", getpid(), analysis->url);
   std::fflush(stdout);
   const FileDescriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));

@@ -15,12 +15,14 @@ struct HttpOptions {
   bool allow_remote = false;
   std::string token_file;
   std::vector<std::string> see_all{"prometheus"};
+  std::vector<std::string> host_names;
   bool wanted = true;
 };
 
 struct OutputOptions {
   std::string json_file;
   std::string html_file;
+  bool no_clobber = false;
   bool quiet = false;
 };
 

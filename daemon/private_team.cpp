@@ -24,7 +24,8 @@ constexpr Duration kTimeToEnd = 3s;
 Environment team_environment(const std::filesystem::path& folder) {
   Environment environment = own_environment();
   std::erase_if(environment, [](const auto& variable) {
-    constexpr std::array kForeign{"OMPI_", "OPAL_", "PMI", "SLURM_", "PBS_", "LSB_", "PE_", "SGE_", "LD_PRELOAD"};
+    constexpr std::array kForeign{"OMPI_", "OPAL_", "PRTE_", "PMI",  "SLURM_",
+                                  "PBS_",  "LSB_",  "PE_",   "SGE_", "LD_PRELOAD"};
     return std::ranges::any_of(kForeign, [&](const char* prefix) { return variable.first.starts_with(prefix); });
   });
   environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
@@ -73,7 +74,8 @@ PrivateTeam::PrivateTeam(std::vector<std::string> arguments, const TeamOptions& 
   if (http.listen) arguments.insert(arguments.end(), {"--listen", http.listen->text()});
   if (http.allow_remote) arguments.emplace_back("--allow-remote-http");
   arguments.insert(arguments.end(),
-                   {"--token-file", http.token_file, "--see-all", fmt::format("{}", fmt::join(http.see_all, ","))});
+                   {"--token-file", http.token_file, "--see-all", fmt::format("{}", fmt::join(http.see_all, ",")),
+                    "--host-names", fmt::format("{}", fmt::join(http.host_names, ","))});
   if (key) {
     key->write(folder_.path / "key");
     arguments.insert(arguments.end(), {"--key", folder_.path / "key"});

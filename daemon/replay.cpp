@@ -71,17 +71,17 @@ int replay_archive(const ReplayOptions& options) {
   check_http(options.http);
   check_output(options.output);
   const otf2::Archive archive(options.archive);
+  Output output(options.output);
   try {
     if (!options.team.parent_folder.empty()) {
       analyse_for_parent(archive, options);
     } else {
-      write_output(options.output, (options.team.aggregators > 1 ? analyse_in_team : analyse_alone)(archive, options),
-                   stdout);
+      output.write((options.team.aggregators > 1 ? analyse_in_team : analyse_alone)(archive, options), stdout);
     }
   } catch (const Interrupted& interrupted) {
     return end_like(W_EXITCODE(0, interrupted.signal));
   }
-  return 0;
+  return output.has_failed() ? 1 : 0;
 }
 
 }  // namespace waitline

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
+#include <span>
 
 #include "core/text.hpp"
 #include "exporters/finding_text.hpp"
@@ -31,10 +33,59 @@ bool is_replaceable(const fs::path& file) {
   return (type == fs::file_type::not_found || type == fs::file_type::regular) && folder_is_writable(file);
 }
 
-std::string numbered(const std::string& name, std::size_t index) {
-  if (index == 0 || name == "-" || !is_replaceable(name)) return name;
-  return fs::path(name).replace_extension().string() + "-" + std::to_string(index + 1) +
-         fs::path(name).extension().string();
+struct Format {
+  std::string (*write)(const JobReport&);
+  std::string_view mark;  // near its start
+};
+constexpr Format kJson{&report_json, R"({"schema":1,"job":{"id":)"};
+constexpr Format kPage{&saved_page, "<title>Waitline</title>"};
+
+bool is_free_or_ours(const fs::path& file, const Format& format) {
+  std::error_code ignored;
+  const fs::file_type type = fs::symlink_status(file, ignored).type();
+  if (type != fs::file_type::regular) return type == fs::file_type::not_found || type == fs::file_type::none;
+  std::string start(512, '\0');
+  std::ifstream(file).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return start.find(format.mark) != std::string::npos;
+}
+
+/// The given name, and then the same with numbers. A name of Waitline's own making never replaces the user's file.
+class Names {
+ public:
+  Names(const std::string& given, const Format& format, bool spares_given)
+      : given_(given), format_(format), spares_given_(spares_given) {}
+
+  std::string next() {
+    if (!spares_given_ && (given_ == "-" || !is_replaceable(given_))) return given_;
+    for (;;) {
+      const std::string name = ++number_ == 1 ? given_.string()
+                                              : fmt::format("{}-{}{}", fs::path(given_).replace_extension().string(),
+                                                            number_, given_.extension().string());
+      if ((number_ == 1 && !spares_given_) || is_free_or_ours(name, format_)) return name;
+    }
+  }
+
+ private:
+  fs::path given_;
+  const Format& format_;
+  bool spares_given_;
+  std::size_t number_ = 0;
+};
+
+/// Through links too whose target is yet to be made.
+fs::path destination_of(fs::path file) {
+  std::error_code ignored;
+  for (int links = 0; links < 40 && fs::is_symlink(file, ignored); ++links)
+    file = file.parent_path() / fs::read_symlink(file, ignored);
+  return fs::weakly_canonical(fs::absolute(file) / ".", ignored);
+}
+
+bool are_one_file(const std::string& one, const std::string& other) {
+  if (one.empty() || other.empty() || one == "-" || other == "-") return one == "-" && other == "-";
+  std::error_code ignored;
+  if (fs::is_character_file(one, ignored)) return false;
+  const fs::path destination = destination_of(one);
+  return fs::equivalent(one, other, ignored) || (!destination.empty() && destination == destination_of(other));
 }
 
 void check_file(const std::string& name) {
@@ -66,36 +117,64 @@ std::vector<JobReport> all_reports(const ReportSource& source) {
   return reports;
 }
 
-void check_output(const OutputOptions& options) {
-  check_file(options.json_file);
-  check_file(options.html_file);
+void check_output(const OutputOptions& options, const ArchiveOptions& archives) {
+  const std::array<std::pair<const char*, std::string>, 4> paths{{{"--json", options.json_file},
+                                                                  {"--html", options.html_file},
+                                                                  {"--otf2", archives.folder},
+                                                                  {"--recorder", archives.recorder_folder}}};
+  // The two folders may be one, since each archive gets a name of its own.
+  for (std::size_t file = 0; file < 2; ++file) {
+    const auto& [option, path] = paths.at(file);
+    for (const auto& [other_option, other] : std::span(paths).subspan(file + 1)) {
+      if (are_one_file(path, other))
+        throw std::invalid_argument(
+            fmt::format("{} and {} both name {}; give each its own", option, other_option, printable(path)));
+    }
+    if (std::error_code ignored; !options.no_clobber || !fs::exists(path, ignored)) check_file(path);
+  }
 }
 
-void show_news(const OutputOptions& options, const News& news) {
+void Output::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    has_failed_ = true;
+    spdlog::error("{}", error.what());
+  }
+}
+
+void Output::show(const News& news) {
   const bool is_deadlock = news.finding.reason == Reason::kDeadlock && news.finding.active;
-  if (!options.quiet || is_deadlock || news.is_failure) spdlog::warn("{}", describe(news));
+  has_failed_ = has_failed_ || news.is_failure;
+  if (!options_.quiet || is_deadlock || news.is_failure) spdlog::warn("{}", describe(news));
 }
 
-void write_output(const OutputOptions& options, std::vector<JobReport> reports, std::FILE* text_stream) {
-  if (options.json_file == "-" || options.html_file == "-") text_stream = stderr;
+void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
+  const bool on_stdout = text_stream == stdout && options_.json_file != "-" && options_.html_file != "-";
   for (const JobReport& report : reports) {
-    const std::string gap = text_stream == stderr ? "\n" : "";
-    if (!options.quiet) std::fputs((gap + text_report(report)).c_str(), text_stream);
-    for (const std::string& note : options.quiet ? report.notes : std::vector<std::string>{}) {
-      std::fputs(("waitline: " + note + "\n").c_str(), stderr);
+    if (options_.quiet) {
+      for (const std::string& note : report.notes) spdlog::warn("{}", note);
+    } else if (on_stdout) {
+      attempt([&] { write_file("-", text_report(report)); });
+    } else {
+      std::fputs(("\n" + text_report(report)).c_str(), stderr);
     }
   }
   std::ranges::stable_sort(reports, std::greater{},
                            [](const JobReport& report) { return seconds(report.elapsed) * report.job.ranks; });
-  for (const auto& [file, format] :
-       {std::pair(options.json_file, &report_json), std::pair(options.html_file, &saved_page)}) {
-    for (std::size_t index = 0; !file.empty() && index < reports.size(); ++index) {
-      const std::string name = numbered(file, index);
-      write_file(name, format(reports[index]));
-      if (reports.size() > 1 && !options.quiet)
-        fmt::print(stderr, "waitline: job {} is in {}\n", reports[index].job.id, printable(name));
+  const auto write_all_as = [&](const std::string& file, const Format& format) {
+    Names names(file, format, options_.no_clobber && file != "-");
+    for (const JobReport& report : file.empty() ? std::span<JobReport>() : reports) {
+      attempt([&] {
+        const std::string name = names.next();
+        write_file(name, format.write(report));
+        if (name != file || (reports.size() > 1 && !options_.quiet))
+          spdlog::warn("job {} is in {}", report.job.id, printable(name));
+      });
     }
-  }
+  };
+  write_all_as(options_.json_file, kJson);
+  write_all_as(options_.html_file, kPage);
 }
 
 }  // namespace waitline

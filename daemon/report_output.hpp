@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <functional>
 
 #include "core/report.hpp"
 #include "daemon/options.hpp"
@@ -10,12 +11,28 @@ namespace waitline {
 
 std::vector<JobReport> all_reports(const ReportSource& source);
 
-/// Throws std::system_error if a file could not be written later. It changes no file.
-void check_output(const OutputOptions& options);
-/// With --quiet, only a deadlock or a failure.
-void show_news(const OutputOptions& options, const News& news);
+/// Throws if a file could not be written later, or two outputs have one path. It changes no file.
+void check_output(const OutputOptions& options, const ArchiveOptions& archives = {});
 
-/// The job with the most rank time goes to the named file, and any others beside it. Throws std::system_error.
-void write_output(const OutputOptions& options, std::vector<JobReport> reports, std::FILE* text_stream);
+/// Shows what happens, writes the reports, and knows whether any output has failed.
+class Output {
+ public:
+  explicit Output(const OutputOptions& options) : options_(options) {}
+
+  /// With --quiet, only a deadlock or a failure.
+  void show(const News& news);
+
+  /// The job with the most rank time goes to the named file, and any others beside it.
+  void write(std::vector<JobReport> reports, std::FILE* text_stream);
+
+  /// Whatever `work` throws is said, and costs only that work.
+  void attempt(const std::function<void()>& work);
+
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+ private:
+  const OutputOptions& options_;
+  bool has_failed_ = false;
+};
 
 }  // namespace waitline

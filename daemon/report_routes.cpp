@@ -8,7 +8,6 @@
 #include "core/text.hpp"
 #include "exporters/json.hpp"
 #include "exporters/text_report.hpp"
-#include "wire/whole_file.hpp"
 
 namespace waitline {
 namespace {
@@ -89,7 +88,7 @@ Response respond_with_report(const ReportSource* live, const std::vector<ReportS
     if (const std::optional<JobReport> report = live != nullptr ? live->report(job.id) : std::nullopt) {
       response.body += (as_json ? report_json : text_report)(*report);
     } else if (job.stored != nullptr) {
-      response.body += read_file(job.stored->file(as_json ? ".json" : ".txt"));
+      response.body += as_json ? job.stored->read_json() : job.stored->read_text();
     }
   }
   return response;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "collectors/node/files.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -10,6 +12,28 @@
 #include "wire/whole_file.hpp"
 
 namespace waitline {
+
+namespace {
+
+[[noreturn]] void refuse_damaged(const std::filesystem::path& file) {
+  throw std::runtime_error("the stored report " + printable(file.string()) + " is cut short or damaged");
+}
+
+}  // namespace
+
+std::string ReportStore::Entry::read_json() const {
+  std::string json = read_file(file(".json"));
+  if (!json.starts_with('{') || !nlohmann::json::accept(json)) refuse_damaged(file(".json"));
+  return json;
+}
+
+std::string ReportStore::Entry::read_text() const {
+  std::string text = read_file(file(".txt"));
+  const std::string key = stem.native().substr(stem.native().rfind('~'));
+  const bool has_its_size = key.find('-') == std::string::npos || key.ends_with("-" + std::to_string(text.size()));
+  if (!text.ends_with('\n') || !has_its_size) refuse_damaged(file(".txt"));
+  return text;
+}
 
 ReportStore::ReportStore(const std::filesystem::path& state_folder) : folder_(state_folder / "reports") {
   for_each_entry(folder_, [&](const std::filesystem::path& of_user) {
@@ -36,10 +60,14 @@ void ReportStore::add(const JobReport& report, JobTime opened) {
   const std::string name =
       fmt::format("{}~{}~{:016x}", file_name_for(job.id), file_name_for(job.slurm.array_task.substr(0, 20)),
                   combine(raw(job.key), static_cast<std::uint64_t>(opened.time_since_epoch().count())));
+  if (std::ranges::any_of(entries_of(user),
+                          [&](const Entry& known) { return known.stem.filename().native().starts_with(name); }))
+    return;
+  std::string text = text_report(report);
   Entry entry{user, job.id, job.slurm.array_task, std::chrono::system_clock::now(),
-              folder_ / file_name_for(user) / name};
-  if (std::filesystem::exists(entry.file(".json"))) return;
-  const Draft draft{std::move(entry), text_report(report), report_json(report)};
+              folder_ / file_name_for(user) / fmt::format("{}-{}", name, text.size())};
+  const Draft draft{std::move(entry), std::move(text), report_json(report)};
+
   try {
     write(draft);
   } catch (const std::system_error&) {
@@ -61,11 +89,12 @@ void ReportStore::retry() {
 
 void ReportStore::write(const Draft& draft) {
   const Entry& entry = draft.entry;
-  make_folder(entry.stem.parent_path(), 0750);
+  for (const std::filesystem::path& folder : {folder_.parent_path(), folder_, entry.stem.parent_path()})
+    make_folder(folder, kServiceFolderMode);
   // The JSON file comes last, since it makes the entry.
-  replace_file(entry.file(".txt"), draft.text, Flush::kToDisk);
+  replace_file(entry.file(".txt"), draft.text, Flush::kToDisk, kServiceFileMode);
   try {
-    replace_file(entry.file(".json"), draft.json, Flush::kToDisk);
+    replace_file(entry.file(".json"), draft.json, Flush::kToDisk, kServiceFileMode);
   } catch (const std::system_error&) {
     std::error_code ignored;
     std::filesystem::remove(entry.file(".txt"), ignored);

@@ -1,4 +1,5 @@
-// The reports of jobs that have ended, as USER/ID~ARRAY_TASK~KEY.json and .txt.
+// The reports of jobs that have ended, as USER/ID~ARRAY_TASK~KEY-SIZE.json and .txt.
+// SIZE is that of the text, which has no other way to show that it is whole. Not every name has one.
 #pragma once
 
 #include <deque>
@@ -21,6 +22,10 @@ class ReportStore {
     std::filesystem::path stem;
 
     [[nodiscard]] std::filesystem::path file(const char* extension) const { return stem.string() + extension; }
+
+    /// These throw std::runtime_error if the file is not whole.
+    [[nodiscard]] std::string read_json() const;
+    [[nodiscard]] std::string read_text() const;
   };
 
   /// It only reads the folder, which need not exist.

@@ -9,9 +9,10 @@
 #include "daemon/archives/archivist.hpp"
 #include "daemon/child.hpp"
 #include "daemon/commands.hpp"
-#include "daemon/other_nodes.hpp"
+#include "daemon/launch/open_mpi.hpp"
+#include "daemon/launch/sidecar.hpp"
+#include "daemon/launch/slurm.hpp"
 #include "daemon/report_output.hpp"
-#include "daemon/sidecar.hpp"
 #include "daemon/signal_witness.hpp"
 #include "daemon/web.hpp"
 #include "wire/system.hpp"
@@ -27,33 +28,25 @@ void signal_family(pid_t command, int signal) {
   for (const pid_t process : family_of(command)) kill(process, signal);
 }
 
-/// Aggregators that other nodes can reach listen on every interface, which is no address to connect to.
-std::string from_this_node(const std::string& endpoint) {
-  return endpoint.starts_with("tcp://") ? Address{.port = Address::parse(endpoint, 0).port}.endpoint() : endpoint;
-}
-
 class Watch {
  public:
   explicit Watch(const RunOptions& options)
       : options_(options),
         witness_(signals_),
-        link_(options.team, may_span_nodes(options, own_environment())),
+        link_(options.team, options.nodes != Nodes::kOne),
         network_(link_.keys()),
         socket_name_(fmt::format("waitline-{:016x}", random_id())),
         analysis_(start_analysis(network_, link_, options, signals_)),
-        collector_(network_, {socket_name_, from_this_node(analysis_->endpoint), node_name(), geteuid()}) {}
+        collector_(network_, {socket_name_, analysis_->local_endpoint, node_name(), geteuid()}) {}
 
-  /// Returns the command's wait status.
+  /// Returns the command's wait status, or in place of a success 1 if an output has failed.
   int run() {
     Environment environment = own_environment();
     add_probe(environment, socket_name_);
-    if (link_.spans_nodes) {
-      const std::uint16_t port = Address::parse(analysis_->endpoint, 0).port;
-      add_agent(environment, socket_name_, port, *link_.key);
-      if (Sidecar::is_needed(options_.command, environment))
-        attempt([&] { sidecar_.emplace(SidecarOptions{socket_name_, host_name(), port}, *link_.key, signals_); });
-    }
-    if (!options_.output.quiet) fmt::print(stderr, "waitline: live at {}\n", analysis_->url);
+    if (slurm::is_on_only_node(environment)) slurm::add_prolog(environment);
+    if (link_.key && link_.spans_nodes) reach_other_nodes(environment, *link_.key);
+    if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
+
     Child job(options_.command, environment, [&] { signals_.restore(); });
     // From here on, nothing that goes wrong in Waitline may end the wait for the job, or change its status.
     attempt([&] {
@@ -69,8 +62,8 @@ class Watch {
       signals_.wait(1s);
       pass_on_signals(job);
     }
-    attempt([&] { report(job.wait()); });
-    return job.wait();
+    output_.attempt([&] { report(job.wait()); });
+    return job.wait() == 0 && output_.has_failed() ? W_EXITCODE(1, 0) : job.wait();
   }
 
  private:
@@ -82,6 +75,15 @@ class Watch {
     }
   }
 
+  /// The command may be a script, so every launcher is prepared for.
+  void reach_other_nodes(Environment& environment, const LinkKey& key) {
+    const std::uint16_t port = Address::parse(analysis_->endpoint, 0).port;
+    has_agent_ = open_mpi::add_agent(environment, socket_name_, port, key);
+    if (slurm::has_other_nodes(environment))
+      attempt([&] { sidecar_.emplace(SidecarOptions{socket_name_, host_name(), port}, key, signals_); });
+    if (sidecar_ && sidecar_->is_everywhere()) slurm::add_prolog(environment);
+  }
+
   void pass_on_signals(const Child& job) {
     while (const std::optional<int> signal = signals_.take()) {
       if (*signal != SIGCHLD && !witness_.saw(*signal)) job.signal(*signal);
@@ -91,7 +93,7 @@ class Watch {
   void act_on_news(const Child& job) {
     for (const News& news : analysis_->take_news()) {
       const bool is_deadlock = news.finding.reason == Reason::kDeadlock && news.finding.active;
-      show_news(options_.output, news);
+      output_.show(news);
       if (!is_deadlock || !options_.abort_on_deadlock || aborted_) continue;
       spdlog::warn("ending the job, as --abort-on-deadlock asks");
       aborted_ = node_now();
@@ -121,17 +123,22 @@ class Watch {
       if (collector_.has_ranks() && report.state != JobState::kFinished) {
         report.notes.emplace_back("Some ranks were still running when the command ended.");
       }
-      if (!link_.spans_nodes && report.ranks_seen() < std::max(report.job.ranks, 1U)) {
-        report.notes.emplace_back("Only this node was watched. If the job has ranks on others, add --nodes many.");
+      if (report.ranks_seen() == report.job.ranks) continue;
+      if (!link_.spans_nodes) {
+        report.notes.emplace_back("Only this node was watched. If the job has ranks on others, use --nodes many.");
+      } else if (!has_agent_) {
+        report.notes.push_back("Open MPI's ranks on other nodes are not watched: mpirun cannot take a path like " +
+                               printable(own_executable().string()) + ".");
       }
     }
-    write_output(options_.output, std::move(reports), stderr);
+    output_.write(std::move(reports), stderr);
     for (const News& news : analysis_->take_news()) {
-      if (!news.message.empty()) show_news(options_.output, news);
+      if (!news.message.empty()) output_.show(news);
     }
   }
 
   const RunOptions& options_;
+  Output output_{options_.output};
   Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
   SignalWitness witness_;
   OwnLink link_;
@@ -140,6 +147,7 @@ class Watch {
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
   std::optional<Sidecar> sidecar_;
+  bool has_agent_ = false;
   std::optional<NodeTime> aborted_;
 };
 
@@ -147,7 +155,7 @@ class Watch {
 
 int run_job(const RunOptions& options) {
   check_http(options.http);
-  check_output(options.output);
+  check_output(options.output, options.archives);
   check_archives(options.archives);
   int wait_status = 0;
   try {

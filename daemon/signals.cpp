@@ -8,6 +8,17 @@
 
 namespace waitline {
 
+namespace {
+
+void do_nothing(int /*signal*/) {}
+
+}  // namespace
+
+void survive_file_size_limit() {
+  // Unlike ignoring it, a handler is not passed on to the job.
+  if (std::signal(SIGXFSZ, do_nothing) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+}
+
 Signals::Signals(std::initializer_list<int> wanted)
     : original_pipe_(std::signal(SIGPIPE, SIG_IGN)), original_child_(std::signal(SIGCHLD, SIG_DFL)) {
   sigset_t set{};

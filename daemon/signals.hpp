@@ -30,6 +30,9 @@ class Signals {
   FileDescriptor file_;
 };
 
+/// A write beyond `ulimit -f` then fails like any other, and does not kill.
+void survive_file_size_limit();
+
 /// Lets a service hold a file for each rank or collector.
 void raise_file_limit();
 

@@ -23,6 +23,6 @@ add_library(waitline_exporters STATIC call_places.cpp call_tree.cpp finding_text
                                       text_report.cpp)
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
-                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})
+                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})
 
 install(DIRECTORY grafana DESTINATION share/waitline FILES_MATCHING PATTERN "*.json" PATTERN "*.yml" PATTERN __pycache__ EXCLUDE)

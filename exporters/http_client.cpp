@@ -17,7 +17,8 @@ Response fetch(const std::string& ip, std::uint16_t port, std::string_view path,
   for (const unsigned char letter : path)
     request += letter == '/' || std::isalnum(letter) != 0 ? std::string(1, static_cast<char>(letter))
                                                           : fmt::format("%{:02X}", letter);
-  request += fmt::format(" HTTP/1.1\r\nHost: {}:{}\r\n{}Content-Length: 0\r\nConnection: close\r\n\r\n", ip, port,
+  request += fmt::format(" HTTP/1.1\r\nHost: {}:{}\r\n{}Content-Length: 0\r\nConnection: close\r\n\r\n",
+                         ip.find(':') == std::string::npos ? ip : "[" + ip + "]", port,
                          token.empty() ? "" : "Authorization: Bearer " + token + "\r\n");
 
   mg_init_library(0);

@@ -1,15 +1,13 @@
-// Serves the routes from threads of its own.
+// Serves the routes from one thread of its own, which waits for no client.
 #pragma once
 
-#include <cstdint>
+#include <sys/socket.h>
+
 #include <functional>
+#include <memory>
 #include <string>
 
-#include "core/report.hpp"
 #include "exporters/routes.hpp"
-
-struct mg_context;
-struct mg_connection;
 
 namespace waitline {
 
@@ -17,6 +15,8 @@ struct Request {
   std::string method;  // GET for HEAD
   std::string path;
   std::string authorization;
+  std::string host;
+  std::string origin;
   std::string remote_ip;
   std::uint16_t remote_port = 0;
   std::uint16_t own_port = 0;
@@ -24,20 +24,15 @@ struct Request {
 
 class HttpServer {
  public:
-  /// `address` is IP:PORT. Throws std::runtime_error if it cannot listen there.
-  HttpServer(const std::string& address, std::function<Response(const Request&)> answer);
-  HttpServer(const HttpServer&) = delete;
-  HttpServer& operator=(const HttpServer&) = delete;
+  /// Throws std::runtime_error, with `name`, if it cannot listen at the address.
+  HttpServer(const sockaddr* address, const std::string& name, std::function<Response(const Request&)> answer);
   ~HttpServer();
 
   [[nodiscard]] std::uint16_t port() const;
 
  private:
-  int handle(mg_connection* connection) const;
-
-  std::function<Response(const Request&)> answer_;
-  std::string host_;
-  mg_context* context_ = nullptr;
+  class Daemon;
+  std::unique_ptr<Daemon> daemon_;
 };
 
 }  // namespace waitline

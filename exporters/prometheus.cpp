@@ -4,6 +4,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
@@ -31,14 +32,31 @@ class Families {
     series.counter.value = series.gauge.value = value;
   }
 
+  /// Text takes a fraction of the memory that the library's series do.
+  void turn_into_text() {
+    std::vector<prometheus::MetricFamily> one(1);
+    for (auto& [name, family] : std::exchange(families_, {})) {
+      one.front() = std::move(family);
+      one.front().name = name;
+      const std::string lines = prometheus::TextSerializer().Serialize(one);
+      std::string& text = texts_[name];
+      text.append(lines, text.empty() ? 0 : lines.find("\n" + name) + 1);
+    }
+  }
+
   std::string serialize() {
-    std::vector<prometheus::MetricFamily> all;
-    for (auto& [name, family] : families_) all.emplace_back(std::move(family)).name = name;
-    return prometheus::TextSerializer().Serialize(all);
+    turn_into_text();
+    std::size_t size = 0;
+    for (const auto& [name, text] : texts_) size += text.size();
+    std::string all;
+    all.reserve(size);
+    for (auto& [name, text] : texts_) all += std::exchange(text, {});
+    return all;
   }
 
  private:
   std::map<std::string, prometheus::MetricFamily> families_;
+  std::map<std::string, std::string> texts_;
 };
 
 class JobSeries {
@@ -245,11 +263,13 @@ void add_health(Families& families, const Health& health) {
 
 std::string prometheus_text(const ReportSource& source) {
   Families families;
-  std::map<JobState, double> jobs{{JobState::kRunning, 0}, {JobState::kFinished, 0}, {JobState::kAborted, 0}};
+  std::map<JobState, double> jobs{
+      {JobState::kRunning, 0}, {JobState::kFinished, 0}, {JobState::kAborted, 0}, {JobState::kLost, 0}};
   for (const std::string& id : source.job_ids()) {
     const std::optional<JobReport> report = source.report(id);
     if (!report) continue;
     JobSeries(families, *report).add_all();
+    families.turn_into_text();
     ++jobs[report->state];
   }
   for (const auto& [state, count] : jobs)

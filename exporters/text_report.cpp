@@ -25,7 +25,8 @@ std::string heading(const JobReport& report) {
   const std::string program = report.job.program.empty() ? "" : " (" + printable(report.job.program, 40) + ")";
   const std::string nodes = report.nodes.size() > 1 ? " on " + counted(report.nodes.size(), "node") : "";
   return fmt::format("Waitline: job {}{}, {}{}, {} {} {}\n", printable(report.job.id, 60), program,
-                     counted(report.job.ranks, "rank"), nodes, name_of(report.state),
+                     counted(report.job.ranks, "rank"), nodes,
+                     report.state == JobState::kLost ? "lost from sight" : name_of(report.state),
                      report.state == JobState::kRunning ? "for" : "after", format_time(report.elapsed));
 }
 

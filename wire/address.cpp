@@ -1,16 +1,17 @@
 #include "wire/address.hpp"
 
+#include <ifaddrs.h>
 #include <netdb.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <memory>
 #include <stdexcept>
 
 #include "core/text.hpp"
-#include "wire/file_descriptor.hpp"
 
 namespace waitline {
 namespace {
@@ -23,7 +24,7 @@ std::string resolve(const std::string& host, std::string_view text) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), nullptr, &hints, &found); error != 0) {
-    refuse(text, std::string("names an unknown host: ") + gai_strerror(error));
+    throw UnknownHost("the address '" + printable(text) + "' names an unknown host: " + gai_strerror(error));
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
   const addrinfo* chosen = found;
@@ -60,15 +61,29 @@ std::string Address::text() const {
   return (ip.find(':') == std::string::npos ? ip : "[" + ip + "]") + ":" + std::to_string(port);
 }
 
-bool accepts_connections(const Address& address, Duration patience) {
+SystemAddress Address::for_system() const {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (getaddrinfo(address.ip.c_str(), std::to_string(address.port).c_str(), &hints, &found) != 0) return false;
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
-  const FileDescriptor connection(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const timeval timeout{patience / 1s, patience % 1s / 1us};
-  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-  return connect(connection.get(), found->ai_addr, found->ai_addrlen) == 0;
+  SystemAddress address;
+  if (getaddrinfo(ip.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) return address;
+  std::memcpy(&address.storage, found->ai_addr, address.length = found->ai_addrlen);
+  freeaddrinfo(found);
+  return address;
+}
+
+std::vector<std::string> host_addresses() {
+  std::vector<std::string> addresses;
+  ifaddrs* all = nullptr;
+  if (getifaddrs(&all) != 0) return addresses;
+  for (const ifaddrs* next = all; next != nullptr; next = next->ifa_next) {
+    std::array<char, NI_MAXHOST> ip{};
+    if (next->ifa_addr != nullptr && next->ifa_addr->sa_family == AF_INET &&
+        getnameinfo(next->ifa_addr, sizeof(sockaddr_in), ip.data(), ip.size(), nullptr, 0, NI_NUMERICHOST) == 0 &&
+        !Address{ip.data()}.is_loopback())
+      addresses.emplace_back(ip.data());
+  }
+  freeifaddrs(all);
+  return addresses;
 }
 
 std::string host_name() {

@@ -142,7 +142,8 @@ Announcement get(schema::Announcement::Reader in) {
       .clock_uncertainty = in.getClockUncertainty() < 0 ? std::nullopt : std::optional(span(in.getClockUncertainty())),
       .closed = in.getClosed(),
       .notes = get_all(in.getNotes(), kMaxNotes),
-      .sampling_problem = get(in.getSamplingProblem())};
+      .sampling_problem = get(in.getSamplingProblem()),
+      .post = in.getPost()};
   require(!announcement.job.id.empty(), "a job has no id");
   require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
   for (const std::uint32_t rank : in.getRanks()) {
@@ -167,7 +168,7 @@ Message get(schema::Frame::Reader in) {
   switch (in.which()) {
     case schema::Frame::PING:
       require(in.hasPing(), "it is empty");
-      return Ping{NodeTime{span(in.getPing().getSent())}, get(in.getPing().getNode())};
+      return Ping{NodeTime{span(in.getPing().getSent())}, get(in.getPing().getNode()), in.getPing().getPost()};
     case schema::Frame::PONG:
       return Pong{NodeTime{span(in.getPong().getSent())}, moment(in.getPong().getAnswered()),
                   in.getPong().getInstance()};

@@ -152,6 +152,7 @@ std::string encode(const Ping& ping) {
     auto out = root.initPing();
     out.setSent(count(ping.sent));
     out.setNode(ping.node);
+    out.setPost(ping.post);
   });
 }
 
@@ -181,6 +182,7 @@ std::string encode(const Announcement& announcement) {
     out.setClosed(announcement.closed);
     put(out.initNotes(length(announcement.notes)), announcement.notes);
     out.setSamplingProblem(announcement.sampling_problem);
+    out.setPost(announcement.post);
     out.setName(announcement.job.name);
     out.setSlurmJob(announcement.job.slurm.job);
     out.setSlurmStep(announcement.job.slurm.step);

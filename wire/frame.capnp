@@ -23,6 +23,7 @@ struct Frame {
 struct Ping {
   sent @0 :Int64;
   node @1 :Text;
+  post @2 :UInt64;
 }
 
 struct Pong {
@@ -55,6 +56,7 @@ struct Announcement {
   slurmStep @15 :Text;
   slurmArrayTask @16 :Text;
   slurmRestarts @17 :UInt32;
+  post @18 :UInt64;
 }
 
 struct PlanNotice {

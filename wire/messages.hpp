@@ -14,6 +14,7 @@ namespace waitline {
 struct Ping {
   NodeTime sent{};
   std::string node;
+  std::uint64_t post = 0;
 };
 
 struct Pong {

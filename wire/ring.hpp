@@ -15,12 +15,12 @@
 namespace waitline::ring {
 
 inline constexpr std::uint64_t kMagic = 0x474e49524c54574dULL;
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 inline constexpr std::uint32_t kDefaultRecords = 1U << 17U;
 inline constexpr std::uint32_t kMinRecords = 1U << 6U;
 inline constexpr std::uint32_t kMaxRecords = 1U << 24U;
-inline constexpr std::uint32_t kMaxCalls = 256;
+inline constexpr std::uint32_t kMaxCalls = 512;
 inline constexpr std::uint32_t kMaxPaths = 8192;
 inline constexpr std::uint32_t kMaxDepth = 31;
 inline constexpr std::uint32_t kMaxModules = 1024;
@@ -85,6 +85,12 @@ inline constexpr std::uint32_t kRegionPath = kMaxCalls - 1;
 /// A name in `modules` that begins with this is a Python function's, the same again, and its file's. Its address is a
 /// line.
 inline constexpr char kPythonMark = '\n';
+
+/// Tells a loaded file from another that has, or has had, its name.
+struct ModuleMark {
+  std::uint64_t build;    // a hash of its build id, or 0
+  std::uint64_t address;  // of some of its code, in the process
+};
 
 struct Path {
   std::uint32_t call;
@@ -156,11 +162,16 @@ struct Header {
   std::atomic<std::uint32_t> thread_count;
   std::atomic<std::uint32_t> module_count;
   std::atomic<std::uint32_t> path_count;
+  std::atomic<std::uint32_t> unloads;  // of libraries
+  std::atomic<Ticks> last_unload;
+  std::atomic<std::uint64_t> calls_on_unknown_communicators;
+  std::atomic<std::uint64_t> ticks_with_other_jobs;
 
   Memo memo;
   std::array<Text<48>, kMaxCalls> call_names;
   std::array<ThreadSlot, kMaxThreads> threads;  // 0 is the thread that initialised MPI
   std::array<Text<1024>, kMaxModules> modules;  // the names of files and regions
+  std::array<ModuleMark, kMaxModules> module_marks;
   std::array<Path, kMaxPaths> paths;
 };
 

@@ -50,23 +50,25 @@ inline Header* create(std::uint32_t records, FileDescriptor& file) {
 /// Such a message is an HTTP method and a path. The answer is an HTTP status as text, and the body as a file.
 inline bool is_query(std::string_view message) { return message.starts_with("GET /") || message.starts_with("POST /"); }
 
-/// Any user can take a socket's name, so only our own collectors and the system's are trusted.
-inline bool is_trusted(const FileDescriptor& connection) {
-  constexpr uid_t kFirstHumanUser = 1000;
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
-  // In a user namespace, as in a rootless container, every other user is the same "nobody".
-  constexpr uid_t kUnmapped = 65534;
-  return peer.uid == geteuid() || peer.uid < kFirstHumanUser || peer.uid == kUnmapped;
-}
-
-inline FileDescriptor connect_to(std::string_view socket_name) {
+/// Of whoever listens on the socket, which may be any user.
+inline FileDescriptor connect_to_anyone(std::string_view socket_name, uid_t& user) {
   FileDescriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const SocketAddress address(socket_name);
-  return connection && connect(connection.get(), address.get(), address.length) == 0 && is_trusted(connection)
-             ? std::move(connection)
-             : FileDescriptor();
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (connect(connection.get(), address.get(), address.length) != 0 ||
+      getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    return {};
+  user = peer.uid;
+  return connection;
+}
+
+/// Only our own collectors and the system's are trusted.
+inline FileDescriptor connect_to(std::string_view socket_name) {
+  constexpr uid_t kFirstHumanUser = 1000;
+  uid_t user = 0;
+  FileDescriptor connection = connect_to_anyone(socket_name, user);
+  return user == geteuid() || user < kFirstHumanUser ? std::move(connection) : FileDescriptor();
 }
 
 /// Never blocks and raises no signal.
@@ -107,6 +109,17 @@ inline ssize_t receive_with_file(const FileDescriptor& connection, std::span<cha
 /// A collector that is stopped finds the message when it continues.
 inline bool hand_over(std::string_view socket_name, std::string_view text, int ring_file = -1) {
   return send_with_file(connect_to(socket_name), text, ring_file);
+}
+
+inline constexpr std::string_view kInvitation = "fetch my ring";
+
+/// In a user namespace, as in a rootless container, the system's collector is the same "nobody" as every other user.
+/// So it gets no ring. It is asked to fetch that through /proc, where the kernel checks its right to.
+inline bool invite(std::string_view socket_name) {
+  constexpr uid_t kUnmapped = 65534;
+  uid_t user = 0;
+  const FileDescriptor connection = connect_to_anyone(socket_name, user);
+  return user == kUnmapped && send_with_file(connection, kInvitation, -1);
 }
 
 }  // namespace waitline::ring

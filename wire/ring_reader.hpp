@@ -89,6 +89,9 @@ class Reader {
   [[nodiscard]] std::optional<Path> path(PathIndex index) const;
   [[nodiscard]] std::string call_name(std::uint32_t call) const;
   [[nodiscard]] std::string module_name(Frame frame) const;
+  [[nodiscard]] ModuleMark module_mark(Frame frame) const {
+    return header_->module_marks.at((frame >> kFrameModuleShift) % kMaxModules);
+  }
 
  private:
   struct Unmap {

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <cstring>
 #include <zmq_addon.hpp>
 
 #include "core/limits.hpp"
@@ -15,6 +16,8 @@ namespace waitline {
 namespace {
 
 constexpr int kQueuedFrames = 256;
+constexpr Duration kBetweenLooks = 100ms;
+constexpr Duration kLongestBlocked = 15s;
 /// ZeroMQ cuts a connection without a word at its own size limit. This leaves room to count most oversized frames.
 constexpr auto kHardFrameLimit = static_cast<std::int64_t>(4 * kMaxFrameBytes);
 
@@ -46,6 +49,33 @@ std::optional<Message> receive_frame(zmq::socket_t& socket, std::uint64_t* bytes
 bool poll(std::vector<zmq::pollitem_t>& items, Duration at_most) {
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::max(at_most, 0ns));
   return unless_interrupted([&] { return zmq::poll(items, timeout); });
+}
+
+std::unique_ptr<zmq::socket_t> monitor(zmq::context_t& context, zmq::socket_t& socket, int events) {
+  const std::string endpoint = "inproc://monitor-" + std::to_string(random_id());
+  if (zmq_socket_monitor(socket.handle(), endpoint.c_str(), events) != 0) throw zmq::error_t();
+  auto listener = std::make_unique<zmq::socket_t>(context, zmq::socket_type::pair);
+  // ZeroMQ's thread would block at a limit. The events are taken several times a second.
+  listener->set(zmq::sockopt::rcvhwm, 0);
+  listener->set(zmq::sockopt::linger, 0);
+  listener->connect(endpoint);
+  return listener;
+}
+
+/// What ZeroMQ says of the next event, such as its cause.
+std::optional<std::uint32_t> take_event(zmq::socket_t& events) {
+  zmq::message_t part;
+  if (!receive_part(events, part)) return std::nullopt;
+  std::uint32_t value = 0;
+  std::memcpy(&value, part.data<char>() + sizeof(std::uint16_t), sizeof value);
+  receive_part(events, part);
+  return value;
+}
+
+void close_monitored(std::unique_ptr<zmq::socket_t>& socket) {
+  // Or ZeroMQ's thread could wait for ever to send a last event.
+  if (socket) zmq_socket_monitor(socket->handle(), nullptr, 0);
+  socket.reset();
 }
 
 bool is_allowed(const zmq::message_t& client, const LinkKeys& keys) {
@@ -90,14 +120,22 @@ void keep_door(zmq::socket_t door, const LinkKeys& keys, std::atomic<std::uint64
 }  // namespace
 
 Network::Network(std::optional<LinkKeys> keys)
-    : context_(std::make_unique<zmq::context_t>(1, 2 * kMaxAggregators)), keys_(std::move(keys)) {}
+    : context_(std::make_unique<zmq::context_t>(1, 4 * kMaxAggregators)), keys_(std::move(keys)) {}
 
 Network::~Network() {
   context_->shutdown();
   if (doorkeeper_.joinable()) doorkeeper_.join();
 }
 
+void Network::require_protection(const std::string& endpoint) const {
+  if (keys_ || endpoint.starts_with("inproc://") || Address::parse(endpoint, 0).is_loopback()) return;
+  throw std::invalid_argument(endpoint +
+                              " is not a loopback address, so the link must be encrypted: make a key "
+                              "with 'waitline keygen FILE', and give both ends --key FILE");
+}
+
 void Network::prepare(zmq::socket_t& socket, const std::string& endpoint, bool listens) {
+  require_protection(endpoint);
   if (keys_) {
     if (listens && !doorkeeper_.joinable()) {
       zmq::socket_t door(*context_, zmq::socket_type::rep);
@@ -108,11 +146,8 @@ void Network::prepare(zmq::socket_t& socket, const std::string& endpoint, bool l
     if (!listens) socket.set(zmq::sockopt::curve_serverkey, keys_->aggregator.value_or(keys_->own.public_key()));
     if (!listens) socket.set(zmq::sockopt::curve_publickey, keys_->own.public_key());
     socket.set(zmq::sockopt::curve_secretkey, keys_->own.secret());
-  } else if (!endpoint.starts_with("inproc://") && !Address::parse(endpoint, 0).is_loopback()) {
-    throw std::invalid_argument(endpoint +
-                                " is not a loopback address, so the link must be encrypted: make a key "
-                                "with 'waitline keygen FILE', and give both ends --key FILE");
   }
+
   socket.set(zmq::sockopt::linger, 0);
   socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
   socket.set(zmq::sockopt::sndhwm, kQueuedFrames);
@@ -120,41 +155,77 @@ void Network::prepare(zmq::socket_t& socket, const std::string& endpoint, bool l
   socket.set(zmq::sockopt::maxmsgsize, kHardFrameLimit);
 }
 
-Connection::Connection(Network& network, const std::string& endpoint)
-    : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::dealer)) {
-  network.prepare(*socket_, endpoint, false);
+Connection::Connection(Network& network, const std::string& endpoint) : network_(network), endpoint_(endpoint) {
+  network.require_protection(endpoint);
+  if (!endpoint.starts_with("inproc://")) knocker_.emplace(Address::parse(endpoint, 0));
+  if (!knocker_ || knocker_->may_connect()) dial(node_now());
+}
+
+void Connection::tend() {
+  const NodeTime now = node_now();
+  if (!knocker_) return;
+  if (!socket_) {
+    if (now >= next_look_ && knocker_->may_connect()) dial(now);
+    return;
+  }
+  if (now < next_look_) return;
+  next_look_ = now + kBetweenLooks;
+  if (writable()) last_writable_ = now;
+  if (!take_event(*endings_) && now < last_writable_ + kLongestBlocked) return;
+  close_monitored(socket_);
+  endings_.reset();
+  knocker_->forget_answers();
+}
+
+void Connection::dial(NodeTime now) {
+  last_writable_ = now;
+  socket_ = std::make_unique<zmq::socket_t>(network_.context(), zmq::socket_type::dealer);
+  network_.prepare(*socket_, endpoint_, false);
+  if (knocker_) endings_ = monitor(network_.context(), *socket_, ZMQ_EVENT_CLOSED | ZMQ_EVENT_DISCONNECTED);
+
   // Queue nothing for a peer that is not there: the outbox resends, and a stale ping is useless.
   socket_->set(zmq::sockopt::immediate, true);
   // After a cut, TCP's own retries back off for minutes. Heartbeats replace such a connection by a new one.
   socket_->set(zmq::sockopt::heartbeat_ivl, 2000);
   socket_->set(zmq::sockopt::heartbeat_timeout, 10000);
   socket_->set(zmq::sockopt::connect_timeout, 2000);
-  socket_->set(zmq::sockopt::reconnect_ivl_max, 500);
+  // By itself, it would dial whoever has the port by then.
+  socket_->set(zmq::sockopt::reconnect_ivl, -1);
   socket_->set(zmq::sockopt::handshake_ivl, 5000);
-  socket_->connect(endpoint);
+  socket_->connect(endpoint_);
 }
 
-Connection::~Connection() = default;
+Connection::~Connection() { close_monitored(socket_); }
 
 bool Connection::writable() const {
-  return unless_interrupted([&] { return socket_->get(zmq::sockopt::events) & ZMQ_POLLOUT; });
+  return socket_ && unless_interrupted([&] { return socket_->get(zmq::sockopt::events) & ZMQ_POLLOUT; });
 }
 
 bool Connection::send(const std::string& frame) {
-  return unless_interrupted([&] { return socket_->send(zmq::buffer(frame), zmq::send_flags::dontwait); });
+  return socket_ && unless_interrupted([&] { return socket_->send(zmq::buffer(frame), zmq::send_flags::dontwait); });
 }
 
-std::optional<Message> Connection::receive() { return receive_frame(*socket_); }
+std::optional<Message> Connection::receive() {
+  std::optional<Message> message = socket_ ? receive_frame(*socket_) : std::nullopt;
+  if (!message) tend();
+  return message;
+}
 
 bool Connection::wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most) {
   std::vector<zmq::pollitem_t> items;
-  for (Connection* connection : connections) items.push_back({connection->socket_->handle(), 0, ZMQ_POLLIN, 0});
+  for (const Connection* connection : connections) {
+    if (connection->socket_) {
+      items.push_back({connection->socket_->handle(), 0, ZMQ_POLLIN, 0});
+    } else if (connection->knocker_ && node_now() >= connection->next_look_) {
+      items.push_back({nullptr, connection->knocker_->file(), ZMQ_POLLIN, 0});
+    }
+  }
   for (const int file : files) items.push_back({nullptr, file, ZMQ_POLLIN, 0});
   return poll(items, at_most);
 }
 
 Gateway::Gateway(Network& network, const std::string& endpoint)
-    : socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::router)) {
+    : network_(network), socket_(std::make_unique<zmq::socket_t>(network.context(), zmq::socket_type::router)) {
   network.prepare(*socket_, endpoint, true);
   socket_->set(zmq::sockopt::backlog, 4096);
   const auto bind = [&](const std::string& to) {
@@ -165,22 +236,51 @@ Gateway::Gateway(Network& network, const std::string& endpoint)
     }
   };
   if (endpoint.starts_with("inproc://")) {
-    bind(endpoint);
-  } else {
-    listen_on(Address::parse(endpoint, 0), [&](const Address& address) { bind(address.endpoint()); });
+    bind(endpoint_ = endpoint);
+    return;
+  }
+  listen_on(Address::parse(endpoint, 0), [&](Address address) {
+    // Where the kernel chooses the port, it is known only afterwards.
+    if (address.port != 0) doorbell_.emplace(address);
+    bind(address.endpoint());
+    endpoint_ = socket_->get(zmq::sockopt::last_endpoint);
+    if (address.port == 0) doorbell_.emplace(Address{address.ip, Address::parse(endpoint_, 0).port});
+  });
+  bind(kInProcess);
+  failed_handshakes_ = monitor(network.context(), *socket_, ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL);
+}
+
+Gateway::~Gateway() { close_monitored(socket_); }
+
+void Gateway::tend() {
+  const NodeTime now = node_now();
+  next_look_ = now + kBetweenLooks;
+  if (!doorbell_) return;
+  doorbell_->answer();
+  // These never get as far as showing their own key.
+  while (const std::optional<std::uint32_t> cause = take_event(*failed_handshakes_)) {
+    const bool is_wrong_key = cause == ZMQ_PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC;
+    if (!is_wrong_key && cause != ZMQ_PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH) continue;
+    network_.count_refusal();
+    if (now < next_complaint_) continue;
+    next_complaint_ = now + 10s;
+    spdlog::warn(
+        is_wrong_key
+            ? "refused a collector that expects another key of the aggregators; check its 'key' and 'aggregator-key'"
+            : "refused a collector, since only one end of the link has a key");
   }
 }
 
-Gateway::~Gateway() = default;
-
-std::string Gateway::endpoint() const { return socket_->get(zmq::sockopt::last_endpoint); }
-
 std::optional<Gateway::Delivery> Gateway::receive(Duration at_most) {
+  if (node_now() >= next_look_) tend();
+
   zmq::message_t peer;
   if (!receive_part(*socket_, peer)) {
     if (at_most <= 0ns) return std::nullopt;
     std::vector<zmq::pollitem_t> items{{socket_->handle(), 0, ZMQ_POLLIN, 0}};
+    if (doorbell_) items.push_back({nullptr, doorbell_->file(), ZMQ_POLLIN, 0});
     poll(items, at_most);
+    if (doorbell_ && items.back().revents != 0) tend();
     if (!receive_part(*socket_, peer)) return std::nullopt;
   }
   return Delivery{peer.to_string(),

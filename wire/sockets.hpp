@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "wire/doorbell.hpp"
 #include "wire/link_key.hpp"
 #include "wire/messages.hpp"
 
@@ -27,7 +28,12 @@ class Network {
   zmq::context_t& context() { return *context_; }
   /// Connections that were turned away since the last call.
   std::uint64_t take_refusals() { return refusals_.exchange(0); }
-  /// Sets what every link needs. Throws std::invalid_argument for an endpoint that would be open to others.
+  void count_refusal() { ++refusals_; }
+
+  /// Throws std::invalid_argument for an endpoint that would be open to others.
+  void require_protection(const std::string& endpoint) const;
+
+  /// Sets what every link needs.
   void prepare(zmq::socket_t& socket, const std::string& endpoint, bool listens);
 
  private:
@@ -37,7 +43,7 @@ class Network {
   std::thread doorkeeper_;
 };
 
-/// A collector's connection to one aggregator. It reconnects by itself.
+/// A collector's connection to one aggregator. It reconnects whenever receive() finds it down.
 class Connection {
  public:
   Connection(Network& network, const std::string& endpoint);
@@ -52,7 +58,16 @@ class Connection {
   static bool wait(std::span<Connection* const> connections, std::span<const int> files, Duration at_most);
 
  private:
+  void dial(NodeTime now);
+  void tend();
+
+  Network& network_;
+  std::string endpoint_;
+  std::optional<Knocker> knocker_;  // over TCP
   std::unique_ptr<zmq::socket_t> socket_;
+  std::unique_ptr<zmq::socket_t> endings_;
+  NodeTime next_look_{};
+  NodeTime last_writable_{};
 };
 
 /// An aggregator's socket, to which any number of collectors connect.
@@ -68,14 +83,25 @@ class Gateway {
   ~Gateway();
 
   /// With the port that was chosen in place of 0.
-  [[nodiscard]] std::string endpoint() const;
+  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
+
+  /// A collector in this process can always connect here.
+  static constexpr const char* kInProcess = "inproc://aggregator";
   std::optional<Delivery> receive(Duration at_most);
   [[nodiscard]] std::uint64_t received_bytes() const { return received_bytes_; }
   /// A peer that is gone or does not read misses the frame, and asks again.
   void send(const std::string& peer, const std::string& frame);
 
  private:
+  void tend();
+
+  Network& network_;
   std::unique_ptr<zmq::socket_t> socket_;
+  std::unique_ptr<zmq::socket_t> failed_handshakes_;
+  std::optional<Doorbell> doorbell_;
+  std::string endpoint_;
+  NodeTime next_look_{};
+  NodeTime next_complaint_{};
   std::uint64_t received_bytes_ = 0;
 };
 

@@ -14,11 +14,10 @@ constexpr std::size_t kPortsToTry = 32;
 
 }  // namespace
 
-std::uint32_t last_automatic_port() {
-  std::ifstream range("/proc/sys/net/ipv4/ip_local_port_range");
-  std::uint32_t first = 0;
-  std::uint32_t last = 0;
-  return range >> first >> last ? last : kLastSlurmPort;
+PortRange PortRange::automatic() {
+  std::ifstream file("/proc/sys/net/ipv4/ip_local_port_range");
+  PortRange range;
+  return file >> range.first >> range.last ? range : PortRange{32768, kLastSlurmPort};
 }
 
 std::vector<std::uint16_t> spare_ports(std::uint32_t last_automatic) {

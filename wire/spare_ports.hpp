@@ -1,7 +1,5 @@
-// Free ports for listeners whose clients keep dialling after they are gone.
-//
-// The kernel would hand a port of its own choice to the next launcher that starts. A collector's greeting there ends
-// an MPICH job, and can hang an Open MPI one.
+// Ports that the kernel gives to no launcher, for listeners whose clients keep dialling after they are gone.
+
 #pragma once
 
 #include <stdexcept>
@@ -11,8 +9,15 @@
 
 namespace waitline {
 
-/// The top of the range from which this system chooses ports.
-std::uint32_t last_automatic_port();
+struct PortRange {
+  /// That from which this system chooses ports.
+  static PortRange automatic();
+  [[nodiscard]] bool contains(std::uint32_t port) const { return port >= first && port <= last; }
+
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+};
+
 /// A few ports above it, in random order. There are none if it reaches the end.
 std::vector<std::uint16_t> spare_ports(std::uint32_t last_automatic);
 
@@ -21,7 +26,7 @@ std::vector<std::uint16_t> spare_ports(std::uint32_t last_automatic);
 template <class Listen>
 void listen_on(const Address& address, Listen listen) {
   if (address.port == 0) {
-    for (const std::uint16_t port : spare_ports(last_automatic_port())) {
+    for (const std::uint16_t port : spare_ports(PortRange::automatic().last)) {
       try {
         return listen(Address{address.ip, port});
       } catch (const std::runtime_error&) {

@@ -16,12 +16,12 @@ constexpr Duration kHeartbeat = 1s;
 constexpr Duration kRetry = 100ms;
 constexpr Duration kGoodClock = 250us;
 constexpr Duration kWarnAfter = 5s;
-constexpr Duration kReconnectAfter = 15s;
+constexpr Duration kWasStopped = 3s;
 
 }  // namespace
 
-Feed::Feed(const JobInfo& job, const std::string& node)
-    : announcement_{.job = job, .source = SourceId{random_id()}, .node = node},
+Feed::Feed(const JobInfo& job, const std::string& node, std::uint64_t post)
+    : announcement_{.job = job, .source = SourceId{random_id()}, .node = node, .post = post},
       outbox_(job.key, announcement_.source) {}
 
 void Feed::add_rank(WorldRank rank) {
@@ -37,19 +37,33 @@ void Feed::add_note(const std::string& note) {
   next_announcement_ = {};
 }
 
+void Feed::set_note(Topic topic, const std::string& note) {
+  const std::string earlier = std::exchange(topics_[topic], note);
+  if (earlier.empty()) return add_note(note);
+  std::ranges::replace(announcement_.notes, earlier, note);
+}
+
 void Feed::add(Chunk chunk) {
   sites_.insert(sites_.end(), chunk.sites.begin(), chunk.sites.end());
   outbox_.add(std::move(chunk));
 }
 
-Uplink::Uplink(Network& network, const std::string& endpoint, std::string node)
-    : network_(network), node_(std::move(node)), endpoints_{endpoint}, last_pong_(node_now()) {
+Uplink::Uplink(Network& network, const std::string& endpoint, std::string node, std::uint64_t post)
+    : network_(network),
+      node_(std::move(node)),
+      post_(post),
+      endpoints_{endpoint},
+      last_pong_(node_now()),
+      last_pump_(last_pong_) {
   connections_.push_back(std::make_unique<Connection>(network, endpoint));
 }
 
-Feed& Uplink::open(const JobInfo& job) { return feeds_.try_emplace(job.key, job, node_).first->second; }
+Feed& Uplink::open(const JobInfo& job) { return feeds_.try_emplace(job.key, job, node_, post_).first->second; }
 
 void Uplink::pump() {
+  // While this process was stopped, as by Ctrl-Z, it asked nothing.
+  if (const Duration pause = node_now() - last_pump_; pause > kWasStopped) last_pong_ += pause;
+  last_pump_ = node_now();
   for (std::uint32_t from = 0; from < connections_.size(); ++from) {
     if (!connections_[from]) continue;
     while (auto message = connections_[from]->receive()) take(AggregatorRank{from}, *message);
@@ -57,7 +71,7 @@ void Uplink::pump() {
   const NodeTime now = node_now();
   // The ping goes first, so that it queues behind nothing.
   if (now >= next_ping_) {
-    const bool sent = connections_.front()->send(encode(Ping{now, node_}));
+    const bool sent = connections_.front()->send(encode(Ping{now, node_, post_}));
     const bool settled = clock_.ready() && (feeds_.empty() || clock_.uncertainty(now) < kGoodClock);
     next_ping_ = now + ((sent && settled) || (warned_of_silence_ && feeds_.empty()) ? kHeartbeat : kRetry);
   }
@@ -81,12 +95,6 @@ bool Uplink::wait(std::span<const int> files, Duration at_most) {
 }
 
 void Uplink::watch_silence(NodeTime now) {
-  // ZeroMQ gives up for good on a peer that has broken the protocol, such as another program on that port.
-  if (now - std::max(last_pong_, last_reconnect_) > kReconnectAfter) {
-    last_reconnect_ = now;
-    for (auto& link : connections_) link.reset();
-    connections_.front() = std::make_unique<Connection>(network_, endpoints_.front());
-  }
   const bool silent = now - last_pong_ > kWarnAfter;
   if (std::exchange(warned_of_silence_, silent) == silent) return;
   if (silent) {
@@ -112,6 +120,7 @@ void Uplink::announce(Feed& feed, NodeTime now) {
 Connection* Uplink::connection(AggregatorRank aggregator) {
   const std::uint32_t index = raw(aggregator);
   if (index >= connections_.size() || endpoints_[index].empty()) return nullptr;
+  if (!connections_[index] && node_now() < next_lookup_) return nullptr;
   try {
     if (!connections_[index]) {
       Address address = Address::parse(endpoints_[index], 0);
@@ -120,7 +129,7 @@ Connection* Uplink::connection(AggregatorRank aggregator) {
     }
   } catch (const std::exception& error) {
     spdlog::error("cannot reach aggregator {}: {}", index, error.what());
-    endpoints_[index].clear();
+    next_lookup_ = node_now() + kWarnAfter;
   }
   return connections_[index].get();
 }

@@ -11,13 +11,17 @@
 
 namespace waitline {
 
+/// What a note is about, where its figures change.
+enum class Topic : std::uint8_t { kUnknownCommunicators, kOtherJobs, kUnreadableFiles };
+
 /// One job's way to the aggregators.
 class Feed {
  public:
-  Feed(const JobInfo& job, const std::string& node);
+  Feed(const JobInfo& job, const std::string& node, std::uint64_t post);
 
   void add_rank(WorldRank rank);
   void add_note(const std::string& note);
+  void set_note(Topic topic, const std::string& note);
   void add(Chunk chunk);
   void set_sampling_problem(const std::string& problem) { announcement_.sampling_problem = problem; }
   /// Says whether every rank has ended and all its events were added.
@@ -34,6 +38,7 @@ class Feed {
   Announcement announcement_;
   Outbox outbox_;
   std::vector<Site> sites_;  // all so far, for aggregators that have restarted
+  std::map<Topic, std::string> topics_;
   NodeTime next_announcement_{};
   bool complete_ = false;
   bool dismissed_ = false;
@@ -41,7 +46,7 @@ class Feed {
 
 class Uplink {
  public:
-  Uplink(Network& network, const std::string& endpoint, std::string node);
+  Uplink(Network& network, const std::string& endpoint, std::string node, std::uint64_t post = 0);
 
   /// The feed lives until close().
   Feed& open(const JobInfo& job);
@@ -70,6 +75,7 @@ class Uplink {
 
   Network& network_;
   std::string node_;
+  std::uint64_t post_;
   std::vector<std::string> endpoints_;
   std::vector<std::unique_ptr<Connection>> connections_;  // by aggregator, made on first use
   std::map<JobKey, Feed> feeds_;
@@ -78,7 +84,8 @@ class Uplink {
   std::uint64_t instance_ = 0;  // changes when the aggregators restart, and with them their clock
   NodeTime next_ping_{};
   NodeTime last_pong_;
-  NodeTime last_reconnect_{};
+  NodeTime last_pump_;
+  NodeTime next_lookup_{};
   bool warned_of_silence_ = false;
   std::string last_complaint_;
 };

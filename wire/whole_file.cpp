@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "core/text.hpp"
+#include "wire/system.hpp"
 
 namespace waitline {
 
@@ -57,11 +58,13 @@ void create_file(const std::filesystem::path& file, std::string_view bytes, mode
   if (!output || !write_all(output, bytes)) fail_on_file("write", file, errno);
 }
 
-void replace_file(const std::filesystem::path& file, std::string_view bytes, Flush flush) {
-  const std::string draft = file.string() + ".part-" + std::to_string(getpid());
-  FileDescriptor output(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666));
+void replace_file(const std::filesystem::path& file, std::string_view bytes, Flush flush, mode_t mode) {
+  const std::string draft = file.string() + ".part-" + std::to_string(random_id() % 1'000'000'000);
+  FileDescriptor output(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!output) fail_on_file("write", file, errno);
+  if (struct stat old{}; stat(file.c_str(), &old) == 0) fchmod(output.get(), old.st_mode & mode);
   // A network file system may report a full disk only on closing.
-  if (!output || !write_all(output, bytes) || (flush == Flush::kToDisk && fdatasync(output.get()) != 0) ||
+  if (!write_all(output, bytes) || (flush == Flush::kToDisk && fdatasync(output.get()) != 0) ||
       close(output.release()) != 0 || std::rename(draft.c_str(), file.c_str()) != 0) {
     const int error = errno;
     unlink(draft.c_str());

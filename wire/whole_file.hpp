@@ -17,6 +17,10 @@ std::string read_file(const std::filesystem::path& file);
 /// Refuses a file that anyone may read.
 std::string read_secret(const std::filesystem::path& file);
 
+/// What a service keeps of users' jobs is for itself and its group.
+inline constexpr mode_t kServiceFolderMode = 0750;
+inline constexpr mode_t kServiceFileMode = 0640;
+
 /// With those above it. It must be writable.
 void make_folder(const std::filesystem::path& folder, mode_t mode);
 
@@ -27,6 +31,6 @@ void create_file(const std::filesystem::path& file, std::string_view bytes, mode
 
 enum class Flush : bool { kLater, kToDisk };
 /// In one step, so that neither a reader nor a crash ever finds a part of it.
-void replace_file(const std::filesystem::path& file, std::string_view bytes, Flush flush);
+void replace_file(const std::filesystem::path& file, std::string_view bytes, Flush flush, mode_t mode = 0666);
 
 }  // namespace waitline

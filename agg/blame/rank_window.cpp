@@ -155,6 +155,11 @@ void RankWindow::chart(JobTime horizon, std::uint32_t group, History& history) c
   }
 }
 
+PathEnd RankWindow::known_end(JobTime horizon) const {
+  if (timeline->steps.empty() || timeline->start_of(0) > horizon) return {};
+  return {rank, std::min({timeline->steps.back().exit, horizon, timeline->finalized})};
+}
+
 PathEnd RankWindow::path_end(JobTime horizon) const {
   const std::size_t entered = timeline->entered_by(horizon, 0);
   if (entered == 0) return {};

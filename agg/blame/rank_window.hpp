@@ -30,6 +30,8 @@ struct RankWindow {
   void find_spans(const FlatMap<bool>& memberships);
   void chart(JobTime horizon, std::uint32_t group, History& history) const;
   [[nodiscard]] PathEnd path_end(JobTime horizon) const;
+  /// As far towards the horizon as its steps are known.
+  [[nodiscard]] PathEnd known_end(JobTime horizon) const;
   [[nodiscard]] SyncCall sync_call(const Span& span) const;
   /// Frees its lists, before the home needs the memory.
   void release() { *this = RankWindow(rank, timeline); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <queue>
 
 namespace waitline {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::uint32_t kWaitsCompared = 16;
 Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy) : legacy_(legacy), first_place_(legacy.roots.size() + 1) {
   for (WindowMail& mail : mails) {
     path_end_.offer(mail.path_end);
+    all_ends_.insert(all_ends_.end(), mail.all_ends.begin(), mail.all_ends.end());
     if (delays_.empty()) {
       delays_ = std::move(mail.delays);
       times_ = std::move(mail.times);
@@ -188,6 +190,49 @@ void Sweep::walk_critical_path(const std::function<void(const Leg&)>& take) {
     rank = wait.culprit;
     time = wait.culprit_entered;
   }
+}
+
+std::vector<Branch> Sweep::grow(PathForest& forest, bool is_last, const std::function<void(const Leg&)>& take) {
+  // Walkers go back in time together. One arrives on a rank, and leaves it at its next wait.
+  using Move = std::tuple<JobTime, bool, WorldRank, Branch>;
+  std::priority_queue<Move> moves;
+  const std::size_t ranks = legacy_.roots.size();
+  forest.tips.resize(ranks);
+  std::vector<PathForest::Tip> new_tips(ranks);
+  std::vector<PathForest::Tip> walkers(ranks);
+  for (const PathEnd& end : is_last ? std::vector{path_end_} : all_ends_) {
+    if (end.rank == kNoRank) continue;
+    new_tips[raw(end.rank)] = {forest.add_branch(), end.time};
+    moves.emplace(end.time, true, end.rank, new_tips[raw(end.rank)].branch);
+  }
+  for (std::vector<std::uint32_t> ends(first_place_.begin() + 1, first_place_.end()); !moves.empty();) {
+    const auto [time, arrives, rank, branch] = moves.top();
+    moves.pop();
+    PathForest::Tip& walker = walkers[raw(rank)];
+    std::uint32_t& end = ends[raw(rank)];
+    if (!arrives) {
+      const Wait& wait = at(--end).wait;
+      take({rank, time, walker.time, walker.branch});
+      moves.emplace(wait.culprit_entered, true, wait.culprit, std::exchange(walker, {}).branch);
+    } else if (walker.branch != kNoBranch) {
+      const Branch joined = forest.add_branch();
+      forest.earlier[branch] = forest.earlier[walker.branch] = joined;
+      take({rank, time, walker.time, walker.branch});
+      walker = {joined, time};
+    } else {
+      walker = {branch, time};
+      while (end > first_place_[raw(rank)] && at(end - 1).wait.end() > time) --end;
+      if (end > first_place_[raw(rank)]) moves.emplace(at(end - 1).wait.end(), false, rank, kNoBranch);
+    }
+  }
+  for (std::uint32_t rank = 0; rank < ranks; ++rank) {
+    if (walkers[rank].branch == kNoBranch) continue;
+    take({WorldRank{rank}, forest.tips[rank].time, walkers[rank].time, walkers[rank].branch});
+    forest.earlier[walkers[rank].branch] = forest.tips[rank].branch;
+  }
+  if (is_last) return forest.choose(path_end_.rank == kNoRank ? kNoBranch : new_tips[raw(path_end_.rank)].branch);
+  forest.tips = std::move(new_tips);
+  return forest.prune();
 }
 
 }  // namespace waitline

@@ -17,6 +17,9 @@ class Sweep {
   /// Gives the legs, the last one first.
   void walk_critical_path(const std::function<void(const Leg&)>& take);
 
+  /// The same in a replay, for all paths that may yet be the critical one. Returns the fates of the forest's branches.
+  std::vector<Branch> grow(PathForest& forest, bool is_last, const std::function<void(const Leg&)>& take);
+
  private:
   /// The two largest first causes of a wait.
   using Roots = std::array<Root, 2>;
@@ -34,6 +37,7 @@ class Sweep {
   PlainVector<Delay> delays_;
   PlainVector<PathTime> times_;
   PathEnd path_end_;
+  std::vector<PathEnd> all_ends_;
   std::vector<std::uint32_t> first_place_;  // by rank, and one more: each rank's waits have consecutive places
   std::vector<std::uint32_t> by_place_;
   FlatMap<Cost> costs_;

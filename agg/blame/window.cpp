@@ -23,8 +23,8 @@ double stayed_longer(const SyncCall& own, const SyncCall& other) {
 
 }  // namespace
 
-Window::Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Legacy& legacy)
-    : order_(order), plan_(plan), own_(own), ledger_(ledger), legacy_(legacy), places_(plan.owners.size()) {
+Window::Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Heritage& heritage)
+    : order_(order), plan_(plan), own_(own), ledger_(ledger), heritage_(heritage), places_(plan.owners.size()) {
   ledger_.history = History(RankGroups(static_cast<std::uint32_t>(places_.size())).count(), order.history_level);
 }
 
@@ -162,6 +162,7 @@ void Window::send_delays(Mails in, WindowMail& home) {
   PlainVector<PathTime> times;
   for (const RankWindow& culprit : ranks_) {
     home.path_end.offer(culprit.path_end(order_.horizon));
+    if (order_.is_replay) home.all_ends.push_back(culprit.known_end(order_.horizon));
     for (std::size_t index = 0; index < culprit.notices.size(); ++index) {
       const Notice& notice = culprit.notices[index];
       const auto answer = [&](Delay delay, const PlainVector<PathTime>& all, const SyncCall& sync) {
@@ -183,26 +184,56 @@ void Window::send_delays(Mails in, WindowMail& home) {
 
 void Window::send_legs(Mails in, Mails out) {
   if (own_ != order_.home) return;
-  legacy_.roots.resize(places_.size());
-  Sweep sweep(in, legacy_);
+  heritage_.legacy.roots.resize(places_.size());
+  Sweep sweep(in, heritage_.legacy);
   sweep.book_costs(ledger_);
-  sweep.walk_critical_path([&](const Leg& leg) { out[raw(plan_.owner(leg.rank))].legs.push_back(leg); });
-  out[raw(order_.next_home)].legacy = std::exchange(legacy_, {});
+  const auto send = [&](const Leg& leg) { out[raw(plan_.owner(leg.rank))].legs.push_back(leg); };
+  if (order_.is_replay) {
+    const std::vector<Branch> fates = sweep.grow(heritage_.forest, order_.horizon == JobTime::max(), send);
+    for (WindowMail& mail : out) mail.fates = fates;
+  } else {
+    sweep.walk_critical_path(send);
+  }
+  out[raw(order_.next_home)].legacy = std::exchange(heritage_.legacy, {});
+  out[raw(order_.next_home)].forest = std::exchange(heritage_.forest, {});
 }
 
 void Window::book_legs(Mails in) {
   WindowMail& mail = in[raw(order_.home)];
-  if (mail.legacy) legacy_ = std::move(*mail.legacy);
+  if (mail.legacy) heritage_ = {std::move(*mail.legacy), std::move(mail.forest), std::move(heritage_.held)};
+  const auto fate_of = [&](Branch branch) { return branch == kChosenBranch ? branch : mail.fates[branch]; };
+  const auto hold = [&](Branch fate, WorldRank rank, SiteId site, double time) {
+    if (fate != kNoBranch) heritage_.held[{fate, rank, site}] += time;
+  };
+  for (const auto& [key, time] : std::exchange(heritage_.held, {})) {
+    const auto [branch, rank, site] = key;
+    hold(fate_of(branch), rank, site, time);
+  }
   std::vector<PlainVector<Leg>> legs(ranks_.size() + 1);
   for (std::size_t index = mail.legs.size(); index-- > 0;)
     legs[places_[raw(mail.legs[index].rank)]].push_back(mail.legs[index]);
   for (const RankWindow& rank : ranks_) {
-    for (const Leg& leg : legs[places_[raw(rank.rank)]]) profile_.add_between(*rank.timeline, leg.from, leg.to);
-    profile_.drain([&](Timeline::PathNumber path, double time) {
-      ledger_.book(Metric::kCriticalPath, rank.rank, rank.timeline->site(path), Duration{std::llround(time)});
-    });
+    std::pair<Branch, int> gathered{kNoBranch, 1};  // what the profile holds: its branch and sign
+    const auto gather_for = [&](std::pair<Branch, int> next) {
+      if (next == gathered) return;
+      profile_.drain([&](Timeline::PathNumber path, double time) {
+        hold(gathered.first, rank.rank, rank.timeline->site(path), gathered.second * time);
+      });
+      gathered = next;
+    };
+    for (const Leg& leg : legs[places_[raw(rank.rank)]]) {
+      if (fate_of(leg.branch) == kNoBranch) continue;
+      gather_for({fate_of(leg.branch), leg.from <= leg.to ? 1 : -1});
+      profile_.add_between(*rank.timeline, std::min(leg.from, leg.to), std::max(leg.from, leg.to));
+    }
+    gather_for({kNoBranch, 1});
     rank.timeline->trim(order_.horizon, steps_kept(places_.size()), rank.rank, ledger_);
   }
+  std::erase_if(heritage_.held, [&](const auto& entry) {
+    const auto [branch, rank, site] = entry.first;
+    if (branch == kChosenBranch) ledger_.book(Metric::kCriticalPath, rank, site, Duration{std::llround(entry.second)});
+    return branch == kChosenBranch;
+  });
 }
 
 }  // namespace waitline

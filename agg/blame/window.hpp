@@ -5,7 +5,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
+#include <tuple>
 
 #include "agg/blame/profile.hpp"
 #include "agg/blame/rank_window.hpp"
@@ -13,13 +15,23 @@
 
 namespace waitline {
 
+/// What an aggregator keeps from one window for the next.
+struct Heritage {
+  /// One rank's time in one call path, on a branch that may yet be part of the critical path.
+  using Held = std::map<std::tuple<Branch, WorldRank, SiteId>, double>;
+
+  Legacy legacy;  // these two are on the next home only
+  PathForest forest;
+  Held held;
+};
+
 class Window {
  public:
   /// By aggregator, what it sent in the last round or gets in this one.
   using Mails = std::span<WindowMail>;
   static constexpr int kRounds = 4;
 
-  Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Legacy& legacy);
+  Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Heritage& heritage);
 
   void add_rank(WorldRank rank, Timeline& timeline);
   /// Round 0 takes no mail, and round kRounds sends none.
@@ -40,7 +52,7 @@ class Window {
   const Plan& plan_;
   AggregatorRank own_;
   Ledger& ledger_;
-  Legacy& legacy_;
+  Heritage& heritage_;
   std::vector<RankWindow> ranks_;
   std::vector<std::uint32_t> places_;  // by rank: its place in `ranks_`, plus 1
   Profile profile_;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "agg/blame/path_forest.hpp"
 #include "agg/ledger.hpp"
 
 namespace waitline {
@@ -13,10 +14,11 @@ struct WindowOrder {
   AggregatorRank home{};
   AggregatorRank next_home{};
   std::uint32_t history_level = 0;
+  bool is_replay = false;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(job, horizon, home, next_home, history_level);
+    archive(job, horizon, home, next_home, history_level, is_replay);
   }
 };
 
@@ -83,11 +85,12 @@ struct SyncCall {
 struct Leg {
   WorldRank rank{};
   JobTime from{};
-  JobTime to{};
+  JobTime to{};  // if it is before `from`, that time was booked and is taken back
+  Branch branch = kChosenBranch;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, from, to);
+    archive(rank, from, to, branch);
   }
 };
 
@@ -137,12 +140,15 @@ struct WindowMail {
   PlainVector<PathTime> times;
   PlainVector<SyncCall> sync_calls;  // one for each delay that a waiter sends
   PathEnd path_end;
+  std::vector<PathEnd> all_ends;  // in a replay, before its last window
   PlainVector<Leg> legs;
+  std::vector<Branch> fates;
   std::optional<Legacy> legacy;
+  PathForest forest;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(notices, memberships, delays, times, sync_calls, path_end, legs, legacy);
+    archive(notices, memberships, delays, times, sync_calls, path_end, all_ends, legs, fates, legacy, forest);
   }
 };
 

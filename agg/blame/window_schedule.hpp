@@ -38,7 +38,8 @@ class WindowSchedule {
     ordered_ = now;
     horizon_ = horizon;
     bytes_ = 0;
-    return {plan.job, horizon, std::exchange(home_, next).value_or(first), next, history_level};
+    return {plan.job, horizon,       std::exchange(home_, next).value_or(first),
+            next,     history_level, read_until_.has_value()};
   }
 
   /// The home is left out: after a restart it is the owner of rank 0.

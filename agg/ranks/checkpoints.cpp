@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "agg/ranks/checkpoint_file.hpp"
 #include "core/text.hpp"
@@ -24,12 +25,23 @@ std::uint64_t generation_of(const fs::path& file) { return std::strtoull(file.fi
 
 Checkpoints::Checkpoints(fs::path folder, Team& team, Aggregator& aggregator, Coordinator* coordinator)
     : folder_(std::move(folder)), team_(team), aggregator_(aggregator), coordinator_(coordinator) {
+  take_folder();
+}
+
+/// Again before each checkpoint, since it may have been removed.
+void Checkpoints::take_folder() {
+  make_folder(folder_.parent_path(), kServiceFolderMode);
   make_folder(folder_, 0700);
-  if (coordinator_ == nullptr) return;
+  if (struct stat locked{};
+      coordinator_ == nullptr || (fstat(lock_.get(), &locked) == 0 && locked.st_nlink > 0 &&
+                                  fs::equivalent(folder_, "/proc/self/fd/" + std::to_string(lock_.get()))))
+    return;
   lock_ = FileDescriptor(open(folder_.c_str(), O_RDONLY | O_CLOEXEC));
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    lock_ = FileDescriptor();
     throw std::runtime_error("other aggregators use " + printable(folder_.string()) +
                              "; give each set its own --state");
+  }
 }
 
 fs::path Checkpoints::file_of(std::uint64_t generation, std::uint32_t rank) const {
@@ -106,12 +118,13 @@ bool Checkpoints::is_due() const {
 
 std::string Checkpoints::write_own() {
   try {
+    take_folder();
     const JobRecords none;
     const std::string part = pack_part(coordinator_ != nullptr ? coordinator_->records() : none, aggregator_);
     replace_file(file_of(generation_, raw(team_.seat().rank)), seal_checkpoint(team_.seat().count, part),
                  Flush::kToDisk);
     return "";
-  } catch (const std::system_error& error) {
+  } catch (const std::runtime_error& error) {
     return error.what();
   }
 }
@@ -137,8 +150,9 @@ void Checkpoints::remove_all_but(const std::set<std::uint64_t>& generations) con
     const fs::path& file = entry;
     // Where they share the folder, a later generation may be another's, who is ahead.
     const std::uint64_t generation = generation_of(file);
-    if (generation > 0 && generation <= generation_ && !generations.contains(generation) &&
-        file.extension() != ".damaged")
+    const bool is_ours = file.stem().native().find_first_not_of("0123456789-") == std::string::npos &&
+                         (!file.has_extension() || file.extension().native().starts_with(".part-"));
+    if (is_ours && generation > 0 && generation <= generation_ && !generations.contains(generation))
       fs::remove(file, ignored);
   }
 }

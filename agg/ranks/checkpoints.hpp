@@ -27,6 +27,7 @@ class Checkpoints {
   [[nodiscard]] std::filesystem::path file_of(std::uint64_t generation, std::uint32_t rank) const;
   [[nodiscard]] std::set<std::uint64_t> whole_generations() const;
   bool read_generation(std::uint64_t generation, std::vector<SavedPart>& parts);
+  void take_folder();
   std::string write_own();
   void remove_all_but(const std::set<std::uint64_t>& generations) const;
   void tell_outcome(const std::string& failure);

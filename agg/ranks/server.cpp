@@ -11,6 +11,7 @@ namespace {
 
 constexpr Duration kStep = 100ms;
 constexpr Duration kIdleStep = 250ms;
+constexpr Duration kWasStopped = 2s;
 constexpr Duration kBetweenComplaints = 10s;
 
 }  // namespace
@@ -31,6 +32,9 @@ Server::Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator
 JobTime Server::job_now() const { return JobTime{node_now().time_since_epoch() + clock_offset_}; }
 
 void Server::step() {
+  // While this process was stopped, as by Ctrl-Z, nobody could be heard.
+  if (coordinator_ != nullptr && next_step_ != NodeTime{} && node_now() > next_step_ + kWasStopped)
+    coordinator_->excuse_silence(job_now());
   measure_usage();
   aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
   next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
@@ -60,7 +64,7 @@ void Server::take(const std::string& peer, Message& message) {
     if (const auto acknowledgement = aggregator_.accept(*batch)) gateway_.send(peer, encode(*acknowledgement));
   } else if (ping != nullptr && coordinator_ != nullptr) {
     gateway_.send(peer, encode(Pong{ping->sent, job_now(), coordinator_->instance()}));
-    coordinator_->hear_from(ping->node, job_now());
+    coordinator_->hear_from(ping->node, ping->post, job_now());
   } else if (announcement != nullptr && coordinator_ != nullptr) {
     take_announcement(peer, *announcement);
   } else if (const auto* update = std::get_if<KernelUpdate>(&message); update != nullptr && coordinator_ != nullptr) {

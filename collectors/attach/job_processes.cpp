@@ -35,18 +35,6 @@ bool uses_mpi(pid_t process) {
 
 }  // namespace
 
-std::vector<MappedFile> mapped_files(pid_t process) {
-  std::vector<MappedFile> files;
-  std::ifstream list(file_of(process, "maps"));
-  for (std::string line; std::getline(list, line);) {
-    const std::size_t name = line.find_first_of("/[");
-    if (name == std::string::npos) continue;
-    MappedFile& file = files.emplace_back(MappedFile{.name = line.substr(name)});
-    (std::istringstream(line) >> std::hex >> file.begin).ignore() >> file.end;
-  }
-  return files;
-}
-
 bool has_mapped(pid_t process, std::string_view name) {
   return std::ranges::any_of(mapped_files(process),
                              [&](const MappedFile& file) { return base_name(file.name).starts_with(name); });

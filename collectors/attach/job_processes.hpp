@@ -8,18 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "collectors/node/memory_map.hpp"
 #include "core/ids.hpp"
 
 namespace waitline {
 
-struct MappedFile {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-  std::string name;
-};
-
-std::vector<MappedFile> mapped_files(pid_t process);
-/// Whether it has mapped a file whose name, without folders, begins so.
 bool has_mapped(pid_t process, std::string_view name);
 
 struct RankProcess {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "collectors/attach/tracee.hpp"
-#include "collectors/node/symbols.hpp"
 #include "collectors/node/unwinder.hpp"
 #include "core/text.hpp"
 
@@ -15,7 +14,7 @@ constexpr std::size_t kStackBytes = 1U << 17U;
 constexpr std::size_t kCallersShown = 6;
 constexpr int kTries = 8;
 
-std::vector<CodeAddress> stack_of(pid_t process, FrameRulesByFile& rules) {
+std::vector<CodeAddress> stack_of(pid_t process, AddressSpace& space) {
   const SystemCall call = SystemCall::of(process);
   StackCopy copy{call.instruction - 1, call.stack_pointer};
   std::optional<Tracee> tracee;
@@ -29,17 +28,17 @@ std::vector<CodeAddress> stack_of(pid_t process, FrameRulesByFile& rules) {
   const std::vector<char> bytes = read_memory(process, copy.stack_pointer, kStackBytes);
   tracee.reset();
   copy.bytes = bytes;
-  return Unwinder(process, rules).unwind(copy, {});
+  return unwind(copy, space, {});
 }
 
 /// Empty unless the stack reaches the program's own code.
-std::string describe(std::span<const CodeAddress> stack, Symbols& symbols) {
+std::string describe(std::span<const CodeAddress> stack) {
   std::string call;
   std::vector<CodePlace> callers;
-  for (const auto [file, address] : stack) {
-    const std::string_view library = base_name(*file);
+  for (const auto [module, address] : stack) {
+    const std::string_view library = base_name(module->path());
     if (library.starts_with("libc.so") || library.starts_with("libwaitline") || library.starts_with("[")) continue;
-    for (const CodePlace& place : symbols.resolve(*file, address)) {
+    for (const CodePlace& place : module->symbols().resolve(address)) {
       if (place.function != "_start") callers.push_back(place);
     }
     if (!library.starts_with("libmpi") && !library.starts_with("libopen-") && !library.starts_with("mca_")) continue;
@@ -57,14 +56,13 @@ std::string describe(std::span<const CodeAddress> stack, Symbols& symbols) {
 }  // namespace
 
 std::vector<std::string> describe_standing(std::span<const RankProcess> ranks) {
-  FrameRulesByFile rules;
-  Symbols symbols;
+  Modules modules;
   std::map<std::string, std::vector<WorldRank>> groups;
   for (const RankProcess& rank : ranks) {
     std::string where;
+    AddressSpace space(rank.id, modules);
     try {
-      for (int attempt = 0; attempt < kTries && where.empty(); ++attempt)
-        where = describe(stack_of(rank.id, rules), symbols);
+      for (int attempt = 0; attempt < kTries && where.empty(); ++attempt) where = describe(stack_of(rank.id, space));
     } catch (const std::runtime_error& error) {
       where = std::string("where no stack can be read, because ") + error.what();
     }

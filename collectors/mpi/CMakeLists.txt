@@ -12,12 +12,14 @@ function(add_probe_library target name)
                       LINKER:-z,nodelete LINKER:--as-needed LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
   # Wrappers inline all that they can see.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF OUTPUT_NAME ${name} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF OUTPUT_NAME ${name} 
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WAITLINE_PRIVATE_LIBDIR})
   install(TARGETS ${target} LIBRARY DESTINATION ${WAITLINE_PRIVATE_LIBDIR})
 endfunction()
 
 add_probe_library(waitline_probe waitline-probe front/entries.cpp front/imports.cpp front/lookup.cpp)
+# It counts its own symbols by the older table.
+target_link_options(waitline_probe PRIVATE LINKER:--hash-style=both)
 
 # Each back end takes only the header of its MPI.
 pkg_check_modules(MPICH mpich)
@@ -27,7 +29,7 @@ foreach(family OPENMPI MPICH)
     continue()
   endif()
   string(TOLOWER ${family} name)
-  add_probe_library(waitline_${name} waitline-${name} call_paths.cpp communicators.cpp job_identity.cpp library.cpp
+  add_probe_library(waitline_${name} waitline-${name} call_paths.cpp communicators.cpp finalization.cpp job_identity.cpp library.cpp
                     process.cpp python_caller.cpp regions.cpp requests.cpp wrappers.cpp)
   target_include_directories(waitline_${name} SYSTEM PRIVATE ${${family}_INCLUDE_DIRS})
   target_compile_definitions(waitline_${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "collectors/mpi/python_caller.hpp"
+#include "wire/ring_build_id.hpp"
 
 namespace waitline::probe {
 namespace {
@@ -54,6 +55,7 @@ struct Module {
   std::uintptr_t address;
   std::uintptr_t base = 0;
   const char* name = nullptr;
+  std::uint64_t build = 0;
 };
 
 int find_module(dl_phdr_info* object, std::size_t /*size*/, void* data) {
@@ -63,6 +65,12 @@ int find_module(dl_phdr_info* object, std::size_t /*size*/, void* data) {
       continue;
     module.base = object->dlpi_addr;
     module.name = object->dlpi_name;
+    for (const auto& notes : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (notes.p_type != PT_NOTE || module.build != 0) continue;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+      module.build = ring::hash_of_build({reinterpret_cast<const char*>(module.base + notes.p_vaddr), notes.p_filesz},
+                                         notes.p_align);
+    }
     return 1;
   }
   return 0;
@@ -105,21 +113,45 @@ ring::PathIndex PathTable::find_or_add(std::uint64_t key, ring::PathIndex otherw
 ring::Frame PathTable::locate(std::uintptr_t address) {
   Module module{address};
   if (dl_iterate_phdr(find_module, &module) == 0) return kUnknownFrame;
-  return name_frame(combine(module.base, module.name), [&](auto& text) { write_full_name(module.name, text); }) |
-         (address - module.base);
+  const auto describe = [&](auto& text) {
+    write_full_name(module.name, text);
+    header_.module_marks[module_count_] = {module.build, address};
+  };
+  return name_frame(combine(combine(module.base, module.name), module.build), describe) | (address - module.base);
+}
+
+void PathTable::note_unload(TickSource clock) {
+  std::uint64_t removals = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* count) {
+        *static_cast<std::uint64_t*>(count) = object->dlpi_subs;
+        return 1;
+      },
+      &removals);
+  // After Finalize, the library unloads its own parts, and nothing is named any more.
+  if (loader_removals_.exchange(removals) == removals || header_.finalize_enter.load() != Ticks{}) return;
+  header_.last_unload.store(read_ticks(clock));
+  header_.unloads.store(++unloads_);
 }
 
 ring::PathIndex PathTable::intern(const StackTrace& trace) {
   const auto frames = std::span(trace.frames).first(trace.depth);
-  std::uint64_t key = raw(trace.call);
-  for (const StackTrace::Frame& frame : frames) key = combine(key, frame.return_address);
+  std::uint64_t addresses = raw(trace.call);
+  for (const StackTrace::Frame& frame : frames) addresses = combine(addresses, frame.return_address);
   lock_.lock();
-  const ring::PathIndex index = find_or_add(key, ring::PathIndex{raw(trace.call)}, [&](ring::Path& path) {
-    path.call = raw(trace.call);
-    path.depth = trace.depth;
+  if (std::exchange(unloads_known_, trace.unloads) != trace.unloads || by_addresses_.size() > 2 * ring::kMaxPaths)
+    by_addresses_.clear();
+  ring::PathIndex index{raw(trace.call)};
+  if (const ring::PathIndex* known = by_addresses_.find(addresses)) {
+    index = *known;
+  } else {
+    ring::Path found{raw(trace.call), trace.depth};
+    std::uint64_t key = found.call;
     for (std::uint32_t level = 0; level < trace.depth; ++level)
-      path.frames[level] = locate(frames[level].return_address);
-  });
+      key = combine(key, found.frames[level] = locate(frames[level].return_address));
+    index = find_or_add(key, index, [&](ring::Path& path) { path = found; });
+    if (ring::PathIndex* entry = by_addresses_.try_emplace(addresses)) *entry = index;
+  }
   lock_.unlock();
   return index;
 }
@@ -164,7 +196,7 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
                                  std::uint32_t free_cell) {
   const std::uint64_t now = raw(read_ticks(clock));
   if (first_miss_ == 0) first_miss_ = now;
-  StackTrace trace{.caller = caller, .call = call, .depth = 1};
+  StackTrace trace{.caller = caller, .call = call, .unloads = table.unloads(), .depth = 1};
   trace.frames[0].return_address = caller.return_address;
   if (ticks_unwinding_ > kFreeTicks + (now - first_miss_) / kShareOfTime) return table.intern(trace);
   Module module{caller.return_address};
@@ -172,6 +204,11 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
 
   unwind(trace);
   trace.index = table.intern(trace);
+  if (std::exchange(unloads_, trace.unloads) != trace.unloads) {
+    cells_ = {};
+    used_ = 0;
+    free_cell = start;
+  }
   if ((free_cell - start) % kCells >= kLongestSearch) {
     traces_[cells_[(start + mix(now) % kLongestSearch) % kCells]] = trace;
   } else {

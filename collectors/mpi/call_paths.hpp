@@ -25,14 +25,16 @@ struct StackTrace {
 
   Caller caller;
   Call call;
+  std::uint32_t unloads;  // after one, its addresses may belong to another library
   ring::PathIndex index;
   bool from_python;
   std::uint32_t depth;
   std::array<Frame, ring::kMaxDepth + 1> frames;  // those beyond `depth` have no place
 
   /// Going outwards, each match shows that the next place is still part of a frame, and so safe to read.
-  [[nodiscard, gnu::always_inline]] bool is_current(Call wanted, Caller from) const {
-    if (caller.return_address != from.return_address || caller.stack != from.stack || call != wanted) [[unlikely]]
+  [[nodiscard, gnu::always_inline]] bool is_current(Call wanted, Caller from, std::uint32_t unloaded) const {
+    if (caller.return_address != from.return_address || caller.stack != from.stack || call != wanted ||
+        unloads != unloaded) [[unlikely]]
       return false;
     for (const Frame* frame = &frames[1]; frame->place != nullptr; ++frame) {
       if (*frame->place != frame->return_address) [[unlikely]]
@@ -53,6 +55,10 @@ class PathTable {
   /// The region of this name within another. Once the tables are full, that other one. The caller holds the lock.
   ring::PathIndex intern_region(ring::PathIndex outer, const char* name);
 
+  /// Any thread may call these, without the lock.
+  void note_unload(TickSource clock);
+  [[nodiscard]] std::uint32_t unloads() const { return unloads_.load(std::memory_order_relaxed); }
+
   static constexpr ring::PathIndex kNoRegion{ring::kRegionPath};
 
  private:
@@ -64,7 +70,11 @@ class PathTable {
 
   ring::Header& header_;
   TurnLock& lock_;
-  FlatMap<std::uint32_t> paths_;    // by a hash of the addresses
+  std::atomic<std::uint32_t> unloads_ = 0;
+  std::atomic<std::uint64_t> loader_removals_ = 0;
+  FlatMap<ring::PathIndex> by_addresses_;  // since the last unload
+  std::uint32_t unloads_known_ = 0;
+  FlatMap<std::uint32_t> paths_;    // by a hash of the frames
   FlatMap<std::uint32_t> modules_;  // by load address and name
   std::uint32_t path_count_ = 0;
   std::uint32_t module_count_ = 0;
@@ -76,8 +86,8 @@ class PathCache {
   [[gnu::always_inline]] ring::PathIndex find(Call call, Caller caller, PathTable& table, TickSource clock) {
     const auto start = static_cast<std::uint32_t>(
         (caller.return_address ^ reinterpret_cast<std::uintptr_t>(caller.stack)) * 0x9e3779b97f4a7c15ULL >> 52U);
-    if (const StackTrace& first = traces_[cells_[start]]; first.is_current(call, caller) && !first.from_python)
-        [[likely]]
+    if (const StackTrace& first = traces_[cells_[start]];
+        first.is_current(call, caller, table.unloads()) && !first.from_python) [[likely]]
       return first.index;
     return search(call, caller, table, clock, start);
   }
@@ -88,7 +98,7 @@ class PathCache {
     std::uint32_t cell = start;
     for (; cells_[cell] != 0; cell = (cell + 1) % kCells) {
       const StackTrace& trace = traces_[cells_[cell]];
-      if (trace.is_current(call, caller)) [[likely]]
+      if (trace.is_current(call, caller, table.unloads())) [[likely]]
         return trace.from_python ? table.intern_python(trace) : trace.index;
     }
     return learn(call, caller, table, clock, start, cell);
@@ -102,6 +112,7 @@ class PathCache {
 
   std::array<std::uint16_t, kCells> cells_;
   std::uint32_t used_;
+  std::uint32_t unloads_;
   std::uint64_t first_miss_;
   std::uint64_t ticks_unwinding_;
   std::array<StackTrace, kTraces + 1> traces_;  // the first is for empty cells, and fits no call

@@ -31,6 +31,8 @@ class CallScope {
       process.lock.unlock();
       return;
     }
+    if (unseen_ != Unseen::kNothing) [[unlikely]]
+      count_unseen(process.header, unseen_, raw(exit_) - raw(enter_));
     ring::ThreadState after = ring::ThreadState::kOutside;
     if (role_ == Role::kPoll && process.writer.call_is_empty()) {
       extend_poll_run();
@@ -55,28 +57,50 @@ class CallScope {
     await(Awaits::kMembers, comm, sequence);
   }
 
-  /// For a request that the probe does not follow, such as a non-blocking collective's.
+  /// For a request that the probe does not follow, such as a non-blocking file call's.
   void await_unknown(MPI_Request request) {
     if (request != process.library.null_request) await(Awaits::kUnknown, 0, 0);
   }
 
+  /// Null for one that the probe has not seen made, and the report then says so.
+  Communicator* communicator(MPI_Comm handle) {
+    Communicator* found = process.communicators.find(handle);
+    if (found == nullptr && handle != process.library.null_comm) [[unlikely]]
+      unseen_ = Unseen::kCommunicator;
+    return found;
+  }
+
+  /// The call may wait for another job, of which nothing is known.
+  void meet_other_job() { unseen_ = Unseen::kOtherJob; }
+
   /// Calls the library. Every handler does this exactly once.
   template <class Next, class... Arguments>
   int run(Next next, Arguments... arguments) {
-    process.lock.unlock();
-    if (!records_) {
-      if (role_ == Role::kFinalize) process.header.finalize_enter.store(read_ticks(process.clock));
-      const int result = next(arguments...);
-      process.lock.lock();
-      return result;
-    }
-    enter_ = read_ticks(process.clock);
-    thread.show_call(role_, path_, enter_, awaited_);
-    if (role_ == Role::kFinalize) process.header.finalize_enter.store(enter_, std::memory_order_release);
+    enter();
     const int result = next(arguments...);
-    process.lock.lock();
-    exit_ = std::max(enter_, process.lock.stamp(process.clock));
+    leave();
     return result;
+  }
+
+  void enter() {
+    process.lock.unlock();
+    if (records_) {
+      enter_ = read_ticks(process.clock);
+      thread.show_call(role_, path_, enter_, awaited_);
+    }
+    if (role_ == Role::kFinalize)
+      process.header.finalize_enter.store(records_ ? enter_ : read_ticks(process.clock), std::memory_order_release);
+  }
+
+  void leave() {
+    process.lock.lock();
+    if (records_) exit_ = std::max(enter_, process.lock.stamp(process.clock));
+  }
+
+  /// In place of run(), for a call that has returned already.
+  void has_run_since(Ticks entered) {
+    enter_ = entered;
+    exit_ = std::max(enter_, process.lock.stamp(process.clock));
   }
 
   /// Appends a record to this call.
@@ -96,6 +120,13 @@ class CallScope {
   bool waits_for_collective = false;  // the next non-blocking one that it completes
 
  private:
+  enum class Unseen : std::uint8_t { kNothing, kCommunicator, kOtherJob };
+
+  [[gnu::noinline]] static void count_unseen(ring::Header& header, Unseen unseen, std::uint64_t ticks) {
+    if (unseen == Unseen::kCommunicator) ++header.calls_on_unknown_communicators;
+    if (unseen == Unseen::kOtherJob) header.ticks_with_other_jobs += std::max<std::uint64_t>(ticks, 1);
+  }
+
   /// About a microsecond. A longer pause between two polls is work, and ends their run.
   static constexpr std::uint64_t kPollGapTicks = 2000;
 
@@ -115,6 +146,7 @@ class CallScope {
   ring::PathIndex path_;
   Role role_;
   bool records_;
+  Unseen unseen_ = Unseen::kNothing;
   std::uint32_t awaited_ = 0;
   Ticks enter_{1};  // while the probe is dormant, long ago
   Ticks exit_{};

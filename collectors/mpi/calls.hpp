@@ -3,14 +3,17 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
+#include <optional>
 
 #include "wire/ring.hpp"
 
 namespace waitline::probe {
 
-#define CALL_OF_MPI_4 CALL
+#define LARGE_CALL CALL
+#define WORD_CALL CALL
 
-enum class Call : std::uint8_t {
+enum class Call : std::uint16_t {
 #define CALL(name, parameters, handler) k##name,
 #include "collectors/mpi/calls.def"
 #undef CALL
@@ -24,10 +27,26 @@ inline constexpr auto kProfilingNames = std::to_array<const char*>({
 });
 static_assert(kProfilingNames.size() < ring::kRegionPath);
 
-#undef CALL_OF_MPI_4
+#undef LARGE_CALL
+#undef WORD_CALL
 
 constexpr const char* name_of(Call call, bool profiling = false) {
   return kProfilingNames[raw(call)] + (profiling ? 0 : 1);
+}
+
+/// It calls no function.
+constexpr bool is_mpi_name(const char* name) {
+  if (*name == 'P') ++name;
+  return name[0] == 'M' && name[1] == 'P' && name[2] == 'I' && name[3] == '_';
+}
+
+/// By its name in either interface.
+inline std::optional<Call> call_named(const char* name) {
+  if (!is_mpi_name(name)) return std::nullopt;
+  for (std::size_t call = 0; call < kProfilingNames.size(); ++call) {
+    if (std::strcmp(name, name_of(static_cast<Call>(call), *name == 'P')) == 0) return static_cast<Call>(call);
+  }
+  return std::nullopt;
 }
 
 }  // namespace waitline::probe

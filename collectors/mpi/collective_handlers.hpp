@@ -33,9 +33,12 @@ inline constexpr int kNoRoot = -1;
 /// `describe(member)` says whether this rank sent and received bytes.
 int collective_on(CallScope& call, auto find, int root, auto describe, auto next, auto... arguments) {
   Communicator* found = find();
-  if (found == nullptr || !found->analyses_collectives) return call.run(next, arguments...);
+  if (found != nullptr && found->reaches_other_job) call.meet_other_job();
+  // Between two groups, only a creation needs every member.
+  if (found == nullptr || found->reaches_other_job || (found->is_inter && call.role() != Role::kSetup))
+    return call.run(next, arguments...);
   const Communicator comm = *found;
-  call.await_members(comm.id, found->collectives++, comm.peer_count);
+  call.await_members(comm.id, found->collectives++, comm.members);
   const auto rank = static_cast<int>(comm.member);
   const FromTypes moved(call, [&] {
     return describe(Member{call.process.library, rank, static_cast<int>(comm.peer_count), rank == root});
@@ -51,12 +54,12 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
   ring::Record& record = call(EventKind::kCollective);
   record.flags = (moves.sends ? kSendsBytes : 0) | (moves.receives ? kReceivesBytes : 0);
   record.collective = {
-      0ns, 0ns, comm.id, comm.collectives, comm.peer_count, comm.member, CommRank{static_cast<std::uint32_t>(root)}};
+      0ns, 0ns, comm.id, comm.collectives, comm.members, comm.place, CommRank{static_cast<std::uint32_t>(root)}};
   return result;
 }
 
 int collective(CallScope& call, MPI_Comm handle, auto... rest) {
-  return collective_on(call, [&] { return call.process.communicators.find(handle); }, rest...);
+  return collective_on(call, [&] { return call.communicator(handle); }, rest...);
 }
 
 inline constexpr auto kMovesNothing = [](const Member&) { return Moves{}; };
@@ -155,25 +158,27 @@ int gather_all_v(CallScope& call, auto next, const void* out, auto out_count, MP
                     comm);
 }
 
-int finalize(CallScope& call, auto next) {
-  const ring::Identity& identity = call.process.header.identity;
-  call.await_members(kFinalizeComm, 0, identity.ranks);
-  const int result = call.run(next);
-  ring::Record& record = call(EventKind::kCollective);
-  record.collective = {0ns, 0ns, kFinalizeComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};
-  watched_process.store(nullptr, std::memory_order_release);
+/// Each has an id of its own, since they may complete in any order.
+inline void add_collective(CallScope& call, Word handle, Word request, bool persistent, bool needs_all = false) {
+  Communicator* comm = call.communicator(as<MPI_Comm>(handle));
+  if (comm == nullptr || front->injected || (comm->is_inter && !comm->reaches_other_job && !needs_all)) return;
+  ++comm->users;
+  call.process.requests.add(call, *as<MPI_Request*>(request),
+                            {.comm = comm,
+                             .collective = combine(~comm->id, comm->nonblocking++),
+                             .operation = comm->reaches_other_job ? Operation::kWithOtherJob : Operation::kCollective,
+                             .persistent = persistent});
+}
+
+int start_collective(CallScope& call, auto next, auto... words) {
+  const int result = call.run(next, words...);
+  if (result == MPI_SUCCESS) add_collective(call, from_end<1>(words...), from_end<0>(words...), false);
   return result;
 }
 
-/// Each has an id of its own, since they may complete in any order.
-int start_collective(CallScope& call, auto next, auto... arguments) {
-  const std::tuple all(arguments...);
-  const int result = call.run(next, arguments...);
-  Communicator* comm = call.process.communicators.find(std::get<sizeof...(arguments) - 2>(all));
-  if (result != MPI_SUCCESS || comm == nullptr || !comm->analyses_collectives || front->injected) return result;
-  ++comm->users;
-  call.process.requests.add(call, *std::get<sizeof...(arguments) - 1>(all),
-                            {.comm = comm, .operation = combine(~comm->id, comm->nonblocking++) | 4U});
+int prepare_collective(CallScope& call, auto next, auto... words) {
+  const int result = call.run(next, words...);
+  if (result == MPI_SUCCESS) add_collective(call, from_end<2>(words...), from_end<0>(words...), true);
   return result;
 }
 

@@ -17,6 +17,18 @@ Communicators::Communicators(const Library& library) : library_(library) {
   library.comm_group(library.world, &world_group_);
   world_ = add(library.world, library.world, kWorldComm);
   add(library.self, library.self, combine(hash_members(library.self, 1), "self"));
+  MPI_Comm parent = library.null_comm;
+  library.comm_parent(&parent);
+  assemble(parent);
+}
+
+bool Communicators::has_stranger(MPI_Group group, int size) {
+  // Asking for every member is slow. A job meets strangers first as a whole side of an inter-communicator.
+  const int stride = has_met_strangers_ || front->injected ? 1 : std::max(size - 1, 1);
+  bool found = static_cast<std::uint32_t>(size) > world_size_;
+  for (int rank = 0; rank < size && !found; rank += stride) found = translate(group, rank) == kNoRank;
+  has_met_strangers_ = has_met_strangers_ || found;
+  return found;
 }
 
 WorldRank Communicators::translate(MPI_Group group, int rank) const {
@@ -55,8 +67,18 @@ Communicator* Communicators::add(Handle handle, MPI_Comm model, std::uint64_t id
   library_.group_size(peers, &size);
   const auto count = static_cast<std::uint32_t>(size);
   const bool is_world = peers == world_group_;
-  const bool within_job =
-      is_world || (count <= world_size_ && translate(peers, 0) != kNoRank && translate(peers, size - 1) != kNoRank);
+  bool reaches_other_job = !is_world && has_stranger(peers, size);
+  int own_side = 0;
+  bool comes_second = false;
+  if (inter != 0) {
+    MPI_Group own{};
+    library_.comm_group(model, &own);
+    library_.group_size(own, &own_side);
+    reaches_other_job = reaches_other_job || has_stranger(own, own_side);
+    comes_second = translate(peers, 0) < translate(own, 0);
+    library_.group_free(&own);
+  }
+
   void* memory = std::calloc(1, sizeof(Communicator) + (is_world ? 0 : count * sizeof(std::uint32_t)));
   Communicator** entry = memory == nullptr ? nullptr : by_handle_.try_emplace(key_of(handle));
   if (entry == nullptr) {
@@ -70,26 +92,30 @@ Communicator* Communicators::add(Handle handle, MPI_Comm model, std::uint64_t id
            .peer_count = count,
            .member = CommRank{static_cast<std::uint32_t>(member)},
            .is_world = is_world,
-           .analyses_collectives = inter == 0 && within_job,
+           .is_inter = inter != 0,
+           .reaches_other_job = reaches_other_job,
+           .members = count + static_cast<std::uint32_t>(own_side),
+           .place = CommRank{static_cast<std::uint32_t>(member) + (comes_second ? count : 0)},
            .users = 1,
            .world_rank = reinterpret_cast<std::uint32_t*>(comm + 1)};
   return *entry = comm;
 }
 
-void Communicators::derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model) {
+Communicator* Communicators::derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model) {
   Communicator* known_parent = find(parent);
-  if (known_parent == nullptr || front->injected) return forget(handle);
+  forget(handle);
+  if (known_parent == nullptr || front->injected) return nullptr;
   const std::uint64_t creation = combine(known_parent->id, known_parent->derived++);
   // The communicators of one creation share no member, so their first ones tell them apart.
-  if (handle != library_.null_comm) add(handle, model, combine(creation, hash_members(model, 1)));
+  return handle != library_.null_comm ? add(handle, model, combine(creation, hash_members(model, 1))) : nullptr;
 }
 
-void Communicators::assemble(MPI_Comm handle) {
-  if (handle == library_.null_comm || front->injected) return forget(handle);
+Communicator* Communicators::assemble(MPI_Comm handle) {
+  forget(handle);
+  if (handle == library_.null_comm || front->injected) return nullptr;
   const std::uint64_t members = hash_members(handle, kSamples);
   std::uint32_t* made = assembled_.try_emplace(members);
-  if (made == nullptr) return forget(handle);
-  add(handle, handle, combine(members, (*made)++));
+  return made != nullptr ? add(handle, handle, combine(members, (*made)++)) : nullptr;
 }
 
 void Communicators::derive_other(MPI_Comm parent, Handle handle) {

@@ -30,7 +30,10 @@ struct Communicator {
   std::uint32_t peer_count;
   CommRank member;
   bool is_world;
-  bool analyses_collectives;  // it is an intra-communicator within this job
+  bool is_inter;
+  bool reaches_other_job;
+  std::uint32_t members;  // of both sides, and this rank's place among them
+  CommRank place;
   std::uint32_t collectives;
   std::uint32_t derived;
   std::uint32_t nonblocking;
@@ -38,6 +41,8 @@ struct Communicator {
   RankList targets;
   std::uint32_t users;        // its handle, and requests that outlive that
   std::uint32_t* world_rank;  // plus 2, by peer; 0 until first needed, since Open MPI searches the world for each
+
+  [[nodiscard]] bool analyses_collectives() const { return !is_inter && !reaches_other_job; }
 };
 
 class Communicators {
@@ -76,9 +81,9 @@ class Communicators {
   }
 
   /// All members of the parent made `handle` together. `model` has its members, and unlike it can be queried already.
-  void derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model);
+  Communicator* derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model);
   /// Only its own members made `handle`.
-  void assemble(MPI_Comm handle);
+  Communicator* assemble(MPI_Comm handle);
   /// All members of the parent made this window or file together.
   void derive_other(MPI_Comm parent, Handle handle);
   void forget(Handle handle);
@@ -89,6 +94,7 @@ class Communicators {
 
  private:
   [[nodiscard]] WorldRank translate(MPI_Group group, int rank) const;
+  [[nodiscard]] bool has_stranger(MPI_Group group, int size);
   [[nodiscard]] std::uint64_t hash_members(MPI_Comm handle, int samples) const;
   Communicator* add(Handle handle, MPI_Comm model, std::uint64_t id);
   /// In a job that was joined late, a communicator is known by its members and its context id.
@@ -97,6 +103,7 @@ class Communicators {
   const Library& library_;
   MPI_Group world_group_{};
   std::uint32_t world_size_ = 0;
+  bool has_met_strangers_ = false;
   FlatMap<Communicator*> by_handle_;
   FlatMap<std::uint32_t> assembled_;  // how many communicators each set of members has made
   Communicator* world_ = nullptr;

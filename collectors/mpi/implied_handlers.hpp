@@ -12,9 +12,8 @@ inline constexpr std::uint32_t kMostImpliedPeers = 64;
 
 enum ImpliedTag : std::int32_t { kData, kExposed, kAccessed };
 
-/// The ids of real channels are odd, so no wildcard of the program's fits these.
 inline Envelope implied(const Communicator& comm, ImpliedTag tag, WorldRank peer) {
-  return {(static_cast<std::uint32_t>(comm.id) | 2U) & ~1U, tag, peer};
+  return {hidden_id(comm.id), tag, peer};
 }
 
 inline void imply_send(CallScope& call, const Envelope& to) {
@@ -42,6 +41,18 @@ auto has_bytes(const Library& library, auto counts, auto types) {
   };
 }
 
+/// Which of a call's blocks have bytes: first those that it sends. The result is empty when memory runs out.
+auto blocks_with_bytes(CallScope& call, int targets, auto sends, int sources, auto receives) {
+  return FromTypes(call, [=, &call] {
+    const auto count = static_cast<std::size_t>(targets) + static_cast<std::size_t>(sources);
+    bool* blocks = call.thread.blocks_with_bytes.reserve(count);
+    if (blocks == nullptr) return std::span<bool>();
+    for (int index = 0; index < targets; ++index) blocks[index] = sends(index);
+    for (int index = 0; index < sources; ++index) blocks[targets + index] = receives(index);
+    return std::span(blocks, count);
+  });
+}
+
 int exchange_irregular(CallScope& call, auto next, const void* out, auto out_counts, auto out_offsets, auto out_types,
                        void* in, auto in_counts, auto in_offsets, auto in_types, MPI_Comm handle) {
   const auto receives = has_bytes(call.process.library, in_counts, in_types);
@@ -49,21 +60,24 @@ int exchange_irregular(CallScope& call, auto next, const void* out, auto out_cou
   const auto run = [&] {
     return next(out, out_counts, out_offsets, out_types, in, in_counts, in_offsets, in_types, handle);
   };
-  Communicator* comm = call.process.communicators.find(handle);
-  if (comm != nullptr && comm->peer_count > kMostImpliedPeers) {
+  Communicator* comm = call.communicator(handle);
+  if (comm == nullptr || !comm->analyses_collectives() || comm->peer_count > kMostImpliedPeers) {
     const auto describe = [&](const Member& member) {
       const auto peers = std::views::iota(0, member.size);
       return Moves{std::ranges::any_of(peers, sends), std::ranges::any_of(peers, receives)};
     };
     return collective(call, handle, kNoRoot, describe, run);
   }
+  const auto size = static_cast<int>(comm->peer_count);
+  const auto read_blocks = blocks_with_bytes(call, size, sends, size, receives);
   const int result = call.run(run);
-  if (result != MPI_SUCCESS || comm == nullptr || !comm->analyses_collectives) return result;
-  for (int peer = 0; peer < static_cast<int>(comm->peer_count); ++peer) {
+  if (result != MPI_SUCCESS) return result;
+  const std::span<bool> blocks = *read_blocks;
+  for (int peer = 0; peer < size && !blocks.empty(); ++peer) {
     if (peer == static_cast<int>(comm->member)) continue;
     const Envelope other = implied(*comm, kData, call.process.communicators.to_world(*comm, peer));
-    if (sends(peer)) imply_send(call, other);
-    if (receives(peer)) imply_receive(call, other);
+    if (blocks[peer]) imply_send(call, other);
+    if (blocks[size + peer]) imply_receive(call, other);
   }
   return result;
 }
@@ -72,20 +86,22 @@ int exchange_irregular(CallScope& call, auto next, const void* out, auto out_cou
 int exchange_with_neighbours(CallScope& call, auto next, auto... arguments) {
   constexpr std::size_t kOutOffsets = sizeof...(arguments) == 9 ? 1 : 0;
   const std::tuple all(arguments...);
-  const int result = call.run(next, arguments...);
   Communicators& communicators = call.process.communicators;
-  Communicator* comm = result == MPI_SUCCESS ? communicators.find(from_end<0>(arguments...)) : nullptr;
-  if (comm == nullptr) return result;
+  Communicator* comm = call.communicator(from_end<0>(arguments...));
+  if (comm == nullptr) return call.run(next, arguments...);
   communicators.find_neighbours(*comm, from_end<0>(arguments...));
-  const auto sends = has_bytes(call.process.library, std::get<1>(all), std::get<2 + kOutOffsets>(all));
-  const auto receives = has_bytes(call.process.library, std::get<4 + kOutOffsets>(all), from_end<1>(arguments...));
-  for (int index = 0; index < comm->targets.count; ++index) {
-    if (sends(index))
-      imply_send(call, implied(*comm, kData, communicators.to_world(*comm, comm->targets.ranks[index])));
-  }
-  for (int index = 0; index < comm->sources.count; ++index) {
-    if (receives(index))
-      imply_receive(call, implied(*comm, kData, communicators.to_world(*comm, comm->sources.ranks[index])));
+  const int targets = comm->targets.count;
+  const auto read_blocks = blocks_with_bytes(
+      call, targets, has_bytes(call.process.library, std::get<1>(all), std::get<2 + kOutOffsets>(all)),
+      comm->sources.count, has_bytes(call.process.library, std::get<4 + kOutOffsets>(all), from_end<1>(arguments...)));
+  const int result = call.run(next, arguments...);
+  if (result != MPI_SUCCESS) return result;
+  const std::span<bool> blocks = *read_blocks;
+  for (int index = 0; index < static_cast<int>(blocks.size()); ++index) {
+    if (!blocks[index]) continue;
+    const int peer = index < targets ? comm->targets.ranks[index] : comm->sources.ranks[index - targets];
+    const Envelope other = implied(*comm, kData, communicators.to_world(*comm, peer));
+    index < targets ? imply_send(call, other) : imply_receive(call, other);
   }
   return result;
 }

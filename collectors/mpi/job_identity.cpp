@@ -42,6 +42,13 @@ bool name_hydra_job(ring::Text<64>& name, ucred& proxy) {
   return port != nullptr;
 }
 
+/// Intel's launcher gives all its ranks one random name.
+bool name_intel_job(ring::Text<64>& name) {
+  const char* launch = variable("I_MPI_HYDRA_UUID");
+  if (*launch != '\0') std::snprintf(name.data(), name.size(), "%.13s.%.20s", launch, variable("HYDRA_BSTRAP_PGID"));
+  return *launch != '\0';
+}
+
 void describe_slurm_job(ring::Identity& identity, const char* step) {
   const auto copy = [](auto& text, const char* value) { std::snprintf(text.data(), text.size(), "%s", value); };
   copy(identity.slurm_job, variable("SLURM_JOB_ID"));
@@ -62,7 +69,8 @@ void identify_job(ring::Identity& identity) {
   // Under mpirun, the ranks on its own node are in no step of Slurm's, or in another one than the rest.
   ring::Text<64> hydra_job{};
   ucred proxy{};
-  const bool by_mpirun = *variable("OMPI_COMM_WORLD_SIZE") != '\0' || name_hydra_job(hydra_job, proxy);
+  const bool by_mpirun =
+      *variable("OMPI_COMM_WORLD_SIZE") != '\0' || name_hydra_job(hydra_job, proxy) || name_intel_job(hydra_job);
   const char* step = by_mpirun ? "" : variable("SLURM_STEP_ID");
   const char* name_space = variable("PMIX_NAMESPACE");
   const char* launch = *step != '\0' ? step : name_space;

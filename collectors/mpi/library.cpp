@@ -47,11 +47,13 @@ bool Library::load() {
   return bind(comm_rank, "PMPI_Comm_rank") && bind(comm_size, "PMPI_Comm_size") &&
          bind(comm_group, "PMPI_Comm_group") && bind(comm_remote_group, "PMPI_Comm_remote_group") &&
          bind(comm_test_inter, "PMPI_Comm_test_inter") && bind(group_size, "PMPI_Group_size") &&
-         bind(translate_ranks, "PMPI_Group_translate_ranks") && bind(group_free, "PMPI_Group_free") &&
-         bind(type_size, "PMPI_Type_size_x") && bind(query_thread, "PMPI_Query_thread") &&
-         bind(error_class, "PMPI_Error_class") && bind(request_status, "PMPI_Request_get_status") &&
-         bind(initialized, "PMPI_Initialized") && bind(finalized, "PMPI_Finalized") &&
-         bind(topology, "PMPI_Topo_test") && bind(dimensions, "PMPI_Cartdim_get") && bind(shift, "PMPI_Cart_shift") &&
+         bind(comm_parent, "PMPI_Comm_get_parent") && bind(create_key, "PMPI_Comm_create_keyval") &&
+         bind(set_attribute, "PMPI_Comm_set_attr") && bind(translate_ranks, "PMPI_Group_translate_ranks") &&
+         bind(group_free, "PMPI_Group_free") && bind(type_size, "PMPI_Type_size_x") &&
+         bind(query_thread, "PMPI_Query_thread") && bind(error_class, "PMPI_Error_class") &&
+         bind(request_status, "PMPI_Request_get_status") && bind(initialized, "PMPI_Initialized") &&
+         bind(finalized, "PMPI_Finalized") && bind(topology, "PMPI_Topo_test") &&
+         bind(dimensions, "PMPI_Cartdim_get") && bind(shift, "PMPI_Cart_shift") &&
          bind(graph_degree, "PMPI_Graph_neighbors_count") && bind(graph_neighbours, "PMPI_Graph_neighbors") &&
          bind(distributed_degree, "PMPI_Dist_graph_neighbors_count") &&
          bind(distributed_neighbours, "PMPI_Dist_graph_neighbors");

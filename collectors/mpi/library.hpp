@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <tuple>
 
 #include "collectors/mpi/front/backend.hpp"
 
@@ -52,6 +53,11 @@ struct Library {
   static MPI_Status cancelled_status() { return {.count_hi_and_cancelled = 1}; }
 #endif
 
+#ifdef OPEN_MPI
+  bool exchanges_have_status = true;
+#else
+  bool exchanges_have_status = false;  // MPICH leaves that of an Isendrecv empty
+#endif
   bool types_show_size = false;  // which saves a call
   MPI_Comm world{};
   MPI_Comm self{};
@@ -63,6 +69,9 @@ struct Library {
   decltype(&PMPI_Comm_group) comm_group = nullptr;
   decltype(&PMPI_Comm_remote_group) comm_remote_group = nullptr;
   decltype(&PMPI_Comm_test_inter) comm_test_inter = nullptr;
+  decltype(&PMPI_Comm_get_parent) comm_parent = nullptr;
+  decltype(&PMPI_Comm_create_keyval) create_key = nullptr;
+  decltype(&PMPI_Comm_set_attr) set_attribute = nullptr;
   decltype(&PMPI_Group_size) group_size = nullptr;
   decltype(&PMPI_Group_translate_ranks) translate_ranks = nullptr;
   decltype(&PMPI_Group_free) group_free = nullptr;
@@ -91,5 +100,22 @@ struct Handle {
 };
 
 inline std::uint64_t key_of(Handle handle) { return handle.key; }
+
+/// An argument of a WORD_CALL.
+using Word = std::uintptr_t;
+
+template <class Type>
+Type as(Word word) {
+  if constexpr (std::is_pointer_v<Type>) {
+    return reinterpret_cast<Type>(word);  // NOLINT(performance-no-int-to-ptr)
+  } else {
+    return static_cast<Type>(word);
+  }
+}
+
+template <std::size_t kPlace>
+auto from_end(auto... arguments) {
+  return std::get<sizeof...(arguments) - 1 - kPlace>(std::tuple(arguments...));
+}
 
 }  // namespace waitline::probe

@@ -11,10 +11,15 @@ namespace waitline::probe::handlers {
 class Endpoint {
  public:
   [[gnu::always_inline]] Endpoint(CallScope& call, MPI_Comm handle, int peer, int tag, bool sends)
-      : call_(call), comm_(call.process.communicators.find(handle)), wildcard_(!sends && peer == MPI_ANY_SOURCE) {
+      : call_(call), comm_(call.communicator(handle)), wildcard_(!sends && peer == MPI_ANY_SOURCE) {
     if (comm_ == nullptr) return;
     envelope_ = call.process.communicators.envelope(*comm_, peer, tag);
-    if (envelope_.peer == kNoRank && !wildcard_) comm_ = nullptr;
+    if (envelope_.peer == kNoRank) [[unlikely]] {
+      outside_ = comm_->reaches_other_job && peer != MPI_PROC_NULL;
+      if (!wildcard_) comm_ = nullptr;
+      if (!wildcard_ && outside_) call.meet_other_job();
+    }
+
     // Another thread may free it during the call, and only a wildcard needs it afterwards.
     if (wildcard_) ++comm_->users;
   }
@@ -25,7 +30,7 @@ class Endpoint {
   }
 
   void await(Awaits kind) const {
-    if (comm_ != nullptr) call_.await(kind, envelope_);
+    if (comm_ != nullptr || outside_) call_.await(outside_ ? Awaits::kUnknown : kind, envelope_);
   }
 
   void sent(const auto& bytes) const {
@@ -40,6 +45,7 @@ class Endpoint {
 
   void received(const MPI_Status& status, std::uint8_t flags = 0) const {
     const Envelope from = source(status);
+    if (from.peer == kNoRank && outside_) call_.meet_other_job();
     if (from.peer == kNoRank) return;
     if (!call_.records()) return call_.process.sequencer.count_receive(from, flags);
     call_.process.sequencer.receive(call_, from, Library::received_bytes(status), call_.entered(), flags);
@@ -53,13 +59,16 @@ class Endpoint {
     }
   }
 
-  /// A message passes that the probe cannot follow.
-  void lose_track(bool sent) const {
-    if (comm_ != nullptr) call_.process.sequencer.lose_track(envelope_.peer, sent);
-  }
+  /// Null unless the other end is, or may be, a rank of this job.
+  [[nodiscard]] const Envelope* envelope() const { return comm_ != nullptr ? &envelope_ : nullptr; }
 
   void add_request(MPI_Request handle, Request request) const {
-    if (comm_ == nullptr) return;
+    if (comm_ == nullptr) {
+      request.operation = Operation::kWithOtherJob;
+      if (outside_) call_.process.requests.add(call_, handle, request);
+      return;
+    }
+
     request.envelope = envelope_;
     if (wildcard_) ++(request.comm = comm_)->users;
     call_.process.requests.add(call_, handle, request);
@@ -76,6 +85,7 @@ class Endpoint {
   Communicator* comm_;
   Envelope envelope_{};
   bool wildcard_;
+  bool outside_ = false;  // the other end is, or may be, in another job
 };
 
 /// Stands in for a status that the program ignores.
@@ -110,19 +120,50 @@ int send(CallScope& call, auto next, const void* data, auto count, MPI_Datatype 
   return result;
 }
 
-int request_send(bool persistent, CallScope& call, auto next, const void* data, auto count, MPI_Datatype type, int peer,
-                 int tag, MPI_Comm comm, MPI_Request* request) {
+int buffer_send(CallScope& call, auto next, const void* data, auto count, MPI_Datatype type, int peer, int tag,
+                MPI_Comm comm) {
+  const Endpoint to(call, comm, peer, tag, true);
+  const auto bytes = bytes_of(call, count, type);
+  const int result = call.run(next, data, count, type, peer, tag, comm);
+  if (result == MPI_SUCCESS && to.envelope() != nullptr)
+    call.process.requests.buffer_send(call, *to.envelope(), *bytes);
+  return result;
+}
+
+int flush_buffer(CallScope& call, auto next, auto... words) {
+  const int result = call.run(next, words...);
+  if (result == MPI_SUCCESS) call.process.requests.flush_buffer(call, kAnyComm);
+  return result;
+}
+
+int flush_buffer_of(CallScope& call, auto next, Word handle, auto... words) {
+  const int result = call.run(next, handle, words...);
+  if (const Communicator* comm = result == MPI_SUCCESS ? call.communicator(as<MPI_Comm>(handle)) : nullptr)
+    call.process.requests.flush_buffer(call, short_id(comm->id));
+  return result;
+}
+
+int request_send(Operation operation, bool persistent, CallScope& call, auto next, const void* data, auto count,
+                 MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request* request) {
   const Endpoint to(call, comm, peer, tag, true);
   const auto bytes = bytes_of(call, count, type);
   const int result = call.run(next, data, count, type, peer, tag, comm, request);
   if (result == MPI_SUCCESS) {
-    to.add_request(*request, {.bytes = *bytes, .sends = true, .persistent = persistent});
+    to.add_request(*request, {.bytes = *bytes, .operation = operation, .persistent = persistent});
   }
   return result;
 }
 
-int start_send(CallScope& call, auto... arguments) { return request_send(false, call, arguments...); }
-int prepare_send(CallScope& call, auto... arguments) { return request_send(true, call, arguments...); }
+int start_send(CallScope& call, auto... arguments) { return request_send(Operation::kSend, false, call, arguments...); }
+int prepare_send(CallScope& call, auto... arguments) {
+  return request_send(Operation::kSend, true, call, arguments...);
+}
+int start_buffered_send(CallScope& call, auto... arguments) {
+  return request_send(Operation::kBufferedSend, false, call, arguments...);
+}
+int prepare_buffered_send(CallScope& call, auto... arguments) {
+  return request_send(Operation::kBufferedSend, true, call, arguments...);
+}
 
 int receive(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
             MPI_Status* given) {
@@ -177,13 +218,62 @@ int send_and_replace(CallScope& call, auto next, void* data, auto count, MPI_Dat
   });
 }
 
-/// One request for a send and a receive, whose status says nothing reliable of either.
-int start_exchange(CallScope& call, auto next, auto... arguments) {
-  constexpr std::size_t kCount = sizeof...(arguments);
-  const std::tuple all(arguments...);
-  Endpoint(call, std::get<kCount - 2>(all), std::get<3>(all), 0, true).lose_track(true);
-  Endpoint(call, std::get<kCount - 2>(all), std::get<kCount - 4>(all), 0, false).lose_track(false);
-  return call.run(next, arguments...);
+/// One request for a send and a receive.
+template <class Count>
+int start_exchange(CallScope& call, auto next, Word data, Word count, Word type, Word peer, Word tag, auto... words) {
+  const auto comm = as<MPI_Comm>(from_end<1>(words...));
+  const Endpoint to(call, comm, as<int>(peer), as<int>(tag), true);
+  const Endpoint from(call, comm, as<int>(from_end<3>(words...)), as<int>(from_end<2>(words...)), false);
+  const auto bytes = bytes_of(call, as<Count>(count), as<MPI_Datatype>(type));
+  const int result = call.run(next, data, count, type, peer, tag, words...);
+  if (result != MPI_SUCCESS) return result;
+  MPI_Request handle = *as<MPI_Request*>(from_end<0>(words...));
+  if (from.envelope() == nullptr) {
+    (to.envelope() != nullptr || as<int>(from_end<3>(words...)) == MPI_PROC_NULL ? to : from)
+        .add_request(handle, {.bytes = *bytes, .operation = Operation::kSend});
+    return result;
+  }
+  const std::uint32_t send =
+      to.envelope() != nullptr ? call.process.requests.start_send(call, *to.envelope(), *bytes) : 0;
+  from.add_request(handle, {.own_send = send, .has_no_status = !call.process.library.exchanges_have_status});
+  return result;
+}
+
+template <bool kSends>
+int prepare_partitions(CallScope& call, auto next, Word data, Word partitions, Word count, Word type, Word peer,
+                       Word tag, Word comm, Word info, Word handle) {
+  const Endpoint other(call, as<MPI_Comm>(comm), as<int>(peer), as<int>(tag), true);
+  const auto bytes = bytes_of(call, as<int>(partitions) * as<MPI_Count>(count), as<MPI_Datatype>(type));
+  const int result = call.run(next, data, partitions, count, type, peer, tag, comm, info, handle);
+  if (result != MPI_SUCCESS) return result;
+  Request request{.bytes = *bytes,
+                  .partitions = as<int>(partitions),
+                  .operation = kSends ? Operation::kPartitionedSend : Operation::kReceive,
+                  .has_no_status = true,
+                  .persistent = true};
+  if (other.envelope() == nullptr) {
+    other.add_request(*as<MPI_Request*>(handle), request);
+  } else {
+    request.envelope = call.process.requests.next_partitioned_channel(*other.envelope(), kSends);
+    call.process.requests.add(call, *as<MPI_Request*>(handle), request);
+  }
+  return result;
+}
+
+int ready_partitions(CallScope& call, int count, auto next, auto... words) {
+  const int result = call.run(next, words...);
+  if (result == MPI_SUCCESS) call.process.requests.note_ready(call, as<MPI_Request>(from_end<0>(words...)), count);
+  return result;
+}
+
+int ready_partition(CallScope& call, auto next, auto... words) { return ready_partitions(call, 1, next, words...); }
+
+int ready_partition_range(CallScope& call, auto next, Word low, Word high, Word request) {
+  return ready_partitions(call, as<int>(high) - as<int>(low) + 1, next, low, high, request);
+}
+
+int ready_partition_list(CallScope& call, auto next, Word count, Word list, Word request) {
+  return ready_partitions(call, as<int>(count), next, count, list, request);
 }
 
 int probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, MPI_Status* given) {

@@ -14,6 +14,7 @@
 #define PARAMETERS_10(name) PARAMETERS_9(name), PARAMETER(name, 9)
 #define PARAMETERS_11(name) PARAMETERS_10(name), PARAMETER(name, 10)
 #define PARAMETERS_12(name) PARAMETERS_11(name), PARAMETER(name, 11)
+#define PARAMETERS_13(name) PARAMETERS_12(name), PARAMETER(name, 12)
 
 // Each list begins with a comma.
 #define ARGUMENTS_0
@@ -29,3 +30,4 @@
 #define ARGUMENTS_10 ARGUMENTS_9, a9
 #define ARGUMENTS_11 ARGUMENTS_10, a10
 #define ARGUMENTS_12 ARGUMENTS_11, a11
+#define ARGUMENTS_13 ARGUMENTS_12, a12

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <new>
 
+#include "collectors/mpi/finalization.hpp"
 #include "collectors/mpi/job_identity.hpp"
 #include "collectors/mpi/step_aside.hpp"
 
@@ -29,8 +30,9 @@ void retire_thread(void* data) {
   this_thread.thread = nullptr;
   thread->slot->unreported_since.store(Ticks{}, std::memory_order_release);
   thread->slot->state.store(ring::ThreadState::kUnused, std::memory_order_release);
-  std::free(thread->requests.values);
-  std::free(thread->statuses.values);
+  thread->requests.release();
+  thread->statuses.release();
+  thread->blocks_with_bytes.release();
   munmap(thread, sizeof(Thread));
 }
 
@@ -156,16 +158,28 @@ Process* create_process(const Library& library, const BeforeInit& before, FileDe
 void start_watching(Call call, Caller caller, BeforeInit before) {
   Library library;
   if (!library.load()) return step_aside("its MPI library lacks functions of MPI 3", "it is too old");
+  // Messages through them would pass unseen.
+  if (MPI_VERSION < 4 && front->find_next("PMPI_Send_c") != nullptr)
+    return step_aside("its MPI library has large-count calls", "build Waitline with that library's mpi.h");
   FileDescriptor file;
   Process* process = create_process(library, before, file);
   if (process == nullptr) return;
+  process->knows_last_callback = add_last_callback(library);
   record_init(*process, *this_thread.thread, call, caller);
   // The file stays open, so that a collector that comes later can find the ring through /proc.
   process->header.listening.store(true);
   __atomic_store_n(&process->header.identity.owner, getpid(), __ATOMIC_RELEASE);
-  if (!ring::hand_over(socket_name(), "ring", file.release())) process->header.listening.store(false);
+  if (!ring::hand_over(socket_name(), "ring", file.release())) {
+    // If nobody fetches it, the probe falls dormant once its ring is full.
+    process->header.listening_until.store(process->header.identity.init_exit);
+    if (!ring::invite(socket_name())) process->header.listening.store(false);
+  }
   process->dormant = !process->header.listening.load();
   watched_process.store(process, std::memory_order_release);
+}
+
+void note_unload() {
+  if (Process* process = watched_process.load(std::memory_order_acquire)) process->paths.note_unload(process->clock);
 }
 
 Process* start_watching_late() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
 
@@ -13,17 +14,26 @@
 
 namespace waitline::probe {
 
-/// An array that only ever grows, so that a steady job allocates nothing.
+/// An array that only ever grows, so that a steady job allocates nothing. It is not on the heap, where a leak checker
+/// would find nothing that points to it.
 template <class Value>
 struct Scratch {
   /// Null when memory runs out.
   Value* reserve(std::size_t count) {
-    if (count > capacity) [[unlikely]] {
-      std::free(values);
-      values = static_cast<Value*>(std::calloc(2 * count, sizeof(Value)));
-      capacity = values == nullptr ? 0 : 2 * count;
-    }
+    if (count > capacity) [[unlikely]]
+      grow(std::max<std::size_t>(2 * count, 128));
     return values;
+  }
+
+  void release() {
+    if (values != nullptr) munmap(values, capacity * sizeof(Value));
+    *this = {};
+  }
+
+  [[gnu::noinline]] void grow(std::size_t count) {
+    release();
+    void* memory = mmap(nullptr, count * sizeof(Value), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED) *this = {static_cast<Value*>(memory), count};
   }
 
   Value* values;
@@ -70,6 +80,8 @@ struct Thread {
   ring::Record unwritten;  // takes the records of a dormant probe
   Scratch<Slot> requests;
   Scratch<MPI_Status> statuses;
+  Scratch<bool> blocks_with_bytes;
+  bool is_freeing;                // a communicator, whose delete callbacks may call MPI
   ring::ThreadSlot unshown_slot;  // for a thread beyond the ring's limit
   PathCache paths;
 };
@@ -109,6 +121,7 @@ struct Process {
   pthread_key_t thread_exit{};
   std::array<ring::PathIndex, ring::kMaxDepth> regions{};  // those that the main thread is in
   std::uint32_t region_depth = 0;
+  bool knows_last_callback = false;  // see finalization.hpp
 };
 
 /// Null before Init, after Finalize, in a forked child, and wherever the probe has stepped aside.
@@ -136,6 +149,8 @@ void start_watching(Call call, Caller caller, BeforeInit before);
 /// In a job that was running before the probe came. Null while another thread is at it, and if it cannot be watched.
 Process* start_watching_late();
 void mark_region(const char* name);
+void note_unload();
+
 /// Null when memory runs out.
 Thread* register_thread(Process& process);
 

@@ -20,14 +20,20 @@ class Claims {
         call.await_unknown(handles[count_]);
         has_strangers_ = has_strangers_ || (front->injected && handles[count_] != call.process.library.null_request &&
                                             !requests_.knows(handles[count_]));
-      } else if (requests_[slot].operation != 0) {
+      } else if (const Request& request = requests_[slot]; request.operation >= Operation::kCollective) {
         call.await_unknown(handles[count_]);
-        last_collective_ = count_;
+        if (request.operation == Operation::kCollective) last_collective_ = count_;
+        if (request.operation == Operation::kWithOtherJob) call.meet_other_job();
       } else {
         has_messages = true;
-        call.await(requests_[slot].sends ? Awaits::kReceiver : Awaits::kSender, requests_[slot].envelope);
+        const bool may_come_from_outside = request.comm != nullptr && request.comm->reaches_other_job;
+        call.await(may_come_from_outside ? Awaits::kUnknown
+                   : request.sends()     ? Awaits::kReceiver
+                                         : Awaits::kSender,
+                   request.envelope);
       }
     }
+
     // A call books one wait at most, and its messages come first.
     if (has_messages || call.role() == Role::kPoll) last_collective_ = -1;
   }
@@ -83,15 +89,20 @@ class Claims {
 };
 
 int start(CallScope& call, auto next, MPI_Request* request) {
+  const Slot slot = request != nullptr ? call.process.requests.claim_idle(*request) : kNoSlot;
   const int result = call.run(next, request);
-  if (result == MPI_SUCCESS) call.process.requests.start(call, *request);
+  call.process.requests.start(call, slot, result == MPI_SUCCESS ? request : nullptr);
   return result;
 }
 
 int start_all(CallScope& call, auto next, int count, MPI_Request* requests) {
+  Slot* slots =
+      count > 0 && requests != nullptr ? call.thread.requests.reserve(static_cast<std::size_t>(count)) : nullptr;
+  const int known = slots != nullptr ? count : 0;
+  for (int index = 0; index < known; ++index) slots[index] = call.process.requests.claim_idle(requests[index]);
   const int result = call.run(next, count, requests);
-  for (int index = 0; result == MPI_SUCCESS && index < count; ++index)
-    call.process.requests.start(call, requests[index]);
+  for (int index = 0; index < known; ++index)
+    call.process.requests.start(call, slots[index], result == MPI_SUCCESS ? &requests[index] : nullptr);
   return result;
 }
 
@@ -161,7 +172,8 @@ int free_request(CallScope& call, auto next, MPI_Request* handle) {
   int done = 0;
   const int result = call.run([&] {
     // The last chance to learn whether a receive was cancelled, or where its message came from.
-    if (known && request.active && !request.sends) call.process.library.request_status(*handle, &done, &status);
+    if (known && request.active && request.operation == Operation::kReceive)
+      call.process.library.request_status(*handle, &done, &status);
     return next(handle);
   });
   if (known) call.process.requests.dismiss(call, request, done != 0 ? &status : nullptr);

@@ -16,58 +16,128 @@ void Requests::add(CallScope& call, Handle handle, Request request) {
     return;
   }
   if (slot != kNoSlot) requests_.release(slot);
-  if (request.persistent) call.process.sequencer.lose_track(request.envelope.peer, request.sends);
+  if (request.persistent && request.operation < Operation::kCollective)
+    call.process.sequencer.lose_track(request.envelope.peer, request.sends());
   dismiss(call, request, nullptr);
 }
 
-void Requests::start(CallScope& call, Handle handle) {
+Slot Requests::claim_idle(Handle handle) {
   const Slot* slot = by_handle_.find(key_of(handle));
-  if (slot != nullptr && !requests_[*slot].active) start(call, requests_[*slot]);
+  if (slot == nullptr || requests_[*slot].active || std::exchange(requests_[*slot].claimed, true)) return kNoSlot;
+  return *slot;
+}
+
+void Requests::start(CallScope& call, Slot slot, const MPI_Request* handle) {
+  if (slot == kNoSlot) return;
+  Request& request = requests_[slot];
+  request.claimed = false;
+  if (handle == nullptr) return;
+  start(call, request);
+  if (key_of(*handle) == request.handle) [[likely]]
+    return;
+  // Open MPI makes a new request while the old one's message is still in the buffer.
+  if (const Slot* entry = by_handle_.find(request.handle); entry != nullptr && *entry == slot)
+    by_handle_.erase(request.handle);
+  const Request moved = request;
+  requests_.release(slot);
+  add(call, *handle, moved);
+}
+
+std::uint32_t Requests::start_send(CallScope& call, const Envelope& to, std::uint64_t bytes) {
+  if (++sends_ == 0) ++sends_;
+  call.process.sequencer.send(call, to, bytes, call.entered(), sends_, kNonblocking);
+  return sends_;
+}
+
+std::uint32_t Requests::buffer_send(CallScope& call, const Envelope& to, std::uint64_t bytes) {
+  Buffered& place = buffered_[buffered_count_++ % kBufferedKept];
+  if (place.number != 0) call(EventKind::kSendDone).message.request = place.number;
+  place = {to.comm, start_send(call, to, bytes)};
+  return place.number;
+}
+
+void Requests::flush_buffer(CallScope& call, std::uint32_t comm) {
+  for (Buffered& send : buffered_) {
+    if (send.number != 0 && (comm == kAnyComm || comm == send.comm))
+      call(EventKind::kSendDone).message.request = std::exchange(send.number, 0);
+  }
+}
+
+Envelope Requests::next_partitioned_channel(const Envelope& envelope, bool sends) {
+  std::uint32_t* made = partitioned_.try_emplace(combine(combine(envelope.channel(), raw(envelope.peer)), sends));
+  const std::uint64_t id = combine(envelope.comm, made != nullptr ? (*made)++ : 0);
+  return {hidden_id(id), envelope.tag, envelope.peer};
+}
+
+void Requests::note_ready(CallScope& call, Handle handle, int partitions) {
+  const Slot* slot = by_handle_.find(key_of(handle));
+  if (slot == nullptr) return;
+  Request& request = requests_[*slot];
+  if (request.operation == Operation::kPartitionedSend && partitions > 0 &&
+      (request.partitions_left -= partitions) == 0)
+    request.number = start_send(call, request.envelope, request.bytes);
 }
 
 void Requests::start(CallScope& call, Request& request) {
-  Sequencer<Ticks>& sequencer = call.process.sequencer;
   request.active = true;
   request.posted = call.entered();
   ++active_;
-  if (request.operation != 0) return;
-  if (request.sends) {
-    request.number = ++sends_;
-    sequencer.send(call, request.envelope, request.bytes, call.entered(), request.number, kNonblocking);
-  } else {
-    request.number = sequencer.post(request.envelope);
-    call(EventKind::kPost).message = {request.posted, 0, 0, request.envelope, request.number};
+  switch (request.operation) {
+    case Operation::kReceive:
+      request.number = call.process.sequencer.post(request.envelope);
+      call(EventKind::kPost).message = {request.posted, 0, 0, request.envelope, request.number};
+      return;
+    case Operation::kSend:
+      request.number = start_send(call, request.envelope, request.bytes);
+      return;
+    case Operation::kBufferedSend:
+      request.number = buffer_send(call, request.envelope, request.bytes);
+      return;
+    case Operation::kPartitionedSend:
+      request.partitions_left = request.partitions;
+      request.number = request.partitions == 0 ? start_send(call, request.envelope, request.bytes) : 0;
+      return;
+    case Operation::kCollective:
+      request.collective = mix(request.collective) | 4U;  // unlike those of Init and Finalize
+      return;
+    case Operation::kWithOtherJob:
+      return;
   }
 }
 
 void Requests::end(CallScope& call, Request& request, const MPI_Status* status) {
-  Process& process = call.process;
   request.active = false;
   --active_;
-  if (request.operation != 0) {
+  if (request.operation == Operation::kReceive) return end_receive(call, request, status);
+  if (request.operation == Operation::kCollective) {
     const Communicator& comm = *request.comm;
     ring::Record& record = call(EventKind::kCollective);
     record.flags =
         kNonblocking | (std::exchange(call.waits_for_collective, false) && status != nullptr ? kReceivesBytes : 0);
-    record.collective = {Duration{raw(request.posted)}, 0ns, request.operation, 0, comm.peer_count, comm.member, {}};
-    return;
+    record.collective = {Duration{raw(request.posted)}, 0ns, request.collective, 0, comm.members, comm.place, {}};
+  } else if (request.sends() && request.number != 0) {
+    if (status != nullptr && Library::cancelled(*status))
+      return call.process.sequencer.cancel_send(call, request.envelope, request.number);
+    if (request.operation != Operation::kBufferedSend) call(EventKind::kSendDone).message.request = request.number;
   }
+}
+
+void Requests::end_receive(CallScope& call, const Request& request, const MPI_Status* status) {
+  Process& process = call.process;
+  if (request.own_send != 0) call(EventKind::kSendDone).message.request = request.own_send;
   const bool cancelled = status != nullptr && Library::cancelled(*status);
-  if (request.sends) {
-    if (cancelled) return process.sequencer.cancel_send(call, request.envelope, request.number);
-    call(EventKind::kSendDone).message.request = request.number;
-    return;
-  }
+  const bool tells_source = status != nullptr && !request.has_no_status;
   Envelope from = request.envelope;
-  if (status != nullptr) {
+  if (tells_source) {
     from.tag = status->MPI_TAG;
     if (request.comm != nullptr) from.peer = process.communicators.to_world(*request.comm, status->MPI_SOURCE);
   }
   if (cancelled || from.peer == kAnyPeer || from.tag == kAnyTag) {
-    if (status == nullptr) process.sequencer.lose_track(from.peer);
+    if (!cancelled && !tells_source) process.sequencer.lose_track(from.peer);
+    if (!cancelled && tells_source && request.comm != nullptr && request.comm->reaches_other_job) call.meet_other_job();
     return process.sequencer.withdraw(call, request.number);
   }
-  const std::uint64_t bytes = status == nullptr ? 0 : Library::received_bytes(*status);
+  const std::uint64_t bytes = tells_source ? Library::received_bytes(*status) : request.bytes;
   process.sequencer.complete(call, request.number, from, bytes, request.posted);
 }
 

@@ -8,25 +8,52 @@ namespace waitline::probe {
 
 class CallScope;
 
+enum class Operation : std::uint8_t {
+  kReceive,
+  kSend,
+  kBufferedSend,     // it lasts until its buffer is flushed
+  kPartitionedSend,  // it begins once all partitions are ready
+  kCollective,
+  kWithOtherJob,
+};
+
 struct Request {
   std::uint64_t handle = 0;
   Envelope envelope{};
   std::uint32_t number = 0;      // of a send, counted up; of a receive, its place with the sequencer
-  Communicator* comm = nullptr;  // kept only to translate a wildcard's source
+  Communicator* comm = nullptr;  // of a collective, and to translate a wildcard's source
   std::uint64_t bytes = 0;
   Ticks posted{};
-  std::uint64_t operation = 0;  // of a non-blocking collective, which has `comm` too
-  bool sends = false;
+  std::uint64_t collective = 0;  // its id, which changes with each start
+  std::uint32_t own_send = 0;    // of the receive of an Isendrecv: the number of its send
+  std::int32_t partitions = 0;
+  std::int32_t partitions_left = 0;
+  Operation operation = Operation::kReceive;
+  bool has_no_status = false;  // that says where its message came from
   bool persistent = false;
   bool active = false;
   bool claimed = false;  // a call that may complete it is under way
+
+  [[nodiscard]] bool sends() const { return operation > Operation::kReceive && operation < Operation::kCollective; }
 };
 
 class Requests {
  public:
   /// Starts the request unless it is persistent or active already.
   void add(CallScope& call, Handle handle, Request request);
-  void start(CallScope& call, Handle handle);
+  /// Before and after a call that starts a persistent request, and may give it another handle. Null if it failed.
+  Slot claim_idle(Handle handle);
+  void start(CallScope& call, Slot slot, const MPI_Request* handle);
+
+  /// Records a send that no request of its own follows, and returns its number.
+  std::uint32_t start_send(CallScope& call, const Envelope& to, std::uint64_t bytes);
+  std::uint32_t buffer_send(CallScope& call, const Envelope& to, std::uint64_t bytes);
+  /// Completes the buffered sends on a communicator, or on kAnyComm.
+  void flush_buffer(CallScope& call, std::uint32_t comm);
+
+  /// Partitioned operations pair once and for all, in the order of their making. So each has a channel of its own.
+  Envelope next_partitioned_channel(const Envelope& envelope, bool sends);
+  void note_ready(CallScope& call, Handle handle, int partitions);
 
   /// Before a call that may complete the request, since that call clears the handle. kNoSlot if there is nothing to
   /// follow. One of complete(), abandon() and unclaim() must come after the call.
@@ -52,12 +79,24 @@ class Requests {
  private:
   static constexpr std::uint32_t kMaxRequests = 1U << 20U;
 
+  /// Older ones are taken to have left the buffer.
+  static constexpr std::uint32_t kBufferedKept = 64;
+
+  struct Buffered {
+    std::uint32_t comm;
+    std::uint32_t number;  // 0 for none
+  };
+
   void start(CallScope& call, Request& request);
+  void end_receive(CallScope& call, const Request& request, const MPI_Status* status);
   void end(CallScope& call, Request& request, const MPI_Status* status);
   void retire(CallScope& call, Slot slot);
 
   Slab<Request> requests_{kMaxRequests};
   FlatMap<Slot> by_handle_;
+  FlatMap<std::uint32_t> partitioned_;  // how many were made, by envelope and direction
+  std::array<Buffered, kBufferedKept> buffered_{};
+  std::uint32_t buffered_count_ = 0;
   std::uint32_t sends_ = 0;
   std::uint32_t active_ = 0;
 };

@@ -5,9 +5,11 @@
 
 namespace waitline::probe::handlers {
 
-template <std::size_t kPlace>
-auto from_end(auto... arguments) {
-  return std::get<sizeof...(arguments) - 1 - kPlace>(std::tuple(arguments...));
+/// For a call that only the new communicator's members make. Who they are is known only afterwards.
+inline void record_creation(CallScope& call, const Communicator* made) {
+  if (made == nullptr) return;
+  if (made->reaches_other_job) return call.meet_other_job();
+  call(EventKind::kCollective).collective = {0ns, 0ns, combine(made->id, "made"), 0, made->members, made->place, {}};
 }
 
 int derive_comm(CallScope& call, auto next, MPI_Comm parent, auto... arguments) {
@@ -19,24 +21,38 @@ int derive_comm(CallScope& call, auto next, MPI_Comm parent, auto... arguments) 
 
 int merge_comm(CallScope& call, auto next, MPI_Comm parent, int high, MPI_Comm* merged) {
   const int result = call.run(next, parent, high, merged);
-  if (result == MPI_SUCCESS) call.process.communicators.derive(parent, *merged, *merged);
+  if (result == MPI_SUCCESS) record_creation(call, call.process.communicators.derive(parent, *merged, *merged));
   return result;
 }
 
-int start_duplicate(CallScope& call, auto next, MPI_Comm parent, MPI_Comm* copy, MPI_Request* request) {
-  const int result = call.run(next, parent, copy, request);
-  if (result == MPI_SUCCESS) call.process.communicators.derive(parent, *copy, parent);
+int start_duplicate(CallScope& call, auto next, Word parent, auto... words) {
+  const int result = call.run(next, parent, words...);
+  if (result != MPI_SUCCESS) return result;
+  call.process.communicators.derive(as<MPI_Comm>(parent), *as<MPI_Comm*>(from_end<1>(words...)), as<MPI_Comm>(parent));
+  add_collective(call, parent, from_end<0>(words...), false, true);
   return result;
 }
 
-int assemble_comm(CallScope& call, auto next, auto... arguments) {
-  const int result = call.run(next, arguments...);
-  if (result == MPI_SUCCESS) call.process.communicators.assemble(*from_end<0>(arguments...));
+int assemble_comm(CallScope& call, auto next, auto... words) {
+  const int result = call.run(next, words...);
+  if (result == MPI_SUCCESS)
+    record_creation(call, call.process.communicators.assemble(*as<MPI_Comm*>(from_end<0>(words...))));
+  return result;
+}
+
+int spawn(CallScope& call, auto next, auto... words) {
+  call.meet_other_job();
+  const int result = call.run(next, words...);
+  if (result == MPI_SUCCESS) call.process.communicators.assemble(*as<MPI_Comm*>(from_end<1>(words...)));
   return result;
 }
 
 int free_handle(CallScope& call, auto next, auto* handle) {
-  if (handle != nullptr) call.process.communicators.forget(*handle);
+  if (handle != nullptr) {
+    const Communicator* comm = call.process.communicators.find_other(*handle);
+    if (comm != nullptr && comm->reaches_other_job) call.meet_other_job();
+    call.process.communicators.forget(*handle);
+  }
   return call.run(next, handle);
 }
 
@@ -64,8 +80,8 @@ int collective_on_other(CallScope& call, Handle handle, auto next, auto... argum
 int fence(CallScope& call, auto next, int promises, MPI_Win window) {
   return collective_on_other(call, window, next, promises, window);
 }
-int use_file(CallScope& call, auto next, MPI_File file, auto... arguments) {
-  return collective_on_other(call, file, next, file, arguments...);
+int use_file(CallScope& call, auto next, Word file, auto... words) {
+  return collective_on_other(call, as<MPI_File>(file), next, file, words...);
 }
 
 int close_file(CallScope& call, auto next, MPI_File* handle) {

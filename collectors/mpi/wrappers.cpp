@@ -1,12 +1,11 @@
 // The back end's wrappers. Each finds the function that it hides, and hands both to its handler.
 //
 // MPI_X goes on to the next MPI_X, so that another tool in the chain still sees the call.
+#include "collectors/mpi/finalization.hpp"
 #include "collectors/mpi/implied_handlers.hpp"
+#include "collectors/mpi/parameters.hpp"
 #include "collectors/mpi/plain_messages.hpp"
 #include "collectors/mpi/request_handlers.hpp"
-
-#define PARAMETER(name, index) std::tuple_element_t<index, decltype(parameters_of(&PMPI_##name))> a##index
-#include "collectors/mpi/parameters.hpp"
 
 namespace waitline::probe {
 namespace {
@@ -16,16 +15,23 @@ std::tuple<Types...> parameters_of(int (* /*function*/)(Types...)) {
   return {};
 }
 
-template <Call kCall, Interface kInterface, class... Arguments>
-[[gnu::always_inline]] inline auto next_function(Arguments... /*arguments*/) {
-  using Function = int (*)(Arguments...);
-  static constinit std::atomic<Function> known = nullptr;
-  Function next = known.load(std::memory_order_relaxed);
-  if (next != nullptr) [[likely]]
-    return next;
-  next = reinterpret_cast<Function>(front->find_next(name_of(kCall, kInterface == Interface::kPMPI)));
-  known.store(next, std::memory_order_relaxed);
-  return next != nullptr ? next : +[](Arguments...) -> int { return MPI_ERR_OTHER; };
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+constinit std::array<std::array<std::atomic<void*>, kProfilingNames.size()>, 2> next_functions{};
+
+int no_such_function() { return MPI_ERR_OTHER; }
+
+[[gnu::noinline]] void* find_next_function(Call call, Interface interface) {
+  void* next = front->find_next(name_of(call, interface == Interface::kPMPI));
+  next_functions[raw(interface)][raw(call)].store(next, std::memory_order_relaxed);
+  return next != nullptr ? next : reinterpret_cast<void*>(no_such_function);
+}
+
+template <class... Arguments>
+[[gnu::always_inline]] inline auto next_function(Call call, Interface interface, Arguments... /*arguments*/) {
+  void* next = next_functions[raw(interface)][raw(call)].load(std::memory_order_relaxed);
+  if (next == nullptr) [[unlikely]]
+    next = find_next_function(call, interface);
+  return reinterpret_cast<int (*)(Arguments...)>(next);
 }
 
 /// An error handler may have left a wrapper by an exception or longjmp, so a flag alone would not do.
@@ -39,37 +45,60 @@ template <Call kCall, Interface kInterface, class... Arguments>
 #endif
 }
 
-/// `Records` is a constant where a call has a copy for each case.
-template <Call kCall, class Records, class Handler, class... Arguments>
-[[gnu::flatten, gnu::noinline]] int watch(Caller caller, Process& process, int (*next)(Arguments...), Records records,
-                                          Handler handler, Arguments... arguments) {
+/// Null if the call is to pass unseen.
+[[gnu::always_inline]] inline Process* watching(Caller caller) {
+  Process* process = watched_process.load(std::memory_order_acquire);
+  if (process == nullptr && front->injected) [[unlikely]]
+    process = start_watching_late();
+  if (process == nullptr || is_nested(caller)) [[unlikely]]
+    return nullptr;
+  if (this_thread.thread == nullptr && register_thread(*process) == nullptr) [[unlikely]] {
+    // Its messages would pass unseen, and all later ones pair wrongly.
+    watched_process.store(nullptr);
+    return nullptr;
+  }
+  return process;
+}
+
+template <class Records, class Work>
+[[gnu::always_inline]] inline int watch(Call which, Role role, Caller caller, Process& process, Records records,
+                                        const Work& work) {
   Thread& thread = *this_thread.thread;
-  constexpr Role kRole = role_of(name_of(kCall));
   this_thread.outermost = caller;
   int result = MPI_SUCCESS;
   {
     const ring::PathIndex path =
-        records ? thread.paths.find(kCall, caller, process.paths, process.clock) : ring::PathIndex{};
-    CallScope call(process, thread, path, kRole, records);
-    result = handler(call, next, arguments...);
+        records ? thread.paths.find(which, caller, process.paths, process.clock) : ring::PathIndex{};
+    CallScope call(process, thread, path, role, records);
+    result = work(call);
   }
   this_thread.outermost.stack = nullptr;
   return result;
 }
 
+/// Programs make these millions of times, so each gets a copy of all that it needs. That takes long to compile.
+constexpr bool is_frequent(Call call) {
+  using enum Call;
+  constexpr std::array kFrequent{kSend,    kRecv,    kIsend, kIrecv,  kSendrecv, kWait,
+                                 kWaitall, kWaitany, kTest,  kIprobe, kAllreduce};
+  return std::ranges::find(kFrequent, call) != kFrequent.end();
+}
+
+/// `Records` is a constant where a call has a copy for each case.
+template <Call kCall, class Records, class Handler, class... Arguments>
+[[gnu::flatten, gnu::noinline]] int watch_frequent(Caller caller, Process& process, int (*next)(Arguments...),
+                                                   Records records, Handler handler, Arguments... arguments) {
+  constexpr Role kRole = role_of(name_of(kCall));
+  return watch(kCall, kRole, caller, process, records,
+               [&](CallScope& call) { return handler(call, next, arguments...); });
+}
+
 template <Call kCall, class Handler, class... Arguments>
-[[gnu::always_inline]] inline int intercept(Caller caller, int (*next)(Arguments...), Handler handler,
-                                            Arguments... arguments) {
-  Process* process = watched_process.load(std::memory_order_acquire);
-  if (process == nullptr && front->injected) [[unlikely]]
-    process = start_watching_late();
-  if (process == nullptr || is_nested(caller)) [[unlikely]]
+[[gnu::always_inline]] inline int intercept_frequent(Caller caller, int (*next)(Arguments...), Handler handler,
+                                                     Arguments... arguments) {
+  Process* process = watching(caller);
+  if (process == nullptr) [[unlikely]]
     return next(arguments...);
-  if (this_thread.thread == nullptr && register_thread(*process) == nullptr) [[unlikely]] {
-    // Its messages would pass unseen, and all later ones pair wrongly.
-    watched_process.store(nullptr);
-    return next(arguments...);
-  }
   const bool records = process->header.listening.load(std::memory_order_relaxed);
   if constexpr (kCall == Call::kSend || kCall == Call::kRecv) {
     if (is_plain(*process, arguments...)) [[likely]] {
@@ -79,11 +108,69 @@ template <Call kCall, class Handler, class... Arguments>
     }
   }
   if constexpr (kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv) {
-    return records ? watch<kCall>(caller, *process, next, std::true_type{}, handler, arguments...)
-                   : watch<kCall>(caller, *process, next, std::false_type{}, handler, arguments...);
+    return records ? watch_frequent<kCall>(caller, *process, next, std::true_type{}, handler, arguments...)
+                   : watch_frequent<kCall>(caller, *process, next, std::false_type{}, handler, arguments...);
   } else {
-    return watch<kCall>(caller, *process, next, records, handler, arguments...);
+    return watch_frequent<kCall>(caller, *process, next, records, handler, arguments...);
   }
+}
+
+/// A handler with its arguments, so that all other calls share one copy of watch().
+class Work {
+ public:
+  template <class Closure>
+  explicit Work(const Closure* closure)
+      : closure_(closure),
+        run_([](const void* own, CallScope& call) { return (*static_cast<const Closure*>(own))(call); }) {}
+  int operator()(CallScope& call) const { return run_(closure_, call); }
+
+ private:
+  const void* closure_;
+  int (*run_)(const void*, CallScope&);
+};
+
+[[gnu::noinline]] Process* watching_other(Caller caller) { return watching(caller); }
+
+[[gnu::noinline]] int watch_other(Call call, Role role, Caller caller, Process& process, Work work) {
+  return watch(call, role, caller, process, bool{process.header.listening.load(std::memory_order_relaxed)}, work);
+}
+
+template <class... Arguments>
+[[gnu::noinline]] int intercept_other(
+    Call which, Role role, Interface interface, Caller caller,
+    std::type_identity_t<int (*)(CallScope&, int (*)(Arguments...), Arguments...)> handler, Arguments... arguments) {
+  const auto next = next_function(which, interface, arguments...);
+  Process* process = watching_other(caller);
+  if (process == nullptr) return next(arguments...);
+  const auto work = [&](CallScope& call) { return handler(call, next, arguments...); };
+  return watch_other(which, role, caller, *process, Work(&work));
+}
+
+/// Libraries communicate from their delete callbacks. Those calls are the program's, and this one is what remains.
+int free_communicator(Caller caller, int (*next)(MPI_Comm*), MPI_Comm* handle) {
+  Process* process = watching_other(caller);
+  if (process == nullptr || handle == nullptr) return next(handle);
+  Thread& thread = *this_thread.thread;
+  MPI_Comm freed = *handle;
+  process->lock.lock();
+  const Communicator* known = process->communicators.find_other(freed);
+  const std::uint64_t id = known != nullptr ? known->id : 0;
+  process->lock.unlock();
+  const bool is_inner = std::exchange(thread.is_freeing, true);
+  const Ticks entered = read_ticks(process->clock);
+  const int result = next(handle);
+  thread.is_freeing = is_inner;
+  process->lock.lock();
+  // Another thread may have been given the same handle meanwhile.
+  if (const Communicator* now = process->communicators.find_other(freed);
+      result == MPI_SUCCESS && now != nullptr && now->id == id)
+    process->communicators.forget(freed);
+  process->lock.unlock();
+  const auto work = [&](CallScope& call) {
+    call.has_run_since(std::max(entered, thread.slot->since.load(std::memory_order_relaxed)));
+    return result;
+  };
+  return is_inner ? result : watch_other(Call::kComm_free, Role::kTimed, caller, *process, Work(&work));
 }
 
 template <Call kCall, class... Arguments>
@@ -106,15 +193,24 @@ int abort_job(int (*next)(MPI_Comm, int), MPI_Comm comm, int code) {
   return next(comm, code);
 }
 
-template <Call kCall, class Next, class Handler, class... Arguments>
-[[gnu::always_inline]] inline int wrap(Caller caller, Next next, [[maybe_unused]] Handler handler,
+template <Call kCall, class Handler, class... Arguments>
+[[gnu::always_inline]] inline int wrap(Interface interface, Caller caller, [[maybe_unused]] Handler handler,
                                        Arguments... arguments) {
+  const auto next = [&] { return next_function(kCall, interface, arguments...); };
   if constexpr (kCall == Call::kInit || kCall == Call::kInit_thread) {
-    return initialise<kCall>(caller, next, arguments...);
+    return initialise<kCall>(caller, next(), arguments...);
   } else if constexpr (kCall == Call::kAbort) {
-    return abort_job(next, arguments...);
+    return abort_job(next(), arguments...);
+  } else if constexpr (kCall == Call::kFinalize) {
+    Process* process = watching_other(caller);
+    return process != nullptr ? finalize(caller, *process, next()) : next()();
+  } else if constexpr (kCall == Call::kComm_free) {
+    return free_communicator(caller, next(), arguments...);
+  } else if constexpr (is_frequent(kCall)) {
+    return intercept_frequent<kCall>(caller, next(), handler, arguments...);
   } else {
-    return intercept<kCall>(caller, next, handler, arguments...);
+    constexpr Role kRole = role_of(name_of(kCall));
+    return intercept_other(kCall, kRole, interface, caller, handler, arguments...);
   }
 }
 
@@ -123,22 +219,33 @@ template <Call kCall, class Next, class Handler, class... Arguments>
     reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)), \
         static_cast<const std::uintptr_t*>(__builtin_dwarf_cfa())  \
   }
-#define DROP_FIRST(first, ...) __VA_ARGS__
-#define WITHOUT_COMMA(...) DROP_FIRST(__VA_ARGS__)
-
-#define CALL(name, parameters, handler)                                                                        \
+#define WRAPPER(name, handler, parameters, arguments)                                                          \
   constexpr auto kHandle##name = [](CallScope& call, auto... all) { return handlers::handler(call, all...); }; \
   template <Interface kInterface>                                                                              \
-  [[gnu::flatten]] int wrapper_##name(PARAMETERS_##parameters(name)) {                                         \
-    const auto next = next_function<Call::k##name, kInterface>(WITHOUT_COMMA(ARGUMENTS_##parameters));         \
-    return wrap<Call::k##name>(CALLER, next, kHandle##name ARGUMENTS_##parameters);                            \
+  int wrapper_##name parameters {                                                                              \
+    return wrap<Call::k##name> arguments;                                                                      \
   }
+#define ANY_CALL(name, count, handler) \
+  WRAPPER(name, handler, (PARAMETERS_##count(name)), (kInterface, CALLER, kHandle##name ARGUMENTS_##count))
 #if MPI_VERSION >= 4
-#define CALL_OF_MPI_4 CALL
+#define LARGE_CALL CALL
 #else
-#define CALL_OF_MPI_4(...)
+#define LARGE_CALL(...)
 #endif
+
+#define PARAMETER(name, index) std::tuple_element_t<index, decltype(parameters_of(&PMPI_##name))> a##index
+#define CALL ANY_CALL
+#define WORD_CALL(...)
 #include "collectors/mpi/calls.def"
+#undef WORD_CALL
+#undef CALL
+#undef PARAMETER
+
+#define PARAMETER(name, index) Word a##index
+#define CALL(...)
+#define WORD_CALL ANY_CALL
+#include "collectors/mpi/calls.def"  // NOLINT(readability-duplicate-include)
+#undef WORD_CALL
 #undef CALL
 
 }  // namespace
@@ -146,6 +253,8 @@ template <Call kCall, class Next, class Handler, class... Arguments>
 extern "C" [[gnu::visibility("default")]] void waitline_backend(Backend& backend) {
   front = &backend;
   backend.mark_region = mark_region;
+  backend.note_unload = note_unload;
+#define WORD_CALL CALL
 #define CALL(name, parameters, handler)                                                               \
   backend.wrappers[0][raw(Call::k##name)] = reinterpret_cast<void*>(wrapper_##name<Interface::kMPI>); \
   backend.wrappers[1][raw(Call::k##name)] = reinterpret_cast<void*>(wrapper_##name<Interface::kPMPI>);

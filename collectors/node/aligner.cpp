@@ -9,6 +9,10 @@ namespace {
 constexpr std::size_t kMaxChannels = 1U << 14U;
 constexpr std::size_t kMaxSeen = 1U << 13U;
 constexpr std::ptrdiff_t kWitnesses = 3;
+/// A channel of one message counts 1 towards this, or 5 if its receive blocked until its send.
+constexpr int kEvidenceOfFreshTags = 15;
+constexpr std::size_t kMaxFreshSends = 1U << 17U;
+constexpr Duration kChannelIsOver = 2s;
 
 }  // namespace
 
@@ -28,16 +32,51 @@ std::optional<std::int64_t> Aligner::Side::take(const Event& event, bool is_evid
   return std::nullopt;
 }
 
+/// Before any event of the turn is passed, since a receiver's run may come before its sender's.
+void Aligner::open_fresh_channels(const Run& run) {
+  for (const Event& event : run.events) {
+    if (event.kind != EventKind::kSend) continue;
+    const auto pair = pairs_.find({run.rank, event.message.envelope.peer});
+    if (pair == pairs_.end() || !pair->second.has_fresh_tags || fresh_sends_ == kMaxFreshSends) continue;
+    const std::uint64_t key = event.message.envelope.channel();
+    if (pair->second.channels.contains(key)) continue;
+    FreshChannel& channel = pair->second.fresh[key];
+    ++channel.sends_to_pass;
+    channel.unreceived.push_back(event.enter);
+    ++fresh_sends_;
+  }
+}
+
+bool Aligner::pass_fresh(Pair& pair, const Event& event) {
+  const auto found = pair.fresh.find(event.message.envelope.channel());
+  if (found == pair.fresh.end()) return false;
+  auto& [sends_to_pass, unreceived] = found->second;
+  if (event.kind == EventKind::kSend) {
+    if (sends_to_pass == 0) return false;
+    --sends_to_pass;
+  } else if (unreceived.empty() || event.exit < unreceived.front()) {
+    return false;  // it took an older message
+  } else if (!event.has(kPeek)) {
+    unreceived.pop_front();
+    --fresh_sends_;
+  }
+  if (sends_to_pass == 0 && unreceived.empty()) pair.fresh.erase(found);
+  return true;
+}
+
 bool Aligner::pass_message(WorldRank rank, Event& event, bool alone) {
   MessagePart<JobTime>& message = event.message;
   const bool sends = event.kind == EventKind::kSend;
   Pair& pair = pairs_[sends ? std::pair(rank, message.envelope.peer) : std::pair(message.envelope.peer, rank)];
   const std::uint64_t key = message.envelope.channel();
-  if (!pair.channels.contains(key) && channels_ == kMaxChannels) return false;
-  const auto [channel, is_new] = pair.channels.try_emplace(key);
-  channels_ += is_new ? 1 : 0;
-  Side& side = sends ? channel->second.sends : channel->second.receives;
-  if (!side.take(event, event.kind != EventKind::kRelease && !event.has(kPeek), alone)) return false;
+  if (!pass_fresh(pair, event)) {
+    if (!pair.channels.contains(key) && channels_ == kMaxChannels) return false;
+    const auto [channel, is_new] = pair.channels.try_emplace(key);
+    channels_ += is_new ? 1 : 0;
+    Side& side = sends ? channel->second.sends : channel->second.receives;
+    if (!side.take(event, event.kind != EventKind::kRelease && !event.has(kPeek), alone)) return false;
+  }
+
   std::uint64_t& sum = sends ? pair.sent : pair.received;
   message.sum = sum;
   if (!event.has(kPeek)) sum += sum_step(key);
@@ -62,10 +101,11 @@ void Aligner::start_over(WorldRank rank) {
   for (auto& [ends, pair] : pairs_) {
     if (ends.first != rank && ends.second != rank) continue;
     channels_ -= pair.channels.size();
+    for (const auto& [key, channel] : pair.fresh) fresh_sends_ -= channel.unreceived.size();
     // Both sums jump past all earlier ones, so that the analysis gives up what is pending, and resumes there.
     const std::uint64_t sum =
         std::max(static_cast<std::uint32_t>(pair.sent), static_cast<std::uint32_t>(pair.received)) + 1U;
-    pair = {{}, sum, sum};
+    pair = {.sent = sum, .received = sum};
   }
   for (auto& [comm, group] : groups_) {
     if (group.members.contains(rank)) group = {group.size, group.epoch + 1};
@@ -92,6 +132,24 @@ void Aligner::settle(Channel& channel) const {
   channel = {{channel.sends.count, first}, {channel.receives.count, first - bound}};
 }
 
+void Aligner::settle(Pair& pair) {
+  const auto has_one_message = [](const Channel& channel) {
+    return channel.sends.count == 1 && channel.receives.count == 1 && channel.sends.seen.size() == 1 &&
+           channel.receives.seen.size() == 1 && channel.sends.seen[0].enter <= channel.receives.seen[0].exit;
+  };
+  int evidence = 0;
+  for (auto& [key, channel] : pair.channels) {
+    settle(channel);
+    if (has_one_message(channel))
+      evidence += channel.receives.seen[0].blocked_until(channel.sends.seen[0].enter) ? 5 : 1;
+  }
+  pair.has_fresh_tags = pair.has_fresh_tags || evidence >= kEvidenceOfFreshTags;
+  if (!pair.has_fresh_tags || channels_ < kMaxChannels / 2) return;
+  channels_ -= std::erase_if(pair.channels, [&](const auto& entry) {
+    return has_one_message(entry.second) && entry.second.receives.seen[0].exit + kChannelIsOver < known_until_;
+  });
+}
+
 void Aligner::settle(Group& group) {
   if (group.members.size() != group.size || group.members.empty() || group.members.begin()->second.first) return;
   const auto& [reference_rank, reference] = *group.members.begin();
@@ -112,6 +170,7 @@ void Aligner::settle(Group& group) {
 
 void Aligner::align(std::span<Run> runs) {
   JobTime drained_until = JobTime::max();
+  for (const Run& run : runs) open_fresh_channels(run);
   for (Run& run : runs) {
     bool begins_call = false;
     for (Event& event : run.events) {
@@ -128,9 +187,7 @@ void Aligner::align(std::span<Run> runs) {
     drained_until = std::min(drained_until, run.status->observed - run.status->lag);
   }
   // It lags by a turn, since a send has its record only once it has returned.
-  for (auto& [ends, pair] : pairs_) {
-    for (auto& [key, channel] : pair.channels) settle(channel);
-  }
+  for (auto& [ends, pair] : pairs_) settle(pair);
   for (auto& [comm, group] : groups_) settle(group);
   known_until_ = drained_until;
 }

@@ -4,8 +4,12 @@
 // A channel's n-th receive takes its (n + k)-th send, for some k. No receive returns before its send began, which
 // bounds k from above; and a receive that blocks until a send begins meets that bound. Until that has been seen, the
 // channel's halves only count as time. Collectives line up at an operation that all members were in together.
+//
+// Where tags never repeat, no channel lives to give that evidence. Once two ranks have shown several channels of one
+// message each, a send on a new channel is taken to be its first.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <span>
 #include <tuple>
@@ -47,8 +51,16 @@ class Aligner {
     Side receives;
   };
 
+  /// A channel that is paired from its first send. It is forgotten whenever it is empty.
+  struct FreshChannel {
+    std::uint32_t sends_to_pass = 0;  // in this turn
+    std::deque<JobTime> unreceived;   // when each send began
+  };
+
   struct Pair {
     std::map<std::uint64_t, Channel> channels;
+    std::map<std::uint64_t, FreshChannel> fresh;
+    bool has_fresh_tags = false;
     std::uint64_t sent = 0;  // running sums, made anew
     std::uint64_t received = 0;
   };
@@ -59,6 +71,9 @@ class Aligner {
     std::map<WorldRank, Side> members;
   };
 
+  void open_fresh_channels(const Run& run);
+  bool pass_fresh(Pair& pair, const Event& event);
+  void settle(Pair& pair);
   bool pass_message(WorldRank rank, Event& event, bool alone);
   bool pass_collective(WorldRank rank, Event& event);
   void start_over(WorldRank rank);
@@ -68,6 +83,7 @@ class Aligner {
   std::map<std::pair<WorldRank, WorldRank>, Pair> pairs_;
   std::map<std::uint64_t, Group> groups_;
   std::size_t channels_ = 0;
+  std::size_t fresh_sends_ = 0;
   JobTime known_until_{};
   std::uint64_t left_out_ = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "collectors/node/kernel/watched_kernel.hpp"
 #include "collectors/node/node_check.hpp"
+#include "collectors/node/ring_finder.hpp"
 #include "collectors/node/users.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -43,7 +44,7 @@ JobInfo describe_job(JobKey key, const ring::Identity& identity, std::string use
 
 Collector::Collector(Network& network, const CollectorSettings& settings)
     : intake_(settings.socket_name),
-      uplink_(network, settings.aggregator, settings.node),
+      uplink_(network, settings.aggregator, settings.node, combine(0, settings.socket_name)),
       only_user_(settings.only_user),
       tenure_(settings.tenure),
       blank_clocks_{TickMap(TickReading::take(TickSource::kMonotonic)),
@@ -105,6 +106,10 @@ bool Collector::has_ranks() const {
 
 void Collector::admit(Handover& handover) {
   if (only_user_ && handover.user != *only_user_) return;
+  if (!handover.ring && handover.reason == ring::kInvitation) {
+    if (std::optional<Handover> fetched = find_ring(handover.process)) return admit(*fetched);
+    return refuse("A rank in a user namespace is not watched: the collector may not look into its process.");
+  }
   if (!handover.ring) return ring::is_query(handover.reason) ? answer(std::move(handover)) : refuse(handover.reason);
   try {
     admit_ring(handover);

@@ -5,8 +5,6 @@
 #include <gelf.h>
 #include <sys/auxv.h>
 
-#include "collectors/node/files.hpp"
-
 namespace waitline {
 namespace {
 
@@ -29,22 +27,23 @@ std::optional<std::int32_t> saved_at(Dwarf_Frame* frame, int number) {
 
 }  // namespace
 
-FrameRules::FrameRules(const std::string& file, std::size_t mapped_bytes)
-    : elf_(nullptr, elf_end), table_(nullptr, dwarf_cfi_end) {
+FrameRules::FrameRules() : elf_(nullptr, elf_end), table_(nullptr, dwarf_cfi_end) {
   elf_version(EV_CURRENT);
-  if (file == kKernelLibrary) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): every process on the node has the same one
-    const auto* own = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
-    if (own == nullptr) return;
-    const std::size_t size = own->e_shoff + std::size_t{own->e_shnum} * own->e_shentsize;
-    const auto* bytes = reinterpret_cast<const char*>(own);
-    image_.assign(bytes, bytes + std::min(size, mapped_bytes));
-    elf_.reset(elf_memory(image_.data(), image_.size()));
-  } else if (const FileDescriptor opened = open_regular_file(file)) {
-    elf_.reset(elf_begin(opened.get(), ELF_C_READ_MMAP, nullptr));
-    if (elf_) elf_cntl(elf_.get(), ELF_C_FDREAD);
-  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): every process on the node has the same one
+  const auto* own = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+  if (own == nullptr) return;
+  const auto* bytes = reinterpret_cast<const char*>(own);
+  image_.assign(bytes, bytes + own->e_shoff + std::size_t{own->e_shnum} * own->e_shentsize);
+  elf_.reset(elf_memory(image_.data(), image_.size()));
   if (elf_) table_.reset(dwarf_getcfi_elf(elf_.get()));
+}
+
+FrameRules::FrameRules(const FileDescriptor& file) : elf_(nullptr, elf_end), table_(nullptr, dwarf_cfi_end) {
+  elf_version(EV_CURRENT);
+  if (file) elf_.reset(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr));
+  if (!elf_) return;
+  elf_cntl(elf_.get(), ELF_C_FDREAD);
+  table_.reset(dwarf_getcfi_elf(elf_.get()));
 }
 
 std::uint64_t FrameRules::address_at(std::uint64_t file_offset) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/flat_map.hpp"
+#include "wire/file_descriptor.hpp"
 
 struct Elf;
 struct Dwarf_CFI_s;
@@ -26,8 +27,9 @@ class FrameRules {
  public:
   static constexpr const char* kKernelLibrary = "[vdso]";
 
-  /// `mapped_bytes` matters only for the kernel's library, which has no file.
-  FrameRules(const std::string& file, std::size_t mapped_bytes);
+  /// Of the kernel's library, which has no file.
+  FrameRules();
+  explicit FrameRules(const FileDescriptor& file);
 
   /// Turns a position in the file into an address as its symbols count them.
   [[nodiscard]] std::uint64_t address_at(std::uint64_t file_offset) const;

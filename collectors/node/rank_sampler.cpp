@@ -10,8 +10,8 @@ Duration sampling_period(std::uint32_t ranks) { return 10'007us * std::clamp(ran
 
 }  // namespace
 
-RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer)
-    : namer_(namer), unwinder_(process, namer.frame_rules), off_cpu_(process, thread) {
+RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space)
+    : namer_(namer), space_(space), off_cpu_(process, thread) {
   try {
     on_cpu_.emplace(thread, sampling_period(ranks));
   } catch (const std::runtime_error& error) {
@@ -19,8 +19,8 @@ RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteN
   }
 }
 
-void RankSampler::add_sample(Run& run, const StackCopy& stack, Duration time, bool blocked) {
-  const Sample sample{origin(), namer_.name_sample(unwinder_.unwind(stack, node_now())), time, blocked};
+void RankSampler::add_sample(Run& run, const StackCopy& stack, JobTime taken, Duration time, bool blocked) {
+  const Sample sample{origin(), namer_.name_sample(unwind(stack, space_, taken)), time, blocked};
   Sample* last = run.samples.empty() ? nullptr : &run.samples.back();
   if (last != nullptr && last->origin == sample.origin && last->place == sample.place && last->blocked == blocked) {
     last->time += time;
@@ -36,7 +36,7 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   };
   JobTime next = next_time();
   const auto pass = [&](JobTime outside_until, JobTime inside_until) {
-    for (; next < outside_until; next = next_time()) add_sample(run, on_cpu_->take(), on_cpu_->period(), false);
+    for (; next < outside_until; next = next_time()) add_sample(run, on_cpu_->take(), next, on_cpu_->period(), false);
     for (; next < inside_until; next = next_time()) on_cpu_->skip();
   };
   for (const Event& event : run.events) {
@@ -50,7 +50,7 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   run.status->queued = off_cpu_.queued();
   run.status->blocked = off_cpu_.blocked();
   if (tail.in_mpi_since != JobTime::max()) return;
-  if (const auto sleep = off_cpu_.take_sleep()) add_sample(run, sleep->stack, sleep->time, true);
+  if (const auto sleep = off_cpu_.take_sleep()) add_sample(run, sleep->stack, JobTime::max(), sleep->time, true);
 }
 
 }  // namespace waitline

@@ -11,7 +11,7 @@ namespace waitline {
 
 class RankSampler {
  public:
-  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer);
+  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space);
 
   /// What is known of the time after a run's last event.
   struct Tail {
@@ -28,10 +28,10 @@ class RankSampler {
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
-  void add_sample(Run& run, const StackCopy& stack, Duration time, bool blocked);
+  void add_sample(Run& run, const StackCopy& stack, JobTime taken, Duration time, bool blocked);
 
   SiteNamer& namer_;
-  Unwinder unwinder_;
+  AddressSpace& space_;
   OffCpu off_cpu_;
   std::optional<CpuSampler> on_cpu_;
   std::string problem_;

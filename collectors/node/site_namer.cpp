@@ -18,9 +18,9 @@ bool is_c_library(std::string_view file) { return is_one_of(file, {"libc.so", "l
 
 /// Time in these is blamed on the function that called them.
 bool is_runtime(const CodeAddress& frame) {
-  return is_c_library(*frame.file) ||
-         is_one_of(*frame.file, {"[", "ld-", "libm.so", "libm-", "libmvec", "libstdc++", "libc++", "libgcc",
-                                 "libgfortran", "libgomp", "libomp", "libmpi", "libopen-", "libwaitline"});
+  return is_c_library(frame.module->path()) ||
+         is_one_of(frame.module->path(), {"[", "ld-", "libm.so", "libm-", "libmvec", "libstdc++", "libc++", "libgcc",
+                                          "libgfortran", "libgomp", "libomp", "libmpi", "libopen-", "libwaitline"});
 }
 
 bool is_system_header(const CodePlace& place) {
@@ -33,15 +33,15 @@ std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
   constexpr std::size_t kStartFrames = 3;
   std::vector<CodePlace> places;
   for (std::size_t level = 0; level < stack.size(); ++level) {
-    const auto [file, address] = stack[level];
-    if (level > 0 && level + kStartFrames >= stack.size() && is_c_library(*file)) break;
-    const std::vector<CodePlace>& found = symbols_.resolve(*file, address);
+    const auto [module, address] = stack[level];
+    if (level > 0 && level + kStartFrames >= stack.size() && is_c_library(module->path())) break;
+    const std::vector<CodePlace>& found = module->symbols().resolve(address);
     places.insert(places.end(), found.begin(), found.end());
   }
   return places;
 }
 
-SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path) {
+SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space) {
   constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
   std::vector<std::string> names(path.depth);
   std::vector<CodeAddress> stack;
@@ -56,7 +56,8 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path) {
     }
     const bool is_language_binding = stack.empty() && is_one_of(names[level], {"libmpi_", "libmpichfort"});
     // A return address lies after its call, and may be on the next line.
-    if (!is_language_binding) stack.push_back({&names[level], (path.frames.at(level) & kAddressMask) - 1});
+    if (!is_language_binding && path.call != ring::kRegionPath)
+      stack.push_back({&space.module_of(ring, path.frames.at(level)), (path.frames.at(level) & kAddressMask) - 1});
   }
   if (path.call != ring::kRegionPath) {
     // Another tool's wrapper may lie between the program and the probe.
@@ -76,15 +77,15 @@ SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
   const auto own = std::ranges::find_if_not(stack, is_runtime);
   std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
   std::uint64_t key = 0;
-  for (const auto [file, address] : frames)
-    key = combine(combine(key, reinterpret_cast<std::uintptr_t>(file)), address);
+  for (const auto [module, address] : frames)
+    key = combine(combine(key, reinterpret_cast<std::uintptr_t>(module)), address);
   if (const SiteId* known = samples_.find(key)) return *known;
   if (defined_.size() >= kMaxSitesWithSamples) return kNoSite;
   if (samples_.size() == kMaxCachedStacks) samples_.clear();
 
   // Without lines, each instruction would be a site of its own.
-  auto& [file, address] = frames.front();
-  if (symbols_.resolve(*file, address).front().line == 0) address = symbols_.function_start(*file, address);
+  auto& [module, address] = frames.front();
+  if (module->symbols().resolve(address).front().line == 0) address = module->symbols().function_start(address);
   const std::vector<CodePlace> places = resolve(frames);
   const auto first = std::ranges::find_if_not(places, is_system_header);
   return samples_[key] =

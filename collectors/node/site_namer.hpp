@@ -4,31 +4,29 @@
 #include <unordered_set>
 #include <vector>
 
-#include "collectors/node/symbols.hpp"
-#include "collectors/node/unwinder.hpp"
+#include "collectors/node/address_space.hpp"
 #include "wire/ring_reader.hpp"
 
 namespace waitline {
 
 class SiteNamer {
  public:
-  explicit SiteNamer(UserFiles files) : symbols_(files) {}
+  explicit SiteNamer(UserFiles files) : modules(files) {}
 
-  SiteId name(const ring::Reader& ring, const ring::Path& path);
+  SiteId name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space);
   /// The line in the user's own code that a stack is at. kNoSite for an empty stack, and beyond a limit.
   SiteId name_sample(std::span<const CodeAddress> stack);
   /// The sites that are new since the last call.
   std::vector<Site> take_new() { return std::exchange(new_, {}); }
 
-  FrameRulesByFile frame_rules;
+  Modules modules;
 
  private:
   /// The innermost first, without the frames that start a program or thread.
-  std::vector<CodePlace> resolve(std::span<const CodeAddress> stack);
+  static std::vector<CodePlace> resolve(std::span<const CodeAddress> stack);
   SiteId define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind);
   SiteId define(Site site);
 
-  Symbols symbols_;  // a job's own, since a file may be rebuilt between jobs
   std::unordered_set<SiteId> defined_;
   FlatMap<SiteId> samples_;  // by a hash of the stack
   std::vector<Site> new_;

@@ -18,8 +18,17 @@
 namespace waitline {
 namespace {
 
-/// Debug files are looked up by build id on this machine only: libdw's standard search would ask the network.
-const Dwfl_Callbacks kCallbacks{.find_debuginfo = dwfl_build_id_find_debuginfo};
+/// libdw's standard search would ask the network, and knows no container.
+int find_debug_file(Dwfl_Module* module, void** files, const char* name, Dwarf_Addr base, const char* file,
+                    const char* link, GElf_Word checksum, char** found) {
+  // It asks again for the file that several debug files share.
+  if (link != nullptr && checksum == 0)
+    return dwfl_build_id_find_debuginfo(module, files, name, base, file, link, checksum, found);
+  return static_cast<const DebugFiles*>(*files)->find(module, link, checksum).release();
+}
+
+const Dwfl_Callbacks kCallbacks{.find_debuginfo = find_debug_file};
+
 constexpr std::size_t kMaxCachedAddresses = 1U << 16U;
 
 struct Free {
@@ -29,9 +38,10 @@ struct Free {
 std::string name_of(Dwarf_Die& function) {
   Dwarf_Attribute attribute;
   const char* linkage = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  const char* name =
-      linkage != nullptr && std::string_view(linkage).starts_with("_Z") ? linkage : dwarf_diename(&function);
-  return name == nullptr ? "" : readable_name(name);
+  std::string name = linkage != nullptr && std::string_view(linkage).starts_with("_Z") ? readable_name(linkage) : "";
+  // The demangler gives up on a very long name.
+  if (!name.empty() && !name.starts_with("_Z")) return name;
+  return dwarf_diename(&function) == nullptr ? name : readable_name(dwarf_diename(&function));
 }
 
 Dwarf_Word number(Dwarf_Die& die, unsigned name) {
@@ -75,6 +85,42 @@ CodePlace call_place(Dwarf_Die& unit, Dwarf_Die& inlined) {
   return {"", file == nullptr ? "" : printable(file), static_cast<std::uint32_t>(number(inlined, DW_AT_call_line))};
 }
 
+bool find_unit(Dwfl_Module* module, std::uint64_t address, Dwarf_Addr& bias, Dwarf_Die& unit) {
+  Dwarf* debug = dwfl_module_getdwarf(module, &bias);
+  if (debug == nullptr) return false;
+  if (dwarf_addrdie(debug, address - bias, &unit) != nullptr) return true;
+  // Clang writes no table of address ranges.
+  for (Dwarf_CU* next = nullptr; dwarf_get_units(debug, next, &next, nullptr, nullptr, &unit, nullptr) == 0;) {
+    if (dwarf_haspc(&unit, address - bias) > 0) return true;
+  }
+  return false;
+}
+
+void read_line(Dwfl_Module* module, std::uint64_t address, std::vector<CodePlace>& places) {
+  Dwarf_Addr bias = 0;
+  Dwarf_Die unit;
+  if (!find_unit(module, address, bias, unit)) return;
+  Dwarf_Line* line = dwarf_getsrc_die(&unit, address - bias);
+  const char* file = line == nullptr ? nullptr : dwarf_linesrc(line, nullptr, nullptr);
+  int number = 0;
+  if (file == nullptr || dwarf_lineno(line, &number) != 0) return;
+  places.back() = {"", printable(file), static_cast<std::uint32_t>(number)};
+
+  // The first search ends at the innermost inlined function; the second gives all that contain it.
+  Dwarf_Die* found = nullptr;
+  int count = dwarf_getscopes(&unit, address - bias, &found);
+  const std::unique_ptr<Dwarf_Die, Free> innermost(std::exchange(found, nullptr));
+  count = count > 0 ? dwarf_getscopes_die(innermost.get(), &found) : 0;
+  const std::unique_ptr<Dwarf_Die, Free> scopes(found);
+  for (Dwarf_Die& scope : std::span(scopes.get(), static_cast<std::size_t>(std::max(count, 0)))) {
+    const int tag = dwarf_tag(&scope);
+    if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) continue;
+    places.back().function = name_of(scope);
+    if (tag == DW_TAG_subprogram) break;
+    places.push_back(call_place(unit, scope));
+  }
+}
+
 }  // namespace
 
 std::string readable_name(const std::string& symbol) {
@@ -87,119 +133,65 @@ std::string readable_name(const std::string& symbol) {
     name = name.substr(0, name.find(suffix));
   const std::unique_ptr<char, Free> demangled(
       name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr);
-  if (!demangled) return printable(name);
+  if (!demangled) return short_name(name);
   name = demangled.get();
   int depth = 0;
   for (std::size_t end = name.rfind(')'); end < name.size(); --end) {
     depth += static_cast<int>(name[end] == ')') - static_cast<int>(name[end] == '(');
-    if (depth == 0) return printable(name.substr(0, end));
+    if (depth == 0) return short_name(name.substr(0, end));
   }
-  return printable(name);
+  return short_name(name);
 }
 
-class Symbols::Binary {
- public:
-  Binary(const std::string& file, FileDescriptor opened)
-      : name_(printable(base_name(file))), session_(dwfl_begin(&kCallbacks), dwfl_end) {
-    if (!session_) return;
+Symbols::Symbols(const std::string& path, const FileDescriptor& file, const UserFiles& files)
+    : name_(printable(base_name(path))), debug_files_{path, 0, files}, session_(dwfl_begin(&kCallbacks), dwfl_end) {
+  FileDescriptor own(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
+  struct stat status{};
+  if (!session_ || fstat(own.get(), &status) != 0) return;
+  debug_files_.owner = status.st_uid;
+  module_ = dwfl_report_elf(session_.get(), name_.c_str(), path.c_str(), own.get(), 0, true);
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  if (module_ == nullptr) return;
+  own.release();
+  void** for_callback = nullptr;
+  dwfl_module_info(module_, &for_callback, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  *for_callback = &debug_files_;
+  GElf_Addr bias = 0;
+  if (Elf* elf = dwfl_module_getelf(module_, &bias)) starts_ = read_function_starts(elf);
+}
 
-    if (opened) module_ = dwfl_report_elf(session_.get(), name_.c_str(), file.c_str(), opened.get(), 0, true);
-    if (module_ != nullptr) opened.release();
-    dwfl_report_end(session_.get(), nullptr, nullptr);
-    GElf_Addr bias = 0;
-    if (Elf* elf = module_ != nullptr ? dwfl_module_getelf(module_, &bias) : nullptr)
-      starts_ = read_function_starts(elf);
-  }
-
-  [[nodiscard]] std::uint64_t function_start(std::uint64_t address) const {
-    const auto next = std::ranges::upper_bound(starts_, address);
-    return next == starts_.begin() ? address : *std::prev(next);
-  }
-
-  const std::vector<CodePlace>& resolve(std::uint64_t address) {
-    if (known_.size() == kMaxCachedAddresses) known_.clear();
-    const auto [entry, is_new] = known_.try_emplace(address);
-    if (is_new) entry->second = look_up(address);
-    return entry->second;
-  }
-
- private:
-  [[nodiscard]] std::string offset(std::uint64_t address) const {
-    return fmt::format("{}+{:#x}", name_.empty() ? "?" : name_, address);
-  }
-
-  std::vector<CodePlace> look_up(std::uint64_t address) {
-    std::vector<CodePlace> places{{"", offset(address), 0}};
-    if (module_ != nullptr) {
-      read_line(address, places);
-      if (!symbols_) symbols_.emplace(module_);
-      if (const char* name = symbols_->name_at(address)) places.back().function = readable_name(name);
-    }
-    for (CodePlace& place : places) {
-      if (place.function.empty()) place.function = offset(function_start(address));
-    }
-    return places;
-  }
-
-  void read_line(std::uint64_t address, std::vector<CodePlace>& places) {
-    Dwarf_Addr bias = 0;
-    Dwarf_Die unit;
-    if (!find_unit(address, bias, unit)) return;
-    Dwarf_Line* line = dwarf_getsrc_die(&unit, address - bias);
-    const char* file = line == nullptr ? nullptr : dwarf_linesrc(line, nullptr, nullptr);
-    int number = 0;
-    if (file == nullptr || dwarf_lineno(line, &number) != 0) return;
-    places.back() = {"", printable(file), static_cast<std::uint32_t>(number)};
-
-    // The first search ends at the innermost inlined function; the second gives all that contain it.
-    Dwarf_Die* found = nullptr;
-    int count = dwarf_getscopes(&unit, address - bias, &found);
-    const std::unique_ptr<Dwarf_Die, Free> innermost(std::exchange(found, nullptr));
-    count = count > 0 ? dwarf_getscopes_die(innermost.get(), &found) : 0;
-    const std::unique_ptr<Dwarf_Die, Free> scopes(found);
-    for (Dwarf_Die& scope : std::span(scopes.get(), static_cast<std::size_t>(std::max(count, 0)))) {
-      const int tag = dwarf_tag(&scope);
-      if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram) continue;
-      places.back().function = name_of(scope);
-      if (tag == DW_TAG_subprogram) break;
-      places.push_back(call_place(unit, scope));
-    }
-  }
-
-  bool find_unit(std::uint64_t address, Dwarf_Addr& bias, Dwarf_Die& unit) {
-    Dwarf* debug = dwfl_module_getdwarf(module_, &bias);
-    if (debug == nullptr) return false;
-    if (dwarf_addrdie(debug, address - bias, &unit) != nullptr) return true;
-    // Clang writes no table of address ranges.
-    for (Dwarf_CU* next = nullptr; dwarf_get_units(debug, next, &next, nullptr, nullptr, &unit, nullptr) == 0;) {
-      if (dwarf_haspc(&unit, address - bias) > 0) return true;
-    }
-    return false;
-  }
-
-  std::string name_;
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
-  Dwfl_Module* module_ = nullptr;
-  std::vector<std::uint64_t> starts_;
-  std::optional<SymbolTable> symbols_;
-  std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
-};
-
-Symbols::Symbols(UserFiles files) : files_(files) {}
 Symbols::~Symbols() = default;
 
-Symbols::Binary& Symbols::binary(const std::string& file) {
-  std::unique_ptr<Binary>& known = binaries_[file];
-  if (!known) known = std::make_unique<Binary>(file, files_.open(file));
-  return *known;
+std::uint64_t Symbols::function_start(std::uint64_t address) const {
+  const auto next = std::ranges::upper_bound(starts_, address);
+  return next == starts_.begin() ? address : *std::prev(next);
 }
 
-const std::vector<CodePlace>& Symbols::resolve(const std::string& file, std::uint64_t address) {
-  return binary(file).resolve(address);
+const std::vector<CodePlace>& Symbols::resolve(std::uint64_t address) {
+  if (known_.size() == kMaxCachedAddresses) known_.clear();
+  const auto [entry, is_new] = known_.try_emplace(address);
+  if (is_new) entry->second = look_up(address);
+  return entry->second;
 }
 
-std::uint64_t Symbols::function_start(const std::string& file, std::uint64_t address) {
-  return binary(file).function_start(address);
+std::string Symbols::offset(std::uint64_t address) const {
+  return fmt::format("{}+{:#x}", name_.empty() ? "?" : name_, address);
+}
+
+std::vector<CodePlace> Symbols::look_up(std::uint64_t address) {
+  std::vector<CodePlace> places{{"", offset(address), 0}};
+  if (module_ != nullptr) {
+    read_line(module_, address, places);
+    if (!table_) table_ = std::make_unique<SymbolTable>(module_);
+    const char* symbol = table_->name_at(address);
+    if (std::string name = symbol != nullptr ? readable_name(symbol) : "";
+        !name.empty() && (!name.starts_with("_Z") || places.back().function.empty()))
+      places.back().function = std::move(name);
+  }
+  for (CodePlace& place : places) {
+    if (place.function.empty()) place.function = offset(function_start(address));
+  }
+  return places;
 }
 
 }  // namespace waitline

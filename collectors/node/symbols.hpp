@@ -1,34 +1,46 @@
-// Turns an address in an executable or library into function, file and line.
+// Turns an address in one executable or library into function, file and line.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "collectors/node/user_files.hpp"
+#include "collectors/node/debug_files.hpp"
 #include "core/site.hpp"
+
+struct Dwfl;
 
 namespace waitline {
 
+class SymbolTable;
+
 class Symbols {
  public:
-  explicit Symbols(UserFiles files = {});
+  /// Without a file, all its names are offsets.
+  Symbols(const std::string& path, const FileDescriptor& file, const UserFiles& files);
+  Symbols(const Symbols&) = delete;
+  Symbols& operator=(const Symbols&) = delete;
   ~Symbols();
 
   /// One place for the function at this address, and one for each that it was inlined into. Never empty.
-  const std::vector<CodePlace>& resolve(const std::string& file, std::uint64_t address);
+  const std::vector<CodePlace>& resolve(std::uint64_t address);
+
   /// Where the function at this address begins, or the address itself if that is unknown.
-  std::uint64_t function_start(const std::string& file, std::uint64_t address);
+  [[nodiscard]] std::uint64_t function_start(std::uint64_t address) const;
 
  private:
-  class Binary;
+  [[nodiscard]] std::string offset(std::uint64_t address) const;
+  std::vector<CodePlace> look_up(std::uint64_t address);
 
-  Binary& binary(const std::string& file);
-
-  UserFiles files_;
-  std::map<std::string, std::unique_ptr<Binary>> binaries_;
+  std::string name_;
+  DebugFiles debug_files_;
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
+  Dwfl_Module* module_ = nullptr;
+  std::vector<std::uint64_t> starts_;
+  std::unique_ptr<SymbolTable> table_;
+  std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
 };
 
 /// A C++ or Fortran symbol as its author would write it, without the parameter list.

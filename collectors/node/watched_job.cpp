@@ -1,5 +1,7 @@
 #include "collectors/node/watched_job.hpp"
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 
 #include "core/text.hpp"
@@ -48,6 +50,45 @@ bool WatchedJob::is_due(NodeTime now) const {
          std::ranges::any_of(ranks_, [](const WatchedRank& rank) { return rank.filling() || rank.leaving(); });
 }
 
+void WatchedJob::note_blind_spots() {
+  constexpr std::size_t kFilesNamed = 3;
+  for (const WatchedRank& rank : ranks_) {
+    if (rank.calls_on_unknown_communicators() > 0)
+      unknown_calls_[rank.identity().rank] = rank.calls_on_unknown_communicators();
+    if (rank.time_with_other_jobs() > 0ns) with_other_jobs_[rank.identity().rank] = rank.time_with_other_jobs();
+  }
+  const auto sum_up = [](const auto& by_rank) {
+    std::vector<WorldRank> ranks;
+    typename std::decay_t<decltype(by_rank)>::mapped_type sum{};
+    for (const auto& [rank, amount] : by_rank) {
+      ranks.push_back(rank);
+      sum += amount;
+    }
+    return std::pair(describe_ranks(ranks), sum);
+  };
+  if (const auto [ranks, calls] = sum_up(unknown_calls_); calls > 0) {
+    feed_.set_note(
+        Topic::kUnknownCommunicators,
+        fmt::format("On {}, {} on a communicator whose making was not seen. Messages and waits there are not counted.",
+                    ranks, counted(calls, "call was", "calls were")));
+  }
+  if (const auto [ranks, time] = sum_up(with_other_jobs_); time > 0ns) {
+    feed_.set_note(Topic::kOtherJobs,
+                   fmt::format("On {}, calls with another job, which was spawned or connected to, took {:.3g} s. "
+                               "That counts as time in MPI, but as no wait.",
+                               ranks, seconds(time)));
+  }
+  if (std::vector<std::string> files = namer_.modules.unreadable(); !files.empty()) {
+    if (const std::size_t all = files.size(); all > kFilesNamed) {
+      files.resize(kFilesNamed);
+      files.push_back(fmt::format("and {} more", all - kFilesNamed));
+    }
+    feed_.set_note(Topic::kUnreadableFiles,
+                   fmt::format("Functions are shown as offsets where the collector cannot read their file: {}.",
+                               fmt::join(files, ", ")));
+  }
+}
+
 bool WatchedJob::drain(NodeTime now) {
   for (WatchedRank& rank : ranks_) rank.free_chunks_before(feed_.outbox().first_held());
   const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);
@@ -81,6 +122,7 @@ bool WatchedJob::drain(NodeTime now) {
     }
   }
   flush();
+  if (its_turn || std::ranges::any_of(ranks_, &WatchedRank::done)) note_blind_spots();
   ranks_.remove_if([](const WatchedRank& rank) { return rank.done(); });
   if (aligner_ && ranks_.empty() && aligner_->left_out() > 0) {
     feed_.add_note(counted(aligner_->left_out(), "send, receive or collective call was",

@@ -27,10 +27,13 @@ class WatchedJob final : public Source {
 
  private:
   void clock_has_changed(TickSource source) override;
+  void note_blind_spots();
 
   SiteNamer namer_;
   std::list<WatchedRank> ranks_;
   std::vector<WorldRank> known_ranks_;
+  std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks
+  std::map<WorldRank, Duration> with_other_jobs_;
   bool behind_ = false;
   std::optional<Aligner> aligner_;
 };

@@ -21,7 +21,8 @@ WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Ten
     : ring_(std::move(ring)),
       process_(process),
       namer_(namer),
-      sampler_(process, main_thread(ring_, process), identity().ranks, namer),
+      space_(process, namer.modules),
+      sampler_(process, main_thread(ring_, process), identity().ranks, namer, space_),
       tenure_(tenure),
       was_dormant_(!ring_.header().listening.load()) {
   join();
@@ -37,6 +38,8 @@ void WatchedRank::join() {
     ring_.skip_backlog();
     ticks_in_mpi_before_ = ring_.header().threads[0].ticks_in_mpi.load();
     dropped_before_ = ring_.header().dropped.load();
+    unknown_calls_before_ = ring_.header().calls_on_unknown_communicators.load();
+    ticks_with_other_jobs_before_ = ring_.header().ticks_with_other_jobs.load();
   } else if (has_predecessor) {
     joined_ = memo.joined;
     ticks_in_mpi_before_ = memo.ticks_in_mpi_before;
@@ -91,7 +94,7 @@ SiteId WatchedRank::site_of(ring::PathIndex index) {
   const std::optional<ring::Path> path = ring_.path(index);
   if (!path) return kNoSite;
   sites_.resize(std::max<std::size_t>(sites_.size(), raw(index) + 1));
-  return sites_[raw(index)] = namer_.name(ring_, *path);
+  return sites_[raw(index)] = namer_.name(ring_, *path, space_);
 }
 
 void WatchedRank::convert(const ring::Record& record, const TickMap& clock, Event& event) {
@@ -144,6 +147,10 @@ void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::opti
   status_.until = std::max(status_.from, clock.to_job_time(until));
   status_.in_mpi =
       std::min(status_.span(), from_seconds(seconds(status_.span()) * std::min(1.0, ticks_in_mpi / all_ticks)));
+  unknown_calls_ = ring_.header().calls_on_unknown_communicators.load() - unknown_calls_before_;
+  const auto with_others =
+      static_cast<double>(ring_.header().ticks_with_other_jobs.load() - ticks_with_other_jobs_before_);
+  with_other_jobs_ = from_seconds(seconds(status_.span()) * std::min(1.0, with_others / all_ticks));
 }
 
 Activity WatchedRank::activity(const TickMap& clock, const ring::ThreadView& main) {
@@ -175,6 +182,8 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   const std::optional<ring::ThreadView> main = ring_.thread(0);
 
   if (tenure_ == Tenure::kLeased) listen();
+  if (const std::uint32_t unloads = ring_.header().unloads.load(); unloads > 0)
+    space_.follow_unloads(unloads, clock.to_job_time(std::min(now, ring_.header().last_unload.load())));
   Run run{identity().rank, ring_.position() - first_position_};
   const std::uint64_t count = std::min(most, backlog());
   run.events.reserve(count);

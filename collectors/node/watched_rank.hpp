@@ -48,6 +48,10 @@ class WatchedRank {
   [[nodiscard]] bool done() const { return status_.ended; }
   /// Something that the report should say of this rank.
   [[nodiscard]] std::optional<std::string> note() const;
+  /// So far, since it was joined.
+  [[nodiscard]] std::uint64_t calls_on_unknown_communicators() const { return unknown_calls_; }
+  [[nodiscard]] Duration time_with_other_jobs() const { return with_other_jobs_; }
+
   [[nodiscard]] const std::string& sampling_problem() const { return sampler_.problem(); }
 
   /// Up to `most` events, with the rank's status and samples.
@@ -78,12 +82,15 @@ class WatchedRank {
   ring::Reader ring_;
   ProcessHandle process_;
   SiteNamer& namer_;
+  AddressSpace space_;
   RankSampler sampler_;
   OpenOperations operations_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;
   Ticks last_seen_alive_{};
   std::uint64_t corrupt_records_ = 0;
+  std::uint64_t unknown_calls_ = 0;
+  Duration with_other_jobs_{};
   Tenure tenure_;
   Fifo<Held> held_;
   std::uint64_t first_position_ = 0;
@@ -93,6 +100,8 @@ class WatchedRank {
   Ticks joined_{};
   std::uint64_t ticks_in_mpi_before_ = 0;
   std::uint64_t dropped_before_ = 0;
+  std::uint64_t unknown_calls_before_ = 0;
+  std::uint64_t ticks_with_other_jobs_before_ = 0;
 };
 
 }  // namespace waitline

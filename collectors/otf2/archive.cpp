@@ -21,6 +21,8 @@ std::string standard_spelling(std::string name) {
 }
 
 Region make_region(const std::string& name, OTF2_Paradigm paradigm) {
+  // A frame that unwinding found is no call that anyone timed.
+  if (paradigm == OTF2_PARADIGM_SAMPLING) return {name.empty() ? "(unnamed)" : name};
   const Role role = role_of(standard_spelling(name));
   // EZTrace marks no region as MPI's.
   const bool in_mpi = paradigm == OTF2_PARADIGM_MPI || role != Role::kTimed ||
@@ -104,6 +106,7 @@ Archive::Archive(const std::filesystem::path& given) : files(given) {
   ranks = make_ranks(definitions, files);
   for (const auto& [id, region] : definitions.regions)
     regions[id] = make_region(definitions.strings[region.name], region.paradigm);
+  for (const auto& [id, context] : definitions.contexts) contexts[id] = {context.region, context.parent};
   for (const auto& [id, comm] : definitions.comms) {
     const auto group = definitions.mpi_groups.find(comm.group);
     const auto other_side = definitions.mpi_groups.find(comm.other_side);

@@ -21,6 +21,12 @@ struct Region {
   bool in_mpi = false;
 };
 
+/// A node of the call tree of an archive that was recorded with unwinding.
+struct Context {
+  std::uint32_t region;
+  std::uint32_t parent;
+};
+
 struct Communicator {
   std::vector<WorldRank> members;
   std::vector<WorldRank> other_side;  // only of an inter-communicator
@@ -51,6 +57,7 @@ struct Archive {
   bool has_local_definitions = false;
   std::vector<ArchivedRank> ranks;
   std::unordered_map<std::uint32_t, Region> regions;
+  std::unordered_map<std::uint32_t, Context> contexts;
   std::unordered_map<std::uint32_t, std::string> strings;
   std::unordered_map<std::uint32_t, Communicator> communicators;
   std::unordered_map<std::uint32_t, Extra> extras;  // by parameter

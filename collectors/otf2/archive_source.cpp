@@ -102,11 +102,12 @@ std::vector<std::string> describe(const Flaws& flaws) {
         counted(flaws.unfinished_receives, "non-blocking receive has", "non-blocking receives have") +
         " no record of completion. If one took a message, later receives on its channel are paired one too early.");
   }
-  if (flaws.nonblocking_collectives > 0) {
-    notes.push_back(counted(flaws.nonblocking_collectives, "record of a non-blocking collective is",
-                            "records of non-blocking collectives are") +
-                    " only timed, so waits for them are left out.");
+  for (std::size_t kind = 0; kind < kPassedOverNames.size(); ++kind) {
+    if (const std::uint64_t count = flaws.passed_over.at(kind); count > 0)
+      notes.push_back("The replay passes over " + counted(count, "record") + " of " +
+                      std::string(kPassedOverNames.at(kind)) + ".");
   }
+
   return notes;
 }
 

@@ -125,8 +125,43 @@ void CallBuilder::leave(JobTime time, std::uint32_t region) {
   pop(time);
 }
 
+void CallBuilder::follow_stack(JobTime time, std::uint32_t context) {
+  constexpr std::size_t kDeepest = 1024;  // the definitions could form a circle
+  unwound_.clear();
+  for (auto found = archive_.contexts.find(context); found != archive_.contexts.end() && unwound_.size() < kDeepest;
+       found = archive_.contexts.find(found->second.parent))
+    unwound_.push_back(found->second.region);
+  std::size_t shared = 1;
+  for (; shared < stack_.size() && !unwound_.empty() && stack_[shared].node.region == unwound_.back(); ++shared)
+    unwound_.pop_back();
+  last_time_ = time;
+  while (stack_.size() > shared) pop(time);
+  for (; !unwound_.empty(); unwound_.pop_back()) {
+    enter(time, unwound_.back());
+    stack_.back().was_unwound = true;
+  }
+}
+
+void CallBuilder::enter_context(JobTime time, std::uint32_t context) {
+  const auto found = archive_.contexts.find(context);
+  if (found == archive_.contexts.end()) return void(++flaws_.unbalanced_regions);
+  follow_stack(time, found->second.parent);
+  enter(time, found->second.region);
+}
+
+void CallBuilder::leave_context(JobTime time, std::uint32_t context) {
+  const auto found = archive_.contexts.find(context);
+  if (found == archive_.contexts.end()) return void(++flaws_.unbalanced_regions);
+  while (stack_.back().was_unwound) pop(time);
+  leave(time, found->second.region);
+}
+
+void CallBuilder::sample_context(JobTime time, std::uint32_t context) {
+  if (!stack_.back().node.in_mpi) follow_stack(time, context);
+}
+
 void CallBuilder::end_of_records() {
-  flaws_.unbalanced_regions += stack_.size() - 1;
+  flaws_.unbalanced_regions += static_cast<std::uint64_t>(std::ranges::count(stack_, false, &Frame::was_unwound)) - 1;
   while (stack_.size() > 1) pop(last_time_);
 }
 
@@ -185,7 +220,10 @@ void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, st
   const JobTime begin =
       std::exchange(collective_begin_, std::nullopt).value_or(stack_.back().node.in_mpi ? call_entered_ : time);
   // Some ways to make a communicator involve only a part of the one that their record names.
-  if (role == Role::kTimed || (role == Role::kSetup && stack_.back().node.role != role)) return;
+  if (role == Role::kTimed) return;
+  if (const CallTree::Node& call = stack_.back().node;
+      role == Role::kSetup && (call.role != role || gathers_its_members(archive_.regions.at(call.region).name)))
+    return;
   const CommView& view = view_of(comm);
   if (view.peers == nullptr) ++flaws_.unplaced_records;
   if (view.peers == nullptr || view.inter) return;
@@ -206,7 +244,7 @@ void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, st
 
 void CallBuilder::parameter(JobTime time, std::uint32_t id, std::uint64_t value) {
   const auto found = archive_.extras.find(id);
-  if (found == archive_.extras.end() || !stack_.back().node.in_mpi) return;
+  if (found == archive_.extras.end() || !stack_.back().node.in_mpi) return pass_over(PassedOver::kParameter);
   const Extra extra = found->second;
   if (extra == Extra::kChannel) extra_channel_ = value;
   if (extra == Extra::kBegan) extra_began_ = archive_.to_job_time(value);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collectors/otf2/call_tree.hpp"
+#include "collectors/otf2/passed_over.hpp"
 #include "core/event.hpp"
 
 namespace waitline::otf2 {
@@ -16,13 +17,13 @@ struct Flaws {
   std::uint64_t unbalanced_regions = 0;
   std::uint64_t unplaced_records = 0;  // their communicator, or their peer in it, is not defined
   std::uint64_t unfinished_receives = 0;
-  std::uint64_t nonblocking_collectives = 0;
+  std::array<std::uint64_t, kPassedOverNames.size()> passed_over{};
 
   Flaws& operator+=(const Flaws& other) {
     unbalanced_regions += other.unbalanced_regions;
     unplaced_records += other.unplaced_records;
     unfinished_receives += other.unfinished_receives;
-    nonblocking_collectives += other.nonblocking_collectives;
+    for (std::size_t kind = 0; kind < passed_over.size(); ++kind) passed_over[kind] += other.passed_over[kind];
     return *this;
   }
 };
@@ -37,12 +38,16 @@ class CallBuilder {
   void begin_program(std::uint32_t name);
   void enter(JobTime time, std::uint32_t region);
   void leave(JobTime time, std::uint32_t region);
+  /// With unwinding, a record names its whole stack, and only some functions have records of their own.
+  void enter_context(JobTime time, std::uint32_t context);
+  void leave_context(JobTime time, std::uint32_t context);
+  void sample_context(JobTime time, std::uint32_t context);
   void message(JobTime time, EventKind kind, std::uint32_t comm, std::uint32_t peer, std::uint32_t tag,
                std::uint64_t bytes, std::optional<std::uint64_t> request);
   void request(JobTime time, EventKind kind, std::uint64_t request);
   void begin_collective(JobTime time) { collective_begin_ = time; }
   void end_collective(JobTime time, Role role, std::uint32_t comm, std::uint32_t root, std::uint8_t flags);
-  void pass_over_nonblocking_collective() { ++flaws_.nonblocking_collectives; }
+  void pass_over(PassedOver kind) { ++flaws_.passed_over.at(raw(kind)); }
   void parameter(JobTime time, std::uint32_t id, std::uint64_t value);
   void end_of_records();
 
@@ -61,6 +66,7 @@ class CallBuilder {
   struct Frame {
     CallTree::Node node;
     JobTime entered{};
+    bool was_unwound = false;  // then no record leaves it
   };
 
   /// A communicator as this rank sees it.
@@ -77,6 +83,7 @@ class CallBuilder {
   void close_call(JobTime exit);
   void close_if_outside(JobTime time);
   void pop(JobTime time);
+  void follow_stack(JobTime time, std::uint32_t context);
   void note_region(JobTime time, std::uint8_t flags);
 
   const Archive& archive_;
@@ -88,6 +95,7 @@ class CallBuilder {
   std::vector<WorldRank> self_;
   FlatMap<CommView> comms_;
   std::vector<Frame> stack_{1};
+  std::vector<std::uint32_t> unwound_;  // regions, the innermost first
   std::vector<Event> events_;
   std::size_t consumed_ = 0;
   std::size_t closed_ = 0;

@@ -1,5 +1,8 @@
 #include "collectors/otf2/definitions.hpp"
 
+#include <cstring>
+
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace waitline::otf2 {
@@ -22,8 +25,9 @@ void register_callbacks(Callbacks* all) {
         to.clock = {resolution, offset};
       }));
   OTF2_GlobalDefReaderCallbacks_SetStringCallback(
-      all,
-      callback([](Definitions& to, OTF2_StringRef self, const char* text) { to.strings[self] = printable(text); }));
+      all, callback([](Definitions& to, OTF2_StringRef self, const char* text) {
+        to.strings[self] = std::strlen(text) > kMaxNameBytes ? short_name(text) : printable(text);
+      }));
   OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodeCallback(
       all, callback([](Definitions& to, OTF2_SystemTreeNodeRef self, OTF2_StringRef name, auto...) {
         to.node_names[self] = name;
@@ -55,6 +59,9 @@ void register_callbacks(Callbacks* all) {
       all, callback([](Definitions& to, OTF2_CommRef self, auto, OTF2_GroupRef group, auto...) {
         to.comms[self] = {group, OTF2_UNDEFINED_GROUP};
       }));
+  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(
+      all, callback([](Definitions& to, OTF2_CallingContextRef self, OTF2_RegionRef region, auto,
+                       OTF2_CallingContextRef parent) { to.contexts[self] = {region, parent}; }));
   OTF2_GlobalDefReaderCallbacks_SetParameterCallback(
       all,
       callback([](Definitions& to, OTF2_ParameterRef self, OTF2_StringRef name, auto) { to.parameters[self] = name; }));

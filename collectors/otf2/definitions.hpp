@@ -34,7 +34,13 @@ struct Definitions {
     OTF2_GroupRef other_side;
   };
 
+  struct Context {
+    OTF2_RegionRef region;
+    OTF2_CallingContextRef parent;
+  };
+
   std::optional<Clock> clock;
+  std::map<OTF2_CallingContextRef, Context> contexts;
   std::map<OTF2_StringRef, std::string> strings;
   std::map<OTF2_SystemTreeNodeRef, OTF2_StringRef> node_names;
   std::map<OTF2_LocationGroupRef, OTF2_SystemTreeNodeRef> process_nodes;

@@ -75,6 +75,40 @@ void LocationReader::read_definitions(std::uint64_t location) {
   check(OTF2_Reader_CloseDefFiles(reader_.get()), file);
 }
 
+template <PassedOver kKind>
+void LocationReader::pass_over(OTF2_EvtReaderCallbacks* all, auto... setters) {
+  (setters(all, callback([](CallBuilder& calls, JobTime, auto...) { calls.pass_over(kKind); })), ...);
+}
+
+/// All but those that say nothing new: a program's end, an empty Test, and the life of a communicator.
+void LocationReader::count_other_records(OTF2_EvtReaderCallbacks* all) {
+#define SETTER(record) OTF2_EvtReaderCallbacks_Set##record##Callback
+  pass_over<PassedOver::kNonblockingCollective>(all, SETTER(NonBlockingCollectiveRequest),
+                                                SETTER(NonBlockingCollectiveComplete));
+  pass_over<PassedOver::kOneSided>(
+      all, SETTER(RmaWinCreate), SETTER(RmaWinDestroy), SETTER(RmaCollectiveBegin), SETTER(RmaCollectiveEnd),
+      SETTER(RmaGroupSync), SETTER(RmaRequestLock), SETTER(RmaAcquireLock), SETTER(RmaTryLock), SETTER(RmaReleaseLock),
+      SETTER(RmaSync), SETTER(RmaWaitChange), SETTER(RmaPut), SETTER(RmaGet), SETTER(RmaAtomic),
+      SETTER(RmaOpCompleteBlocking), SETTER(RmaOpCompleteNonBlocking), SETTER(RmaOpTest), SETTER(RmaOpCompleteRemote));
+  pass_over<PassedOver::kThread>(all, SETTER(OmpFork), SETTER(OmpJoin), SETTER(OmpAcquireLock), SETTER(OmpReleaseLock),
+                                 SETTER(OmpTaskCreate), SETTER(OmpTaskSwitch), SETTER(OmpTaskComplete),
+                                 SETTER(ThreadFork), SETTER(ThreadJoin), SETTER(ThreadTeamBegin), SETTER(ThreadTeamEnd),
+                                 SETTER(ThreadAcquireLock), SETTER(ThreadReleaseLock), SETTER(ThreadTaskCreate),
+                                 SETTER(ThreadTaskSwitch), SETTER(ThreadTaskComplete), SETTER(ThreadCreate),
+                                 SETTER(ThreadBegin), SETTER(ThreadWait), SETTER(ThreadEnd));
+  pass_over<PassedOver::kIo>(all, SETTER(IoCreateHandle), SETTER(IoDestroyHandle), SETTER(IoDuplicateHandle),
+                             SETTER(IoSeek), SETTER(IoChangeStatusFlags), SETTER(IoDeleteFile),
+                             SETTER(IoOperationBegin), SETTER(IoOperationTest), SETTER(IoOperationIssued),
+                             SETTER(IoOperationComplete), SETTER(IoOperationCancelled), SETTER(IoAcquireLock),
+                             SETTER(IoReleaseLock), SETTER(IoTryLock));
+  pass_over<PassedOver::kCounter>(all, SETTER(Metric));
+  pass_over<PassedOver::kParameter>(all, SETTER(ParameterString), SETTER(ParameterInt));
+  pass_over<PassedOver::kFlush>(all, SETTER(BufferFlush));
+  pass_over<PassedOver::kSwitch>(all, SETTER(MeasurementOnOff));
+  pass_over<PassedOver::kUnknown>(all, SETTER(Unknown));
+#undef SETTER
+}
+
 void LocationReader::register_callbacks() {
   using enum EventKind;
   using Calls = CallBuilder;
@@ -109,8 +143,14 @@ void LocationReader::register_callbacks() {
         calls.end_collective(time, role_of(operation), comm, root,
                              (sent > 0 ? kSendsBytes : 0) | (received > 0 ? kReceivesBytes : 0));
       }));
-  OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
-      all, callback([](Calls& calls, JobTime, auto...) { calls.pass_over_nonblocking_collective(); }));
+  OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback(
+      all, callback([](Calls& calls, JobTime time, auto context, auto) { calls.enter_context(time, context); }));
+  OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(
+      all, callback([](Calls& calls, JobTime time, auto context) { calls.leave_context(time, context); }));
+  OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(
+      all, callback([](Calls& calls, JobTime time, auto context, auto...) { calls.sample_context(time, context); }));
+  count_other_records(all);
+
   OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(
       all, callback([](Calls& calls, JobTime time, auto parameter, auto value) {
         calls.parameter(time, parameter, value);

@@ -23,6 +23,9 @@ class LocationReader {
   template <class Take>
   static auto callback(Take take);
   void read_definitions(std::uint64_t location);
+  template <PassedOver kKind>
+  static void pass_over(OTF2_EvtReaderCallbacks* all, auto... setters);
+  static void count_other_records(OTF2_EvtReaderCallbacks* all);
   void register_callbacks();
 
   const Archive& archive_;

@@ -21,7 +21,9 @@ void check_archives(const ArchiveOptions& options) {
 Archivist::Archivist(ArchiveOptions options, Team& team, Coordinator* coordinator)
     : options_(std::move(options)), team_(team), coordinator_(coordinator) {
   for (const std::string& folder : {options_.folder, options_.recorder_folder}) {
-    if (!folder.empty()) make_folder(PartSet::folder_in(folder), 0700);
+    if (folder.empty()) continue;
+    make_folder(folder, options_.for_one_command ? 0777 : kServiceFolderMode);
+    make_folder(PartSet::folder_in(folder), 0700);
   }
   if (!options_.folder.empty()) spool_.emplace(options_.folder);
   if (!options_.recorder_folder.empty())
@@ -77,8 +79,7 @@ void Archivist::assemble_later(const JobRecord& job, const PartSet& parts, const
                                  failure = std::move(failure)] {
     const std::string what = parts.recording == 0 ? "archive" : "recording";
     try {
-      const std::string folder =
-          printable(assemble_archive(parts, archived, name, options_.for_one_command && parts.recording == 0).string());
+      const std::string folder = printable(assemble_archive(parts, archived, name, options_.for_one_command).string());
       if (failure.empty())
         return coordinator_->tell({.job_id = archived.info.id, .message = "its " + what + " is in " + folder});
       tell_failure(archived.info.id, "its " + what + " in " + folder + " ends early: " + failure);

@@ -1,12 +1,15 @@
 #include "daemon/archives/assembly.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "agg/loose_ends.hpp"
 #include "collectors/node/files.hpp"
 #include "daemon/archives/event_blocks.hpp"
 #include "exporters/otf2/rank_writer.hpp"
 #include "wire/system.hpp"
+#include "wire/whole_file.hpp"
 
 namespace waitline {
 namespace {
@@ -18,6 +21,8 @@ void check_room(const std::vector<fs::path>& parts, const fs::path& folder) {
   std::uintmax_t needed = 65'536;
   for (const fs::path& part : parts) needed += 2 * fs::file_size(part);
   if (fs::space(folder).available < needed) throw std::system_error(ENOSPC, std::generic_category(), folder.string());
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < needed)
+    throw std::system_error(EFBIG, std::generic_category(), folder.string());
 }
 
 void write_archive(const std::vector<fs::path>& parts, const ArchivedJob& job, const fs::path& folder) {
@@ -44,6 +49,13 @@ void write_archive(const std::vector<fs::path>& parts, const ArchivedJob& job, c
   archive.finish();
 }
 
+void keep_from_others(const fs::path& folder) {
+  constexpr auto kTooMuch = static_cast<fs::perms>(0777 & ~kServiceFolderMode);
+  fs::permissions(folder, kTooMuch, fs::perm_options::remove);
+  for (const fs::path& entry : fs::recursive_directory_iterator(folder))
+    fs::permissions(entry, kTooMuch, fs::perm_options::remove);
+}
+
 fs::path publish(const fs::path& draft, const fs::path& archives, const std::string& name, bool may_be_top) {
   if (may_be_top && !ArchiveWriter::holds_archive(archives)) {
     for (const char* file : {"traces", "traces.def", "traces.otf2"}) fs::rename(draft / file, archives / file);
@@ -60,7 +72,12 @@ fs::path publish(const fs::path& draft, const fs::path& archives, const std::str
 
 std::string PartSet::prefix() const { return fmt::format("{:016x}-{}-", raw(job), recording); }
 
-fs::path PartSet::new_file() const { return folder_in(archives) / fmt::format("{}{:016x}", prefix(), random_id()); }
+fs::path PartSet::new_file() const {
+  // They may have been removed. If they cannot be made, writing the file says why.
+  mkdir(archives.c_str(), kServiceFolderMode);
+  mkdir(folder_in(archives).c_str(), 0700);
+  return folder_in(archives) / fmt::format("{}{:016x}", prefix(), random_id());
+}
 
 std::vector<fs::path> PartSet::files() const {
   std::vector<fs::path> found;
@@ -70,7 +87,7 @@ std::vector<fs::path> PartSet::files() const {
   return found;
 }
 
-fs::path assemble_archive(const PartSet& parts, const ArchivedJob& job, const std::string& name, bool may_be_top) {
+fs::path assemble_archive(const PartSet& parts, const ArchivedJob& job, const std::string& name, bool for_one_command) {
   const fs::path draft = PartSet::folder_in(parts.archives) / ("draft-" + parts.prefix());
   const std::vector<fs::path> files = parts.files();
   const auto clear_up = [&] {
@@ -82,7 +99,8 @@ fs::path assemble_archive(const PartSet& parts, const ArchivedJob& job, const st
     fs::remove_all(draft);
     check_room(files, parts.archives);
     write_archive(files, job, draft);
-    fs::path folder = publish(draft, parts.archives, name, may_be_top);
+    if (!for_one_command) keep_from_others(draft);
+    fs::path folder = publish(draft, parts.archives, name, for_one_command && parts.recording == 0);
     clear_up();
     return folder;
   } catch (const std::exception&) {

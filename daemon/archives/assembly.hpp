@@ -18,9 +18,10 @@ struct PartSet {
   std::uint32_t recording = 0;  // 0 for the whole job
 };
 
-/// Uses the parts up, and returns the archive's folder. That is `name`, with a number if it is taken; or, if it
-/// `may_be_top` and no archive is there, the folder of all archives itself. Throws std::runtime_error, with the cause.
+/// Uses the parts up, and returns the archive's folder. That is `name`, with a number if it is taken; or, for the first
+/// archive of one command, the folder of all archives itself. A service's has the modes of its reports. Throws
+/// std::runtime_error, with the cause.
 std::filesystem::path assemble_archive(const PartSet& parts, const ArchivedJob& job, const std::string& name,
-                                       bool may_be_top);
+                                       bool for_one_command);
 
 }  // namespace waitline

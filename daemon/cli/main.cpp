@@ -9,7 +9,8 @@
 #include "daemon/cli/shell_help.hpp"
 #include "daemon/commands.hpp"
 #include "daemon/job_environment.hpp"
-#include "daemon/rank_agent.hpp"
+#include "daemon/launch/rank_agent.hpp"
+#include "daemon/signals.hpp"
 #include "exporters/otf2/python_calls.hpp"
 #include "wire/link_key.hpp"
 
@@ -57,6 +58,10 @@ class CommandLine {
     } catch (const ConfigurationError& error) {
       fmt::print(stderr, "waitline: {}\n", error.what());
       return kBadUsage;
+    } catch (const UnknownHost& error) {
+      // A node may be up before its name server, and systemd starts no service again after bad usage.
+      fmt::print(stderr, "waitline: {}\n", error.what());
+      return app_.got_subcommand("run") ? kCouldNotRun : kFailure;
     }
     try {
       return chosen_();
@@ -102,6 +107,8 @@ class CommandLine {
       }
     } catch (const ConfigurationError& error) {
       problem = error.what();
+    } catch (const UnknownHost& error) {
+      problem = error.what();
     }
     return check_node(collector_, configuration_file_, problem);
   }
@@ -134,7 +141,7 @@ class CommandLine {
         command("run", "Watch a job: waitline run [OPTIONS] -- mpirun -n 4 ./app", [this] { return run_job(run_); }));
     add_watching(*run.prefix_command(), run_);
     add_choice(run, "--nodes", run_.nodes, {{"auto", Nodes::kAuto}, {"one", Nodes::kOne}, {"many", Nodes::kMany}},
-               "Whether to follow the job to other nodes (default: if hosts are named or allocated)");
+               "With 'one', do not follow the job to other nodes, and open no port for them");
     run.add_flag("--abort-on-deadlock", run_.abort_on_deadlock, "End the job once it is certain that it cannot go on");
   }
 
@@ -283,5 +290,6 @@ class CommandLine {
 int main(int argc, char** argv) {
   if (argc > 2 && std::string_view(argv[1]) == waitline::kAgentCommand)
     return waitline::become_rank({argv + 2, argv + argc});
+  waitline::survive_file_size_limit();
   return waitline::CommandLine().execute(argc, argv);
 }

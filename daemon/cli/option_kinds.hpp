@@ -16,6 +16,8 @@ void add_address(CLI::App& command, const std::string& name, Target& target, std
   const auto parse = [&target, name, port](const std::string& text) {
     try {
       target = Address::parse(text, port);
+    } catch (const UnknownHost&) {
+      throw;
     } catch (const std::invalid_argument& error) {
       throw CLI::ValidationError(name, error.what());
     }

@@ -23,11 +23,17 @@ inline void add_http(CLI::App& command, HttpOptions& http, const std::string& ot
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("USERS");
+  command.add_option("--host-names", http.host_names, "Names under which a proxy on this host passes requests on")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAMES");
 }
 
 inline void add_output(CLI::App& command, OutputOptions& output) {
   command.add_option("--json", output.json_file, "Write the final report to this file")->type_name("FILE");
   command.add_option("--html", output.html_file, "Write it as a web page that needs no server")->type_name("FILE");
+  command.add_flag("--no-clobber", output.no_clobber,
+                   "If such a file exists and is no report, take a numbered name instead");
   command.add_flag("-q,--quiet", output.quiet, "Print only warnings and errors");
 }
 

@@ -24,7 +24,7 @@ With 1, a job is not watched, even where the site preloads the probe.
 .B WAITLINE_TOKEN
 The bearer token for top, report and record.
 .SH EXIT STATUS
-2 for bad usage or configuration, and 1 for a failure. run has its command's status, or 125 if it could not start.
+2 for bad usage or configuration, and 1 for a failure. run has its command's status, 125 if it could not start, or 1 if only an output has failed.
 .SH FILES
 .TP
 .I /etc/waitline/waitline.toml

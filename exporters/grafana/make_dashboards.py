@@ -27,7 +27,8 @@ def findings(labels: str) -> Panel:
 
 
 def efficiency(title: str, kind: str, meaning: str) -> Panel:
-    return Panel(title, f'waitline_efficiency_ratio{{{JOB}, kind="{kind}"}}', "percentunit", meaning)
+    query = f'waitline_efficiency_ratio{{{JOB}, kind="{kind}"}}'
+    return Panel(title, query, "percentunit", meaning, colour="red", steps=((0.5, "orange"), (0.8, "green")))
 
 
 CLUSTER = [
@@ -96,6 +97,7 @@ ONE_JOB = [
                 f"waitline_events_dropped_total{{{JOB}}}",
                 "short",
                 "With any, the waits are lower bounds.",
+                steps=((1, "orange"),),
             ),
         ],
     ),
@@ -218,12 +220,14 @@ HEALTH = [
                 "sum(waitline_failed_writes_total)",
                 "none",
                 "Checkpoints, archives and reports, since the aggregators started.",
+                steps=((1, "red"),),
             ),
             Panel(
                 "Clock uncertainty",
                 f"max(waitline_clock_uncertainty_seconds {RUNNING})",
                 "s",
                 "The largest of any node with a job.",
+                steps=((0.005, "orange"),),
             ),
         ],
     ),

@@ -12,6 +12,8 @@ from grafana_foundation_sdk.models.dashboard import (
     DataSourceRef,
     DataTransformerConfig,
     DynamicConfigValue,
+    Threshold,
+    ThresholdsMode,
     VariableRefresh,
 )
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
@@ -27,11 +29,17 @@ class Panel:
     unit: str
     meaning: str
     legend: str = ""
+    # Of a number: its colour, and then each value from which it has another.
+    colour: str = "text"
+    steps: tuple[tuple[float, str], ...] = ()
 
 
 def number(panel: Panel) -> stat.Panel:
+    # Without thresholds of its own, Grafana shows all from 80 up in red, and the rest in green.
+    steps = [Threshold(None, panel.colour), *(Threshold(value, colour) for value, colour in panel.steps)]
     return (
         stat.Panel()
+        .thresholds(dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(steps))
         .graph_mode(BigValueGraphMode.NONE)
         .height(4)
         .with_target(prometheus.Dataquery().expr(panel.query).instant())

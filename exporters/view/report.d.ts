@@ -6,7 +6,7 @@ export interface Job {
   user: string;
   ranks: number;
   elapsed_seconds: number;
-  state: "running" | "finished" | "aborted";
+  state: "running" | "finished" | "aborted" | "lost";
 }
 
 export interface Efficiency {

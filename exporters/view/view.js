@@ -31,7 +31,7 @@ class RanksView {
         element(
           "span",
           "wl-quiet",
-          `job ${job.id} \u00b7 ${formatCount(job.ranks)} ${job.ranks === 1 ? "rank" : "ranks"} \u00b7 ${job.state} ${running ? "for" : "after"} ${formatTime(job.elapsed_seconds)}`,
+          `job ${job.id} \u00b7 ${formatCount(job.ranks)} ${job.ranks === 1 ? "rank" : "ranks"} \u00b7 ${job.state === "lost" ? "lost from sight" : job.state} ${running ? "for" : "after"} ${formatTime(job.elapsed_seconds)}`,
         ),
       ),
       tile(formatPercent(efficiency.parallel), "efficiency"),

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <deque>
+#include <future>
 
 #include "agg/partition/planner.hpp"
 #include "core/sequencer.hpp"
@@ -19,6 +20,7 @@ struct Settings {
   std::uint32_t ranks = 64;
   std::uint32_t nodes = 2;
   std::uint32_t parts = 0;
+  std::uint32_t jobs = 1;
   double steps_per_second = 10;
   bool shuffled = false;
   std::vector<std::string> phases;
@@ -197,6 +199,19 @@ class Generator {
   Duration late_sender_{};
 };
 
+void play_jobs(const Settings& settings) {
+  constexpr std::uint32_t kAtOnce = 32;
+  for (std::uint32_t first = 0; first < settings.jobs; first += kAtOnce) {
+    std::vector<std::future<void>> playing;
+    for (std::uint32_t job = first; job < std::min(first + kAtOnce, settings.jobs); ++job) {
+      Settings own = settings;
+      if (settings.jobs > 1) own.id += std::to_string(job);
+      playing.push_back(std::async(std::launch::async, [own] { Generator(own).play(); }));
+    }
+    for (auto& job : playing) job.get();
+  }
+}
+
 }  // namespace
 }  // namespace waitline::test
 
@@ -212,9 +227,10 @@ int main(int argc, char** argv) try {
   app.add_option("--rate", settings.steps_per_second, "Steps a second")->check(CLI::Range(0.01, 5000.0));
   app.add_option("--parts", settings.parts,
                  "Also print the cross share of a fresh METIS plan for this many aggregators");
+  app.add_option("--jobs", settings.jobs, "Play this many jobs, a few dozen at a time")->check(CLI::PositiveNumber);
   app.add_flag("--shuffled", settings.shuffled, "Place the ranks at random");
   CLI11_PARSE(app, argc, argv);
-  waitline::test::Generator(settings).play();
+  waitline::test::play_jobs(settings);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "load_generator: %s\n", error.what());

@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import time
+import urllib.error
 import urllib.request
 import uuid
 from pathlib import Path
@@ -17,7 +18,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 WAITLINE = str(BIN / "waitline")
+LIBRARIES = ROOT / "build" / "mpi"
 ENVIRONMENT = os.environ | {
+    "OMPI_CC": "gcc",
+    "MPICH_CC": "gcc",
+    "I_MPI_CC": "gcc",
+    "I_MPI_ROOT": str(LIBRARIES / "intel"),
+    "I_MPI_FABRICS": "shm",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl": "self,vader",
@@ -35,14 +42,20 @@ LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 PORTS = iter(random.sample(range(20000, 32768), 10000))
 
 
+def tool(name, mpi):
+    """Debian's, or that of a library which scripts/test-slow has installed."""
+    return f"{name}.{mpi}" if mpi in ("openmpi", "mpich") else str(LIBRARIES / mpi / "bin" / name)
+
+
 @functools.cache
 def program(source, *flags, mpi="openmpi"):
     """Compiles a C or Fortran file under tests/, and returns the executable."""
     name = "".join([Path(source).stem, *(re.sub(r"\W", "", flag) for flag in flags)])
     binary = ROOT / "build" / "programs" / mpi / name
     binary.parent.mkdir(exist_ok=True, parents=True)
-    compiler = f"mpicc.{mpi}" if source.endswith(".c") else f"mpifort.{mpi}"
-    subprocess.run([compiler, "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary], check=True)
+    compiler = tool("mpicc" if source.endswith(".c") else "mpifort", mpi)
+    command = [compiler, "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary]
+    subprocess.run(command, check=True, env=ENVIRONMENT | {"LD_RUN_PATH": str(LIBRARIES / mpi / "lib")})
     return str(binary)
 
 
@@ -52,8 +65,9 @@ def line_of(source, text):
 
 
 def mpirun(ranks, *command, mpi="openmpi"):
-    options = ["--oversubscribe", "--bind-to", "none"] if mpi == "openmpi" else ["-iface", "lo"]
-    return [f"mpirun.{mpi}", *options, "-n", str(ranks), *map(str, command)]
+    options = ["--oversubscribe", "--bind-to", "none"] if mpi.startswith("openmpi") else ["-iface", "lo"]
+    # Intel's mpirun is a script that takes any mpiexec from the path.
+    return [tool("mpiexec" if mpi == "intel" else "mpirun", mpi), *options, "-n", str(ranks), *map(str, command)]
 
 
 def scenario(name, ranks, *arguments, mpi="openmpi"):
@@ -106,6 +120,15 @@ class Web:
     def text(self, path):
         with LOOPBACK.open(f"http://{self.address}{path}", timeout=30) as response:
             return response.read().decode()
+
+    def ask(self, path, headers=None):
+        """Returns the status and the body."""
+        request = urllib.request.Request(f"http://{self.address}{path}", headers=headers or {})
+        try:
+            with LOOPBACK.open(request, timeout=30) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
 
     def json(self, path):
         return json.loads(self.text(path))
@@ -185,11 +208,11 @@ class Process(subprocess.Popen):
 class Service:
     """An aggregator and a collector, as a site would run them."""
 
-    def __init__(self, rig, *options, aggregators=1, collector=True):
+    def __init__(self, rig, *options, aggregators=1, collector=True, under=()):
         self.rig, self.web = rig, Web()
         self.link = f"127.0.0.1:{free_port()}"
         self.socket = f"waitline-test-{uuid.uuid4().hex}"
-        command = [WAITLINE, "aggregator", "--listen", self.web.address, "--link", self.link, *options]
+        command = [*under, WAITLINE, "aggregator", "--listen", self.web.address, "--link", self.link, *options]
         self.command = mpirun(aggregators, *command) if aggregators > 1 else command
         self.start_aggregator()
         self.collector = self.start_collector(self.socket) if collector else None

@@ -1,5 +1,7 @@
 import pytest
 
+from rig import self_timed
+
 
 def assert_explains(wait, measured):
     """A program's own timing of a call includes the wait, and then any time that it takes to get a core again."""
@@ -23,3 +25,18 @@ def assert_same_waits(replayed, live):
     for kind in live["metrics"].keys() - {"delay_direct", "delay_indirect", "critical_path", "overlap"}:
         for part in ("by_rank", "by_region"):
             assert replayed["metrics"][kind][part] == pytest.approx(live["metrics"][kind][part], abs=1e-6), kind
+
+
+def assert_rare_waits(report, output, has_mpi_4):
+    """Of programs/rare_waits.c."""
+    timed = self_timed(output)
+    assert_nothing_lost(report)
+    assert report["traffic"]["messages"] == timed.pop("messages")
+    assert len(timed) == (8 if has_mpi_4 else 6)
+    for name, measured in timed.items():
+        kind, call = name.split("__")
+        # A library may get through a call without the other rank.
+        if measured > 0.05:
+            assert 0.6 * measured <= report["metrics"][kind]["by_region"].get(call, 0), name
+        assert report["metrics"][kind]["by_region"].get(call, 0) <= measured + 0.05, name
+    assert sum(measured > 0.05 for measured in timed.values()) >= len(timed) - 2

@@ -126,3 +126,41 @@ def test_a_scrape_of_100_large_jobs_stays_under_20000_series(rig):
     series = [line for line in service.web.text("/metrics").splitlines() if not line.startswith("#")]
     print(len(series), "series")
     assert 15_000 < len(series) < 20_000
+
+
+def test_a_collector_with_the_wrong_key_of_the_aggregators_is_logged(rig):
+    for name in ("head", "other"):
+        rig.start([WAITLINE, "keygen", name]).finish()
+    service = Service(rig, "--key", "head", collector=False)
+    service.start_collector(service.socket, "--key", "head", "--aggregator-key", "other.pub")
+    until(lambda: "expects another key of the aggregators" in service.aggregator.err, seconds=10)
+    until(lambda: service.web.series('waitline_frames_refused_total{reason="unknown_key"}') > 0)
+
+
+LISTEN_AS_NOBODY = """import os, socket, sys
+os.setuid(65534)
+with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+    listener.bind("\\0" + sys.argv[1])
+    listener.listen()
+    print("listening", flush=True)
+    print(len(socket.recv_fds(listener.accept()[0], 99, 1)[1]), "rings")"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it needs to become another user")
+def test_nobody_gets_no_ring(rig):
+    service = Service(rig, collector=False)
+    impostor = rig.start(["/usr/bin/python3", "-c", LISTEN_AS_NOBODY, service.socket])
+    until(lambda: impostor.out)
+    service.start_job(scenario("late_sender", 2, 1)).finish()
+    assert impostor.finish().out.endswith("0 rings\n")
+
+
+def test_a_rank_in_a_rootless_container_is_watched_though_root_is_nobody_there(rig, public):
+    service = Service(rig)
+    user = ["setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups", "env", "-C", public, f"HOME={public}"]
+    preload = f"LD_PRELOAD={public}/lib/waitline/libwaitline-probe.so"
+    job = ["unshare", "--user", "--map-root-user", "env", preload, f"TMPDIR={public}", *mpirun(2, "./late_sender", 3)]
+    rig.start([*user, *job], {"WAITLINE_SOCKET": service.socket}).finish()
+    report = service.web.final_report()
+    assert_nothing_lost(report)
+    assert (report["job"]["user"], report["traffic"]["messages"]) == ("nobody", 3)

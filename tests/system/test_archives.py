@@ -61,7 +61,7 @@ def test_a_full_disk_stops_the_archive_and_nothing_else(rig, small_disk):
     (small_disk / "other").write_bytes(bytes(1_900_000))
     for name in ("flood", "resume"):
         rig.tell(name)
-    job, report = rig.watch(scenario("flood", 2), "--otf2", small_disk, "-q")
+    job, report = rig.watch(scenario("flood", 2), "--otf2", small_disk, "-q", status=1)
     assert "No space left on device; the archive stops here" in job.err
     assert "it has no archive" in job.err
     assert report["metrics"]["late_sender"]["by_region"]["MPI_Wait"] > 0.3
@@ -113,7 +113,8 @@ def test_an_archive_that_does_not_fit_is_left_out_whole(rig, small_disk, flag, s
     rig.start(["mount", "-o", f"remount,size={size}", small_disk]).finish()
     for name in ("flood", "resume"):
         rig.tell(name)
-    job, _ = rig.watch(scenario("flood", 2), flag, small_disk, "-q", "--finding-seconds", 0.1)
+    job, _ = rig.watch(scenario("flood", 2), flag, small_disk, "-q", "--finding-seconds", 0.1, status=None)
+    assert job.returncode == ("No space left" in job.err)
     if anchors := list(small_disk.rglob("*.otf2")):
         assert checked_replay(rig, anchors[0].parent)["events"]["unmatched"] == 0
     else:

@@ -134,3 +134,12 @@ def test_200_attaches_change_nothing_in_lammps(rig):
     watched = [run(25, 0) for _ in range(8)]
     plain = run(0, max(map(len, watched)))
     assert all(one == plain[: len(one)] for one in watched)
+
+
+def test_messages_are_paired_where_tags_never_repeat(rig):
+    job = rig.start(scenario("fresh_tags", 2))
+    rig.hear("running")
+    report = attach(rig, job.pid, 2)
+    assert report["traffic"]["messages"] > 50
+    assert report["metrics"]["late_sender"]["total"] > 0.008 * report["traffic"]["messages"]
+    assert report["events"]["unmatched"] <= 1

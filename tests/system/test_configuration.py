@@ -90,3 +90,12 @@ def test_the_shell_completes_commands_and_their_options(rig):
     complete = ["bash", "-c", script, "bash", "waitline"]
     assert rig.start([*complete, "rep"]).finish().out == "replay report\n"
     assert rig.start([*complete, "run", "--ot"]).finish().out == "--otf2\n"
+
+
+def test_a_name_that_cannot_be_looked_up_is_a_failure_that_systemd_tries_again(rig):
+    # Without a network, so that no name server is asked.
+    if rig.start(["unshare", "--net", "true"]).finish(None).returncode != 0:
+        pytest.skip("a network namespace needs root")
+    (rig.folder / "waitline.toml").write_text('aggregator = "head.invalid"\n')
+    for options in (["--config", "waitline.toml"], ["--aggregator", "head.invalid"]):
+        assert "unknown host" in rig.start(["unshare", "--net", WAITLINE, "collector", *options]).finish(1).err

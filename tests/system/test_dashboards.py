@@ -199,3 +199,14 @@ def test_every_panel_shows_what_was_planted(rig):
         until(lambda: not wrong(), seconds=30, pause=1)
         return
     pytest.fail(str(wrong()))
+
+
+def test_a_number_is_coloured_only_where_it_is_good_or_bad():
+    def colour(title, value):
+        steps = numbers[title]["fieldConfig"]["defaults"]["thresholds"]["steps"]
+        return [step["color"] for step in steps if (step.get("value") or 0) <= value][-1]
+
+    boards = [json.loads(file.read_text()) for file in (ROOT / "exporters/grafana/dashboards").iterdir()]
+    numbers = {panel["title"]: panel for board in boards for panel in board["panels"] if panel["type"] == "stat"}
+    assert {title for title in numbers if colour(title, 128) == "red"} == {"Failed writes"}
+    assert [colour("Efficiency", value) for value in (0.05, 0.6, 0.95)] == ["red", "orange", "green"]

@@ -135,6 +135,16 @@ def test_exported_cells_run_under_waitline(kernel, rig):
     assert "exists already" in kernel.run("%waitline export report.py", "error").text
 
 
+def test_an_exports_launcher_spares_the_users_files(kernel, rig):
+    (rig.folder / "analysis.html").write_text("mine")
+    kernel.run("open('analysis.json', 'w').write('mine')")
+    kernel.run("%waitline export analysis.py")
+    (rig.folder / "analysis.json").unlink()
+    assert "analysis-2.json" in rig.start([rig.folder / "analysis.sh"], kernel_environment(rig.folder)).finish().err
+    assert [(rig.folder / name).read_text() for name in ("analysis.json", "analysis.html")] == ["mine", "mine"]
+    assert "<title>Waitline" in (rig.folder / "analysis-2.html").read_text()
+
+
 def test_loading_again_unloading_and_ending_leave_nothing_behind(rig):
     kernel = Kernel(rig, load=False)
     pid = kernel.process.pid

@@ -37,6 +37,7 @@ ALLOWED = {
         "system",
         "elfutils/",
         "dwarf.h",
+        "zlib.h",
         "gelf.h",
         "spdlog/",
         "fmt/",
@@ -53,10 +54,10 @@ ALLOWED = {
         "Python.h",
     ],
     "exporters/otf2": ["core/", "exporters/otf2/", "otf2/", "system"],
-    "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h"],
+    "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h", "microhttpd.h", "system"],
 }
 SYSTEM = re.compile(
-    r"(sys|linux|netinet|asm)/|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi|malloc)\.h"
+    r"(sys|linux|netinet|asm)/|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi|malloc|elf|ifaddrs)\.h"
 )
 
 
@@ -88,4 +89,11 @@ def test_the_probe_needs_only_the_c_library_and_exports_only_mpi():
         ["nm", "-D", "--defined-only", "--format=just-symbols", probe], text=True
     ).split()
     assert "MPI_Send" in exported
-    assert all(name.startswith(("MPI_", "PMPI_", "waitline_")) for name in exported)
+    assert all(name.startswith(("MPI_", "PMPI_", "waitline_")) for name in set(exported) - {"dlsym", "dlclose"})
+
+
+def test_no_run_path_has_the_current_folder():
+    files = [WAITLINE, *(ROOT / "build/lib/waitline").glob("*.so"), *(ROOT / "build/python/waitline").glob("*.so")]
+    for file in files:
+        for path in re.findall(r"R(?:UN)?PATH +(.*)", subprocess.check_output(["objdump", "-p", file], text=True)):
+            assert all(entry.startswith(("/", "$ORIGIN")) for entry in path.split(":")), file

@@ -43,3 +43,8 @@ def test_ranks_on_a_node_that_was_left_out_are_named(rig, nodes):
     nodes.watch(["--nodes", "one"]).finish()
     assert rig.report()["job"]["unseen_ranks"] == [1]
     assert "--nodes many" in rig.report()["notes"][-1]
+
+
+def test_a_launcher_in_a_script_is_followed(rig, nodes):
+    nodes.watch([], in_script=True).finish()
+    assert_nothing_lost(rig.report())

@@ -1,12 +1,13 @@
 """Collectors and browsers keep dialling a listener that is gone, so no launcher may be handed its port."""
 
 import re
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from rig import WAITLINE, Service, until
+from rig import WAITLINE, Service, Web, free_port, until
 
 LAST_AUTOMATIC = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[1])
 pytestmark = pytest.mark.skipif(LAST_AUTOMATIC > 65000, reason="this system leaves too few ports spare")
@@ -32,3 +33,19 @@ def test_a_run_has_its_link_and_its_page_on_spare_ports(rig, taken):
     job = rig.start([WAITLINE, "run", "--nodes", "many", "--listen", listen, "--", "sleep", "infinity"])
     until(lambda: "live at" in job.err)
     assert [port > LAST_AUTOMATIC for port in ports_of(job)] == [True, True]
+
+
+@pytest.mark.parametrize("port", [free_port(), LAST_AUTOMATIC - 7], ids=["below the kernel's range", "within it"])
+def test_a_collector_never_connects_to_whoever_gets_its_aggregators_port(rig, port):
+    aggregator = [WAITLINE, "aggregator", "--listen", (web := Web()).address, "--link", port]
+    first = rig.start(aggregator)
+    collector = rig.start([WAITLINE, "collector", "--aggregator", port, "--socket", f"waitline-test-{port}"])
+    until(lambda: web.series('waitline_collectors{state="answering"}') == 1)
+    first.kill_session()
+    with socket.create_server(("127.0.0.1", port)) as launcher:
+        until(lambda: "no answer" in collector.err)
+        launcher.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            launcher.accept()
+    rig.start(aggregator)
+    until(lambda: web.series('waitline_collectors{state="answering"}') == 1)

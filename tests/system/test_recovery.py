@@ -152,3 +152,17 @@ def test_reports_outlast_their_jobs_up_to_a_limit(rig, way):
     job = json.loads(report("--as-json", "1_3").out)["job"]
     assert (job["name"], job["slurm"]["job"], job["state"]) == ("?[2J", "3", "finished")
     assert "no report of job 1" in report(1, status=1).err
+
+
+def test_a_job_that_ends_between_two_collectors_is_lost_from_sight(rig):
+    service = Service(rig)
+    job = service.start_job(scenario("late_sender", 2))
+    service.web.report_when(lambda report: report["traffic"]["messages"] > 0)
+    service.collector.kill_session()
+    rig.tell("stop")
+    job.finish()
+    service.start_collector(service.socket)
+    report = service.web.report_when(lambda report: report["job"]["state"] != "running", seconds=20)
+    assert report["job"]["state"] == "lost"
+    assert report["notes"][0].startswith("Waitline lost sight of ranks 0-1")
+    assert "lost from sight" in service.web.text("/top")

@@ -9,7 +9,7 @@ import pytest
 
 from archives import NAMES, unpack
 from checks import assert_nothing_lost
-from rig import WAITLINE
+from rig import ROOT, WAITLINE
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if "without" not in name and "eztrace" not in name])
@@ -77,3 +77,23 @@ def test_a_small_memory_budget_or_no_blame_changes_no_wait(rig):
     assert whole["late_sender"] == windowed["late_sender"] == waits["late_sender"]
     assert windowed["delay_direct"]["total"] == pytest.approx(whole["delay_direct"]["total"], rel=0.01)
     assert waits["delay_direct"]["total"] == 0 < whole["delay_direct"]["total"]
+
+
+@pytest.mark.parametrize("aggregators", [1, 2])
+def test_the_critical_path_does_not_depend_on_the_memory(rig, aggregators):
+    anchor = rig.write_archive(8, 12_000)
+    whole = rig.replay(anchor)["metrics"]["critical_path"]
+    windowed = rig.replay(anchor, "--memory", 32, "--aggregators", aggregators)["metrics"]["critical_path"]
+    for part in ("by_rank", "by_region"):
+        assert windowed[part] == pytest.approx(whole[part], abs=1e-6)
+
+
+def test_an_archive_from_tracing_with_unwinding(rig):
+    rig.start(["/usr/bin/python3", ROOT / "tests/programs/write_unwound.py", "unwound"]).finish()
+    report = rig.replay("unwound", "--finding-seconds", 0.1)
+    assert report["metrics"]["late_sender"]["by_rank"] == pytest.approx([0, 0.3])
+    assert report["findings"][0]["cause"]["function"] == "refine"
+    assert report["notes"] == [
+        "The replay passes over 2 records of flushes of the tracer's buffer.",
+        "The replay passes over 2 records of threads, locks and tasks.",
+    ]

@@ -106,3 +106,15 @@ def test_an_installed_copy_works_from_a_folder_with_a_space(rig):
     shutil.move(rig.folder / "first", rig.folder / "my tools")
     rig.start(["my tools/bin/waitline", "run", "--json", "report.json", "--", *scenario("late_sender", 2, 1)]).finish()
     assert rig.report()["traffic"]["messages"] == 1
+
+
+def test_a_run_that_was_stopped_misses_no_aggregator(rig):
+    job = rig.start_watch(scenario("late_sender", 2))
+    rig.web.report_when(lambda report: report["traffic"]["messages"] > 0)
+    job.send_signal(signal.SIGSTOP)
+    # Longer than a collector waits for an answer.
+    rig.start(scenario("late_sender", 2, 110)).finish()
+    job.send_signal(signal.SIGCONT)
+    rig.tell("stop")
+    assert "no answer" not in job.finish().err
+    assert rig.report()["notes"] == []

@@ -1,6 +1,7 @@
 """A collector and an aggregator as separate processes, and what happens when they fail."""
 
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -137,7 +138,13 @@ def test_a_collector_outlasts_another_program_on_the_aggregators_port(rig):
         stranger.linger = 0
         with stranger.get_monitor_socket(zmq.EVENT_DISCONNECTED) as refusals:
             stranger.bind(f"tcp://{service.link}")
-            assert refusals.poll(60_000)
+            # Only one that answers as an aggregator is ever dialled.
+            with socket.socket(type=socket.SOCK_DGRAM) as doorbell:
+                doorbell.bind(("127.0.0.1", int(service.link.split(":")[1])))
+                doorbell.settimeout(60)
+                while not refusals.poll(0):
+                    question, collector = doorbell.recvfrom(16)
+                    doorbell.sendto(question.replace(b"?", b"!", 1), collector)
     service.start_aggregator()
     service.start_job(scenario("late_sender", 2, 3)).finish()
     assert_nothing_lost(service.web.final_report())

@@ -9,7 +9,7 @@ import pytest
 from checks import assert_explains, assert_nothing_lost, wait_of
 from manual import blocks
 from nodes import ADDRESSES
-from rig import BIN, ROOT, WAITLINE, program, self_timed, until
+from rig import BIN, ENVIRONMENT, ROOT, WAITLINE, program, self_timed, until
 from slurm import Slurm
 
 PROLOG = ROOT / "build/lib/waitline/task-prolog"
@@ -101,3 +101,22 @@ def test_the_manuals_batch_script(rig, nodes):
     _, output = Slurm(rig, nodes).batch(blocks("docs/cluster.md", "bash")[0], PATH=f"{BIN}:{os.environ['PATH']}")
     assert "2 ranks on 2 nodes, finished" in output
     assert (rig.folder / "report.html").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("for_batch", "for_step"), [("--export=NONE", ""), ("--export=ALL", "--export=NONE")])
+def test_the_probe_survives_a_limited_export(rig, nodes, for_batch, for_step):
+    slurm = Slurm(rig, nodes)
+    (own := rig.folder / "own-prolog").write_text(
+        "#!/bin/sh\n"
+        + "".join(
+            f"echo export {name}={value}\n"
+            for name, value in (ENVIRONMENT | slurm.environment).items()
+            if name.startswith(("OMPI_", "PMIX_"))
+        )
+    )
+    own.chmod(0o755)
+    settings = f"export SLURM_CONF={slurm.environment['SLURM_CONF']} SLURM_TASK_PROLOG={own}"
+    job = f"srun {for_step} {program('programs/late_sender.c')} 10"
+    _, output = slurm.batch(f"{settings}\n{WAITLINE} run --json report.json {job}", for_batch)
+    assert_watched(rig.report(), output)

@@ -51,6 +51,24 @@ TEST_CASE("a channel whose receives never block stays unpaired") {
   CHECK(analyse_aligned(job).traffic.messages == 0);
 }
 
+TEST_CASE("where tags never repeat, each message is paired with the send that has its tag") {
+  const int sender_from = GENERATE(0, 7);
+  const int receiver_from = GENERATE(0, 5);
+  const Duration wait = GENERATE(Duration{4ms}, Duration{});
+  Timeline job{2};
+  for (int step = 0; step < 100; ++step) {
+    if (step >= sender_from)
+      job.rank(1).send({.rank = 0, .tag = step, .bytes = 1000U + step}, step * 10ms + wait, step * 10ms + 5ms);
+    if (step >= receiver_from) job.rank(0).recv({.rank = 1, .tag = step}, step * 10ms, step * 10ms + 6ms);
+  }
+  const JobReport report = analyse_aligned(job);
+  const std::uint64_t paired = report.traffic.messages;
+  CHECK(paired > 70);
+  CHECK(report.traffic.bytes == paired * (2199 - paired) / 2);
+  CHECK(report.totals[Metric::kLateSender] == paired * wait);
+  CHECK(report.losses == Losses{});
+}
+
 TEST_CASE("collectives line up at an operation that all were in together") {
   Timeline job{2};
   for (int step = 0; step < 100; ++step) {

@@ -6,9 +6,9 @@ namespace {
 
 using Catch::Matchers::Contains;
 
-Run status_of(std::uint32_t rank, Duration until, Duration in_mpi, bool finalized = true) {
+Run status_of(std::uint32_t rank, Duration until, Duration in_mpi, bool finalized = true, bool ended = false) {
   const JobTime end{1s + until};
-  return {.rank = WorldRank{rank}, .status = RankStatus{end, JobTime{}, JobTime{1s}, end, in_mpi, 0, finalized}};
+  return {.rank = WorldRank{rank}, .status = RankStatus{end, JobTime{}, JobTime{1s}, end, in_mpi, 0, finalized, ended}};
 }
 
 Announcement from_node(const std::string& node, std::uint32_t rank, bool closed) {
@@ -48,7 +48,7 @@ TEST_CASE("a job ends when its collectors have closed, and is forgotten a while 
   cluster.coordinator.hear(from_node("b", 1, false), cluster.now);
   cluster.step();
   cluster.read(status_of(0, 1s, 0s));
-  cluster.read(status_of(1, 1s, 0s, false));
+  cluster.read(status_of(1, 1s, 0s, false, true));
   cluster.coordinator.hear(from_node("a", 0, true), cluster.now);
   cluster.step(5s);
   CHECK(cluster.report().state == JobState::kRunning);
@@ -60,6 +60,10 @@ TEST_CASE("a job ends when its collectors have closed, and is forgotten a while 
   CHECK(cluster.report().notes == std::vector<std::string>{"MPI_Finalize was not seen on rank 1."});
   CHECK(cluster.coordinator.hear(from_node("b", 1, false), cluster.now) == Coordinator::Standing::kEnded);
   cluster.step(61s);
+  CHECK(cluster.coordinator.job_ids().empty());
+
+  // A collector that has missed its farewell does not bring the job back, empty.
+  CHECK(cluster.coordinator.hear(from_node("b", 1, true), cluster.now) == Coordinator::Standing::kEnded);
   CHECK(cluster.coordinator.job_ids().empty());
 }
 

@@ -3,8 +3,9 @@
 #include <fstream>
 
 #include "collectors/node/kernel/allowance.hpp"
-#include "collectors/node/symbols.hpp"
+#include "collectors/node/modules.hpp"
 #include "collectors/node/tick_map.hpp"
+#include "core/text.hpp"
 #include "tests/support/catch.hpp"
 
 namespace waitline {
@@ -34,10 +35,21 @@ TEST_CASE("symbols are named as their authors wrote them") {
   CHECK(readable_name("refine.constprop.0") == "refine");
 }
 
+TEST_CASE("a template's long arguments give way to its member's name") {
+  std::string arguments;
+  for (int count = 0; count < 60; ++count) arguments += "St6vectorIdSaIdEE";
+  const std::string name = readable_name("_ZN4GridI" + arguments.substr(0, 17 * 30) + "E5solveEv");
+  CHECK(name == "Grid<...>::solve");
+  CHECK(short_name("Grid<Cell<" + std::string(2000, 'x') + ">, 3>::operator<<") == "Grid<Cell<...>, 3>::operator<<");
+  CHECK(short_name("Grid<Cell<double>, 3>::solve") == "Grid<Cell<double>, 3>::solve");
+  CHECK(readable_name("_ZN4GridI" + arguments + arguments + "E5solveEv").ends_with("5solveEv"));
+}
+
 TEST_CASE("an address in a file that cannot be read gives the file and offset") {
-  Symbols symbols;
-  CHECK(symbols.resolve("/no/such/libx.so", 0x12).front().file == "libx.so+0x12");
-  CHECK(symbols.resolve("/dev/zero", 0x12).front().file == "zero+0x12");
+  Modules modules;
+  CHECK(modules.named("/no/such/libx.so", 1).symbols().resolve(0x12).front().file == "libx.so+0x12");
+  CHECK(modules.named("/dev/zero", 1).symbols().resolve(0x12).front().file == "zero+0x12");
+  CHECK(modules.unreadable().front() == "/no/such/libx.so (it was deleted or replaced)");
 }
 
 TEST_CASE("a kernel's limits are the least of its cgroups', Slurm's and the machine's") {

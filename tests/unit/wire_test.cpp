@@ -136,7 +136,7 @@ TEST_CASE("a listener gets the system's choice when no spare port is free, and a
   CHECK_THROWS_WITH(listen_on(Address{.port = 99}, only_automatic), "taken");
   CHECK(std::exchange(tried, {}) == std::vector<std::uint16_t>{99});
   listen_on(Address{}, only_automatic);
-  CHECK(tried.size() == spare_ports(last_automatic_port()).size() + 1);
+  CHECK(tried.size() == spare_ports(PortRange::automatic().last).size() + 1);
   CHECK(tried.back() == 0);
 }
 

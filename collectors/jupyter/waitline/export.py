@@ -16,7 +16,7 @@ LAUNCHER = """#!/bin/sh
 #SBATCH --ntasks=1
 # Add the cores, memory and time that it needs. Run it with sbatch, or directly.
 cd {folder} || exit
-exec {waitline} run --json {json} --html {html} -- {python} {script}
+exec {waitline} run --no-clobber --json {json} --html {html} -- {python} {script}
 """
 
 
@@ -40,7 +40,7 @@ def export(cells: list[tuple[int, str]], transform: Callable[[str], str], script
     script = script.absolute()
     launcher = script.with_suffix(".sh")
     for file in (script, launcher):
-        if file.exists() or script == launcher:
+        if file.exists() or file.is_symlink() or script == launcher:
             raise WaitlineError(f"{file} exists already; name another file")
     lines = ["import subprocess", "", "import waitline"]
     for count, source in cells:

@@ -14,6 +14,7 @@ struct Backend {
   // The back end fills these in. A wrapper is null for a call that its MPI does not have.
   std::array<std::array<void*, kProfilingNames.size()>, 2> wrappers;
   void (*mark_region)(const char* name);
+  void (*note_unload)();
 };
 
 inline constexpr const char* kBackendEntry = "waitline_backend";

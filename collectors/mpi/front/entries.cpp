@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <climits>
 
 #include "collectors/mpi/front/backend.hpp"
 #include "collectors/mpi/front/imports.hpp"
@@ -24,16 +25,22 @@ constinit std::array<std::array<std::atomic<void*>, kProfilingNames.size()>, 2> 
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 void load_backend() {
+  if (!backend.injected) hide_missing_calls(true);
   const char* off = std::getenv("WAITLINE_OFF");
   if (off != nullptr && *off != '\0' && *off != '0') return;
   const char* family = library_family();
   if (family == nullptr)
     return step_aside("its MPI library is not Open MPI, MPICH or of their kind", describe_library().data());
-  ring::Text<64> file{};
-  std::snprintf(file.data(), file.size(), "libwaitline-%s.so", family);
-  void* library = dlopen(file.data(), RTLD_NOW | RTLD_LOCAL);  // beside this one, by its run path
-  void* entry = library == nullptr ? nullptr : dlsym(library, kBackendEntry);
-  if (entry == nullptr) return step_aside("Waitline was built without support for its MPI library", dlerror());
+  // By its full name: a sanitizer's dlopen would not search the probe's run path.
+  const char* probe = probe_file();
+  const char* slash = std::strrchr(probe, '/');
+  ring::Text<PATH_MAX> file{};
+  std::snprintf(file.data(), file.size(), "%.*slibwaitline-%s.so",
+                slash == nullptr ? 0 : static_cast<int>(slash - probe) + 1, probe, family);
+  void* library = dlopen(file.data(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : next_dlsym()(library, kBackendEntry);
+  if (entry == nullptr) return step_aside("Waitline's back end for its MPI library cannot be loaded", dlerror());
+
   reinterpret_cast<BackendEntry>(entry)(backend);
 }
 
@@ -59,20 +66,41 @@ template <class... Arguments>
   return reinterpret_cast<int (*)(Arguments...)>(target)(arguments...);
 }
 
+void* next_dlclose() {
+  // A probe that was loaded into a running program comes last, and hides nothing.
+  return next_dlsym()(backend.injected ? RTLD_DEFAULT : RTLD_NEXT, "dlclose");
+}
+
+int close_library(void* library) {
+  const int result = reinterpret_cast<int (*)(void*)>(next_dlclose())(library);
+  if (backend.note_unload != nullptr) backend.note_unload();
+  return result;
+}
+
 void* wrapper_for(const char* name) {
-  const Interface interface = *name == 'P' ? Interface::kPMPI : Interface::kMPI;
-  if (std::strncmp(name + raw(interface), "MPI_", 4) != 0) return nullptr;
-  for (std::size_t call = 0; call < kProfilingNames.size(); ++call) {
-    if (std::strcmp(name + raw(interface), name_of(static_cast<Call>(call))) == 0)
-      return backend.wrappers[raw(interface)][call];
+  if (std::strcmp(name, "dlclose") == 0) return reinterpret_cast<void*>(close_library);
+  const std::optional<Call> call = call_named(name);
+  return call ? backend.wrappers[raw(*name == 'P' ? Interface::kPMPI : Interface::kMPI)][raw(*call)] : nullptr;
+}
+
+/// Julia and ctypes ask the MPI library itself for its functions, which passes the preload by.
+[[gnu::noinline]] void* look_up_call(void* library, const char* name, Call call) {
+  void* found = next_dlsym()(library, name);
+  if (found == nullptr) return nullptr;
+  if (is_in_probe(found)) return find_next(name) != nullptr ? found : next_dlsym()(RTLD_NEXT, name);
+  if (library == RTLD_DEFAULT) return found;
+  // Only an entry that leads to the very same function may stand in for it.
+  for (const char* entry : {name, name_of(call, true)}) {
+    if (find_next(entry) == found) return next_dlsym()(dlopen(probe_file(), RTLD_LAZY | RTLD_NOLOAD), entry);
   }
-  return nullptr;
+  return found;
 }
 
 /// `waitline attach` loads the probe into a job that runs, at any point in it. So this calls nothing that touches MPI's
 /// state, and the watching starts in the program's next call.
 [[gnu::constructor]] void join_running_job() {
-  if (dlsym(dlopen(nullptr, RTLD_LAZY), "waitline_mark_region") != nullptr) return;  // it was preloaded
+  const bool was_preloaded = next_dlsym()(dlopen(nullptr, RTLD_LAZY), "waitline_mark_region") != nullptr;
+  if (was_preloaded) return hide_missing_calls(false);
   dlerror();
   backend.injected = true;
   resolve(Call::kInit, Interface::kMPI);
@@ -86,8 +114,17 @@ void* wrapper_for(const char* name) {
     return forward(Call::k##name, Interface::k##prefix ARGUMENTS_##parameters);                  \
   }
 #define CALL(name, parameters, handler) ENTRY(MPI, name, parameters) ENTRY(PMPI, name, parameters)
-#define CALL_OF_MPI_4 CALL
+#define LARGE_CALL CALL
+#define WORD_CALL CALL
 #include "collectors/mpi/calls.def"
+
+/// It must compile to a jump too: what RTLD_NEXT and RTLD_DEFAULT mean depends on the caller.
+extern "C" [[gnu::visibility("default")]] void* dlsym(void* library, const char* name) noexcept {
+  const std::optional<Call> call = library != RTLD_NEXT ? call_named(name) : std::nullopt;
+  return call ? look_up_call(library, name, *call) : next_dlsym()(library, name);
+}
+
+extern "C" [[gnu::visibility("default")]] int dlclose(void* library) noexcept { return close_library(library); }
 
 extern "C" [[gnu::visibility("default")]] void waitline_mark_region(const char* name) {
   if (backend.mark_region != nullptr) backend.mark_region(name);

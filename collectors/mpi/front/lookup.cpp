@@ -4,18 +4,15 @@
 #include <link.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 
+#include "collectors/mpi/calls.hpp"
+#include "collectors/mpi/front/imports.hpp"
+
 namespace waitline::probe {
 namespace {
-
-bool is_in_probe(void* symbol) {
-  Dl_info own{};
-  Dl_info other{};
-  return dladdr(reinterpret_cast<void*>(&is_in_probe), &own) != 0 && dladdr(symbol, &other) != 0 &&
-         own.dli_fbase == other.dli_fbase;
-}
 
 /// A program that takes a function's address has a stub for it, which would lead back to the probe.
 bool is_import_stub(void* symbol) {
@@ -45,7 +42,7 @@ void* find_in_private_libraries(const char* name) {
   for (int index = 1; loaded_object(index, file); ++index) {
     void* library = dlopen(file.data(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
-    void* symbol = dlsym(library, name);
+    void* symbol = next_dlsym()(library, name);
     // The library stays open, since the probe keeps the address.
     if (symbol != nullptr && !is_in_probe(symbol)) return symbol;
     dlclose(library);
@@ -55,10 +52,51 @@ void* find_in_private_libraries(const char* name) {
 
 }  // namespace
 
+SymbolLookup next_dlsym() {
+  static constinit std::atomic<SymbolLookup> known = nullptr;
+  if (const SymbolLookup found = known.load(std::memory_order_relaxed)) return found;
+#if defined(__x86_64__)
+  constexpr const char* kFirstVersion = "GLIBC_2.2.5";
+#else
+  constexpr const char* kFirstVersion = "GLIBC_2.17";
+#endif
+  const auto own = reinterpret_cast<SymbolLookup>(dlvsym(RTLD_DEFAULT, "dlsym", kFirstVersion));
+  // Another preloaded library may wrap it too.
+  const auto next = reinterpret_cast<SymbolLookup>(own(RTLD_NEXT, "dlsym"));
+  known.store(next != nullptr ? next : own, std::memory_order_relaxed);
+  return known.load(std::memory_order_relaxed);
+}
+
+const char* probe_file() {
+  Dl_info own{};
+  return dladdr(reinterpret_cast<void*>(&is_import_stub), &own) != 0 ? own.dli_fname : "";
+}
+
+bool is_in_probe(void* symbol) {
+  Dl_info other{};
+  return dladdr(symbol, &other) != 0 && other.dli_fname == probe_file();
+}
+
+void hide_missing_calls(bool may_be_private) {
+  static constinit void* library = nullptr;
+  if (library != nullptr) return;
+  constexpr const char* kUnwrapped = "PMPI_Comm_rank";
+  void* function = may_be_private ? find_next(kUnwrapped) : next_dlsym()(RTLD_NEXT, kUnwrapped);
+  if (Dl_info found{}; function != nullptr && dladdr(function, &found) != 0)
+    library = dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  if (library != nullptr) {
+    withdraw_exports([](const char* name) {
+      return is_mpi_name(name) && next_dlsym()(library, name) == nullptr && next_dlsym()(RTLD_NEXT, name) == nullptr &&
+             call_named(name);
+    });
+  }
+  dlerror();
+}
+
 void* find_next(const char* name) {
-  void* symbol = dlsym(RTLD_NEXT, name);
+  void* symbol = next_dlsym()(RTLD_NEXT, name);
   // A probe that was loaded into a running program comes last, and hides nothing.
-  if (symbol == nullptr) symbol = dlsym(RTLD_DEFAULT, name);
+  if (symbol == nullptr) symbol = next_dlsym()(RTLD_DEFAULT, name);
   if (symbol == nullptr || is_in_probe(symbol) || is_import_stub(symbol)) symbol = find_in_private_libraries(name);
   dlerror();  // leaves no failure of the probe's for the program to find
   return symbol;

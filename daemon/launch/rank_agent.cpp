@@ -1,4 +1,4 @@
-#include "daemon/rank_agent.hpp"
+#include "daemon/launch/rank_agent.hpp"
 
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
@@ -22,16 +22,23 @@ constexpr Duration kDeliverAfterJob = 20s;
 
 bool has_collector(const std::string& socket_name) { return ring::hand_over(socket_name, ""); }
 
-/// mpirun's own addresses are known to work from here, which a host name often is not.
-Address find_aggregator(Environment& environment) {
+/// A host's name is often not that of the network between the nodes.
+Address find_aggregator(Environment environment) {
   const auto port = static_cast<std::uint16_t>(std::stoul(environment[kAgentPort]));
-  const std::string& uri = environment["OMPI_MCA_orte_hnp_uri"];  // such as 12.0;tcp://10.0.0.1,10.1.0.1:4711
-  const std::size_t start = uri.find("tcp://");
-  std::istringstream hosts(start == std::string::npos ? ""
-                                                      : uri.substr(start + 6, uri.find(':', start + 6) - start - 6));
-  for (std::string host; std::getline(hosts, host, ',');) {
+  const std::vector<std::string> own = host_addresses();
+  // That from which ssh came is known to work.
+  const std::string& ssh = environment["SSH_CONNECTION"];
+  const std::string likely = ssh.substr(0, ssh.find(' '));
+  std::vector<std::string> hosts;
+  std::istringstream list(environment[kAgentAddresses]);
+  for (std::string host; std::getline(list, host, ',');) {
+    // Every node may have a bridge with the same address.
+    if (std::ranges::count(own, host) == 0) hosts.insert(host == likely ? hosts.begin() : hosts.end(), host);
+  }
+  for (const std::string& host : hosts) {
     if (Address address{host, port}; accepts_connections(address, 1s)) return address;
   }
+
   return Address::parse(environment[kAgentHost], port);
 }
 

@@ -1,4 +1,4 @@
-#include "daemon/sidecar.hpp"
+#include "daemon/launch/sidecar.hpp"
 
 #include <poll.h>
 #include <spdlog/spdlog.h>
@@ -33,22 +33,12 @@ std::optional<std::string> read_line(int file, NodeTime deadline) {
 
 }  // namespace
 
-bool Sidecar::is_needed(const std::vector<std::string>& command, const Environment& environment) {
-  if (!environment.contains("SLURM_JOB_ID") || !environment.contains("SLURM_JOB_NUM_NODES")) return false;
-  const std::string_view program = base_name(command.front());
-  if (program == "srun" || program == "mpirun" || program == "mpirun.openmpi") return program == "srun";
-  // A script may call srun. But where srun has started this process, it has started one for each rank.
-  constexpr std::uint64_t kFirstSpecialStep = 0xfffffff0;
-  const auto step = environment.find("SLURM_STEP_ID");
-  return step == environment.end() || std::strtoull(step->second.c_str(), nullptr, 10) >= kFirstSpecialStep;
-}
-
 Sidecar::Sidecar(const SidecarOptions& options, const LinkKey& key, const Signals& signals) {
   Environment environment = own_environment();
   const std::string nodes = environment["SLURM_JOB_NUM_NODES"];
   // srun takes these for options of its own, with which it would not start, or not be heard.
   for (const char* name : {"SLURM_NTASKS_PER_GPU", "SLURM_GPUS_PER_TASK", "SLURM_EXACT", "SLURM_DEBUG",
-                           "SLURM_STDOUTMODE", "SLURM_STDERRMODE"})
+                           "SLURM_STDOUTMODE", "SLURM_STDERRMODE", "SLURM_TASK_PROLOG"})
     environment.erase(name);
   step_.emplace(std::vector<std::string>{"srun",
                                          "--overlap",
@@ -95,6 +85,7 @@ Sidecar::Sidecar(const SidecarOptions& options, const LinkKey& key, const Signal
       said += "; " + *line;
     }
   }
+  is_everywhere_ = true;
 }
 
 void Sidecar::finish() {

@@ -12,13 +12,13 @@ namespace waitline {
 
 class Sidecar {
  public:
-  static bool is_needed(const std::vector<std::string>& command, const Environment& environment);
-
   /// Returns once all are ready, or with a warning. Throws if there is no srun.
   Sidecar(const SidecarOptions& options, const LinkKey& key, const Signals& signals);
   Sidecar(const Sidecar&) = delete;
   Sidecar& operator=(const Sidecar&) = delete;
   ~Sidecar() { finish(); }
+
+  [[nodiscard]] bool is_everywhere() const { return is_everywhere_; }
 
   /// Lets them deliver what they have.
   void finish();
@@ -27,6 +27,7 @@ class Sidecar {
   Pipe input_;
   Pipe output_;
   std::optional<Child> step_;
+  bool is_everywhere_ = false;
 };
 
 }  // namespace waitline

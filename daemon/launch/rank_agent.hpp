@@ -1,4 +1,4 @@
-// What runs on each node of a job that `waitline run` watches across nodes. other_nodes.hpp explains how it gets there.
+// What runs on each node of a job that `waitline run` watches across nodes. open_mpi.hpp explains how it gets there.
 #pragma once
 
 #include <string>
@@ -9,6 +9,7 @@ namespace waitline {
 inline constexpr const char* kAgentCommand = "rank-agent";
 inline constexpr const char* kAgentSocket = "OMPI_WAITLINE_SOCKET";
 inline constexpr const char* kAgentHost = "OMPI_WAITLINE_HOST";
+inline constexpr const char* kAgentAddresses = "OMPI_WAITLINE_ADDRESSES";
 inline constexpr const char* kAgentPort = "OMPI_WAITLINE_PORT";
 inline constexpr const char* kAgentKey = "OMPI_WAITLINE_KEY";
 
