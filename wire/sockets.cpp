@@ -239,7 +239,7 @@ Gateway::Gateway(Network& network, const std::string& endpoint)
     bind(endpoint_ = endpoint);
     return;
   }
-  listen_on(Address::parse(endpoint, 0), [&](Address address) {
+  listen_on(Address::parse(endpoint, 0), [&](const Address& address) {
     // Where the kernel chooses the port, it is known only afterwards.
     if (address.port != 0) doorbell_.emplace(address);
     bind(address.endpoint());

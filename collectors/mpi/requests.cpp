@@ -73,9 +73,9 @@ void Requests::note_ready(CallScope& call, Handle handle, int partitions) {
   const Slot* slot = by_handle_.find(key_of(handle));
   if (slot == nullptr) return;
   Request& request = requests_[*slot];
-  if (request.operation == Operation::kPartitionedSend && partitions > 0 &&
-      (request.partitions_left -= partitions) == 0)
-    request.number = start_send(call, request.envelope, request.bytes);
+  if (request.operation != Operation::kPartitionedSend || partitions <= 0) return;
+  request.partitions_left -= partitions;
+  if (request.partitions_left == 0) request.number = start_send(call, request.envelope, request.bytes);
 }
 
 void Requests::start(CallScope& call, Request& request) {

@@ -13,7 +13,7 @@ bool add_agent(Environment& environment, const std::string& socket_name, std::ui
   if (executable.find_first_of(" \t\n\"$`\\") != std::string::npos) return false;
   for (const char* setting : {"OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"}) {
     std::string& agent = environment[setting];
-    agent = executable + " " + kAgentCommand + (agent.empty() ? "" : " " + agent);
+    agent = fmt::format("{} {}{}{}", executable, kAgentCommand, agent.empty() ? "" : " ", agent);
   }
   environment[kAgentSocket] = socket_name;
   environment[kAgentHost] = host_name();

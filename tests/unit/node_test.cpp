@@ -38,7 +38,7 @@ TEST_CASE("symbols are named as their authors wrote them") {
 TEST_CASE("a template's long arguments give way to its member's name") {
   std::string arguments;
   for (int count = 0; count < 60; ++count) arguments += "St6vectorIdSaIdEE";
-  const std::string name = readable_name("_ZN4GridI" + arguments.substr(0, 17 * 30) + "E5solveEv");
+  const std::string name = readable_name("_ZN4GridI" + arguments.substr(0, std::size_t{17} * 30) + "E5solveEv");
   CHECK(name == "Grid<...>::solve");
   CHECK(short_name("Grid<Cell<" + std::string(2000, 'x') + ">, 3>::operator<<") == "Grid<Cell<...>, 3>::operator<<");
   CHECK(short_name("Grid<Cell<double>, 3>::solve") == "Grid<Cell<double>, 3>::solve");

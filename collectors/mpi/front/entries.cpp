@@ -119,12 +119,14 @@ void* wrapper_for(const char* name) {
 #include "collectors/mpi/calls.def"
 
 /// It must compile to a jump too: what RTLD_NEXT and RTLD_DEFAULT mean depends on the caller.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* library, const char* name) noexcept {
   const std::optional<Call> call = library != RTLD_NEXT ? call_named(name) : std::nullopt;
   return call ? look_up_call(library, name, *call) : next_dlsym()(library, name);
 }
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* library) noexcept { return close_library(library); }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 extern "C" [[gnu::visibility("default")]] void waitline_mark_region(const char* name) {
   if (backend.mark_region != nullptr) backend.mark_region(name);
