@@ -60,7 +60,14 @@ find_library(METIS metis REQUIRED)
 find_program(MPIRUN NAMES mpirun.openmpi mpirun REQUIRED DOC "The launcher of the Open MPI that Waitline is linked to")
 find_library(OTF2 NAMES open-trace-format2 otf2 REQUIRED)
 
-foreach(layer core wire agg collectors/attach collectors/mpi collectors/node collectors/otf2 exporters daemon systemd)
+# A library of all sources in these folders, without their subfolders.
+function(add_layer target)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${target} STATIC ${sources})
+endfunction()
+
+foreach(layer core os wire agg collectors/attach collectors/mpi collectors/node collectors/otf2 exporters daemon systemd)
   add_subdirectory(${layer})
 endforeach()
 

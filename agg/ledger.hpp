@@ -6,8 +6,8 @@
 
 #include "agg/history.hpp"
 #include "core/activity.hpp"
-#include "core/dense_map.hpp"
-#include "core/plain_vector.hpp"
+#include "core/containers/dense_map.hpp"
+#include "core/containers/plain_vector.hpp"
 #include "core/rank_status.hpp"
 #include "core/report.hpp"
 

@@ -1,2 +1,2 @@
-add_library(waitline_core STATIC site.cpp text.cpp)
+add_layer(waitline_core .)
 target_include_directories(waitline_core PUBLIC ${PROJECT_SOURCE_DIR})

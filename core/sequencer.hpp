@@ -8,9 +8,9 @@
 #include <array>
 #include <cstdint>
 
+#include "core/containers/flat_map.hpp"
+#include "core/containers/slab.hpp"
 #include "core/event.hpp"
-#include "core/flat_map.hpp"
-#include "core/slab.hpp"
 
 namespace waitline {
 

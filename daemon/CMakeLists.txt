@@ -1,11 +1,7 @@
-add_library(waitline_commands STATIC access.cpp aggregator_role.cpp analysis.cpp archive_analysis.cpp ask.cpp attach.cpp child.cpp
-            doctor.cpp job_commands.cpp job_environment.cpp kernel_daemon.cpp launch/open_mpi.cpp launch/slurm.cpp private_team.cpp
-            launch/rank_agent.cpp replay.cpp report_output.cpp report_routes.cpp report_store.cpp run.cpp services.cpp
-            launch/sidecar.cpp signal_witness.cpp signals.cpp top.cpp web.cpp
-            archives/archivist.cpp archives/assembly.cpp archives/event_blocks.cpp archives/event_spool.cpp
-            archives/flight_recorder.cpp)
+add_layer(waitline_commands api commands hosting launch storage storage/archives)
+
 target_compile_definitions(waitline_commands PRIVATE WAITLINE_MPIRUN="${MPIRUN}" WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}")
-target_link_libraries(waitline_commands PUBLIC waitline_agg_ranks waitline_attach waitline_exporters waitline_node waitline_otf2
+target_link_libraries(waitline_commands PUBLIC waitline_runtime waitline_attach waitline_exporters waitline_node waitline_otf2
                       spdlog::spdlog PRIVATE nlohmann_json::nlohmann_json PkgConfig::SYSTEMD)
 
 add_executable(waitline cli/configuration.cpp cli/main.cpp cli/shell_help.cpp)

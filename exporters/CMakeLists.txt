@@ -14,13 +14,10 @@ join_view(VIEW_SCRIPT dom.js format.js charts.js tree.js cards.js kernel.js view
 join_view(PAGE_SCRIPT page.js)
 join_view(WIDGET_SCRIPT widget.js)
 file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
-configure_file(view_files.hpp.in view_files.hpp @ONLY)
+configure_file(view/view_files.hpp.in view/view_files.hpp @ONLY)
 
-add_library(waitline_exporters STATIC call_places.cpp call_tree.cpp finding_text.cpp http_client.cpp http_server.cpp
-                                      json.cpp json_kernel.cpp json_overview.cpp otf2/archive_writer.cpp otf2/job_archive.cpp
-                                      otf2/python_calls.cpp otf2/rank_writer.cpp
-                                      kernel_text.cpp page.cpp prometheus.cpp routes.cpp text_layout.cpp
-                                      text_report.cpp)
+add_layer(waitline_exporters . http json otf2 prometheus text view)
+
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})

@@ -4,17 +4,16 @@ add_library(catch_main STATIC support/catch_main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2 waitline_core)
 
 set(support support/cluster.cpp support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/records.cpp fuzz/rings.cpp)
-set(layers waitline_agg_ranks waitline_exporters waitline_node waitline_otf2 ${OTF2})
-add_executable(unit_tests ${support} support/reference.cpp unit/fuzzed_test.cpp
-                          unit/aligner_test.cpp unit/blame_test.cpp unit/coordinator_test.cpp unit/core_test.cpp unit/exporters_test.cpp unit/node_test.cpp
-                          unit/hangs_test.cpp unit/partition_test.cpp unit/properties_test.cpp
-                          unit/ring_test.cpp unit/waits_test.cpp unit/wire_test.cpp)
+set(layers waitline_runtime waitline_exporters waitline_node waitline_otf2 ${OTF2})
+file(GLOB_RECURSE cases CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${support} support/reference.cpp ${cases})
+
 target_link_libraries(unit_tests PRIVATE catch_main ${layers})
 target_compile_definitions(unit_tests PRIVATE WAITLINE_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
 add_test(NAME unit_tests COMMAND unit_tests)
 
 # On its own, so that ThreadSanitizer's build is small.
-add_executable(ring_tests EXCLUDE_FROM_ALL unit/ring_test.cpp ${PROJECT_SOURCE_DIR}/wire/ring_reader.cpp)
+add_executable(ring_tests EXCLUDE_FROM_ALL unit/wire/ring/ring_test.cpp ${PROJECT_SOURCE_DIR}/wire/ring/reader.cpp)
 target_link_libraries(ring_tests PRIVATE catch_main Threads::Threads)
 
 # Optimising the tests' own code takes longer than running it.

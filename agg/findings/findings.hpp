@@ -5,7 +5,7 @@
 
 #include "agg/findings/evidence.hpp"
 #include "agg/findings/rank_profiles.hpp"
-#include "agg/findings/standstill.hpp"
+#include "agg/hangs/standstill.hpp"
 
 namespace waitline {
 

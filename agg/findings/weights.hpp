@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/flat_map.hpp"
+#include "core/containers/flat_map.hpp"
 #include "core/ids.hpp"
 
 namespace waitline {

@@ -1,2 +1,3 @@
-add_library(waitline_attach STATIC injection.cpp job_processes.cpp standing.cpp tracee.cpp)
+add_layer(waitline_attach .)
+
 target_link_libraries(waitline_attach PUBLIC waitline_node PRIVATE PkgConfig::LIBDW)

@@ -15,8 +15,8 @@
 #include <optional>
 
 #include "collectors/attach/tracee.hpp"
-#include "collectors/node/files.hpp"
 #include "core/text.hpp"
+#include "os/proc_files.hpp"
 
 namespace waitline {
 namespace {

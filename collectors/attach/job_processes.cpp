@@ -6,9 +6,9 @@
 #include <optional>
 #include <sstream>
 
-#include "collectors/node/files.hpp"
-#include "collectors/node/process_tree.hpp"
 #include "core/text.hpp"
+#include "os/proc_files.hpp"
+#include "os/process_tree.hpp"
 
 namespace waitline {
 namespace {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "collectors/node/memory_map.hpp"
 #include "core/ids.hpp"
+#include "os/memory_map.hpp"
 
 namespace waitline {
 

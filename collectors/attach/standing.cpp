@@ -4,7 +4,7 @@
 #include <map>
 
 #include "collectors/attach/tracee.hpp"
-#include "collectors/node/unwinder.hpp"
+#include "collectors/node/sampling/unwinder.hpp"
 #include "core/text.hpp"
 
 namespace waitline {

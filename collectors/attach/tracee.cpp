@@ -8,7 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "collectors/node/files.hpp"
+#include "os/proc_files.hpp"
 
 namespace waitline {
 namespace {

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "wire/ring_handover.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline::jupyter {
 namespace {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "collectors/jupyter/stack_reader.hpp"
-#include "wire/file_descriptor.hpp"
-#include "wire/ring_notes.hpp"
+#include "os/file_descriptor.hpp"
+#include "wire/ring/kernel_records.hpp"
 
 namespace waitline::jupyter {
 

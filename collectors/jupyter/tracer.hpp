@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "collectors/jupyter/stack_reader.hpp"
-#include "core/flat_map.hpp"
-#include "core/plain_vector.hpp"
-#include "wire/ticks.hpp"
+#include "core/containers/flat_map.hpp"
+#include "core/containers/plain_vector.hpp"
+#include "wire/ring/ticks.hpp"
 
 namespace waitline::jupyter {
 

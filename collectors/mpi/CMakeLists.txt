@@ -29,9 +29,10 @@ foreach(family OPENMPI MPICH)
     continue()
   endif()
   string(TOLOWER ${family} name)
-  add_probe_library(waitline_${name} waitline-${name} call_paths.cpp communicators.cpp finalization.cpp job_identity.cpp library.cpp
-                    process.cpp python_caller.cpp regions.cpp requests.cpp wrappers.cpp)
-  target_include_directories(waitline_${name} SYSTEM PRIVATE ${${family}_INCLUDE_DIRS})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ../probe/*.cpp)
+  add_probe_library(waitline_${name} waitline-${name} ${sources})
+
+target_include_directories(waitline_${name} SYSTEM PRIVATE ${${family}_INCLUDE_DIRS})
   target_compile_definitions(waitline_${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   add_dependencies(waitline_probe waitline_${name})
 endforeach()

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <optional>
 
-#include "wire/ring.hpp"
+#include "wire/ring/ring.hpp"
 
 namespace waitline::probe {
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "collectors/mpi/library.hpp"
-#include "core/flat_map.hpp"
+#include "core/containers/flat_map.hpp"
 
 namespace waitline::probe {
 

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "wire/file_descriptor.hpp"
+#include "os/file_descriptor.hpp"
 
 namespace waitline::probe {
 namespace {

@@ -1,7 +1,7 @@
 // Works out, from the launcher's environment alone, which job a process belongs to.
 #pragma once
 
-#include "wire/ring.hpp"
+#include "wire/ring/ring.hpp"
 
 namespace waitline::probe {
 

@@ -6,11 +6,12 @@
 
 #include <cstdlib>
 
-#include "collectors/mpi/call_paths.hpp"
+#include "collectors/mpi/calls.hpp"
 #include "collectors/mpi/communicators.hpp"
 #include "collectors/mpi/requests.hpp"
+#include "collectors/probe/call_paths.hpp"
 #include "core/sequencer.hpp"
-#include "wire/ring_writer.hpp"
+#include "wire/ring/writer.hpp"
 
 namespace waitline::probe {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/mpi/communicators.hpp"
-#include "core/slab.hpp"
+#include "core/containers/slab.hpp"
 
 namespace waitline::probe {
 

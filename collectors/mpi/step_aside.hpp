@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "wire/ring_handover.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline::probe {
 

@@ -2,10 +2,10 @@
 //
 // MPI_X goes on to the next MPI_X, so that another tool in the chain still sees the call.
 #include "collectors/mpi/finalization.hpp"
-#include "collectors/mpi/implied_handlers.hpp"
+#include "collectors/mpi/handlers/implied.hpp"
+#include "collectors/mpi/handlers/plain_messages.hpp"
+#include "collectors/mpi/handlers/requests.hpp"
 #include "collectors/mpi/parameters.hpp"
-#include "collectors/mpi/plain_messages.hpp"
-#include "collectors/mpi/request_handlers.hpp"
 
 namespace waitline::probe {
 namespace {

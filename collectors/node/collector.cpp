@@ -7,11 +7,11 @@
 #include "collectors/node/kernel/watched_kernel.hpp"
 #include "collectors/node/node_check.hpp"
 #include "collectors/node/ring_finder.hpp"
-#include "collectors/node/users.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "wire/ring_handover.hpp"
-#include "wire/system.hpp"
+#include "os/system.hpp"
+#include "os/users.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {

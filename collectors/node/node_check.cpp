@@ -4,9 +4,9 @@
 
 #include <sstream>
 
-#include "collectors/node/cpu_sampler.hpp"
-#include "collectors/node/files.hpp"
-#include "wire/system.hpp"
+#include "collectors/node/sampling/cpu_sampler.hpp"
+#include "os/proc_files.hpp"
+#include "os/system.hpp"
 
 namespace waitline {
 

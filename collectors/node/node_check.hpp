@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "wire/uplink.hpp"
+#include "wire/link/uplink.hpp"
 
 namespace waitline {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/activity.hpp"
-#include "core/flat_map.hpp"
+#include "core/containers/flat_map.hpp"
 
 namespace waitline {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "wire/codec.hpp"
-#include "wire/ring_handover.hpp"
+#include "wire/codec/codec.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {

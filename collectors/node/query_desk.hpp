@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "collectors/node/ring_intake.hpp"
-#include "wire/uplink.hpp"
+#include "wire/link/uplink.hpp"
 
 namespace waitline {
 

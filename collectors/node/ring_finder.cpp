@@ -1,7 +1,7 @@
 #include "collectors/node/ring_finder.hpp"
 
-#include "collectors/node/files.hpp"
-#include "wire/ring_reader.hpp"
+#include "os/proc_files.hpp"
+#include "wire/ring/reader.hpp"
 
 namespace waitline {
 namespace {

@@ -3,7 +3,7 @@
 #include <system_error>
 
 #include "core/text.hpp"
-#include "wire/ring_handover.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {

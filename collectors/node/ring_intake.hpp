@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "wire/file_descriptor.hpp"
+#include "os/file_descriptor.hpp"
 
 namespace waitline {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/node/tick_map.hpp"
-#include "wire/uplink.hpp"
+#include "wire/link/uplink.hpp"
 
 namespace waitline {
 

@@ -1,6 +1,6 @@
 #include "collectors/node/tick_map.hpp"
 
-#include "wire/system.hpp"
+#include "os/system.hpp"
 
 namespace waitline {
 namespace {

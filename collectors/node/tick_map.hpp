@@ -6,8 +6,8 @@
 #include <array>
 #include <deque>
 
-#include "wire/ring.hpp"
-#include "wire/ticks.hpp"
+#include "wire/ring/ring.hpp"
+#include "wire/ring/ticks.hpp"
 
 namespace waitline {
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "collectors/node/open_operations.hpp"
-#include "collectors/node/process_handle.hpp"
-#include "collectors/node/rank_sampler.hpp"
-#include "core/fifo.hpp"
+#include "collectors/node/sampling/rank_sampler.hpp"
+#include "core/containers/fifo.hpp"
+#include "os/process_handle.hpp"
 
 namespace waitline {
 

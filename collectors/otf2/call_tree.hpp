@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "collectors/otf2/archive.hpp"
-#include "core/flat_map.hpp"
+#include "core/containers/flat_map.hpp"
 #include "core/site.hpp"
 
 namespace waitline::otf2 {

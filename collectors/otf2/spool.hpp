@@ -7,7 +7,7 @@
 #include <span>
 
 #include "core/event.hpp"
-#include "wire/file_descriptor.hpp"
+#include "os/file_descriptor.hpp"
 
 namespace waitline::otf2 {
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
-#include "wire/whole_file.hpp"
+#include "os/whole_file.hpp"
 
 namespace waitline {
 namespace {

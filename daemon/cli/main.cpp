@@ -3,16 +3,16 @@
 #include <spdlog/spdlog.h>
 
 #include "core/text.hpp"
-#include "daemon/access.hpp"
+#include "daemon/api/access.hpp"
 #include "daemon/cli/configuration.hpp"
 #include "daemon/cli/shared_options.hpp"
 #include "daemon/cli/shell_help.hpp"
-#include "daemon/commands.hpp"
-#include "daemon/job_environment.hpp"
+#include "daemon/commands/commands.hpp"
+#include "daemon/launch/job_environment.hpp"
 #include "daemon/launch/rank_agent.hpp"
-#include "daemon/signals.hpp"
+#include "daemon/launch/signals.hpp"
 #include "exporters/otf2/python_calls.hpp"
-#include "wire/link_key.hpp"
+#include "wire/link/link_key.hpp"
 
 namespace waitline {
 namespace {

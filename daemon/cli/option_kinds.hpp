@@ -6,7 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
-#include "wire/address.hpp"
+#include "wire/link/address.hpp"
 
 namespace waitline {
 

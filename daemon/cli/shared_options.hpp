@@ -3,8 +3,8 @@
 
 #include "core/limits.hpp"
 #include "daemon/cli/option_kinds.hpp"
-#include "daemon/options.hpp"
-#include "wire/ring.hpp"
+#include "daemon/settings.hpp"
+#include "wire/ring/ring.hpp"
 
 namespace waitline {
 

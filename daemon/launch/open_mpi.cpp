@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "daemon/launch/rank_agent.hpp"
-#include "wire/address.hpp"
+#include "wire/link/address.hpp"
 
 namespace waitline::open_mpi {
 

@@ -4,8 +4,8 @@
 // PRRTE in 5. Ours makes sure that its node has a collector, adds the preload, and becomes the rank.
 #pragma once
 
-#include "daemon/job_environment.hpp"
-#include "wire/link_key.hpp"
+#include "daemon/launch/job_environment.hpp"
+#include "wire/link/link_key.hpp"
 
 namespace waitline::open_mpi {
 

@@ -8,11 +8,11 @@
 #include <thread>
 
 #include "collectors/node/collector.hpp"
-#include "daemon/child.hpp"
-#include "daemon/signals.hpp"
-#include "wire/address.hpp"
-#include "wire/ring_handover.hpp"
-#include "wire/system.hpp"
+#include "daemon/launch/child.hpp"
+#include "daemon/launch/signals.hpp"
+#include "os/system.hpp"
+#include "wire/link/address.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "collectors/node/collector.hpp"
 #include "core/text.hpp"
-#include "daemon/commands.hpp"
-#include "daemon/private_team.hpp"
-#include "wire/ring_handover.hpp"
-#include "wire/system.hpp"
-#include "wire/whole_file.hpp"
+#include "daemon/commands/commands.hpp"
+#include "daemon/hosting/private_team.hpp"
+#include "os/system.hpp"
+#include "os/whole_file.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {

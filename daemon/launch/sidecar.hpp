@@ -3,10 +3,10 @@
 // They read the link's key from their standard input, and end when that does, so they never outlive `waitline run`.
 #pragma once
 
-#include "daemon/child.hpp"
-#include "daemon/options.hpp"
-#include "daemon/signals.hpp"
-#include "wire/link_key.hpp"
+#include "daemon/launch/child.hpp"
+#include "daemon/launch/signals.hpp"
+#include "daemon/settings.hpp"
+#include "wire/link/link_key.hpp"
 
 namespace waitline {
 

@@ -1,7 +1,7 @@
 // How `waitline run` reaches the ranks that srun starts. sidecar.hpp has the collectors for them.
 #pragma once
 
-#include "daemon/job_environment.hpp"
+#include "daemon/launch/job_environment.hpp"
 
 namespace waitline::slurm {
 

@@ -7,9 +7,9 @@
 
 #include "agg/partition/planner.hpp"
 #include "core/sequencer.hpp"
+#include "os/system.hpp"
 #include "tests/bench/patterns.hpp"
-#include "wire/system.hpp"
-#include "wire/uplink.hpp"
+#include "wire/link/uplink.hpp"
 
 namespace waitline::test {
 namespace {

@@ -1,9 +1,9 @@
-#include "agg/ranks/checkpoint_file.hpp"
-#include "exporters/routes.hpp"
-#include "exporters/text_report.hpp"
+#include "agg/runtime/checkpoints/checkpoint_file.hpp"
+#include "exporters/http/routes.hpp"
+#include "exporters/text/text_report.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/random_job.hpp"
-#include "wire/codec.hpp"
+#include "wire/codec/codec.hpp"
 
 namespace waitline::test {
 namespace {

@@ -1,10 +1,10 @@
 #include "collectors/node/kernel/watched_kernel.hpp"
 #include "collectors/node/watched_rank.hpp"
+#include "os/system.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/random_job.hpp"
-#include "wire/codec.hpp"
-#include "wire/ring_handover.hpp"
-#include "wire/system.hpp"
+#include "wire/codec/codec.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline::test {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
-#include "agg/ranks/packing.hpp"
-#include "wire/codec.hpp"
-#include "wire/outbox.hpp"
+#include "agg/runtime/packing.hpp"
+#include "wire/codec/codec.hpp"
+#include "wire/link/outbox.hpp"
 
 namespace waitline::test {
 

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "agg/aggregator.hpp"
+#include "agg/cluster/aggregator.hpp"
 #include "tests/support/random_job.hpp"
 
 namespace waitline::test {

@@ -38,7 +38,7 @@ ENVIRONMENT = os.environ | {
     "OPENBLAS_NUM_THREADS": "1",
 }
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-# Below those that the kernel hands out, where a launcher could get a dead server's port. See wire/spare_ports.hpp.
+# Below those that the kernel hands out, where a launcher could get a dead server's port. See wire/link/spare_ports.hpp.
 PORTS = iter(random.sample(range(20000, 32768), 10000))
 
 

@@ -1,13 +1,13 @@
 #include <filesystem>
 
+#include "os/whole_file.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/catch.hpp"
-#include "wire/whole_file.hpp"
 
 namespace waitline::test {
 namespace {
 
-TEST_CASE("the inputs with which fuzzing has found faults do no harm") {
+TEST_CASE("the inputs with which fuzzing has found faults do no harm", "[fuzz]") {
   for (const std::filesystem::directory_entry& file : std::filesystem::directory_iterator(WAITLINE_FUZZ_INPUTS)) {
     const std::string name = file.path().filename();
     CAPTURE(name);

@@ -19,7 +19,7 @@ SOURCE_LETTERS = 250
 
 
 class Note(enum.IntEnum):
-    """As in wire/ring_notes.hpp."""
+    """As in wire/ring/kernel_records.hpp."""
 
     HELLO = 0
     CELL_BEGIN = 1

@@ -1,7 +1,7 @@
 // Finds the program's MPI library. The probe links none.
 #pragma once
 
-#include "wire/ring.hpp"
+#include "wire/ring/ring.hpp"
 
 namespace waitline::probe {
 

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "collectors/node/files.hpp"
+#include "os/proc_files.hpp"
 
 namespace waitline {
 

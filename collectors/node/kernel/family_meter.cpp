@@ -3,9 +3,9 @@
 #include <numeric>
 #include <sstream>
 
-#include "collectors/node/files.hpp"
-#include "collectors/node/process_tree.hpp"
-#include "wire/system.hpp"
+#include "os/proc_files.hpp"
+#include "os/process_tree.hpp"
+#include "os/system.hpp"
 
 namespace waitline {
 namespace {

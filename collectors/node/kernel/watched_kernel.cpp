@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "collectors/node/files.hpp"
 #include "collectors/node/kernel/gpu_meter.hpp"
-#include "collectors/node/process_tree.hpp"
 #include "core/report.hpp"
 #include "core/text.hpp"
-#include "wire/codec.hpp"
+#include "os/proc_files.hpp"
+#include "os/process_tree.hpp"
+#include "wire/codec/codec.hpp"
 
 namespace waitline {
 namespace {

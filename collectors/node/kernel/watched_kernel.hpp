@@ -4,11 +4,11 @@
 #include "collectors/node/kernel/allowance.hpp"
 #include "collectors/node/kernel/cell_log.hpp"
 #include "collectors/node/kernel/family_meter.hpp"
-#include "collectors/node/off_cpu.hpp"
-#include "collectors/node/process_handle.hpp"
+#include "collectors/node/sampling/off_cpu.hpp"
 #include "collectors/node/source.hpp"
-#include "wire/ring_notes.hpp"
-#include "wire/ring_reader.hpp"
+#include "os/process_handle.hpp"
+#include "wire/ring/kernel_records.hpp"
+#include "wire/ring/reader.hpp"
 
 namespace waitline {
 

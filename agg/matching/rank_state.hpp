@@ -1,0 +1,102 @@
+// All that is needed to compute one rank's point-to-point waits: its own halves, and those that peers addressed to it.
+// It has one owner, and moves between aggregators as a whole.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "agg/blame/timeline.hpp"
+#include "agg/matching/link.hpp"
+#include "agg/waits/message_waits.hpp"
+#include "core/batch.hpp"
+
+namespace waitline {
+
+class RankState {
+ public:
+  explicit RankState(WorldRank rank) : rank_(rank), waits_(rank) {}
+
+  /// Takes the event at this position of the rank's own stream. Returns false if it has taken it before.
+  bool apply(std::uint64_t position, const Event& event, Ledger& ledger);
+  /// Counts the events before this position that never came.
+  void skip_to(std::uint64_t position, Ledger& ledger);
+  /// Takes a half of a peer's, unless it has taken it before.
+  void deliver(const Copy& copy, Ledger& ledger);
+
+  /// Passes on the run's status, samples and activity, unless it has seen them before.
+  void observe(const Run& run, Ledger& ledger);
+
+  /// No event will follow.
+  void finish(Ledger& ledger);
+  /// Gives up every half that waits for its partner.
+  void shed(Ledger& ledger);
+  /// Hands over the counts that the partition is planned from.
+  void flush_interactions(Ledger& ledger);
+
+  /// These fetch the state into the cache. The second reads what the first has asked for.
+  void prefetch_itself() const;
+  void prefetch(bool with_timeline) const;
+
+  [[nodiscard]] WorldRank rank() const { return rank_; }
+  [[nodiscard]] std::uint64_t next_position() const { return next_position_; }
+  Timeline& timeline() { return timeline_; }
+  [[nodiscard]] std::size_t pending() const { return halves_ + open_sends_.size() + held_.size() + waits_.pending(); }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(waits_, peers_, peer_index_, open_sends_, held_, next_position_, halves_, recent_events_, timeline_,
+            observed_);
+  }
+
+ private:
+  struct Peer {
+    WorldRank rank{};
+    std::uint64_t next_position = 0;  // in its stream
+    Link incoming;
+    Link outgoing;
+    Traffic recently_sent;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(rank, next_position, incoming, outgoing, recently_sent);
+    }
+  };
+
+  /// A non-blocking send, until both its completing call and its receive are known.
+  struct OpenSend {
+    Completion completion;
+    WorldRank receiver = kNoRank;  // known once it is paired
+    JobTime posted{};
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(completion, receiver, posted);
+    }
+  };
+
+  struct Incoming;
+  struct Outgoing;
+
+  Peer& peer(WorldRank rank);
+  void start_send(const Event& event, Ledger& ledger);
+  void complete_send(const Event& event, Ledger& ledger);
+  void cancel_send(const Event& event);
+  void add_receive(const Event& event, Completion completion, Ledger& ledger);
+  void hold_receive(const Event& event, Ledger& ledger);
+  void forget_requests(Ledger& ledger);
+  [[nodiscard]] bool is_met(const Need& need, const OpenCall& call) const;
+
+  WorldRank rank_;
+  MessageWaits waits_;
+  std::vector<Peer> peers_;
+  FlatMap<std::uint32_t> peer_index_;
+  FlatMap<OpenSend> open_sends_;  // by request
+  FlatMap<Completion> held_;      // by request
+  std::uint64_t next_position_ = 0;
+  std::uint64_t halves_ = 0;  // in all links
+  std::uint64_t recent_events_ = 0;
+  Timeline timeline_;
+  JobTime observed_ = JobTime::min();
+};
+
+}  // namespace waitline

@@ -1,0 +1,48 @@
+// All that aggregator 0 knows of one job.
+#pragma once
+
+#include <map>
+
+#include "agg/blame/window_schedule.hpp"
+#include "agg/findings/findings.hpp"
+#include "agg/findings/kernel_record.hpp"
+#include "agg/partition/partition_gauge.hpp"
+#include "agg/partition/rolling_partition.hpp"
+#include "agg/results/job_sources.hpp"
+#include "agg/results/job_totals.hpp"
+
+namespace waitline {
+
+struct JobRecord {
+  /// How long a job whose known collectors have closed waits for one that has not been heard of yet.
+  static constexpr Duration kWaitForUnseenRanks = 3s;
+
+  /// It lacks the number of aggregators, and the ids of the jobs that a kernel has started.
+  [[nodiscard]] JobReport report(JobTime now) const;
+
+  /// What only describes the last seconds is left out.
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(info, opened, ended, plan, sources, totals, sites, windows, findings, kernel, moved_ranks, recordings);
+  }
+
+  JobInfo info;
+  JobTime opened{};
+  std::optional<JobTime> ended;
+  std::optional<Plan> plan;
+  std::optional<Owners> next_owners;
+  JobSources sources;
+  JobTotals totals;
+  SiteTable sites;
+  WindowSchedule windows;
+  Findings findings;
+  std::optional<KernelRecord> kernel;
+  PartitionGauge gauge{1};
+  std::optional<RollingPartition> partition;
+  std::uint64_t moved_ranks = 0;
+  std::uint32_t recordings = 0;
+};
+
+using JobRecords = std::map<JobKey, JobRecord>;
+
+}  // namespace waitline

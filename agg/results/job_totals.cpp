@@ -1,0 +1,117 @@
+#include "agg/results/job_totals.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+void note_losses(JobReport& report) {
+  const Losses& losses = report.losses;
+  if (losses.skipped > 0) {
+    report.notes.push_back(
+        counted(losses.skipped, "event was", "events were") +
+        " lost when a collector or the aggregators restarted, and counted as dropped. The waits are lower bounds.");
+  }
+  if (losses.dropped > losses.skipped) {
+    report.notes.push_back(counted(losses.dropped - losses.skipped, "event was", "events were") +
+                           " dropped, so the waits are lower bounds. The efficiency is not affected.");
+  }
+  if (losses.unmatched > 0) {
+    report.notes.push_back(counted(losses.unmatched, "send or receive has", "sends or receives have") +
+                           " no known partner. Waits for such a message are not counted.");
+  }
+  if (losses.incomplete > 0) {
+    report.notes.push_back(counted(losses.incomplete, "collective call lacks", "collective calls lack") +
+                           " another member's record. Waits in such a call are not counted.");
+  }
+}
+
+}  // namespace
+
+void JobTotals::add(const Ledger& ledger) {
+  ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.at(rank) += times; });
+  const RankGroups groups(static_cast<std::uint32_t>(statuses_.size()));
+  for (const Edge& edge : ledger.edges)
+    matrix_[groups.of(edge.from) * groups.count() + groups.of(edge.to)] += edge.traffic;
+  history_.merge(ledger.history);
+  ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
+    std::optional<RankStatus>& known = statuses_.at(rank);
+    if (!known) ++ranks_seen_;
+    if (!known || status.observed >= known->observed) known = status;
+  });
+  analysed_ += ledger.analysed;
+  traffic_ += ledger.matched;
+  losses_ += ledger.losses;
+}
+
+bool JobTotals::lost_events() const {
+  return losses_ != Losses{} ||
+         std::ranges::any_of(statuses_, [](const auto& status) { return status && status->dropped > 0; });
+}
+
+std::optional<Efficiency> JobTotals::efficiency(std::vector<WorldRank>& left_out) const {
+  const JobTime newest = newest_of(statuses_);
+  double sum = 0;
+  double count = 0;
+  Duration most{};
+  Duration elapsed{};
+  for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
+    const std::optional<RankStatus>& status = statuses_[rank];
+    if (!status) continue;
+    if (!status->ended && !status->finalized && status->observed < newest - kStaleStatus) {
+      left_out.push_back(WorldRank{rank});
+      continue;
+    }
+    sum += seconds(status->useful());
+    ++count;
+    most = std::max(most, status->useful());
+    elapsed = std::max(elapsed, status->span());
+  }
+  if (most <= 0ns) return std::nullopt;
+  return Efficiency{sum / count / seconds(most), seconds(most) / seconds(elapsed)};
+}
+
+void JobTotals::describe(JobReport& report, bool ended, const History& history) const {
+  report.analysed = analysed_;
+  report.traffic = traffic_;
+  report.losses = losses_;
+  report.losses.dropped += losses_.skipped;
+  report.matrix = matrix_;
+  report.ranks.resize(statuses_.size());
+  JobTime first = JobTime::max();
+  JobTime last = JobTime::min();
+  std::vector<WorldRank> unfinalized;
+  std::vector<WorldRank> lost;
+  for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
+    report.totals += by_rank_[rank];
+    report.ranks[rank].metrics = by_rank_[rank];
+    const std::optional<RankStatus>& status = statuses_[rank];
+    if (!status) continue;
+    report.ranks[rank] = {true, status->span(), status->useful(), by_rank_[rank]};
+    report.losses.dropped += status->dropped;
+    first = std::min(first, status->began);
+    last = std::max(last, status->until);
+    if (!status->finalized) (status->ended ? unfinalized : lost).push_back(WorldRank{rank});
+  }
+  if (ranks_seen_ > 0) {
+    report.elapsed = last - first;
+    report.history = history.report(first);
+  }
+  std::vector<WorldRank> left_out;
+  report.efficiency = efficiency(left_out);
+
+  if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
+  if (ended && !unfinalized.empty()) report.notes.push_back(kNoFinalizeNote + describe_ranks(unfinalized) + ".");
+  if (ended && !lost.empty()) {
+    if (unfinalized.empty()) report.state = JobState::kLost;
+    report.notes.push_back(kLostNote + describe_ranks(lost) +
+                           " before the end. What came after, and how the job ended, is unknown.");
+  }
+  if (!left_out.empty())
+    report.notes.push_back("The efficiency leaves out " + describe_ranks(left_out) + ", for lack of recent data.");
+  note_losses(report);
+}
+
+}  // namespace waitline

@@ -1,0 +1,130 @@
+#include "agg/waits/message_waits.hpp"
+
+#include <algorithm>
+#include <new>
+
+namespace waitline {
+namespace {
+
+constexpr bool waits_for_peer(Role role) {
+  return waits_for_sender(role) || role == Role::kIrregular || role == Role::kEpoch;
+}
+
+}  // namespace
+
+void MessageWaits::follow_polls(const Event& event) {
+  if (event.kind == EventKind::kRegion) return;
+  if (event.role == Role::kPoll && event.kind == EventKind::kCall)
+    return polls_.add({event.enter, event.exit, event.site, event.thread});
+  PollRuns::Run run = polls_.take(event.thread);
+  if (event.role == Role::kPoll && current_ != kNoSlot && !run.empty()) polls_before_[current_] = std::move(run);
+}
+
+void MessageWaits::book_polls(Slot slot, Ledger& ledger) {
+  const auto polls = polls_before_.extract(slot);
+  const Largest& sender = calls_[slot].late_sender;
+  if (polls.empty() || sender.culprit == kNoRank) return;
+  for (const auto& [enter, exit, site, thread] : polls.mapped()) {
+    const Duration wait = std::min(exit, sender.culprit_entered) - enter;
+    ledger.book({enter, wait, sender.culprit_entered, sender.culprit, Metric::kWaitPoll}, rank_, site, thread);
+  }
+}
+
+MessageWaits::Call& MessageWaits::current_call(const Event& event) {
+  if (current_ == kNoSlot) {
+    static constexpr Call kFresh;
+    current_ = calls_.acquire(kFresh);
+    if (current_ == kNoSlot) throw std::bad_alloc();
+    Call& call = calls_[current_];
+    call.enter = event.enter;
+    call.exit = event.exit;
+    call.site = event.site;
+    call.role = event.role;
+    call.thread = event.thread;
+    next_place_ = 0;
+  }
+  return calls_[current_];
+}
+
+Completion MessageWaits::expect_sender(const Event& event) {
+  Call& call = current_call(event);
+  ++call.open_receives;
+  if (!std::exchange(call.in_receiving, true)) receiving_.push_back(current_);
+  return {current_, next_place_++};
+}
+
+Completion MessageWaits::expect_receiver(const Event& event) {
+  ++current_call(event).open_sends;
+  return {current_, next_place_++};
+}
+
+void MessageWaits::end_call(Ledger& ledger) {
+  if (current_ != kNoSlot) close_receive(std::exchange(current_, kNoSlot), ledger);
+}
+
+void MessageWaits::note_gap(Ledger& ledger) {
+  end_call(ledger);
+  polls_ = {};
+}
+
+void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger) {
+  if (receive.call == kNoSlot) return;
+  Call& call = calls_[receive.call];
+  if (!peek) call.oldest_send_recorded = std::min(call.oldest_send_recorded, send.recorded);
+  const Duration wait = std::min(send.entered, call.exit) - call.enter;
+  if (call.role == Role::kPoll && send.entered > call.late_sender.culprit_entered) {
+    call.late_sender = {0ns, 0, sender, send.entered};
+  } else if (waits_for_peer(call.role) && call.late_sender.offer({wait, receive.place, sender, send.entered})) {
+    call.late_send_recorded = send.recorded;
+  }
+  close_receive(receive.call, ledger);
+}
+
+void MessageWaits::sender_lost(Completion receive, Ledger& ledger) {
+  if (receive.call == kNoSlot) return;
+  calls_[receive.call].lost_a_sender = true;
+  close_receive(receive.call, ledger);
+}
+
+void MessageWaits::receiver_known(Completion send, WorldRank receiver, JobTime posted, Ledger& ledger) {
+  if (send.call == kNoSlot) return;
+  Call& call = calls_[send.call];
+  if (posted < call.exit) call.late_receiver.offer({posted - call.enter, send.place, receiver, posted});
+  close_send(send.call, ledger);
+}
+
+void MessageWaits::receiver_lost(Completion send, Ledger& ledger) {
+  if (send.call != kNoSlot) close_send(send.call, ledger);
+}
+
+void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
+  Call& call = calls_[slot];
+  if (--call.open_receives > 0) return;
+  if (call.late_sender.wait > 0ns) book(wait_in(call.role), call, call.late_sender, ledger);
+  if (call.role == Role::kPoll) book_polls(slot, ledger);
+  close_send(slot, ledger);
+  check_order(ledger);
+}
+
+void MessageWaits::close_send(Slot slot, Ledger& ledger) {
+  Call& call = calls_[slot];
+  if (--call.open_sends > 0) return;
+  // A lost sender may have been a late one, and then the call would book no late receiver.
+  if (call.late_sender.wait == 0ns && !call.lost_a_sender) {
+    book(Metric::kLateReceiver, call, call.late_receiver, ledger);
+  }
+  if (!call.in_receiving) calls_.release(slot);
+}
+
+void MessageWaits::check_order(Ledger& ledger) {
+  for (; !receiving_.empty() && calls_[receiving_.front()].open_receives == 0; receiving_.pop_front()) {
+    Call& call = calls_[receiving_.front()];
+    wrong_order_.received(call.oldest_send_recorded, rank_, ledger);
+    if (call.late_sender.wait > 0ns && waits_for_sender(call.role))
+      wrong_order_.keep(call.site, call.late_sender.wait, call.late_send_recorded);
+    call.in_receiving = false;
+    if (call.open_sends == 0) calls_.release(receiving_.front());
+  }
+}
+
+}  // namespace waitline

@@ -1,0 +1,110 @@
+// Books one rank's late-sender and late-receiver waits. A call stays here until the partners of its halves are known.
+#pragma once
+
+#include <cstdint>
+
+#include "agg/ledger.hpp"
+#include "agg/matching/link.hpp"
+#include "agg/waits/poll_runs.hpp"
+#include "agg/waits/wrong_order.hpp"
+
+namespace waitline {
+
+class MessageWaits {
+ public:
+  explicit MessageWaits(WorldRank rank) : rank_(rank) {}
+
+  /// These add a half to the call of the event.
+  Completion expect_sender(const Event& event);
+  Completion expect_receiver(const Event& event);
+  /// Takes each call's last event.
+  void end_call(const Event& event, Ledger& ledger) {
+    if (event.role == Role::kPoll || !polls_.empty()) [[unlikely]]
+      follow_polls(event);
+    end_call(ledger);
+  }
+  /// Events are missing here, so no call or run of polls goes on.
+  void note_gap(Ledger& ledger);
+
+  void sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger);
+  void sender_lost(Completion receive, Ledger& ledger);
+  void receiver_known(Completion send, WorldRank receiver, JobTime posted, Ledger& ledger);
+  void receiver_lost(Completion send, Ledger& ledger);
+
+  void prefetch() const {
+    calls_.prefetch();
+    receiving_.prefetch();
+  }
+
+  [[nodiscard]] std::uint32_t pending() const { return calls_.size() + polls_.size(); }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(calls_, receiving_, wrong_order_, polls_, polls_before_, current_, next_place_);
+  }
+
+ private:
+  /// The largest wait of a call so far; of equal ones, that of its first half.
+  struct Largest {
+    Duration wait{};
+    std::uint32_t place = 0;
+    WorldRank culprit = kNoRank;
+    JobTime culprit_entered{};
+
+    bool offer(const Largest& other) {
+      if (other.wait < wait || (other.wait == wait && other.place >= place)) return false;
+      *this = other;
+      return true;
+    }
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(wait, place, culprit, culprit_entered);
+    }
+  };
+
+  struct Call {
+    JobTime enter{};
+    JobTime exit{};
+    SiteId site{};
+    Largest late_sender;
+    Largest late_receiver;
+    JobTime late_send_recorded{};
+    JobTime oldest_send_recorded = JobTime::max();
+    std::uint32_t open_receives = 1;  // one more than its halves until the call's last event
+    std::uint32_t open_sends = 1;     // one more than its halves until its receives are done
+    Role role = Role::kTimed;
+    std::uint8_t thread = 0;
+    bool in_receiving = false;
+    bool lost_a_sender = false;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(enter, exit, site, late_sender, late_receiver, late_send_recorded, oldest_send_recorded, open_receives,
+              open_sends, role, thread, in_receiving, lost_a_sender);
+    }
+  };
+
+  void end_call(Ledger& ledger);
+  void follow_polls(const Event& event);
+  void book_polls(Slot slot, Ledger& ledger);
+  Call& current_call(const Event& event);
+  void book(Metric metric, const Call& call, const Largest& largest, Ledger& ledger) const {
+    ledger.book({call.enter, largest.wait, largest.culprit_entered, largest.culprit, metric}, rank_, call.site,
+                call.thread);
+  }
+  void close_receive(Slot slot, Ledger& ledger);
+  void close_send(Slot slot, Ledger& ledger);
+  void check_order(Ledger& ledger);
+
+  WorldRank rank_;
+  Slab<Call> calls_;
+  Fifo<Slot> receiving_;  // calls that completed a receive, in order, for the wrong-order rule
+  WrongOrder wrong_order_;
+  PollRuns polls_;
+  std::map<Slot, PollRuns::Run> polls_before_;  // a poll that found a message
+  Slot current_ = kNoSlot;
+  std::uint32_t next_place_ = 0;
+};
+
+}  // namespace waitline

@@ -1,0 +1,43 @@
+// Measures a thread's time off the CPU from the scheduler's counters, and finds where it sleeps. It never stops it.
+#pragma once
+
+#include "collectors/node/sampling/unwinder.hpp"
+#include "os/file_descriptor.hpp"
+
+namespace waitline {
+
+class OffCpu {
+ public:
+  OffCpu(pid_t process, pid_t thread);
+
+  void measure(NodeTime now);
+  /// Ready to run, but without a CPU.
+  [[nodiscard]] Duration queued() const { return std::max(queued_, 0ns); }
+  [[nodiscard]] Duration blocked() const { return blocked_; }
+
+  struct Sleep {
+    StackCopy stack;  // valid until the next call
+    Duration time;
+  };
+  /// If the last measuring found the thread asleep: where, and for how long it has slept since the last such find.
+  std::optional<Sleep> take_sleep();
+
+  /// How many threads the process has.
+  [[nodiscard]] std::uint32_t threads() const;
+
+ private:
+  pid_t thread_;
+  std::string folder_;
+  FileDescriptor counters_;
+  NodeTime measured_{};
+  Duration ran_{};
+  Duration in_queue_{};
+  std::int64_t sleeps_ = 0;
+  bool asleep_ = false;
+  Duration queued_{};
+  Duration blocked_{};
+  Duration placed_{};  // the part of `blocked_` that take_sleep() has given out
+  std::vector<char> stack_;
+};
+
+}  // namespace waitline

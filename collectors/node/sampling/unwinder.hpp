@@ -1,0 +1,24 @@
+// Finds the callers in a copy of another process's stack.
+#pragma once
+
+#include <sys/types.h>
+
+#include <span>
+#include <string_view>
+
+#include "collectors/node/symbols/address_space.hpp"
+#include "core/time.hpp"
+
+namespace waitline {
+
+struct StackCopy {
+  std::uint64_t instruction = 0;
+  std::uint64_t stack_pointer = 0;
+  std::uint64_t frame_pointer = 0;  // 0 if unknown
+  std::span<const char> bytes;      // from the stack pointer up
+};
+
+/// The innermost first. It ends early where the copy does, and at code that has no unwind table.
+std::vector<CodeAddress> unwind(const StackCopy& stack, AddressSpace& space, JobTime taken);
+
+}  // namespace waitline

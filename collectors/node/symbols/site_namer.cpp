@@ -1,0 +1,110 @@
+#include "collectors/node/symbols/site_namer.hpp"
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+/// Samples must leave room for the sites of calls.
+constexpr std::size_t kMaxSitesWithSamples = kMaxSitesPerJob / 4;
+constexpr std::uint32_t kMaxCachedStacks = 1U << 16U;
+
+bool is_one_of(std::string_view file, std::initializer_list<std::string_view> libraries) {
+  return std::ranges::any_of(libraries, [name = base_name(file)](auto library) { return name.starts_with(library); });
+}
+
+bool is_c_library(std::string_view file) { return is_one_of(file, {"libc.so", "libc-", "libpthread"}); }
+
+/// Time in these is blamed on the function that called them.
+bool is_runtime(const CodeAddress& frame) {
+  return is_c_library(frame.module->path()) ||
+         is_one_of(frame.module->path(), {"[", "ld-", "libm.so", "libm-", "libmvec", "libstdc++", "libc++", "libgcc",
+                                          "libgfortran", "libgomp", "libomp", "libmpi", "libopen-", "libwaitline"});
+}
+
+bool is_system_header(const CodePlace& place) {
+  return place.file.starts_with("/usr/include/") || place.file.find("/include/c++/") != std::string::npos;
+}
+
+}  // namespace
+
+std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
+  constexpr std::size_t kStartFrames = 3;
+  std::vector<CodePlace> places;
+  for (std::size_t level = 0; level < stack.size(); ++level) {
+    const auto [module, address] = stack[level];
+    if (level > 0 && level + kStartFrames >= stack.size() && is_c_library(module->path())) break;
+    const std::vector<CodePlace>& found = module->symbols().resolve(address);
+    places.insert(places.end(), found.begin(), found.end());
+  }
+  return places;
+}
+
+SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space) {
+  constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
+  std::vector<std::string> names(path.depth);
+  std::vector<CodeAddress> stack;
+  for (std::uint32_t level = 0; level < path.depth; ++level) {
+    names[level] = ring.module_name(path.frames.at(level));
+    if (const std::size_t file = names[level].find(ring::kPythonMark, 1);
+        names[level].starts_with(ring::kPythonMark) && file != std::string::npos) {
+      const CodePlace place{printable(names[level].substr(1, file - 1)), printable(names[level].substr(file + 1)),
+                            static_cast<std::uint32_t>(path.frames.at(level))};
+      if (path.call != ring::kRegionPath)
+        return define_path({&place, 1}, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+    }
+    const bool is_language_binding = stack.empty() && is_one_of(names[level], {"libmpi_", "libmpichfort"});
+    // A return address lies after its call, and may be on the next line.
+    if (!is_language_binding && path.call != ring::kRegionPath)
+      stack.push_back({&space.module_of(ring, path.frames.at(level)), (path.frames.at(level) & kAddressMask) - 1});
+  }
+  if (path.call != ring::kRegionPath) {
+    // Another tool's wrapper may lie between the program and the probe.
+    const std::vector<CodePlace> places = resolve(stack);
+    const auto own =
+        std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
+    return define_path({own, places.end()}, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+  }
+  SiteId region = kNoSite;
+  for (auto name = names.rbegin(); name != names.rend(); ++name)
+    region = define(Site::make(region, name->empty() ? "(unnamed)" : printable(*name), "", 0, SiteKind::kRegion));
+  return region;
+}
+
+SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
+  if (stack.empty()) return kNoSite;
+  const auto own = std::ranges::find_if_not(stack, is_runtime);
+  std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
+  std::uint64_t key = 0;
+  for (const auto [module, address] : frames)
+    key = combine(combine(key, reinterpret_cast<std::uintptr_t>(module)), address);
+  if (const SiteId* known = samples_.find(key)) return *known;
+  if (defined_.size() >= kMaxSitesWithSamples) return kNoSite;
+  if (samples_.size() == kMaxCachedStacks) samples_.clear();
+
+  // Without lines, each instruction would be a site of its own.
+  auto& [module, address] = frames.front();
+  if (module->symbols().resolve(address).front().line == 0) address = module->symbols().function_start(address);
+  const std::vector<CodePlace> places = resolve(frames);
+  const auto first = std::ranges::find_if_not(places, is_system_header);
+  return samples_[key] =
+             define_path({first == places.end() ? places.begin() : first, places.end()}, "", SiteKind::kLine);
+}
+
+SiteId SiteNamer::define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind) {
+  SiteId parent = kNoSite;
+  CodePlace caller;
+  for (auto place = places.rbegin(); place != places.rend(); caller = *place++) {
+    parent = define(Site::make(parent, place->function, caller.file, caller.line, SiteKind::kFunction));
+  }
+  return define(Site::make(parent, std::move(last_name), caller.file, caller.line, last_kind));
+}
+
+SiteId SiteNamer::define(Site site) {
+  const SiteId id = site.id;
+  if (defined_.size() < kMaxSitesPerJob && defined_.insert(id).second) new_.push_back(std::move(site));
+  return id;
+}
+
+}  // namespace waitline

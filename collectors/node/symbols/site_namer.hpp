@@ -1,0 +1,35 @@
+// Turns the probes' call paths, and sampled stacks, into one job's tree of sites.
+#pragma once
+
+#include <unordered_set>
+#include <vector>
+
+#include "collectors/node/symbols/address_space.hpp"
+#include "wire/ring/reader.hpp"
+
+namespace waitline {
+
+class SiteNamer {
+ public:
+  explicit SiteNamer(UserFiles files) : modules(files) {}
+
+  SiteId name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space);
+  /// The line in the user's own code that a stack is at. kNoSite for an empty stack, and beyond a limit.
+  SiteId name_sample(std::span<const CodeAddress> stack);
+  /// The sites that are new since the last call.
+  std::vector<Site> take_new() { return std::exchange(new_, {}); }
+
+  Modules modules;
+
+ private:
+  /// The innermost first, without the frames that start a program or thread.
+  static std::vector<CodePlace> resolve(std::span<const CodeAddress> stack);
+  SiteId define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind);
+  SiteId define(Site site);
+
+  std::unordered_set<SiteId> defined_;
+  FlatMap<SiteId> samples_;  // by a hash of the stack
+  std::vector<Site> new_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,37 @@
+#include "daemon/api/web.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "wire/link/spare_ports.hpp"
+
+namespace waitline {
+
+void check_http(const HttpOptions& options) { const Access checked(options); }
+
+Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
+  const auto answer = [routes, access = Access(options)](const Request& request) {
+    const bool tells_nothing = request.path == "/" || request.path == "/healthz";
+    if (const std::string cause = tells_nothing ? "" : access.find_forgery(request); !cause.empty())
+      return refusal(403, cause);
+    const std::optional<std::string> user = tells_nothing ? "" : access.viewer_of(request);
+    return user ? routes(*user, request.method, request.path)
+                : refusal(401,
+                          "this needs the header 'Authorization: Bearer TOKEN'; commands take it from WAITLINE_TOKEN");
+  };
+  Address address = options.listen.value_or(Address{.port = kDefaultHttpPort});
+  const auto serve = [&](const Address& at) {
+    server_ = std::make_unique<HttpServer>(at.for_system().get(), at.text(), answer);
+  };
+  try {
+    listen_on(address, serve);
+  } catch (const std::runtime_error& error) {
+    if (if_taken == IfTaken::kFail) throw;
+    listen_on(Address{address.ip}, serve);
+    if (options.listen) spdlog::warn("{}; using port {}", error.what(), server_->port());
+  }
+  address.port = server_->port();
+  if (address.is_wildcard()) address.ip = host_name();
+  url_ = "http://" + address.text() + "/";
+}
+
+}  // namespace waitline

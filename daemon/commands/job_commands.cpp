@@ -1,0 +1,41 @@
+// `waitline report` and `waitline record`.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/text.hpp"
+#include "daemon/api/ask.hpp"
+#include "daemon/api/report_routes.hpp"
+#include "daemon/commands/commands.hpp"
+#include "os/whole_file.hpp"
+
+namespace waitline {
+namespace {
+
+std::string ask_folder(const std::string& folder, const std::string& path) {
+  if (access((folder + "/.").c_str(), R_OK) != 0) fail_on_file("read", folder, errno);
+  return body_of(respond_with_report(nullptr, ReportStore(folder).entries_of(""), path));
+}
+
+}  // namespace
+
+int show_report(const ReportOptions& options) {
+  if (options.job.ends_with(".json") || options.job.ends_with(".html"))
+    throw std::runtime_error(
+        "'waitline report' takes a job's id, not a file; a report saved with --html opens in a browser");
+  const std::string path = std::string(options.as_json ? kJsonReportsPath : kReportsPath) + "/" + options.job;
+  const bool reads_folder = !options.state_folder.empty() && !options.ask.server;
+  std::istringstream answer(reads_folder ? ask_folder(options.state_folder, path) : ask(options.ask, "GET", path));
+  for (std::string line; std::getline(answer, line);) fmt::print("{}\n", printable(line, SIZE_MAX));
+  return 0;
+}
+
+int request_recording(const AskOptions& options, const std::string& job) {
+  const auto answer = nlohmann::json::parse(ask(options, "POST", std::string(kJobPrefix) + job + "/recordings"));
+  fmt::print("The recorder writes the last seconds of job {} to {}-{}, in its folder.\n", printable(job),
+             file_name_for(job), answer.at("recording").get<int>());
+  return 0;
+}
+
+}  // namespace waitline

@@ -1,0 +1,57 @@
+// One member of a team of aggregators, with its socket and files and, on aggregator 0, the coordinator and the routes.
+#pragma once
+
+#include "agg/runtime/checkpoints/checkpoints.hpp"
+#include "agg/runtime/server.hpp"
+#include "daemon/api/web.hpp"
+#include "daemon/storage/archives/archivist.hpp"
+#include "daemon/storage/report_store.hpp"
+
+namespace waitline {
+
+class AggregatorRole {
+ public:
+  using Tell = std::function<void(const std::vector<News>&)>;
+
+  /// All members make theirs together. `link` is aggregator 0's endpoint; the others take any port.
+  AggregatorRole(Network& network, Team& team, const std::string& link, const AggregatorOptions& options,
+                 Web::IfTaken if_taken);
+
+  /// Aggregator 0 calls `should_stop` before each step. It then gives running jobs the grace to end.
+  void serve(const std::function<bool()>& should_stop, const Tell& tell, Duration grace);
+
+  [[nodiscard]] bool leads() const { return coordinator_ != nullptr; }
+  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
+
+  /// These two are only for the one that leads.
+  [[nodiscard]] std::string url() const { return web_ ? web_->url() : ""; }
+  [[nodiscard]] const ReportSource& reports() const { return *coordinator_; }
+
+ private:
+  std::vector<std::string> listen(const std::string& link);
+  void restore(const std::filesystem::path& state_folder);
+  void prepare_step(bool stops);
+  void follow_step();
+  void put_away(JobKey ended);
+  Response respond_to(const std::string& user, std::string_view method, std::string_view path);
+  Answer answer(const Query& query);
+
+  Network& network_;
+  Team& team_;
+  Retention retention_;
+  bool records_;
+  std::unique_ptr<Coordinator> coordinator_;
+  Aggregator aggregator_;
+  Archivist archivist_;
+  std::optional<Gateway> gateway_;
+  std::string endpoint_;
+  std::optional<Server> server_;
+  std::optional<Checkpoints> checkpoints_;
+  std::optional<ReportStore> store_;
+  std::vector<JobKey> ended_;  // since the last checkpoint
+  NodeTime next_pruning_{};
+  BackgroundWork storing_;
+  std::optional<Web> web_;
+};
+
+}  // namespace waitline

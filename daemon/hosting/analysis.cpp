@@ -1,0 +1,136 @@
+#include "daemon/hosting/analysis.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "agg/runtime/packing.hpp"
+#include "daemon/hosting/aggregator_role.hpp"
+#include "daemon/hosting/private_team.hpp"
+#include "daemon/storage/report_output.hpp"
+#include "os/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr const char* kAnyInterface = "tcp://0.0.0.0:0";
+
+class EmbeddedAnalysis final : public Analysis {
+ public:
+  EmbeddedAnalysis(Network& network, const OwnLink& link, const RunOptions& options)
+      : role_(network, team_, link.spans_nodes ? kAnyInterface : Gateway::kInProcess,
+              {.http = options.http, .team = options.team, .archives = options.archives, .keep_ended = Duration::max()},
+              Web::IfTaken::kUseAnotherPort),
+        thread_([this](const std::stop_token& stop) { serve(stop); }) {
+    endpoint = role_.endpoint();
+    local_endpoint = Gateway::kInProcess;
+    url = role_.url();
+  }
+
+  std::vector<News> take_news() override {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(news_, {});
+  }
+
+  std::vector<JobReport> finish() override {
+    thread_.request_stop();
+    thread_.join();
+    std::vector<JobReport> reports = all_reports(role_.reports());
+    for (JobReport& report : reports) {
+      if (!failure_.empty()) report.notes.push_back("The analysis stopped early: " + failure_ + ".");
+    }
+    return reports;
+  }
+
+ private:
+  void serve(const std::stop_token& stop) {
+    try {
+      const auto keep = [&](const std::vector<News>& news) {
+        const std::scoped_lock lock(mutex_);
+        if (news_.size() < 2 * kMaxJobs) news_.insert(news_.end(), news.begin(), news.end());
+      };
+      role_.serve([&] { return stop.stop_requested(); }, keep, kGraceForOtherNodes);
+    } catch (const std::exception& error) {
+      failure_ = error.what();
+      spdlog::error("the analysis has stopped, and the job goes on: {}", failure_);
+    }
+  }
+
+  SoloTeam team_;
+  AggregatorRole role_;
+  std::string failure_;
+  std::mutex mutex_;
+  std::vector<News> news_;
+  std::jthread thread_;
+};
+
+std::vector<std::string> arguments_for(const OwnLink& link, const ArchiveOptions& archives) {
+  return {"aggregator",
+          "--link",
+          link.spans_nodes ? kAnyInterface : "127.0.0.1:0",
+          "--whole-up-to",
+          "0",
+          "--keep-ended",
+          "1e9",
+          "--otf2",
+          archives.folder,
+          "--recorder",
+          archives.recorder_folder,
+          "--recorder-seconds",
+          std::to_string(seconds(archives.recorder_length)),
+          "--recorder-memory",
+          std::to_string(archives.recorder_mebibytes)};
+}
+
+class TeamAnalysis final : public Analysis {
+ public:
+  TeamAnalysis(const OwnLink& link, const RunOptions& options, const Signals& signals)
+      : team_(arguments_for(link, options.archives), options.team, options.http, link.key, signals),
+        writes_archives_(!options.archives.folder.empty()) {
+    url = await("url");
+    endpoint = await("endpoint");
+    local_endpoint = Address{.port = Address::parse(endpoint, 0).port}.endpoint();
+  }
+
+  std::vector<News> take_news() override {
+    std::vector<News> all;
+    for (; const std::optional<std::string> news = team_.take("news-" + std::to_string(heard_)); ++heard_)
+      std::ranges::move(unpack_news(*news), std::back_inserter(all));
+    return all;
+  }
+
+  std::vector<JobReport> finish() override {
+    team_.ask_to_stop();
+    // An archive takes as long as it is large.
+    return unpack_reports(writes_archives_ ? team_.await("reports", [] {}) : await("reports"));
+  }
+
+ private:
+  std::string await(const std::string& name) {
+    return team_.await(name, [end = node_now() + 1min] {
+      if (node_now() > end) throw std::runtime_error("the aggregators have not answered for a minute");
+    });
+  }
+
+  PrivateTeam team_;
+  bool writes_archives_;
+  std::size_t heard_ = 0;
+};
+
+}  // namespace
+
+OwnLink::OwnLink(const TeamOptions& team, bool to_other_nodes) : spans_nodes(to_other_nodes) {
+  if (spans_nodes || team.aggregators > 1) key = LinkKey::generate();
+}
+
+std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const RunOptions& options,
+                                         const Signals& signals) {
+  try {
+    if (options.team.aggregators > 1) return std::make_unique<TeamAnalysis>(link, options, signals);
+  } catch (const std::runtime_error& error) {
+    spdlog::warn("using one aggregator, since {} could not be started: {}", options.team.aggregators, error.what());
+  }
+  return std::make_unique<EmbeddedAnalysis>(network, link, options);
+}
+
+}  // namespace waitline

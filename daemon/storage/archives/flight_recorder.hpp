@@ -1,0 +1,39 @@
+// Keeps the last seconds of each job's events on one aggregator, in bounded memory.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "agg/cluster/event_tap.hpp"
+
+namespace waitline {
+
+class FlightRecorder final : public EventTap {
+ public:
+  FlightRecorder(Duration length, std::size_t most_bytes) : length_(length), most_bytes_(most_bytes) {}
+
+  void take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events) override;
+  /// As a part of an archive.
+  [[nodiscard]] std::string blocks_of(JobKey job) const;
+  void forget(JobKey job);
+
+ private:
+  struct Block {
+    JobTime until;
+    std::string bytes;
+  };
+  struct Tape {
+    std::deque<Block> blocks;
+    std::size_t bytes = 0;
+  };
+
+  void drop_oldest(Tape& tape);
+
+  Duration length_;
+  std::size_t most_bytes_;
+  std::map<JobKey, Tape> tapes_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace waitline

@@ -1,0 +1,180 @@
+#include "daemon/storage/report_output.hpp"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <span>
+
+#include "core/text.hpp"
+#include "exporters/json/json.hpp"
+#include "exporters/text/finding_text.hpp"
+#include "exporters/text/text_report.hpp"
+#include "exporters/view/page.hpp"
+#include "os/whole_file.hpp"
+
+namespace waitline {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool folder_is_writable(const fs::path& file) {
+  return access(file.has_parent_path() ? file.parent_path().c_str() : ".", W_OK | X_OK) == 0;
+}
+
+/// Links, devices and pipes are written through, not replaced.
+bool is_replaceable(const fs::path& file) {
+  std::error_code ignored;
+  const fs::file_type type = fs::symlink_status(file, ignored).type();
+  return (type == fs::file_type::not_found || type == fs::file_type::regular) && folder_is_writable(file);
+}
+
+struct Format {
+  std::string (*write)(const JobReport&);
+  std::string_view mark;  // near its start
+};
+constexpr Format kJson{&report_json, R"({"schema":1,"job":{"id":)"};
+constexpr Format kPage{&saved_page, "<title>Waitline</title>"};
+
+bool is_free_or_ours(const fs::path& file, const Format& format) {
+  std::error_code ignored;
+  const fs::file_type type = fs::symlink_status(file, ignored).type();
+  if (type != fs::file_type::regular) return type == fs::file_type::not_found || type == fs::file_type::none;
+  std::string start(512, '\0');
+  std::ifstream(file).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return start.find(format.mark) != std::string::npos;
+}
+
+/// The given name, and then the same with numbers. A name of Waitline's own making never replaces the user's file.
+class Names {
+ public:
+  Names(const std::string& given, const Format& format, bool spares_given)
+      : given_(given), format_(format), spares_given_(spares_given) {}
+
+  std::string next() {
+    if (!spares_given_ && (given_ == "-" || !is_replaceable(given_))) return given_;
+    for (;;) {
+      const std::string name = ++number_ == 1 ? given_.string()
+                                              : fmt::format("{}-{}{}", fs::path(given_).replace_extension().string(),
+                                                            number_, given_.extension().string());
+      if ((number_ == 1 && !spares_given_) || is_free_or_ours(name, format_)) return name;
+    }
+  }
+
+ private:
+  fs::path given_;
+  const Format& format_;
+  bool spares_given_;
+  std::size_t number_ = 0;
+};
+
+/// Through links too whose target is yet to be made.
+fs::path destination_of(fs::path file) {
+  std::error_code ignored;
+  for (int links = 0; links < 40 && fs::is_symlink(file, ignored); ++links)
+    file = file.parent_path() / fs::read_symlink(file, ignored);
+  return fs::weakly_canonical(fs::absolute(file) / ".", ignored);
+}
+
+bool are_one_file(const std::string& one, const std::string& other) {
+  if (one.empty() || other.empty() || one == "-" || other == "-") return one == "-" && other == "-";
+  std::error_code ignored;
+  if (fs::is_character_file(one, ignored)) return false;
+  const fs::path destination = destination_of(one);
+  return fs::equivalent(one, other, ignored) || (!destination.empty() && destination == destination_of(other));
+}
+
+void check_file(const std::string& name) {
+  std::error_code ignored;
+  if (name.empty() || name == "-") return;
+  if (fs::is_directory(name, ignored)) fail_on_file("write", name, EISDIR);
+  if (fs::exists(name, ignored) ? access(name.c_str(), W_OK) != 0 : !folder_is_writable(name))
+    fail_on_file("write", name, errno);
+}
+
+void write_file(const std::string& name, const std::string& contents) {
+  if (name == "-") {
+    if (std::fputs(contents.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+      fail_on_file("write", "standard output", errno);
+  } else if (is_replaceable(name)) {
+    replace_file(name, contents, Flush::kLater);
+  } else if (!(std::ofstream(name, std::ios::binary) << contents << std::flush)) {
+    fail_on_file("write", name, errno);
+  }
+}
+
+}  // namespace
+
+std::vector<JobReport> all_reports(const ReportSource& source) {
+  std::vector<JobReport> reports;
+  for (const std::string& id : source.job_ids()) {
+    if (auto report = source.report(id)) reports.push_back(std::move(*report));
+  }
+  return reports;
+}
+
+void check_output(const OutputOptions& options, const ArchiveOptions& archives) {
+  const std::array<std::pair<const char*, std::string>, 4> paths{{{"--json", options.json_file},
+                                                                  {"--html", options.html_file},
+                                                                  {"--otf2", archives.folder},
+                                                                  {"--recorder", archives.recorder_folder}}};
+  // The two folders may be one, since each archive gets a name of its own.
+  for (std::size_t file = 0; file < 2; ++file) {
+    const auto& [option, path] = paths.at(file);
+    for (const auto& [other_option, other] : std::span(paths).subspan(file + 1)) {
+      if (are_one_file(path, other))
+        throw std::invalid_argument(
+            fmt::format("{} and {} both name {}; give each its own", option, other_option, printable(path)));
+    }
+    if (std::error_code ignored; !options.no_clobber || !fs::exists(path, ignored)) check_file(path);
+  }
+}
+
+void Output::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    has_failed_ = true;
+    spdlog::error("{}", error.what());
+  }
+}
+
+void Output::show(const News& news) {
+  const bool is_deadlock = news.finding.reason == Reason::kDeadlock && news.finding.active;
+  has_failed_ = has_failed_ || news.is_failure;
+  if (!options_.quiet || is_deadlock || news.is_failure) spdlog::warn("{}", describe(news));
+}
+
+void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
+  const bool on_stdout = text_stream == stdout && options_.json_file != "-" && options_.html_file != "-";
+  for (const JobReport& report : reports) {
+    if (options_.quiet) {
+      for (const std::string& note : report.notes) spdlog::warn("{}", note);
+    } else if (on_stdout) {
+      attempt([&] { write_file("-", text_report(report)); });
+    } else {
+      std::fputs(("\n" + text_report(report)).c_str(), stderr);
+    }
+  }
+  std::ranges::stable_sort(reports, std::greater{},
+                           [](const JobReport& report) { return seconds(report.elapsed) * report.job.ranks; });
+  const auto write_all_as = [&](const std::string& file, const Format& format) {
+    Names names(file, format, options_.no_clobber && file != "-");
+    for (const JobReport& report : file.empty() ? std::span<JobReport>() : reports) {
+      attempt([&] {
+        const std::string name = names.next();
+        write_file(name, format.write(report));
+        if (name != file || (reports.size() > 1 && !options_.quiet))
+          spdlog::warn("job {} is in {}", report.job.id, printable(name));
+      });
+    }
+  };
+  write_all_as(options_.json_file, kJson);
+  write_all_as(options_.html_file, kPage);
+}
+
+}  // namespace waitline

@@ -1,0 +1,38 @@
+// Writes final reports where the user asked for them.
+#pragma once
+
+#include <cstdio>
+#include <functional>
+
+#include "core/report.hpp"
+#include "daemon/settings.hpp"
+
+namespace waitline {
+
+std::vector<JobReport> all_reports(const ReportSource& source);
+
+/// Throws if a file could not be written later, or two outputs have one path. It changes no file.
+void check_output(const OutputOptions& options, const ArchiveOptions& archives = {});
+
+/// Shows what happens, writes the reports, and knows whether any output has failed.
+class Output {
+ public:
+  explicit Output(const OutputOptions& options) : options_(options) {}
+
+  /// With --quiet, only a deadlock or a failure.
+  void show(const News& news);
+
+  /// The job with the most rank time goes to the named file, and any others beside it.
+  void write(std::vector<JobReport> reports, std::FILE* text_stream);
+
+  /// Whatever `work` throws is said, and costs only that work.
+  void attempt(const std::function<void()>& work);
+
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+ private:
+  const OutputOptions& options_;
+  bool has_failed_ = false;
+};
+
+}  // namespace waitline

@@ -1,0 +1,141 @@
+#include "exporters/json/json.hpp"
+
+#include "exporters/call_places.hpp"
+#include "exporters/json/json_overview.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr int kSchema = 1;
+constexpr std::size_t kCellsInView = 50;
+constexpr std::size_t kSitesPerMetric = 100;
+
+std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json slurm_of(const SlurmIds& slurm) {
+  if (slurm.job.empty()) return {};
+  return {{"job", slurm.job}, {"step", slurm.step}, {"array_task", slurm.array_task}, {"restarts", slurm.restarts}};
+}
+
+Json job_of(const JobReport& report) {
+  return {{"id", report.job.id},
+          {"program", report.job.program},
+          {"user", report.job.user},
+          {"name", report.job.name},
+          {"slurm", slurm_of(report.job.slurm)},
+          {"ranks", report.job.ranks},
+          {"ranks_seen", report.ranks_seen()},
+          {"unseen_ranks", report.unseen_ranks()},
+          {"elapsed_seconds", seconds(report.elapsed)},
+          {"state", name_of(report.state)}};
+}
+
+Json metric_of(Metric metric, const JobReport& report, std::vector<CallPlace>& places) {
+  Json by_rank = Json::array();
+  for (const RankReport& rank : report.ranks) by_rank.push_back(seconds(rank.metrics[metric]));
+  std::ranges::stable_sort(places, std::greater{},
+                           [&](const CallPlace& place) { return place.totals.metrics[metric]; });
+  std::map<std::string, Duration> regions;
+  Json by_site = Json::array();
+  for (const CallPlace& place : places) {
+    const Duration time = place.totals.metrics[metric];
+    if (time == 0ns) break;
+    regions[place.call] += time;
+    if (by_site.size() == kSitesPerMetric) continue;
+    by_site.push_back({{"region", place.call},
+                       {"function", place.place.function},
+                       {"file", place.place.file},
+                       {"line", place.place.line},
+                       {"seconds", seconds(time)}});
+  }
+  Json by_region = Json::object();
+  for (const auto& [region, time] : regions) by_region[region] = seconds(time);
+  return {
+      {"total", seconds(report.totals[metric])}, {"by_rank", by_rank}, {"by_region", by_region}, {"by_site", by_site}};
+}
+
+Json efficiency_of(const JobReport& report) {
+  if (!report.efficiency) return {{"parallel", nullptr}, {"load_balance", nullptr}, {"communication", nullptr}};
+  return {{"parallel", report.efficiency->parallel()},
+          {"load_balance", report.efficiency->load_balance},
+          {"communication", report.efficiency->communication}};
+}
+
+Json useful_seconds_of(const JobReport& report) {
+  Json useful = Json::array();
+  for (const RankReport& rank : report.ranks) useful.push_back(rank.seen ? Json(seconds(rank.useful)) : Json());
+  return useful;
+}
+
+Json nodes_of(const JobReport& report) {
+  Json nodes = Json::array();
+  for (const NodeReport& node : report.nodes) {
+    nodes.push_back(
+        {{"name", node.name},
+         {"ranks", node.ranks},
+         {"clock_uncertainty_seconds", node.clock_uncertainty ? Json(seconds(*node.clock_uncertainty)) : Json()},
+         {"silent_seconds", seconds(node.silent_for)}});
+  }
+  return nodes;
+}
+
+Json partition_of(const PartitionReport& partition) {
+  return {
+      {"aggregators", partition.aggregators}, {"epoch", partition.epoch},     {"owner", partition.owners},
+      {"cross_share", partition.cross_share}, {"balance", partition.balance}, {"moved_ranks", partition.moved_ranks}};
+}
+
+Json view_of(const JobReport& report, std::size_t cells) {
+  Json json{{"schema", kSchema},
+            {"job", job_of(report)},
+            {"complete", report.notes.empty()},
+            {"notes", report.notes},
+            {"findings", findings_json(report)},
+            {"events",
+             {{"analysed", report.analysed},
+              {"dropped", report.losses.dropped},
+              {"unmatched", report.losses.unmatched},
+              {"incomplete_collectives", report.losses.incomplete}}},
+            {"traffic", {{"messages", report.traffic.messages}, {"bytes", report.traffic.bytes}}},
+            {"efficiency", efficiency_of(report)},
+            {"history", history_json(report)},
+            {"matrix", matrix_json(report)},
+            {"call_tree", call_tree_json(report)}};
+  if (report.kernel) {
+    json["kernel"] = kernel_json(*report.kernel);
+    json["cells"] = cells_json(*report.kernel, cells);
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string view_json(const JobReport& report) { return text_of(view_of(report, kCellsInView)); }
+
+std::string report_json(const JobReport& report) {
+  Json json = view_of(report, kMaxCells);
+  std::vector<CallPlace> places = call_places(report);
+  for (const MetricInfo& entry : kMetrics)
+    json["metrics"][std::string(entry.name)] = metric_of(entry.metric, report, places);
+  json["useful_seconds"] = useful_seconds_of(report);
+  json["nodes"] = nodes_of(report);
+  json["partition"] = partition_of(report.partition);
+  return text_of(json);
+}
+
+std::string jobs_json(const ReportSource& source) {
+  Json jobs = Json::array();
+  for (const std::string& id : source.job_ids()) {
+    const std::optional<JobReport> report = source.report(id);
+    if (!report) continue;
+    jobs.push_back(job_of(*report));
+    jobs.back().erase("unseen_ranks");
+    jobs.back()["efficiency"] = efficiency_of(*report);
+    jobs.back()["active_findings"] = std::ranges::count(report->findings, true, &Finding::active);
+  }
+  return text_of({{"jobs", jobs}});
+}
+
+std::string error_json(const std::string& message) { return text_of({{"error", message}}); }
+
+}  // namespace waitline

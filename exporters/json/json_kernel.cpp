@@ -1,0 +1,77 @@
+// A kernel's part of the JSON report.
+#include <span>
+
+#include "exporters/json/json_overview.hpp"
+
+namespace waitline {
+namespace {
+
+Json place_of(const PythonPlace& place) {
+  return {{"function", place.function},
+          {"cell", place.cell > 0 ? Json(place.cell) : Json()},
+          {"file", place.cell > 0 ? Json() : Json(place.file)},
+          {"line", place.line}};
+}
+
+Json spots_of(const std::vector<HotSpot>& spots) {
+  Json list = Json::array();
+  for (const HotSpot& spot : spots) list.emplace_back(place_of(spot.place))["seconds"] = seconds(spot.time);
+  return list;
+}
+
+}  // namespace
+
+Json cells_json(const KernelReport& kernel, std::size_t most) {
+  Json cells = Json::array();
+  for (const Cell& cell : std::span(kernel.cells).last(std::min(most, kernel.cells.size()))) {
+    Json regions = Json::array();
+    for (const HotSpot& region : cell.regions)
+      regions.push_back({{"name", region.place.function}, {"seconds", seconds(region.time)}});
+    cells.push_back({{"number", cell.number},
+                     {"execution_count", cell.execution_count},
+                     {"state", name_of(cell.state)},
+                     {"source", cell.source},
+                     {"began_seconds", seconds(cell.began)},
+                     {"seconds", seconds(cell.time)},
+                     {"cpu_seconds", seconds(cell.usage.cpu)},
+                     {"peak_memory_bytes", cell.peak_memory},
+                     {"read_bytes", cell.usage.read},
+                     {"written_bytes", cell.usage.written},
+                     {"hot", spots_of(cell.hot)},
+                     {"hot_lines", spots_of(cell.hot_lines)},
+                     {"regions", regions},
+                     {"jobs", cell.job_ids}});
+  }
+  return cells;
+}
+
+Json kernel_json(const KernelReport& kernel) {
+  const KernelState& state = kernel.state;
+  Json stack = Json::array();
+  for (const PythonPlace& place : state.stack) stack.push_back(place_of(place));
+  Json readings = Json::array();
+  for (const Reading& reading : kernel.readings) {
+    readings.push_back({{"seconds", seconds(reading.at)},
+                        {"cores", reading.cores},
+                        {"memory_bytes", reading.memory},
+                        {"io_bytes_per_second", reading.io_per_second},
+                        {"gpu_use", reading.gpu_use},
+                        {"gpu_memory_bytes", reading.gpu_memory}});
+  }
+  const char* activity = state.fate != KernelFate::kAlive   ? "ended"
+                         : kernel.running_cell() == nullptr ? "idle"
+                         : state.reading.asleep > 0.5       ? "waiting"
+                                                            : "computing";
+  return {{"fate", name_of(state.fate)},
+          {"activity", activity},
+          {"stack", stack},
+          {"region", state.region},
+          {"workers", state.workers},
+          {"cores_available", state.cores_available},
+          {"memory_limit_bytes", state.memory_limit},
+          {"memory_limit_source", state.memory_limit_source},
+          {"gpu_memory_total_bytes", state.gpu_memory_total},
+          {"readings", readings}};
+}
+
+}  // namespace waitline

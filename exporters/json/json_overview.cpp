@@ -1,0 +1,122 @@
+#include "exporters/json/json_overview.hpp"
+
+#include <cmath>
+
+#include "exporters/call_tree.hpp"
+#include "exporters/text/finding_text.hpp"
+
+namespace waitline {
+namespace {
+
+Json place_of(const CodePlace& place) {
+  return {{"function", place.function}, {"file", place.file}, {"line", place.line}};
+}
+
+/// Pairs of a first and a last rank.
+Json peers_of(std::uint64_t groups, std::uint32_t ranks) {
+  const std::uint32_t size = RankGroups(ranks).size();
+  Json ranges = Json::array();
+  for (std::uint32_t group = 0; group < RankGroups::kMost; ++group) {
+    if ((groups >> group & 1U) == 0) continue;
+    if (group == 0 || (groups >> (group - 1) & 1U) == 0) ranges.push_back({group * size, 0});
+    ranges.back()[1] = std::min(ranks, (group + 1) * size) - 1;
+  }
+  return ranges;
+}
+
+Json share_of(Duration part, Duration known) {
+  return known > 0ns ? Json(std::round(1000 * std::clamp(ratio(part, known), 0.0, 1.0)) / 1000) : Json();
+}
+
+}  // namespace
+
+Json findings_json(const JobReport& report) {
+  Json findings = Json::array();
+  for (const Finding& finding : report.findings) {
+    Json stuck = Json::array();
+    for (const StuckCall& call : finding.stuck) {
+      stuck.push_back({{"ranks", call.ranks},
+                       {"call", call.call},
+                       {"where", place_of(call.place)},
+                       {"waits_for", call.waits_for},
+                       {"summary", describe(call)}});
+    }
+    Json& entry = findings.emplace_back(Json{{"id", finding.id},
+                                             {"kind", finding.kind()},
+                                             {"reason", name_of(finding.reason)},
+                                             {"active", finding.active},
+                                             {"appeared_seconds", seconds(finding.appeared)},
+                                             {"seconds", seconds(finding.lost)},
+                                             {"saving_seconds", seconds(finding.saving(report.job.ranks))},
+                                             {"causing_ranks", finding.causing},
+                                             {"waiting_ranks", finding.waiting},
+                                             {"cause", place_of(finding.cause)},
+                                             {"where", place_of(finding.where)},
+                                             {"calls", stuck},
+                                             {"summary", summary(finding, &report)},
+                                             {"advice", advice(finding)}});
+    entry["cause"]["called_from"] = finding.called_from;
+    entry["cause"]["region"] = finding.region;
+    entry["where"]["call"] = finding.call;
+  }
+  return findings;
+}
+
+Json call_tree_json(const JobReport& report) {
+  constexpr auto kKinds = std::to_array<const char*>({"function", "call", "region", "stretch", "line"});
+  Json nodes = Json::array();
+  for (const auto& [own, depth, all] : call_tree(report)) {
+    const Site& site = own->site;
+    nodes.push_back(
+        {{"depth", depth},
+         {"name", site.name},
+         {"kind", kKinds.at(raw(site.kind))},
+         {"file", site.file},
+         {"line", site.line},
+         {"calls", own->totals.calls},
+         {"seconds", seconds(all.time)},
+         {"waiting_seconds", seconds(all.metrics.waiting())},
+         {"caused_seconds", seconds(all.metrics[Metric::kDelayDirect] + all.metrics[Metric::kDelayIndirect])},
+         {"critical_path_seconds", seconds(all.metrics[Metric::kCriticalPath])},
+         {"messages", all.sent.messages},
+         {"bytes", all.sent.bytes},
+         {"peers", peers_of(all.sent_to, report.job.ranks)}});
+  }
+  return nodes;
+}
+
+Json matrix_json(const JobReport& report) {
+  const RankGroups groups(report.job.ranks);
+  Json messages = Json::array();
+  Json bytes = Json::array();
+  for (std::size_t cell = 0; cell < report.matrix.size(); ++cell) {
+    messages[cell / groups.count()].push_back(report.matrix[cell].messages);
+    bytes[cell / groups.count()].push_back(report.matrix[cell].bytes);
+  }
+  return {{"ranks_per_group", groups.size()}, {"messages", messages}, {"bytes", bytes}};
+}
+
+Json history_json(const JobReport& report) {
+  const auto ranks_seen = static_cast<double>(report.ranks_seen());
+  Json efficiency = Json::array();
+  Json waiting = Json::array();
+  for (const std::vector<HistoryCell>& interval : report.history.cells) {
+    HistoryCell all;
+    Json& column = waiting.emplace_back(Json::array());
+    for (const HistoryCell& cell : interval) {
+      all += cell;
+      column.push_back(share_of(cell.waiting, cell.known));
+    }
+    // Of the latest intervals, the ranks that are known so far are no fair sample.
+    const bool is_partial =
+        report.state == JobState::kRunning && ratio(all.known, report.history.interval) < 0.9 * ranks_seen;
+    efficiency.push_back(is_partial ? Json() : share_of(all.known - all.in_mpi, all.known));
+  }
+  return {{"start_seconds", seconds(report.history.start)},
+          {"interval_seconds", seconds(report.history.interval)},
+          {"ranks_per_group", RankGroups(report.job.ranks).size()},
+          {"efficiency", efficiency},
+          {"waiting", waiting}};
+}
+
+}  // namespace waitline

@@ -1,0 +1,72 @@
+#include "exporters/text/kernel_text.hpp"
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "exporters/text/text_layout.hpp"
+
+namespace waitline {
+
+std::string kernel_summary(const Finding& finding) {
+  const CodePlace& place = finding.where;
+  const bool in_cell = place.file.starts_with("cell ");
+  const std::string line = in_cell ? fmt::format("{}, line {}", place.file, place.line) : place.location();
+  const std::string where =
+      place.line == 0 ? ""
+                      : (place.function == "<module>" ? " at " + line : " in " + place.function + " (" + line + ")");
+  const auto tense = [&](const char* now, const char* then) {
+    return fmt::format("Cell {} {}", finding.cell, finding.active ? now : then);
+  };
+  const auto bytes = [](double amount) { return format_bytes(static_cast<std::uint64_t>(amount)); };
+  switch (finding.reason) {
+    case Reason::kOneCore:
+      return fmt::format("{} one of {:.3g} cores busy, mostly{}.", tense("keeps only", "kept only"), finding.available,
+                         where.empty() ? " in one thread" : where);
+    case Reason::kWaitsForWorkers:
+      return fmt::format("{}{} for its workers, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where,
+                         finding.active ? "use" : "used", finding.amount, finding.available);
+    case Reason::kWaitsForIo:
+      return fmt::format("{}{} instead of computing{}.", tense("waits", "waited"), where,
+                         finding.amount > 1e5 ? ", with " + bytes(finding.amount) + " of I/O a second" : "");
+    case Reason::kLowMemory:
+      return fmt::format("Memory {} about to run out{}: {} of {}.", finding.active ? "is" : "was", where,
+                         bytes(finding.amount), bytes(finding.available));
+    default:
+      return fmt::format("The kernel was killed{}, with {} of {} in use. {}", where, bytes(finding.amount),
+                         bytes(finding.available), finding.caveat);
+  }
+}
+
+std::string kernel_advice(const Finding& finding) {
+  switch (finding.reason) {
+    case Reason::kOneCore:
+      return "Vectorise it, or spread it over processes; or ask for fewer cores.";
+    case Reason::kWaitsForWorkers:
+      return finding.amount < 0.7 * finding.available
+                 ? "Cores are idle. Start more workers, or give them pieces of more even size."
+                 : "The cores are busy, so only less work or more cores will help.";
+    case Reason::kWaitsForIo:
+      return "That is a file, the network, a lock or a sleep. Read less, cache it, or fetch ahead while computing.";
+    case Reason::kLowMemory:
+      return "Interrupt the cell if its work would be lost. Delete large variables, work in pieces, or ask for more "
+             "memory.";
+    default:
+      return "Its variables are gone. Restart it, and run the cells that are needed again.";
+  }
+}
+
+std::string cell_table(const KernelReport& kernel, std::size_t most) {
+  constexpr std::string_view kRow = "  {:>5} {:<11} {:>8} {:>8} {:>8}  {}\n";
+  std::string text = fmt::format(kRow, "cell", "state", "time", "CPU", "memory", "hottest");
+  for (const Cell& cell : std::span(kernel.cells).last(std::min(most, kernel.cells.size()))) {
+    const PythonPlace hot = cell.hot.empty() ? PythonPlace{} : cell.hot.front().place;
+    text += fmt::format(
+        kRow, cell.execution_count, name_of(cell.state), format_time(cell.time), format_time(cell.usage.cpu),
+        format_bytes(cell.peak_memory),
+        CodePlace{hot.function, hot.cell > 0 ? fmt::format("cell {}", hot.cell) : hot.file, hot.line}.text());
+  }
+  return text;
+}
+
+}  // namespace waitline

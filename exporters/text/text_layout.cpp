@@ -1,0 +1,41 @@
+#include "exporters/text/text_layout.hpp"
+
+#include <fmt/core.h>
+
+namespace waitline {
+
+std::string format_time(Duration time) {
+  const double value = seconds(time);
+  if (time >= 99'950ms) return fmt::format("{:.0f} s", value);
+  if (time >= 999'500us) return fmt::format("{:.3g} s", value);
+  if (time >= 999'500ns) return fmt::format("{:.3g} ms", value * 1e3);
+  return time == 0ns ? "0 s" : fmt::format("{:.3g} us", value * 1e6);
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const char* unit : {"B", "kB", "MB", "GB", "TB"}) {
+    if (value < 999.5) return fmt::format("{:.3g} {}", value, unit);
+    value /= 1000;
+  }
+  return fmt::format("{:.1f} PB", value);
+}
+
+std::string format_percent(double share) {
+  return share > 0 && share < 0.005 ? "<1 %" : fmt::format("{:.0f} %", 100 * share);
+}
+
+std::string wrap(std::string_view lead, std::string_view text) {
+  const std::size_t room = kTextWidth - lead.size();
+  std::string lines(lead);
+  while (text.size() > room) {
+    std::size_t end = text.rfind(' ', room);
+    if (end == std::string_view::npos) end = text.find(' ');
+    if (end == std::string_view::npos) break;
+    lines.append(text.substr(0, end)).append("\n").append(lead.size(), ' ');
+    text.remove_prefix(end + 1);
+  }
+  return lines.append(text) + "\n";
+}
+
+}  // namespace waitline

@@ -1,0 +1,181 @@
+#include "exporters/text/text_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "exporters/call_places.hpp"
+#include "exporters/text/finding_text.hpp"
+#include "exporters/text/kernel_text.hpp"
+#include "exporters/text/text_layout.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kFindingsShown = 3;
+constexpr std::size_t kRanksShown = 5;
+constexpr std::size_t kCellsShown = 20;
+constexpr std::size_t kKindsShown = 4;
+constexpr std::size_t kPlacesShown = 5;
+/// Below this share of the job's time, a kind of wait is not worth advice.
+constexpr double kWorthAdvice = 0.02;
+
+std::string heading(const JobReport& report) {
+  const std::string program = report.job.program.empty() ? "" : " (" + printable(report.job.program, 40) + ")";
+  const std::string nodes = report.nodes.size() > 1 ? " on " + counted(report.nodes.size(), "node") : "";
+  return fmt::format("Waitline: job {}{}, {}{}, {} {} {}\n", printable(report.job.id, 60), program,
+                     counted(report.job.ranks, "rank"), nodes,
+                     report.state == JobState::kLost ? "lost from sight" : name_of(report.state),
+                     report.state == JobState::kRunning ? "for" : "after", format_time(report.elapsed));
+}
+
+std::string findings(const JobReport& report) {
+  std::string text;
+  for (std::size_t index = 0; index < std::min(report.findings.size(), kFindingsShown); ++index) {
+    const Finding& finding = report.findings[index];
+    text += "\n" + wrap(index == 0 ? "Finding      " : "Also         ", summary(finding, &report));
+    for (const StuckCall& call : finding.stuck) text += wrap("               ", describe(call));
+    if (index > 0) continue;
+    const std::string saving =
+        finding.reason >= Reason::kOneCore
+            ? ""
+            : " A fix could save about " + format_time(finding.saving(report.job.ranks)) + " of run time.";
+    text += wrap("             ", advice(finding) + saving);
+  }
+  if (report.findings.size() > kFindingsShown)
+    text += "             The JSON report has " + counted(report.findings.size() - kFindingsShown, "smaller finding") +
+            ".\n";
+  return text;
+}
+
+std::string efficiency(const JobReport& report) {
+  if (!report.efficiency) return "Efficiency   unknown\n";
+  const Efficiency& value = *report.efficiency;
+  std::string text =
+      fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
+                  format_percent(value.load_balance), format_percent(value.communication));
+  if (report.ranks_seen() < 2) return text;
+  const auto useful = [](Duration otherwise) {
+    return [=](const RankReport& rank) { return rank.seen ? rank.useful : otherwise; };
+  };
+  const auto most = std::ranges::max_element(report.ranks, {}, useful(Duration::min()));
+  const auto least = std::ranges::min_element(report.ranks, {}, useful(Duration::max()));
+  return text + fmt::format("Outside MPI  most on rank {} ({}), least on rank {} ({})\n", most - report.ranks.begin(),
+                            format_time(most->useful), least - report.ranks.begin(), format_time(least->useful));
+}
+
+/// The ranks that waited at least half as long as the one that waited longest.
+std::string main_waiters(const JobReport& report, Metric metric) {
+  Duration longest{};
+  for (const RankReport& rank : report.ranks) longest = std::max(longest, rank.metrics[metric]);
+  std::vector<WorldRank> ranks;
+  for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
+    if (2 * report.ranks[rank].metrics[metric] >= longest) ranks.push_back(WorldRank{rank});
+  }
+  return describe_ranks(ranks);
+}
+
+std::string waits(const JobReport& report) {
+  const Duration whole = report.rank_time();
+  std::vector<MetricInfo> kinds;
+  for (const MetricInfo& entry : kMetrics) {
+    if (!entry.is_lost_time()) continue;
+    const bool advisable =
+        ratio(report.totals[entry.metric], whole) >= kWorthAdvice && entry.metric != Metric::kInitCompletion;
+    if (advisable || (entry.group == MetricGroup::kWait && report.totals[entry.metric] > 0ns)) kinds.push_back(entry);
+  }
+  std::ranges::stable_sort(kinds, std::greater{}, [&](const MetricInfo& entry) { return report.totals[entry.metric]; });
+  kinds.resize(std::min(kinds.size(), kKindsShown));
+  const Duration waiting = report.totals.waiting();
+  std::string text = fmt::format("\nWaiting      {} over all ranks, {} of the job's time\n", format_time(waiting),
+                                 format_percent(ratio(waiting, whole)));
+  if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !finding.stuck.empty(); }))
+    text += "             Waits in calls that have not returned count only in the finding.\n";
+  for (const MetricInfo& kind : kinds) {
+    const Duration time = report.totals[kind.metric];
+    text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(ratio(time, whole)),
+                        kind.name, main_waiters(report, kind.metric));
+    if (&kind == &kinds.front() && report.findings.empty() && ratio(time, whole) >= kWorthAdvice) {
+      text += wrap("                   ", std::string(kind.meaning) + " " + std::string(kind.advice));
+    }
+  }
+  return text;
+}
+
+std::string places(const JobReport& report) {
+  constexpr std::size_t kCallWidth = 20;
+  constexpr std::size_t kWhereWidth = 66;
+  std::string text;
+  std::size_t shown = 0;
+  for (const CallPlace& place : call_places(report)) {
+    const Duration waiting = place.totals.metrics.waiting();
+    if (shown++ == kPlacesShown || 100 * waiting <= report.totals.waiting()) break;
+    CodePlace where = place.place;
+    if (where.text().size() > kWhereWidth)
+      where.function = printable(where.function, kWhereWidth - std::min(where.location().size() + 3, kWhereWidth / 2));
+    text += fmt::format("  {:>9}  {:<{}} {}\n", format_time(waiting), printable(place.call, kCallWidth), kCallWidth,
+                        where.text());
+    text.erase(text.find_last_not_of(" \n") + 1).push_back('\n');
+  }
+  return text.empty() ? "" : "\nWhere\n" + text;
+}
+
+std::string clocks(const JobReport& report) {
+  Duration uncertainty{};
+  for (const NodeReport& node : report.nodes) uncertainty = std::max(uncertainty, node.clock_uncertainty.value_or(0ns));
+  if (report.nodes.size() < 2 || uncertainty == 0ns) return "";
+  return fmt::format("Each node's clock is aligned to within {}.\n", format_time(uncertainty));
+}
+
+/// Those that cause the most waiting, and of equal ones those that wait most.
+std::string worst_ranks(const JobReport& report) {
+  const auto harm = [&](std::uint32_t rank) {
+    const MetricTimes& metrics = report.ranks[rank].metrics;
+    return std::pair(metrics[Metric::kDelayDirect] + metrics[Metric::kDelayIndirect], metrics.waiting());
+  };
+  std::vector<std::uint32_t> ranks;
+  for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
+    if (report.ranks[rank].seen) ranks.push_back(rank);
+  }
+  std::ranges::stable_sort(ranks, std::greater{}, harm);
+  ranks.resize(std::min(ranks.size(), kRanksShown));
+  std::string text = fmt::format("  {:>8} {:>16} {:>12} {:>13}\n", "rank", "waiting caused", "waited", "outside MPI");
+  for (const std::uint32_t rank : ranks) {
+    text += fmt::format("  {:>8} {:>16} {:>12} {:>13}\n", rank, format_time(harm(rank).first),
+                        format_time(harm(rank).second),
+                        format_percent(ratio(report.ranks[rank].useful, report.ranks[rank].span)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string text_status(const JobReport& report) {
+  std::string text = heading(report);
+  if (report.efficiency) text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
+  for (const std::string& note : report.notes) text += wrap("  Note: ", note);
+  const bool running = report.state == JobState::kRunning;
+  std::size_t shown = 0;
+  for (const Finding& finding : report.findings) {
+    if ((finding.active || !running) && shown++ < kFindingsShown) text += wrap("  ! ", summary(finding, &report));
+  }
+  return text + (shown == 0 ? "  No finding.\n" : "") +
+         (!running        ? ""
+          : report.kernel ? cell_table(*report.kernel, kRanksShown)
+                          : worst_ranks(report));
+}
+
+std::string text_report(const JobReport& report) {
+  std::string notes;
+  for (const std::string& note : report.notes) notes += wrap("Note: ", note);
+  if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
+  if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown);
+  return heading(report) + notes + findings(report) + "\n" + efficiency(report) + waits(report) + places(report) +
+         fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),
+                     format_bytes(report.traffic.bytes), counted(report.analysed, "event"), report.losses.dropped,
+                     report.losses.unmatched) +
+         clocks(report);
+}
+
+}  // namespace waitline

@@ -1,0 +1,33 @@
+#include "os/memory_map.hpp"
+
+#include <sys/sysmacros.h>
+
+#include <fstream>
+#include <sstream>
+
+namespace waitline {
+
+std::vector<MappedFile> mapped_files(pid_t process) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  std::vector<MappedFile> files;
+  std::ifstream list("/proc/" + std::to_string(process) + "/maps");
+  std::istringstream fields;
+  for (std::string line; std::getline(list, line);) {
+    const std::size_t name = line.find_first_of("/[");
+    if (name == std::string::npos) continue;
+    MappedFile& file =
+        files.emplace_back(MappedFile{.name = line.substr(name), .is_deleted = line.ends_with(kDeleted)});
+    if (file.is_deleted) file.name.resize(file.name.size() - kDeleted.size());
+    std::string rights;
+    unsigned device = 0;
+    unsigned part = 0;
+    fields.str(line);
+    ((fields >> std::hex >> file.begin).ignore() >> file.end >> rights >> file.offset >> device).ignore() >> part >>
+        std::dec >> file.inode;
+    file.device = makedev(device, part);
+    file.is_code = rights.find('x') != std::string::npos;
+  }
+  return files;
+}
+
+}  // namespace waitline

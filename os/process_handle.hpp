@@ -1,0 +1,33 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "os/file_descriptor.hpp"
+
+namespace waitline {
+
+/// Tells when a process that is not our child has ended, even if its id is given to another.
+class ProcessHandle {
+ public:
+  explicit ProcessHandle(pid_t id) : id_(id), file_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))) {}
+
+  [[nodiscard]] pid_t id() const { return id_; }
+  /// It becomes readable at the end. Before Linux 5.3, it is -1.
+  [[nodiscard]] int file() const { return file_.get(); }
+
+  [[nodiscard]] bool has_ended() const {
+    if (!file_) return kill(id_, 0) != 0 && errno == ESRCH;
+    pollfd handle{file_.get(), POLLIN, 0};
+    return poll(&handle, 1, 0) > 0;
+  }
+
+ private:
+  pid_t id_;
+  FileDescriptor file_;
+};
+
+}  // namespace waitline

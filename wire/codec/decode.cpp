@@ -1,0 +1,240 @@
+#include <capnp/serialize.h>
+
+#include <cstring>
+#include <stdexcept>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "wire/codec/checked.hpp"
+#include "wire/codec/codec.hpp"
+#include "wire/codec/event_codec.hpp"
+#include "wire/codec/kernel_codec.hpp"
+
+namespace waitline {
+namespace {
+
+using namespace checked;
+
+std::string get(capnp::Text::Reader in) { return text(in); }
+
+PlanStamp get(schema::PlanStamp::Reader in) { return {in.getInstance(), in.getEpoch()}; }
+
+RankStatus get(schema::RankStatus::Reader in) {
+  const RankStatus status{moment(in.getObserved()), moment(in.getBegan()), moment(in.getFrom()), moment(in.getUntil()),
+                          span(in.getInMpi()),      in.getDropped(),       in.getFinalized(),    in.getEnded(),
+                          span(in.getLag()),        span(in.getQueued()),  span(in.getBlocked())};
+  require(status.began <= status.from && status.in_mpi <= status.span(), "a rank's times contradict each other");
+  return status;
+}
+
+Copy get(schema::Copy::Reader in) {
+  return {WorldRank{in.getFrom()},
+          WorldRank{in.getTo()},
+          in.getPosition(),
+          in.getChannel(),
+          in.getSum(),
+          in.getBytes(),
+          moment(in.getEntered()),
+          moment(in.getRecorded()),
+          in.getRequest(),
+          EventKind{in.getKind()}};
+}
+
+Site get(schema::Site::Reader in) {
+  require(in.getKind() <= raw(kLastSiteKind), "a site is of an unknown kind");
+  return {SiteId{in.getId()}, SiteId{in.getParent()}, get(in.getName()),
+          get(in.getFile()),  in.getLine(),           SiteKind{in.getKind()}};
+}
+
+Sample get(schema::Sample::Reader in) {
+  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked()};
+}
+
+Need get(schema::Need::Reader in) {
+  return {std::min(Awaits{in.getKind()}, Awaits::kUnknown), in.getChannelOrComm(), in.getPeerOrSequence(),
+          in.getMembers()};
+}
+
+Envelope get(schema::Envelope::Reader in) { return {in.getComm(), in.getTag(), WorldRank{in.getPeer()}}; }
+
+Position get(schema::Position::Reader in) { return {in.getComm(), in.getCompleted()}; }
+
+OpenCall get(schema::OpenCall::Reader in);
+
+template <class ListReader>
+auto get_all(ListReader in, std::size_t most) {
+  require(in.size() <= most, "a list is too long");
+  std::vector<decltype(get(in[0]))> values;
+  values.reserve(in.size());
+  for (const auto value : in) values.push_back(get(value));
+  return values;
+}
+
+/// A list's elements may be declared to have no size, so its length alone must not decide what is allocated.
+template <class Schema, class ListReader>
+auto get_structs(ListReader in) {
+  return get_all(in, in.size() == 0 ? 0 : in.totalSize().wordCount / capnp::sizeInWords<Schema>());
+}
+
+OpenCall get(schema::OpenCall::Reader in) {
+  require(in.getRole() <= raw(kLastRole), "an open call is of an unknown kind");
+  return {SiteId{in.getSite()}, Role{in.getRole()}, in.getThread(), moment(in.getSince()),
+          get_structs<schema::Need>(in.getNeeds())};
+}
+
+Activity get(schema::Activity::Reader in) {
+  return {moment(in.getSince()),
+          SiteId{in.getOrigin()},
+          get_structs<schema::OpenCall>(in.getCalls()),
+          std::min(OtherCallers{in.getOthers()}, OtherCallers::kCertain),
+          get_structs<schema::Envelope>(in.getPosted()),
+          get_structs<schema::Position>(in.getPositions())};
+}
+
+Run get(schema::Run::Reader in, std::vector<Event> events) {
+  require(in.getFirstPosition() >> 62U == 0, "a position is out of range");
+  Run run{WorldRank{in.getRank()}, in.getFirstPosition(), std::move(events)};
+  if (in.hasStatus()) run.status = get(in.getStatus());
+  if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
+  if (in.hasActivity()) run.activity = get(in.getActivity());
+  return run;
+}
+
+std::vector<Run> get_runs(schema::Batch::Reader batch) {
+  const auto in = batch.getRuns();
+  require(in.size() <= std::min<std::size_t>(kMaxRanks, in.totalSize().wordCount), "a list is too long");
+  const auto packed = batch.getEvents().asChars();
+  std::string_view bytes(packed.begin(), packed.size());
+  EventCodec codec;
+  std::vector<Run> runs;
+  runs.reserve(in.size());
+  std::size_t events = 0;
+  for (const auto run : in) {
+    require((events += run.getEventCount()) <= kMaxEventsPerFrame, "it has too many events");
+    runs.push_back(get(run, codec.unpack(bytes, run.getEventCount())));
+  }
+  return runs;
+}
+
+Batch get(schema::Batch::Reader in) {
+  return {JobKey{in.getJob()},
+          SourceId{in.getSource()},
+          get(in.getStamp()),
+          in.getNumber(),
+          in.getPrevious(),
+          get_runs(in),
+          get_structs<schema::Copy>(in.getCopies()),
+          get_all(in.getSites(), kMaxSitesPerJob)};
+}
+
+Announcement get(schema::Announcement::Reader in) {
+  Announcement announcement{
+      .job = {JobKey{in.getJob()},
+              get(in.getId()),
+              get(in.getProgram()),
+              get(in.getUser()),
+              in.getSize(),
+              get(in.getName()),
+              {get(in.getSlurmJob()), get(in.getSlurmStep()), get(in.getSlurmArrayTask()), in.getSlurmRestarts()}},
+      .source = SourceId{in.getSource()},
+      .node = get(in.getNode()),
+      .known_plan = get(in.getKnownPlan()),
+      .clock_uncertainty = in.getClockUncertainty() < 0 ? std::nullopt : std::optional(span(in.getClockUncertainty())),
+      .closed = in.getClosed(),
+      .notes = get_all(in.getNotes(), kMaxNotes),
+      .sampling_problem = get(in.getSamplingProblem()),
+      .post = in.getPost()};
+  require(!announcement.job.id.empty(), "a job has no id");
+  require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
+  for (const std::uint32_t rank : in.getRanks()) {
+    require(rank < in.getSize() && (announcement.ranks.empty() || rank > raw(announcement.ranks.back())),
+            "a node's ranks are out of range or order");
+    announcement.ranks.push_back(WorldRank{rank});
+  }
+  return announcement;
+}
+
+PlanNotice get(schema::PlanNotice::Reader in) {
+  PlanNotice notice{{JobKey{in.getJob()}, get(in.getStamp())}, get_all(in.getEndpoints(), kMaxAggregators)};
+  require(in.getOwners().size() <= kMaxRanks, "a plan is too large");
+  for (const std::uint16_t owner : in.getOwners()) {
+    require(owner < notice.endpoints.size(), "a plan names an unknown aggregator");
+    notice.plan.owners.push_back(AggregatorRank{owner});
+  }
+  return notice;
+}
+
+Message get(schema::Frame::Reader in) {
+  switch (in.which()) {
+    case schema::Frame::PING:
+      require(in.hasPing(), "it is empty");
+      return Ping{NodeTime{span(in.getPing().getSent())}, get(in.getPing().getNode()), in.getPing().getPost()};
+    case schema::Frame::PONG:
+      return Pong{NodeTime{span(in.getPong().getSent())}, moment(in.getPong().getAnswered()),
+                  in.getPong().getInstance()};
+    case schema::Frame::ANNOUNCEMENT:
+      return get(in.getAnnouncement());
+    case schema::Frame::PLAN_NOTICE:
+      return get(in.getPlanNotice());
+    case schema::Frame::BATCH:
+      return get(in.getBatch());
+    case schema::Frame::ACKNOWLEDGEMENT: {
+      const auto acknowledgement = in.getAcknowledgement();
+      return Acknowledgement{JobKey{acknowledgement.getJob()}, get(acknowledgement.getStamp()),
+                             acknowledgement.getNumber(), acknowledgement.getKept()};
+    }
+    case schema::Frame::FAREWELL:
+      return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason())};
+    case schema::Frame::KERNEL_UPDATE:
+      return get_update(in.getKernelUpdate());
+    case schema::Frame::QUERY:
+      return Query{in.getQuery().getId(), get(in.getQuery().getUser()), get(in.getQuery().getRequest())};
+    case schema::Frame::ANSWER: {
+      const auto body = in.getAnswer().getBody().asChars();
+      return Answer{in.getAnswer().getId(), in.getAnswer().getStatus(), {body.begin(), body.end()}};
+    }
+  }
+  throw std::invalid_argument("it is of an unknown kind");
+}
+
+Message decode_body(std::string_view body) {
+  require(body.size() % sizeof(capnp::word) == 0, "it is cut short");
+  const std::size_t words = body.size() / sizeof(capnp::word);
+  // ZeroMQ does not align small frames.
+  std::vector<std::uint64_t> aligned;
+  const void* data = body.data();
+  if (reinterpret_cast<std::uintptr_t>(data) % sizeof(capnp::word) != 0 && words > 0) {
+    aligned.resize(words);
+    data = std::memcpy(aligned.data(), data, body.size());
+  }
+  capnp::FlatArrayMessageReader reader({static_cast<const capnp::word*>(data), words},
+                                       {.traversalLimitInWords = 4 * words, .nestingLimit = 16});
+  return get(reader.getRoot<schema::Frame>());
+}
+
+}  // namespace
+
+Message decode(std::string_view frame) {
+  using Cause = BadFrame::Cause;
+  if (frame.size() > kMaxFrameBytes) {
+    return BadFrame{Cause::kOversized, "it has " + counted(frame.size(), "byte") + ", and the limit is " +
+                                           counted(kMaxFrameBytes, "byte")};
+  }
+  if (frame.size() < kFramePrefixBytes || !frame.starts_with(kFrameMagic)) {
+    return BadFrame{Cause::kMalformed, "it is not a Waitline frame"};
+  }
+  const unsigned version = static_cast<unsigned char>(frame[6]) + 256U * static_cast<unsigned char>(frame[7]);
+  if (version != kWireVersion) {
+    return BadFrame{Cause::kWrongVersion, "it has wire version " + std::to_string(version) + ", and this program has " +
+                                              std::to_string(kWireVersion) + "; use one release on all nodes"};
+  }
+  try {
+    return decode_body(frame.substr(kFramePrefixBytes));
+  } catch (const kj::Exception& error) {
+    return BadFrame{Cause::kMalformed, printable(error.getDescription().cStr())};
+  } catch (const std::invalid_argument& error) {
+    return BadFrame{Cause::kMalformed, error.what()};
+  }
+}
+
+}  // namespace waitline

@@ -1,0 +1,266 @@
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+#include "wire/codec/codec.hpp"
+#include "wire/codec/event_codec.hpp"
+#include "wire/codec/kernel_codec.hpp"
+
+namespace waitline {
+namespace {
+
+template <class Clock>
+std::int64_t count(std::chrono::time_point<Clock, Duration> time) {
+  return time.time_since_epoch().count();
+}
+
+template <class Container>
+unsigned length(const Container& container) {
+  return static_cast<unsigned>(container.size());
+}
+
+template <class Fill>
+std::string frame(Fill fill, std::size_t expected_words = 0) {
+  constexpr unsigned kSpareWords = 64;
+  capnp::MallocMessageBuilder message(static_cast<unsigned>(expected_words) + kSpareWords);
+  fill(message.initRoot<schema::Frame>());
+  std::string bytes(kFrameMagic);
+  bytes += {static_cast<char>(kWireVersion & 0xffU), static_cast<char>(kWireVersion >> 8U)};
+  bytes.resize(kFramePrefixBytes + capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word));
+  kj::ArrayOutputStream body(
+      {reinterpret_cast<kj::byte*>(&bytes[kFramePrefixBytes]), bytes.size() - kFramePrefixBytes});
+  capnp::writeMessage(body, message);
+  return bytes;
+}
+
+void put(schema::PlanStamp::Builder out, const PlanStamp& stamp) {
+  out.setInstance(stamp.instance);
+  out.setEpoch(stamp.epoch);
+}
+
+void put(capnp::List<capnp::Text>::Builder out, const std::vector<std::string>& texts) {
+  for (unsigned index = 0; index < texts.size(); ++index) out.set(index, texts[index]);
+}
+
+void put(schema::RankStatus::Builder out, const RankStatus& status) {
+  out.setObserved(count(status.observed));
+  out.setBegan(count(status.began));
+  out.setFrom(count(status.from));
+  out.setUntil(count(status.until));
+  out.setInMpi(status.in_mpi.count());
+  out.setDropped(status.dropped);
+  out.setFinalized(status.finalized);
+  out.setEnded(status.ended);
+  out.setLag(status.lag.count());
+  out.setQueued(status.queued.count());
+  out.setBlocked(status.blocked.count());
+}
+
+void put(schema::Copy::Builder out, const Copy& copy) {
+  out.setFrom(raw(copy.from));
+  out.setTo(raw(copy.to));
+  out.setPosition(copy.position);
+  out.setChannel(copy.channel);
+  out.setSum(copy.sum);
+  out.setBytes(copy.bytes);
+  out.setEntered(count(copy.entered));
+  out.setRecorded(count(copy.recorded));
+  out.setRequest(copy.request);
+  out.setKind(raw(copy.kind));
+}
+
+void put(schema::Site::Builder out, const Site& site) {
+  out.setId(raw(site.id));
+  out.setParent(raw(site.parent));
+  out.setName(site.name);
+  out.setFile(site.file);
+  out.setLine(site.line);
+  out.setKind(raw(site.kind));
+}
+
+void put(schema::Sample::Builder out, const Sample& sample) {
+  out.setOrigin(raw(sample.origin));
+  out.setPlace(raw(sample.place));
+  out.setTime(sample.time.count());
+  out.setBlocked(sample.blocked);
+}
+
+void put(schema::Need::Builder out, const Need& need) {
+  out.setKind(raw(need.kind));
+  out.setChannelOrComm(need.channel_or_comm);
+  out.setPeerOrSequence(need.peer_or_sequence);
+  out.setMembers(need.members);
+}
+
+void put(schema::Envelope::Builder out, const Envelope& envelope) {
+  out.setComm(envelope.comm);
+  out.setTag(envelope.tag);
+  out.setPeer(raw(envelope.peer));
+}
+
+void put(schema::Position::Builder out, const Position& position) {
+  out.setComm(position.comm);
+  out.setCompleted(position.completed);
+}
+
+void put(schema::OpenCall::Builder out, const OpenCall& call);
+void put(schema::Run::Builder out, const Run& run);
+
+template <class ListBuilder, class Value>
+void put_all(ListBuilder out, const std::vector<Value>& values) {
+  for (unsigned index = 0; index < values.size(); ++index) put(out[index], values[index]);
+}
+
+void put(schema::OpenCall::Builder out, const OpenCall& call) {
+  out.setSite(raw(call.site));
+  out.setRole(raw(call.role));
+  out.setThread(call.thread);
+  out.setSince(count(call.since));
+  put_all(out.initNeeds(length(call.needs)), call.needs);
+}
+
+void put(schema::Activity::Builder out, const Activity& activity) {
+  out.setSince(count(activity.since));
+  out.setOrigin(raw(activity.origin));
+  put_all(out.initCalls(length(activity.calls)), activity.calls);
+  out.setOthers(raw(activity.others));
+  put_all(out.initPosted(length(activity.posted)), activity.posted);
+  put_all(out.initPositions(length(activity.positions)), activity.positions);
+}
+
+void put(schema::Run::Builder out, const Run& run) {
+  out.setRank(raw(run.rank));
+  out.setFirstPosition(run.first_position);
+  out.setEventCount(length(run.events));
+  if (run.status) put(out.initStatus(), *run.status);
+  if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
+  if (run.activity) put(out.initActivity(), *run.activity);
+}
+
+std::size_t words_of(const Batch& batch) {
+  std::size_t words = batch.copies.size() * capnp::sizeInWords<schema::Copy>();
+  for (const Run& run : batch.runs) {
+    words += capnp::sizeInWords<schema::Run>() + capnp::sizeInWords<schema::RankStatus>() + 1 +
+             run.samples.size() * capnp::sizeInWords<schema::Sample>();
+  }
+  return words;
+}
+
+}  // namespace
+
+std::string encode(const Ping& ping) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPing();
+    out.setSent(count(ping.sent));
+    out.setNode(ping.node);
+    out.setPost(ping.post);
+  });
+}
+
+std::string encode(const Pong& pong) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPong();
+    out.setSent(count(pong.sent));
+    out.setAnswered(count(pong.answered));
+    out.setInstance(pong.instance);
+  });
+}
+
+std::string encode(const Announcement& announcement) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initAnnouncement();
+    out.setJob(raw(announcement.job.key));
+    out.setId(announcement.job.id);
+    out.setProgram(announcement.job.program);
+    out.setUser(announcement.job.user);
+    out.setSize(announcement.job.ranks);
+    out.setSource(raw(announcement.source));
+    out.setNode(announcement.node);
+    auto ranks = out.initRanks(length(announcement.ranks));
+    for (unsigned index = 0; index < ranks.size(); ++index) ranks.set(index, raw(announcement.ranks[index]));
+    put(out.initKnownPlan(), announcement.known_plan);
+    out.setClockUncertainty(announcement.clock_uncertainty.value_or(-1ns).count());
+    out.setClosed(announcement.closed);
+    put(out.initNotes(length(announcement.notes)), announcement.notes);
+    out.setSamplingProblem(announcement.sampling_problem);
+    out.setPost(announcement.post);
+    out.setName(announcement.job.name);
+    out.setSlurmJob(announcement.job.slurm.job);
+    out.setSlurmStep(announcement.job.slurm.step);
+    out.setSlurmArrayTask(announcement.job.slurm.array_task);
+    out.setSlurmRestarts(announcement.job.slurm.restarts);
+  });
+}
+
+std::string encode(const PlanNotice& notice) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPlanNotice();
+    out.setJob(raw(notice.plan.job));
+    put(out.initStamp(), notice.plan.stamp);
+    auto owners = out.initOwners(length(notice.plan.owners));
+    for (unsigned rank = 0; rank < owners.size(); ++rank) {
+      owners.set(rank, static_cast<std::uint16_t>(notice.plan.owners[rank]));
+    }
+    put(out.initEndpoints(length(notice.endpoints)), notice.endpoints);
+  });
+}
+
+std::string encode(const Batch& batch) {
+  EventCodec codec;
+  std::string events;
+  for (const Run& run : batch.runs) codec.pack(run.events, events);
+  const auto fill = [&](schema::Frame::Builder root) {
+    auto out = root.initBatch();
+    out.setJob(raw(batch.job));
+    out.setSource(raw(batch.source));
+    put(out.initStamp(), batch.stamp);
+    out.setNumber(batch.number);
+    out.setPrevious(batch.previous);
+    put_all(out.initRuns(length(batch.runs)), batch.runs);
+    put_all(out.initCopies(length(batch.copies)), batch.copies);
+    put_all(out.initSites(length(batch.sites)), batch.sites);
+    out.setEvents({reinterpret_cast<const kj::byte*>(events.data()), events.size()});
+  };
+  return frame(fill, words_of(batch) + events.size() / sizeof(capnp::word));
+}
+
+std::string encode(const Acknowledgement& acknowledgement) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initAcknowledgement();
+    out.setJob(raw(acknowledgement.job));
+    put(out.initStamp(), acknowledgement.stamp);
+    out.setNumber(acknowledgement.number);
+    out.setKept(acknowledgement.kept);
+  });
+}
+
+std::string encode(const KernelUpdate& update) {
+  return frame([&](schema::Frame::Builder root) { put_update(root.initKernelUpdate(), update); });
+}
+
+std::string encode(const Query& query) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initQuery();
+    out.setId(query.id);
+    out.setUser(query.user);
+    out.setRequest(query.request);
+  });
+}
+
+std::string encode(const Answer& answer) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initAnswer();
+    out.setId(answer.id);
+    out.setStatus(answer.status);
+    out.setBody({reinterpret_cast<const kj::byte*>(answer.body.data()), answer.body.size()});
+  });
+}
+
+std::string encode(const Farewell& farewell) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initFarewell();
+    out.setJob(raw(farewell.job));
+    out.setReason(farewell.reason);
+  });
+}
+
+}  // namespace waitline

@@ -1,0 +1,93 @@
+// A collector's side of the protocol: it aligns the clock, announces jobs, follows their plans and delivers events.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+
+#include "wire/link/clock_sync.hpp"
+#include "wire/link/outbox.hpp"
+#include "wire/link/sockets.hpp"
+
+namespace waitline {
+
+/// What a note is about, where its figures change.
+enum class Topic : std::uint8_t { kUnknownCommunicators, kOtherJobs, kUnreadableFiles };
+
+/// One job's way to the aggregators.
+class Feed {
+ public:
+  Feed(const JobInfo& job, const std::string& node, std::uint64_t post);
+
+  void add_rank(WorldRank rank);
+  void add_note(const std::string& note);
+  void set_note(Topic topic, const std::string& note);
+  void add(Chunk chunk);
+  void set_sampling_problem(const std::string& problem) { announcement_.sampling_problem = problem; }
+  /// Says whether every rank has ended and all its events were added.
+  void set_complete(bool complete) { complete_ = complete; }
+
+  [[nodiscard]] const JobInfo& job() const { return announcement_.job; }
+  [[nodiscard]] const Outbox& outbox() const { return outbox_; }
+  /// The aggregators have all they want of it.
+  [[nodiscard]] bool dismissed() const { return dismissed_; }
+
+ private:
+  friend class Uplink;
+
+  Announcement announcement_;
+  Outbox outbox_;
+  std::vector<Site> sites_;  // all so far, for aggregators that have restarted
+  std::map<Topic, std::string> topics_;
+  NodeTime next_announcement_{};
+  bool complete_ = false;
+  bool dismissed_ = false;
+};
+
+class Uplink {
+ public:
+  Uplink(Network& network, const std::string& endpoint, std::string node, std::uint64_t post = 0);
+
+  /// The feed lives until close().
+  Feed& open(const JobInfo& job);
+  void close(JobKey job) { feeds_.erase(job); }
+
+  /// Sends a frame to aggregator 0 once, if the link takes it.
+  bool tell(const std::string& frame) { return connections_.front()->send(frame); }
+  std::vector<Answer> take_answers() { return std::exchange(answers_, {}); }
+
+  /// Takes what has arrived and sends what is due. Never blocks.
+  void pump();
+  /// Sleeps until there is input on a link or one of the files, or a ping is due. False if the time is up first.
+  bool wait(std::span<const int> files, Duration at_most);
+
+  [[nodiscard]] const ClockSync& clock() const { return clock_; }
+  [[nodiscard]] NodeTime last_answer() const { return last_pong_; }
+  [[nodiscard]] const std::string& endpoint() const { return endpoints_.front(); }
+
+ private:
+  void take(AggregatorRank from, Message& message);
+  void take_pong(const Pong& pong);
+  void take_plan(const PlanNotice& notice);
+  void announce(Feed& feed, NodeTime now);
+  Connection* connection(AggregatorRank aggregator);
+  void watch_silence(NodeTime now);
+
+  Network& network_;
+  std::string node_;
+  std::uint64_t post_;
+  std::vector<std::string> endpoints_;
+  std::vector<std::unique_ptr<Connection>> connections_;  // by aggregator, made on first use
+  std::map<JobKey, Feed> feeds_;
+  std::vector<Answer> answers_;
+  ClockSync clock_;
+  std::uint64_t instance_ = 0;  // changes when the aggregators restart, and with them their clock
+  NodeTime next_ping_{};
+  NodeTime last_pong_;
+  NodeTime last_pump_;
+  NodeTime next_lookup_{};
+  bool warned_of_silence_ = false;
+  std::string last_complaint_;
+};
+
+}  // namespace waitline
