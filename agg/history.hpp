@@ -37,6 +37,8 @@ class History {
   }
 
  private:
+  friend struct StateMap;
+
   static constexpr std::int64_t kMostIntervals = 128;
 
   [[nodiscard]] std::int64_t index(JobTime time) const { return time.time_since_epoch().count() >> level_; }

@@ -8,6 +8,8 @@
 #include "core/activity.hpp"
 #include "core/containers/dense_map.hpp"
 #include "core/containers/plain_vector.hpp"
+#include "core/kernel.hpp"
+#include "core/location.hpp"
 #include "core/rank_status.hpp"
 #include "core/report.hpp"
 
@@ -35,12 +37,12 @@ struct RankLoad {
   }
 };
 
-/// A wait of a main thread, with the call that ended it.
+/// A wait, with the call that ended it.
 struct Wait {
   JobTime begin{};
   Duration length{};
   JobTime culprit_entered{};
-  WorldRank culprit{};
+  Location culprit{};  // a half does not name its thread, so this is its rank's main one
   Metric metric{};
 
   [[nodiscard]] JobTime end() const { return begin + length; }
@@ -51,7 +53,7 @@ struct Wait {
   }
 };
 
-/// A main thread's part in a collective that synchronises all its members.
+/// A location's part in a collective that synchronises all its members.
 struct Meeting {
   static constexpr std::uint64_t kAllRanks = 0;
 
@@ -77,31 +79,31 @@ struct Stretch {
   }
 };
 
-/// The waiting that one rank's extra time in one call path caused, in nanoseconds.
+/// The waiting that one location's extra time in one call path caused, in nanoseconds.
 struct Cost {
   SiteId path{};
-  WorldRank rank{};
+  Location location{};
   double direct = 0;
   double indirect = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(path, rank, direct, indirect);
+    archive(path, location, direct, indirect);
   }
 };
 
-/// The waits of one rank at one site that go back to one call path.
+/// The waits of one location at one site that go back to one call path.
 struct Effect {
   SiteId path{};
   SiteId site{};
-  WorldRank rank{};
+  Location location{};
   Metric metric{};
   double time = 0;
   double waits = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(path, site, rank, metric, time, waits);
+    archive(path, site, location, metric, time, waits);
   }
 };
 
@@ -111,16 +113,17 @@ struct Sighting {
   JobTime observed{};
   std::vector<Sample> samples;
   std::optional<Activity> activity;
+  std::vector<KernelUpdate> kernel;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, observed, samples, activity);
+    archive(rank, observed, samples, activity, kernel);
   }
 };
 
 template <class Value>
-struct Ranked {
-  WorldRank rank{};
+struct Located {
+  Location location{};
   Value value;
 };
 
@@ -142,9 +145,9 @@ struct Ledger {
   History history;
   std::uint64_t blame_bytes = 0;  // how much more the next window will need
 
-  // These two stay on their aggregator, which hands them to the ranks' timelines.
-  PlainVector<Ranked<Wait>> waits;
-  PlainVector<Ranked<Meeting>> meetings;
+  // These two stay on their aggregator, which hands them to their timelines.
+  PlainVector<Located<Wait>> waits;
+  PlainVector<Located<Meeting>> meetings;
 
   /// A time of zero or less books nothing.
   void book(Metric metric, WorldRank rank, SiteId site, Duration time) {
@@ -153,10 +156,10 @@ struct Ledger {
     by_site[raw(site)].metrics[metric] += time;
   }
 
-  void book(const Wait& wait, WorldRank rank, SiteId site, std::uint8_t thread) {
+  void book(const Wait& wait, Location waiter, SiteId site) {
     if (wait.length <= 0ns) return;
-    book(wait.metric, rank, site, wait.length);
-    if (thread == 0) waits.push_back({rank, wait});
+    book(wait.metric, rank_of(waiter), site, wait.length);
+    if (is_followed(waiter)) waits.push_back({waiter, wait});
   }
 
   template <class Archive>

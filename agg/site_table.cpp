@@ -43,9 +43,9 @@ CodePlace SiteTable::place_of(SiteId call) const {
   return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
 }
 
-std::string SiteTable::landmark(SiteId id) const {
-  const std::string location = place_of(id).location();
-  return name_of(id) + (location.empty() ? "" : " at " + location);
+CodePlace SiteTable::landmark(SiteId id) const {
+  const CodePlace place = place_of(id);
+  return {name_of(id), place.file, place.line};
 }
 
 SiteId SiteTable::common_ancestor(Stretch stretch) const {
@@ -63,11 +63,12 @@ SiteId SiteTable::common_ancestor(Stretch stretch) const {
 Site SiteTable::describe_stretch(SiteId stretch_or_origin) const {
   const auto known = stretches_.find(stretch_or_origin);
   const SiteId from = known != stretches_.end() ? known->second.from : after(stretch_or_origin);
-  const CodePlace start = place_of(from);
-  Site site{stretch_or_origin, kNoSite, "after " + landmark(from), start.file, start.line, SiteKind::kStretch};
+  const CodePlace start = landmark(from);
+  Site site{stretch_or_origin, kNoSite, stretch_name(start, nullptr), start.file, start.line, SiteKind::kStretch};
   if (known == stretches_.end()) return site;
   site.parent = common_ancestor(known->second);
-  site.name = "between " + landmark(from) + " and " + landmark(known->second.to);
+  const CodePlace end = landmark(known->second.to);
+  site.name = stretch_name(start, &end);
   return site;
 }
 

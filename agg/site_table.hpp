@@ -20,19 +20,15 @@ class SiteTable {
   /// Where a call is made.
   [[nodiscard]] CodePlace place_of(SiteId call) const;
   [[nodiscard]] std::string name_of(SiteId id) const;
-  /// "between MPI_Send at a.c:3 and MPI_Recv at a.c:9", or for an origin "after MPI_Send at a.c:3".
   [[nodiscard]] Site describe_stretch(SiteId stretch_or_origin) const;
 
   /// The sites that have totals, and their ancestors.
   [[nodiscard]] std::map<SiteId, SiteReport> report() const;
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(sites_, stretches_, totals_);
-  }
-
  private:
-  [[nodiscard]] std::string landmark(SiteId id) const;
+  friend struct StateMap;
+
+  [[nodiscard]] CodePlace landmark(SiteId id) const;
   [[nodiscard]] SiteId common_ancestor(Stretch stretch) const;
 
   std::unordered_map<SiteId, Site> sites_;

@@ -27,23 +27,19 @@ struct Whereabouts {
   }
 
   [[nodiscard]] constexpr SiteId origin() const { return region != kNoSite ? region : after(landmark); }
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(region, landmark);
-  }
 };
 
-/// Time that the main thread spent outside MPI with one stack.
+/// Time that a thread spent outside MPI with one stack.
 struct Sample {
   SiteId origin{};
   SiteId place{};  // a kLine site
   Duration time{};
   bool blocked = false;  // asleep in the kernel, not running
+  std::uint8_t thread = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(origin, place, time, blocked);
+    archive(origin, place, time, blocked, thread);
   }
 };
 

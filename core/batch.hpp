@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/activity.hpp"
+#include "core/kernel.hpp"
 #include "core/plan.hpp"
 #include "core/rank_status.hpp"
 #include "core/site.hpp"
@@ -20,6 +21,7 @@ struct Run {
   std::optional<RankStatus> status;
   std::vector<Sample> samples;       // since the last status
   std::optional<Activity> activity;  // as of the status
+  std::vector<KernelUpdate> kernel;  // at most one
 };
 
 /// What the other end of a message needs to know of an event.

@@ -115,6 +115,8 @@ struct BasicEvent {
     CollectivePart collective;
   };
 
+  static constexpr BasicEvent gap() { return {.kind = EventKind::kGap, .flags = kLastOfCall}; }
+
   /// Fills it in place. Copying an event whose fields were just stored one by one stalls the processor.
   constexpr BasicEvent& set(Time entered, Time exited, Site at, EventKind of_kind, Role in_role,
                             std::uint8_t on_thread) {

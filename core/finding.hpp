@@ -4,39 +4,49 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
+#include "core/kernel.hpp"
 #include "core/metric.hpp"
+#include "core/note.hpp"
+#include "core/reason.hpp"
 #include "core/site.hpp"
 
 namespace waitline {
 
-enum class Reason : std::uint8_t {
-  kMoreWork,
-  kOffCpu,
-  kBlocked,
-  kSlowCall,  // the time goes into an MPI call that waits for nobody
-  kWrongOrder,
-  kTinyMessages,
-  kOneCore,  // these five are a kernel's
-  kWaitsForWorkers,
-  kWaitsForIo,
-  kLowMemory,
-  kKilled,
-  kStall,
-  kDeadlock,
+/// The code that is to blame.
+struct Cause {
+  CodePlace place;
+  std::string called_from;
+  std::string region;       // the user's region around it
+  bool is_stretch = false;  // no function is known, so its place has a stretch's name
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(place, called_from, region, is_stretch);
+  }
 };
 
-constexpr std::string_view name_of(Reason reason) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"more_work", "off_cpu", "blocked", "slow_call", "wrong_order", "tiny_messages", "one_core", "waits_for_workers",
-       "waits_for_io", "low_memory", "killed", "stall", "deadlock"});
-  return kNames.at(raw(reason));
-}
+/// Who waits, where, and for whom.
+struct Bottleneck {
+  Metric wait = Metric::kLateSender;  // the commonest kind of the waiting
+  double share = 0;                   // of the waiting ranks' recent time
+  std::vector<WorldRank> causing;
+  std::vector<WorldRank> waiting;
+  Cause cause;
+  CodePlace where;
+  std::string call;
+  bool in_other_calls = false;  // too, for a good part
 
-constexpr bool concerns_kernel(Reason reason) { return reason >= Reason::kOneCore && reason <= Reason::kKilled; }
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(wait, share, causing, waiting, cause, where, call, in_other_calls);
+  }
+};
 
 /// Ranks of a hung job that stand in the same call.
 struct StuckCall {
@@ -51,45 +61,58 @@ struct StuckCall {
   }
 };
 
+struct Hang {
+  Bottleneck waits;
+  std::vector<StuckCall> stuck;
+
+  /// Whether those to blame are waiting themselves.
+  [[nodiscard]] bool is_knot() const { return std::ranges::includes(waits.waiting, waits.causing); }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(waits, stuck);
+  }
+};
+
+struct KernelTrouble {
+  double amount = 0;  // of cores or bytes
+  double available = 0;
+  std::uint32_t cell = 0;  // that ran
+  PythonPlace place;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(amount, available, cell, place);
+  }
+};
+
 struct Finding {
   std::uint32_t id = 0;
   Reason reason = Reason::kMoreWork;
-  Metric wait = Metric::kLateSender;  // the commonest kind of the waiting
   bool active = true;
-  Duration appeared{};  // after the job's start
-  Duration lost{};      // by all ranks together
-  double share = 0;     // of the waiting ranks' recent time
-  std::vector<WorldRank> causing;
-  std::vector<WorldRank> waiting;
-  CodePlace cause;
-  std::string called_from;
-  std::string region;             // the user's region around the cause
-  bool cause_is_stretch = false;  // its `function` says between which calls, since no function is known
-  CodePlace where;
-  std::string call;
-  bool in_other_calls = false;  // too, for a good part
-  std::vector<StuckCall> stuck;
-  std::uint32_t cell = 0;  // of a kernel's finding, which also has an amount and what that is measured against
-  double amount = 0;
-  double available = 0;
-  std::string caveat;  // what is not known, as a sentence
+  Duration appeared{};                                  // after the job's start
+  Duration lost{};                                      // by all ranks together
+  std::variant<Bottleneck, Hang, KernelTrouble> facts;  // by the reason's group
+  std::optional<Note> caveat;
 
-  [[nodiscard]] std::string_view kind() const {
-    return reason >= Reason::kTinyMessages ? name_of(reason) : info(wait).name;
+  [[nodiscard]] const Hang* hang() const { return std::get_if<Hang>(&facts); }
+  [[nodiscard]] const KernelTrouble* kernel() const { return std::get_if<KernelTrouble>(&facts); }
+  /// A kernel's finding has none.
+  [[nodiscard]] const Bottleneck& waits() const {
+    return hang() != nullptr ? hang()->waits : std::get<Bottleneck>(facts);
   }
 
-  /// Of a hang: whether those to blame are waiting themselves.
-  [[nodiscard]] bool is_knot() const { return std::ranges::includes(waiting, causing); }
-
+  [[nodiscard]] std::string_view kind() const {
+    return info(reason).group == ReasonGroup::kWaiting ? info(waits().wait).name : info(reason).name;
+  }
   /// The run time that a fix would save: the waiting ranks take over their share of the work, or the cost goes away.
   [[nodiscard]] Duration saving(std::uint32_t ranks) const {
-    return concerns_kernel(reason) ? 0ns : lost / std::max(ranks, 1U);
+    return kernel() != nullptr ? 0ns : lost / std::max(ranks, 1U);
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(id, reason, wait, active, appeared, lost, share, causing, waiting, cause, called_from, region,
-            cause_is_stretch, where, call, in_other_calls, stuck, cell, amount, available, caveat);
+    archive(id, reason, active, appeared, lost, facts, caveat);
   }
 };
 

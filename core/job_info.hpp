@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/job_kind.hpp"
+#include "core/note.hpp"
 #include "core/plan.hpp"
 #include "core/time.hpp"
 
@@ -32,10 +34,11 @@ struct JobInfo {
   std::uint32_t ranks = 0;
   std::string name;  // the batch system's
   SlurmIds slurm;
+  JobKind kind = JobKind::kMpi;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(key, id, program, user, ranks, name, slurm);
+    archive(key, id, program, user, ranks, name, slurm, kind);
   }
 };
 
@@ -48,7 +51,7 @@ struct Announcement {
   PlanStamp known_plan;
   std::optional<Duration> clock_uncertainty;  // unknown in an archive
   bool closed = false;                        // its ranks have ended, and all their events are acknowledged
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   std::string sampling_problem;  // why its ranks' stacks cannot be sampled, if so
   std::uint64_t post = 0;        // a collector's successor on its node has the same, and no other collector there
 };

@@ -134,11 +134,15 @@ struct KernelState {
   }
 };
 
-/// A collector sends it to aggregator 0 a few times a second. Each repeats what a lost one would have said.
+/// It travels beside a kernel's status, a few times a second.
 struct KernelUpdate {
-  JobKey job{};
   KernelState state;
-  std::vector<Cell> cells;
+  std::vector<Cell> cells;  // those that have changed, and in turn one more, for aggregators that have restarted
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(state, cells);
+  }
 };
 
 struct KernelReport {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "core/finding.hpp"
-#include "core/health.hpp"
 #include "core/job_info.hpp"
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
@@ -158,9 +157,6 @@ struct PartitionReport {
   }
 };
 
-inline constexpr const char* kNoFinalizeNote = "MPI_Finalize was not seen on ";
-inline constexpr const char* kLostNote = "Waitline lost sight of ";
-
 struct JobReport {
   JobInfo job;
   JobState state = JobState::kRunning;
@@ -174,9 +170,9 @@ struct JobReport {
   std::map<SiteId, SiteReport> sites;
   std::vector<NodeReport> nodes;
   PartitionReport partition;
-  std::vector<std::string> notes;  // what is missing, in words; a report without notes is complete
-  std::vector<Finding> findings;   // a deadlock first, then the costliest
-  std::vector<Traffic> matrix;     // sent, by group of the sender and then of the receiver
+  std::vector<Note> notes;
+  std::vector<Finding> findings;  // a deadlock first, then the costliest
+  std::vector<Traffic> matrix;    // sent, by group of the sender and then of the receiver
   HistoryReport history;
   std::optional<KernelReport> kernel;
 
@@ -190,15 +186,17 @@ struct JobReport {
 
   [[nodiscard]] std::size_t ranks_seen() const { return ranks.size() - unseen_ranks().size(); }
 
-  /// All ranks' time between Init and Finalize.
+  [[nodiscard]] bool is_complete() const { return notes.empty(); }
+
   /// For a job that goes on where the watching has ended.
   void show_as_running() {
     state = JobState::kRunning;
-    std::erase_if(notes, [](const std::string& note) {
-      return note.starts_with(kNoFinalizeNote) || note.starts_with(kLostNote);
+    std::erase_if(notes, [](const Note& note) {
+      return note.kind == NoteKind::kNoFinalize || note.kind == NoteKind::kLostFromSight;
     });
   }
 
+  /// All ranks' time between Init and Finalize.
   [[nodiscard]] Duration rank_time() const {
     Duration sum{};
     for (const RankReport& rank : ranks) sum += rank.span;
@@ -216,20 +214,6 @@ struct JobReport {
     archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes,
             findings, matrix, history, kernel);
   }
-};
-
-/// Where exporters read results. Its methods may be called from any thread.
-class ReportSource {
- public:
-  virtual ~ReportSource() = default;
-  /// Running jobs come first.
-  [[nodiscard]] virtual std::vector<std::string> job_ids() const = 0;
-  [[nodiscard]] virtual std::optional<JobReport> report(const std::string& job_id) const = 0;
-  [[nodiscard]] virtual std::optional<JobInfo> info_of(const std::string& job_id) const {
-    const std::optional<JobReport> found = report(job_id);
-    return found ? std::optional(found->job) : std::nullopt;
-  }
-  [[nodiscard]] virtual Health health() const = 0;
 };
 
 }  // namespace waitline

@@ -15,4 +15,11 @@ std::string CodePlace::text() const {
   return nameless ? place : function + " (" + place + ")";
 }
 
+std::string stretch_name(const CodePlace& from, const CodePlace* to) {
+  const auto landmark = [](const CodePlace& call) {
+    return call.function + (call.location().empty() ? "" : " at " + call.location());
+  };
+  return to == nullptr ? "after " + landmark(from) : "between " + landmark(from) + " and " + landmark(*to);
+}
+
 }  // namespace waitline

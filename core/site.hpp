@@ -56,4 +56,7 @@ struct CodePlace {
   }
 };
 
+/// A stretch is named by its ends: "between MPI_Send at a.c:3 and MPI_Recv at a.c:9", or "after MPI_Send at a.c:3".
+std::string stretch_name(const CodePlace& from, const CodePlace* to);
+
 }  // namespace waitline

@@ -1,8 +1,8 @@
 add_layer(waitline_commands api commands hosting launch storage storage/archives)
 
-target_compile_definitions(waitline_commands PRIVATE WAITLINE_MPIRUN="${MPIRUN}" WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}")
+target_compile_definitions(waitline_commands PRIVATE WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}")
 target_link_libraries(waitline_commands PUBLIC waitline_runtime waitline_attach waitline_exporters waitline_node waitline_otf2
-                      spdlog::spdlog PRIVATE nlohmann_json::nlohmann_json PkgConfig::SYSTEMD)
+                      spdlog::spdlog PRIVATE nlohmann_json::nlohmann_json cereal::cereal)
 
 add_executable(waitline cli/configuration.cpp cli/main.cpp cli/shell_help.cpp)
 target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}")
@@ -10,9 +10,13 @@ target_link_libraries(waitline PRIVATE waitline_commands CLI11::CLI11 PkgConfig:
 add_dependencies(waitline waitline_probe)
 install(TARGETS waitline RUNTIME DESTINATION bin)
 
-# These mostly wire other layers together, and optimising them fully takes long.
 foreach(target waitline_commands waitline)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${target} PRIVATE ${WAITLINE_COLD_OPTIONS})
+endforeach()
+foreach(family ${WAITLINE_MPI_FAMILIES})
+  string(TOLOWER ${family} name)
+  add_dependencies(waitline waitline_team_${name})
+  target_compile_definitions(waitline_commands PRIVATE WAITLINE_${family}_LAUNCHER="${${family}_LAUNCHER}")
 endforeach()
 
 add_custom_command(TARGET waitline POST_BUILD BYPRODUCTS waitline.1.gz waitline.bash

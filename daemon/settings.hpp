@@ -46,41 +46,39 @@ struct TeamOptions {
   std::uint32_t aggregators = 1;
   Partition partition = Partition::kRolling;
   FindingSettings findings;
-  std::string parent_folder;  // only in the ranks of a PrivateTeam
 };
 
 /// After the command of `waitline run` has ended, for collectors elsewhere to deliver and close.
 inline constexpr Duration kGraceForOtherNodes = 5s;
 
-struct RunOptions {
+/// Of any command that hosts aggregators. A team's members get all of it from their parent, through settings_file.hpp.
+struct Settings {
   TeamOptions team;
-  Nodes nodes = Nodes::kAuto;
   HttpOptions http;
   OutputOptions output;
   ArchiveOptions archives;
-  bool abort_on_deadlock = false;
+
+  // Of `run` and `attach`.
   std::vector<std::string> command;
-};
-
-struct AttachOptions {
-  RunOptions run;
-  pid_t process = 0;
+  Nodes nodes = Nodes::kAuto;
+  bool abort_on_deadlock = false;
+  pid_t process = 0;  // or the kernel, for its daemon
   Duration length{};  // 0 for no limit
-};
 
-struct ReplayOptions {
-  TeamOptions team;
-  HttpOptions http;
-  OutputOptions output;
+  // Of `replay`.
   std::string archive;
   std::uint32_t memory_mebibytes = 256;
   bool waits_only = false;
-};
 
-struct KernelDaemonOptions {
-  HttpOptions http;
-  std::string socket_name;
-  pid_t kernel = 0;
+  // Of `aggregator`.
+  Address link{.port = kDefaultLinkPort};
+  std::string key_file;
+  std::string allowed_keys;
+  std::string state_folder;
+  Retention retention;
+  std::uint32_t whole_up_to = 128;
+  Duration keep_ended = 5min;
+  bool is_service = false;  // and not one command's own
 };
 
 /// How a command reaches a running Waitline.
@@ -113,20 +111,6 @@ struct CollectorOptions {
   std::string node;
   std::string key_file;
   std::string aggregator_key_file;
-};
-
-struct AggregatorOptions {
-  HttpOptions http;
-  Address link{.port = kDefaultLinkPort};
-  TeamOptions team;
-  ArchiveOptions archives;
-  std::string key_file;
-  std::string allowed_keys;
-  std::string state_folder;
-  Retention retention;
-  bool supervised = false;  // by a `waitline aggregator --aggregators N`
-  std::uint32_t whole_up_to = 128;
-  Duration keep_ended = 5min;
 };
 
 }  // namespace waitline

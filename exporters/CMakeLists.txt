@@ -18,6 +18,7 @@ configure_file(view/view_files.hpp.in view/view_files.hpp @ONLY)
 
 add_layer(waitline_exporters . http json otf2 prometheus text view)
 
+target_compile_options(waitline_exporters PRIVATE ${WAITLINE_COLD_OPTIONS})
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})

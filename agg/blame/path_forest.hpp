@@ -1,5 +1,6 @@
-// A replay in several windows does not know yet on which rank the critical path will leave a window. So it follows the
-// path back from every rank. Those paths soon join, and form a forest of branches, of which the last window picks one.
+// A replay in several windows does not know yet on which location the critical path will leave a window. So it follows
+// the path back from every location. Those paths soon join, and form a forest of branches, of which the last window
+// picks one.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ inline constexpr Branch kChosenBranch = kNoBranch - 1;
 
 /// Each window's home leaves it to the next one's.
 struct PathForest {
-  /// Where the path that ends on a rank was left.
+  /// Where the path that ends on a location was left.
   struct Tip {
     Branch branch = kNoBranch;
     JobTime time = JobTime::min();
@@ -44,7 +45,7 @@ struct PathForest {
   }
 
   std::vector<Branch> earlier;  // by branch, the one that it goes on from
-  std::vector<Tip> tips;        // by rank
+  std::vector<Tip> tips;        // by location
 };
 
 }  // namespace waitline

@@ -1,4 +1,4 @@
-// A rank's time per call path over some of its steps, less its waits.
+// A location's time per call path over some of its steps, less its waits.
 #pragma once
 
 #include <vector>

@@ -24,11 +24,12 @@ class Sweep {
   /// The two largest first causes of a wait.
   using Roots = std::array<Root, 2>;
 
+  [[nodiscard]] std::uint32_t index_of(Location location) const { return legacy_.locations.index(location); }
   [[nodiscard]] const Delay& at(std::uint32_t place) const { return delays_[by_place_[place]]; }
   [[nodiscard]] std::span<const PathTime> excess(const Delay& delay) const {
     return {times_.begin() + delay.first_time, times_.begin() + delay.end_time};
   }
-  Cost& cost(SiteId path, WorldRank rank);
+  Cost& cost(SiteId path, Location location);
   /// Returns the places, in an order in which every wait comes before those that it passes costs to.
   std::vector<std::uint32_t> pass_costs();
   [[nodiscard]] Roots roots_of(const Delay& delay, const std::vector<Roots>& known) const;
@@ -38,7 +39,7 @@ class Sweep {
   PlainVector<PathTime> times_;
   PathEnd path_end_;
   std::vector<PathEnd> all_ends_;
-  std::vector<std::uint32_t> first_place_;  // by rank, and one more: each rank's waits have consecutive places
+  std::vector<std::uint32_t> first_place_;  // by location, and one more: each location's waits have consecutive places
   std::vector<std::uint32_t> by_place_;
   FlatMap<Cost> costs_;
 };

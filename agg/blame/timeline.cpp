@@ -46,11 +46,11 @@ std::size_t Timeline::entered_by(JobTime time, std::size_t guess) const {
       first);
 }
 
-void Timeline::trim(JobTime horizon, std::size_t kept, WorldRank rank, Ledger& ledger) {
+void Timeline::trim(JobTime horizon, std::size_t kept, Ledger& ledger) {
   for (Path& path : paths_) {
     if (path.time == 0ns || path.site == kNoSite) continue;
     ledger.by_site[raw(path.site)].time += std::exchange(path.time, 0ns);
-    ledger.book(Metric::kOverlap, rank, path.site, std::exchange(path.overlap, 0ns));
+    ledger.book(Metric::kOverlap, rank_of(location), path.site, std::exchange(path.overlap, 0ns));
   }
   const std::size_t passed = entered_by(horizon, 0);
   if (passed <= 2 * kept) return;

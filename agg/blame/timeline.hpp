@@ -1,4 +1,4 @@
-// What a rank's main thread did since the last window, and a little before: its calls, the paths between them, and
+// What one location did since the last window, and a little before: its calls, the paths between them, and
 // the points at which it synchronised with others.
 #pragma once
 
@@ -8,7 +8,7 @@ namespace waitline {
 
 class Timeline {
  public:
-  /// Numbers this rank's call paths. Path 0 is unknown: a gap, or one path too many.
+  /// Numbers its call paths. Path 0 is unknown: a gap, or one path too many.
   using PathNumber = std::uint16_t;
 
   /// The time outside MPI before a call, and the call. A change of region is a call that takes no time.
@@ -18,25 +18,17 @@ class Timeline {
     float wait = 0;  // nanoseconds, from `enter` on; known once a window has passed it
     PathNumber before = 0;
     PathNumber call = 0;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(enter, exit, wait, before, call);
-    }
   };
 
-  /// The last meeting on a communicator. Steps count from the rank's first, plus 1.
+  /// The last meeting on a communicator. Steps count from its first, plus 1.
   struct LastMeeting {
     std::uint64_t comm = 0;
     std::uint64_t step = 0;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(comm, step);
-    }
   };
 
-  /// Takes the last event of each of the main thread's calls.
+  explicit Timeline(Location of) : location(of) {}
+
+  /// Takes the last event of each call.
   void add(const Event& event, Ledger& ledger) {
     const std::uint64_t key = raw(whereabouts_.origin()) * 3 + raw(event.site);
     const Turn* known = turns_.find(key);
@@ -64,7 +56,7 @@ class Timeline {
 
   void note_gap() { interrupted_ = true; }
   /// Books the time outside MPI, and forgets all but the last `kept` steps before the horizon.
-  void trim(JobTime horizon, std::size_t kept, WorldRank rank, Ledger& ledger);
+  void trim(JobTime horizon, std::size_t kept, Ledger& ledger);
 
   [[nodiscard]] std::size_t path_count() const { return paths_.size(); }
   [[nodiscard]] SiteId site(PathNumber path) const { return paths_[path].site; }
@@ -74,12 +66,7 @@ class Timeline {
   /// How many steps were entered by this time. The search is quick if there are about `guess`.
   [[nodiscard]] std::size_t entered_by(JobTime time, std::size_t guess) const;
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(steps, forgotten, waits, meetings, last_exchange, last_meetings, initialised, finalized, charted, paths_,
-            numbers_, turns_, whereabouts_, start_, last_exit_, requests_open_, interrupted_);
-  }
-
+  Location location;
   PlainVector<Step> steps;
   std::uint64_t forgotten = 0;  // steps
   PlainVector<Wait> waits;      // these two are for windows to come, in no order
@@ -91,25 +78,17 @@ class Timeline {
   JobTime charted = JobTime::min();  // the history has its time up to here
 
  private:
+  friend struct StateMap;
+
   struct Path {
     SiteId site = kNoSite;
     Duration time{};  // outside MPI, since the last window
     Duration overlap{};
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(site, time, overlap);
-    }
   };
 
   struct Turn {
     PathNumber before = 0;
     PathNumber call = 0;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(before, call);
-    }
   };
 
   Turn learn(std::uint64_t key, const Event& event, Ledger& ledger);

@@ -10,12 +10,12 @@ namespace {
 
 constexpr std::size_t kMaxCommunicators = 32;
 
-/// A wait looks back at least this far, even if its two ranks last synchronised in an earlier window.
+/// A wait looks back at least this far, even if its two locations last synchronised in an earlier window.
 std::size_t steps_kept(std::size_t ranks) { return ranks > 4096 ? 32 : 128; }
 
-std::uint64_t key_of(WorldRank waiter, std::uint32_t number) { return std::uint64_t{raw(waiter)} << 32U | number; }
+std::uint64_t key_of(Location waiter, std::uint32_t number) { return std::uint64_t{raw(waiter)} << 32U | number; }
 
-/// Of the call in which two ranks synchronised, only the part after the other one had left counts.
+/// Of the call in which two locations synchronised, only the part after the other one had left counts.
 double stayed_longer(const SyncCall& own, const SyncCall& other) {
   if (own.site == kNoSite || other.site == kNoSite) return 0;
   return static_cast<double>(std::max(own.exit - std::max(other.exit, own.enter), 0ns).count());
@@ -24,17 +24,35 @@ double stayed_longer(const SyncCall& own, const SyncCall& other) {
 }  // namespace
 
 Window::Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Heritage& heritage)
-    : order_(order), plan_(plan), own_(own), ledger_(ledger), heritage_(heritage), places_(plan.owners.size()) {
-  ledger_.history = History(RankGroups(static_cast<std::uint32_t>(places_.size())).count(), order.history_level);
+    : order_(order),
+      plan_(plan),
+      own_(own),
+      ledger_(ledger),
+      heritage_(heritage),
+      locations_(ranks()),
+      places_(ranks()) {
+  ledger_.history = History(RankGroups(ranks()).count(), order.history_level);
 }
 
-void Window::add_rank(WorldRank rank, Timeline& timeline) {
-  const RankWindow& added = ranks_.emplace_back(rank, timeline, order_.horizon);
-  places_[raw(rank)] = static_cast<std::uint32_t>(ranks_.size());
-  added.chart(order_.horizon, RankGroups(static_cast<std::uint32_t>(places_.size())).of(rank), ledger_.history);
+void Window::add(Timeline& timeline) {
+  const TimelineWindow& added = parts_.emplace_back(timeline, order_.horizon);
+  const std::uint32_t index = locations_.add(timeline.location);
+  places_.resize(locations_.size());
+  places_[index] = static_cast<std::uint32_t>(parts_.size());
+  // The history counts each rank's time once.
+  if (thread_of(timeline.location) == 0)
+    added.chart(order_.horizon, RankGroups(ranks()).of(rank_of(timeline.location)), ledger_.history);
 }
 
-RankWindow* Window::find(WorldRank rank) { return places_[raw(rank)] == 0 ? nullptr : &ranks_[places_[raw(rank)] - 1]; }
+std::uint32_t Window::place_of(Location location) const {
+  const std::uint32_t index = locations_.index(location);
+  return index < places_.size() ? places_[index] : 0;
+}
+
+TimelineWindow* Window::find(Location location) {
+  const std::uint32_t place = place_of(location);
+  return place == 0 ? nullptr : &parts_[place - 1];
+}
 
 void Window::play_round(int round, Mails in, Mails out) {
   switch (round) {
@@ -53,29 +71,29 @@ void Window::play_round(int round, Mails in, Mails out) {
 
 void Window::send_notices(Mails out) {
   std::vector<std::uint64_t> comms;
-  for (const RankWindow& rank : ranks_) {
-    for (std::uint32_t number = 0; number < rank.waits.size(); ++number) {
-      const Wait& wait = rank.waits[number];
-      RankWindow* here = find(wait.culprit);
-      (here != nullptr ? here->notices : out[raw(plan_.owner(wait.culprit))].notices)
-          .push_back({wait.culprit_entered, wait.culprit, rank.rank, number, wait.metric});
+  for (const TimelineWindow& part : parts_) {
+    for (std::uint32_t number = 0; number < part.waits.size(); ++number) {
+      const Wait& wait = part.waits[number];
+      TimelineWindow* here = find(wait.culprit);
+      (here != nullptr ? here->notices : out[owner_of(wait.culprit)].notices)
+          .push_back({wait.culprit_entered, wait.culprit, part.location, number, wait.metric});
     }
     comms.clear();
     const auto publish = [&](std::uint64_t comm) {
       if (comm == Meeting::kAllRanks || comms.size() == kMaxCommunicators || std::ranges::count(comms, comm) > 0)
         return;
       comms.push_back(comm);
-      for (WindowMail& mail : out) mail.memberships.push_back(combine(comm, raw(rank.rank)));
+      for (WindowMail& mail : out) mail.memberships.push_back(combine(comm, raw(rank_of(part.location))));
     };
-    for (const Timeline::LastMeeting& meeting : rank.timeline->last_meetings) publish(meeting.comm);
-    for (const Meeting& meeting : rank.meetings) publish(meeting.comm);
+    for (const Timeline::LastMeeting& meeting : part.timeline->last_meetings) publish(meeting.comm);
+    for (const Meeting& meeting : part.meetings) publish(meeting.comm);
   }
 }
 
-Delay Window::describe_waiter(const RankWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times) {
+Delay Window::describe_waiter(const TimelineWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times) {
   const Timeline& timeline = *waiter.timeline;
-  const RankWindow::Span& span = waiter.wait_spans[number];
-  Delay delay{waiter.waits[number], timeline.site(timeline.steps[span.to].call), waiter.rank, number,
+  const TimelineWindow::Span& span = waiter.wait_spans[number];
+  Delay delay{waiter.waits[number], timeline.site(timeline.steps[span.to].call), waiter.location, number,
               static_cast<std::uint32_t>(times.size())};
   profile_.take(timeline, span.from, span.to);
   profile_.drain([&](Timeline::PathNumber path, double time) { times.push_back({timeline.site(path), time}); });
@@ -88,23 +106,23 @@ void Window::send_waiters(Mails in, Mails out) {
   for (const WindowMail& mail : in) {
     for (const std::uint64_t membership : mail.memberships) memberships[membership] = true;
     for (const Notice& notice : mail.notices) {
-      if (RankWindow* culprit = find(notice.culprit)) culprit->notices.push_back(notice);
+      if (TimelineWindow* culprit = find(notice.culprit)) culprit->notices.push_back(notice);
     }
   }
-  for (RankWindow& rank : ranks_) {
-    rank.find_spans(memberships);
-    for (std::uint32_t number = 0; number < rank.waits.size(); ++number) {
-      const WorldRank culprit = rank.waits[number].culprit;
+  for (TimelineWindow& part : parts_) {
+    part.find_spans(memberships);
+    for (std::uint32_t number = 0; number < part.waits.size(); ++number) {
+      const Location culprit = part.waits[number].culprit;
       if (find(culprit) != nullptr) continue;
-      WindowMail& mail = out[raw(plan_.owner(culprit))];
-      mail.delays.push_back(describe_waiter(rank, number, mail.times));
-      mail.sync_calls.push_back(rank.sync_call(rank.wait_spans[number]));
+      WindowMail& mail = out[owner_of(culprit)];
+      mail.delays.push_back(describe_waiter(part, number, mail.times));
+      mail.sync_calls.push_back(part.sync_call(part.wait_spans[number]));
     }
   }
 }
 
 void Window::weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
-                   const RankWindow& culprit, const RankWindow::Span& span, PlainVector<PathTime>& excess) {
+                   const TimelineWindow& culprit, const TimelineWindow::Span& span, PlainVector<PathTime>& excess) {
   delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
   if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
   const Timeline& timeline = *culprit.timeline;
@@ -116,7 +134,7 @@ void Window::weigh(Delay& delay, std::span<const PathTime> waiter_times, const S
   add(culprit_sync.site, stayed_longer(culprit_sync, waiter_sync));
   add(waiter_sync.site, -stayed_longer(waiter_sync, culprit_sync));
   for (const auto [site, time] : waiter_times) add(site, -time);
-  // If it went on waiting in that call, for a third rank, that wait lies in between too.
+  // If it went on waiting in that call, for a third location, that wait lies in between too.
   const bool kept_waiting =
       culprit_sync.site != kNoSite && waiter_sync.site != kNoSite && culprit_sync.enter > waiter_sync.exit;
   const double waiting = profile_.waiting() + (kept_waiting ? timeline.steps[span.from - 1].wait : 0);
@@ -160,7 +178,7 @@ void Window::send_delays(Mails in, WindowMail& home) {
     }
   }
   PlainVector<PathTime> times;
-  for (const RankWindow& culprit : ranks_) {
+  for (const TimelineWindow& culprit : parts_) {
     home.path_end.offer(culprit.path_end(order_.horizon));
     if (order_.is_replay) home.all_ends.push_back(culprit.known_end(order_.horizon));
     for (std::size_t index = 0; index < culprit.notices.size(); ++index) {
@@ -170,7 +188,7 @@ void Window::send_delays(Mails in, WindowMail& home) {
               culprit.notice_spans[index], home.times);
         home.delays.push_back(delay);
       };
-      if (const RankWindow* waiter = find(notice.waiter)) {
+      if (const TimelineWindow* waiter = find(notice.waiter)) {
         times.clear();
         answer(describe_waiter(*waiter, notice.number, times), times,
                waiter->sync_call(waiter->wait_spans[notice.number]));
@@ -179,15 +197,15 @@ void Window::send_delays(Mails in, WindowMail& home) {
       }
     }
   }
-  for (RankWindow& rank : ranks_) rank.release();
+  for (TimelineWindow& part : parts_) part.release();
 }
 
 void Window::send_legs(Mails in, Mails out) {
   if (own_ != order_.home) return;
-  heritage_.legacy.roots.resize(places_.size());
+  if (heritage_.legacy.roots.empty()) heritage_.legacy.locations = Locations(ranks());
   Sweep sweep(in, heritage_.legacy);
   sweep.book_costs(ledger_);
-  const auto send = [&](const Leg& leg) { out[raw(plan_.owner(leg.rank))].legs.push_back(leg); };
+  const auto send = [&](const Leg& leg) { out[owner_of(leg.location)].legs.push_back(leg); };
   if (order_.is_replay) {
     const std::vector<Branch> fates = sweep.grow(heritage_.forest, order_.horizon == JobTime::max(), send);
     for (WindowMail& mail : out) mail.fates = fates;
@@ -202,36 +220,37 @@ void Window::book_legs(Mails in) {
   WindowMail& mail = in[raw(order_.home)];
   if (mail.legacy) heritage_ = {std::move(*mail.legacy), std::move(mail.forest), std::move(heritage_.held)};
   const auto fate_of = [&](Branch branch) { return branch == kChosenBranch ? branch : mail.fates[branch]; };
-  const auto hold = [&](Branch fate, WorldRank rank, SiteId site, double time) {
-    if (fate != kNoBranch) heritage_.held[{fate, rank, site}] += time;
+  const auto hold = [&](Branch fate, Location location, SiteId site, double time) {
+    if (fate != kNoBranch) heritage_.held[{fate, location, site}] += time;
   };
   for (const auto& [key, time] : std::exchange(heritage_.held, {})) {
-    const auto [branch, rank, site] = key;
-    hold(fate_of(branch), rank, site, time);
+    const auto [branch, location, site] = key;
+    hold(fate_of(branch), location, site, time);
   }
-  std::vector<PlainVector<Leg>> legs(ranks_.size() + 1);
+  std::vector<PlainVector<Leg>> legs(parts_.size() + 1);
   for (std::size_t index = mail.legs.size(); index-- > 0;)
-    legs[places_[raw(mail.legs[index].rank)]].push_back(mail.legs[index]);
-  for (const RankWindow& rank : ranks_) {
+    legs[place_of(mail.legs[index].location)].push_back(mail.legs[index]);
+  for (const TimelineWindow& part : parts_) {
     std::pair<Branch, int> gathered{kNoBranch, 1};  // what the profile holds: its branch and sign
     const auto gather_for = [&](std::pair<Branch, int> next) {
       if (next == gathered) return;
       profile_.drain([&](Timeline::PathNumber path, double time) {
-        hold(gathered.first, rank.rank, rank.timeline->site(path), gathered.second * time);
+        hold(gathered.first, part.location, part.timeline->site(path), gathered.second * time);
       });
       gathered = next;
     };
-    for (const Leg& leg : legs[places_[raw(rank.rank)]]) {
+    for (const Leg& leg : legs[place_of(part.location)]) {
       if (fate_of(leg.branch) == kNoBranch) continue;
       gather_for({fate_of(leg.branch), leg.from <= leg.to ? 1 : -1});
-      profile_.add_between(*rank.timeline, std::min(leg.from, leg.to), std::max(leg.from, leg.to));
+      profile_.add_between(*part.timeline, std::min(leg.from, leg.to), std::max(leg.from, leg.to));
     }
     gather_for({kNoBranch, 1});
-    rank.timeline->trim(order_.horizon, steps_kept(places_.size()), rank.rank, ledger_);
+    part.timeline->trim(order_.horizon, steps_kept(ranks()), ledger_);
   }
   std::erase_if(heritage_.held, [&](const auto& entry) {
-    const auto [branch, rank, site] = entry.first;
-    if (branch == kChosenBranch) ledger_.book(Metric::kCriticalPath, rank, site, Duration{std::llround(entry.second)});
+    const auto [branch, location, site] = entry.first;
+    if (branch == kChosenBranch)
+      ledger_.book(Metric::kCriticalPath, rank_of(location), site, Duration{std::llround(entry.second)});
     return branch == kChosenBranch;
   });
 }

@@ -1,7 +1,7 @@
 // One aggregator's part in blaming a window's waits, after Böhme, Geimer, Wolf and Arnold (ICPP 2010).
 //
-// The owners of a wait's two ranks work out its delay. Following costs through chains of waits would take one exchange
-// for each link, so the delays go to the window's home instead, which changes from window to window.
+// The owners of a wait's two locations work out its delay. Following costs through chains of waits would take one
+// exchange for each link, so the delays go to the window's home instead, which changes from window to window.
 #pragma once
 
 #include <functional>
@@ -10,15 +10,15 @@
 #include <tuple>
 
 #include "agg/blame/profile.hpp"
-#include "agg/blame/rank_window.hpp"
+#include "agg/blame/timeline_window.hpp"
 #include "core/plan.hpp"
 
 namespace waitline {
 
 /// What an aggregator keeps from one window for the next.
 struct Heritage {
-  /// One rank's time in one call path, on a branch that may yet be part of the critical path.
-  using Held = std::map<std::tuple<Branch, WorldRank, SiteId>, double>;
+  /// One location's time in one call path, on a branch that may yet be part of the critical path.
+  using Held = std::map<std::tuple<Branch, Location, SiteId>, double>;
 
   Legacy legacy;  // these two are on the next home only
   PathForest forest;
@@ -33,28 +33,33 @@ class Window {
 
   Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Heritage& heritage);
 
-  void add_rank(WorldRank rank, Timeline& timeline);
+  void add(Timeline& timeline);
   /// Round 0 takes no mail, and round kRounds sends none.
   void play_round(int round, Mails in, Mails out);
 
  private:
-  [[nodiscard]] RankWindow* find(WorldRank rank);
+  [[nodiscard]] std::uint32_t ranks() const { return static_cast<std::uint32_t>(plan_.owners.size()); }
+  [[nodiscard]] std::uint32_t owner_of(Location location) const { return raw(plan_.owner(rank_of(location))); }
+  /// 0 for one that is not here.
+  [[nodiscard]] std::uint32_t place_of(Location location) const;
+  [[nodiscard]] TimelineWindow* find(Location location);
   void send_notices(Mails out);
   void send_waiters(Mails in, Mails out);
   void send_delays(Mails in, WindowMail& home);
   void send_legs(Mails in, Mails out);
   void book_legs(Mails in);
-  Delay describe_waiter(const RankWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times);
+  Delay describe_waiter(const TimelineWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times);
   void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
-             const RankWindow& culprit, const RankWindow::Span& span, PlainVector<PathTime>& excess);
+             const TimelineWindow& culprit, const TimelineWindow::Span& span, PlainVector<PathTime>& excess);
 
   WindowOrder order_;
   const Plan& plan_;
   AggregatorRank own_;
   Ledger& ledger_;
   Heritage& heritage_;
-  std::vector<RankWindow> ranks_;
-  std::vector<std::uint32_t> places_;  // by rank: its place in `ranks_`, plus 1
+  std::vector<TimelineWindow> parts_;
+  Locations locations_;
+  std::vector<std::uint32_t> places_;  // by location: its place in `parts_`, plus 1
   Profile profile_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "agg/blame/locations.hpp"
 #include "agg/blame/path_forest.hpp"
 #include "agg/ledger.hpp"
 
@@ -25,8 +26,8 @@ struct WindowOrder {
 /// Tells a culprit of a wait for it.
 struct Notice {
   JobTime culprit_entered{};
-  WorldRank culprit{};
-  WorldRank waiter{};
+  Location culprit{};
+  Location waiter{};
   std::uint32_t number = 0;  // among the waiter's waits in this window
   Metric metric{};
 
@@ -50,7 +51,7 @@ struct PathTime {
 struct Delay {
   Wait wait;
   SiteId site{};
-  WorldRank waiter{};
+  Location waiter{};
   std::uint32_t number = 0;
   /// The mail's path times: at first the waiter's since the two last synchronised, and then the culprit's excess.
   std::uint32_t first_time = 0;
@@ -69,7 +70,7 @@ struct Delay {
   }
 };
 
-/// The call in which a rank last synchronised with another.
+/// The call in which a location last synchronised with another.
 struct SyncCall {
   JobTime enter{};  // or the end of its wait
   JobTime exit{};
@@ -83,53 +84,54 @@ struct SyncCall {
 
 /// A stretch of the critical path.
 struct Leg {
-  WorldRank rank{};
+  Location location{};
   JobTime from{};
   JobTime to{};  // if it is before `from`, that time was booked and is taken back
   Branch branch = kChosenBranch;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, from, to, branch);
+    archive(location, from, to, branch);
   }
 };
 
-/// A rank on which the critical path may end.
+/// A location on which the critical path may end.
 struct PathEnd {
-  WorldRank rank = kNoRank;
+  Location location = kNoLocation;
   JobTime time{};
   JobTime merit = JobTime::min();
 
   void offer(const PathEnd& other) {
-    if (other.merit > merit || (other.merit == merit && other.rank < rank)) *this = other;
+    if (other.merit > merit || (other.merit == merit && other.location < location)) *this = other;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, time, merit);
+    archive(location, time, merit);
   }
 };
 
 /// A first cause.
 struct Root {
   SiteId path = kNoSite;
-  WorldRank rank{};
+  Location location{};
   float share = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(path, rank, share);
+    archive(path, location, share);
   }
 };
 
 /// What one window's home leaves to the next one's.
 struct Legacy {
-  std::vector<Root> roots;  // by rank: the cause of its last waits
+  Locations locations;
+  std::vector<Root> roots;  // by location: the cause of its last waits
   JobTime path_booked = JobTime::min();
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(roots, path_booked);
+    archive(locations, roots, path_booked);
   }
 };
 

@@ -42,13 +42,9 @@ class WindowSchedule {
             next,     history_level, read_until_.has_value()};
   }
 
-  /// The home is left out: after a restart it is the owner of rank 0.
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(horizon_, bytes_);
-  }
-
  private:
+  friend struct StateMap;
+
   static constexpr Duration kLength = 400ms;
   /// A window costs something for every rank, however little that has done.
   static constexpr std::size_t kLargeJob = 1024;

@@ -11,7 +11,7 @@
 
 namespace waitline {
 
-using SavedShards = std::vector<std::pair<JobKey, SavedShard>>;
+using SavedShards = std::map<JobKey, SavedShard>;
 
 class Aggregator {
  public:
@@ -30,15 +30,8 @@ class Aggregator {
   /// A checkpoint was written after the last step; or, if not `will_keep`, none can be for now. Until the first call,
   /// collectors need not hold what was applied.
   void note_kept(bool will_keep);
-  /// Writes what SavedShards reads.
-  template <class Archive>
-  void save_to(Archive& archive) {
-    archive(std::uint64_t{shards_.size()});
-    for (auto& [job, shard] : shards_) {
-      archive(job);
-      shard.save_to(archive);
-    }
-  }
+  std::map<JobKey, Shard>& shards() { return shards_; }
+
   /// All call this together, before the first step. `parts` holds what some aggregators have saved; each has equally
   /// many.
   template <class Exchange>

@@ -9,6 +9,7 @@
 #include "agg/blame/window_mail.hpp"
 #include "agg/matching/collectives.hpp"
 #include "agg/matching/rank_state.hpp"
+#include "core/health.hpp"
 
 namespace waitline {
 
@@ -43,19 +44,6 @@ struct Orders {
 
 struct MovedRank {
   std::unique_ptr<RankState> state;
-
-  template <class Archive>
-  void save(Archive& archive) const {
-    archive(state->rank(), *state);
-  }
-
-  template <class Archive>
-  void load(Archive& archive) {
-    WorldRank rank{};
-    archive(rank);
-    state = std::make_unique<RankState>(rank);
-    archive(*state);
-  }
 };
 
 /// One aggregator's share of a job, as a checkpoint gives it back.
@@ -64,11 +52,6 @@ struct SavedShard {
   std::vector<CollectiveEntry> entries;
   Ledger ledger;
   Legacy legacy;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(ranks, entries, ledger, legacy);
-  }
 };
 
 struct JobMail {

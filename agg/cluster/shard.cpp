@@ -120,8 +120,9 @@ void Shard::apply(const Run& run) {
     const bool stays_here = event.concerns_peer() && plan_.owner(event.message.envelope.peer) == seat_.rank;
     if (state.apply(position, event, ledger_)) {
       count(event, !stays_here);
-      if (blames_ && event.has(kLastOfCall) && event.thread == 0 && event.kind != EventKind::kGap)
-        state.timeline().add(event, ledger_);
+      if (blames_ && event.has(kLastOfCall) && is_followed(location_of(run.rank, event.thread)) &&
+          event.kind != EventKind::kGap)
+        state.timeline(event.thread).add(event, ledger_);
       if (event.kind == EventKind::kCollective)
         collectives_.add(CollectiveEntry::of(run.rank, static_cast<std::uint32_t>(ranks_.size()), event), ledger_);
     }
@@ -145,8 +146,11 @@ void Shard::hand_out_waits() {
     ledger_.blame_bytes = 0;
   }
   ledger_.blame_bytes += kBytesPerWait * ledger_.waits.size() + sizeof(Meeting) * ledger_.meetings.size();
-  for (const auto& [rank, wait] : ledger_.waits) state_of(rank).timeline().waits.push_back(wait);
-  for (const auto& [rank, meeting] : ledger_.meetings) state_of(rank).timeline().meetings.push_back(meeting);
+  const auto timeline_of = [&](Location location) -> Timeline& {
+    return state_of(rank_of(location)).timeline(thread_of(location));
+  };
+  for (const auto& [location, wait] : ledger_.waits) timeline_of(location).waits.push_back(wait);
+  for (const auto& [location, meeting] : ledger_.meetings) timeline_of(location).meetings.push_back(meeting);
   ledger_.waits.clear();
   ledger_.meetings.clear();
 }
@@ -154,7 +158,7 @@ void Shard::hand_out_waits() {
 void Shard::open_window(const WindowOrder& order) {
   hand_out_waits();
   window_.emplace(order, plan_, seat_.rank, ledger_, heritage_);
-  for (RankState* state : owned_) window_->add_rank(state->rank(), state->timeline());
+  for (RankState* state : owned_) state->for_each_timeline([&](Timeline& timeline) { window_->add(timeline); });
   ledger_.blame_bytes = 0;
 }
 

@@ -36,14 +36,19 @@ class Shard {
   void take_moved(JobMail& mail);
   void end_step();
 
-  /// Between steps. It writes what a SavedShard reads.
-  template <class Archive>
-  void save_to(Archive& archive) {
+  /// What a checkpoint holds of it, and gives back as a SavedShard.
+  struct Contents {
+    std::span<RankState* const> ranks;
+    std::vector<CollectiveEntry> entries;
+    Ledger& ledger;
+    Legacy& legacy;
+  };
+  /// Right after a step.
+  Contents contents() {
     hand_out_waits();
-    archive(std::uint64_t{owned_.size()});
-    for (const RankState* state : owned_) archive(state->rank(), *state);
-    archive(collectives_.entries(), ledger_, heritage_.legacy);
+    return {owned_, collectives_.entries(), ledger_, heritage_.legacy};
   }
+
   /// Mails its contents to their owners under this shard's plan.
   void send_saved(SavedShard saved, Post& out) const;
   /// A checkpoint holds all that was applied so far.

@@ -28,14 +28,14 @@ void EvidenceTable::add(const Ledger& ledger, const SiteTable& sites) {
     Evidence* evidence = of(sites.origin_of(cost.path), sites);
     if (evidence == nullptr) continue;
     evidence->newest.cost += cost.direct + cost.indirect;
-    evidence->parties.causing.add(cost.rank, cost.direct + cost.indirect);
+    evidence->parties.causing.add(rank_of(cost.location), cost.direct + cost.indirect);
     evidence->parties.paths.add(cost.path, cost.direct + cost.indirect);
   }
   for (const Effect& effect : ledger.effects) {
     Evidence* evidence = of(sites.origin_of(effect.path), sites);
     if (evidence == nullptr) continue;
     evidence->newest.waits += effect.waits;
-    evidence->parties.add_wait(effect.rank, effect.site, effect.metric, effect.time);
+    evidence->parties.add_wait(rank_of(effect.location), effect.site, effect.metric, effect.time);
   }
   add_wrong_order(ledger, sites);
   add_tiny_messages(ledger, sites);

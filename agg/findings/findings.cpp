@@ -21,7 +21,7 @@ void keep_identity(Finding& finding, Finding description) {
   finding = std::move(description);
 }
 
-bool is_hang(const Finding& finding) { return finding.reason >= Reason::kStall; }
+bool is_hang(const Finding& finding) { return finding.hang() != nullptr; }
 
 }  // namespace
 
@@ -118,47 +118,43 @@ Finding Findings::describe(const std::set<SiteId>& origins, const Look& look) co
   }
   if (weights.empty()) return {};
   const SiteId origin = weights.heaviest();
-  Finding finding{.wait = parties.metrics.heaviest(),
-                  .causing = parties.causing.above(0.25),
-                  .waiting = parties.waiting.above(0.1),
-                  .where = sites.place_of(parties.sites.heaviest()),
-                  .call = sites.name_of(parties.sites.heaviest()),
-                  .in_other_calls = parties.sites.of(parties.sites.heaviest()) < 0.9 * parties.sites.sum()};
-  finding.share =
-      std::min(1.0, recent_cost(origins, look, look.recent) /
-                        std::max(1.0, static_cast<double>(finding.waiting.size()) * nanoseconds(look.recent)));
+  Finding finding;
+  auto& waits = finding.facts.emplace<Bottleneck>(
+      Bottleneck{.wait = parties.metrics.heaviest(),
+                 .causing = parties.causing.above(0.25),
+                 .waiting = parties.waiting.above(0.1),
+                 .where = sites.place_of(parties.sites.heaviest()),
+                 .call = sites.name_of(parties.sites.heaviest()),
+                 .in_other_calls = parties.sites.of(parties.sites.heaviest()) < 0.9 * parties.sites.sum()});
+  waits.share = std::min(1.0, recent_cost(origins, look, look.recent) /
+                                  std::max(1.0, static_cast<double>(waits.waiting.size()) * nanoseconds(look.recent)));
   if (const std::optional<Reason> reason = evidence_.by_origin.at(origin).reason) {
     finding.reason = *reason;
-    finding.cause = finding.where;
+    waits.cause.place = waits.where;
     return finding;
   }
 
   std::vector<WorldRank> others;
-  std::ranges::set_difference(finding.waiting, finding.causing, std::back_inserter(others));
-  const RankProfiles::Difference difference = profiles_.compare(finding.causing, others, origins, sites);
+  std::ranges::set_difference(waits.waiting, waits.causing, std::back_inserter(others));
+  const RankProfiles::Difference difference = profiles_.compare(waits.causing, others, origins, sites);
   finding.reason = difference.reason;
   const Site* site = sites.find(origin);
   if (site != nullptr && site->kind == SiteKind::kMpiCall) {
     finding.reason = difference.lacks_cpu ? Reason::kOffCpu : Reason::kSlowCall;
-    finding.cause = {site->name, site->file, site->line};
-    finding.called_from = sites.place_of(origin).function;
+    waits.cause = {{site->name, site->file, site->line}, sites.place_of(origin).function};
   } else if (difference.place) {
-    finding.causing = difference.culprits;
-    finding.cause = *difference.place;
-    finding.called_from = difference.called_from;
-    if (site != nullptr) finding.region = site->name;
+    waits.causing = difference.culprits;
+    waits.cause = {*difference.place, difference.called_from, site != nullptr ? site->name : ""};
   } else if (site != nullptr) {
-    finding.cause.function = site->name;
-    finding.called_from = sites.place_of(origin).function;
+    waits.cause = {{site->name}, sites.place_of(origin).function};
   } else {
     const Site stretch = sites.describe_stretch(parties.paths.empty() ? origin : parties.paths.heaviest());
-    finding.cause = {stretch.name, stretch.file, stretch.line};
-    finding.cause_is_stretch = true;
-    const std::string problem = finding.causing.empty() ? "" : look.situation.sampling_problem(finding.causing.front());
-    if (!problem.empty()) finding.caveat = "No function is named, because stacks cannot be sampled: " + problem + ".";
+    waits.cause = {.place = {stretch.name, stretch.file, stretch.line}, .is_stretch = true};
+    const std::string problem = waits.causing.empty() ? "" : look.situation.sampling_problem(waits.causing.front());
+    if (!problem.empty()) finding.caveat = Note{.kind = NoteKind::kNoSampling, .subject = problem};
   }
   if (look.situation.is_archive && finding.reason == Reason::kMoreWork)
-    finding.caveat = "An archive does not tell work from sleep or I/O.";
+    finding.caveat = Note{NoteKind::kArchiveHidesReason};
   return finding;
 }
 
@@ -191,7 +187,8 @@ void Findings::follow(Tracked& tracked, const Look& look) {
     if (look.now < tracked.appeared + kMemory) tracked.reason = description.reason;
     if (description.reason == tracked.reason) tracked.last_same_reason = look.now;
     if (description.reason == tracked.reason && cost >= 0.8 * tracked.described_at_cost &&
-        !description.waiting.empty() && (finding.cause_is_stretch || !description.cause_is_stretch)) {
+        !description.waits().waiting.empty() &&
+        (finding.waits().cause.is_stretch || !description.waits().cause.is_stretch)) {
       tracked.described_at_cost = std::max(tracked.described_at_cost, cost);
       keep_identity(finding, std::move(description));
     }
@@ -222,7 +219,8 @@ void Findings::admit_new(const Look& look) {
   // One function may be reached after several calls. It is still one cause.
   std::map<std::pair<Reason, std::string>, std::set<SiteId>> causes;
   const auto identity = [](Reason reason, const Finding& finding) {
-    return std::pair(reason, reason == Reason::kWrongOrder ? finding.cause.text() : finding.cause.function);
+    return std::pair(reason, reason == Reason::kWrongOrder ? finding.waits().cause.place.text()
+                                                           : finding.waits().cause.place.function);
   };
   for (const auto& [cost, origin] : candidates) {
     const Finding description = describe({origin}, look);
@@ -237,7 +235,7 @@ void Findings::admit_new(const Look& look) {
       claim_cost(*same);
     } else if (recent_cost(origins, look, look.recent) >= std::max(look.threshold, nanoseconds(settings_.least_time))) {
       Finding description = describe(origins, look);
-      if (!description.waiting.empty() && !description.causing.empty())
+      if (!description.waits().waiting.empty() && !description.waits().causing.empty())
         look.situation.announce(activate(std::move(description), origins, look).finding);
     }
   }
@@ -246,7 +244,7 @@ void Findings::admit_new(const Look& look) {
 Findings::Tracked& Findings::activate(Finding description, const std::set<SiteId>& origins, const Look& look) {
   auto found = std::ranges::find_if(tracked_, [&](const Tracked& one) {
     return !one.finding.active && one.reason == description.reason &&
-           one.finding.cause.function == description.cause.function;
+           one.finding.waits().cause.place.function == description.waits().cause.place.function;
   });
   if (found == tracked_.end()) {
     if (tracked_.size() == kMaxFindings) {
@@ -275,14 +273,11 @@ void Findings::follow_hang(const Look& look) {
   Tracked* hung = nullptr;
   if (std::optional<Finding> hang = standstill_.hang) {
     const SiteId origin =
-        hang->caveat.empty() && hang->reason == Reason::kStall ? origin_now(hang->causing.front()) : kKnotOrigin;
+        !hang->caveat && hang->reason == Reason::kStall ? origin_now(hang->waits().causing.front()) : kKnotOrigin;
     Finding description = *hang;
     if (origin != kKnotOrigin) {
       description = describe({origin}, look);
-      hang->cause = description.cause;
-      hang->called_from = description.called_from;
-      hang->region = description.region;
-      hang->cause_is_stretch = description.cause_is_stretch;
+      std::get<Hang>(hang->facts).waits.cause = description.waits().cause;
       hang->caveat = description.caveat;
     }
     hung = owner_of(origin);
@@ -296,7 +291,7 @@ void Findings::follow_hang(const Look& look) {
     tracked.finding.active = !tracked.origins.contains(kKnotOrigin);
     if (tracked.finding.active) {
       tracked.finding.reason = tracked.reason;
-      tracked.finding.stuck.clear();
+      tracked.finding.facts = Bottleneck(tracked.finding.waits());
     }
     look.situation.announce(tracked.finding);
   }

@@ -33,15 +33,11 @@ class Findings {
   [[nodiscard]] std::vector<Finding> report() const;
   /// As of the last judging.
   [[nodiscard]] const Standstill& standstill() const { return standstill_; }
-
-  /// The recent evidence is left out, and gathered anew after resume().
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(tracked_, next_id_);
-  }
   void resume(std::uint32_t ranks, const FindingSettings& settings, JobTime now);
 
  private:
+  friend struct StateMap;
+
   struct Tracked {
     Finding finding;
     Reason reason{};           // the finding's, whenever it is no stall
@@ -51,11 +47,6 @@ class Findings {
     JobTime appeared{};
     JobTime last_costly{};
     JobTime last_same_reason{};
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(finding, reason, origins, booked, described_at_cost, appeared);
-    }
   };
 
   /// One call of judge().

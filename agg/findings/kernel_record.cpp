@@ -40,8 +40,9 @@ void KernelRecord::add(const KernelUpdate& update, const std::function<void(cons
 
   std::vector<Finding> current = judge();
   for (Finding& known : findings_) {
-    const auto same = std::ranges::find_if(
-        current, [&](const Finding& now) { return now.reason == known.reason && now.cell == known.cell; });
+    const auto same = std::ranges::find_if(current, [&](const Finding& now) {
+      return now.reason == known.reason && now.kernel()->cell == known.kernel()->cell;
+    });
     const bool was_active = std::exchange(known.active, same != current.end());
     if (known.active) {
       same->id = known.id;
@@ -71,12 +72,12 @@ std::optional<Finding> KernelRecord::judge_cpu(const Cell& cell) const {
   }
   const float available = report_.state.cores_available;
   if (mean.asleep > 0.7 && mean.worker_cores > 0.3)
-    return Finding{.reason = Reason::kWaitsForWorkers, .amount = mean.worker_cores, .available = available};
+    return Finding{.reason = Reason::kWaitsForWorkers, .facts = KernelTrouble{mean.worker_cores, available}};
   if (mean.gpu_use > 0.3) return std::nullopt;
   if (mean.asleep > 0.7 && mean.cores < 0.3)
-    return Finding{.reason = Reason::kWaitsForIo, .amount = mean.io_per_second};
+    return Finding{.reason = Reason::kWaitsForIo, .facts = KernelTrouble{mean.io_per_second}};
   if (mean.asleep < 0.3 && mean.cores > 0.6 && mean.cores < 1.2 && available >= 2)
-    return Finding{.reason = Reason::kOneCore, .amount = mean.cores, .available = available};
+    return Finding{.reason = Reason::kOneCore, .facts = KernelTrouble{mean.cores, available}};
   return std::nullopt;
 }
 
@@ -92,7 +93,7 @@ std::optional<Finding> KernelRecord::judge_memory() const {
   const double growth = std::min(used - memory_before(1s), memory_before(1s) - memory_before(2s));
   const bool is_low = used > 0.9 * limit || (used > 0.5 * limit && used + growth * seconds(kMemoryWarning) > limit);
   if (limit == 0 || !is_low) return std::nullopt;
-  return Finding{.reason = Reason::kLowMemory, .amount = used, .available = limit};
+  return Finding{.reason = Reason::kLowMemory, .facts = KernelTrouble{used, limit}};
 }
 
 std::vector<Finding> KernelRecord::judge() const {
@@ -103,22 +104,22 @@ std::vector<Finding> KernelRecord::judge() const {
     if (const auto finding = judge_memory()) found.push_back(*finding);
     if (const auto finding = cell != nullptr ? judge_cpu(*cell) : std::nullopt) found.push_back(*finding);
   } else if (state.fate != KernelFate::kLeft) {
-    found.push_back({.reason = Reason::kKilled,
-                     .amount = static_cast<double>(state.reading.memory),
-                     .available = static_cast<double>(state.memory_limit),
-                     .caveat = state.fate == KernelFate::kOutOfMemory ? "It ran out of memory."
-                                                                      : "The memory limit was not the cause."});
+    found.push_back(
+        {.reason = Reason::kKilled,
+         .facts = KernelTrouble{static_cast<double>(state.reading.memory), static_cast<double>(state.memory_limit)},
+         .caveat = Note{state.fate == KernelFate::kOutOfMemory ? NoteKind::kOutOfMemory : NoteKind::kNotOutOfMemory}});
+
     if (!report_.cells.empty() && report_.cells.back().state == CellState::kKilled) cell = &report_.cells.back();
   }
   for (Finding& finding : found) {
     if (cell == nullptr) continue;
-    const bool is_about_time = finding.reason < Reason::kLowMemory && !cell->hot_lines.empty();
-    const PythonPlace place = is_about_time ? cell->hot_lines.front().place : state.cell_line();
-    finding.cell = cell->execution_count;
+    const bool is_about_time = info(finding.reason).group == ReasonGroup::kKernelTime && !cell->hot_lines.empty();
+    auto& trouble = std::get<KernelTrouble>(finding.facts);
+    trouble.place = is_about_time ? cell->hot_lines.front().place : state.cell_line();
+    trouble.cell = cell->execution_count;
     finding.lost = is_about_time ? cell->time : 0ns;
-    finding.where = finding.cause = {place.function, place.cell > 0 ? "cell " + std::to_string(place.cell) : place.file,
-                                     place.line};
   }
+
   return found;
 }
 

@@ -16,12 +16,9 @@ class KernelRecord {
   /// Those that hold first, and then the latest.
   [[nodiscard]] std::vector<Finding> findings() const;
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(report_, findings_, next_id_);
-  }
-
  private:
+  friend struct StateMap;
+
   void add_reading(const Reading& reading);
   [[nodiscard]] std::vector<Finding> judge() const;
   [[nodiscard]] std::optional<Finding> judge_cpu(const Cell& cell) const;

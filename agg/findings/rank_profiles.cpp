@@ -53,6 +53,7 @@ double RankProfiles::time_in(const Functions& functions, std::string_view name) 
 void RankProfiles::add(const Sighting& sighting) {
   FlatMap<Sample>& samples = ranks_[raw(sighting.rank)].samples;
   for (const Sample& sample : sighting.samples) {
+    if (!is_followed(location_of(sighting.rank, sample.thread))) continue;
     const std::uint64_t key = raw(sample.origin) * 3 + raw(sample.place) + (sample.blocked ? 1 : 0);
     Sample* sum = samples.size() < kMaxStacksPerRank ? &samples[key] : samples.find(key);
     if (sum != nullptr)

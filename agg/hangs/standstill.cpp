@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
-
 namespace waitline {
 namespace {
 
@@ -106,39 +104,41 @@ void Standstill::find_waits(const WaitGraph& graph, JobTime now) {
   for (OpenWait& wait : waits) wait.root = roots[raw(wait.rank)];
 }
 
-void Standstill::list_calls(Finding& finding, const WaitGraph& graph, JobTime now, const SiteTable& sites) const {
+Duration Standstill::list_calls(Hang& found, const WaitGraph& graph, JobTime now, const SiteTable& sites) const {
   struct Group {
     std::vector<WorldRank> ranks;
     std::set<WorldRank> waits_for;
   };
+  Duration lost{};
   // The calls of those to blame come first, and each is listed apart unless there are many.
   std::map<std::tuple<bool, WorldRank, SiteId>, Group> groups;
-  for (const WorldRank rank : finding.waiting) {
+  for (const WorldRank rank : found.waits.waiting) {
     const OpenCall& call = *activities_.at(rank).main_call();
-    const bool causes_it = std::ranges::binary_search(finding.causing, rank);
-    Group& group =
-        groups[{!causes_it, causes_it && finding.causing.size() <= kMostCallsListed / 2 ? rank : kNoRank, call.site}];
+    const bool causes_it = std::ranges::binary_search(found.waits.causing, rank);
+    Group& group = groups[{!causes_it, causes_it && found.waits.causing.size() <= kMostCallsListed / 2 ? rank : kNoRank,
+                           call.site}];
     group.ranks.push_back(rank);
     for (const WorldRank peer : graph.peers_of(rank)) group.waits_for.insert(peer);
-    finding.lost += now - call.since;
+    lost += now - call.since;
   }
   for (const auto& [key, group] : groups) {
     const SiteId site = std::get<SiteId>(key);
-    if (finding.stuck.size() < kMostCallsListed)
-      finding.stuck.push_back(
+    if (found.stuck.size() < kMostCallsListed)
+      found.stuck.push_back(
           {group.ranks, sites.name_of(site), sites.place_of(site), {group.waits_for.begin(), group.waits_for.end()}});
   }
   const auto in_finalize = [](const StuckCall& call) { return call.call == "MPI_Finalize"; };
-  const auto first = std::ranges::find_if_not(finding.stuck, in_finalize);
-  const StuckCall& main = first == finding.stuck.end() ? finding.stuck.front() : *first;
-  finding.where = main.place;
-  finding.call = main.call;
-  finding.wait = metric_of(*activities_.at(main.ranks.front()).main_call());
-  finding.share = 1;
-  finding.in_other_calls =
-      std::ranges::any_of(finding.is_knot() ? finding.causing : finding.waiting, [&](WorldRank rank) {
+  const auto first = std::ranges::find_if_not(found.stuck, in_finalize);
+  const StuckCall& main = first == found.stuck.end() ? found.stuck.front() : *first;
+  found.waits.where = main.place;
+  found.waits.call = main.call;
+  found.waits.wait = metric_of(*activities_.at(main.ranks.front()).main_call());
+  found.waits.share = 1;
+  found.waits.in_other_calls =
+      std::ranges::any_of(found.is_knot() ? found.waits.causing : found.waits.waiting, [&](WorldRank rank) {
         return activities_.at(rank).main_call()->site != activities_.at(main.ranks.front()).main_call()->site;
       });
+  return lost;
 }
 
 std::optional<Finding> Standstill::find_deadlock(JobTime now, bool lost_events, const SiteTable& sites) {
@@ -147,35 +147,36 @@ std::optional<Finding> Standstill::find_deadlock(JobTime now, bool lost_events, 
   const std::vector<bool> blocked = graph.blocked();
   std::vector<bool> in_knot = blocked;
   for (const WaitGraph::Node victim : graph.in_order(blocked)) in_knot[victim] = false;
-  Finding finding{.reason = Reason::kDeadlock};
+  Hang found;
   std::uint64_t knot = 0;
   std::vector<WorldRank> threaded;
   for (const auto& [rank, activity] : activities_) {
-    if (blocked[raw(rank)]) finding.waiting.push_back(rank);
+    if (blocked[raw(rank)]) found.waits.waiting.push_back(rank);
     if (!in_knot[raw(rank)]) continue;
-    finding.causing.push_back(rank);
+    found.waits.causing.push_back(rank);
     knot = combine(knot, static_cast<std::uint64_t>(activity.since.time_since_epoch().count()));
     if (activity.others != OtherCallers::kNone) threaded.push_back(rank);
   }
   if (std::exchange(suspected_, knot) != knot || knot == 0) return std::nullopt;
-  list_calls(finding, graph, now, sites);
-  finding.cause = finding.where;
+  Finding finding{.reason = Reason::kDeadlock, .lost = list_calls(found, graph, now, sites)};
+  found.waits.cause.place = found.waits.where;
+  finding.facts = std::move(found);
   if (lost_events) {
-    finding.caveat = "It looks like a deadlock, but events were lost, so a message may still be under way.";
+    finding.caveat = Note{NoteKind::kMessageMayBeLost};
   } else if (!threaded.empty()) {
-    finding.caveat = "It is a deadlock, unless another thread on " + describe_ranks(threaded) + " is yet to call MPI.";
+    finding.caveat = Note{NoteKind::kOtherThreads, threaded};
   }
-  if (!finding.caveat.empty()) finding.reason = Reason::kStall;
+  if (finding.caveat) finding.reason = Reason::kStall;
   return finding;
 }
 
 std::optional<Finding> Standstill::find_stall(const WaitGraph& graph, const Statuses& statuses, Duration stall_after,
                                               const SiteTable& sites) const {
   const JobTime now = newest_of(statuses);
-  Finding finding{.reason = Reason::kStall};
+  Hang found;
   for (const OpenWait& wait : waits) {
     if (wait.since > now - stall_after) return std::nullopt;
-    finding.waiting.push_back(wait.rank);
+    found.waits.waiting.push_back(wait.rank);
   }
   std::vector<WorldRank> unknown;
   for (std::uint32_t index = 0; index < statuses.size(); ++index) {
@@ -185,12 +186,13 @@ std::optional<Finding> Standstill::find_stall(const WaitGraph& graph, const Stat
     const bool silent = !statuses[index] || (!statuses[index]->ended && statuses[index]->observed < now - kStaleStatus);
     if (!silent && (steady == nullptr || steady->since > now - stall_after)) return std::nullopt;
     if (silent) unknown.push_back(rank);
-    if (std::ranges::binary_search(causes, rank, {}, &OpenCause::rank)) finding.causing.push_back(rank);
+    if (std::ranges::binary_search(causes, rank, {}, &OpenCause::rank)) found.waits.causing.push_back(rank);
   }
-  if (finding.causing.empty() || finding.waiting.empty()) return std::nullopt;
-  list_calls(finding, graph, now, sites);
-  if (!unknown.empty())
-    finding.caveat = "Nothing recent is known of " + describe_ranks(unknown) + ", so it may be a deadlock.";
+  if (found.waits.causing.empty() || found.waits.waiting.empty()) return std::nullopt;
+  Finding finding{.reason = Reason::kStall, .lost = list_calls(found, graph, now, sites)};
+  finding.facts = std::move(found);
+  if (!unknown.empty()) finding.caveat = Note{NoteKind::kSilentRanks, unknown};
+
   return finding;
 }
 

@@ -48,7 +48,8 @@ class Standstill {
   std::optional<Finding> find_deadlock(JobTime now, bool lost_events, const SiteTable& sites);
   [[nodiscard]] std::optional<Finding> find_stall(const WaitGraph& graph, const Statuses& statuses,
                                                   Duration stall_after, const SiteTable& sites) const;
-  void list_calls(Finding& finding, const WaitGraph& graph, JobTime now, const SiteTable& sites) const;
+  /// Fills in where the ranks stand, and returns for how long they have together.
+  Duration list_calls(Hang& found, const WaitGraph& graph, JobTime now, const SiteTable& sites) const;
 
   Activities activities_;
   std::vector<JobTime> observed_;  // by rank, of its activity

@@ -71,17 +71,26 @@ class Link {
     if (holds_ != Holds::kNothing) use_queues([&] { queues_->abandon(outcome); });
   }
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(holds_, next_send_sum_, next_receive_sum_);
-    if (holds_ == Holds::kSend || holds_ == Holds::kReceive) {
-      archive(lone_);
-    } else if (holds_ != Holds::kNothing) {
-      use_queues([&] { archive(*queues_); });
-    }
+  [[nodiscard]] WaitingHalves waiting() const {
+    if (holds_ == Holds::kQueues) return queues_->waiting();
+    WaitingHalves halves;
+    if (holds_ != Holds::kNothing) (holds_ == Holds::kSend ? halves.sends : halves.receives).push_back(lone_);
+    return halves;
+  }
+
+  /// Only while nothing waits.
+  void take_up(const WaitingHalves& halves) {
+    if (halves.in_step && halves.size() == 0) return;
+    const std::vector<Half>& some = halves.sends.empty() ? halves.receives : halves.sends;
+    if (!halves.in_step || halves.size() > 1 || some.empty() || some.front().after_gap || some.front().peeks())
+      return use_queues([&] { queues_->take_up(halves); });
+    lone_ = some.front();
+    holds_ = halves.sends.empty() ? Holds::kReceive : Holds::kSend;
   }
 
  private:
+  friend struct StateMap;
+
   enum class Holds : std::uint8_t { kNothing, kSend, kReceive, kQueues };
 
   template <class Use>

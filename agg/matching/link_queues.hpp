@@ -17,11 +17,6 @@ namespace waitline {
 struct Completion {
   Slot call = kNoSlot;
   std::uint32_t place = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(call, place);
-  }
 };
 
 struct Half {
@@ -53,11 +48,16 @@ struct Half {
     return pattern.accepts(
         {static_cast<std::uint32_t>(channel >> 32U), static_cast<std::int32_t>(channel), pattern.peer});
   }
+};
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(channel, sum, bytes, entered, recorded, completion, request, flags, after_gap);
-  }
+/// A copy of all that waits on a link.
+struct WaitingHalves {
+  std::vector<Half> sends;
+  std::vector<Half> receives;
+  std::vector<Half> passed;
+  bool in_step = true;
+
+  [[nodiscard]] std::size_t size() const { return sends.size() + receives.size() + passed.size(); }
 };
 
 class LinkQueues {
@@ -120,13 +120,21 @@ class LinkQueues {
     receives_ = {};
   }
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    // As a list, since cereal reverses the order of equal keys in a multimap.
-    std::vector<Half> passed;
-    for (const auto& [channel, send] : take_passed()) passed.push_back(send);
-    archive(sends_, receives_, passed, in_step_);
-    for (const Half& send : passed) pass_over(send);
+  [[nodiscard]] WaitingHalves waiting() const {
+    WaitingHalves halves{.in_step = in_step_};
+    for (std::uint32_t index = 0; index < sends_.size(); ++index) halves.sends.push_back(sends_[index]);
+    for (std::uint32_t index = 0; index < receives_.size(); ++index) halves.receives.push_back(receives_[index]);
+    if (!passed_) return halves;
+    for (const auto& [channel, send] : *passed_) halves.passed.push_back(send);
+    return halves;
+  }
+
+  /// Only while it is idle.
+  void take_up(const WaitingHalves& halves) {
+    for (const Half& send : halves.sends) sends_.push_back(send);
+    for (const Half& receive : halves.receives) receives_.push_back(receive);
+    for (const Half& send : halves.passed) pass_over(send);
+    in_step_ = halves.in_step;
   }
 
  private:

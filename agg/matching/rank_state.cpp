@@ -89,8 +89,7 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
       break;
     }
     case EventKind::kGap:
-      forget_requests(ledger);
-      timeline_.note_gap();
+      note_gap(ledger);
       return true;
     default:
       break;
@@ -103,17 +102,17 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
 void RankState::skip_to(std::uint64_t position, Ledger& ledger) {
   if (position <= next_position_) return;
   ledger.losses.skipped += position - std::exchange(next_position_, position);
-  forget_requests(ledger);
-  timeline_.note_gap();
+  note_gap(ledger);
 }
 
 void RankState::observe(const Run& run, Ledger& ledger) {
   if (!run.status || run.status->observed < observed_) return;
   ledger.statuses[raw(rank_)] = *run.status;
-  if (std::exchange(observed_, run.status->observed) == run.status->observed || (run.samples.empty() && !run.activity))
+  if (std::exchange(observed_, run.status->observed) == run.status->observed ||
+      (run.samples.empty() && !run.activity && run.kernel.empty()))
     return;
   std::optional<Activity>& activity =
-      ledger.sightings.emplace_back(Sighting{rank_, observed_, run.samples, run.activity}).activity;
+      ledger.sightings.emplace_back(Sighting{rank_, observed_, run.samples, run.activity, run.kernel}).activity;
   if (!activity) return;
   for (OpenCall& call : activity->calls) {
     for (Need& need : call.needs) need.met = is_met(need, call);
@@ -143,7 +142,7 @@ void RankState::prefetch(bool with_timeline) const {
   peer_index_.prefetch();
   open_sends_.prefetch();
   waits_.prefetch();
-  if (with_timeline) timeline_.prefetch();
+  if (with_timeline) main_timeline_.prefetch();
 }
 
 void RankState::deliver(const Copy& copy, Ledger& ledger) {
@@ -174,6 +173,17 @@ RankState::Peer& RankState::peer(WorldRank rank) {
   if (const std::uint32_t* index = peer_index_.find(raw(rank))) return peers_[*index];
   peer_index_[raw(rank)] = static_cast<std::uint32_t>(peers_.size());
   return peers_.emplace_back(Peer{.rank = rank});
+}
+
+Timeline& RankState::other_timeline(std::uint8_t thread) {
+  const Location location = location_of(rank_, thread);
+  const auto found = std::ranges::find(other_timelines_, location, &Timeline::location);
+  return found != other_timelines_.end() ? *found : other_timelines_.emplace_back(location);
+}
+
+void RankState::note_gap(Ledger& ledger) {
+  forget_requests(ledger);
+  for_each_timeline([](Timeline& timeline) { timeline.note_gap(); });
 }
 
 void RankState::start_send(const Event& event, Ledger& ledger) {

@@ -14,7 +14,7 @@ namespace waitline {
 
 class RankState {
  public:
-  explicit RankState(WorldRank rank) : rank_(rank), waits_(rank) {}
+  explicit RankState(WorldRank rank) : rank_(rank), waits_(rank), main_timeline_(main_thread_of(rank)) {}
 
   /// Takes the event at this position of the rank's own stream. Returns false if it has taken it before.
   bool apply(std::uint64_t position, const Event& event, Ledger& ledger);
@@ -39,27 +39,23 @@ class RankState {
 
   [[nodiscard]] WorldRank rank() const { return rank_; }
   [[nodiscard]] std::uint64_t next_position() const { return next_position_; }
-  Timeline& timeline() { return timeline_; }
+  Timeline& timeline(std::uint8_t thread) { return thread == 0 ? main_timeline_ : other_timeline(thread); }
+  template <class Visit>
+  void for_each_timeline(Visit visit) {
+    visit(main_timeline_);
+    for (Timeline& timeline : other_timelines_) visit(timeline);
+  }
   [[nodiscard]] std::size_t pending() const { return halves_ + open_sends_.size() + held_.size() + waits_.pending(); }
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(waits_, peers_, peer_index_, open_sends_, held_, next_position_, halves_, recent_events_, timeline_,
-            observed_);
-  }
-
  private:
+  friend struct StateMap;
+
   struct Peer {
     WorldRank rank{};
     std::uint64_t next_position = 0;  // in its stream
     Link incoming;
     Link outgoing;
     Traffic recently_sent;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(rank, next_position, incoming, outgoing, recently_sent);
-    }
   };
 
   /// A non-blocking send, until both its completing call and its receive are known.
@@ -67,17 +63,14 @@ class RankState {
     Completion completion;
     WorldRank receiver = kNoRank;  // known once it is paired
     JobTime posted{};
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(completion, receiver, posted);
-    }
   };
 
   struct Incoming;
   struct Outgoing;
 
   Peer& peer(WorldRank rank);
+  Timeline& other_timeline(std::uint8_t thread);
+  void note_gap(Ledger& ledger);
   void start_send(const Event& event, Ledger& ledger);
   void complete_send(const Event& event, Ledger& ledger);
   void cancel_send(const Event& event);
@@ -95,7 +88,8 @@ class RankState {
   std::uint64_t next_position_ = 0;
   std::uint64_t halves_ = 0;  // in all links
   std::uint64_t recent_events_ = 0;
-  Timeline timeline_;
+  Timeline main_timeline_;
+  std::vector<Timeline> other_timelines_;
   JobTime observed_ = JobTime::min();
 };
 

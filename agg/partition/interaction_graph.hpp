@@ -39,6 +39,14 @@ class InteractionGraph {
 
   explicit InteractionGraph(std::uint32_t ranks) : loads_(ranks) {}
 
+  [[nodiscard]] InteractionGraph copy() const {
+    InteractionGraph other(0);
+    other.edges_ = edges_.copy();
+    other.loads_ = loads_;
+    other.empty_ = empty_;
+    return other;
+  }
+
   /// Old weights keep the share `keep`, and the sample gets the rest.
   Change blend(const InteractionSample& sample, double keep);
   void mark();

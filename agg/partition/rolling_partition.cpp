@@ -30,9 +30,10 @@ std::optional<Owners> RollingPartition::decide(const Owners& current, JobTime no
   if (sample_.events < kEventsPerRank * graph_.ranks()) return std::nullopt;
   const InteractionGraph::Change change = graph_.blend(sample_, std::pow(kKeep, 1.0 / memory_));
   const Duration sampled = now - std::exchange(sample_began_, now);
-  std::optional<Owners> next = std::exchange(candidate_, std::nullopt);
+  std::optional<Owners> next;
+  if (candidate_ && candidate_->is_ready) next = std::move(std::exchange(candidate_, nullptr)->owners);
   if (!next) {
-    consider_proposal(current, change);
+    if (!candidate_) consider_proposal(current, change);
   } else if (pays(current, *next, sampled)) {
     rejections_ = 0;
   } else {
@@ -54,10 +55,18 @@ void RollingPartition::consider_proposal(const Owners& current, InteractionGraph
   if (unsettled_for_ == 0 || (change.step > kSettled && unsettled_for_ <= kLongestUnsettled)) return;
   // What is left of the last pattern weighs little, but misleads METIS as it merges neighbours.
   if (memory_ == 1 && change.step <= kSettled) graph_.forget_idle_edges();
-  candidate_ = propose_owners(graph_, aggregators_, current);
+  propose(current);
   graph_.mark();
   unsettled_for_ = 0;
   rest_ = graph_.ranks() / kRanksPerSampleOfRest + 2 * (memory_ - 1);
+}
+
+void RollingPartition::propose(const Owners& current) {
+  candidate_ = std::make_shared<Proposal>(graph_.copy(), current);
+  planner_([proposal = candidate_, aggregators = aggregators_] {
+    proposal->owners = propose_owners(proposal->graph, aggregators, proposal->owners);
+    proposal->is_ready = true;
+  });
 }
 
 /// Judged on a sample that the candidate was not made from, so that fitting noise gains nothing.

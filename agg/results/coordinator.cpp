@@ -4,7 +4,6 @@
 
 #include "agg/partition/planner.hpp"
 #include "core/limits.hpp"
-#include "core/text.hpp"
 
 namespace waitline {
 namespace {
@@ -20,11 +19,10 @@ constexpr std::size_t kMaxNews = 128 * kMaxJobs;
 }  // namespace
 
 Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTime now) {
-  const std::scoped_lock lock(mutex_);
   // A collector repeats its closing until it is answered, and by then the job may be forgotten.
   if (announcement.closed && !jobs_.contains(announcement.job.key)) return Standing::kEnded;
   if (jobs_.contains(announcement.job.key) || open(announcement.job, now)) {
-    Job& job = jobs_.at(announcement.job.key);
+    Job& job = *jobs_.at(announcement.job.key);
     if (job.ended || (announcement.job.ranks == job.info.ranks && job.sources.hear(announcement, now))) {
       if (keeps_ && announcement.closed && job.sources.has_unkept_close()) return Standing::kClosing;
       return job.ended ? Standing::kEnded : Standing::kRunning;
@@ -34,49 +32,36 @@ Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTim
   return Standing::kRefused;
 }
 
-void Coordinator::hear(const KernelUpdate& update) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = jobs_.find(update.job);
-  if (found == jobs_.end()) return;
-  Job& job = found->second;
-  if (!job.kernel) job.kernel.emplace();
-  job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
-}
-
 void Coordinator::hear_from(const std::string& node, std::uint64_t post, JobTime now) {
-  const std::scoped_lock lock(mutex_);
   roll_call_.hear(node, post, now);
 }
 
 void Coordinator::excuse_silence(JobTime now) {
-  const std::scoped_lock lock(mutex_);
   for (auto& [key, job] : jobs_) {
-    if (!job.ended) job.sources.resume(now);
+    if (!job->ended) job->sources.resume(now);
   }
 }
 
 void Coordinator::announce(Job& job, const Finding& finding) {
   if (job.ended) return;
   if (news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
-  if (settings_.records && finding.active && !job.kernel && job.recordings < kMaxRecordingsPerJob / 2)
+  if (settings_.records && finding.active && job.info.kind == JobKind::kMpi &&
+      job.recordings < kMaxRecordingsPerJob / 2)
     recordings_.push_back({job.info.key, ++job.recordings, finding.id});
 }
 
 void Coordinator::tell(News news) {
-  const std::scoped_lock lock(mutex_);
   if (news_.size() < kMaxNews) news_.push_back(std::move(news));
 }
 
-std::uint32_t Coordinator::order_recording(const std::string& job_id) {
-  const std::scoped_lock lock(mutex_);
-  const Job* found = find(job_id);
-  if (found == nullptr || found->ended) throw std::runtime_error("job " + job_id + " has ended");
-  if (found->kernel) throw std::runtime_error("job " + job_id + " is a notebook; trace its cells with %%waitline");
-  Job& job = jobs_.at(found->info.key);
-  if (job.recordings == kMaxRecordingsPerJob)
-    throw std::runtime_error("job " + job_id + " has " + counted(job.recordings, "recording") + " already");
-  recordings_.push_back({job.info.key, ++job.recordings});
-  return job.recordings;
+RecordingVerdict Coordinator::order_recording(const std::string& job_id) {
+  using enum RecordingVerdict::Kind;
+  Job* job = find(job_id);
+  if (job == nullptr || job->ended) return {kJobHasEnded};
+  if (job->info.kind == JobKind::kKernel) return {kJobIsKernel};
+  if (job->recordings == kMaxRecordingsPerJob) return {kTooMany, job->recordings};
+  recordings_.push_back({job->info.key, ++job->recordings});
+  return {kOrdered, job->recordings};
 }
 
 bool Coordinator::has_room_for(const JobInfo& info) const {
@@ -84,10 +69,10 @@ bool Coordinator::has_room_for(const JobInfo& info) const {
   std::uint64_t own_ranks = info.ranks;
   std::uint64_t all_ranks = info.ranks;
   for (const auto& [key, job] : jobs_) {
-    if (job.ended) continue;
-    all_ranks += job.info.ranks;
-    own_jobs += job.info.user == info.user ? 1 : 0;
-    own_ranks += job.info.user == info.user ? job.info.ranks : 0;
+    if (job->ended) continue;
+    all_ranks += job->info.ranks;
+    own_jobs += job->info.user == info.user ? 1 : 0;
+    own_ranks += job->info.user == info.user ? job->info.ranks : 0;
   }
   return own_jobs <= kMaxJobsPerUser && own_ranks <= kMaxRanksPerUser && all_ranks <= kMaxRanksInAll;
 }
@@ -96,13 +81,13 @@ bool Coordinator::open(const JobInfo& info, JobTime now) {
   if (!has_room_for(info)) return false;
   const auto is_full = [&] {
     std::uint64_t ranks = info.ranks;
-    for (const auto& [key, job] : jobs_) ranks += job.info.ranks;
+    for (const auto& [key, job] : jobs_) ranks += job->info.ranks;
     return jobs_.size() == kMaxJobs || ranks > kMaxRanksInAll;
   };
   while (is_full()) {
     const auto oldest = std::ranges::min_element(
-        jobs_, {}, [](const auto& entry) { return entry.second.ended.value_or(JobTime::max()); });
-    if (!oldest->second.ended) return false;
+        jobs_, {}, [](const auto& entry) { return entry.second->ended.value_or(JobTime::max()); });
+    if (!oldest->second->ended) return false;
     jobs_.erase(oldest);
   }
   Job job{.info = info,
@@ -111,7 +96,7 @@ bool Coordinator::open(const JobInfo& info, JobTime now) {
           .findings = Findings(info.ranks, settings_.findings)};
   for (int twin = 2; find(job.info.id) != nullptr; ++twin) job.info.id = info.id + "-" + std::to_string(twin);
   lay_out(job, now);
-  jobs_.emplace(info.key, std::move(job));
+  jobs_.emplace(info.key, std::make_shared<Job>(std::move(job)));
   return true;
 }
 
@@ -120,30 +105,26 @@ void Coordinator::lay_out(Job& job, JobTime now) {
   const bool whole = ranks <= settings_.whole_up_to || settings_.aggregators == 1;
   job.next_owners = whole ? Owners(ranks, least_busy()) : block_owners(ranks, settings_.aggregators);
   job.gauge = PartitionGauge(settings_.aggregators);
-  if (!whole && settings_.rolling) job.partition.emplace(ranks, settings_.aggregators, now);
+  if (!whole && settings_.rolling) job.partition.emplace(ranks, settings_.aggregators, now, settings_.planner);
 }
 
-void Coordinator::adopt(JobRecords records) {
-  const std::scoped_lock lock(mutex_);
-  jobs_ = std::move(records);
-}
+void Coordinator::adopt(JobRecords records) { jobs_ = std::move(records); }
 
 Orders Coordinator::resume(JobTime now) {
-  const std::scoped_lock lock(mutex_);
   now_ = now;
   Orders orders;
   for (auto& [key, job] : std::exchange(jobs_, {})) {
-    job.findings.resume(job.info.ranks, settings_.findings, now);
-    if (!job.ended) {
-      job.sources.resume(now);
-      lay_out(job, now);
-      Owners owners = *std::exchange(job.next_owners, std::nullopt);
+    job->findings.resume(job->info.ranks, settings_.findings, now);
+    if (!job->ended) {
+      job->sources.resume(now);
+      lay_out(*job, now);
+      Owners owners = *std::exchange(job->next_owners, std::nullopt);
       const bool still_fits =
-          job.plan && job.partition && raw(std::ranges::max(job.plan->owners)) + 1 == settings_.aggregators;
-      job.plan = {key,
-                  {settings_.instance, job.plan ? job.plan->stamp.epoch : 0},
-                  still_fits ? job.plan->owners : std::move(owners)};
-      orders.plans.push_back(*job.plan);
+          job->plan && job->partition && raw(std::ranges::max(job->plan->owners)) + 1 == settings_.aggregators;
+      job->plan = {key,
+                   {settings_.instance, job->plan ? job->plan->stamp.epoch : 0},
+                   still_fits ? job->plan->owners : std::move(owners)};
+      orders.plans.push_back(*job->plan);
     }
     jobs_.emplace(key, std::move(job));
   }
@@ -151,10 +132,9 @@ Orders Coordinator::resume(JobTime now) {
 }
 
 void Coordinator::note_kept(bool will_keep) {
-  const std::scoped_lock lock(mutex_);
   keeps_ = will_keep;
   kept_at_ = now_;
-  for (auto& [key, job] : jobs_) job.sources.note_kept();
+  for (auto& [key, job] : jobs_) job->sources.note_kept();
 }
 
 AggregatorRank Coordinator::least_busy() const {
@@ -162,9 +142,9 @@ AggregatorRank Coordinator::least_busy() const {
   constexpr std::uint64_t kEventsPerRank = 100;
   std::vector<std::uint64_t> loads(settings_.aggregators);
   for (const auto& [key, job] : jobs_) {
-    if (job.ended) continue;
-    std::ranges::transform(loads, job.gauge.events(), loads.begin(), std::plus{});
-    for (const AggregatorRank owner : job.plan ? job.plan->owners : job.next_owners.value())
+    if (job->ended) continue;
+    std::ranges::transform(loads, job->gauge.events(), loads.begin(), std::plus{});
+    for (const AggregatorRank owner : job->plan ? job->plan->owners : job->next_owners.value())
       loads[raw(owner)] += kEventsPerRank;
   }
   // Of equal ones the last, since aggregator 0 has other duties.
@@ -174,24 +154,15 @@ AggregatorRank Coordinator::least_busy() const {
 const Plan* Coordinator::plan(JobKey job) const {
   const auto found = jobs_.find(job);
   if (found == jobs_.end()) return nullptr;
-  const std::optional<Plan>& plan = found->second.plan;
+  const std::optional<Plan>& plan = found->second->plan;
   return plan ? &*plan : nullptr;
 }
 
-void Coordinator::impose(JobKey job, Owners owners) {
-  const std::scoped_lock lock(mutex_);
-  jobs_.at(job).next_owners = std::move(owners);
-}
+void Coordinator::impose(JobKey job, Owners owners) { jobs_.at(job)->next_owners = std::move(owners); }
 
-void Coordinator::stop() {
-  const std::scoped_lock lock(mutex_);
-  stopping_ = true;
-}
+void Coordinator::stop() { stopping_ = true; }
 
-void Coordinator::suspend() {
-  const std::scoped_lock lock(mutex_);
-  suspending_ = true;
-}
+void Coordinator::suspend() { suspending_ = true; }
 
 bool Coordinator::is_over(const Job& job) const {
   const Duration silence = job.sources.silence(now_);
@@ -200,10 +171,9 @@ bool Coordinator::is_over(const Job& job) const {
 }
 
 Orders Coordinator::give_orders(JobTime now) {
-  const std::scoped_lock lock(mutex_);
   now_ = now;
   std::erase_if(jobs_, [&](const auto& entry) {
-    const JobTime ended = entry.second.ended.value_or(now);
+    const JobTime ended = entry.second->ended.value_or(now);
     return now - ended > settings_.keep_ended && (!keeps_ || ended <= kept_at_);
   });
   Orders orders{
@@ -213,34 +183,33 @@ Orders Coordinator::give_orders(JobTime now) {
       .idle = true,
       .stop = stopping_ || suspending_};
   for (auto& [key, job] : jobs_) {
-    if (job.ended) continue;
+    if (job->ended) continue;
     orders.idle = false;
-    job.sources.close_superseded(roll_call_);
-    const bool over = stopping_ || is_over(job);
+    job->sources.close_superseded(roll_call_);
+    const bool over = stopping_ || is_over(*job);
     const std::optional<JobTime> horizon =
-        over ? JobTime::max() : job.windows.due(now, job.totals.statuses(), settings_.window_bytes);
-    if (horizon && job.plan)
+        over ? JobTime::max() : job->windows.due(now, job->totals.statuses(), settings_.window_bytes);
+    if (horizon && job->plan)
       orders.windows.push_back(
-          job.windows.order(*job.plan, settings_.aggregators, now, *horizon, job.totals.history().level()));
+          job->windows.order(*job->plan, settings_.aggregators, now, *horizon, job->totals.history().level()));
     if (over) {
       orders.finished.push_back(key);
-    } else if (job.next_owners) {
-      const PlanStamp stamp{settings_.instance, job.plan ? job.plan->stamp.epoch + 1 : 0};
-      orders.plans.push_back({key, stamp, std::move(*job.next_owners)});
-      job.next_owners.reset();
+    } else if (job->next_owners) {
+      const PlanStamp stamp{settings_.instance, job->plan ? job->plan->stamp.epoch + 1 : 0};
+      orders.plans.push_back({key, stamp, std::move(*job->next_owners)});
+      job->next_owners.reset();
     }
   }
   return orders;
 }
 
 void Coordinator::take_results(const Orders& orders, const Post& in) {
-  const std::scoped_lock lock(mutex_);
   for (std::uint32_t from = 0; from < in.size(); ++from) {
     health_.refused += in[from].refused;
     health_.aggregators.resize(in.size());
     health_.aggregators[from] = in[from].usage;
     for (const auto& [key, mail] : in[from].jobs) {
-      Job& job = jobs_.at(key);
+      Job& job = *jobs_.at(key);
       job.sites.define(mail.sites);
       if (!mail.ledger) continue;
       job.sites.add(*mail.ledger);
@@ -253,22 +222,32 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
   // Only now are all sites known that the ledgers name.
   for (const Mail& from : in) {
     for (const auto& [key, mail] : from.jobs) {
-      if (mail.ledger) jobs_.at(key).findings.add(*mail.ledger, jobs_.at(key).sites);
+      if (mail.ledger) take_findings(*jobs_.at(key), *mail.ledger);
     }
   }
   for (const Plan& plan : orders.plans) {
-    Job& job = jobs_.at(plan.job);
+    Job& job = *jobs_.at(plan.job);
     if (job.plan) job.moved_ranks += count_moved(job.plan->owners, plan.owners);
     job.plan = plan;
   }
   for (const JobKey key : orders.finished) {
-    jobs_.at(key).ended = now_;
-    jobs_.at(key).partition.reset();
+    jobs_.at(key)->ended = now_;
+    jobs_.at(key)->partition.reset();
   }
-  for (const WindowOrder& window : orders.windows) judge(jobs_.at(window.job));
+  for (const WindowOrder& window : orders.windows) judge(*jobs_.at(window.job));
   for (auto& [key, job] : jobs_) {
-    if (!orders.count_interactions || !job.partition || !job.plan || job.next_owners) continue;
-    job.next_owners = job.partition->decide(job.plan->owners, now_);
+    if (!orders.count_interactions || !job->partition || !job->plan || job->next_owners) continue;
+    job->next_owners = job->partition->decide(job->plan->owners, now_);
+  }
+}
+
+void Coordinator::take_findings(Job& job, const Ledger& ledger) {
+  if (job.info.kind == JobKind::kMpi) return job.findings.add(ledger, job.sites);
+  for (const Sighting& sighting : ledger.sightings) {
+    for (const KernelUpdate& update : sighting.kernel) {
+      if (!job.kernel) job.kernel.emplace();
+      job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
+    }
   }
 }
 
@@ -284,56 +263,15 @@ void Coordinator::judge(Job& job) {
                       .announce = [&](const Finding& finding) { announce(job, finding); }});
 }
 
-std::vector<News> Coordinator::take_news() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(news_, {});
-}
+std::vector<News> Coordinator::take_news() { return std::exchange(news_, {}); }
 
 bool Coordinator::any_running() const {
-  const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(jobs_, [](const auto& entry) { return !entry.second.ended; });
+  return std::ranges::any_of(jobs_, [](const auto& entry) { return !entry.second->ended; });
 }
 
-std::vector<std::string> Coordinator::job_ids() const {
-  const std::scoped_lock lock(mutex_);
-  std::vector<const Job*> sorted;
-  for (const auto& [key, job] : jobs_) sorted.push_back(&job);
-  std::ranges::sort(sorted, {}, [](const Job* job) { return std::pair(job->ended.has_value(), job->opened); });
-  std::vector<std::string> ids(sorted.size());
-  std::ranges::transform(sorted, ids.begin(), [](const Job* job) { return job->info.id; });
-  return ids;
-}
-
-const Coordinator::Job* Coordinator::find(const std::string& job_id) const {
-  const auto found = std::ranges::find_if(jobs_, [&](const auto& entry) { return entry.second.info.id == job_id; });
-  return found == jobs_.end() ? nullptr : &found->second;
-}
-
-std::optional<JobReport> Coordinator::report(const std::string& job_id) const {
-  const std::scoped_lock lock(mutex_);
-  const Job* job = find(job_id);
-  if (job == nullptr) return std::nullopt;
-  JobReport report = job->report(now_);
-  report.partition.aggregators = settings_.aggregators;
-  for (Cell& cell : report.kernel ? std::span(report.kernel->cells) : std::span<Cell>()) {
-    for (const JobKey key : cell.jobs) {
-      if (const auto started = jobs_.find(key); started != jobs_.end()) cell.job_ids.push_back(started->second.info.id);
-    }
-  }
-  return report;
-}
-
-std::optional<JobInfo> Coordinator::info_of(const std::string& job_id) const {
-  const std::scoped_lock lock(mutex_);
-  const Job* job = find(job_id);
-  return job == nullptr ? std::nullopt : std::optional(job->info);
-}
-
-Health Coordinator::health() const {
-  const std::scoped_lock lock(mutex_);
-  Health health = health_;
-  roll_call_.describe(health, now_);
-  return health;
+Coordinator::Job* Coordinator::find(const std::string& job_id) const {
+  const auto found = std::ranges::find_if(jobs_, [&](const auto& entry) { return entry.second->info.id == job_id; });
+  return found == jobs_.end() ? nullptr : found->second.get();
 }
 
 }  // namespace waitline

@@ -1,12 +1,13 @@
 // Aggregator 0's second job: it knows every job, decides plans and endings, and merges the results.
+// It belongs to the thread that takes the steps. Others get snapshots.
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "agg/cluster/mail.hpp"
 #include "agg/results/job_record.hpp"
 #include "agg/results/roll_call.hpp"
+#include "core/snapshot.hpp"
 
 namespace waitline {
 
@@ -21,9 +22,16 @@ struct CoordinatorSettings {
   std::size_t window_bytes = 128U << 20U;  // what one job's window may need, on all aggregators together
   bool is_archive = false;
   bool records = false;  // whether there is a flight recorder
+  Executor planner = run_at_once;
 };
 
-class Coordinator final : public ReportSource {
+struct RecordingVerdict {
+  enum class Kind : std::uint8_t { kOrdered, kJobHasEnded, kJobIsKernel, kTooMany };
+  Kind kind = Kind::kOrdered;
+  std::uint32_t count = 0;  // of the job's recordings
+};
+
+class Coordinator {
  public:
   enum class Standing : std::uint8_t {
     kRunning,
@@ -32,42 +40,36 @@ class Coordinator final : public ReportSource {
     kRefused
   };
 
-  explicit Coordinator(const CoordinatorSettings& settings) : settings_(settings) {}
+  explicit Coordinator(CoordinatorSettings settings) : settings_(std::move(settings)) {}
 
   Standing hear(const Announcement& announcement, JobTime now);
-  void hear(const KernelUpdate& update);
+
   void hear_from(const std::string& node, std::uint64_t post, JobTime now);
   void excuse_silence(JobTime now);
-  /// The plan that every aggregator has adopted, or null. Only for the thread that takes the steps.
+  /// The plan that every aggregator has adopted, or null.
   [[nodiscard]] const Plan* plan(JobKey job) const;
   /// Makes this the job's next plan.
   void impose(JobKey job, Owners owners);
   /// In a replay: every call that returned before this has been read.
-  void note_read(JobKey job, JobTime frontier) { jobs_.at(job).windows.note_read(frontier); }
+  void note_read(JobKey job, JobTime frontier) { jobs_.at(job)->windows.note_read(frontier); }
   /// Ends every job in the next step, with what has arrived, and then stops the aggregators.
   void stop();
   /// Stops them after the next step, and leaves the jobs to their successors.
   void suspend();
 
-  /// These are only for the thread that takes the steps.
   void order_checkpoint() { checkpoint_due_ = true; }
   void note_kept(bool will_keep);
   [[nodiscard]] bool has_unkept_close() const {
-    return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.sources.has_unkept_close(); });
+    return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second->sources.has_unkept_close(); });
   }
   [[nodiscard]] const JobRecords& records() const { return jobs_; }
   void adopt(JobRecords records);
   /// Makes adopted jobs fit these aggregators, and returns their plans.
   Orders resume(JobTime now);
 
-  /// These are for any thread. The first returns the recording's number, or throws std::runtime_error with the cause.
-  std::uint32_t order_recording(const std::string& job_id);
+  RecordingVerdict order_recording(const std::string& job_id);
   void tell(News news);
-  template <class Change>
-  void change_health(Change change) {
-    const std::scoped_lock lock(mutex_);
-    change(health_);
-  }
+  Health& health() { return health_; }
 
   Orders give_orders(JobTime now);
   void take_results(const Orders& orders, const Post& in);
@@ -77,10 +79,10 @@ class Coordinator final : public ReportSource {
 
   [[nodiscard]] std::uint64_t instance() const { return settings_.instance; }
   [[nodiscard]] bool any_running() const;
-  [[nodiscard]] std::vector<std::string> job_ids() const override;
-  [[nodiscard]] std::optional<JobReport> report(const std::string& job_id) const override;
-  [[nodiscard]] std::optional<JobInfo> info_of(const std::string& job_id) const override;
-  [[nodiscard]] Health health() const override;
+  [[nodiscard]] Snapshot snapshot() const;
+  /// As a snapshot has it.
+  [[nodiscard]] std::function<std::shared_ptr<const JobReport>()> report_of(
+      const std::shared_ptr<JobRecord>& job) const;
 
  private:
   using Job = JobRecord;
@@ -92,10 +94,10 @@ class Coordinator final : public ReportSource {
   void announce(Job& job, const Finding& finding);
   [[nodiscard]] bool has_room_for(const JobInfo& info) const;
   void lay_out(Job& job, JobTime now);
-  [[nodiscard]] const Job* find(const std::string& job_id) const;
+  void take_findings(Job& job, const Ledger& ledger);
+  [[nodiscard]] Job* find(const std::string& job_id) const;
 
   CoordinatorSettings settings_;
-  mutable std::mutex mutex_;  // exporters read from their own threads
   JobRecords jobs_;
   Health health_;
   RollCall roll_call_;

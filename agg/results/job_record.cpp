@@ -1,7 +1,5 @@
 #include "agg/results/job_record.hpp"
 
-#include "core/text.hpp"
-
 namespace waitline {
 
 JobReport JobRecord::report(JobTime now) const {
@@ -12,12 +10,9 @@ JobReport JobRecord::report(JobTime now) const {
   totals.describe(report, ended.has_value(), history);
   report.sites = sites.report();
   report.findings = findings.report();
-  if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks)) {
-    report.notes.insert(report.notes.begin(),
-                        "Nothing was seen of " + describe_ranks(report.unseen_ranks()) +
-                            ". Likely causes: a node without a collector, a program that is linked statically or "
-                            "started without the preload, or an end before MPI_Init returned.");
-  }
+  if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks))
+    report.notes.insert(report.notes.begin(), {NoteKind::kUnseenRanks, report.unseen_ranks()});
+
   report.partition = {.epoch = plan ? plan->stamp.epoch : 0,
                       .owners = plan ? plan->owners : next_owners.value_or(Owners{}),
                       .moved_ranks = moved_ranks};

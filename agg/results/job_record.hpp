@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "agg/blame/window_schedule.hpp"
 #include "agg/findings/findings.hpp"
@@ -20,12 +21,6 @@ struct JobRecord {
   /// It lacks the number of aggregators, and the ids of the jobs that a kernel has started.
   [[nodiscard]] JobReport report(JobTime now) const;
 
-  /// What only describes the last seconds is left out.
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(info, opened, ended, plan, sources, totals, sites, windows, findings, kernel, moved_ranks, recordings);
-  }
-
   JobInfo info;
   JobTime opened{};
   std::optional<JobTime> ended;
@@ -43,6 +38,7 @@ struct JobRecord {
   std::uint32_t recordings = 0;
 };
 
-using JobRecords = std::map<JobKey, JobRecord>;
+/// Snapshots share those that have ended, since nothing that a report shows changes any more.
+using JobRecords = std::map<JobKey, std::shared_ptr<JobRecord>>;
 
 }  // namespace waitline

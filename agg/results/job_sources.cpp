@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
-#include "core/text.hpp"
 
 namespace waitline {
 namespace {
@@ -46,10 +45,10 @@ bool JobSources::hear(const Announcement& announcement, JobTime now) {
   source.node.sampling_problem = announcement.sampling_problem;
   source.post = announcement.post;
   // Where a note's figures have changed, it takes the place of the earlier one.
-  for (const std::string& note : std::exchange(source.notes, announcement.notes)) {
-    if (source.node.clock_uncertainty && std::ranges::count(announcement.notes, note) == 0) notes_.erase(note);
+  for (const Note& note : std::exchange(source.notes, announcement.notes)) {
+    if (std::ranges::count(announcement.notes, note) == 0) notes_.erase(note);
   }
-  for (const std::string& note : announcement.notes) {
+  for (const Note& note : announcement.notes) {
     if (notes_.size() < kMaxNotes) notes_.insert(note);
   }
   return true;
@@ -100,14 +99,11 @@ void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
     if (source.closed || (!ended && now - source.heard < kSilentAfter)) continue;
     node.silent_for = now - source.heard;
     if (++silent > kSilentNodesNamed) continue;
-    report.notes.push_back("The collector on " + node.name + " has been silent for " +
-                           std::to_string(node.silent_for / 1s) + " s, so the latest events of " +
-                           describe_ranks(node.ranks) + " are missing.");
+    report.notes.push_back({NoteKind::kSilentCollector, node.ranks, 0, node.silent_for, node.name});
   }
-  if (silent > kSilentNodesNamed) {
-    report.notes.push_back(counted(silent - kSilentNodesNamed, "more collector is", "more collectors are") +
-                           " silent.");
-  }
+  if (silent > kSilentNodesNamed)
+    report.notes.push_back({.kind = NoteKind::kMoreSilentCollectors, .count = silent - kSilentNodesNamed});
+
   std::ranges::sort(report.nodes, {}, &NodeReport::ranks);
 }
 

@@ -32,30 +32,22 @@ class JobSources {
   /// The time for which the aggregators were down is no silence of the collectors'.
   void resume(JobTime now);
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(sources_, notes_);
-  }
-
  private:
+  friend struct StateMap;
+
   struct Source {
     NodeReport node;
     JobTime heard{};
     bool closed = false;
-    std::uint64_t post = 0;  // these two are not stored
-    std::vector<std::string> notes;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(node, heard, closed);
-    }
+    std::uint64_t post = 0;
+    std::vector<Note> notes;
   };
 
   /// A collector that restarts is a new source, with some or all of the ranks of the old one.
   std::vector<WorldRank> take_over(const Announcement& announcement);
 
   std::map<SourceId, Source> sources_;
-  std::set<std::string> notes_;
+  std::set<Note> notes_;
   bool unkept_close_ = false;
 };
 

@@ -2,29 +2,16 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-
 namespace waitline {
 namespace {
 
 void note_losses(JobReport& report) {
   const Losses& losses = report.losses;
-  if (losses.skipped > 0) {
-    report.notes.push_back(
-        counted(losses.skipped, "event was", "events were") +
-        " lost when a collector or the aggregators restarted, and counted as dropped. The waits are lower bounds.");
-  }
-  if (losses.dropped > losses.skipped) {
-    report.notes.push_back(counted(losses.dropped - losses.skipped, "event was", "events were") +
-                           " dropped, so the waits are lower bounds. The efficiency is not affected.");
-  }
-  if (losses.unmatched > 0) {
-    report.notes.push_back(counted(losses.unmatched, "send or receive has", "sends or receives have") +
-                           " no known partner. Waits for such a message are not counted.");
-  }
-  if (losses.incomplete > 0) {
-    report.notes.push_back(counted(losses.incomplete, "collective call lacks", "collective calls lack") +
-                           " another member's record. Waits in such a call are not counted.");
+  for (const auto& [kind, count] : {std::pair(NoteKind::kSkippedEvents, losses.skipped),
+                                    {NoteKind::kDroppedEvents, losses.dropped - losses.skipped},
+                                    {NoteKind::kUnmatchedHalves, losses.unmatched},
+                                    {NoteKind::kIncompleteCollectives, losses.incomplete}}) {
+    if (count > 0) report.notes.push_back({.kind = kind, .count = count});
   }
 }
 
@@ -103,14 +90,13 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   report.efficiency = efficiency(left_out);
 
   if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
-  if (ended && !unfinalized.empty()) report.notes.push_back(kNoFinalizeNote + describe_ranks(unfinalized) + ".");
+  if (ended && !unfinalized.empty()) report.notes.push_back({NoteKind::kNoFinalize, unfinalized});
   if (ended && !lost.empty()) {
     if (unfinalized.empty()) report.state = JobState::kLost;
-    report.notes.push_back(kLostNote + describe_ranks(lost) +
-                           " before the end. What came after, and how the job ended, is unknown.");
+    report.notes.push_back({NoteKind::kLostFromSight, lost});
   }
-  if (!left_out.empty())
-    report.notes.push_back("The efficiency leaves out " + describe_ranks(left_out) + ", for lack of recent data.");
+  if (!left_out.empty()) report.notes.push_back({NoteKind::kStaleRanks, left_out});
+
   note_losses(report);
 }
 

@@ -21,12 +21,9 @@ class JobTotals {
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] bool lost_events() const;
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(by_rank_, statuses_, matrix_, history_, ranks_seen_, analysed_, traffic_, losses_);
-  }
-
  private:
+  friend struct StateMap;
+
   JobTotals(std::uint32_t ranks, std::uint32_t groups)
       : by_rank_(ranks),
         statuses_(ranks),

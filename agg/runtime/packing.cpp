@@ -1,16 +1,15 @@
 #include "agg/runtime/packing.hpp"
 
 #include <cereal/cereal.hpp>
-#include <cereal/types/array.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
-#include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
-#include <cereal/types/unordered_map.hpp>
-#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
 #include <cstring>
+
+#include "agg/runtime/checkpoints/state.hpp"
 
 namespace waitline {
 namespace {
@@ -93,6 +92,14 @@ void serialize(Archive& archive, cereal::BinaryData<Value>& block) {
   archive.transfer(block.data, block.size);
 }
 
+void save(Packer& packer, const MovedRank& moved) { packer(store_rank(*moved.state)); }
+
+void load(Unpacker& unpacker, MovedRank& moved) {
+  std::string bytes;
+  unpacker(bytes);
+  moved = load_rank(bytes);
+}
+
 template <class Value>
 std::string pack_any(const Value& value) {
   Packer packer;
@@ -118,19 +125,6 @@ std::string pack(const Mail& mail) { return pack_any(mail); }
 std::string pack(const std::vector<JobReport>& reports) { return pack_any(reports); }
 std::string pack(const std::vector<News>& news) { return pack_any(news); }
 std::vector<News> unpack_news(std::string_view bytes) { return unpack_any<std::vector<News>>(bytes); }
-std::string pack_part(const JobRecords& jobs, Aggregator& aggregator) {
-  Packer packer;
-  packer(jobs);
-  aggregator.save_to(packer);
-  return packer.take();
-}
-
-SavedPart unpack_part(std::string_view bytes) {
-  SavedPart part;
-  Unpacker{bytes}(part.jobs, part.shards);
-  return part;
-}
-
 Mail unpack_mail(std::string_view bytes) { return unpack_any<Mail>(bytes); }
 std::vector<JobReport> unpack_reports(std::string_view bytes) { return unpack_any<std::vector<JobReport>>(bytes); }
 

@@ -16,12 +16,13 @@ constexpr Duration kBetweenComplaints = 10s;
 
 }  // namespace
 
-Server::Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator,
+Server::Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator, Bulletin* bulletin,
                std::vector<std::string> endpoints, std::function<Answer(const Query&)> answer)
     : gateway_(gateway),
       team_(team),
       aggregator_(aggregator),
       coordinator_(coordinator),
+      bulletin_(bulletin),
       endpoints_(std::move(endpoints)),
       answer_(std::move(answer)),
       memory_file_(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)),
@@ -38,7 +39,9 @@ void Server::step() {
   measure_usage();
   aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
   next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
-  if (coordinator_ != nullptr) publish_plans();
+  if (coordinator_ == nullptr) return;
+  publish_plans();
+  bulletin_->outdate();
 }
 
 void Server::measure_usage() {
@@ -51,8 +54,11 @@ void Server::measure_usage() {
 }
 
 void Server::serve_until_step() {
+  if (bulletin_ != nullptr) bulletin_->attend();
   for (NodeTime now = node_now(); now < next_step_; now = node_now()) {
-    if (auto delivery = gateway_.receive(next_step_ - now)) take(delivery->peer, delivery->message);
+    if (auto delivery = gateway_.receive(next_step_ - now, bulletin_ != nullptr ? bulletin_->file() : -1))
+      take(delivery->peer, delivery->message);
+    if (bulletin_ != nullptr) bulletin_->attend();
     huge_pages_.follow_heap();
   }
 }
@@ -67,8 +73,6 @@ void Server::take(const std::string& peer, Message& message) {
     coordinator_->hear_from(ping->node, ping->post, job_now());
   } else if (announcement != nullptr && coordinator_ != nullptr) {
     take_announcement(peer, *announcement);
-  } else if (const auto* update = std::get_if<KernelUpdate>(&message); update != nullptr && coordinator_ != nullptr) {
-    coordinator_->hear(*update);
   } else if (const auto* query = std::get_if<Query>(&message); query != nullptr && coordinator_ != nullptr) {
     gateway_.send(peer, encode(answer_(*query)));
   } else if (const auto* bad = std::get_if<BadFrame>(&message)) {

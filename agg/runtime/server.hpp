@@ -5,6 +5,7 @@
 
 #include "agg/cluster/aggregator.hpp"
 #include "agg/cluster/team.hpp"
+#include "agg/runtime/bulletin.hpp"
 #include "agg/runtime/huge_pages.hpp"
 #include "os/file_descriptor.hpp"
 #include "wire/link/sockets.hpp"
@@ -13,8 +14,8 @@ namespace waitline {
 
 class Server {
  public:
-  /// `endpoints` says where collectors reach each aggregator. Only aggregator 0 has a coordinator.
-  Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator,
+  /// `endpoints` says where collectors reach each aggregator. Only aggregator 0 has a coordinator and a bulletin.
+  Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator, Bulletin* bulletin,
          std::vector<std::string> endpoints, std::function<Answer(const Query&)> answer);
 
   /// Takes frames until the next step is due.
@@ -33,6 +34,7 @@ class Server {
   Team& team_;
   Aggregator& aggregator_;
   Coordinator* coordinator_;
+  Bulletin* bulletin_;
   std::vector<std::string> endpoints_;
   std::function<Answer(const Query&)> answer_;
   std::map<JobKey, std::map<SourceId, std::string>> followers_;  // who hears of a job's next plan

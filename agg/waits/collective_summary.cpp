@@ -12,14 +12,15 @@ void keep_later(Arrival& latest, const Arrival& arrival) {
 void book_wait(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, Ledger& ledger) {
   const Arrival& own = entry.arrival;
   if (!culprit.known()) return;
-  ledger.book({own.begin, std::min(culprit.begin, own.end) - own.begin, culprit.begin, culprit.rank, metric}, own.rank,
-              entry.site, entry.thread);
+  ledger.book(
+      {own.begin, std::min(culprit.begin, own.end) - own.begin, culprit.begin, main_thread_of(culprit.rank), metric},
+      entry.location(), entry.site);
 }
 
 void note_meeting(const CollectiveEntry& entry, Ledger& ledger) {
-  if (entry.thread != 0) return;
+  if (!is_followed(entry.location())) return;
   ledger.meetings.push_back(
-      {entry.arrival.rank, {entry.arrival.begin, entry.has_all_ranks ? Meeting::kAllRanks : entry.operation.comm}});
+      {entry.location(), {entry.arrival.begin, entry.has_all_ranks ? Meeting::kAllRanks : entry.operation.comm}});
 }
 
 void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, JobTime earliest_end,

@@ -56,6 +56,7 @@ struct CollectiveEntry {
   std::uint8_t thread = 0;
 
   static CollectiveEntry of(WorldRank rank, std::uint32_t ranks, const Event& event);
+  [[nodiscard]] Location location() const { return location_of(arrival.rank, thread); }
 
   template <class Archive>
   void serialize(Archive& archive) {

@@ -26,7 +26,8 @@ void MessageWaits::book_polls(Slot slot, Ledger& ledger) {
   if (polls.empty() || sender.culprit == kNoRank) return;
   for (const auto& [enter, exit, site, thread] : polls.mapped()) {
     const Duration wait = std::min(exit, sender.culprit_entered) - enter;
-    ledger.book({enter, wait, sender.culprit_entered, sender.culprit, Metric::kWaitPoll}, rank_, site, thread);
+    ledger.book({enter, wait, sender.culprit_entered, main_thread_of(sender.culprit), Metric::kWaitPoll},
+                location_of(rank_, thread), site);
   }
 }
 

@@ -38,12 +38,9 @@ class MessageWaits {
 
   [[nodiscard]] std::uint32_t pending() const { return calls_.size() + polls_.size(); }
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(calls_, receiving_, wrong_order_, polls_, polls_before_, current_, next_place_);
-  }
-
  private:
+  friend struct StateMap;
+
   /// The largest wait of a call so far; of equal ones, that of its first half.
   struct Largest {
     Duration wait{};
@@ -55,11 +52,6 @@ class MessageWaits {
       if (other.wait < wait || (other.wait == wait && other.place >= place)) return false;
       *this = other;
       return true;
-    }
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(wait, place, culprit, culprit_entered);
     }
   };
 
@@ -77,12 +69,6 @@ class MessageWaits {
     std::uint8_t thread = 0;
     bool in_receiving = false;
     bool lost_a_sender = false;
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(enter, exit, site, late_sender, late_receiver, late_send_recorded, oldest_send_recorded, open_receives,
-              open_sends, role, thread, in_receiving, lost_a_sender);
-    }
   };
 
   void end_call(Ledger& ledger);
@@ -90,8 +76,8 @@ class MessageWaits {
   void book_polls(Slot slot, Ledger& ledger);
   Call& current_call(const Event& event);
   void book(Metric metric, const Call& call, const Largest& largest, Ledger& ledger) const {
-    ledger.book({call.enter, largest.wait, largest.culprit_entered, largest.culprit, metric}, rank_, call.site,
-                call.thread);
+    ledger.book({call.enter, largest.wait, largest.culprit_entered, main_thread_of(largest.culprit), metric},
+                location_of(rank_, call.thread), call.site);
   }
   void close_receive(Slot slot, Ledger& ledger);
   void close_send(Slot slot, Ledger& ledger);

@@ -14,11 +14,6 @@ struct EmptyPoll {
   JobTime exit{};
   SiteId site{};
   std::uint8_t thread = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(enter, exit, site, thread);
-  }
 };
 
 class PollRuns {
@@ -51,19 +46,10 @@ class PollRuns {
     return static_cast<std::uint32_t>(polls);
   }
 
-  template <class Archive>
-  void save(Archive& archive) const {
-    Run all;
-    for (const Run& run : runs_) all.insert(all.end(), run.begin(), run.end());
-    archive(all);
-  }
-
-  template <class Archive>
-  void load(Archive& archive) {
-    Run all;
-    archive(all);
-    runs_.clear();
-    for (const EmptyPoll& poll : all) add(poll);
+  [[nodiscard]] Run all() const {
+    Run polls;
+    for (const Run& run : runs_) polls.insert(polls.end(), run.begin(), run.end());
+    return polls;
   }
 
  private:

@@ -34,23 +34,15 @@ class WrongOrder {
       newest_ = std::max(newest_, kept_[index].send_recorded);
   }
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(kept_, newest_);
-  }
-
  private:
+  friend struct StateMap;
+
   static constexpr std::uint32_t kKeptWaits = 100;  // as in Scalasca
 
   struct Kept {
     SiteId site{};
     Duration wait{};
     JobTime send_recorded{};
-
-    template <class Archive>
-    void serialize(Archive& archive) {
-      archive(site, wait, send_recorded);
-    }
   };
 
   Fifo<Kept> kept_;

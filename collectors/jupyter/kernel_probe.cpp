@@ -24,7 +24,7 @@ KernelProbe::KernelProbe(const std::string& job_id, const std::string& program)
   ring::Identity& identity = header_->identity;
   identity.job = JobKey{combine(0, job_id)};
   identity.ranks = 1;
-  identity.is_kernel = true;
+  identity.kind = JobKind::kKernel;
   identity.init_enter = identity.init_exit = read_ticks(TickSource::kMonotonic);
   job_id.copy(identity.job_id.data(), identity.job_id.size() - 1);
   program.copy(identity.program.data(), identity.program.size() - 1);
@@ -58,9 +58,22 @@ bool KernelProbe::hand_over(const std::string& socket_name) const {
   return ring::hand_over(socket_name, "ring", file_.get());
 }
 
-void KernelProbe::write(ring::Note note, std::string_view text) {
+void KernelProbe::write(ring::KernelRecord record, std::string_view text) {
   const std::scoped_lock lock(mutex_);
-  ring::write_note(writer_, note, read_ticks(TickSource::kMonotonic), text);
+  record.time = read_ticks(TickSource::kMonotonic);
+  ring::append(writer_, record, text);
+  writer_.commit();
+}
+
+void KernelProbe::write_sample(Duration time, const std::vector<PythonPlace>& stack) {
+  using enum ring::KernelRecord::Kind;
+  writer_.append() = {.kind = kSample,
+                      .time = read_ticks(TickSource::kMonotonic),
+                      .sampled_nanoseconds = static_cast<std::uint64_t>(time.count())};
+  for (const auto& [function, file, cell, line] : stack)
+    ring::append(writer_, {.kind = kFrame, .frame = {cell, line, static_cast<std::uint32_t>(function.size())}},
+                 function + file);
+  writer_.commit();
 }
 
 void KernelProbe::sample(const PyThreadState* thread) {
@@ -78,7 +91,7 @@ void KernelProbe::name_cell(const std::string& file, std::uint32_t execution_cou
 
 void KernelProbe::run() {
   pthread_setname_np(pthread_self(), "waitline");
-  std::string note;
+  std::vector<PythonPlace> stack;
   NodeTime next{};
   for (std::unique_lock lock(mutex_); !leaving_;) {
     const NodeTime now = std::chrono::steady_clock::now();
@@ -89,11 +102,9 @@ void KernelProbe::run() {
       wake_.wait_until(lock, next);
     } else {
       next = now + kPeriod;
-      note.assign(std::to_string((now - last_sample_).count())).push_back('\0');
       // After a failure, the next sample stands for this time too.
-      if (!reader_.read(sampled_, cells_, note)) continue;
-      last_sample_ = now;
-      ring::write_note(writer_, ring::Note::kStack, read_ticks(TickSource::kMonotonic), note);
+      if (!reader_.read(sampled_, cells_, stack)) continue;
+      write_sample(now - std::exchange(last_sample_, now), stack);
     }
   }
 }

@@ -21,7 +21,8 @@ class KernelProbe {
   ~KernelProbe();
 
   bool hand_over(const std::string& socket_name) const;
-  void write(ring::Note note, std::string_view text);
+  /// It fills in the time.
+  void write(ring::KernelRecord record, std::string_view text = {});
   /// Null stops the sampling.
   void sample(const PyThreadState* thread);
   void name_cell(const std::string& file, std::uint32_t execution_count);
@@ -30,12 +31,13 @@ class KernelProbe {
 
  private:
   void run();
+  void write_sample(Duration time, const std::vector<PythonPlace>& stack);
 
   FileDescriptor file_;
   ring::Header* header_;
   std::mutex mutex_;  // guards all below
   std::condition_variable wake_;
-  ring::Writer writer_;
+  ring::KernelWriter writer_;
   StackReader reader_;
   CellFiles cells_;
   const PyThreadState* sampled_ = nullptr;

@@ -69,14 +69,45 @@ PyObject* hand_over(PyObject* /*module*/, PyObject* name) {
              : PyBool_FromLong(instruments().probe != nullptr && instruments().probe->hand_over(text) ? 1 : 0);
 }
 
-PyObject* write(PyObject* /*module*/, PyObject* arguments) {
-  unsigned char note = 0;
-  const char* text = nullptr;
-  Py_ssize_t size = 0;
-  if (PyArg_ParseTuple(arguments, "by#", &note, &text, &size) == 0) return nullptr;
-  if (KernelProbe* probe = instruments().probe) probe->write(ring::Note{note}, {text, static_cast<std::size_t>(size)});
+using Kind = ring::KernelRecord::Kind;
+
+PyObject* write(const ring::KernelRecord& record, const char* text = "", Py_ssize_t size = 0) {
+  if (KernelProbe* probe = instruments().probe) probe->write(record, {text, static_cast<std::size_t>(size)});
   Py_RETURN_NONE;
 }
+
+PyObject* say_hello(PyObject* /*module*/, PyObject* arguments) {
+  ring::KernelRecord record{.kind = Kind::kHello, .memory_limit = 0};
+  if (PyArg_ParseTuple(arguments, "K", &record.memory_limit) == 0) return nullptr;
+  const std::string_view problem = StackReader::problem() != nullptr ? StackReader::problem() : "";
+  return write(record, problem.data(), std::ssize(problem));
+}
+
+PyObject* begin_cell(PyObject* /*module*/, PyObject* arguments) {
+  ring::KernelRecord record{.kind = Kind::kCellBegin, .cell = {}};
+  auto& [cpu, peak, read, written] = record.cell.usage;
+  const char* source = nullptr;
+  Py_ssize_t size = 0;
+  if (PyArg_ParseTuple(arguments, "(KKKK)Iy#", &cpu, &peak, &read, &written, &record.cell.execution_count, &source,
+                       &size) == 0)
+    return nullptr;
+  return write(record, source, size);
+}
+
+PyObject* end_cell(PyObject* /*module*/, PyObject* arguments) {
+  ring::KernelRecord record{.kind = Kind::kCellEnd, .cell = {}};
+  auto& [cpu, peak, read, written] = record.cell.usage;
+  return PyArg_ParseTuple(arguments, "(KKKK)b", &cpu, &peak, &read, &written, &record.cell.outcome) == 0
+             ? nullptr
+             : write(record);
+}
+
+PyObject* begin_region(PyObject* /*module*/, PyObject* name) {
+  const char* text = PyBytes_AsString(name);
+  return text == nullptr ? nullptr : write({.kind = Kind::kRegionBegin}, text, PyBytes_Size(name));
+}
+
+PyObject* end_region(PyObject* /*module*/, PyObject* /*nothing*/) { return write({.kind = Kind::kRegionEnd}); }
 
 PyObject* sample(PyObject* /*module*/, PyObject* wanted) {
   if (KernelProbe* probe = instruments().probe) probe->sample(wanted == Py_True ? PyThreadState_Get() : nullptr);
@@ -116,7 +147,11 @@ PyMODINIT_FUNC PyInit__probe() {
   static auto methods = std::to_array<PyMethodDef>({{"open", guarded<own::open>, METH_VARARGS},
                                                     {"close", guarded<own::close>, METH_NOARGS},
                                                     {"hand_over", guarded<own::hand_over>, METH_O},
-                                                    {"write", guarded<own::write>, METH_VARARGS},
+                                                    {"say_hello", guarded<own::say_hello>, METH_VARARGS},
+                                                    {"begin_cell", guarded<own::begin_cell>, METH_VARARGS},
+                                                    {"end_cell", guarded<own::end_cell>, METH_VARARGS},
+                                                    {"begin_region", guarded<own::begin_region>, METH_O},
+                                                    {"end_region", guarded<own::end_region>, METH_NOARGS},
                                                     {"sample", guarded<own::sample>, METH_O},
                                                     {"name_cell", guarded<own::name_cell>, METH_VARARGS},
                                                     {"start_tracing", guarded<own::start_tracing>, METH_VARARGS},

@@ -122,7 +122,8 @@ const StackReader::Code* StackReader::code_at(const void* address) {
   return &code;
 }
 
-bool StackReader::read(const PyThreadState* thread, const CellFiles& cells, std::string& note) {
+bool StackReader::read(const PyThreadState* thread, const CellFiles& cells, std::vector<PythonPlace>& stack) {
+  stack.clear();
   const FrameLayout& layout = waitline_frame_layout;
   std::array<char, 256> frame{};
   const auto pointer_at = [&](std::size_t offset) {
@@ -142,11 +143,10 @@ bool StackReader::read(const PyThreadState* thread, const CellFiles& cells, std:
         (pointer_at(layout.instruction) - past(pointer_at(layout.code), offsetof(PyCodeObject, co_code_adaptive))) / 2;
     const auto cell = cells.find(code->file);
     const bool in_cell = cell != cells.end();
-    for (const std::string& field :
-         {code->function, in_cell ? "" : code->file, std::to_string(in_cell ? cell->second : 0),
-          std::to_string(line_of(code->line_table, code->first_line, instruction))}) {
-      note.append(field).push_back('\0');
-    }
+    stack.push_back({code->function, in_cell ? "" : code->file, in_cell ? cell->second : 0,
+                     static_cast<std::uint32_t>(
+                         std::max<std::int64_t>(line_of(code->line_table, code->first_line, instruction), 0))});
+
     if (in_cell && code->function == kTopLevel) break;
   }
   return true;

@@ -10,6 +10,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "core/kernel.hpp"
+
 namespace waitline::jupyter {
 
 /// Execution counts, by the file name that a cell was compiled under.
@@ -20,8 +22,8 @@ class StackReader {
   /// Why it cannot work here, or null.
   static const char* problem();
 
-  /// Appends the frames as a kStack note has them, up to the cell that runs. False if the stack changed underneath.
-  bool read(const PyThreadState* thread, const CellFiles& cells, std::string& note);
+  /// The innermost frame first, up to the cell that runs. False if the stack changed underneath.
+  bool read(const PyThreadState* thread, const CellFiles& cells, std::vector<PythonPlace>& stack);
   void forget() { codes_.clear(); }
 
  private:

@@ -22,12 +22,7 @@ add_probe_library(waitline_probe waitline-probe front/entries.cpp front/imports.
 target_link_options(waitline_probe PRIVATE LINKER:--hash-style=both)
 
 # Each back end takes only the header of its MPI.
-pkg_check_modules(MPICH mpich)
-foreach(family OPENMPI MPICH)
-  if(NOT ${family}_FOUND)
-    message(WARNING "${family} was not found, so programs that use it will run unwatched")
-    continue()
-  endif()
+foreach(family ${WAITLINE_MPI_FAMILIES})
   string(TOLOWER ${family} name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ../probe/*.cpp)
   add_probe_library(waitline_${name} waitline-${name} ${sources})

@@ -37,7 +37,8 @@ JobInfo describe_job(JobKey key, const ring::Identity& identity, std::string use
       std::move(user),
       identity.ranks,
       text(identity.job_name),
-      {text(identity.slurm_job), text(identity.slurm_step), text(identity.slurm_array_task), identity.slurm_restarts}};
+      {text(identity.slurm_job), text(identity.slurm_step), text(identity.slurm_array_task), identity.slurm_restarts},
+      identity.kind};
 }
 
 }  // namespace
@@ -141,7 +142,7 @@ void Collector::admit_ring(const Handover& handover) {
     spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
   }
   auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
-  if (job != nullptr && !identity.is_kernel) job->add(std::move(ring), handover.process, tenure_);
+  if (job != nullptr && identity.kind == JobKind::kMpi) job->add(std::move(ring), handover.process, tenure_);
 }
 
 void Collector::check_room(const std::string& user, bool for_job) const {
@@ -160,9 +161,9 @@ void Collector::check_room(const std::string& user, bool for_job) const {
 }
 
 void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& handover) {
-  if (ring.identity().is_kernel) {
+  if (job.kind == JobKind::kKernel) {
     jobs_[job.key] =
-        std::make_unique<WatchedKernel>(uplink_, uplink_.open(job), blank_clocks_, std::move(ring), handover.process);
+        std::make_unique<WatchedKernel>(uplink_.open(job), blank_clocks_, std::move(ring), handover.process);
     return;
   }
   for (auto& [key, other] : jobs_) {

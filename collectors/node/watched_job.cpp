@@ -64,28 +64,17 @@ void WatchedJob::note_blind_spots() {
       ranks.push_back(rank);
       sum += amount;
     }
-    return std::pair(describe_ranks(ranks), sum);
+    return std::pair(ranks, sum);
   };
-  if (const auto [ranks, calls] = sum_up(unknown_calls_); calls > 0) {
-    feed_.set_note(
-        Topic::kUnknownCommunicators,
-        fmt::format("On {}, {} on a communicator whose making was not seen. Messages and waits there are not counted.",
-                    ranks, counted(calls, "call was", "calls were")));
-  }
-  if (const auto [ranks, time] = sum_up(with_other_jobs_); time > 0ns) {
-    feed_.set_note(Topic::kOtherJobs,
-                   fmt::format("On {}, calls with another job, which was spawned or connected to, took {:.3g} s. "
-                               "That counts as time in MPI, but as no wait.",
-                               ranks, seconds(time)));
-  }
+  if (const auto [ranks, calls] = sum_up(unknown_calls_); calls > 0)
+    feed_.set_note({NoteKind::kUnknownCommunicators, ranks, calls});
+  if (const auto [ranks, time] = sum_up(with_other_jobs_); time > 0ns)
+    feed_.set_note({NoteKind::kOtherJobs, ranks, 0, time});
   if (std::vector<std::string> files = namer_.modules.unreadable(); !files.empty()) {
-    if (const std::size_t all = files.size(); all > kFilesNamed) {
-      files.resize(kFilesNamed);
-      files.push_back(fmt::format("and {} more", all - kFilesNamed));
-    }
-    feed_.set_note(Topic::kUnreadableFiles,
-                   fmt::format("Functions are shown as offsets where the collector cannot read their file: {}.",
-                               fmt::join(files, ", ")));
+    const std::size_t more = files.size() - std::min(files.size(), kFilesNamed);
+    files.resize(files.size() - more);
+    feed_.set_note(
+        {.kind = NoteKind::kUnreadableFiles, .count = more, .subject = fmt::format("{}", fmt::join(files, ", "))});
   }
 }
 
@@ -125,11 +114,9 @@ bool WatchedJob::drain(NodeTime now) {
   if (its_turn || std::ranges::any_of(ranks_, &WatchedRank::done)) note_blind_spots();
   ranks_.remove_if([](const WatchedRank& rank) { return rank.done(); });
   if (aligner_ && ranks_.empty() && aligner_->left_out() > 0) {
-    feed_.add_note(counted(aligner_->left_out(), "send, receive or collective call was",
-                           "sends, receives and collective calls were") +
-                   " not paired, because it was not yet certain what had been in flight when the probe came. Their "
-                   "waits are not counted.");
+    feed_.set_note({.kind = NoteKind::kUnpairedAtAttach, .count = aligner_->left_out()});
   }
+
   feed_.set_complete(ranks_.empty());
   return behind_;
 }

@@ -75,17 +75,11 @@ void WatchedRank::listen() {
                                             : std::nullopt);
 }
 
-std::optional<std::string> WatchedRank::note() const {
-  const bool corrupt = ring_.corrupt() || corrupt_records_ > 0;
-  if (!corrupt && !ring_.header().aborted.load()) {
-    return joined_ == Ticks{}
-               ? std::nullopt
-               : std::optional<std::string>(
-                     "The job was running already. All figures are of the time in which it was watched.");
-  }
-  const std::string rank = "Rank " + std::to_string(raw(identity().rank));
-  if (corrupt) return rank + " has overwritten its ring, so some of its events are lost.";
-  return rank + " called MPI_Abort with code " + std::to_string(ring_.header().abort_code.load()) + ".";
+std::optional<Note> WatchedRank::note() const {
+  if (ring_.corrupt() || corrupt_records_ > 0) return Note{NoteKind::kCorruptRing, {identity().rank}};
+  if (ring_.header().aborted.load())
+    return Note{NoteKind::kAborted, {identity().rank}, static_cast<std::uint32_t>(ring_.header().abort_code.load())};
+  return joined_ == Ticks{} ? std::nullopt : std::optional(Note{NoteKind::kJoinedLate});
 }
 
 SiteId WatchedRank::site_of(ring::PathIndex index) {
@@ -102,7 +96,7 @@ void WatchedRank::convert(const ring::Record& record, const TickMap& clock, Even
   if ((site == kNoSite && record.kind != EventKind::kRegion) || record.exit == Ticks{} ||
       !is_valid(record, identity().ranks)) [[unlikely]] {
     if (record.kind != EventKind::kGap) ++corrupt_records_;
-    event = {.kind = EventKind::kGap, .flags = kLastOfCall};
+    event = Event::gap();
     return;
   }
   const JobTime enter = clock.to_job_time(record.enter);

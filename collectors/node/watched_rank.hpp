@@ -9,6 +9,7 @@
 #include "collectors/node/open_operations.hpp"
 #include "collectors/node/sampling/rank_sampler.hpp"
 #include "core/containers/fifo.hpp"
+#include "core/note.hpp"
 #include "os/process_handle.hpp"
 
 namespace waitline {
@@ -47,7 +48,7 @@ class WatchedRank {
   /// The process has ended, and everything was read.
   [[nodiscard]] bool done() const { return status_.ended; }
   /// Something that the report should say of this rank.
-  [[nodiscard]] std::optional<std::string> note() const;
+  [[nodiscard]] std::optional<Note> note() const;
   /// So far, since it was joined.
   [[nodiscard]] std::uint64_t calls_on_unknown_communicators() const { return unknown_calls_; }
   [[nodiscard]] Duration time_with_other_jobs() const { return with_other_jobs_; }

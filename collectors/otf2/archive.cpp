@@ -96,13 +96,13 @@ Archive::Archive(const std::filesystem::path& given) : files(given) {
     first_tick = definitions.clock->first_tick;
     nanoseconds_per_tick = 1e9 / static_cast<double>(definitions.clock->ticks_per_second);
   } else {
-    notes.emplace_back("The archive does not state its clock's resolution. Nanoseconds are assumed.");
+    notes.push_back({NoteKind::kNoClockResolution});
   }
   if (definitions.mpi_locations.empty()) {
-    notes.emplace_back("The archive defines no MPI ranks, so it shows no waits. Each process counts as a rank.");
+    notes.push_back({NoteKind::kNoMpiRanks});
   }
   is_recording = definitions.description == kRecordingDescription;
-  if (is_recording) notes.emplace_back("This is a flight recording: the job's last seconds before it was written.");
+  if (is_recording) notes.push_back({NoteKind::kRecording});
   ranks = make_ranks(definitions, files);
   for (const auto& [id, region] : definitions.regions)
     regions[id] = make_region(definitions.strings[region.name], region.paradigm);

@@ -10,6 +10,7 @@
 #include "collectors/otf2/archive_files.hpp"
 #include "core/archive_extras.hpp"
 #include "core/ids.hpp"
+#include "core/note.hpp"
 #include "core/role.hpp"
 #include "core/time.hpp"
 
@@ -61,7 +62,7 @@ struct Archive {
   std::unordered_map<std::uint32_t, std::string> strings;
   std::unordered_map<std::uint32_t, Communicator> communicators;
   std::unordered_map<std::uint32_t, Extra> extras;  // by parameter
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   bool is_recording = false;
 };
 

@@ -2,7 +2,6 @@
 
 #include "collectors/otf2/rank_stream.hpp"
 #include "core/report.hpp"
-#include "core/text.hpp"
 
 namespace waitline::otf2 {
 namespace {
@@ -87,27 +86,15 @@ Run read_start(const Archive& archive, WorldRank rank, std::size_t events) {
   return RankStream(archive, tree, flaws, rank).read(events);
 }
 
-std::vector<std::string> describe(const Flaws& flaws) {
-  std::vector<std::string> notes;
-  if (flaws.unbalanced_regions > 0) {
-    notes.push_back(counted(flaws.unbalanced_regions, "region is", "regions are") +
-                    " entered and not left, or left and not entered. Open ones end with the region around them.");
-  }
-  if (flaws.unplaced_records > 0) {
-    notes.push_back(counted(flaws.unplaced_records, "record names", "records name") +
-                    " a communicator or peer that the archive does not define. Such records are left out.");
-  }
-  if (flaws.unfinished_receives > 0) {
-    notes.push_back(
-        counted(flaws.unfinished_receives, "non-blocking receive has", "non-blocking receives have") +
-        " no record of completion. If one took a message, later receives on its channel are paired one too early.");
-  }
-  for (std::size_t kind = 0; kind < kPassedOverNames.size(); ++kind) {
-    if (const std::uint64_t count = flaws.passed_over.at(kind); count > 0)
-      notes.push_back("The replay passes over " + counted(count, "record") + " of " +
-                      std::string(kPassedOverNames.at(kind)) + ".");
-  }
-
+std::vector<Note> notes_on(const Flaws& flaws) {
+  std::vector<Note> notes{{.kind = NoteKind::kUnbalancedRegions, .count = flaws.unbalanced_regions},
+                          {.kind = NoteKind::kUnplacedRecords, .count = flaws.unplaced_records},
+                          {.kind = NoteKind::kUnfinishedReceives, .count = flaws.unfinished_receives}};
+  for (std::size_t kind = 0; kind < kPassedOverNames.size(); ++kind)
+    notes.push_back({.kind = NoteKind::kPassedOver,
+                     .count = flaws.passed_over.at(kind),
+                     .subject = std::string(kPassedOverNames.at(kind))});
+  std::erase_if(notes, [](const Note& note) { return note.count == 0; });
   return notes;
 }
 

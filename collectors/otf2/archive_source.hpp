@@ -63,7 +63,6 @@ class ArchiveSource {
 /// About this many of a rank's first events.
 Run read_start(const Archive& archive, WorldRank rank, std::size_t events);
 
-/// Sentences for the report.
-std::vector<std::string> describe(const Flaws& flaws);
+std::vector<Note> notes_on(const Flaws& flaws);
 
 }  // namespace waitline::otf2

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstdint>
 
-#include "collectors/mpi/calls.hpp"
 #include "collectors/probe/turn_lock.hpp"
 #include "core/containers/flat_map.hpp"
 #include "wire/ring/ring.hpp"

@@ -23,6 +23,8 @@ class DenseMap {
     for (const Entry& entry : entries_) visit(entry.key, entry.value);
   }
 
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
   /// What is loaded can only be visited.
   template <class Archive>
   void serialize(Archive& archive) {

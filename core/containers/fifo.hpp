@@ -37,23 +37,6 @@ class Fifo {
     pop_front();
   }
 
-  template <class Archive>
-  void save(Archive& archive) const {
-    archive(size_);
-    for (std::uint32_t index = 0; index < size_; ++index) archive((*this)[index]);
-  }
-
-  template <class Archive>
-  void load(Archive& archive) {
-    std::uint32_t count = 0;
-    archive(count);
-    for (; count > 0; --count) {
-      Value value{};
-      archive(value);
-      push_back(value);
-    }
-  }
-
  private:
   [[gnu::noinline]] void grow() {
     std::vector<Value> grown(cells_.empty() ? 2 : cells_.size() * 2);

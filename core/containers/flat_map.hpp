@@ -1,6 +1,7 @@
 // An open-addressing map from integers to plain values. The probe can use it: it needs no C++ runtime and never throws.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
@@ -69,6 +70,17 @@ class FlatMap {
     for (std::uint32_t index = 0; index < capacity_; ++index) {
       if (cells_[index].used) visit(cells_[index].key, cells_[index].value);
     }
+  }
+
+  [[nodiscard]] FlatMap copy() const {
+    FlatMap other;
+    // In cells of another number, adding keys in this order would pile them up.
+    while (other.capacity_ < capacity_) {
+      if (!other.grow()) std::abort();
+    }
+    std::copy_n(cells_, capacity_, other.cells_);
+    other.size_ = size_;
+    return other;
   }
 
   void clear() {

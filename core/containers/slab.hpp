@@ -48,15 +48,12 @@ class Slab {
   const Value& operator[](Slot slot) const { return nodes_[slot].value; }
   void prefetch() const { prefetch_start(nodes_, used_); }
   [[nodiscard]] std::uint32_t size() const { return live_; }
+  /// Those that were released count too.
+  [[nodiscard]] std::uint32_t slots() const { return used_; }
 
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(used_, live_, first_free_);
-    for (Slot slot = 0; slot < used_; ++slot) {
-      // It grows as it loads, since the count may be wrong.
-      if (slot == capacity_ && !reserve(std::min(used_, std::max(8U, capacity_ * 2)))) std::abort();
-      archive(nodes_[slot].value, nodes_[slot].next_free);
-    }
+  template <class Visit>
+  void for_each_released(Visit visit) const {
+    for (Slot slot = first_free_; slot != kNoSlot; slot = nodes_[slot].next_free) visit(slot);
   }
 
  private:

@@ -22,7 +22,7 @@ struct KnownJob {
 };
 
 /// Of jobs with the same id, the latest. The oldest comes first.
-std::vector<KnownJob> known_jobs(const ReportSource* live, const std::vector<ReportStore::Entry>& stored) {
+std::vector<KnownJob> known_jobs(const Snapshot& live, const std::vector<ReportStore::Entry>& stored) {
   std::vector<KnownJob> jobs;
   std::map<std::string, std::size_t> places;
   const auto place_of = [&](const std::string& id) -> KnownJob& {
@@ -30,11 +30,11 @@ std::vector<KnownJob> known_jobs(const ReportSource* live, const std::vector<Rep
     return is_new ? jobs.emplace_back(KnownJob{id}) : jobs[place->second];
   };
   for (const ReportStore::Entry& entry : stored) place_of(entry.id) = {entry.id, entry.user, entry.array_task, &entry};
-  for (const std::string& id : live != nullptr ? live->job_ids() : std::vector<std::string>{}) {
-    const JobInfo info = live->info_of(id).value_or(JobInfo{});
-    KnownJob& job = place_of(id);
-    job = {id, info.user, info.slurm.array_task, job.stored};
+  for (const auto& [info, report] : live.jobs) {
+    KnownJob& job = place_of(info.id);
+    job = {info.id, info.user, info.slurm.array_task, job.stored};
   }
+
   return jobs;
 }
 
@@ -68,7 +68,7 @@ bool asks_for_report(std::string_view path) {
   });
 }
 
-Response respond_with_report(const ReportSource* live, const std::vector<ReportStore::Entry>& stored,
+Response respond_with_report(const Snapshot& live, const std::vector<ReportStore::Entry>& stored,
                              std::string_view path) {
   const bool as_json = path.starts_with(kJsonReportsPath);
   path.remove_prefix((as_json ? kJsonReportsPath : kReportsPath).size());
@@ -85,8 +85,8 @@ Response respond_with_report(const ReportSource* live, const std::vector<ReportS
   Response response{200, as_json ? kJsonType : kTextType};
   for (const KnownJob& job : jobs) {
     if (!response.body.empty()) response.body += "\n";
-    if (const std::optional<JobReport> report = live != nullptr ? live->report(job.id) : std::nullopt) {
-      response.body += (as_json ? report_json : text_report)(*report);
+    if (const Snapshot::Job* known = live.find(job.id)) {
+      response.body += (as_json ? report_json : text_report)(*known->report());
     } else if (job.stored != nullptr) {
       response.body += as_json ? job.stored->read_json() : job.stored->read_text();
     }

@@ -11,8 +11,8 @@ inline constexpr std::string_view kReportsPath = "/reports";
 inline constexpr std::string_view kJsonReportsPath = "/api/v1/reports";
 
 bool asks_for_report(std::string_view path);
-/// `live` may be null.
-Response respond_with_report(const ReportSource* live, const std::vector<ReportStore::Entry>& stored,
+
+Response respond_with_report(const Snapshot& live, const std::vector<ReportStore::Entry>& stored,
                              std::string_view path);
 
 }  // namespace waitline

@@ -11,9 +11,9 @@ void check_http(const HttpOptions& options) { const Access checked(options); }
 Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
   const auto answer = [routes, access = Access(options)](const Request& request) {
     const bool tells_nothing = request.path == "/" || request.path == "/healthz";
-    if (const std::string cause = tells_nothing ? "" : access.find_forgery(request); !cause.empty())
-      return refusal(403, cause);
-    const std::optional<std::string> user = tells_nothing ? "" : access.viewer_of(request);
+    if (tells_nothing && request.method == "GET") return respond({}, request.path);
+    if (const std::string cause = access.find_forgery(request); !cause.empty()) return refusal(403, cause);
+    const std::optional<std::string> user = access.viewer_of(request);
     return user ? routes(*user, request.method, request.path)
                 : refusal(401,
                           "this needs the header 'Authorization: Bearer TOKEN'; commands take it from WAITLINE_TOKEN");

@@ -8,8 +8,10 @@
 #include "daemon/cli/shared_options.hpp"
 #include "daemon/cli/shell_help.hpp"
 #include "daemon/commands/commands.hpp"
+#include "daemon/hosting/private_team.hpp"
 #include "daemon/launch/job_environment.hpp"
 #include "daemon/launch/rank_agent.hpp"
+#include "daemon/launch/sidecar.hpp"
 #include "daemon/launch/signals.hpp"
 #include "exporters/otf2/python_calls.hpp"
 #include "wire/link/link_key.hpp"
@@ -23,8 +25,7 @@ constexpr int kBadUsage = 2;
 constexpr int kCouldNotRun = 125;
 
 /// Services put a time on each line. The other commands share the terminal with the user's job, and say little.
-void set_up_log(bool as_service) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("waitline"));
+void set_log_style(bool as_service) {
   spdlog::set_pattern(!as_service                                ? "waitline: %v"
                       : std::getenv("JOURNAL_STREAM") != nullptr ? "%l: %v"
                                                                  : "%Y-%m-%d %H:%M:%S %l: %v");
@@ -77,7 +78,6 @@ class CommandLine {
     char** const end = argv + argc;
     char** const separator =
         argc > 1 && std::string_view(argv[1]) == "run" ? std::find(argv, end, std::string_view("--")) : end;
-    arguments_.assign(argv + 1, end);
     app_.parse(static_cast<int>(separator - argv), argv);
     if (!chosen_) throw CLI::RequiredError("A command");
     if (!app_.got_subcommand("run")) return;
@@ -89,8 +89,7 @@ class CommandLine {
   }
 
   void configure(CLI::App& command) {
-    const CLI::Option* parent = command.get_option_no_throw("--parent");
-    if (command.get_option_no_throw("--config") == nullptr || (parent != nullptr && parent->count() > 0)) return;
+    if (command.get_option_no_throw("--config") == nullptr) return;
     configuration_file_ = Configuration::find_file(configuration_file_);
     if (command.get_name() != "doctor") Configuration(app_, configuration_file_).apply_to(command, command.get_name());
   }
@@ -116,7 +115,8 @@ class CommandLine {
   CLI::App& command(const std::string& name, const std::string& help, const std::function<int()>& action,
                     bool is_service = false) {
     return *app_.add_subcommand(name, help)->callback([this, action, is_service] {
-      set_up_log(is_service);
+      spdlog::set_default_logger(spdlog::stderr_logger_mt("waitline"));
+      set_log_style(is_service);
       chosen_ = action;
     });
   }
@@ -129,7 +129,7 @@ class CommandLine {
     return *configurable_.emplace_back(&command);
   }
 
-  static void add_watching(CLI::App& command, RunOptions& options) {
+  static void add_watching(CLI::App& command, Settings& options) {
     add_output(command, options.output);
     add_archives(command, options.archives, "Write all events there as an OTF2 archive");
     add_http(command, options.http, "default 127.0.0.1:10477, or a free port");
@@ -150,7 +150,7 @@ class CommandLine {
                                             [this] { return attach_to_job(attach_); }));
     attach.add_option("pid", attach_.process, "The process id of its launcher, or of a rank")->required();
     add_seconds(attach, "--for", attach_.length, "How long to watch; with 0, until Ctrl-C or the job's end");
-    add_watching(attach, attach_.run);
+    add_watching(attach, attach_);
   }
 
   void add_replay() {
@@ -160,7 +160,6 @@ class CommandLine {
     add_output(replay, replay_.output);
     add_http(replay, replay_.http, "default nowhere");
     add_team(replay, replay_.team);
-    add_parent(replay, replay_.team);
     replay.add_flag("--waits-only", replay_.waits_only,
                     "Leave out blame and the critical path, which saves time and memory");
     add_count(replay, "--memory", replay_.memory_mebibytes, {32, 1U << 24U}, "MIB",
@@ -195,12 +194,7 @@ class CommandLine {
   }
 
   void add_aggregator() {
-    const auto serve = [this] {
-      aggregator_.archives.for_one_command = !aggregator_.team.parent_folder.empty();
-      const bool starts_others = aggregator_.team.aggregators > 1 && !aggregator_.supervised && !is_launched_as_team();
-      return starts_others ? supervise_aggregators(aggregator_.team.aggregators, arguments_)
-                           : serve_as_aggregator(aggregator_);
-    };
+    const auto serve = [this] { return serve_as_aggregator(aggregator_); };
     CLI::App& aggregator =
         configurable(command("aggregator", "Analyse what collectors send, and serve the results", serve, true));
     add_http(aggregator, aggregator_.http, "default 127.0.0.1:10477");
@@ -222,8 +216,6 @@ class CommandLine {
     add_team(aggregator, aggregator_.team);
     add_count(aggregator, "--whole-up-to", aggregator_.whole_up_to, {0, kMaxRanks}, "RANKS",
               "Keep a job of at most this many ranks on one aggregator");
-    add_parent(aggregator, aggregator_.team);
-    aggregator.add_flag("--supervised", aggregator_.supervised)->group("");
   }
 
   void add_tools() {
@@ -244,9 +236,9 @@ class CommandLine {
     const auto hidden = [&](const std::string& name, const std::function<int()>& action) -> CLI::App& {
       return *command(name, "", action).group("");
     };
-    CLI::App& daemon = hidden("kernel-daemon", [this] { return serve_kernel(kernel_); });
-    daemon.add_option("--socket", kernel_.socket_name)->required();
-    daemon.add_option("--kernel", kernel_.kernel)->required();
+    CLI::App& daemon = hidden("kernel-daemon", [this] { return serve_kernel(kernel_, operand_); });
+    daemon.add_option("--socket", operand_)->required();
+    daemon.add_option("--kernel", kernel_.process)->required();
     add_http(daemon, kernel_.http, "default nowhere");
     hidden("write-calls",
            [this] {
@@ -256,6 +248,13 @@ class CommandLine {
            })
         .add_option("folder", operand_)
         ->required();
+    const auto join_team = [this] {
+      const ParentLink parent(operand_);
+      const Settings settings = parent.settings();
+      if (settings.archive.empty()) set_log_style(true);
+      return (settings.archive.empty() ? serve_in_team : replay_for_parent)(settings, parent);
+    };
+    hidden(kTeamMemberCommand, join_team).add_option("folder", operand_)->required();
     CLI::App& sidecar = hidden("sidecar", [this] { return serve_as_sidecar(sidecar_); });
     sidecar.add_option("socket", sidecar_.socket_name)->required();
     sidecar.add_option("host", sidecar_.host)->required();
@@ -266,21 +265,20 @@ class CommandLine {
 
   CLI::App app_{"Waitline shows who waits in an MPI job, and for whom, while the job runs.", "waitline"};
   std::vector<CLI::App*> configurable_;
-  std::vector<std::string> arguments_;
   std::function<int()> chosen_;
   std::string configuration_file_;
   std::string operand_;
   bool wants_token_ = false;
-  RunOptions run_;
-  AttachOptions attach_;
-  ReplayOptions replay_;
+  Settings run_;
+  Settings attach_;
+  Settings replay_;
   TopOptions top_;
   ReportOptions report_;
   AskOptions record_;
-  KernelDaemonOptions kernel_;
+  Settings kernel_;
   SidecarOptions sidecar_;
   CollectorOptions collector_;
-  AggregatorOptions aggregator_;
+  Settings aggregator_;
 };
 
 }  // namespace

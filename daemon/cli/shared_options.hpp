@@ -52,10 +52,6 @@ inline void add_team(CLI::App& command, TeamOptions& team) {
               "Call it a stall when all wait this long for a rank that stands still");
 }
 
-inline void add_parent(CLI::App& command, TeamOptions& team) {
-  command.add_option("--parent", team.parent_folder)->group("");
-}
-
 inline void add_key(CLI::App& command, std::string& file) {
   command.add_option("--key", file, "From 'waitline keygen'; a link beyond loopback needs it")->type_name("FILE");
 }

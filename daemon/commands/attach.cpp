@@ -15,6 +15,7 @@
 #include "daemon/storage/archives/archivist.hpp"
 #include "daemon/storage/report_output.hpp"
 #include "exporters/text/finding_text.hpp"
+#include "exporters/text/note_text.hpp"
 #include "os/system.hpp"
 
 namespace waitline {
@@ -26,13 +27,13 @@ constexpr Duration kWaitForCall = 2s;
 
 class Attachment {
  public:
-  explicit Attachment(const AttachOptions& options)
+  explicit Attachment(const Settings& options)
       : options_(options),
         ranks_(ranks_of_job(options.process)),
         without_ring_(ranks_),
-        link_(options.run.team, false),
+        link_(options.team, false),
         network_(link_.keys()),
-        analysis_(start_analysis(network_, link_, options.run, signals_)),
+        analysis_(start_analysis(network_, link_, options, signals_)),
         collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->local_endpoint, host_name(),
                               std::nullopt, Tenure::kLeased}) {
     for (const RankProcess& rank : ranks_) processes_.emplace_back(rank.id);
@@ -42,7 +43,7 @@ class Attachment {
   bool watch() {
     raise_file_limit();
     load_probes();
-    if (!options_.run.output.quiet) spdlog::warn("live at {}", analysis_->url);
+    if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
     run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
     const NodeTime began = node_now();
     if (!collector_.refusals().empty() && collector_.awake_ranks().empty())
@@ -50,9 +51,8 @@ class Attachment {
     for (const std::string& sentence : describe_standing(silent_ranks())) spdlog::warn("{}", sentence);
     run_until(options_.length > 0ns ? began + options_.length : NodeTime::max(), [] { return false; });
 
-    std::ranges::copy(describe_standing(silent_ranks()), std::back_inserter(notes_));
-    if (silent_ranks().size() == ranks_.size())
-      notes_.emplace_back("No rank moved on to another call, so the job may be hung.");
+    for (const std::string& sentence : describe_standing(silent_ranks())) notes_.push_back({.subject = sentence});
+    if (silent_ranks().size() == ranks_.size()) notes_.push_back({NoteKind::kNoRankMoved});
     collector_.release();
     collector_.deliver(kGraceForOtherNodes);
     report();
@@ -83,10 +83,8 @@ class Attachment {
     std::vector<WorldRank> left;
     for (const auto& [rank, injection] : pending) left.push_back(rank);
     if (left.empty()) return;
-    notes_.push_back(
-        "No safe point to load the probe came on " + describe_ranks(left) +
-        ", so nothing was changed there. Try again when the job computes or is in MPI, not in a long sleep or I/O.");
-    spdlog::warn("{}", notes_.back());
+    notes_.push_back({NoteKind::kNoSafePoint, left});
+    spdlog::warn("{}", describe(notes_.back()));
   }
 
   bool interrupted() { return interrupted_ = interrupted_ || signals_.take(); }
@@ -114,8 +112,8 @@ class Attachment {
     output_.write(std::move(reports), stdout);
   }
 
-  const AttachOptions& options_;
-  Output output_{options_.run.output};
+  const Settings& options_;
+  Output output_{options_.output};
   Signals signals_{SIGINT, SIGTERM, SIGHUP};
   std::vector<RankProcess> ranks_;
   std::vector<RankProcess> without_ring_;
@@ -124,16 +122,16 @@ class Attachment {
   Network network_;
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
-  std::vector<std::string> notes_;
+  std::vector<Note> notes_;
   bool interrupted_ = false;
 };
 
 }  // namespace
 
-int attach_to_job(const AttachOptions& options) {
-  check_http(options.run.http);
-  check_output(options.run.output, options.run.archives);
-  check_archives(options.run.archives);
+int attach_to_job(const Settings& options) {
+  check_http(options.http);
+  check_output(options.output, options.archives);
+  check_archives(options.archives);
   return Attachment(options).watch() ? 0 : 1;
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 std::string ask_folder(const std::string& folder, const std::string& path) {
   if (access((folder + "/.").c_str(), R_OK) != 0) fail_on_file("read", folder, errno);
-  return body_of(respond_with_report(nullptr, ReportStore(folder).entries_of(""), path));
+  return body_of(respond_with_report({}, ReportStore(folder).entries_of(""), path));
 }
 
 }  // namespace

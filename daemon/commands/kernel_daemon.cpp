@@ -17,17 +17,17 @@ constexpr Duration kAfterLastNews = 3s;
 
 }  // namespace
 
-int serve_kernel(const KernelDaemonOptions& options) {
+int serve_kernel(const Settings& options, const std::string& socket_name) {
   check_http(options.http);
-  const ProcessHandle kernel(options.kernel);
+  const ProcessHandle kernel(options.process);
   // As the kernel's child it would count as a worker, and be killed with it.
   if (const pid_t daemon = fork(); daemon != 0) return daemon < 0 ? 1 : 0;
   const Signals signals{SIGINT, SIGTERM};
   Network network(std::nullopt);
-  RunOptions embedded{.http = options.http};
+  Settings embedded = options;
   embedded.http.wanted = options.http.listen.has_value();
   const std::unique_ptr<Analysis> analysis = start_analysis(network, OwnLink(embedded.team, false), embedded, signals);
-  Collector collector(network, {options.socket_name, analysis->local_endpoint, host_name(), geteuid()});
+  Collector collector(network, {socket_name, analysis->local_endpoint, host_name(), geteuid()});
   fmt::print("ready {} {}\n", getpid(), analysis->url);
   std::fflush(stdout);
   const FileDescriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));

@@ -8,13 +8,14 @@
 #include "daemon/commands/progress_line.hpp"
 #include "daemon/hosting/archive_analysis.hpp"
 #include "daemon/hosting/private_team.hpp"
+#include "daemon/launch/job_environment.hpp"
 #include "daemon/storage/report_output.hpp"
 
 namespace waitline {
 namespace {
 
 /// Only aggregator 0 gets the report.
-std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const ReplayOptions& options,
+std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const Settings& options,
                                const std::function<void(double)>& show) {
   ArchiveAnalysis analysis(archive, team, options);
   std::optional<Web> web;
@@ -22,36 +23,25 @@ std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const R
     web.emplace(
         options.http,
         [&](const std::string& user, std::string_view, std::string_view path) {
-          return respond(JobsOfUser(analysis.reports(), user), path);
+          return respond(analysis.bulletin().read()->seen_by(user), path);
         },
         Web::IfTaken::kFail);
   analysis.run(show);
-  std::vector<JobReport> reports = all_reports(analysis.reports());
+  std::vector<JobReport> reports = analysis.bulletin().refresh()->reports();
   if (archive.is_recording && !reports.empty()) reports.front().show_as_running();
   return reports;
-}
-
-void analyse_for_parent(const otf2::Archive& archive, const ReplayOptions& options) {
-  const ParentLink parent(options.team.parent_folder);
-  const std::unique_ptr<Team> team = join_team();
-  const bool leads = team->seat().rank == kFirstAggregator;
-  const std::vector<JobReport> reports = analyse(archive, *team, options, [&, shown = 0.0](double share) mutable {
-    if (leads && ParentLink::asks_to_stop()) throw std::runtime_error("the replay was interrupted");
-    if (leads && share > shown + 0.005) parent.answer("progress", std::to_string(shown = share));
-  });
-  if (leads) parent.answer("reports", pack(reports));
 }
 
 struct Interrupted {
   int signal;
 };
 
-std::vector<JobReport> analyse_in_team(const otf2::Archive& archive, const ReplayOptions& options) {
+std::vector<JobReport> analyse_in_team(const otf2::Archive& archive, const Settings& options) {
   const Signals signals{SIGINT, SIGTERM, SIGHUP};
-  std::vector<std::string> arguments{"replay", std::filesystem::absolute(archive.files.anchor()), "--memory",
-                                     std::to_string(options.memory_mebibytes)};
-  if (options.waits_only) arguments.emplace_back("--waits-only");
-  PrivateTeam team(arguments, options.team, options.http, std::nullopt, signals);
+  Settings settings = options;
+  settings.archive = std::filesystem::absolute(archive.files.anchor());
+  PrivateTeam team(settings, std::nullopt, signals);
+
   ProgressLine progress(!options.output.quiet);
   return unpack_reports(team.await("reports", [&] {
     if (const auto signal = signals.take()) throw Interrupted{*signal};
@@ -59,7 +49,7 @@ std::vector<JobReport> analyse_in_team(const otf2::Archive& archive, const Repla
   }));
 }
 
-std::vector<JobReport> analyse_alone(const otf2::Archive& archive, const ReplayOptions& options) {
+std::vector<JobReport> analyse_alone(const otf2::Archive& archive, const Settings& options) {
   SoloTeam team;
   ProgressLine progress(!options.output.quiet);
   return analyse(archive, team, options, [&](double share) { progress.show(share); });
@@ -67,17 +57,26 @@ std::vector<JobReport> analyse_alone(const otf2::Archive& archive, const ReplayO
 
 }  // namespace
 
-int replay_archive(const ReplayOptions& options) {
+int replay_for_parent(const Settings& options, const ParentLink& parent) {
+  const otf2::Archive archive(options.archive);
+  const std::unique_ptr<Team> team = join_team(own_libraries());
+  const bool leads = team->seat().rank == kFirstAggregator;
+  const std::vector<JobReport> reports = analyse(archive, *team, options, [&, shown = 0.0](double share) mutable {
+    if (leads && parent_asks_to_stop()) throw std::runtime_error("the replay was interrupted");
+    if (leads && share > shown + 0.005) parent.answer("progress", std::to_string(shown = share));
+  });
+  if (leads) parent.answer("reports", pack(reports));
+  return 0;
+}
+
+int replay_archive(const Settings& options) {
   check_http(options.http);
   check_output(options.output);
   const otf2::Archive archive(options.archive);
   Output output(options.output);
   try {
-    if (!options.team.parent_folder.empty()) {
-      analyse_for_parent(archive, options);
-    } else {
-      output.write((options.team.aggregators > 1 ? analyse_in_team : analyse_alone)(archive, options), stdout);
-    }
+    output.write((options.team.aggregators > 1 ? analyse_in_team : analyse_alone)(archive, options), stdout);
+
   } catch (const Interrupted& interrupted) {
     return end_like(W_EXITCODE(0, interrupted.signal));
   }

@@ -30,7 +30,7 @@ void signal_family(pid_t command, int signal) {
 
 class Watch {
  public:
-  explicit Watch(const RunOptions& options)
+  explicit Watch(const Settings& options)
       : options_(options),
         witness_(signals_),
         link_(options.team, options.nodes != Nodes::kOne),
@@ -105,12 +105,8 @@ class Watch {
   [[nodiscard]] JobReport report_of_nothing(int wait_status) const {
     JobReport report{.job = {.id = "none", .program = printable(base_name(options_.command.front()))},
                      .state = wait_status == 0 ? JobState::kFinished : JobState::kAborted};
-    if (collector_.refusals().empty()) {
-      report.notes.emplace_back(
-          "No process of this command got through MPI_Init with the probe loaded. Likely causes: it is not an MPI "
-          "program; it failed before or in MPI_Init; it is linked statically; or its ranks start where LD_PRELOAD does "
-          "not reach, as under sudo or in a container.");
-    }
+    if (collector_.refusals().empty()) report.notes.push_back({NoteKind::kNoMpiProcess});
+
     return report;
   }
 
@@ -119,25 +115,25 @@ class Watch {
     std::vector<JobReport> reports = analysis_->finish();
     if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
-      report.notes.insert(report.notes.begin(), collector_.refusals().begin(), collector_.refusals().end());
-      if (collector_.has_ranks() && report.state != JobState::kFinished) {
-        report.notes.emplace_back("Some ranks were still running when the command ended.");
-      }
+      auto place = report.notes.begin();
+      for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
+      if (collector_.has_ranks() && report.state != JobState::kFinished)
+        report.notes.push_back({NoteKind::kStillRunning});
       if (report.ranks_seen() == report.job.ranks) continue;
       if (!link_.spans_nodes) {
-        report.notes.emplace_back("Only this node was watched. If the job has ranks on others, use --nodes many.");
+        report.notes.push_back({NoteKind::kOnlyThisNode});
       } else if (!has_agent_) {
-        report.notes.push_back("Open MPI's ranks on other nodes are not watched: mpirun cannot take a path like " +
-                               printable(own_executable().string()) + ".");
+        report.notes.push_back({.kind = NoteKind::kUnusableAgentPath, .subject = printable(own_executable().string())});
       }
     }
+
     output_.write(std::move(reports), stderr);
     for (const News& news : analysis_->take_news()) {
       if (!news.message.empty()) output_.show(news);
     }
   }
 
-  const RunOptions& options_;
+  const Settings& options_;
   Output output_{options_.output};
   Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
   SignalWitness witness_;
@@ -153,7 +149,7 @@ class Watch {
 
 }  // namespace
 
-int run_job(const RunOptions& options) {
+int run_job(const Settings& options) {
   check_http(options.http);
   check_output(options.output, options.archives);
   check_archives(options.archives);

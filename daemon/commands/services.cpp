@@ -1,6 +1,5 @@
 // `waitline collector` and `waitline aggregator`, which serve until they are told to stop.
 #include <spdlog/spdlog.h>
-#include <systemd/sd-daemon.h>
 
 #include "agg/runtime/mpi_team.hpp"
 #include "agg/runtime/packing.hpp"
@@ -11,8 +10,10 @@
 #include "daemon/hosting/aggregator_role.hpp"
 #include "daemon/hosting/private_team.hpp"
 #include "daemon/hosting/service_keys.hpp"
+#include "daemon/launch/job_environment.hpp"
 #include "daemon/storage/report_output.hpp"
 #include "exporters/text/finding_text.hpp"
+#include "os/service_manager.hpp"
 #include "os/system.hpp"
 
 namespace waitline {
@@ -21,12 +22,12 @@ namespace {
 /// Tells systemd, if that has started this process, that it is ready and that its loop still turns.
 class Heartbeat {
  public:
-  Heartbeat() { sd_notify(0, "READY=1"); }
+  Heartbeat() { notify_service_manager("READY=1"); }
 
   void beat() {
     if (node_now() < next_) return;
     next_ = node_now() + 1s;
-    sd_notify(0, "WATCHDOG=1");
+    notify_service_manager("WATCHDOG=1");
   }
 
  private:
@@ -47,10 +48,47 @@ void serve_parent(AggregatorRole& role, const ParentLink& parent, const Signals&
   parent.answer("endpoint", role.endpoint());
   parent.answer("url", role.url());
   std::size_t told = 0;
-  role.serve([&] { return ParentLink::asks_to_stop() || signals.take(); },
+  role.serve([&] { return parent_asks_to_stop() || signals.take(); },
              [&](const std::vector<News>& news) { parent.answer("news-" + std::to_string(told++), pack(news)); },
              kGraceForOtherNodes);
-  parent.answer("reports", pack(all_reports(role.reports())));
+  parent.answer("reports", pack(role.reports()));
+}
+
+int host_aggregator(const Settings& options, const ParentLink* parent) {
+  const Signals signals{SIGINT, SIGTERM};
+  raise_file_limit();
+  check_http(options.http);
+  const std::unique_ptr<Team> team = join_team(own_libraries());
+  Network network(keys_of(options));
+  AggregatorRole role(network, *team, options.link.endpoint(), options,
+                      options.is_service ? Web::IfTaken::kFail : Web::IfTaken::kUseAnotherPort);
+  if (!role.leads()) {
+    role.serve({}, {}, 0s);
+  } else if (!options.is_service) {
+    serve_parent(role, *parent, signals);
+  } else {
+    spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
+                 role.endpoint(), role.url());
+    Heartbeat heartbeat;
+    const auto should_stop = [&] {
+      heartbeat.beat();
+      const bool stops = signals.take() || (parent != nullptr && parent_asks_to_stop());
+      if (stops) notify_service_manager("STOPPING=1");
+      return stops;
+    };
+    role.serve(should_stop, log_news, 0s);
+  }
+  return 0;
+}
+
+int supervise_aggregators(const Settings& options) {
+  const Signals signals{SIGINT, SIGTERM, SIGCHLD};
+  PrivateTeam team(options, std::nullopt, signals);
+  while (!team.wait_status()) {
+    signals.wait(1min);
+    if (signals.take().value_or(SIGCHLD) != SIGCHLD) team.ask_to_stop();
+  }
+  return team.wait_status() == 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -65,50 +103,19 @@ int serve_as_collector(const CollectorOptions& options) {
                options.aggregator.text());
   for (Handover& ring : find_rings_for(options.socket_name)) collector.admit(ring);
   for (Heartbeat heartbeat; !signals.take(); heartbeat.beat()) collector.turn(signals.file(), 1s);
-  sd_notify(0, "STOPPING=1");
+  notify_service_manager("STOPPING=1");
   collector.deliver(2s);
   return 0;
 }
 
-int serve_as_aggregator(const AggregatorOptions& options) {
-  const Signals signals{SIGINT, SIGTERM};
-  raise_file_limit();
-  check_http(options.http);
-  const std::unique_ptr<Team> team = join_team();
-  Network network(keys_of(options));
-  const bool has_parent = !options.team.parent_folder.empty();
-  AggregatorRole role(network, *team, options.link.endpoint(), options,
-                      has_parent ? Web::IfTaken::kUseAnotherPort : Web::IfTaken::kFail);
-  if (!role.leads()) {
-    role.serve({}, {}, 0s);
-  } else if (has_parent) {
-    serve_parent(role, ParentLink(options.team.parent_folder), signals);
-  } else {
-    spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
-                 role.endpoint(), role.url());
-    Heartbeat heartbeat;
-    const auto should_stop = [&] {
-      heartbeat.beat();
-      const bool stops = signals.take() || (options.supervised && ParentLink::asks_to_stop());
-      if (stops) sd_notify(0, "STOPPING=1");
-      return stops;
-    };
-    role.serve(should_stop, log_news, 0s);
-  }
-  return 0;
+int serve_as_aggregator(const Settings& options) {
+  Settings service = options;
+  service.is_service = true;
+  service.archives.for_one_command = false;
+  return service.team.aggregators > 1 && !is_launched_with_others() ? supervise_aggregators(service)
+                                                                    : host_aggregator(service, nullptr);
 }
 
-bool is_launched_as_team() { return std::strtoul(own_environment()["OMPI_COMM_WORLD_SIZE"].c_str(), nullptr, 10) > 1; }
-
-int supervise_aggregators(std::uint32_t count, std::vector<std::string> arguments) {
-  const Signals signals{SIGINT, SIGTERM, SIGCHLD};
-  arguments.emplace_back("--supervised");
-  PrivateTeam team(count, arguments, signals);
-  while (!team.wait_status()) {
-    signals.wait(1min);
-    if (signals.take().value_or(SIGCHLD) != SIGCHLD) team.ask_to_stop();
-  }
-  return team.wait_status() == 0 ? 0 : 1;
-}
+int serve_in_team(const Settings& options, const ParentLink& parent) { return host_aggregator(options, &parent); }
 
 }  // namespace waitline

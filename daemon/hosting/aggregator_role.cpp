@@ -1,42 +1,48 @@
 #include "daemon/hosting/aggregator_role.hpp"
 
 #include "core/text.hpp"
-#include "daemon/api/report_routes.hpp"
 #include "os/system.hpp"
 #include "os/whole_file.hpp"
 
 namespace waitline {
 namespace {
 
-std::unique_ptr<Coordinator> coordinator_for(Seat seat, const AggregatorOptions& options) {
+std::unique_ptr<Coordinator> coordinator_for(Seat seat, const Settings& options, BackgroundWork& planning) {
   if (seat.rank != kFirstAggregator) return nullptr;
-  return std::make_unique<Coordinator>(CoordinatorSettings{.instance = random_id(),
-                                                           .aggregators = seat.count,
-                                                           .rolling = options.team.partition == Partition::kRolling,
-                                                           .whole_up_to = options.whole_up_to,
-                                                           .keep_ended = options.keep_ended,
-                                                           .findings = options.team.findings,
-                                                           .records = !options.archives.recorder_folder.empty()});
+  return std::make_unique<Coordinator>(
+      CoordinatorSettings{.instance = random_id(),
+                          .aggregators = seat.count,
+                          .rolling = options.team.partition == Partition::kRolling,
+                          .whole_up_to = options.whole_up_to,
+                          .keep_ended = options.keep_ended,
+                          .findings = options.team.findings,
+                          .records = !options.archives.recorder_folder.empty(),
+                          .planner = [&](std::function<void()> work) { planning.add(std::move(work)); }});
 }
 
 }  // namespace
 
-AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& link, const AggregatorOptions& options,
+AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& link, const Settings& options,
                                Web::IfTaken if_taken)
     : network_(network),
       team_(team),
       retention_(options.retention),
       records_(!options.archives.recorder_folder.empty()),
-      coordinator_(coordinator_for(team.seat(), options)),
+      coordinator_(coordinator_for(team.seat(), options, planning_)),
+      bulletin_(leads() ? std::make_unique<Bulletin>(*coordinator_) : nullptr),
       aggregator_(team.seat(), coordinator_.get()),
-      archivist_(options.archives, team, coordinator_.get()) {
+      archivist_(options.archives, team, coordinator_.get(), bulletin_.get()) {
   if (archivist_.wants_events()) aggregator_.set_tap(&archivist_);
   std::vector<std::string> endpoints = listen(link);
-  server_.emplace(*gateway_, team, aggregator_, coordinator_.get(), std::move(endpoints),
+  server_.emplace(*gateway_, team, aggregator_, coordinator_.get(), bulletin_.get(), std::move(endpoints),
                   std::bind_front(&AggregatorRole::answer, this));
   if (!options.state_folder.empty()) restore(options.state_folder);
-  if (leads() && options.http.wanted)
-    web_.emplace(options.http, std::bind_front(&AggregatorRole::respond_to, this), if_taken);
+  if (!leads() || !options.http.wanted) return;
+  const auto from_other_thread = [this](const std::string& user, std::string_view method, std::string_view path) {
+    return routes(bulletin_->read(), std::bind_front(&Bulletin::order_recording, bulletin_.get()))
+        .respond_to(user, method, path);
+  };
+  web_.emplace(options.http, from_other_thread, if_taken);
 }
 
 /// Returns where collectors reach each member.
@@ -61,7 +67,7 @@ void AggregatorRole::restore(const std::filesystem::path& state_folder) {
   if (!leads()) return;
   store_.emplace(state_folder);
   for (const auto& [key, job] : coordinator_->records()) {
-    if (job.ended) put_away(key);
+    if (job->ended) put_away(key);
   }
 }
 
@@ -82,7 +88,10 @@ void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell&
   }
   storing_.finish();
   archivist_.finish();
-  if (leads()) tell_news();
+  if (!leads()) return;
+  bulletin_->attend();
+  bulletin_->refresh();
+  tell_news();
 }
 
 void AggregatorRole::prepare_step(bool stops) {
@@ -111,42 +120,27 @@ void AggregatorRole::follow_step() {
 void AggregatorRole::put_away(JobKey ended) {
   const auto found = coordinator_->records().find(ended);
   if (found == coordinator_->records().end()) return;
-  archivist_.assemble(found->second);
+  const std::shared_ptr<JobRecord>& job = found->second;
+  archivist_.assemble(*job);
   if (!store_) return;
-  const auto fail = [this, id = found->second.info.id](const std::string& cause) {
-    coordinator_->change_health([](Health& health) { ++health.failed_writes.reports; });
-    coordinator_->tell({.job_id = id, .message = "its report is not stored for now: " + cause, .is_failure = true});
+  const auto fail = [this, id = job->info.id](const std::string& cause) {
+    bulletin_->tell({.job_id = id, .message = "its report is not stored for now: " + cause, .is_failure = true},
+                    &FailedWrites::reports);
   };
-  const bool queued = storing_.add(
-      [this, fail, opened = found->second.opened, report = coordinator_->report(found->second.info.id).value()] {
-        try {
-          store_->add(report, opened);
-          store_->prune(retention_);
-        } catch (const std::exception& error) {
-          fail(error.what());
-        }
-      });
+  const bool queued = storing_.add([this, fail, opened = job->opened, report = coordinator_->report_of(job)] {
+    try {
+      store_->add(*report(), opened);
+      store_->prune(retention_);
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  });
   if (!queued) fail("too many wait to be written");
 }
 
-Response AggregatorRole::respond_to(const std::string& user, std::string_view method, std::string_view path) {
-  constexpr std::string_view kRecordings = "/recordings";
-  const JobsOfUser jobs(*coordinator_, user);
-  if (method == "GET") {
-    if (!asks_for_report(path)) return respond(jobs, path);
-    return respond_with_report(&jobs, store_ ? store_->entries_of(user) : std::vector<ReportStore::Entry>{}, path);
-  }
-  if (method != "POST" || !path.starts_with(kJobPrefix) || !path.substr(kJobPrefix.size()).ends_with(kRecordings))
-    return refusal(405, "only GET and HEAD are allowed here");
-  const std::string id =
-      printable(path.substr(kJobPrefix.size(), path.size() - kJobPrefix.size() - kRecordings.size()));
-  if (std::ranges::count(jobs.job_ids(), id) == 0) return refusal(404, "no such job: " + id);
-  if (!records_) return refusal(409, "there is no flight recorder; start Waitline with --recorder FOLDER");
-  try {
-    return {202, kJsonType, "{\"recording\":" + std::to_string(coordinator_->order_recording(id)) + "}\n"};
-  } catch (const std::runtime_error& error) {
-    return refusal(409, error.what());
-  }
+AggregatorRoutes AggregatorRole::routes(std::shared_ptr<const Snapshot> snapshot,
+                                        decltype(AggregatorRoutes::order_recording) order) const {
+  return {std::move(snapshot), store_ ? &*store_ : nullptr, records_ ? std::move(order) : nullptr};
 }
 
 Answer AggregatorRole::answer(const Query& query) {
@@ -154,7 +148,8 @@ Answer AggregatorRole::answer(const Query& query) {
   const std::size_t space = request.find(' ');
   Response response;
   try {
-    response = respond_to(query.user, request.substr(0, space), request.substr(space + 1));
+    response = routes(bulletin_->refresh(), std::bind_front(&Coordinator::order_recording, coordinator_.get()))
+                   .respond_to(query.user, request.substr(0, space), request.substr(space + 1));
   } catch (const std::exception& error) {
     response = refusal(500, error.what());
   }

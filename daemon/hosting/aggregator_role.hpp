@@ -3,6 +3,7 @@
 
 #include "agg/runtime/checkpoints/checkpoints.hpp"
 #include "agg/runtime/server.hpp"
+#include "daemon/api/aggregator_routes.hpp"
 #include "daemon/api/web.hpp"
 #include "daemon/storage/archives/archivist.hpp"
 #include "daemon/storage/report_store.hpp"
@@ -14,8 +15,7 @@ class AggregatorRole {
   using Tell = std::function<void(const std::vector<News>&)>;
 
   /// All members make theirs together. `link` is aggregator 0's endpoint; the others take any port.
-  AggregatorRole(Network& network, Team& team, const std::string& link, const AggregatorOptions& options,
-                 Web::IfTaken if_taken);
+  AggregatorRole(Network& network, Team& team, const std::string& link, const Settings& options, Web::IfTaken if_taken);
 
   /// Aggregator 0 calls `should_stop` before each step. It then gives running jobs the grace to end.
   void serve(const std::function<bool()>& should_stop, const Tell& tell, Duration grace);
@@ -25,7 +25,7 @@ class AggregatorRole {
 
   /// These two are only for the one that leads.
   [[nodiscard]] std::string url() const { return web_ ? web_->url() : ""; }
-  [[nodiscard]] const ReportSource& reports() const { return *coordinator_; }
+  [[nodiscard]] std::vector<JobReport> reports() const { return coordinator_->snapshot().reports(); }  // after serve()
 
  private:
   std::vector<std::string> listen(const std::string& link);
@@ -33,14 +33,17 @@ class AggregatorRole {
   void prepare_step(bool stops);
   void follow_step();
   void put_away(JobKey ended);
-  Response respond_to(const std::string& user, std::string_view method, std::string_view path);
+  [[nodiscard]] AggregatorRoutes routes(std::shared_ptr<const Snapshot> snapshot,
+                                        decltype(AggregatorRoutes::order_recording) order) const;
   Answer answer(const Query& query);
 
   Network& network_;
   Team& team_;
   Retention retention_;
   bool records_;
+  BackgroundWork planning_;
   std::unique_ptr<Coordinator> coordinator_;
+  std::unique_ptr<Bulletin> bulletin_;
   Aggregator aggregator_;
   Archivist archivist_;
   std::optional<Gateway> gateway_;

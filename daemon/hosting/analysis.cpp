@@ -13,13 +13,18 @@
 namespace waitline {
 namespace {
 
-constexpr const char* kAnyInterface = "tcp://0.0.0.0:0";
+/// One command's aggregators keep all its jobs, and spread each.
+Settings for_one_command(Settings settings, const OwnLink& link) {
+  settings.link = link.spans_nodes ? Address{"0.0.0.0"} : Address{};
+  settings.whole_up_to = 0;
+  settings.keep_ended = Duration::max();
+  return settings;
+}
 
 class EmbeddedAnalysis final : public Analysis {
  public:
-  EmbeddedAnalysis(Network& network, const OwnLink& link, const RunOptions& options)
-      : role_(network, team_, link.spans_nodes ? kAnyInterface : Gateway::kInProcess,
-              {.http = options.http, .team = options.team, .archives = options.archives, .keep_ended = Duration::max()},
+  EmbeddedAnalysis(Network& network, const OwnLink& link, const Settings& options)
+      : role_(network, team_, link.spans_nodes ? options.link.endpoint() : Gateway::kInProcess, options,
               Web::IfTaken::kUseAnotherPort),
         thread_([this](const std::stop_token& stop) { serve(stop); }) {
     endpoint = role_.endpoint();
@@ -35,9 +40,9 @@ class EmbeddedAnalysis final : public Analysis {
   std::vector<JobReport> finish() override {
     thread_.request_stop();
     thread_.join();
-    std::vector<JobReport> reports = all_reports(role_.reports());
+    std::vector<JobReport> reports = role_.reports();
     for (JobReport& report : reports) {
-      if (!failure_.empty()) report.notes.push_back("The analysis stopped early: " + failure_ + ".");
+      if (!failure_.empty()) report.notes.push_back({.kind = NoteKind::kAnalysisFailed, .subject = failure_});
     }
     return reports;
   }
@@ -64,29 +69,10 @@ class EmbeddedAnalysis final : public Analysis {
   std::jthread thread_;
 };
 
-std::vector<std::string> arguments_for(const OwnLink& link, const ArchiveOptions& archives) {
-  return {"aggregator",
-          "--link",
-          link.spans_nodes ? kAnyInterface : "127.0.0.1:0",
-          "--whole-up-to",
-          "0",
-          "--keep-ended",
-          "1e9",
-          "--otf2",
-          archives.folder,
-          "--recorder",
-          archives.recorder_folder,
-          "--recorder-seconds",
-          std::to_string(seconds(archives.recorder_length)),
-          "--recorder-memory",
-          std::to_string(archives.recorder_mebibytes)};
-}
-
 class TeamAnalysis final : public Analysis {
  public:
-  TeamAnalysis(const OwnLink& link, const RunOptions& options, const Signals& signals)
-      : team_(arguments_for(link, options.archives), options.team, options.http, link.key, signals),
-        writes_archives_(!options.archives.folder.empty()) {
+  TeamAnalysis(const OwnLink& link, const Settings& options, const Signals& signals)
+      : team_(options, link.key, signals), writes_archives_(!options.archives.folder.empty()) {
     url = await("url");
     endpoint = await("endpoint");
     local_endpoint = Address{.port = Address::parse(endpoint, 0).port}.endpoint();
@@ -123,14 +109,15 @@ OwnLink::OwnLink(const TeamOptions& team, bool to_other_nodes) : spans_nodes(to_
   if (spans_nodes || team.aggregators > 1) key = LinkKey::generate();
 }
 
-std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const RunOptions& options,
+std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const Settings& options,
                                          const Signals& signals) {
   try {
-    if (options.team.aggregators > 1) return std::make_unique<TeamAnalysis>(link, options, signals);
+    if (options.team.aggregators > 1)
+      return std::make_unique<TeamAnalysis>(link, for_one_command(options, link), signals);
   } catch (const std::runtime_error& error) {
     spdlog::warn("using one aggregator, since {} could not be started: {}", options.team.aggregators, error.what());
   }
-  return std::make_unique<EmbeddedAnalysis>(network, link, options);
+  return std::make_unique<EmbeddedAnalysis>(network, link, for_one_command(options, link));
 }
 
 }  // namespace waitline

@@ -33,7 +33,7 @@ struct OwnLink {
   std::optional<LinkKey> key;  // wherever it has a port, which other users could reach
 };
 
-std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const RunOptions& options,
+std::unique_ptr<Analysis> start_analysis(Network& network, const OwnLink& link, const Settings& options,
                                          const Signals& signals);
 
 }  // namespace waitline

@@ -22,7 +22,7 @@ std::size_t window_bytes(std::size_t mebibytes) {
 
 }  // namespace
 
-ArchiveAnalysis::ArchiveAnalysis(const otf2::Archive& archive, Team& team, const ReplayOptions& options)
+ArchiveAnalysis::ArchiveAnalysis(const otf2::Archive& archive, Team& team, const Settings& options)
     : archive_(archive),
       team_(team),
       partition_(options.team.partition),
@@ -42,8 +42,7 @@ void ArchiveAnalysis::run(const std::function<void(double)>& show) {
 
   if (waits_only_) {
     aggregator_.shard(kJob)->leave_out_blame();
-    announce({"With --waits-only, blame, its findings, the critical path, overlap and the history are left out."},
-             false);
+    announce({Note{NoteKind::kWaitsOnly}}, false);
   }
   const std::vector<WorldRank> ranks = own_ranks(aggregator_.shard(kJob)->plan().owners);
   otf2::ArchiveSource source(archive_, ranks);
@@ -58,7 +57,7 @@ void ArchiveAnalysis::run(const std::function<void(double)>& show) {
     step();
     all = compare_progress(source, ranks.size());
   }
-  announce(otf2::describe(all.flaws), true);
+  announce(otf2::notes_on(all.flaws), true);
   coordinator_.stop();
   step();
 }
@@ -100,8 +99,9 @@ Owners ArchiveAnalysis::plan_from_sample() {
 }
 
 /// Each of the archive's nodes stands in for a collector.
-void ArchiveAnalysis::announce(const std::vector<std::string>& notes, bool closed) {
+void ArchiveAnalysis::announce(const std::vector<Note>& notes, bool closed) {
   if (!leads()) return;
+  notes_.insert(notes_.end(), notes.begin(), notes.end());
   const std::filesystem::path anchor = std::filesystem::absolute(archive_.files.anchor()).lexically_normal();
   const std::string name = anchor.stem() == "traces" ? anchor.parent_path().filename() : anchor.stem();
   const JobInfo job{.key = kJob,
@@ -115,7 +115,7 @@ void ArchiveAnalysis::announce(const std::vector<std::string>& notes, bool close
                        .node = node,
                        .ranks = ranks,
                        .closed = closed,
-                       .notes = notes},
+                       .notes = notes_},
                       {});
   }
 }
@@ -142,6 +142,8 @@ ArchiveAnalysis::Progress ArchiveAnalysis::compare_progress(const otf2::ArchiveS
 
 void ArchiveAnalysis::step() {
   aggregator_.step({}, [&](Post out) { return team_.exchange(std::move(out)); });
+  bulletin_.outdate();
+  bulletin_.attend();
 }
 
 }  // namespace waitline

@@ -5,6 +5,7 @@
 
 #include "agg/cluster/aggregator.hpp"
 #include "agg/cluster/team.hpp"
+#include "agg/runtime/bulletin.hpp"
 #include "collectors/otf2/archive_source.hpp"
 #include "daemon/settings.hpp"
 
@@ -12,12 +13,12 @@ namespace waitline {
 
 class ArchiveAnalysis {
  public:
-  ArchiveAnalysis(const otf2::Archive& archive, Team& team, const ReplayOptions& options);
+  ArchiveAnalysis(const otf2::Archive& archive, Team& team, const Settings& options);
 
   /// `show` is told the share that is read, after each step.
   void run(const std::function<void(double)>& show);
   /// Only aggregator 0's has a job.
-  [[nodiscard]] const ReportSource& reports() const { return coordinator_; }
+  Bulletin& bulletin() { return bulletin_; }
 
  private:
   struct Progress {
@@ -29,7 +30,7 @@ class ArchiveAnalysis {
   [[nodiscard]] bool leads() const { return team_.seat().rank == kFirstAggregator; }
   [[nodiscard]] std::vector<WorldRank> own_ranks(const Owners& owners) const;
   Owners plan_from_sample();
-  void announce(const std::vector<std::string>& notes, bool closed);
+  void announce(const std::vector<Note>& notes, bool closed);
   void read_some(otf2::ArchiveSource& source);
   Progress compare_progress(const otf2::ArchiveSource& source, std::size_t ranks);
   void step();
@@ -39,7 +40,9 @@ class ArchiveAnalysis {
   Partition partition_;
   bool waits_only_;
   Coordinator coordinator_;
+  Bulletin bulletin_{coordinator_};
   Aggregator aggregator_;
+  std::vector<Note> notes_;
 };
 
 }  // namespace waitline

@@ -1,8 +1,6 @@
 #include "daemon/hosting/private_team.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <poll.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +9,7 @@
 #include <thread>
 
 #include "core/text.hpp"
+#include "daemon/hosting/settings_file.hpp"
 #include "os/system.hpp"
 #include "os/whole_file.hpp"
 
@@ -24,8 +23,8 @@ constexpr Duration kTimeToEnd = 3s;
 Environment team_environment(const std::filesystem::path& folder) {
   Environment environment = own_environment();
   std::erase_if(environment, [](const auto& variable) {
-    constexpr std::array kForeign{"OMPI_", "OPAL_", "PRTE_", "PMI",  "SLURM_",
-                                  "PBS_",  "LSB_",  "PE_",   "SGE_", "LD_PRELOAD"};
+    constexpr std::array kForeign{"OMPI_", "OPAL_", "PRTE_",  "PMI",  "SLURM_",    "PBS_",
+                                  "LSB_",  "PE_",   "HYDRA_", "SGE_", "LD_PRELOAD"};
     return std::ranges::any_of(kForeign, [&](const char* prefix) { return variable.first.starts_with(prefix); });
   });
   environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
@@ -36,6 +35,18 @@ Environment team_environment(const std::filesystem::path& folder) {
                       {"OMPI_MCA_mpi_yield_when_idle", "0"},
                       {"OMPI_MCA_orte_tmpdir_base", folder}});
   return environment;
+}
+
+std::vector<std::string> launcher() {
+#ifdef WAITLINE_OPENMPI_LAUNCHER
+  if (access(WAITLINE_OPENMPI_LAUNCHER, X_OK) == 0)
+    return {WAITLINE_OPENMPI_LAUNCHER, "--oversubscribe", "--bind-to", "none"};
+#endif
+#ifdef WAITLINE_MPICH_LAUNCHER
+  if (access(WAITLINE_MPICH_LAUNCHER, X_OK) == 0)
+    return {WAITLINE_MPICH_LAUNCHER, "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"};
+#endif
+  throw std::runtime_error("several aggregators need the launcher of Open MPI or MPICH");
 }
 
 /// Waitline's own complaint if there is one, and otherwise the launcher's first words.
@@ -64,36 +75,17 @@ PrivateTeam::Folder::~Folder() {
   std::filesystem::remove_all(path, ignored);
 }
 
-PrivateTeam::PrivateTeam(std::vector<std::string> arguments, const TeamOptions& team, const HttpOptions& http,
-                         const std::optional<LinkKey>& key, const Signals& signals) {
-  arguments.insert(arguments.end(), {"--parent", folder_.path, "--partition",
-                                     team.partition == Partition::kBlock ? "block" : "rolling"});
-  arguments.insert(arguments.end(), {"--finding-share", std::to_string(team.findings.least_share), "--finding-seconds",
-                                     std::to_string(seconds(team.findings.least_time)), "--stall-after",
-                                     std::to_string(seconds(team.findings.stall_after))});
-  if (http.listen) arguments.insert(arguments.end(), {"--listen", http.listen->text()});
-  if (http.allow_remote) arguments.emplace_back("--allow-remote-http");
-  arguments.insert(arguments.end(),
-                   {"--token-file", http.token_file, "--see-all", fmt::format("{}", fmt::join(http.see_all, ",")),
-                    "--host-names", fmt::format("{}", fmt::join(http.host_names, ","))});
-  if (key) {
-    key->write(folder_.path / "key");
-    arguments.insert(arguments.end(), {"--key", folder_.path / "key"});
-  }
-  const FileDescriptor log(open((folder_.path / "log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!log) fail_on_file("write", folder_.path / "log", errno);
-  launch(team.aggregators, arguments, signals, log.get());
-}
+PrivateTeam::PrivateTeam(Settings settings, const std::optional<LinkKey>& key, const Signals& signals) {
+  if (key) key->write(settings.key_file = folder_.path / "key");
+  create_file(folder_.path / "settings", pack_settings(settings), S_IRUSR);
+  const FileDescriptor log_file(
+      open((folder_.path / "log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!log_file) fail_on_file("write", folder_.path / "log", errno);
+  const int log = settings.is_service ? STDERR_FILENO : log_file.get();
+  std::vector<std::string> command = launcher();
+  command.insert(command.end(),
+                 {"-n", std::to_string(settings.team.aggregators), own_executable(), kTeamMemberCommand, folder_.path});
 
-PrivateTeam::PrivateTeam(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals) {
-  launch(count, arguments, signals, STDERR_FILENO);
-}
-
-void PrivateTeam::launch(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals,
-                         int log) {
-  std::vector<std::string> command{WAITLINE_MPIRUN,       "--oversubscribe", "--bind-to", "none", "-n",
-                                   std::to_string(count), own_executable()};
-  command.insert(command.end(), arguments.begin(), arguments.end());
   Pipe input;
   launcher_.emplace(command, team_environment(folder_.path), [&] {
     signals.restore();
@@ -131,13 +123,10 @@ std::string PrivateTeam::await(const std::string& name, const std::function<void
   }
 }
 
+Settings ParentLink::settings() const { return unpack_settings(read_file(folder_ / "settings")); }
+
 void ParentLink::answer(const std::string& name, const std::string& contents) const {
   replace_file(folder_ / name, contents, Flush::kLater);
-}
-
-bool ParentLink::asks_to_stop() {
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return poll(&input, 1, 0) > 0;
 }
 
 }  // namespace waitline

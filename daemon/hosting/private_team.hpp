@@ -15,13 +15,12 @@
 
 namespace waitline {
 
+inline constexpr const char* kTeamMemberCommand = "team-member";
+
 class PrivateTeam {
  public:
-  /// `arguments` are those of the waitline command that each rank runs.
-  PrivateTeam(std::vector<std::string> arguments, const TeamOptions& team, const HttpOptions& http,
-              const std::optional<LinkKey>& key, const Signals& signals);
-  /// For a service, whose ranks only write to its log.
-  PrivateTeam(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals);
+  /// A service's ranks write to its log.
+  PrivateTeam(Settings settings, const std::optional<LinkKey>& key, const Signals& signals);
   PrivateTeam(const PrivateTeam&) = delete;
   PrivateTeam& operator=(const PrivateTeam&) = delete;
   ~PrivateTeam();
@@ -44,8 +43,6 @@ class PrivateTeam {
     std::filesystem::path path;
   };
 
-  void launch(std::uint32_t count, const std::vector<std::string>& arguments, const Signals& signals, int log);
-
   Folder folder_;
   FileDescriptor lifeline_;
   std::optional<Child> launcher_;
@@ -56,9 +53,8 @@ class ParentLink {
  public:
   explicit ParentLink(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
+  [[nodiscard]] Settings settings() const;
   void answer(const std::string& name, const std::string& contents) const;
-  /// Only rank 0 can tell.
-  [[nodiscard]] static bool asks_to_stop();
 
  private:
   std::filesystem::path folder_;

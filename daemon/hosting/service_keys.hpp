@@ -18,7 +18,7 @@ inline std::optional<LinkKeys> keys_of(const CollectorOptions& options) {
   return keys;
 }
 
-inline std::optional<LinkKeys> keys_of(const AggregatorOptions& options) {
+inline std::optional<LinkKeys> keys_of(const Settings& options) {
   if (options.key_file.empty() && !options.allowed_keys.empty())
     throw std::invalid_argument("--allow needs --key, for the aggregators' own");
   if (options.key_file.empty()) return std::nullopt;

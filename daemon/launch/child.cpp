@@ -1,6 +1,7 @@
 #include "daemon/launch/child.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -113,6 +114,11 @@ int end_like(int wait_status) {
   pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
   std::raise(signal);
   return 128 + signal;
+}
+
+bool parent_asks_to_stop() {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, 0) > 0;
 }
 
 }  // namespace waitline

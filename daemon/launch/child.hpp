@@ -47,6 +47,9 @@ class Child {
   std::optional<int> status_;
 };
 
+/// For a child whose parent closes its standard input to end it. Of MPI ranks, only the first can tell.
+bool parent_asks_to_stop();
+
 /// Replaces this process. Throws CannotExecute.
 [[noreturn]] void execute(const std::vector<std::string>& command, const Environment& environment);
 

@@ -36,9 +36,10 @@ std::string node_name() {
   return name != nullptr && *name != '\0' ? printable(name) : host_name();
 }
 
+std::filesystem::path own_libraries() { return own_executable().parent_path().parent_path() / WAITLINE_PRIVATE_LIBDIR; }
+
 std::filesystem::path find_probe() {
-  std::filesystem::path probe =
-      own_executable().parent_path().parent_path() / WAITLINE_PRIVATE_LIBDIR / "libwaitline-probe.so";
+  std::filesystem::path probe = own_libraries() / "libwaitline-probe.so";
   if (!std::filesystem::exists(probe)) throw std::runtime_error("the probe is missing: " + probe.string());
   return probe;
 }

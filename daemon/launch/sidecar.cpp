@@ -5,8 +5,6 @@
 
 #include "collectors/node/collector.hpp"
 #include "core/text.hpp"
-#include "daemon/commands/commands.hpp"
-#include "daemon/hosting/private_team.hpp"
 #include "os/system.hpp"
 #include "os/whole_file.hpp"
 #include "wire/ring/handover.hpp"
@@ -110,8 +108,7 @@ int serve_as_sidecar(const SidecarOptions& options) {
   std::fflush(stdout);
   spdlog::set_level(spdlog::level::off);  // nobody reads on
 
-  while (!ParentLink::asks_to_stop() && !signals.take())
-    collector ? collector->turn(STDIN_FILENO, 1s) : signals.wait(100ms);
+  while (!parent_asks_to_stop() && !signals.take()) collector ? collector->turn(STDIN_FILENO, 1s) : signals.wait(100ms);
   if (collector) collector->deliver(kSidecarDelivers);
   return 0;
 }

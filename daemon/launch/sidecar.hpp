@@ -30,4 +30,7 @@ class Sidecar {
   bool is_everywhere_ = false;
 };
 
+/// What each task of that step runs.
+int serve_as_sidecar(const SidecarOptions& options);
+
 }  // namespace waitline

@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "exporters/json/json.hpp"
 #include "exporters/text/finding_text.hpp"
+#include "exporters/text/note_text.hpp"
 #include "exporters/text/text_report.hpp"
 #include "exporters/view/page.hpp"
 #include "os/whole_file.hpp"
@@ -109,14 +110,6 @@ void write_file(const std::string& name, const std::string& contents) {
 
 }  // namespace
 
-std::vector<JobReport> all_reports(const ReportSource& source) {
-  std::vector<JobReport> reports;
-  for (const std::string& id : source.job_ids()) {
-    if (auto report = source.report(id)) reports.push_back(std::move(*report));
-  }
-  return reports;
-}
-
 void check_output(const OutputOptions& options, const ArchiveOptions& archives) {
   const std::array<std::pair<const char*, std::string>, 4> paths{{{"--json", options.json_file},
                                                                   {"--html", options.html_file},
@@ -153,7 +146,7 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
   const bool on_stdout = text_stream == stdout && options_.json_file != "-" && options_.html_file != "-";
   for (const JobReport& report : reports) {
     if (options_.quiet) {
-      for (const std::string& note : report.notes) spdlog::warn("{}", note);
+      for (const Note& note : report.notes) spdlog::warn("{}", describe(note));
     } else if (on_stdout) {
       attempt([&] { write_file("-", text_report(report)); });
     } else {

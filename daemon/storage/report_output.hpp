@@ -9,8 +9,6 @@
 
 namespace waitline {
 
-std::vector<JobReport> all_reports(const ReportSource& source);
-
 /// Throws if a file could not be written later, or two outputs have one path. It changes no file.
 void check_output(const OutputOptions& options, const ArchiveOptions& archives = {});
 

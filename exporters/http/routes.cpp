@@ -11,11 +11,9 @@ namespace {
 
 constexpr std::string_view kViewPrefix = "/api/v1/views/";
 
-std::string overview(const ReportSource& source) {
+std::string overview(const Snapshot& snapshot) {
   std::string text;
-  for (const std::string& id : source.job_ids()) {
-    if (const auto report = source.report(id)) text += text_status(*report) + "\n";
-  }
+  for (const Snapshot::Job& job : snapshot.jobs) text += text_status(*job.report()) + "\n";
   return text.empty() ? std::string(kNoJobText) : text;
 }
 
@@ -23,16 +21,17 @@ std::string overview(const ReportSource& source) {
 
 Response refusal(int status, const std::string& cause) { return {status, kJsonType, error_json(cause)}; }
 
-Response respond(const ReportSource& source, std::string_view path) {
+Response respond(const Snapshot& snapshot, std::string_view path) {
   if (path == "/") return {200, "text/html; charset=utf-8", live_page()};
-  if (path == "/top") return {200, kTextType, overview(source)};
+  if (path == "/top") return {200, kTextType, overview(snapshot)};
   if (path == "/healthz") return {200, kTextType, "ok\n"};
-  if (path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(source)};
-  if (path == "/api/v1/jobs" || path == kJobPrefix) return {200, kJsonType, jobs_json(source)};
+  if (path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(snapshot)};
+  if (path == "/api/v1/jobs" || path == kJobPrefix) return {200, kJsonType, jobs_json(snapshot)};
   const bool wants_view = path.starts_with(kViewPrefix);
   if (!path.starts_with(kJobPrefix) && !wants_view) return refusal(404, "no such route: " + printable(path));
   const std::string id(path.substr((wants_view ? kViewPrefix : kJobPrefix).size()));
-  if (const auto report = source.report(id)) return {200, kJsonType, (wants_view ? view_json : report_json)(*report)};
+  if (const Snapshot::Job* job = snapshot.find(id))
+    return {200, kJsonType, (wants_view ? view_json : report_json)(*job->report())};
   return refusal(404, "no such job: " + printable(id));
 }
 

@@ -2,6 +2,7 @@
 
 #include "exporters/call_places.hpp"
 #include "exporters/json/json_overview.hpp"
+#include "exporters/text/note_text.hpp"
 
 namespace waitline {
 namespace {
@@ -85,11 +86,17 @@ Json partition_of(const PartitionReport& partition) {
       {"cross_share", partition.cross_share}, {"balance", partition.balance}, {"moved_ranks", partition.moved_ranks}};
 }
 
+Json notes_of(const JobReport& report) {
+  Json notes = Json::array();
+  for (const Note& note : report.notes) notes.push_back(describe(note));
+  return notes;
+}
+
 Json view_of(const JobReport& report, std::size_t cells) {
   Json json{{"schema", kSchema},
             {"job", job_of(report)},
-            {"complete", report.notes.empty()},
-            {"notes", report.notes},
+            {"complete", report.is_complete()},
+            {"notes", notes_of(report)},
             {"findings", findings_json(report)},
             {"events",
              {{"analysed", report.analysed},
@@ -123,11 +130,10 @@ std::string report_json(const JobReport& report) {
   return text_of(json);
 }
 
-std::string jobs_json(const ReportSource& source) {
+std::string jobs_json(const Snapshot& snapshot) {
   Json jobs = Json::array();
-  for (const std::string& id : source.job_ids()) {
-    const std::optional<JobReport> report = source.report(id);
-    if (!report) continue;
+  for (const Snapshot::Job& job : snapshot.jobs) {
+    const std::shared_ptr<const JobReport> report = job.report();
     jobs.push_back(job_of(*report));
     jobs.back().erase("unseen_ranks");
     jobs.back()["efficiency"] = efficiency_of(*report);

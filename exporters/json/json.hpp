@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/report.hpp"
+#include "core/snapshot.hpp"
 
 namespace waitline {
 
@@ -11,7 +11,7 @@ std::string report_json(const JobReport& report);
 /// The report without the lists that grow with the number of ranks.
 std::string view_json(const JobReport& report);
 /// The summary of every job.
-std::string jobs_json(const ReportSource& source);
+std::string jobs_json(const Snapshot& snapshot);
 std::string error_json(const std::string& message);
 
 }  // namespace waitline

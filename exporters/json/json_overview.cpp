@@ -33,8 +33,9 @@ Json share_of(Duration part, Duration known) {
 Json findings_json(const JobReport& report) {
   Json findings = Json::array();
   for (const Finding& finding : report.findings) {
+    const Bottleneck waits = parties_and_places(finding);
     Json stuck = Json::array();
-    for (const StuckCall& call : finding.stuck) {
+    for (const StuckCall& call : stuck_calls(finding)) {
       stuck.push_back({{"ranks", call.ranks},
                        {"call", call.call},
                        {"where", place_of(call.place)},
@@ -48,16 +49,16 @@ Json findings_json(const JobReport& report) {
                                              {"appeared_seconds", seconds(finding.appeared)},
                                              {"seconds", seconds(finding.lost)},
                                              {"saving_seconds", seconds(finding.saving(report.job.ranks))},
-                                             {"causing_ranks", finding.causing},
-                                             {"waiting_ranks", finding.waiting},
-                                             {"cause", place_of(finding.cause)},
-                                             {"where", place_of(finding.where)},
+                                             {"causing_ranks", waits.causing},
+                                             {"waiting_ranks", waits.waiting},
+                                             {"cause", place_of(waits.cause.place)},
+                                             {"where", place_of(waits.where)},
                                              {"calls", stuck},
                                              {"summary", summary(finding, &report)},
                                              {"advice", advice(finding)}});
-    entry["cause"]["called_from"] = finding.called_from;
-    entry["cause"]["region"] = finding.region;
-    entry["where"]["call"] = finding.call;
+    entry["cause"]["called_from"] = waits.cause.called_from;
+    entry["cause"]["region"] = waits.cause.region;
+    entry["where"]["call"] = waits.call;
   }
   return findings;
 }

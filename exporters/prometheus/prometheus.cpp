@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
+#include "exporters/text/finding_text.hpp"
 
 namespace waitline {
 namespace {
@@ -66,7 +67,8 @@ class JobSeries {
   void add_all() {
     add_identity();
     add_findings();
-    if (report_.kernel) return add_kernel(*report_.kernel);
+    if (report_.kernel) add_kernel(*report_.kernel);
+    if (report_.job.kind == JobKind::kKernel) return;
     add_counts();
     add_waits();
     add_rank_waits();
@@ -88,7 +90,7 @@ class JobSeries {
          {"slurm_job", report_.job.slurm.job},
          {"slurm_step", report_.job.slurm.step},
          {"slurm_array_task", report_.job.slurm.array_task},
-         {"type", report_.kernel ? "kernel" : "mpi"},
+         {"type", std::string(name_of(report_.job.kind))},
          {"state", std::string(name_of(report_.state))}});
     add("job_ranks", "The size of the job.", report_.job.ranks);
     add("job_ranks_seen", "Ranks of which anything is known.", report_.ranks_seen());
@@ -168,20 +170,21 @@ class JobSeries {
 
   void add_findings() {
     const bool running = report_.state == JobState::kRunning;
-    std::array<int, raw(Reason::kDeadlock) + 1> active{};
+    std::map<Reason, int> active;
     std::vector<const Finding*> shown;
     for (const Finding& finding : report_.findings) {
-      active.at(raw(finding.reason)) += running && finding.active ? 1 : 0;
+      active[finding.reason] += running && finding.active ? 1 : 0;
       shown.push_back(&finding);
     }
-    for (std::uint8_t reason = 0; reason <= raw(Reason::kDeadlock); ++reason) {
-      if (concerns_kernel(Reason{reason}) != report_.kernel.has_value()) continue;
-      add("findings_active", "Findings that hold now.", active.at(reason),
-          {{"reason", std::string(name_of(Reason{reason}))}});
+    for (const ReasonInfo& entry : kReasons) {
+      if (entry.concerns_kernel() != (report_.job.kind == JobKind::kKernel)) continue;
+      add("findings_active", "Findings that hold now.", active[entry.reason], {{"reason", std::string(entry.name)}});
     }
+
     std::ranges::stable_partition(shown, &Finding::active);
     shown.resize(std::min(shown.size(), kFindingSeries));
     for (const Finding* finding : shown) {
+      const Bottleneck waits = parties_and_places(*finding);
       const Labels id{{"finding", std::to_string(finding->id)}};
       add("finding_seconds", "The waiting that a finding explains, summed over all ranks.", seconds(finding->lost), id);
       add("finding_info", "1 while the finding holds, and 0 once it has cleared; its labels describe it.",
@@ -189,9 +192,9 @@ class JobSeries {
           {id.front(),
            {"kind", std::string(finding->kind())},
            {"reason", std::string(name_of(finding->reason))},
-           {"causing", describe_ranks(finding->causing)},
-           {"cause", printable(finding->cause.function, kLabelBytes)},
-           {"site", printable(finding->where.text(), kLabelBytes)}});
+           {"causing", describe_ranks(waits.causing)},
+           {"cause", printable(waits.cause.place.function, kLabelBytes)},
+           {"site", printable(waits.where.text(), kLabelBytes)}});
     }
   }
 
@@ -261,20 +264,19 @@ void add_health(Families& families, const Health& health) {
 
 }  // namespace
 
-std::string prometheus_text(const ReportSource& source) {
+std::string prometheus_text(const Snapshot& snapshot) {
   Families families;
   std::map<JobState, double> jobs{
       {JobState::kRunning, 0}, {JobState::kFinished, 0}, {JobState::kAborted, 0}, {JobState::kLost, 0}};
-  for (const std::string& id : source.job_ids()) {
-    const std::optional<JobReport> report = source.report(id);
-    if (!report) continue;
+  for (const Snapshot::Job& job : snapshot.jobs) {
+    const std::shared_ptr<const JobReport> report = job.report();
     JobSeries(families, *report).add_all();
     families.turn_into_text();
     ++jobs[report->state];
   }
   for (const auto& [state, count] : jobs)
     families.add("jobs", "Jobs that are known.", {{"state", std::string(name_of(state))}}, count);
-  add_health(families, source.health());
+  add_health(families, snapshot.health);
   return families.serialize();
 }
 

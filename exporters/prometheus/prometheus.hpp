@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "core/report.hpp"
+#include "core/snapshot.hpp"
 
 namespace waitline {
 
-std::string prometheus_text(const ReportSource& source);
+std::string prometheus_text(const Snapshot& snapshot);
 
 }  // namespace waitline

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "exporters/text/kernel_text.hpp"
+#include "exporters/text/note_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {
@@ -24,85 +25,81 @@ struct Subject {
   [[nodiscard]] std::string is() const { return with("is", "are", ranks.size() == 1 ? "was" : "were"); }
 };
 
-std::string capital(std::string text) {
-  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
-  return text;
-}
-
 std::string call_at(const std::string& call, const CodePlace& place) {
   if (place.line > 0) return "in " + call + " at " + place.location();
   const std::string caller = place.function.empty() ? "" : " from " + printable(place.function, kNameBytes);
   return "in " + call + caller;
 }
 
-std::string in_calls(const Finding& finding) {
-  return call_at(finding.call, finding.where) + (finding.in_other_calls ? " and other calls" : "");
+std::string in_calls(const Bottleneck& waits) {
+  return call_at(waits.call, waits.where) + (waits.in_other_calls ? " and other calls" : "");
 }
 
-std::string in_cause(const Finding& finding) {
-  if (finding.cause_is_stretch) return finding.cause.function;
-  if (finding.cause.function.empty()) return "in code that is unknown";
-  const CodePlace place{printable(finding.cause.function, kNameBytes), finding.cause.file, finding.cause.line};
+std::string in_cause(const Cause& cause) {
+  if (cause.is_stretch) return cause.place.function;
+  if (cause.place.function.empty()) return "in code that is unknown";
+  const CodePlace place{printable(cause.place.function, kNameBytes), cause.place.file, cause.place.line};
   // Beside a name, a library's offset says nothing more.
   const std::string name =
       place.line == 0 && place.function.find("+0x") == std::string::npos ? place.function : place.text();
-  return "in " + name + (finding.region.empty() ? "" : ", in the region " + printable(finding.region, kNameBytes));
+  return "in " + name + (cause.region.empty() ? "" : ", in the region " + printable(cause.region, kNameBytes));
 }
 
 std::string because(const Finding& finding, bool past) {
-  const Subject culprits{finding.causing, past};
+  const Subject culprits{finding.waits().causing, past};
   switch (finding.reason) {
     case Reason::kOffCpu:
-      return fmt::format("{} kept off the CPU {}", culprits.is(), in_cause(finding));
+      return fmt::format("{} kept off the CPU {}", culprits.is(), in_cause(finding.waits().cause));
     case Reason::kBlocked:
-      return fmt::format("{} blocked {}", culprits.is(), in_cause(finding));
+      return fmt::format("{} blocked {}", culprits.is(), in_cause(finding.waits().cause));
     case Reason::kWrongOrder:
       return past ? "messages were received in another order than they were sent"
                   : "messages are received in another order than they were sent";
     case Reason::kTinyMessages:
       return culprits.with("sends", "send", "sent") + " very many tiny messages";
     default:
-      return culprits.with("spends", "spend", "spent") + " it " + in_cause(finding);
+      return culprits.with("spends", "spend", "spent") + " it " + in_cause(finding.waits().cause);
   }
 }
 
 std::string hang_summary(const Finding& finding, bool past) {
-  const std::string where = in_calls(finding);
-  if (!finding.is_knot()) {
+  const std::string where = in_calls(finding.waits());
+  if (!finding.hang()->is_knot()) {
     return fmt::format("Stalled: {} {} for {}, which {} {}.",
-                       Subject{finding.waiting, past}.with("waits", "wait", "waited"), where,
-                       describe_ranks(finding.causing),
-                       past                          ? "stayed"
-                       : finding.causing.size() == 1 ? "stays"
-                                                     : "stay",
-                       in_cause(finding));
+                       Subject{finding.waits().waiting, past}.with("waits", "wait", "waited"), where,
+                       describe_ranks(finding.waits().causing),
+                       past                                  ? "stayed"
+                       : finding.waits().causing.size() == 1 ? "stays"
+                                                             : "stay",
+                       in_cause(finding.waits().cause));
   }
   std::vector<WorldRank> victims;
-  std::ranges::set_difference(finding.waiting, finding.causing, std::back_inserter(victims));
+  std::ranges::set_difference(finding.waits().waiting, finding.waits().causing, std::back_inserter(victims));
   return fmt::format("{}: {} for {} {}{}.", finding.reason == Reason::kDeadlock ? "Deadlock" : "Stalled",
-                     Subject{finding.causing, past}.with("waits", "wait", "waited"),
-                     finding.causing.size() == 1 ? "itself" : "each other", where,
+                     Subject{finding.waits().causing, past}.with("waits", "wait", "waited"),
+                     finding.waits().causing.size() == 1 ? "itself" : "each other", where,
                      victims.empty() ? "" : ", and " + Subject{victims, past}.is() + " stuck behind them");
 }
 
 }  // namespace
 
 std::string summary(const Finding& finding, const JobReport* report) {
-  if (concerns_kernel(finding.reason)) return kernel_summary(finding);
+  if (finding.kernel() != nullptr) return kernel_summary(finding);
   const bool past = !finding.active || (report != nullptr && report->state != JobState::kRunning);
-  if (finding.reason >= Reason::kStall) return hang_summary(finding, past);
+  if (finding.hang() != nullptr) return hang_summary(finding, past);
   std::string amount =
-      format_percent(finding.share) + (finding.waiting.size() == 1 ? " of its time" : " of their time");
+      format_percent(finding.waits().share) + (finding.waits().waiting.size() == 1 ? " of its time" : " of their time");
   if (past) amount = format_time(finding.lost);
   if (past && report != nullptr)
     amount += ", " + format_percent(std::min(1.0, ratio(finding.lost, report->rank_time()))) + " of the job's time,";
-  return capital(fmt::format("{} {} {} because {}.", Subject{finding.waiting, past}.with("loses", "lose", "lost"),
-                             amount, in_calls(finding), because(finding, past)));
+  return capital(fmt::format("{} {} {} because {}.",
+                             Subject{finding.waits().waiting, past}.with("loses", "lose", "lost"), amount,
+                             in_calls(finding.waits()), because(finding, past)));
 }
 
 std::string advice(const Finding& finding) {
-  if (concerns_kernel(finding.reason)) return kernel_advice(finding);
-  const std::string culprits = describe_ranks(finding.causing);
+  if (finding.kernel() != nullptr) return kernel_advice(finding);
+  const std::string culprits = describe_ranks(finding.waits().causing);
   const auto text = [&]() -> std::string {
     switch (finding.reason) {
       case Reason::kMoreWork:
@@ -133,7 +130,17 @@ std::string advice(const Finding& finding) {
         return {};
     }
   }();
-  return finding.caveat.empty() ? text : text + " " + finding.caveat;
+  return finding.caveat ? text + " " + describe(*finding.caveat) : text;
+}
+
+Bottleneck parties_and_places(const Finding& finding) {
+  if (finding.kernel() == nullptr) return finding.waits();
+  const CodePlace place = as_code_place(finding.kernel()->place);
+  return {.cause = {place}, .where = place};
+}
+
+std::span<const StuckCall> stuck_calls(const Finding& finding) {
+  return finding.hang() != nullptr ? finding.hang()->stuck : std::span<const StuckCall>();
 }
 
 std::string describe(const StuckCall& call) {
@@ -145,7 +152,7 @@ std::string describe(const News& news) {
   if (!news.message.empty()) return fmt::format("job {}: {}", news.job_id, news.message);
   std::string text = fmt::format("job {}, finding {}{}: {}", news.job_id, news.finding.id,
                                  news.finding.active ? "" : " has cleared", summary(news.finding, nullptr));
-  for (const StuckCall& call : news.finding.active ? news.finding.stuck : std::vector<StuckCall>{})
+  for (const StuckCall& call : news.finding.active ? stuck_calls(news.finding) : std::span<const StuckCall>())
     text += "\n  " + describe(call);
   return text;
 }

@@ -4,37 +4,43 @@
 
 #include <span>
 
+#include "exporters/text/note_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {
 
+CodePlace as_code_place(const PythonPlace& place) {
+  return {place.function, place.cell > 0 ? fmt::format("cell {}", place.cell) : place.file, place.line};
+}
+
 std::string kernel_summary(const Finding& finding) {
-  const CodePlace& place = finding.where;
-  const bool in_cell = place.file.starts_with("cell ");
-  const std::string line = in_cell ? fmt::format("{}, line {}", place.file, place.line) : place.location();
+  const KernelTrouble& trouble = *finding.kernel();
+  const CodePlace place = as_code_place(trouble.place);
+  const std::string line =
+      trouble.place.cell > 0 ? fmt::format("{}, line {}", place.file, place.line) : place.location();
   const std::string where =
       place.line == 0 ? ""
                       : (place.function == "<module>" ? " at " + line : " in " + place.function + " (" + line + ")");
   const auto tense = [&](const char* now, const char* then) {
-    return fmt::format("Cell {} {}", finding.cell, finding.active ? now : then);
+    return fmt::format("Cell {} {}", trouble.cell, finding.active ? now : then);
   };
   const auto bytes = [](double amount) { return format_bytes(static_cast<std::uint64_t>(amount)); };
   switch (finding.reason) {
     case Reason::kOneCore:
-      return fmt::format("{} one of {:.3g} cores busy, mostly{}.", tense("keeps only", "kept only"), finding.available,
+      return fmt::format("{} one of {:.3g} cores busy, mostly{}.", tense("keeps only", "kept only"), trouble.available,
                          where.empty() ? " in one thread" : where);
     case Reason::kWaitsForWorkers:
       return fmt::format("{}{} for its workers, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where,
-                         finding.active ? "use" : "used", finding.amount, finding.available);
+                         finding.active ? "use" : "used", trouble.amount, trouble.available);
     case Reason::kWaitsForIo:
       return fmt::format("{}{} instead of computing{}.", tense("waits", "waited"), where,
-                         finding.amount > 1e5 ? ", with " + bytes(finding.amount) + " of I/O a second" : "");
+                         trouble.amount > 1e5 ? ", with " + bytes(trouble.amount) + " of I/O a second" : "");
     case Reason::kLowMemory:
       return fmt::format("Memory {} about to run out{}: {} of {}.", finding.active ? "is" : "was", where,
-                         bytes(finding.amount), bytes(finding.available));
+                         bytes(trouble.amount), bytes(trouble.available));
     default:
-      return fmt::format("The kernel was killed{}, with {} of {} in use. {}", where, bytes(finding.amount),
-                         bytes(finding.available), finding.caveat);
+      return fmt::format("The kernel was killed{}, with {} of {} in use. {}", where, bytes(trouble.amount),
+                         bytes(trouble.available), describe(finding.caveat.value_or(Note{})));
   }
 }
 
@@ -43,7 +49,7 @@ std::string kernel_advice(const Finding& finding) {
     case Reason::kOneCore:
       return "Vectorise it, or spread it over processes; or ask for fewer cores.";
     case Reason::kWaitsForWorkers:
-      return finding.amount < 0.7 * finding.available
+      return finding.kernel()->amount < 0.7 * finding.kernel()->available
                  ? "Cores are idle. Start more workers, or give them pieces of more even size."
                  : "The cores are busy, so only less work or more cores will help.";
     case Reason::kWaitsForIo:
@@ -61,10 +67,8 @@ std::string cell_table(const KernelReport& kernel, std::size_t most) {
   std::string text = fmt::format(kRow, "cell", "state", "time", "CPU", "memory", "hottest");
   for (const Cell& cell : std::span(kernel.cells).last(std::min(most, kernel.cells.size()))) {
     const PythonPlace hot = cell.hot.empty() ? PythonPlace{} : cell.hot.front().place;
-    text += fmt::format(
-        kRow, cell.execution_count, name_of(cell.state), format_time(cell.time), format_time(cell.usage.cpu),
-        format_bytes(cell.peak_memory),
-        CodePlace{hot.function, hot.cell > 0 ? fmt::format("cell {}", hot.cell) : hot.file, hot.line}.text());
+    text += fmt::format(kRow, cell.execution_count, name_of(cell.state), format_time(cell.time),
+                        format_time(cell.usage.cpu), format_bytes(cell.peak_memory), as_code_place(hot).text());
   }
   return text;
 }

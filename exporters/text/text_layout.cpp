@@ -38,4 +38,9 @@ std::string wrap(std::string_view lead, std::string_view text) {
   return lines.append(text) + "\n";
 }
 
+std::string capital(std::string text) {
+  if (!text.empty()) text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
+
 }  // namespace waitline

@@ -16,4 +16,6 @@ std::string format_percent(double share);
 /// Lines of at most kTextWidth columns. The first begins with `lead`, and the others are indented as far.
 std::string wrap(std::string_view lead, std::string_view text);
 
+std::string capital(std::string text);
+
 }  // namespace waitline

@@ -8,6 +8,7 @@
 #include "exporters/call_places.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/kernel_text.hpp"
+#include "exporters/text/note_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {
@@ -35,10 +36,10 @@ std::string findings(const JobReport& report) {
   for (std::size_t index = 0; index < std::min(report.findings.size(), kFindingsShown); ++index) {
     const Finding& finding = report.findings[index];
     text += "\n" + wrap(index == 0 ? "Finding      " : "Also         ", summary(finding, &report));
-    for (const StuckCall& call : finding.stuck) text += wrap("               ", describe(call));
+    for (const StuckCall& call : stuck_calls(finding)) text += wrap("               ", describe(call));
     if (index > 0) continue;
     const std::string saving =
-        finding.reason >= Reason::kOneCore
+        finding.hang() != nullptr || finding.kernel() != nullptr
             ? ""
             : " A fix could save about " + format_time(finding.saving(report.job.ranks)) + " of run time.";
     text += wrap("             ", advice(finding) + saving);
@@ -90,7 +91,7 @@ std::string waits(const JobReport& report) {
   const Duration waiting = report.totals.waiting();
   std::string text = fmt::format("\nWaiting      {} over all ranks, {} of the job's time\n", format_time(waiting),
                                  format_percent(ratio(waiting, whole)));
-  if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !finding.stuck.empty(); }))
+  if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !stuck_calls(finding).empty(); }))
     text += "             Waits in calls that have not returned count only in the finding.\n";
   for (const MetricInfo& kind : kinds) {
     const Duration time = report.totals[kind.metric];
@@ -154,7 +155,7 @@ std::string worst_ranks(const JobReport& report) {
 std::string text_status(const JobReport& report) {
   std::string text = heading(report);
   if (report.efficiency) text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
-  for (const std::string& note : report.notes) text += wrap("  Note: ", note);
+  for (const Note& note : report.notes) text += wrap("  Note: ", describe(note));
   const bool running = report.state == JobState::kRunning;
   std::size_t shown = 0;
   for (const Finding& finding : report.findings) {
@@ -168,7 +169,7 @@ std::string text_status(const JobReport& report) {
 
 std::string text_report(const JobReport& report) {
   std::string notes;
-  for (const std::string& note : report.notes) notes += wrap("Note: ", note);
+  for (const Note& note : report.notes) notes += wrap("Note: ", describe(note));
   if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
   if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown);
   return heading(report) + notes + findings(report) + "\n" + efficiency(report) + waits(report) + places(report) +

@@ -11,12 +11,12 @@ namespace {
 constexpr std::uint32_t kFuzzedRanks = 3;
 
 void deliver_frames(Cluster& cluster, std::string_view input) {
-  cluster.open(kFuzzedRanks);
   for (std::uint64_t number = 1; !input.empty(); ++number) {
     const auto length = take<std::uint16_t>(input);
     const std::string_view frame = input.substr(0, length);
     input.remove_prefix(frame.size());
     Message message = decode(frame);
+    if (number == 1 && !std::holds_alternative<Announcement>(message)) cluster.open(kFuzzedRanks);
     if (auto* batch = std::get_if<Batch>(&message); batch != nullptr && cluster.coordinator.plan(kJob) != nullptr) {
       *batch = {kJob,
                 {},
@@ -30,8 +30,6 @@ void deliver_frames(Cluster& cluster, std::string_view input) {
     } else if (const auto* announcement = std::get_if<Announcement>(&message);
                announcement != nullptr && announcement->job.ranks < 100) {
       cluster.coordinator.hear(*announcement, cluster.now);
-    } else if (const auto* update = std::get_if<KernelUpdate>(&message)) {
-      cluster.coordinator.hear(*update);
     }
     if (number < 12) cluster.step(500ms);
   }
@@ -40,9 +38,12 @@ void deliver_frames(Cluster& cluster, std::string_view input) {
 }  // namespace
 
 void finish_and_export(Cluster& cluster) {
-  respond(cluster.coordinator, "/top");
-  text_report(cluster.finish());
-  for (const char* path : {"/metrics", "/api/v1/jobs/job"}) respond(cluster.coordinator, path);
+  respond(cluster.coordinator.snapshot(), "/top");
+  cluster.coordinator.stop();
+  cluster.step();
+  const Snapshot snapshot = cluster.coordinator.snapshot();
+  for (const JobReport& report : snapshot.reports()) text_report(report);
+  for (const char* path : {"/metrics", "/api/v1/jobs/job"}) respond(snapshot, path);
 }
 
 void fuzz_frames(std::string_view input) {
@@ -56,13 +57,11 @@ std::string seed_of_frames(int seed) {
   const auto add = [&](const std::string& frame) {
     input += std::string{static_cast<char>(frame.size()), static_cast<char>(frame.size() >> 8U)} + frame;
   };
-  add(encode(Announcement{.job = {.key = kJob, .id = "job", .ranks = kFuzzedRanks},
-                          .node = "node",
-                          .ranks = {WorldRank{1}},
-                          .notes = {"note"}}));
-  if (seed == 0)
-    add(encode(KernelUpdate{
-        kJob, {.stack = {{"f", "a.py", 1, 2}}, .memory_limit = 9}, {{.number = 1, .time = 9s, .hot = {{{"f"}, 1s}}}}}));
+  add(encode(Announcement{
+      .job = {.key = kJob, .id = "job", .ranks = kFuzzedRanks, .kind = seed == 0 ? JobKind::kKernel : JobKind::kMpi},
+      .node = "node",
+      .ranks = {WorldRank{1}},
+      .notes = {{.subject = "note"}}}));
   if (seed == 1) add(encode(PlanNotice{{kJob, {}, block_owners(kFuzzedRanks, 1)}, {""}}));
   Dice dice(seed);
   const Timeline job = random_job(dice, kFuzzedRanks, 3);
@@ -83,25 +82,31 @@ std::string seed_of_frames(int seed) {
                             {{after(line.id), line.id, 1s}},
                             Activity{JobTime{2s}, line.id, {call}, OtherCallers::kNone, {{1, 1, {}}}, {{1, 1}}}});
     }
+    if (seed == 0)
+      batch.runs[0].kernel = {
+          {{.stack = {{"f", "a.py", 1, 2}}, .memory_limit = 9}, {{.number = 1, .time = 9s, .hot = {{{"f"}, 1s}}}}}};
     add(encode(std::exchange(batch, {})));
   }
   return input;
 }
 
 void fuzz_checkpoints(std::string_view input) {
-  for (const std::string& file : {std::string(input), seal_checkpoint(1, input)}) {
+  const auto survives = [](const auto& open) {
     try {
-      open_checkpoint(file);
+      open();
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): refusing it is right
     }
-  }
+  };
+  survives([&] { open_checkpoint(std::string(input)); });
+  survives([&] { open_checkpoint(seal_checkpoint(1, input)); });
+  survives([&] { load_part_of_version_1(input); });
 }
 
 std::string seed_of_checkpoints(int seed) {
   Cluster cluster({.instance = 1});
   const std::string frames = seed_of_frames(seed);
   deliver_frames(cluster, std::string_view(frames).substr(0, frames.size() * (1 + seed % 3) / 3));
-  return pack_part(cluster.coordinator.records(), cluster.aggregators.front());
+  return store_part(cluster.coordinator.records(), cluster.aggregators.front());
 }
 
 }  // namespace waitline::test

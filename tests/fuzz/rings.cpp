@@ -76,7 +76,7 @@ void watch_rank(ring::Reader reader) {
 void watch_kernel(ring::Reader reader) {
   Network network;
   Uplink uplink(network, "inproc://nobody", "node");
-  WatchedKernel(uplink, uplink.open({.key = kJob, .ranks = 1}), clocks_for_fuzzing(), std::move(reader), getpid())
+  WatchedKernel(uplink.open({.key = kJob, .ranks = 1}), clocks_for_fuzzing(), std::move(reader), getpid())
       .drain(node_now());
 }
 
@@ -93,7 +93,8 @@ void fuzz_rings(std::string_view input) {
   } catch (const std::runtime_error&) {
     return;
   }
-  if (reader->identity().ranks < 100) (reader->identity().is_kernel ? watch_kernel : watch_rank)(std::move(*reader));
+  if (reader->identity().ranks < 100)
+    (reader->identity().kind == JobKind::kKernel ? watch_kernel : watch_rank)(std::move(*reader));
 }
 
 std::string seed_of_rings(int seed) {

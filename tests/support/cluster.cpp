@@ -42,6 +42,18 @@ void Cluster::step(Duration passed) {
   }
 }
 
+JobReport Cluster::report(const std::string& id) const {
+  const Snapshot snapshot = coordinator.snapshot();
+  if (snapshot.find(id) == nullptr) throw std::out_of_range("no such job: " + id);
+  return *snapshot.find(id)->report();
+}
+
+std::vector<std::string> Cluster::job_ids() const {
+  std::vector<std::string> ids;
+  for (const Snapshot::Job& job : coordinator.snapshot().jobs) ids.push_back(job.info.id);
+  return ids;
+}
+
 JobReport Cluster::finish() {
   coordinator.stop();
   step();

@@ -19,7 +19,8 @@ class Cluster {
   /// Gives events to their owner directly, as a replay does.
   void read(Run run, JobKey job = kJob);
   void step(Duration passed = 100ms);
-  [[nodiscard]] JobReport report(const std::string& id = "job") const { return coordinator.report(id).value(); }
+  [[nodiscard]] JobReport report(const std::string& id = "job") const;
+  [[nodiscard]] std::vector<std::string> job_ids() const;
   JobReport finish();
 
   Coordinator coordinator;

@@ -1,6 +1,7 @@
 """Starts Waitline, MPI jobs and servers for the tests and benchmarks, and ends all that it started."""
 
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -39,7 +40,10 @@ ENVIRONMENT = os.environ | {
 }
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Below those that the kernel hands out, where a launcher could get a dead server's port. See wire/link/spare_ports.hpp.
-PORTS = iter(random.sample(range(20000, 32768), 10000))
+# Each of pytest's workers has its own.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+OWN_PORTS = range(20000 + WORKER, 32768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+PORTS = iter(random.sample(OWN_PORTS, len(OWN_PORTS)))
 
 
 def tool(name, mpi):
@@ -55,7 +59,15 @@ def program(source, *flags, mpi="openmpi"):
     binary.parent.mkdir(exist_ok=True, parents=True)
     compiler = tool("mpicc" if source.endswith(".c") else "mpifort", mpi)
     command = [compiler, "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary]
-    subprocess.run(command, check=True, env=ENVIRONMENT | {"LD_RUN_PATH": str(LIBRARIES / mpi / "lib")})
+    # Another worker may be running it, so it is built once for all of them.
+    run = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
+    with Path(f"{binary}.lock").open("a+") as built_for:
+        fcntl.flock(built_for, fcntl.LOCK_EX)
+        built_for.seek(0)
+        if built_for.read() != run:
+            subprocess.run(command, check=True, env=ENVIRONMENT | {"LD_RUN_PATH": str(LIBRARIES / mpi / "lib")})
+            built_for.truncate(0)
+            built_for.write(run)
     return str(binary)
 
 

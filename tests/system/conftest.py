@@ -1,11 +1,12 @@
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from nodes import Nodes
-from rig import Rig, until
+from rig import ENVIRONMENT, Rig, until
 
 
 def zeromq_threads():
@@ -17,6 +18,15 @@ def _leaves_no_zeromq_client():
     """One that is left dials its dead server for ever, and ends any later launcher that gets that port."""
     yield
     until(lambda: not zeromq_threads(), seconds=10)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _has_own_session_folder():
+    """Open MPI's launchers remove their common folder under each other's feet."""
+    with tempfile.TemporaryDirectory(prefix="mpi-") as folder:
+        os.chmod(folder, 0o1777)
+        ENVIRONMENT["OMPI_MCA_orte_tmpdir_base"] = folder
+        yield
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@
 namespace waitline {
 
 inline constexpr std::string_view kFrameMagic = "WAITLN";
-inline constexpr std::uint16_t kWireVersion = 1;
+inline constexpr std::uint16_t kWireVersion = 2;
 inline constexpr std::size_t kFramePrefixBytes = 8;
 
 std::string encode(const Ping& ping);
@@ -19,7 +19,6 @@ std::string encode(const PlanNotice& notice);
 std::string encode(const Batch& batch);
 std::string encode(const Acknowledgement& acknowledgement);
 std::string encode(const Farewell& farewell);
-std::string encode(const KernelUpdate& update);
 std::string encode(const Query& query);
 std::string encode(const Answer& answer);
 

@@ -47,7 +47,22 @@ Site get(schema::Site::Reader in) {
 }
 
 Sample get(schema::Sample::Reader in) {
-  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked()};
+  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked(), in.getThread()};
+}
+
+std::vector<WorldRank> get_ranks(capnp::List<std::uint32_t>::Reader in, std::uint32_t size) {
+  std::vector<WorldRank> ranks;
+  for (const std::uint32_t rank : in) {
+    require(rank < size && (ranks.empty() || rank > raw(ranks.back())), "a node's ranks are out of range or order");
+    ranks.push_back(WorldRank{rank});
+  }
+  return ranks;
+}
+
+Note get(schema::Note::Reader in) {
+  require(in.getKind() <= raw(kLastNoteKind), "a note is of an unknown kind");
+  return {NoteKind{in.getKind()}, get_ranks(in.getRanks(), kMaxRanks), in.getCount(), span(in.getTime()),
+          get(in.getSubject())};
 }
 
 Need get(schema::Need::Reader in) {
@@ -97,6 +112,7 @@ Run get(schema::Run::Reader in, std::vector<Event> events) {
   if (in.hasStatus()) run.status = get(in.getStatus());
   if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
   if (in.hasActivity()) run.activity = get(in.getActivity());
+  if (in.hasKernel()) run.kernel.push_back(get_update(in.getKernel()));
   return run;
 }
 
@@ -135,7 +151,8 @@ Announcement get(schema::Announcement::Reader in) {
               get(in.getUser()),
               in.getSize(),
               get(in.getName()),
-              {get(in.getSlurmJob()), get(in.getSlurmStep()), get(in.getSlurmArrayTask()), in.getSlurmRestarts()}},
+              {get(in.getSlurmJob()), get(in.getSlurmStep()), get(in.getSlurmArrayTask()), in.getSlurmRestarts()},
+              JobKind{in.getKind()}},
       .source = SourceId{in.getSource()},
       .node = get(in.getNode()),
       .known_plan = get(in.getKnownPlan()),
@@ -146,11 +163,9 @@ Announcement get(schema::Announcement::Reader in) {
       .post = in.getPost()};
   require(!announcement.job.id.empty(), "a job has no id");
   require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
-  for (const std::uint32_t rank : in.getRanks()) {
-    require(rank < in.getSize() && (announcement.ranks.empty() || rank > raw(announcement.ranks.back())),
-            "a node's ranks are out of range or order");
-    announcement.ranks.push_back(WorldRank{rank});
-  }
+  require(announcement.job.kind <= kLastJobKind, "a job is of an unknown kind");
+  announcement.ranks = get_ranks(in.getRanks(), in.getSize());
+
   return announcement;
 }
 
@@ -185,8 +200,6 @@ Message get(schema::Frame::Reader in) {
     }
     case schema::Frame::FAREWELL:
       return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason())};
-    case schema::Frame::KERNEL_UPDATE:
-      return get_update(in.getKernelUpdate());
     case schema::Frame::QUERY:
       return Query{in.getQuery().getId(), get(in.getQuery().getUser()), get(in.getQuery().getRequest())};
     case schema::Frame::ANSWER: {

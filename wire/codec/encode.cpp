@@ -82,6 +82,19 @@ void put(schema::Sample::Builder out, const Sample& sample) {
   out.setPlace(raw(sample.place));
   out.setTime(sample.time.count());
   out.setBlocked(sample.blocked);
+  out.setThread(sample.thread);
+}
+
+void put(capnp::List<std::uint32_t>::Builder out, const std::vector<WorldRank>& ranks) {
+  for (unsigned index = 0; index < out.size(); ++index) out.set(index, raw(ranks[index]));
+}
+
+void put(schema::Note::Builder out, const Note& note) {
+  out.setKind(raw(note.kind));
+  put(out.initRanks(length(note.ranks)), note.ranks);
+  out.setCount(note.count);
+  out.setTime(note.time.count());
+  out.setSubject(note.subject);
 }
 
 void put(schema::Need::Builder out, const Need& need) {
@@ -134,6 +147,7 @@ void put(schema::Run::Builder out, const Run& run) {
   if (run.status) put(out.initStatus(), *run.status);
   if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
   if (run.activity) put(out.initActivity(), *run.activity);
+  if (!run.kernel.empty()) put_update(out.initKernel(), run.kernel.front());
 }
 
 std::size_t words_of(const Batch& batch) {
@@ -175,12 +189,12 @@ std::string encode(const Announcement& announcement) {
     out.setSize(announcement.job.ranks);
     out.setSource(raw(announcement.source));
     out.setNode(announcement.node);
-    auto ranks = out.initRanks(length(announcement.ranks));
-    for (unsigned index = 0; index < ranks.size(); ++index) ranks.set(index, raw(announcement.ranks[index]));
+    put(out.initRanks(length(announcement.ranks)), announcement.ranks);
     put(out.initKnownPlan(), announcement.known_plan);
     out.setClockUncertainty(announcement.clock_uncertainty.value_or(-1ns).count());
     out.setClosed(announcement.closed);
-    put(out.initNotes(length(announcement.notes)), announcement.notes);
+    out.setKind(raw(announcement.job.kind));
+    put_all(out.initNotes(length(announcement.notes)), announcement.notes);
     out.setSamplingProblem(announcement.sampling_problem);
     out.setPost(announcement.post);
     out.setName(announcement.job.name);
@@ -231,10 +245,6 @@ std::string encode(const Acknowledgement& acknowledgement) {
     out.setNumber(acknowledgement.number);
     out.setKept(acknowledgement.kept);
   });
-}
-
-std::string encode(const KernelUpdate& update) {
-  return frame([&](schema::Frame::Builder root) { put_update(root.initKernelUpdate(), update); });
 }
 
 std::string encode(const Query& query) {

@@ -14,9 +14,8 @@ struct Frame {
     batch @4 :Batch;
     acknowledgement @5 :Acknowledgement;
     farewell @6 :Farewell;
-    kernelUpdate @7 :KernelUpdate;
-    query @8 :Query;
-    answer @9 :Answer;
+    query @7 :Query;
+    answer @8 :Answer;
   }
 }
 
@@ -49,7 +48,7 @@ struct Announcement {
   knownPlan @8 :PlanStamp;
   clockUncertainty @9 :Int64;  # -1 if unknown
   closed @10 :Bool;
-  notes @11 :List(Text);
+  notes @11 :List(Note);
   samplingProblem @12 :Text;
   name @13 :Text;
   slurmJob @14 :Text;
@@ -57,6 +56,15 @@ struct Announcement {
   slurmArrayTask @16 :Text;
   slurmRestarts @17 :UInt32;
   post @18 :UInt64;
+  kind @19 :UInt8;
+}
+
+struct Note {
+  kind @0 :UInt8;
+  ranks @1 :List(UInt32);
+  count @2 :UInt64;
+  time @3 :Int64;
+  subject @4 :Text;
 }
 
 struct PlanNotice {
@@ -97,6 +105,7 @@ struct Run {
   status @3 :RankStatus;
   samples @4 :List(Sample);
   activity @5 :Activity;
+  kernel @6 :KernelUpdate;
 }
 
 struct Sample {
@@ -104,6 +113,7 @@ struct Sample {
   place @1 :UInt64;
   time @2 :Int64;
   blocked @3 :Bool;
+  thread @4 :UInt8;
 }
 
 struct Activity {
@@ -219,23 +229,22 @@ struct Cell {
 }
 
 struct KernelUpdate {
-  job @0 :UInt64;
-  cells @1 :List(Cell);
-  fate @2 :UInt8;
-  usage @3 :Usage;
-  stack @4 :List(HotSpot);
-  region @5 :Text;
-  workers @6 :UInt32;
-  coresAvailable @7 :Float32;
-  memoryLimit @8 :UInt64;
-  memoryLimitSource @9 :Text;
-  gpuMemoryTotal @10 :UInt64;
-  at @11 :Int64;
-  cores @12 :Float32;
-  workerCores @13 :Float32;
-  asleep @14 :Float32;
-  ioPerSecond @15 :Float32;
-  memory @16 :UInt64;
-  gpuUse @17 :Float32;
-  gpuMemory @18 :UInt64;
+  cells @0 :List(Cell);
+  fate @1 :UInt8;
+  usage @2 :Usage;
+  stack @3 :List(HotSpot);
+  region @4 :Text;
+  workers @5 :UInt32;
+  coresAvailable @6 :Float32;
+  memoryLimit @7 :UInt64;
+  memoryLimitSource @8 :Text;
+  gpuMemoryTotal @9 :UInt64;
+  at @10 :Int64;
+  cores @11 :Float32;
+  workerCores @12 :Float32;
+  asleep @13 :Float32;
+  ioPerSecond @14 :Float32;
+  memory @15 :UInt64;
+  gpuUse @16 :Float32;
+  gpuMemory @17 :UInt64;
 }

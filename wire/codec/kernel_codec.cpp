@@ -72,7 +72,7 @@ float amount(float value) {
 
 void put_update(schema::KernelUpdate::Builder out, const KernelUpdate& update) {
   const KernelState& state = update.state;
-  out.setJob(raw(update.job));
+
   auto cells = out.initCells(update.cells.size());
   for (unsigned index = 0; index < cells.size(); ++index) put(cells[index], update.cells[index]);
   out.setFate(raw(state.fate));
@@ -95,10 +95,10 @@ void put_update(schema::KernelUpdate::Builder out, const KernelUpdate& update) {
 }
 
 KernelUpdate get_update(schema::KernelUpdate::Reader in) {
-  require(in.getFate() <= raw(KernelFate::kOutOfMemory) && in.getCells().size() <= kMaxCells,
+  require(in.getFate() <= raw(KernelFate::kOutOfMemory) && in.getCells().size() <= kMaxCells + 1,
           "a kernel is out of range");
   KernelUpdate update{
-      JobKey{in.getJob()},
+
       {.fate = KernelFate{in.getFate()},
        .reading = {span(in.getAt()), amount(in.getCores()), amount(in.getWorkerCores()), amount(in.getAsleep()),
                    amount(in.getIoPerSecond()), in.getMemory(), amount(in.getGpuUse()), in.getGpuMemory()},

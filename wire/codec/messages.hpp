@@ -7,7 +7,6 @@
 
 #include "core/batch.hpp"
 #include "core/job_info.hpp"
-#include "core/kernel.hpp"
 
 namespace waitline {
 
@@ -55,7 +54,7 @@ struct BadFrame {
   std::string detail;
 };
 
-using Message = std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell,
-                             KernelUpdate, Query, Answer>;
+using Message =
+    std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell, Query, Answer>;
 
 }  // namespace waitline

@@ -271,13 +271,14 @@ void Gateway::tend() {
   }
 }
 
-std::optional<Gateway::Delivery> Gateway::receive(Duration at_most) {
+std::optional<Gateway::Delivery> Gateway::receive(Duration at_most, int wake_file) {
   if (node_now() >= next_look_) tend();
 
   zmq::message_t peer;
   if (!receive_part(*socket_, peer)) {
     if (at_most <= 0ns) return std::nullopt;
     std::vector<zmq::pollitem_t> items{{socket_->handle(), 0, ZMQ_POLLIN, 0}};
+    if (wake_file >= 0) items.push_back({nullptr, wake_file, ZMQ_POLLIN, 0});
     if (doorbell_) items.push_back({nullptr, doorbell_->file(), ZMQ_POLLIN, 0});
     poll(items, at_most);
     if (doorbell_ && items.back().revents != 0) tend();

@@ -87,7 +87,8 @@ class Gateway {
 
   /// A collector in this process can always connect here.
   static constexpr const char* kInProcess = "inproc://aggregator";
-  std::optional<Delivery> receive(Duration at_most);
+  /// It also returns when `wake_file` is readable.
+  std::optional<Delivery> receive(Duration at_most, int wake_file = -1);
   [[nodiscard]] std::uint64_t received_bytes() const { return received_bytes_; }
   /// A peer that is gone or does not read misses the frame, and asks again.
   void send(const std::string& peer, const std::string& frame);

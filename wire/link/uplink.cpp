@@ -30,17 +30,17 @@ void Feed::add_rank(WorldRank rank) {
   next_announcement_ = {};
 }
 
-void Feed::add_note(const std::string& note) {
-  std::vector<std::string>& notes = announcement_.notes;
+void Feed::add_note(const Note& note) {
+  std::vector<Note>& notes = announcement_.notes;
   if (notes.size() == kMaxNotes || std::ranges::find(notes, note) != notes.end()) return;
   notes.push_back(note);
   next_announcement_ = {};
 }
 
-void Feed::set_note(Topic topic, const std::string& note) {
-  const std::string earlier = std::exchange(topics_[topic], note);
-  if (earlier.empty()) return add_note(note);
-  std::ranges::replace(announcement_.notes, earlier, note);
+void Feed::set_note(const Note& note) {
+  const auto earlier = std::ranges::find(announcement_.notes, note.kind, &Note::kind);
+  if (earlier == announcement_.notes.end()) return add_note(note);
+  *earlier = note;
 }
 
 void Feed::add(Chunk chunk) {

@@ -11,17 +11,15 @@
 
 namespace waitline {
 
-/// What a note is about, where its figures change.
-enum class Topic : std::uint8_t { kUnknownCommunicators, kOtherJobs, kUnreadableFiles };
-
 /// One job's way to the aggregators.
 class Feed {
  public:
   Feed(const JobInfo& job, const std::string& node, std::uint64_t post);
 
   void add_rank(WorldRank rank);
-  void add_note(const std::string& note);
-  void set_note(Topic topic, const std::string& note);
+  void add_note(const Note& note);
+  /// In place of the one of its kind, whose figures are older.
+  void set_note(const Note& note);
   void add(Chunk chunk);
   void set_sampling_problem(const std::string& problem) { announcement_.sampling_problem = problem; }
   /// Says whether every rank has ended and all its events were added.
@@ -38,7 +36,7 @@ class Feed {
   Announcement announcement_;
   Outbox outbox_;
   std::vector<Site> sites_;  // all so far, for aggregators that have restarted
-  std::map<Topic, std::string> topics_;
+
   NodeTime next_announcement_{};
   bool complete_ = false;
   bool dismissed_ = false;

@@ -31,6 +31,7 @@ Identity read_identity(int file) {
       static_cast<std::size_t>(status.st_size) < size_in_bytes(identity.records)) {
     throw std::runtime_error("its ring has the wrong size");
   }
+  if (identity.kind > kLastJobKind) throw std::runtime_error("its job is of an unknown kind");
   if (identity.ranks > kMaxRanks) {
     throw std::runtime_error("its job has more than " + std::to_string(kMaxRanks) + " ranks");
   }

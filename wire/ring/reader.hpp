@@ -64,11 +64,11 @@ class Reader {
   }
 
   /// Calls `take(record)` with copies of up to `most` records.
-  template <class Take>
+  template <class Item = Record, class Take>
   void read(std::uint64_t most, Take take) {
-    const Record* records = records_of(*header_);
+    const Item* records = records_of<Item>(*header_);
     for (const std::uint64_t end = tail_ + std::min(most, backlog()); tail_ != end; ++tail_) {
-      const Record record = records[tail_ & (identity_.records - 1)];
+      const Item record = records[tail_ & (identity_.records - 1)];
       take(record);
     }
     free_before(kept_);

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "core/activity.hpp"
+#include "core/job_kind.hpp"
 #include "wire/ring/ticks.hpp"
 
 namespace waitline::ring {
@@ -60,8 +61,8 @@ struct Identity {
   Ticks init_enter;
   Ticks init_exit;
   TickSource tick_source;
-  Flag is_kernel;  // then its records are those of ring_notes.hpp
-  Flag injected;   // into a running job, so its counts begin anywhere
+  JobKind kind;   // a kernel's records are those of kernel_records.hpp
+  Flag injected;  // into a running job, so its counts begin anywhere
   Flag any_thread_may_call;
   std::int32_t owner;             // a process id, written once the ring is ready
   std::uint32_t library_threads;  // those that Init started
@@ -177,6 +178,10 @@ struct Header {
 
 constexpr std::size_t size_in_bytes(std::uint32_t records) { return sizeof(Header) + records * sizeof(Record); }
 
-inline Record* records_of(Header& header) { return reinterpret_cast<Record*>(&header + 1); }
+template <class Item = Record>
+Item* records_of(Header& header) {
+  static_assert(sizeof(Item) == sizeof(Record));
+  return reinterpret_cast<Item*>(&header + 1);
+}
 
 }  // namespace waitline::ring

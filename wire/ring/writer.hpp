@@ -5,13 +5,15 @@
 
 namespace waitline::ring {
 
-class Writer {
+/// An item has `flags` and gap().
+template <class Item>
+class BasicWriter {
  public:
-  Writer(Header& header, std::uint32_t records)
-      : header_(&header), records_(records_of(header)), capacity_(records), limit_(records) {}
+  BasicWriter(Header& header, std::uint32_t records)
+      : header_(&header), records_(records_of<Item>(header)), capacity_(records), limit_(records) {}
 
   /// The next record of the current call. It holds old contents.
-  Record& append() {
+  Item& append() {
     if (next_ >= limit_ && !make_room()) [[unlikely]] {
       ++overflow_;
       return *(last_ = &discarded_);
@@ -21,7 +23,7 @@ class Writer {
 
   /// For a call of one record: whether next_record() may be used, in place of append().
   [[nodiscard]] bool has_room() const { return next_ < limit_; }
-  [[gnu::always_inline]] Record& next_record() { return record_at(next_); }
+  [[gnu::always_inline]] Item& next_record() { return record_at(next_); }
   /// The record must be marked as the last of its call.
   [[gnu::always_inline]] void commit_one() { header_->head.store(head_ = ++next_, std::memory_order_release); }
 
@@ -45,7 +47,7 @@ class Writer {
  private:
   static constexpr std::uint64_t kPrefetchAhead = 8;
 
-  [[gnu::always_inline]] Record& record_at(std::uint64_t position) {
+  [[gnu::always_inline]] Item& record_at(std::uint64_t position) {
     // The collector's core last had these cache lines, and taking one back costs more than all else in a call.
     __builtin_prefetch(&records_[(position + kPrefetchAhead) & (capacity_ - 1)], 1);
     return records_[position & (capacity_ - 1)];
@@ -58,7 +60,7 @@ class Writer {
     if (next_ - tail >= (dropping_ ? capacity_ / 2 : capacity_)) return false;
     limit_ = tail + capacity_;
     if (std::exchange(dropping_, false)) {
-      records_[next_++ & (capacity_ - 1)] = {.kind = EventKind::kGap, .flags = kLastOfCall};
+      records_[next_++ & (capacity_ - 1)] = Item::gap();
       head_ = next_;
     }
     return true;
@@ -73,8 +75,8 @@ class Writer {
   }
 
   Header* header_;
-  Record* records_;
-  Record* last_ = nullptr;
+  Item* records_;
+  Item* last_ = nullptr;
   std::uint64_t capacity_;
   std::uint64_t head_ = 0;
   std::uint64_t next_ = 0;
@@ -82,8 +84,10 @@ class Writer {
   std::uint64_t overflow_ = 0;  // records of the current call that did not fit
   std::uint64_t dropped_ = 0;
   bool dropping_ = false;
-  Record discarded_;
+  Item discarded_;
 };
+
+using Writer = BasicWriter<Record>;
 
 /// Changes a thread's slot so that a reader sees all of the change or none.
 template <class Change>

@@ -1,13 +1,14 @@
-// One aggregator's file of a checkpoint: a header with a version and a checksum, and then a packed SavedPart.
+// One aggregator's file of a checkpoint: a header with a version and a checksum, and then a Part of state.capnp.
 #pragma once
 
 #include <stdexcept>
 
-#include "agg/runtime/packing.hpp"
+#include "agg/runtime/checkpoints/state.hpp"
 
 namespace waitline {
 
-inline constexpr std::uint32_t kCheckpointVersion = 1;
+/// A field that is added to the schema needs no new version, unless an older release must not go on without it.
+inline constexpr std::uint32_t kCheckpointVersion = 2;
 
 /// Such a file is not damaged, and must not be set aside.
 class NewerCheckpoint : public std::runtime_error {

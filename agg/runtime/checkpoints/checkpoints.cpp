@@ -120,7 +120,7 @@ std::string Checkpoints::write_own() {
   try {
     take_folder();
     const JobRecords none;
-    const std::string part = pack_part(coordinator_ != nullptr ? coordinator_->records() : none, aggregator_);
+    const std::string part = store_part(coordinator_ != nullptr ? coordinator_->records() : none, aggregator_);
     replace_file(file_of(generation_, raw(team_.seat().rank)), seal_checkpoint(team_.seat().count, part),
                  Flush::kToDisk);
     return "";
@@ -159,8 +159,7 @@ void Checkpoints::remove_all_but(const std::set<std::uint64_t>& generations) con
 
 void Checkpoints::tell_outcome(const std::string& failure) {
   had_jobs_ = coordinator_->any_running();
-  coordinator_->change_health(
-      [&](Health& health) { ++(failure.empty() ? health.checkpoints : health.failed_writes.checkpoints); });
+  ++(failure.empty() ? coordinator_->health().checkpoints : coordinator_->health().failed_writes.checkpoints);
   if (std::exchange(failing_, !failure.empty()) == !failure.empty()) return;
   if (failing_) {
     spdlog::error("{}; the last checkpoint stays, and the analysis goes on without new ones", failure);

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "agg/cluster/team.hpp"
-#include "agg/runtime/packing.hpp"
+#include "agg/runtime/checkpoints/state.hpp"
 #include "os/file_descriptor.hpp"
 
 namespace waitline {

@@ -1,4 +1,4 @@
-"""One watched process: its link to a collector, and the notes of its cells."""
+"""One watched process: its link to a collector, and the records of its cells."""
 
 import atexit
 import contextlib
@@ -18,32 +18,18 @@ from .link import NODE_SOCKET, PACKAGE, PrivateDaemon, Report, WaitlineError, as
 SOURCE_LETTERS = 250
 
 
-class Note(enum.IntEnum):
-    """As in wire/ring/kernel_records.hpp."""
-
-    HELLO = 0
-    CELL_BEGIN = 1
-    CELL_END = 2
-    REGION_BEGIN = 3
-    REGION_END = 4
-
-
 class Outcome(enum.IntEnum):
     FINISHED = 1
     FAILED = 2
     INTERRUPTED = 3
 
 
-def _write(note: Note, *fields: object) -> None:
-    _probe.write(note, "\0".join(map(str, fields)).encode(errors="replace"))
-
-
-def _usage() -> list[int]:
+def _usage() -> tuple[int, int, int, int]:
     try:
-        io = [int(count) for count in re.findall(rb"[rw]char: (\d+)", Path("/proc/self/io").read_bytes())]
-    except OSError:
-        io = [0, 0]
-    return [time.process_time_ns(), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, *io]
+        read, written = map(int, re.findall(rb"[rw]char: (\d+)", Path("/proc/self/io").read_bytes()))
+    except (OSError, ValueError):
+        read = written = 0
+    return time.process_time_ns(), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, read, written
 
 
 def _slurm_memory_limit() -> int:
@@ -67,7 +53,7 @@ class Session:
         self._environment_before: dict[str, str | None] = {}
         problem = _probe.open(self.job_id, program)
         self.limitation = f"No functions and lines are shown, because {problem}." if problem else ""
-        _write(Note.HELLO, _slurm_memory_limit(), self.limitation)
+        _probe.say_hello(_slurm_memory_limit())
         try:
             self._connect()
         except WaitlineError as error:
@@ -97,16 +83,15 @@ class Session:
         self.end_cell(Outcome.FINISHED)
         self._cells_begun += 1
         self._in_cell = True
-        _write(
-            Note.CELL_BEGIN, *_usage(), execution_count, " ".join(source[: 4 * SOURCE_LETTERS].split())[:SOURCE_LETTERS]
-        )
+        beginning = " ".join(source[: 4 * SOURCE_LETTERS].split())[:SOURCE_LETTERS]
+        _probe.begin_cell(_usage(), execution_count, beginning.encode(errors="replace"))
         _probe.sample(True)
 
     def end_cell(self, outcome: Outcome) -> None:
         if self._in_cell:
             self._in_cell = False
             _probe.sample(False)
-            _write(Note.CELL_END, *_usage(), outcome.value)
+            _probe.end_cell(_usage(), outcome.value)
 
     def report(self, job: str | None = None, route: str = "jobs") -> Report:
         if self.trouble:
@@ -159,10 +144,10 @@ class region(contextlib.ContextDecorator):
 
     def __enter__(self) -> None:
         if threading.current_thread() is threading.main_thread():
-            _write(Note.REGION_BEGIN, self._name)
+            _probe.begin_region(self._name.encode(errors="replace"))
             _probe.mark_region(self._name)
 
     def __exit__(self, *error: object) -> None:
         if threading.current_thread() is threading.main_thread():
             _probe.mark_region(None)
-            _write(Note.REGION_END)
+            _probe.end_region()

@@ -45,7 +45,7 @@ std::vector<HotSpot> by_function(const std::map<PythonPlace, Duration>& times) {
 
 void CellLog::begin(std::uint32_t number, std::uint32_t execution_count, std::string source, Duration now,
                     const Usage& usage) {
-  end(CellState::kFinished, now, usage, 0);  // if the note of its end was dropped
+  end(CellState::kFinished, now, usage, 0);  // if the record of its end was dropped
   cells_.push_back({number, execution_count, CellState::kRunning, std::move(source), now});
   if (cells_.size() > kMaxCells) cells_.pop_front();
   usage_before_ = usage;
@@ -106,8 +106,10 @@ void CellLog::add_job(JobKey job) {
 
 std::vector<Cell> CellLog::news(Duration now) {
   if (cells_.empty()) return {};
-  const auto first_new = std::ranges::partition_point(
-      cells_.begin(), cells_.end() - 1, [&](const Cell& cell) { return cell.began + cell.time < now - kNewFor; });
+  const Duration since = std::exchange(last_news_, now) - kNewFor;
+  const auto first_new = std::ranges::partition_point(cells_.begin(), cells_.end() - 1,
+                                                      [&](const Cell& cell) { return cell.began + cell.time < since; });
+
   std::vector<Cell> cells(first_new, cells_.end());
   cells.push_back(cells_[next_repeated_++ % cells_.size()]);
   return cells;

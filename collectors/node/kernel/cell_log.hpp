@@ -22,7 +22,7 @@ class CellLog {
 
   [[nodiscard]] bool running() const { return !cells_.empty() && cells_.back().state == CellState::kRunning; }
   [[nodiscard]] std::string region() const { return open_regions_.empty() ? "" : open_regions_.back().place.function; }
-  /// Those that have changed lately, and in turn one of the others.
+  /// Those that have changed since the last call or shortly before, and in turn one of the others.
   std::vector<Cell> news(Duration now);
 
  private:
@@ -30,6 +30,7 @@ class CellLog {
 
   std::deque<Cell> cells_;
   std::size_t next_repeated_ = 0;
+  Duration last_news_{};
   // Of the running cell.
   Usage usage_before_;
   Times own_times_;

@@ -1,13 +1,13 @@
 #include "collectors/node/kernel/watched_kernel.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "collectors/node/kernel/gpu_meter.hpp"
 #include "core/report.hpp"
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
 #include "os/process_tree.hpp"
-#include "wire/codec/codec.hpp"
 
 namespace waitline {
 namespace {
@@ -18,24 +18,16 @@ constexpr Duration kBetweenAllowances = 5s;
 constexpr std::uint64_t kRecordsAtOnce = 4096;
 constexpr std::size_t kNameBytes = 256;
 
-std::string_view take_field(std::string_view& fields) {
-  const std::string_view field = fields.substr(0, fields.find('\0'));
-  fields.remove_prefix(std::min(field.size() + 1, fields.size()));
-  return field;
-}
+using Kind = ring::KernelRecord::Kind;
 
-std::string take_text(std::string_view& fields) { return printable(take_field(fields), kNameBytes); }
-
-std::uint64_t take_count(std::string_view& fields) {
-  return static_cast<std::uint64_t>(
-      std::clamp<std::int64_t>(number_after(take_field(fields), ""), 0, std::int64_t{1} << 56));
-}
+/// The ring is untrusted, and sums must not overflow.
+std::uint64_t bounded(std::uint64_t count) { return std::min(count, std::uint64_t{1} << 56U); }
 
 }  // namespace
 
-WatchedKernel::WatchedKernel(Uplink& uplink, Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process)
+WatchedKernel::WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process)
     : Source(feed, clocks),
-      uplink_(uplink),
+
       ring_(std::move(ring)),
       process_(process),
       meter_(process),
@@ -47,47 +39,66 @@ WatchedKernel::WatchedKernel(Uplink& uplink, Feed& feed, const TickMaps& clocks,
 }
 
 Duration WatchedKernel::since_start(Ticks ticks) const {
-  constexpr std::uint64_t kLongest = std::uint64_t{1} << 56U;
-  return Duration{std::min(raw(ticks) - std::min(raw(ticks), raw(ring_.identity().init_enter)), kLongest)};
+  return Duration{bounded(raw(ticks) - std::min(raw(ticks), raw(ring_.identity().init_enter)))};
 }
 
 void WatchedKernel::claim_if_child(JobKey job, pid_t rank) {
   if (std::ranges::count(family_of(process_.id()), rank) > 0) cells_.add_job(job);
 }
 
-void WatchedKernel::take_stack(std::string_view fields) {
-  const Duration time = std::min<Duration>(Duration{take_count(fields)}, 1h);
-  state_.stack.clear();
-  while (!fields.empty() && state_.stack.size() < kMaxPythonDepth) {
-    state_.stack.push_back({take_text(fields), take_text(fields), static_cast<std::uint32_t>(take_count(fields)),
-                            static_cast<std::uint32_t>(take_count(fields))});
+void WatchedKernel::gather(const ring::KernelRecord& record) {
+  if (record.kind != Kind::kText) {
+    if (parts_.size() <= kMaxPythonDepth) parts_.push_back({record});
+  } else if (!parts_.empty() && parts_.back().text.size() < ring::kMaxKernelTextBytes) {
+    parts_.back().text += record.text();
   }
-  cells_.add_sample(state_.stack, time);
 }
 
-void WatchedKernel::take(ring::Note note, Duration at, NodeTime now) {
-  std::string_view fields = note_;
-  if (note == ring::Note::kStack) return take_stack(fields);
-  if (note == ring::Note::kRegionBegin) return cells_.begin_region(take_text(fields), at);
-  if (note == ring::Note::kRegionEnd) return cells_.end_region(at);
-  if (note == ring::Note::kHello) {
-    slurm_limit_ = take_count(fields);
-    next_allowance_ = {};
-    if (!fields.empty()) feed_.add_note(take_text(fields));
-    return;
+void WatchedKernel::take_parts(NodeTime now) {
+  const auto& [record, text] = parts_.front();
+  switch (record.kind) {
+    case Kind::kHello:
+      slurm_limit_ = bounded(record.memory_limit);
+      next_allowance_ = {};
+      if (!text.empty()) feed_.add_note({.kind = NoteKind::kNoPythonStacks, .subject = printable(text, kNameBytes)});
+      return;
+    case Kind::kCellBegin:
+    case Kind::kCellEnd:
+      return take_cell_edge(parts_.front(), now);
+    case Kind::kRegionBegin:
+      return cells_.begin_region(printable(text, kNameBytes), since_start(record.time));
+    case Kind::kRegionEnd:
+      return cells_.end_region(since_start(record.time));
+    case Kind::kSample:
+      return take_sample();
+    default:
+      return;
   }
+}
+
+void WatchedKernel::take_sample() {
+  state_.stack.clear();
+  for (const auto& [record, text] : std::span(parts_).subspan(1)) {
+    const std::size_t split = std::min<std::size_t>(record.frame.function_bytes, text.size());
+    state_.stack.push_back({printable(text.substr(0, split), kNameBytes), printable(text.substr(split), kNameBytes),
+                            record.frame.cell, record.frame.line});
+  }
+  cells_.add_sample(state_.stack, std::min<Duration>(Duration{bounded(parts_.front().record.sampled_nanoseconds)}, 1h));
+}
+
+void WatchedKernel::take_cell_edge(const Part& part, NodeTime now) {
   if (!std::exchange(measured_this_turn_, true)) meter_.measure(now);
-  const Duration cpu{take_count(fields)};
-  const std::uint64_t peak = take_count(fields);
-  const Usage usage = Usage{cpu, take_count(fields), take_count(fields)} + meter_.workers;
-  if (note == ring::Note::kCellBegin) {
-    const auto execution_count = static_cast<std::uint32_t>(take_count(fields));
-    cells_.begin(++ring_.memo().cells, execution_count, take_text(fields), at, usage);
+  const auto& [own, execution_count, outcome] = part.record.cell;
+  const Duration at = since_start(part.record.time);
+  const Usage usage =
+      Usage{Duration{bounded(own.cpu_nanoseconds)}, bounded(own.read), bounded(own.written)} + meter_.workers;
+  const std::uint64_t peak = bounded(own.peak_memory);
+  if (part.record.kind == Kind::kCellBegin) {
+    cells_.begin(++ring_.memo().cells, execution_count, printable(part.text, kNameBytes), at, usage);
   } else {
     // The system's own high-water mark catches a peak between two readings, if it is the highest so far.
-    const CellState state =
-        std::clamp(static_cast<CellState>(take_count(fields)), CellState::kFinished, CellState::kInterrupted);
-    cells_.end(state, at, usage, std::max(meter_.memory, peak > own_peak_ ? peak : 0));
+    cells_.end(std::clamp(outcome, CellState::kFinished, CellState::kInterrupted), at, usage,
+               std::max(meter_.memory, peak > own_peak_ ? peak : 0));
   }
   own_peak_ = peak;
   state_.stack.clear();
@@ -131,23 +142,24 @@ void WatchedKernel::find_fate() {
   changed_ = true;
 }
 
-void WatchedKernel::send_status(const TickMap& clock) {
+void WatchedKernel::send_update(const TickMap& clock) {
   const JobTime began = clock.to_job_time(ring_.identity().init_enter);
   const JobTime now = std::max(began, clock.to_job_time(read_ticks(TickSource::kMonotonic)));
   const RankStatus status{now, began, began, now, 0ns, ring_.header().dropped.load(), !running(), !running()};
-  if (feed_.outbox().backlog() == 0 || !running()) feed_.add({.runs = {{.status = status}}});
+  state_.region = cells_.region();
+  feed_.add({.runs = {{.status = status, .kernel = {{state_, cells_.news(state_.reading.at)}}}}});
   feed_.set_complete(!running());
 }
 
 bool WatchedKernel::drain(NodeTime now) {
   measured_this_turn_ = false;
-  ring_.read(kRecordsAtOnce, [&](const ring::Record& record) {
-    if (note_.size() < ring::kMaxNoteBytes) note_ += ring::text_of(record);
-    if (!record.has(kLastOfCall)) return;
-    if (record.kind != EventKind::kGap && raw(record.site) <= raw(ring::Note::kStack))
-      take(static_cast<ring::Note>(record.site), since_start(record.enter), now);
-    note_.clear();
+  ring_.read<ring::KernelRecord>(kRecordsAtOnce, [&](const ring::KernelRecord& record) {
+    gather(record);
+    if ((record.flags & kLastOfCall) == 0 || parts_.empty()) return;
+    take_parts(now);
+    parts_.clear();
   });
+
   const bool was_running = running();
   if (was_running) find_fate();
   if (changed_) next_turn_ = std::min(next_turn_, now + kBetweenReadings);
@@ -161,13 +173,12 @@ bool WatchedKernel::drain(NodeTime now) {
       if (meter_.kernel_lives) memory_kills_ = std::exchange(latest_kills_, kills);
     }
   }
-  if (std::exchange(changed_, false)) {
-    state_.region = cells_.region();
-    // Until the aggregator knows the job, it cannot keep what is said of it.
-    changed_ = feed_.outbox().stamp() == PlanStamp{} ||
-               !uplink_.tell(encode(KernelUpdate{feed_.job().key, state_, cells_.news(state_.reading.at)}));
-    if (was_running && (!changed_ || !running())) send_status(clocks_.at(raw(TickSource::kMonotonic)));
+  // While the link is down or slow, a later update will say it all.
+  if (was_running && changed_ && (feed_.outbox().backlog() == 0 || !running())) {
+    changed_ = false;
+    send_update(clocks_.at(raw(TickSource::kMonotonic)));
   }
+
   return ring_.backlog() > 0;
 }
 

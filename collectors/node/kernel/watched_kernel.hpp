@@ -1,4 +1,4 @@
-// A notebook's kernel as its node's collector sees it: a ring of notes, and a family of processes to measure.
+// A notebook's kernel as its node's collector sees it: a ring of records, and a family of processes to measure.
 #pragma once
 
 #include "collectors/node/kernel/allowance.hpp"
@@ -14,7 +14,7 @@ namespace waitline {
 
 class WatchedKernel final : public Source {
  public:
-  WatchedKernel(Uplink& uplink, Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process);
+  WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process);
 
   bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
@@ -22,14 +22,21 @@ class WatchedKernel final : public Source {
   void claim_if_child(JobKey job, pid_t rank);
 
  private:
-  void take(ring::Note note, Duration at, NodeTime now);
-  void take_stack(std::string_view fields);
+  /// A record with its text.
+  struct Part {
+    ring::KernelRecord record;
+    std::string text;
+  };
+
+  void gather(const ring::KernelRecord& record);
+  void take_parts(NodeTime now);
+  void take_sample();
+  void take_cell_edge(const Part& part, NodeTime now);
   void take_reading(NodeTime now);
   void find_fate();
-  void send_status(const TickMap& clock);
+  void send_update(const TickMap& clock);
   [[nodiscard]] Duration since_start(Ticks ticks) const;
 
-  Uplink& uplink_;
   ring::Reader ring_;
   ProcessHandle process_;
   FamilyMeter meter_;
@@ -37,7 +44,7 @@ class WatchedKernel final : public Source {
   Allowance allowance_;
   CellLog cells_;
   KernelState state_;
-  std::string note_;
+  std::vector<Part> parts_;  // that were published together
   bool changed_ = false;
   bool measured_this_turn_ = false;
   std::uint64_t slurm_limit_ = 0;

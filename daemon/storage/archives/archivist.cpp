@@ -18,8 +18,8 @@ void check_archives(const ArchiveOptions& options) {
   }
 }
 
-Archivist::Archivist(ArchiveOptions options, Team& team, Coordinator* coordinator)
-    : options_(std::move(options)), team_(team), coordinator_(coordinator) {
+Archivist::Archivist(ArchiveOptions options, Team& team, Coordinator* coordinator, Bulletin* bulletin)
+    : options_(std::move(options)), team_(team), coordinator_(coordinator), bulletin_(bulletin) {
   for (const std::string& folder : {options_.folder, options_.recorder_folder}) {
     if (folder.empty()) continue;
     make_folder(folder, options_.for_one_command ? 0777 : kServiceFolderMode);
@@ -57,7 +57,7 @@ void Archivist::record(const RecordingOrder& order) {
   }
   failure = first_failure(team_, failure);
   if (coordinator_ == nullptr || !coordinator_->records().contains(order.job)) return;
-  const JobRecord& job = coordinator_->records().at(order.job);
+  const JobRecord& job = *coordinator_->records().at(order.job);
   const std::string cause = order.finding == 0 ? "" : "-finding-" + std::to_string(order.finding);
   assemble_later(job, parts, file_name_for(job.info.id) + "-" + std::to_string(order.number) + cause, failure);
 }
@@ -81,7 +81,7 @@ void Archivist::assemble_later(const JobRecord& job, const PartSet& parts, const
     try {
       const std::string folder = printable(assemble_archive(parts, archived, name, options_.for_one_command).string());
       if (failure.empty())
-        return coordinator_->tell({.job_id = archived.info.id, .message = "its " + what + " is in " + folder});
+        return bulletin_->tell({.job_id = archived.info.id, .message = "its " + what + " is in " + folder});
       tell_failure(archived.info.id, "its " + what + " in " + folder + " ends early: " + failure);
     } catch (const std::exception& error) {
       tell_failure(archived.info.id, "it has no " + what + ": " + (failure.empty() ? error.what() : failure));
@@ -91,8 +91,7 @@ void Archivist::assemble_later(const JobRecord& job, const PartSet& parts, const
 }
 
 void Archivist::tell_failure(const std::string& job_id, const std::string& message) {
-  coordinator_->change_health([](Health& health) { ++health.failed_writes.archives; });
-  coordinator_->tell({.job_id = job_id, .message = message, .is_failure = true});
+  bulletin_->tell({.job_id = job_id, .message = message, .is_failure = true}, &FailedWrites::archives);
 }
 
 void Archivist::finish() {

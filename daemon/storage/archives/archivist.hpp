@@ -3,6 +3,7 @@
 
 #include "agg/cluster/team.hpp"
 #include "agg/results/coordinator.hpp"
+#include "agg/runtime/bulletin.hpp"
 #include "daemon/settings.hpp"
 #include "daemon/storage/archives/assembly.hpp"
 #include "daemon/storage/archives/event_spool.hpp"
@@ -16,8 +17,8 @@ void check_archives(const ArchiveOptions& options);
 
 class Archivist final : public EventTap {
  public:
-  /// Only aggregator 0 has a coordinator.
-  Archivist(ArchiveOptions options, Team& team, Coordinator* coordinator);
+  /// Only aggregator 0 has a coordinator and a bulletin.
+  Archivist(ArchiveOptions options, Team& team, Coordinator* coordinator, Bulletin* bulletin);
 
   [[nodiscard]] bool wants_events() const { return spool_ || recorder_; }
   void take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events) override;
@@ -35,6 +36,7 @@ class Archivist final : public EventTap {
   ArchiveOptions options_;
   Team& team_;
   Coordinator* coordinator_;
+  Bulletin* bulletin_;
   std::optional<EventSpool> spool_;
   std::optional<FlightRecorder> recorder_;
   std::map<JobKey, std::string> failures_;  // of jobs that have ended

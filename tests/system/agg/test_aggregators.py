@@ -9,9 +9,10 @@ import pytest
 from archives import unpack
 from checks import assert_explains, assert_nothing_lost, wait_of
 from load import exact_report, start_load
-from rig import WAITLINE, Service, scenario, self_timed, until
+from rig import WAITLINE, Service, mpirun, scenario, self_timed, until
 
 
+@pytest.mark.timed
 def test_a_job_is_split_and_its_waits_merged(rig):
     job, report = rig.watch(scenario("every_collective", 3), "--aggregators", 3)
     assert_nothing_lost(report)
@@ -77,6 +78,7 @@ def test_damage_that_one_aggregator_finds_is_named(rig):
     assert str(events) in rig.start([WAITLINE, "replay", "--aggregators", 2, anchor]).finish(1).err
 
 
+@pytest.mark.timed
 def test_the_plan_follows_the_pattern_and_no_event_counts_twice(rig):
     service = Service(rig, aggregators=4)
     phases = ("stencil:3", "wavefront:3", "master:1", "all-to-all:1")
@@ -120,3 +122,18 @@ def test_only_a_collector_with_the_key_gets_in(rig):
     assert_nothing_lost(service.web.final_report())
     until(lambda: all("no answer" in stranger.err for stranger in strangers))
     assert [job["ranks"] for job in service.web.jobs()] == [2]
+
+
+def test_mpich_can_launch_the_aggregators(rig):
+    service = Service(rig, "--whole-up-to", 0, under=mpirun(3, mpi="mpich"), collector=False)
+    report = exact_report(service, start_load(service, "stencil:1"))
+    assert set(report["partition"]["owner"]) == {0, 1, 2}
+
+
+def test_a_private_team_uses_mpich_where_open_mpi_is_missing(rig):
+    if os.geteuid() != 0:
+        pytest.skip("hiding a file needs root")
+    hide = ["unshare", "--mount", "sh", "-c", 'mount --bind /dev/null "$(command -v mpirun.openmpi)" && exec "$@"', "-"]
+    rig.start_watch(scenario("late_sender", 2, 3, mpi="mpich"), "--aggregators", 2, under=hide).finish()
+    assert_nothing_lost(rig.report())
+    assert rig.report()["partition"]["owner"] == [0, 1]

@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from checks import assert_nothing_lost
 from rig import ROOT, mpirun
 
 
+@pytest.mark.timed
 def test_lammps(rig):
     script = (ROOT / "examples/unbalanced.lammps").read_text().partition("timer timeout")[0] + "thermo 20\nrun 100\n"
     (rig.folder / "in.lammps").write_text(script)
@@ -22,6 +25,7 @@ def test_lammps(rig):
     assert report["useful_seconds"][0] > 3 * report["useful_seconds"][3]
 
 
+@pytest.mark.timed
 def test_hpcc(rig):
     # Debian's example input, for a smaller matrix. Containers often leave out /usr/share/doc.
     lines = [
@@ -88,6 +92,7 @@ def test_hpcc(rig):
     assert report["traffic"]["messages"] > 10_000
 
 
+@pytest.mark.slow
 def test_the_demo_blames_the_force_computation_until_lammps_balances(rig):
     phases = ["-var", "seconds", 10, "-var", "balanced_seconds", 120]
     job = rig.start_watch(mpirun(4, "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", *phases))

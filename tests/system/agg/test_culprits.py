@@ -2,12 +2,15 @@
 
 import random
 
+import pytest
+
 from rig import scenario
 
 PATTERNS = ["chain", "handshake", "ring", "halo", "master", "barrier", "allreduce"]
 FUNCTIONS = ["assemble_matrix", "sort_particles", "update_chemistry"]
 
 
+@pytest.mark.slow
 def test_the_first_finding_names_the_planted_rank_and_function(rig):
     wrong = []
     for seed in range(20):
@@ -22,6 +25,7 @@ def test_the_first_finding_names_the_planted_rank_and_function(rig):
     assert len(wrong) <= 1
 
 
+@pytest.mark.timed
 def test_balanced_programs_have_no_finding(rig):
     for seed in range(10):
         _, report = rig.watch(scenario("planted", 2 + seed % 4, PATTERNS[seed % len(PATTERNS)], -1, "none", 0))

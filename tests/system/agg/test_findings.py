@@ -30,6 +30,7 @@ def first_finding(rig, command, *options, condition=lambda finding: True, **how)
         ("hog", "off_cpu", "fixed_work", "core of its own"),
     ],
 )
+@pytest.mark.timed
 def test_the_reason_for_a_delay_is_told_apart(rig, kind, reason, function, advice):
     finding = first_finding(rig, scenario("trouble", 2, kind))
     assert (finding["reason"], finding["cause"]["function"]) == (reason, function)
@@ -42,12 +43,14 @@ def test_the_reason_for_a_delay_is_told_apart(rig, kind, reason, function, advic
 @pytest.mark.parametrize(
     ("kind", "reason", "line"), [("order", "wrong_order", "MPI_INT, 1, 2,"), ("tiny", "tiny_messages", "MPI_Sendrecv")]
 )
+@pytest.mark.timed
 def test_a_costly_way_of_sending_is_named(rig, kind, reason, line):
     finding = first_finding(rig, scenario("trouble", 2, kind), condition=lambda finding: finding["reason"] == reason)
     assert finding["cause"]["line"] == line_of(SOURCE, line)
 
 
 @pytest.mark.parametrize("aggregators", [1, 2])
+@pytest.mark.timed
 def test_a_finding_reaches_the_log_and_prometheus_and_keeps_its_identity(rig, aggregators):
     job = rig.start_watch(scenario("trouble", 2, "work"), "--aggregators", aggregators)
     number = rig.web.finding_when(lambda finding: finding["active"])["id"]
@@ -63,6 +66,7 @@ def test_a_finding_reaches_the_log_and_prometheus_and_keeps_its_identity(rig, ag
 
 
 @pytest.mark.parametrize("flags", [(), ("-fno-pie", "-no-pie")])
+@pytest.mark.timed
 def test_marked_regions_are_named_and_need_no_library(rig, flags):
     command = mpirun(2, program(SOURCE, *flags), "region")
     finding = first_finding(rig, command)
@@ -72,6 +76,7 @@ def test_marked_regions_are_named_and_need_no_library(rig, flags):
     rig.start(command).finish()
 
 
+@pytest.mark.timed
 def test_a_stripped_program_gives_library_and_offset(rig):
     symbols = subprocess.check_output(["nm", program(SOURCE)], text=True)
     offset = int(re.search(r"(\w+) T extra_work", symbols)[1], 16)
@@ -79,6 +84,7 @@ def test_a_stripped_program_gives_library_and_offset(rig):
     assert first_finding(rig, mpirun(2, rig.folder / "bare", "work"))["cause"]["function"] == f"bare+{offset:#x}"
 
 
+@pytest.mark.timed
 def test_without_sampling_the_stretch_is_named_and_why(rig):
     finding = first_finding(rig, scenario("trouble", 2, "work"), under=[program("programs/forbid.c"), "perf"])
     call = f"MPI_Allreduce at trouble.c:{line_of(SOURCE, 'MPI_Allreduce')}"
@@ -86,6 +92,7 @@ def test_without_sampling_the_stretch_is_named_and_why(rig):
     assert "stacks cannot be sampled" in finding["advice"]
 
 
+@pytest.mark.timed
 def test_a_wait_counts_before_it_ends_and_then_becomes_a_stall(rig):
     job = rig.start_watch(scenario("trouble", 2, "stall"), "--stall-after", 3)
     early = rig.web.finding_when(lambda finding: True)

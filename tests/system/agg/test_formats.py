@@ -3,8 +3,10 @@
 import json
 import shutil
 
+import pytest
+
 from checks import assert_same_waits
-from rig import ROOT, WAITLINE, Service
+from rig import ROOT, WAITLINE, Service, until
 
 SAMPLES = ROOT / "tests/formats"
 
@@ -33,3 +35,22 @@ def test_version_1_of_a_services_files(rig):
 
     service.aggregator.terminate()
     assert "damaged" not in service.aggregator.finish().err
+
+
+def lasting_part(report):
+    """Without what depends on the time since the restart, or on the number of aggregators."""
+    notes = [note for note in report["notes"] if "has been silent" not in note]
+    nodes = [node | {"silent_seconds": 0} for node in report["nodes"]]
+    return report | {"notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
+
+
+@pytest.mark.parametrize("aggregators", [1, 3])
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_checkpoint_with_findings_a_kernel_and_waiting_messages(rig, version, aggregators):
+    """reports.json is what the release of version 1 showed once it had taken up that checkpoint."""
+    shutil.copytree(SAMPLES / version / "busy/checkpoints", rig.folder / "state/checkpoints")
+    service = Service(rig, "--state", "state", "--keep-ended", "1e9", aggregators=aggregators, collector=False)
+    until(lambda: service.web.series("waitline_checkpoints_total") > 1)
+    for job, wanted in json.loads((SAMPLES / "1/busy/reports.json").read_text()).items():
+        found = lasting_part(service.web.report(job))
+        assert [field for field, part in lasting_part(wanted).items() if not holds(found[field], part)] == [], job

@@ -47,6 +47,7 @@ def assert_paired_rightly(report):
 
 
 @pytest.mark.parametrize("environment", [None, DORMANT], ids=["ptrace", "dormant"])
+@pytest.mark.timed
 def test_attaching_leaving_and_attaching_again(rig, mpi, environment):
     job = start_churn(rig, mpi, environment)
     for _ in range(2):
@@ -136,6 +137,7 @@ def test_200_attaches_change_nothing_in_lammps(rig):
     assert all(one == plain[: len(one)] for one in watched)
 
 
+@pytest.mark.timed
 def test_messages_are_paired_where_tags_never_repeat(rig):
     job = rig.start(scenario("fresh_tags", 2))
     rig.hear("running")

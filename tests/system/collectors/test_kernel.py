@@ -31,6 +31,7 @@ def finding_during(kernel, reason, statement):
     return next(finding for finding in kernel.report()["findings"] if finding["reason"] == reason)
 
 
+@pytest.mark.timed
 def test_a_cell_has_its_usage_and_names_code_from_before_loading(rig):
     kernel = Kernel(rig, load=False)
     kernel.run("import time, json\n" + SPIN)
@@ -53,6 +54,7 @@ def test_a_cell_has_its_usage_and_names_code_from_before_loading(rig):
     )
 
 
+@pytest.mark.timed
 def test_workers_count_towards_their_cell_and_shared_memory_once(kernel):
     kernel.run(SPIN + "import multiprocessing\nshared = bytearray(b'x') * 400_000_000\npool = multiprocessing.Pool(3)")
     cell = kernel.cell("pool.map(spin, [0.7] * 3)")
@@ -61,6 +63,7 @@ def test_workers_count_towards_their_cell_and_shared_memory_once(kernel):
     assert "for its workers" in finding_during(kernel, "waits_for_workers", "pool.map(spin, [1] * 2)")["summary"]
 
 
+@pytest.mark.timed
 def test_findings_tell_one_core_from_waiting_and_warn_of_memory(rig):
     kernel = Kernel(rig, SLURM_MEM_PER_NODE="500")
     kernel.run(SPIN)
@@ -71,6 +74,7 @@ def test_findings_tell_one_core_from_waiting_and_warn_of_memory(rig):
     assert "of 524 MB" in finding_during(kernel, "low_memory", "time.sleep(0.3)")["summary"]
 
 
+@pytest.mark.timed
 def test_an_mpi_job_from_a_cell_belongs_to_it(kernel):
     job = kernel.cell("!" + " ".join(scenario("planted", 2, "barrier", 1, "sort_particles", 80)))["jobs"][0]
     report = until(lambda: (report := kernel.report(job))["job"]["state"] == "finished" and report)
@@ -78,6 +82,7 @@ def test_an_mpi_job_from_a_cell_belongs_to_it(kernel):
     assert "sort_particles" in kernel.run(f"%waitline job {job}").text
 
 
+@pytest.mark.timed
 def test_a_traced_cell_runs_in_place(kernel, rig):
     kernel.run("numbers = (n for n in range(9))\nnext(numbers)\ndef leaf(): return json.dumps(next(numbers))")
     output = kernel.run(
@@ -117,12 +122,14 @@ def test_errors_and_interrupts_in_a_traced_cell_are_as_untraced(kernel):
     assert [cell["state"] for cell in kernel.report()["cells"][-3:-1]] == ["failed", "interrupted"]
 
 
+@pytest.mark.timed
 def test_an_interrupt_between_two_statements_is_no_failure(kernel):
     kernel.run("def interrupt(*_, **__):\n    del get_ipython().run_code\n    raise KeyboardInterrupt")
     kernel.run("get_ipython().run_code = interrupt\npass", "error")
     assert kernel.report()["cells"][-2]["state"] == "interrupted"
 
 
+@pytest.mark.timed
 def test_exported_cells_run_under_waitline(kernel, rig):
     kernel.run("import time\n" + SPIN)
     kernel.run("1 / 0", "error")

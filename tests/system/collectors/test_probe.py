@@ -8,6 +8,7 @@ from checks import assert_explains, assert_nothing_lost, wait_of
 from rig import ROOT, mpirun, program, scenario, self_timed
 
 
+@pytest.mark.timed
 def test_every_way_to_pass_a_message_is_matched(rig, mpi):
     job, report = rig.watch(scenario("every_message", 2, mpi=mpi))
     timed = self_timed(job.out)
@@ -18,6 +19,7 @@ def test_every_way_to_pass_a_message_is_matched(rig, mpi):
     assert not any("Test" in call for call in report["metrics"]["late_sender"]["by_region"])
 
 
+@pytest.mark.timed
 def test_every_blocking_collective_books_its_own_kind_of_wait(rig, mpi):
     job, report = rig.watch(scenario("every_collective", 3, mpi=mpi))
     assert_nothing_lost(report)
@@ -47,6 +49,7 @@ def test_threads_and_forked_children(rig, mpi):
 
 
 @pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+@pytest.mark.timed
 def test_a_wait_is_booked_at_its_line(rig, optimisation):
     _, report = rig.watch(mpirun(2, program("programs/call_paths.c", optimisation)))
     source = (ROOT / "tests/programs/call_paths.c").read_text().splitlines()
@@ -62,6 +65,7 @@ def test_a_stripped_program_gives_its_file_and_offset(rig):
     assert report["metrics"]["late_sender"]["by_site"][0]["file"].startswith("late_senders+0x")
 
 
+@pytest.mark.timed
 def test_the_monotonic_clock_serves_where_the_cycle_counter_cannot(rig):
     job, report = rig.watch(scenario("late_sender", 2, 8), environment={"WAITLINE_CLOCK": "monotonic"})
     assert_explains(wait_of(report, "late_sender", 1), self_timed(job.out)["late_sender"])

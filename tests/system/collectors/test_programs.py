@@ -11,6 +11,7 @@ from rig import ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, sel
 PROBE = subprocess.check_output([WAITLINE, "probe-path"], text=True).strip()
 
 
+@pytest.mark.timed
 def test_the_waits_that_scalasca_does_not_see(rig, mpi):
     job, report = rig.watch(scenario("other_waits", 3, mpi=mpi))
     assert_nothing_lost(report)
@@ -30,6 +31,7 @@ def test_the_waits_that_scalasca_does_not_see(rig, mpi):
 
 
 @pytest.mark.parametrize("binding", ["HEADER", "MODULE", "F08"])
+@pytest.mark.timed
 def test_fortran_calls_count_once_at_the_users_line(rig, mpi, binding):
     _, report = rig.watch(mpirun(2, program("programs/bindings.F90", f"-D{binding}", mpi=mpi), mpi=mpi))
     assert_nothing_lost(report)
@@ -37,6 +39,7 @@ def test_fortran_calls_count_once_at_the_users_line(rig, mpi, binding):
     assert report["findings"][0]["where"]["line"] == line_of("programs/bindings.F90", "MPI_Recv")
 
 
+@pytest.mark.timed
 def test_mpi4py_which_loads_mpi_privately_gives_the_python_line(rig):
     _, report = rig.watch(mpirun(2, "/usr/bin/python3", ROOT / "tests/programs/objects.py"))
     assert_nothing_lost(report)

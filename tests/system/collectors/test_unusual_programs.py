@@ -9,6 +9,7 @@ from rig import ROOT, mpirun, program, scenario, self_timed, until
 
 
 @pytest.mark.parametrize("way", ["accepted", "merged", "exchange"])
+@pytest.mark.timed
 def test_a_wait_for_another_job_is_no_deadlock_and_is_noted(rig, way):
     job = rig.start_watch(
         scenario("other_job", 1, way), "--abort-on-deadlock", environment={"OMPI_MCA_btl": "self,tcp"}
@@ -20,6 +21,7 @@ def test_a_wait_for_another_job_is_no_deadlock_and_is_noted(rig, way):
     assert float(re.search(r"calls with another job, .* took ([\d.]+) s", rig.report()["notes"][0])[1]) > 2
 
 
+@pytest.mark.timed
 def test_calls_in_delete_callbacks_are_the_programs(rig, mpi):
     job, report = rig.watch(scenario("callbacks", 2, mpi=mpi))
     timed = self_timed(job.out)
@@ -34,12 +36,14 @@ def test_calls_on_an_unknown_communicator_are_counted(rig):
     assert [note[:54] for note in report["notes"]] == ["On ranks 0-1, 6 calls were on a communicator whose mak"]
 
 
+@pytest.mark.timed
 def test_rare_calls_book_their_waits_live_and_replayed(rig, mpi):
     job, report = rig.watch(scenario("rare_waits", 2, mpi=mpi), "--otf2", "out")
     assert_rare_waits(report, job.out, has_mpi_4=mpi == "mpich")
     assert_same_waits(rig.replay("out"), report)
 
 
+@pytest.mark.timed
 def test_calls_through_the_librarys_handle_are_seen(rig):
     job, report = rig.watch(mpirun(2, "/usr/bin/python3", ROOT / "tests/programs/through_handle.py"))
     assert_explains(wait_of(report, "wait_barrier", 1), self_timed(job.out)["wait_barrier"])

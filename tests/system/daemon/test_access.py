@@ -159,7 +159,15 @@ def test_a_rank_in_a_rootless_container_is_watched_though_root_is_nobody_there(r
     service = Service(rig)
     user = ["setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups", "env", "-C", public, f"HOME={public}"]
     preload = f"LD_PRELOAD={public}/lib/waitline/libwaitline-probe.so"
-    job = ["unshare", "--user", "--map-root-user", "env", preload, f"TMPDIR={public}", *mpirun(2, "./late_sender", 3)]
+    job = [
+        "unshare",
+        "--user",
+        "--map-root-user",
+        "env",
+        preload,
+        f"OMPI_MCA_orte_tmpdir_base={public}",
+        *mpirun(2, "./late_sender", 3),
+    ]
     rig.start([*user, *job], {"WAITLINE_SOCKET": service.socket}).finish()
     report = service.web.final_report()
     assert_nothing_lost(report)

@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import uuid
 
 import pytest
 import zmq
@@ -27,6 +28,7 @@ def test_several_jobs_are_served_at_once_and_forgotten_later(rig):
     assert until(lambda: "job_id" not in service.web.text("/metrics"))
 
 
+@pytest.mark.timed
 def test_a_stopped_collector_costs_counted_drops_and_pairing_resumes(rig):
     service = Service(rig)
     job = service.start_job(scenario("flood", 2), WAITLINE_RING_RECORDS="4096")
@@ -90,7 +92,7 @@ def test_bad_frames_are_counted_and_the_aggregator_goes_on(rig):
         link.connect(f"tcp://{service.link}")
         for frame in (
             [b""],
-            [b"WAITLN\x01\x00" + b"\xff" * 64],
+            [b"WAITLN\x02\x00" + b"\xff" * 64],
             [b"two", b"parts"],
             [b"WAITLN\x63\x00"],
             [bytes(33 << 20)],
@@ -116,6 +118,7 @@ def test_a_second_service_on_the_same_address_is_refused(rig):
     assert service.link in rig.start(service.command).finish(1).err
 
 
+@pytest.mark.timed
 def test_prometheus_scrapes_a_running_job(rig):
     job = rig.start_watch(scenario("late_sender", 2))
     query = Prometheus(rig, rig.web.address).value
@@ -148,3 +151,16 @@ def test_a_collector_outlasts_another_program_on_the_aggregators_port(rig):
     service.start_aggregator()
     service.start_job(scenario("late_sender", 2, 3)).finish()
     assert_nothing_lost(service.web.final_report())
+
+
+@pytest.mark.parametrize("aggregators", [1, 2])
+def test_systemd_hears_that_the_service_is_ready_alive_and_stopping(rig, aggregators):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        name = f"waitline-test-{uuid.uuid4().hex}"
+        manager.bind(f"\0{name}")
+        manager.settimeout(60)
+        service = Service(rig, "--aggregators", aggregators, under=["env", f"NOTIFY_SOCKET=@{name}"], collector=False)
+        assert [manager.recv(64), manager.recv(64)] == [b"READY=1", b"WATCHDOG=1"]
+        service.aggregator.terminate()
+        until(lambda: manager.recv(64) == b"STOPPING=1")
+        service.aggregator.finish()

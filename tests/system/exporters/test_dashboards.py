@@ -181,6 +181,7 @@ def answers(load, wanted):
     return found
 
 
+@pytest.mark.timed
 def test_every_panel_shows_what_was_planted(rig):
     load = Workload(rig)
 

@@ -7,78 +7,112 @@ import pytest
 
 from rig import ROOT, WAITLINE
 
-# A header that is neither the project's nor C++'s own is listed by its beginning. "system" stands for the C library's.
+# What each folder may include beside itself and core/. A name that ends in "/" takes in subfolders, and one in "/*"
+# does not. "system" stands for the C library's headers.
+RING = "wire/ring/ os/file_descriptor system"
+NODE = "os/ wire/ system spdlog/ fmt/"
+ELF = "elfutils/ gelf.h dwarf.h"
+DAEMON = "os/ wire/ agg/ collectors/ exporters/ daemon/* system spdlog/ fmt/ nlohmann/"
+STAGES = "agg/* agg/matching/ agg/waits/ agg/blame/ agg/findings/ agg/hangs/ agg/partition/"
 ALLOWED = {
-    "core": ["core/"],
-    "wire": ["core/", "wire/", "system", "capnp/", "zmq", "spdlog/"],
-    "agg": ["core/", "agg/"],
-    "agg/blame": ["core/", "agg/ledger", "agg/history", "agg/blame/"],
-    "agg/findings": ["core/", "agg/ledger", "agg/site_table", "agg/findings/"],
-    "agg/partition": ["core/", "agg/ledger", "agg/partition/", "metis.h"],
-    "agg/ranks": ["core/", "agg/", "wire/", "system", "spdlog/", "cereal/", "xxhash.h", "mpi.h"],
-    "collectors/mpi": ["core/", "collectors/mpi/", "wire/ring", "wire/file_descriptor", "system", "mpi.h"],
-    "collectors/mpi/front": ["collectors/mpi/", "wire/ring", "system"],
-    "collectors/attach": [
-        "core/",
-        "collectors/attach/",
-        "collectors/node/",
-        "wire/",
-        "system",
-        "elfutils/",
-        "gelf.h",
-        "elf.h",
-        "cpuid.h",
-        "ucontext.h",
-    ],
-    "collectors/node": [
-        "core/",
-        "collectors/node/",
-        "wire/",
-        "system",
-        "elfutils/",
-        "dwarf.h",
-        "zlib.h",
-        "gelf.h",
-        "spdlog/",
-        "fmt/",
-    ],
-    "collectors/otf2": ["core/", "collectors/otf2/", "wire/file_descriptor", "system", "otf2/"],
-    "collectors/node/kernel": ["core/", "collectors/node/", "wire/", "system"],
-    "collectors/jupyter": [
-        "core/",
-        "collectors/jupyter/",
-        "wire/ring",
-        "wire/ticks",
-        "wire/file_descriptor",
-        "system",
-        "Python.h",
-    ],
-    "exporters/otf2": ["core/", "exporters/otf2/", "otf2/", "system"],
-    "exporters": ["core/", "exporters/", "fmt/", "nlohmann/", "prometheus/", "civetweb.h", "microhttpd.h", "system"],
+    "core": "",
+    "core/containers": "",
+    "os": "system",
+    "wire/ring": RING,
+    "wire/codec": "capnp/",
+    "wire/link": "wire/codec/ os/ system zmq spdlog/",
+    "collectors/probe": RING,
+    "collectors/mpi": f"{RING} collectors/probe/ collectors/mpi/ mpi.h",
+    "collectors/mpi/handlers": "collectors/mpi/*",
+    "collectors/mpi/front": "collectors/mpi/* wire/ring/ system",
+    "collectors/jupyter": f"{RING} Python.h internal/",
+    "collectors/node": f"{NODE} collectors/node/",
+    "collectors/node/kernel": f"{NODE} collectors/node/* collectors/node/sampling/",
+    "collectors/node/sampling": f"{NODE} collectors/node/tick_map collectors/node/symbols/",
+    "collectors/node/symbols": f"{NODE} {ELF} zlib.h",
+    "collectors/attach": f"{NODE} {ELF} collectors/node/ cpuid.h ucontext.h",
+    "collectors/otf2": "os/file_descriptor system otf2/",
+    "agg": "",
+    "agg/matching": "agg/* agg/waits/ agg/blame/timeline",
+    "agg/waits": "agg/* agg/matching/link",
+    "agg/blame": "agg/*",
+    "agg/hangs": "agg/*",
+    "agg/findings": "agg/* agg/hangs/",
+    "agg/partition": "agg/* metis.h",
+    "agg/results": f"{STAGES} agg/cluster/mail",
+    "agg/cluster": f"{STAGES} agg/results/",
+    "agg/runtime": "agg/ os/ wire/ system spdlog/ cereal/",
+    "agg/runtime/checkpoints": "agg/ os/ system spdlog/ capnp/ xxhash.h",
+    "agg/runtime/plugin": "mpi.h",
+    "exporters": "",
+    "exporters/text": "exporters/* fmt/",
+    "exporters/json": "exporters/* exporters/text/ nlohmann/",
+    "exporters/prometheus": "exporters/* exporters/text/ prometheus/",
+    "exporters/view": "exporters/json/ fmt/",
+    "exporters/http": "exporters/ system fmt/ civetweb.h microhttpd.h",
+    "exporters/otf2": "system otf2/",
+    "daemon": "wire/link/address system",
+    "daemon/launch": DAEMON,
+    "daemon/storage": DAEMON,
+    "daemon/storage/archives": DAEMON,
+    "daemon/api": f"{DAEMON} daemon/storage/ daemon/launch/",
+    "daemon/hosting": f"{DAEMON} daemon/api/ daemon/launch/ daemon/storage/ cereal/",
+    "daemon/commands": f"{DAEMON} daemon/",
+    "daemon/cli": f"{DAEMON} daemon/ CLI/ toml++/",
 }
 SYSTEM = re.compile(
-    r"(sys|linux|netinet|asm)/|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi|malloc|elf|ifaddrs)\.h"
+    r"(sys|linux|netinet|arpa|net|asm)/"
+    r"|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi|malloc|elf|ifaddrs|stddef)\.h"
 )
+NO_LAYERS = ("build", "node_modules", "tests", "scripts", "include")
+
+
+def sources_in(folder):
+    return [*(ROOT / folder).glob("*.[ch]pp"), *(ROOT / folder).glob("*.[ch]")]
+
+
+def folders():
+    tops = [top for top in ROOT.iterdir() if top.is_dir() and top.name[0] != "." and top.name not in NO_LAYERS]
+    return sorted(str(folder.relative_to(ROOT)) for top in tops for folder in top.glob("**/") if sources_in(folder))
 
 
 def includes(path):
-    for name in re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
+    for name in re.findall(r'^#\s*include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
         if "." in name:
             yield "system" if SYSTEM.match(name) else name
 
 
-@pytest.mark.parametrize("layer", ALLOWED)
-def test_a_layer_includes_only_what_it_may(layer):
-    found = [(path.name, name) for path in (ROOT / layer).glob("*.?pp") for name in includes(path)]
-    assert found
-    assert [(file, name) for file, name in found if not name.startswith(tuple(ALLOWED[layer]))] == []
-    assert layer != "agg" or not any(name.startswith("agg/ranks/") for _, name in found)
+def fits(name, rule):
+    return name.rpartition("/")[0] == rule[:-2] if rule.endswith("/*") else name.startswith(rule)
 
 
-def test_the_analysis_reads_no_clock_and_starts_no_thread():
-    symbols = subprocess.check_output(["nm", "-uC", ROOT / "build/agg/libwaitline_agg.a"], text=True)
+def test_every_folder_has_a_rule():
+    assert folders() == sorted(ALLOWED)
+
+
+@pytest.mark.parametrize("folder", ALLOWED)
+def test_a_folder_includes_only_what_it_may(folder):
+    rules = ["core/", f"{folder}/*", *ALLOWED[folder].split()]
+    found = [(path.name, name) for path in sources_in(folder) for name in includes(path)]
+    assert [(file, name) for file, name in found if not any(fits(name, rule) for rule in rules)] == []
+
+
+@pytest.mark.parametrize("folder", ["agg", "daemon", "exporters", "wire"])
+def test_a_large_folder_keeps_few_loose_files(folder):
+    assert len(sources_in(folder)) <= 12
+
+
+def test_the_executable_links_no_mpi_and_no_systemd():
+    needed = re.findall(r"NEEDED +(\S+)", subprocess.check_output(["objdump", "-p", WAITLINE], text=True))
+    assert "libc.so.6" in needed
+    assert [name for name in needed if name.startswith(("libmpi", "libsystemd"))] == []
+
+
+@pytest.mark.parametrize("library", ["agg", "blame", "results"])
+def test_the_analysis_reads_no_clock_and_has_no_thread_or_lock(library):
+    symbols = subprocess.check_output(["nm", "-uC", ROOT / f"build/agg/libwaitline_{library}.a"], text=True)
     assert "operator new" in symbols
-    assert re.findall(r"clock::now|clock_gettime|pthread_create|std::thread|\bsocket\b|MPI_", symbols) == []
+    assert re.findall(r"clock::now|clock_gettime|pthread_|std::thread|\bsocket\b|MPI_", symbols) == []
 
 
 def test_the_probe_needs_only_the_c_library_and_exports_only_mpi():

@@ -7,6 +7,7 @@ from rig import self_timed, until
 
 
 @pytest.mark.parametrize(("aggregators", "clock"), [(1, "monotonic"), (2, "")])
+@pytest.mark.timed
 def test_a_wait_across_nodes_is_right_within_two_milliseconds(rig, nodes, aggregators, clock):
     timed = self_timed(nodes.watch(["--aggregators", aggregators], clock=clock).finish().out)
     report = rig.report()
@@ -20,6 +21,7 @@ def test_a_wait_across_nodes_is_right_within_two_milliseconds(rig, nodes, aggreg
     assert until(lambda: not nodes.processes(0) + nodes.processes(1))
 
 
+@pytest.mark.timed
 def test_a_cut_link_is_reported_and_loses_nothing(rig, nodes):
     job = nodes.watch(["--aggregators", 2], "go-on")
     until(lambda: "live at" in job.err and nodes.live_report()["traffic"]["messages"] > 10)

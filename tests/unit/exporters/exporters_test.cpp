@@ -8,7 +8,7 @@ namespace {
 
 using Catch::Matchers::Contains;
 
-struct OneJob final : ReportSource {
+struct OneJob {
   explicit OneJob(std::uint32_t ranks, const std::string& function = "solve") {
     job.job = {.id = "4711.0", .program = "app", .ranks = ranks};
     job.elapsed = 10s;
@@ -25,11 +25,9 @@ struct OneJob final : ReportSource {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> job_ids() const override { return {job.job.id}; }
-  [[nodiscard]] std::optional<JobReport> report(const std::string& id) const override {
-    return id == job.job.id ? std::optional(job) : std::nullopt;
+  operator Snapshot() const {
+    return {{{job.job, [report = std::make_shared<const JobReport>(job)] { return report; }}}};
   }
-  [[nodiscard]] Health health() const override { return {}; }
 
   JobReport job;
 };

@@ -1,5 +1,6 @@
 // Which open calls make a deadlock, and which only look like one.
 #include "agg/hangs/standstill.hpp"
+#include "exporters/text/note_text.hpp"
 #include "tests/support/catch.hpp"
 
 namespace waitline::test {
@@ -36,12 +37,12 @@ std::optional<Finding> hang_of(const std::vector<Activity>& job, Duration since 
 
 Ranks knot_of(const std::vector<Activity>& job) {
   const std::optional<Finding> hang = hang_of(job);
-  return hang && hang->reason == Reason::kDeadlock ? hang->causing : Ranks{};
+  return hang && hang->reason == Reason::kDeadlock ? hang->waits().causing : Ranks{};
 }
 
 TEST_CASE("a circle of calls is a deadlock, and those behind it are only victims", "[agg][hangs]") {
   CHECK(knot_of({receiving(1), receiving(0), receiving(0), meeting(4)}) == ranks({0, 1}));
-  CHECK(hang_of({receiving(1), receiving(0), receiving(0), kComputing})->waiting == ranks({0, 1, 2}));
+  CHECK(hang_of({receiving(1), receiving(0), receiving(0), kComputing})->waits().waiting == ranks({0, 1, 2}));
   CHECK(knot_of({in(Role::kWaitingSend, {to(1)}), in(Role::kWaitingSend, {to(0)})}) == ranks({0, 1}));
   CHECK(knot_of({receiving(1), meeting(3), meeting(3)}) == ranks({0, 1}));
   CHECK(knot_of({receiving(0)}) == ranks({0}));
@@ -76,17 +77,17 @@ TEST_CASE("an unreceived send beside another request may just be buffered", "[ag
 TEST_CASE("where something is unknown, a knot is called a stall, with the reason", "[agg][hangs]") {
   const std::optional<Finding> with_gap = hang_of({receiving(1), receiving(0)}, 5s, true);
   CHECK(with_gap->reason == Reason::kStall);
-  CHECK_THAT(with_gap->caveat, Catch::Contains("events were lost"));
+  CHECK_THAT(describe(with_gap->caveat.value()), Catch::Contains("events were lost"));
   Activity threaded = receiving(1);
   threaded.others = OtherCallers::kPossible;
-  CHECK_THAT(hang_of({threaded, receiving(0)})->caveat, Catch::Contains("another thread on rank 0"));
+  CHECK_THAT(describe(hang_of({threaded, receiving(0)})->caveat.value()), Catch::Contains("another thread on rank 0"));
 }
 
 TEST_CASE("it is a stall once all have waited long enough for a rank outside MPI", "[agg][hangs]") {
   const std::vector job{receiving(1), receiving(2), kComputing};
   CHECK_FALSE(hang_of(job, 9s));
   CHECK(hang_of(job, 11s)->reason == Reason::kStall);
-  CHECK(hang_of(job, 11s)->causing == ranks({2}));
+  CHECK(hang_of(job, 11s)->waits().causing == ranks({2}));
   CHECK_FALSE(hang_of({kComputing, kComputing}, 11s));
   CHECK_FALSE(hang_of({receiving(1), receiving(0)}, 1s));
 }

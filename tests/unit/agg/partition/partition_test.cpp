@@ -43,6 +43,19 @@ struct Follower {
   int plans = 0;
 };
 
+TEST_CASE("samples go on while a plan is being made, and the plan is judged once it is there", "[agg][partition]") {
+  const Layout layout(kRanks, true);
+  std::vector<std::function<void()>> planning;
+  Follower follower;
+  follower.partition = {kRanks, kParts, {}, [&](const std::function<void()>& work) { planning.push_back(work); }};
+  follower.play(5s, layout, "stencil");
+  CHECK(follower.plans == 0);
+  REQUIRE(planning.size() == 1);
+  planning.front()();
+  follower.play(200ms, layout, "stencil");
+  CHECK(follower.cost().cross_share < 0.18);
+}
+
 TEST_CASE("the plan follows a change of pattern within two seconds, and then stays", "[agg][partition]") {
   const Layout layout(kRanks, true);
   Follower follower;

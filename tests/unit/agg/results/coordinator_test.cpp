@@ -1,3 +1,4 @@
+#include "exporters/text/note_text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cluster.hpp"
 
@@ -39,7 +40,7 @@ TEST_CASE("a rank whose news is old is left out of the efficiency, not counted a
   cluster.read(status_of(1, 10s, 1s, false));
   cluster.step();
   CHECK(cluster.report().efficiency.value().parallel() == Approx(0.9));
-  CHECK_THAT(cluster.report().notes.at(0), Contains("leaves out rank 1"));
+  CHECK_THAT(describe(cluster.report().notes.at(0)), Contains("leaves out rank 1"));
 }
 
 TEST_CASE("a job ends when its collectors have closed, and is forgotten a while later", "[agg][results]") {
@@ -52,19 +53,20 @@ TEST_CASE("a job ends when its collectors have closed, and is forgotten a while 
   cluster.coordinator.hear(from_node("a", 0, true), cluster.now);
   cluster.step(5s);
   CHECK(cluster.report().state == JobState::kRunning);
-  CHECK_THAT(cluster.report().notes.at(0), Contains("on b has been silent for 5 s") && Contains("rank 1"));
+  CHECK_THAT(describe(cluster.report().notes.at(0)), Contains("on b has been silent for 5 s") && Contains("rank 1"));
 
   cluster.coordinator.hear(from_node("b", 1, true), cluster.now);
   cluster.step();
   CHECK(cluster.report().state == JobState::kAborted);
-  CHECK(cluster.report().notes == std::vector<std::string>{"MPI_Finalize was not seen on rank 1."});
+  CHECK(cluster.report().notes == std::vector<Note>{{NoteKind::kNoFinalize, {WorldRank{1}}}});
+  CHECK(describe(cluster.report().notes.at(0)) == "MPI_Finalize was not seen on rank 1.");
   CHECK(cluster.coordinator.hear(from_node("b", 1, false), cluster.now) == Coordinator::Standing::kEnded);
   cluster.step(61s);
-  CHECK(cluster.coordinator.job_ids().empty());
+  CHECK(cluster.job_ids().empty());
 
   // A collector that has missed its farewell does not bring the job back, empty.
   CHECK(cluster.coordinator.hear(from_node("b", 1, true), cluster.now) == Coordinator::Standing::kEnded);
-  CHECK(cluster.coordinator.job_ids().empty());
+  CHECK(cluster.job_ids().empty());
 }
 
 TEST_CASE("a rank that was never seen is named", "[agg][results]") {
@@ -73,14 +75,14 @@ TEST_CASE("a rank that was never seen is named", "[agg][results]") {
   cluster.read(status_of(1, 1s, 0s));
   const JobReport report = cluster.finish();
   CHECK(report.ranks_seen() == 1);
-  CHECK_THAT(report.notes.at(0), Contains("Nothing was seen of ranks 0, 2-3"));
+  CHECK_THAT(describe(report.notes.at(0)), Contains("Nothing was seen of ranks 0, 2-3"));
 }
 
 TEST_CASE("jobs with the same id stay apart", "[agg][results]") {
   Cluster cluster({});
   cluster.open(2, JobKey{1}, "7");
   cluster.open(3, JobKey{2}, "7");
-  CHECK(cluster.coordinator.job_ids() == std::vector<std::string>{"7", "7-2"});
+  CHECK(cluster.job_ids() == std::vector<std::string>{"7", "7-2"});
   CHECK(cluster.report("7-2").job.ranks == 3);
 }
 

@@ -1,4 +1,5 @@
-// One rank in one window: its waits, the waits for it, and for each how far back it last synchronised with the other.
+// One location in one window: its waits, the waits for it, and for each how far back it last synchronised with the
+// other.
 #pragma once
 
 #include "agg/blame/timeline.hpp"
@@ -6,13 +7,13 @@
 
 namespace waitline {
 
-/// Whether a wait's two ranks synchronise as a pair. In a meeting all do; in a scan, none.
+/// Whether a wait's two locations synchronise as a pair. In a meeting all do; in a scan, none.
 constexpr bool is_exchange(Metric metric) {
   return metric == Metric::kLateSender || metric == Metric::kLateReceiver || metric == Metric::kLateBroadcast ||
          metric == Metric::kEarlyReduce || metric >= Metric::kWaitIrregular;
 }
 
-struct RankWindow {
+struct TimelineWindow {
   /// From the time before step `from` to the entry of step `to`. With `synced`, they synchronised in the step before.
   struct Span {
     std::uint32_t from = 0;
@@ -24,7 +25,7 @@ struct RankWindow {
   };
 
   /// Takes the waits and meetings up to the horizon out of the timeline.
-  RankWindow(WorldRank own_rank, Timeline& own_timeline, JobTime horizon);
+  TimelineWindow(Timeline& own_timeline, JobTime horizon);
 
   /// Once all notices are in.
   void find_spans(const FlatMap<bool>& memberships);
@@ -34,9 +35,9 @@ struct RankWindow {
   [[nodiscard]] PathEnd known_end(JobTime horizon) const;
   [[nodiscard]] SyncCall sync_call(const Span& span) const;
   /// Frees its lists, before the home needs the memory.
-  void release() { *this = RankWindow(rank, timeline); }
+  void release() { *this = TimelineWindow(timeline); }
 
-  WorldRank rank;
+  Location location;
   Timeline* timeline;
   PlainVector<Wait> waits;
   PlainVector<Span> wait_spans;
@@ -46,8 +47,8 @@ struct RankWindow {
   PlainVector<Span> notice_spans;
 
  private:
-  RankWindow(WorldRank own_rank, Timeline* own_timeline) : rank(own_rank), timeline(own_timeline) {}
-  void go_back(Span& span, WorldRank other, const FlatMap<bool>& memberships) const;
+  explicit TimelineWindow(Timeline* own_timeline) : location(own_timeline->location), timeline(own_timeline) {}
+  void go_back(Span& span, Location other, const FlatMap<bool>& memberships) const;
 };
 
 }  // namespace waitline

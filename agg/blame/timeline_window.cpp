@@ -1,4 +1,4 @@
-#include "agg/blame/rank_window.hpp"
+#include "agg/blame/timeline_window.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -41,8 +41,8 @@ PlainVector<Value> take_due(PlainVector<Value>& values, IsDue is_due) {
 
 }  // namespace
 
-RankWindow::RankWindow(WorldRank own_rank, Timeline& own_timeline, JobTime horizon)
-    : rank(own_rank),
+TimelineWindow::TimelineWindow(Timeline& own_timeline, JobTime horizon)
+    : location(own_timeline.location),
       timeline(&own_timeline),
       waits(take_due(timeline->waits, [&](const Wait& wait) { return wait.end() <= horizon; })),
       meetings(take_due(timeline->meetings, [&](const Meeting& meeting) { return meeting.begin <= horizon; })) {
@@ -60,12 +60,12 @@ RankWindow::RankWindow(WorldRank own_rank, Timeline& own_timeline, JobTime horiz
   }
 }
 
-void RankWindow::go_back(Span& span, WorldRank other, const FlatMap<bool>& memberships) const {
+void TimelineWindow::go_back(Span& span, Location other, const FlatMap<bool>& memberships) const {
   const std::uint64_t* exchange = timeline->last_exchange.find(raw(other));
   std::uint64_t synced = exchange != nullptr ? *exchange : 0;
   for (const Timeline::LastMeeting& meeting : timeline->last_meetings) {
     if (meeting.step <= synced) break;
-    if (meeting.comm == Meeting::kAllRanks || memberships.find(combine(meeting.comm, raw(other))) != nullptr)
+    if (meeting.comm == Meeting::kAllRanks || memberships.find(combine(meeting.comm, raw(rank_of(other)))) != nullptr)
       synced = meeting.step;
   }
   span.synced = synced > timeline->forgotten && span.to > 0;
@@ -73,7 +73,7 @@ void RankWindow::go_back(Span& span, WorldRank other, const FlatMap<bool>& membe
       span.synced ? static_cast<std::uint32_t>(std::min<std::uint64_t>(synced - timeline->forgotten, span.to)) : 0;
 }
 
-void RankWindow::find_spans(const FlatMap<bool>& memberships) {
+void TimelineWindow::find_spans(const FlatMap<bool>& memberships) {
   // Ties are ordered too, so that sums do not depend on which aggregator's mail came first.
   merge_runs(notices, [](const Notice& notice) { return std::pair(notice.culprit_entered, notice.waiter); });
   std::size_t entered = 0;
@@ -114,7 +114,7 @@ void RankWindow::find_spans(const FlatMap<bool>& memberships) {
         span.first_wait -= jump;
       }
     }
-    const auto exchange = [&](Metric metric, WorldRank other) {
+    const auto exchange = [&](Metric metric, Location other) {
       if (!is_exchange(metric)) return;
       std::uint64_t& last = timeline->last_exchange[raw(other)];
       last = std::max(last, timeline->forgotten + step + 1);
@@ -126,13 +126,13 @@ void RankWindow::find_spans(const FlatMap<bool>& memberships) {
   pass_meetings(JobTime::max());
 }
 
-SyncCall RankWindow::sync_call(const Span& span) const {
+SyncCall TimelineWindow::sync_call(const Span& span) const {
   if (!span.synced) return {};
   const Timeline::Step& step = timeline->steps[span.from - 1];
   return {step.enter + Duration{static_cast<std::int64_t>(step.wait)}, step.exit, timeline->site(step.call)};
 }
 
-void RankWindow::chart(JobTime horizon, std::uint32_t group, History& history) const {
+void TimelineWindow::chart(JobTime horizon, std::uint32_t group, History& history) const {
   // The wait of a call that was still open at the horizon belongs to a later window.
   std::size_t end = timeline->entered_by(horizon, 0);
   if (end > 0 && timeline->steps[end - 1].exit > horizon) --end;
@@ -155,18 +155,18 @@ void RankWindow::chart(JobTime horizon, std::uint32_t group, History& history) c
   }
 }
 
-PathEnd RankWindow::known_end(JobTime horizon) const {
+PathEnd TimelineWindow::known_end(JobTime horizon) const {
   if (timeline->steps.empty() || timeline->start_of(0) > horizon) return {};
-  return {rank, std::min({timeline->steps.back().exit, horizon, timeline->finalized})};
+  return {location, std::min({timeline->steps.back().exit, horizon, timeline->finalized})};
 }
 
-PathEnd RankWindow::path_end(JobTime horizon) const {
+PathEnd TimelineWindow::path_end(JobTime horizon) const {
   const std::size_t entered = timeline->entered_by(horizon, 0);
   if (entered == 0) return {};
   const Timeline::Step& last = timeline->steps[entered - 1];
   const JobTime reached = std::min(last.exit <= horizon ? last.exit : last.enter, timeline->finalized);
-  // While the job runs, the best guess is the rank that got furthest by its own work.
-  return {rank, reached, horizon == JobTime::max() ? reached : reached - waited_before.back()};
+  // While the job runs, the best guess is the location that got furthest by its own work.
+  return {location, reached, horizon == JobTime::max() ? reached : reached - waited_before.back()};
 }
 
 }  // namespace waitline

@@ -1,0 +1,90 @@
+#include "agg/runtime/bulletin.hpp"
+
+#include <sys/eventfd.h>
+
+#include <future>
+
+#include "os/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr Duration kWaitForSnapshot = 1s;
+constexpr Duration kWaitForVerdict = 10s;
+/// Even if nobody asks, so that there is a recent one when the analysis is held up.
+constexpr Duration kBetweenSnapshots = 5s;
+constexpr std::size_t kMostRecordingsWaiting = 16;
+
+}  // namespace
+
+Bulletin::Bulletin(Coordinator& coordinator)
+    : coordinator_(coordinator), bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!bell_) throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
+}
+
+void Bulletin::ring() {
+  has_rung_ = true;
+  eventfd_write(bell_.get(), 1);
+}
+
+std::shared_ptr<const Snapshot> Bulletin::read() {
+  std::unique_lock lock(mutex_);
+  if (is_current_) return snapshot_;
+  ring();
+  refreshed_.wait_for(lock, kWaitForSnapshot, [this, before = snapshot_] { return snapshot_ != before; });
+  return snapshot_;
+}
+
+std::optional<RecordingVerdict> Bulletin::order_recording(const std::string& job_id) {
+  const auto promise = std::make_shared<std::promise<RecordingVerdict>>();
+  std::future<RecordingVerdict> verdict = promise->get_future();
+  {
+    const std::scoped_lock lock(mutex_);
+    if (recordings_waiting_ == kMostRecordingsWaiting) return std::nullopt;
+    ++recordings_waiting_;
+    errands_.emplace_back([this, promise, job_id] { promise->set_value(coordinator_.order_recording(job_id)); });
+    ring();
+  }
+  return verdict.wait_for(kWaitForVerdict) == std::future_status::ready ? std::optional(verdict.get()) : std::nullopt;
+}
+
+void Bulletin::tell(News news, std::uint64_t FailedWrites::* count) {
+  const std::scoped_lock lock(mutex_);
+  errands_.emplace_back([this, count, news = std::move(news)] {
+    if (count != nullptr) ++(coordinator_.health().failed_writes.*count);
+    coordinator_.tell(news);
+    outdate();
+  });
+  ring();
+}
+
+void Bulletin::attend() {
+  if (!has_rung_ && node_now() < next_refresh_) return;
+  std::vector<Errand> errands;
+  {
+    const std::scoped_lock lock(mutex_);
+    eventfd_t rings = 0;
+    eventfd_read(bell_.get(), &rings);
+    has_rung_ = false;
+    recordings_waiting_ = 0;
+    errands.swap(errands_);
+  }
+  for (const Errand& errand : errands) errand();
+  refresh();
+}
+
+std::shared_ptr<const Snapshot> Bulletin::refresh() {
+  next_refresh_ = node_now() + kBetweenSnapshots;
+  if (is_current_) return snapshot_;  // only this thread writes it
+  // Afterwards it is the old one, which is freed outside the lock.
+  auto other = std::make_shared<const Snapshot>(coordinator_.snapshot());
+  {
+    const std::scoped_lock lock(mutex_);
+    snapshot_.swap(other);
+    is_current_ = true;
+  }
+  refreshed_.notify_all();
+  return snapshot_;
+}
+
+}  // namespace waitline

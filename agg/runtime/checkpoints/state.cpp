@@ -1,0 +1,78 @@
+#include "agg/runtime/checkpoints/state.hpp"
+
+#include <capnp/serialize.h>
+
+#include "agg/runtime/checkpoints/state_map.hpp"
+#include "agg/runtime/checkpoints/version_1.hpp"
+
+namespace waitline {
+namespace {
+
+std::string bytes_of(capnp::MessageBuilder& message) {
+  std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
+  kj::ArrayOutputStream stream(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
+  capnp::writeMessage(stream, message);
+  return bytes;
+}
+
+template <class Load>
+auto guarded(Load load) {
+  try {
+    return load();
+  } catch (const kj::Exception& error) {
+    throw std::runtime_error(error.getDescription().cStr());
+  } catch (const std::out_of_range&) {
+    throw std::runtime_error("a number in it is out of range");
+  }
+}
+
+template <class Root, class Load>
+auto read_message(std::string_view bytes, Load load) {
+  return guarded([&] {
+    const std::size_t words = bytes.size() / sizeof(capnp::word);
+    capnp::FlatArrayMessageReader message({reinterpret_cast<const capnp::word*>(bytes.data()), words},
+                                          {.traversalLimitInWords = 8 * words});
+    return load(message.getRoot<Root>());
+  });
+}
+
+SavedPart part_of(stored::Part::Reader node) {
+  SavedPart part;
+  StateMap::carry_part(node, part.jobs, part.shards);
+  return part;
+}
+
+}  // namespace
+
+std::string store_part(const JobRecords& jobs, Aggregator& aggregator) {
+  capnp::MallocMessageBuilder message;
+  StateMap::carry_part(message.initRoot<stored::Part>(), jobs, aggregator.shards());
+  return bytes_of(message);
+}
+
+std::string store_rank(RankState& rank) {
+  capnp::MallocMessageBuilder message;
+  StateMap::carry(message.initRoot<stored::Rank>(), rank);
+  return bytes_of(message);
+}
+
+SavedPart load_part(std::string_view bytes) { return read_message<stored::Part>(bytes, part_of); }
+
+SavedPart load_part_of_version_1(std::string_view bytes) {
+  return guarded([&] {
+    capnp::MallocMessageBuilder message;
+    const stored::Part::Builder part = message.initRoot<stored::Part>();
+    stored::read_version_1(bytes, part);
+    return part_of(part);
+  });
+}
+
+MovedRank load_rank(std::string_view bytes) {
+  return read_message<stored::Rank>(bytes, [](stored::Rank::Reader node) {
+    MovedRank moved;
+    StateMap::carry(node, moved);
+    return moved;
+  });
+}
+
+}  // namespace waitline

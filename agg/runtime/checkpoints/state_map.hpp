@@ -1,0 +1,565 @@
+// Where each field of state.capnp lies in the classes. If a class changes, this follows, and the stored form stays.
+// What can be derived, such as an index or a count, is made anew on loading.
+#pragma once
+
+#include "agg/cluster/aggregator.hpp"
+#include "agg/runtime/checkpoints/field_map.hpp"
+#include "agg/runtime/checkpoints/state.capnp.h"
+
+namespace waitline {
+
+struct StateMap {
+  static void carry(auto node, Traffic& traffic) {
+    VALUE(Messages, traffic.messages);
+    VALUE(Bytes, traffic.bytes);
+  }
+
+  static void carry(auto node, Losses& losses) {
+    VALUE(Dropped, losses.dropped);
+    VALUE(Unmatched, losses.unmatched);
+    VALUE(Incomplete, losses.incomplete);
+    VALUE(Skipped, losses.skipped);
+  }
+
+  static void carry(auto node, MetricTimes& times) {
+    if constexpr (stored::kStores<decltype(node)>) {
+      auto list = node.initTimes(std::ranges::count_if(times.times, [](Duration time) { return time != 0ns; }));
+      for (unsigned metric = 0, index = 0; index < list.size(); ++metric) {
+        if (times.times.at(metric) == 0ns) continue;
+        list[index].setMetric(metric);
+        list[index++].setTime(times.times.at(metric).count());
+      }
+    } else {
+      for (const auto entry : node.getTimes()) times.times.at(entry.getMetric()) = Duration{entry.getTime()};
+    }
+  }
+
+  static void carry(auto node, SiteTotals& totals) {
+    VALUE(Calls, totals.calls);
+    VALUE(Time, totals.time);
+    PART(Sent, totals.sent);
+    VALUE(SentTo, totals.sent_to);
+    PART(Metrics, totals.metrics);
+  }
+
+  // What aggregator 0 knows of a job.
+
+  static void carry(auto node, JobInfo& info) {
+    VALUE(Key, info.key);
+    VALUE(Id, info.id);
+    VALUE(Program, info.program);
+    VALUE(User, info.user);
+    VALUE(Ranks, info.ranks);
+    VALUE(Name, info.name);
+    VALUE(SlurmJob, info.slurm.job);
+    VALUE(SlurmStep, info.slurm.step);
+    VALUE(SlurmArrayTask, info.slurm.array_task);
+    VALUE(SlurmRestarts, info.slurm.restarts);
+    VALUE(Kind, info.kind);
+  }
+
+  static void carry(auto node, Plan& plan) {
+    VALUE(Job, plan.job);
+    VALUE(Instance, plan.stamp.instance);
+    VALUE(Epoch, plan.stamp.epoch);
+    NUMBERS(Owners, plan.owners);
+  }
+
+  static void carry(auto node, Note& note) {
+    VALUE(Kind, note.kind);
+    NUMBERS(Ranks, note.ranks);
+    VALUE(Count, note.count);
+    VALUE(Time, note.time);
+    VALUE(Subject, note.subject);
+  }
+
+  static void carry(auto node, JobSources::Source& source) {
+    VALUE(Node, source.node.name);
+    NUMBERS(Ranks, source.node.ranks);
+    VALUE(ClockUncertainty, source.node.clock_uncertainty);
+    VALUE(SamplingProblem, source.node.sampling_problem);
+    VALUE(Heard, source.heard);
+    VALUE(Closed, source.closed);
+  }
+
+  static void carry(auto node, RankStatus& status) {
+    VALUE(Observed, status.observed);
+    VALUE(Began, status.began);
+    VALUE(From, status.from);
+    VALUE(Until, status.until);
+    VALUE(InMpi, status.in_mpi);
+    VALUE(Dropped, status.dropped);
+    VALUE(Finalized, status.finalized);
+    VALUE(Ended, status.ended);
+    VALUE(Lag, status.lag);
+    VALUE(Queued, status.queued);
+    VALUE(Blocked, status.blocked);
+  }
+
+  static void carry(auto node, HistoryCell& cell) {
+    VALUE(Known, cell.known);
+    VALUE(InMpi, cell.in_mpi);
+    VALUE(Waiting, cell.waiting);
+  }
+
+  static void carry(auto node, History& history) {
+    VALUE(Groups, history.groups_);
+    VALUE(Level, history.level_);
+    VALUE(First, history.first_);
+    VALUE(Intervals, history.intervals_);
+    LIST(Cells, history.cells_);
+  }
+
+  static void carry(auto node, JobTotals& totals) {
+    std::map<std::uint32_t, RankStatus> seen;
+    for (std::uint32_t rank = 0; rank < totals.statuses_.size(); ++rank) {
+      if (totals.statuses_[rank]) seen[rank] = *totals.statuses_[rank];
+    }
+    LIST(ByRank, totals.by_rank_);
+    KEYED(Statuses, seen);
+    LIST(Matrix, totals.matrix_);
+    PART(History, totals.history_);
+    VALUE(Analysed, totals.analysed_);
+    PART(Traffic, totals.traffic_);
+    PART(Losses, totals.losses_);
+    if constexpr (!stored::kStores<decltype(node)>) {
+      totals.statuses_.resize(totals.by_rank_.size());
+      for (const auto& [rank, status] : seen) totals.statuses_.at(rank) = status;
+      totals.ranks_seen_ = seen.size();
+    }
+  }
+
+  static void carry(auto node, Site& site) {
+    VALUE(Id, site.id);
+    VALUE(Parent, site.parent);
+    VALUE(Name, site.name);
+    VALUE(File, site.file);
+    VALUE(Line, site.line);
+    VALUE(Kind, site.kind);
+  }
+
+  static void carry(auto node, Stretch& stretch) {
+    VALUE(From, stretch.from);
+    VALUE(To, stretch.to);
+  }
+
+  static void carry(auto node, CodePlace& place) {
+    VALUE(Function, place.function);
+    VALUE(File, place.file);
+    VALUE(Line, place.line);
+  }
+
+  static void carry(auto node, PythonPlace& place) {
+    VALUE(Function, place.function);
+    VALUE(File, place.file);
+    VALUE(Line, place.line);
+    VALUE(Cell, place.cell);
+  }
+
+  static void carry(auto node, Bottleneck& waits) {
+    VALUE(Wait, waits.wait);
+    VALUE(Share, waits.share);
+    NUMBERS(Causing, waits.causing);
+    NUMBERS(Waiting, waits.waiting);
+    PART(Cause, waits.cause.place);
+    VALUE(CalledFrom, waits.cause.called_from);
+    VALUE(Region, waits.cause.region);
+    VALUE(CauseIsStretch, waits.cause.is_stretch);
+    PART(Where, waits.where);
+    VALUE(Call, waits.call);
+    VALUE(InOtherCalls, waits.in_other_calls);
+  }
+
+  static void carry(auto node, StuckCall& call) {
+    NUMBERS(Ranks, call.ranks);
+    VALUE(Call, call.call);
+    PART(Place, call.place);
+    NUMBERS(WaitsFor, call.waits_for);
+  }
+
+  static void carry(auto node, Hang& hang) {
+    PART(Waits, hang.waits);
+    LIST(Stuck, hang.stuck);
+  }
+
+  static void carry(auto node, KernelTrouble& trouble) {
+    VALUE(Amount, trouble.amount);
+    VALUE(Available, trouble.available);
+    VALUE(Cell, trouble.cell);
+    PART(Place, trouble.place);
+  }
+
+  static void carry(auto node, Finding& finding) {
+    VALUE(Id, finding.id);
+    VALUE(Reason, finding.reason);
+    VALUE(Active, finding.active);
+    VALUE(Appeared, finding.appeared);
+    VALUE(Lost, finding.lost);
+    MAYBE(Caveat, finding.caveat);
+    if constexpr (!stored::kStores<decltype(node)>) {
+      if (node.isHang()) finding.facts = Hang{};
+      if (node.isKernel()) finding.facts = KernelTrouble{};
+    }
+    if (auto* hang = std::get_if<Hang>(&finding.facts)) {
+      PART(Hang, *hang);
+    } else if (auto* trouble = std::get_if<KernelTrouble>(&finding.facts)) {
+      PART(Kernel, *trouble);
+    } else {
+      PART(Bottleneck, std::get<Bottleneck>(finding.facts));
+    }
+  }
+
+  static void carry(auto node, Findings::Tracked& tracked) {
+    std::vector<SiteId> origins(tracked.origins.begin(), tracked.origins.end());
+    PART(Finding, tracked.finding);
+    VALUE(Reason, tracked.reason);
+    NUMBERS(Origins, origins);
+    VALUE(Booked, tracked.booked);
+    VALUE(DescribedAtCost, tracked.described_at_cost);
+    VALUE(Appeared, tracked.appeared);
+    if constexpr (!stored::kStores<decltype(node)>) tracked.origins.insert(origins.begin(), origins.end());
+  }
+
+  static void carry(auto node, Reading& reading) {
+    VALUE(At, reading.at);
+    VALUE(Cores, reading.cores);
+    VALUE(WorkerCores, reading.worker_cores);
+    VALUE(Asleep, reading.asleep);
+    VALUE(IoPerSecond, reading.io_per_second);
+    VALUE(Memory, reading.memory);
+    VALUE(GpuUse, reading.gpu_use);
+    VALUE(GpuMemory, reading.gpu_memory);
+  }
+
+  static void carry(auto node, Usage& usage) {
+    VALUE(Cpu, usage.cpu);
+    VALUE(Read, usage.read);
+    VALUE(Written, usage.written);
+  }
+
+  static void carry(auto node, HotSpot& spot) {
+    PART(Place, spot.place);
+    VALUE(Time, spot.time);
+  }
+
+  static void carry(auto node, Cell& cell) {
+    VALUE(Number, cell.number);
+    VALUE(ExecutionCount, cell.execution_count);
+    VALUE(State, cell.state);
+    VALUE(Source, cell.source);
+    VALUE(Began, cell.began);
+    VALUE(Time, cell.time);
+    PART(Usage, cell.usage);
+    VALUE(PeakMemory, cell.peak_memory);
+    LIST(Hot, cell.hot);
+    LIST(HotLines, cell.hot_lines);
+    LIST(Regions, cell.regions);
+    NUMBERS(Jobs, cell.jobs);
+  }
+
+  static void carry(auto node, KernelRecord& kernel) {
+    KernelState& state = kernel.report_.state;
+    VALUE(Fate, state.fate);
+    PART(Reading, state.reading);
+    PART(Usage, state.usage);
+    LIST(Stack, state.stack);
+    VALUE(Region, state.region);
+    VALUE(Workers, state.workers);
+    VALUE(CoresAvailable, state.cores_available);
+    VALUE(MemoryLimit, state.memory_limit);
+    VALUE(MemoryLimitSource, state.memory_limit_source);
+    VALUE(GpuMemoryTotal, state.gpu_memory_total);
+    LIST(Readings, kernel.report_.readings);
+    LIST(Cells, kernel.report_.cells);
+    LIST(Findings, kernel.findings_);
+    VALUE(NextFinding, kernel.next_id_);
+  }
+
+  /// What only describes the last seconds is left out, and gathered anew.
+  static void carry(auto node, std::shared_ptr<JobRecord>& shared) {
+    if constexpr (!stored::kStores<decltype(node)>) shared = std::make_shared<JobRecord>();
+    JobRecord& job = *shared;
+    std::vector<Note> notes(job.sources.notes_.begin(), job.sources.notes_.end());
+    PART(Info, job.info);
+    VALUE(Opened, job.opened);
+    VALUE(Ended, job.ended);
+    MAYBE(Plan, job.plan);
+    KEYED(Sources, job.sources.sources_);
+    LIST(Notes, notes);
+    PART(Totals, job.totals);
+    KEYED(Sites, job.sites.sites_);
+    KEYED(Stretches, job.sites.stretches_);
+    KEYED(SiteTotals, job.sites.totals_);
+    VALUE(Horizon, job.windows.horizon_);
+    VALUE(WindowBytes, job.windows.bytes_);
+    LIST(Findings, job.findings.tracked_);
+    VALUE(NextFinding, job.findings.next_id_);
+    MAYBE(Kernel, job.kernel);
+    VALUE(MovedRanks, job.moved_ranks);
+    VALUE(Recordings, job.recordings);
+    if constexpr (!stored::kStores<decltype(node)>) job.sources.notes_.insert(notes.begin(), notes.end());
+  }
+
+  // One aggregator's share of a job.
+
+  static void carry(auto node, Completion& completion) {
+    VALUE(Call, completion.call);
+    VALUE(Place, completion.place);
+  }
+
+  static void carry(auto node, Half& half) {
+    VALUE(Channel, half.channel);
+    VALUE(Sum, half.sum);
+    VALUE(Bytes, half.bytes);
+    VALUE(Entered, half.entered);
+    VALUE(Recorded, half.recorded);
+    PART(Completion, half.completion);
+    VALUE(Request, half.request);
+    VALUE(Flags, half.flags);
+    VALUE(AfterGap, half.after_gap);
+  }
+
+  static void carry(auto node, Link& link) {
+    WaitingHalves halves = link.waiting();
+    VALUE(NextSendSum, link.next_send_sum_);
+    VALUE(NextReceiveSum, link.next_receive_sum_);
+    LIST(Sends, halves.sends);
+    LIST(Receives, halves.receives);
+    LIST(Passed, halves.passed);
+    VALUE(InStep, halves.in_step);
+    if constexpr (!stored::kStores<decltype(node)>) link.take_up(halves);
+  }
+
+  static void carry(auto node, RankState::Peer& peer) {
+    VALUE(Rank, peer.rank);
+    VALUE(NextPosition, peer.next_position);
+    PART(Incoming, peer.incoming);
+    PART(Outgoing, peer.outgoing);
+    PART(RecentlySent, peer.recently_sent);
+  }
+
+  static void carry(auto node, RankState::OpenSend& send) {
+    PART(Completion, send.completion);
+    VALUE(Receiver, send.receiver);
+    VALUE(Posted, send.posted);
+  }
+
+  static void carry(auto node, MessageWaits::Largest& largest) {
+    VALUE(Wait, largest.wait);
+    VALUE(Place, largest.place);
+    VALUE(Culprit, largest.culprit);
+    VALUE(CulpritEntered, largest.culprit_entered);
+  }
+
+  static void carry(auto node, MessageWaits::Call& call) {
+    VALUE(Enter, call.enter);
+    VALUE(Exit, call.exit);
+    VALUE(Site, call.site);
+    PART(LateSender, call.late_sender);
+    PART(LateReceiver, call.late_receiver);
+    VALUE(LateSendRecorded, call.late_send_recorded);
+    VALUE(OldestSendRecorded, call.oldest_send_recorded);
+    VALUE(OpenReceives, call.open_receives);
+    VALUE(OpenSends, call.open_sends);
+    VALUE(Role, call.role);
+    VALUE(Thread, call.thread);
+    VALUE(InReceiving, call.in_receiving);
+    VALUE(LostSender, call.lost_a_sender);
+  }
+
+  static void carry(auto node, WrongOrder::Kept& kept) {
+    VALUE(Site, kept.site);
+    VALUE(Wait, kept.wait);
+    VALUE(SendRecorded, kept.send_recorded);
+  }
+
+  static void carry(auto node, EmptyPoll& poll) {
+    VALUE(Enter, poll.enter);
+    VALUE(Exit, poll.exit);
+    VALUE(Site, poll.site);
+    VALUE(Thread, poll.thread);
+  }
+
+  static void carry(auto node, PollRuns::Run& polls) { LIST(All, polls); }
+
+  static void carry(auto node, MessageWaits& waits) {
+    PollRuns::Run polls = waits.polls_.all();
+    NUMBERS(Receiving, waits.receiving_);
+    LIST(KeptWaits, waits.wrong_order_.kept_);
+    VALUE(NewestKept, waits.wrong_order_.newest_);
+    PART(Polls, polls);
+    KEYED(PollsBefore, waits.polls_before_);
+    VALUE(Current, waits.current_);
+    VALUE(NextPlace, waits.next_place_);
+    if constexpr (stored::kStores<decltype(node)>) {
+      auto calls = node.initCalls(waits.calls_.slots());
+      for (Slot slot = 0; slot < calls.size(); ++slot) carry(calls[slot], waits.calls_[slot]);
+      waits.calls_.for_each_released([&](Slot slot) { calls[slot].setIsUnused(true); });
+    } else {
+      const auto calls = node.getCalls();
+      for (const auto stored_call : calls) {
+        MessageWaits::Call call;
+        carry(stored_call, call);
+        if (waits.calls_.acquire(call) == kNoSlot) throw std::bad_alloc();
+      }
+      for (Slot slot = 0; slot < calls.size(); ++slot) {
+        if (calls[slot].getIsUnused()) waits.calls_.release(slot);
+      }
+      for (const EmptyPoll& poll : polls) waits.polls_.add(poll);
+    }
+  }
+
+  static void carry(auto node, Timeline::Step& step) {
+    VALUE(Enter, step.enter);
+    VALUE(Exit, step.exit);
+    VALUE(Wait, step.wait);
+    VALUE(Before, step.before);
+    VALUE(Call, step.call);
+  }
+
+  static void carry(auto node, Wait& wait) {
+    VALUE(Begin, wait.begin);
+    VALUE(Length, wait.length);
+    VALUE(CulpritEntered, wait.culprit_entered);
+    VALUE(Culprit, wait.culprit);
+    VALUE(Metric, wait.metric);
+  }
+
+  static void carry(auto node, Meeting& meeting) {
+    VALUE(Begin, meeting.begin);
+    VALUE(Comm, meeting.comm);
+  }
+
+  static void carry(auto node, Timeline::LastMeeting& last) {
+    VALUE(With, last.comm);
+    VALUE(Step, last.step);
+  }
+
+  static void carry(auto node, Timeline::Path& path) {
+    VALUE(Site, path.site);
+    VALUE(Time, path.time);
+    VALUE(Overlap, path.overlap);
+  }
+
+  static void carry(auto node, Timeline& timeline) {
+    std::vector<Timeline::LastMeeting> exchanges;
+    timeline.last_exchange.for_each([&](std::uint64_t with, std::uint64_t step) { exchanges.push_back({with, step}); });
+    if constexpr (!stored::kStores<decltype(node)>) timeline.paths_.clear();
+    LIST(Steps, timeline.steps);
+    VALUE(Forgotten, timeline.forgotten);
+    LIST(Waits, timeline.waits);
+    LIST(Meetings, timeline.meetings);
+    LIST(LastExchanges, exchanges);
+    LIST(LastMeetings, timeline.last_meetings);
+    VALUE(Initialised, timeline.initialised);
+    VALUE(Finalized, timeline.finalized);
+    VALUE(Charted, timeline.charted);
+    LIST(Paths, timeline.paths_);
+    VALUE(Region, timeline.whereabouts_.region);
+    VALUE(Landmark, timeline.whereabouts_.landmark);
+    VALUE(Start, timeline.start_);
+    VALUE(LastExit, timeline.last_exit_);
+    VALUE(RequestsOpen, timeline.requests_open_);
+    VALUE(Interrupted, timeline.interrupted_);
+    if constexpr (!stored::kStores<decltype(node)>) {
+      for (const auto [with, step] : exchanges) timeline.last_exchange[with] = step;
+      for (std::size_t path = 1; path < timeline.paths_.size(); ++path)
+        timeline.numbers_[raw(timeline.paths_[path].site)] = static_cast<Timeline::PathNumber>(path);
+    }
+  }
+
+  static void carry(auto node, RankState& rank) {
+    VALUE(Rank, rank.rank_);
+    VALUE(NextPosition, rank.next_position_);
+    VALUE(Observed, rank.observed_);
+    VALUE(RecentEvents, rank.recent_events_);
+    PART(Waits, rank.waits_);
+    LIST(Peers, rank.peers_);
+    KEYED(OpenSends, rank.open_sends_);
+    KEYED(Held, rank.held_);
+    if constexpr (stored::kStores<decltype(node)>) {
+      auto timelines = node.initTimelines(1 + rank.other_timelines_.size());
+      rank.for_each_timeline([&, index = 0U](Timeline& timeline) mutable {
+        timelines[index].setThread(thread_of(timeline.location));
+        carry(timelines[index++], timeline);
+      });
+    } else {
+      for (const auto timeline : node.getTimelines()) carry(timeline, rank.timeline(timeline.getThread()));
+      for (std::uint32_t index = 0; index < rank.peers_.size(); ++index) {
+        const RankState::Peer& peer = rank.peers_[index];
+        rank.peer_index_[raw(peer.rank)] = index;
+        rank.halves_ += peer.incoming.waiting().size() + peer.outgoing.waiting().size();
+      }
+    }
+  }
+
+  static void carry(stored::Rank::Builder node, RankState* rank) { carry(node, *rank); }
+  static void carry(stored::Rank::Reader node, MovedRank& moved) {
+    moved.state = std::make_unique<RankState>(WorldRank{node.getRank()});
+    carry(node, *moved.state);
+  }
+
+  static void carry(auto node, CollectiveEntry& entry) {
+    VALUE(Comm, entry.operation.comm);
+    VALUE(Sequence, entry.operation.sequence);
+    VALUE(Begin, entry.arrival.begin);
+    VALUE(End, entry.arrival.end);
+    VALUE(Rank, entry.arrival.rank);
+    VALUE(Member, entry.arrival.member);
+    VALUE(Flags, entry.arrival.flags);
+    VALUE(Site, entry.site);
+    VALUE(WaitsFrom, entry.waits_from);
+    VALUE(Size, entry.size);
+    VALUE(Role, entry.role);
+    VALUE(IsRoot, entry.is_root);
+    VALUE(HasAllRanks, entry.has_all_ranks);
+    VALUE(Thread, entry.thread);
+  }
+
+  static void carry(auto node, Ledger& ledger) {
+    KEYED(ByRank, ledger.by_rank);
+    KEYED(BySite, ledger.by_site);
+    VALUE(Analysed, ledger.analysed);
+    PART(Matched, ledger.matched);
+    PART(Losses, ledger.losses);
+    VALUE(BlameBytes, ledger.blame_bytes);
+  }
+
+  static void carry(auto node, Root& root) {
+    VALUE(Path, root.path);
+    VALUE(Location, root.location);
+    VALUE(Share, root.share);
+  }
+
+  static void carry(auto node, Legacy& legacy) {
+    std::vector<Location> others = legacy.locations.others();
+    LIST(Roots, legacy.roots);
+    NUMBERS(OtherLocations, others);
+    VALUE(PathBooked, legacy.path_booked);
+    if constexpr (!stored::kStores<decltype(node)>) {
+      legacy.locations = Locations(static_cast<std::uint32_t>(legacy.roots.size() - others.size()));
+      for (const Location location : others) legacy.locations.add(location);
+    }
+  }
+
+  template <class Contents>
+    requires std::same_as<Contents, SavedShard> || std::same_as<Contents, Shard::Contents>
+  static void carry(auto node, Contents& shard) {
+    LIST(Ranks, shard.ranks);
+    LIST(Entries, shard.entries);
+    PART(Ledger, shard.ledger);
+    PART(Legacy, shard.legacy);
+  }
+
+  static void carry(stored::Shard::Builder node, Shard& shard) {
+    Shard::Contents contents = shard.contents();
+    carry(node, contents);
+  }
+
+  static void carry_part(auto node, auto& jobs, auto& shards) {
+    KEYED(Jobs, jobs);
+    KEYED(Shards, shards);
+  }
+};
+
+}  // namespace waitline

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/ids.hpp"
+
+namespace waitline {
+
+/// It decides which records a job's rings hold. Rings, frames and checkpoints have these numbers.
+enum class JobKind : std::uint8_t { kMpi = 0, kKernel = 1 };
+inline constexpr JobKind kLastJobKind = JobKind::kKernel;
+
+constexpr std::string_view name_of(JobKind kind) {
+  return std::to_array<std::string_view>({"mpi", "kernel"}).at(raw(kind));
+}
+
+}  // namespace waitline

@@ -1,0 +1,39 @@
+#include "daemon/api/aggregator_routes.hpp"
+
+#include "core/text.hpp"
+#include "daemon/api/report_routes.hpp"
+
+namespace waitline {
+namespace {
+
+Response tell_verdict(const std::optional<RecordingVerdict>& verdict, const std::string& id) {
+  using enum RecordingVerdict::Kind;
+  if (!verdict) return refusal(503, "the analysis is held up; the recording may come later");
+  if (verdict->kind == kJobHasEnded) return refusal(409, "job " + id + " has ended");
+  if (verdict->kind == kJobIsKernel)
+    return refusal(409, "job " + id + " is a notebook; trace its cells with %%waitline");
+  if (verdict->kind == kTooMany)
+    return refusal(409, "job " + id + " has " + counted(verdict->count, "recording") + " already");
+  return {202, kJsonType, "{\"recording\":" + std::to_string(verdict->count) + "}\n"};
+}
+
+}  // namespace
+
+Response AggregatorRoutes::respond_to(const std::string& user, std::string_view method, std::string_view path) const {
+  constexpr std::string_view kRecordings = "/recordings";
+  const Snapshot jobs = snapshot->seen_by(user);
+  if (method == "GET") {
+    if (!asks_for_report(path)) return respond(jobs, path);
+    return respond_with_report(jobs, store != nullptr ? store->entries_of(user) : std::vector<ReportStore::Entry>{},
+                               path);
+  }
+  if (method != "POST" || !path.starts_with(kJobPrefix) || !path.substr(kJobPrefix.size()).ends_with(kRecordings))
+    return refusal(405, "only GET and HEAD are allowed here");
+  const std::string id =
+      printable(path.substr(kJobPrefix.size(), path.size() - kJobPrefix.size() - kRecordings.size()));
+  if (jobs.find(id) == nullptr) return refusal(404, "no such job: " + id);
+  if (!order_recording) return refusal(409, "there is no flight recorder; start Waitline with --recorder FOLDER");
+  return tell_verdict(order_recording(id), id);
+}
+
+}  // namespace waitline

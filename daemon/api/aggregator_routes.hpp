@@ -1,0 +1,20 @@
+// All that aggregator 0 answers, by HTTP or through a collector.
+#pragma once
+
+#include "agg/results/coordinator.hpp"
+#include "daemon/storage/report_store.hpp"
+#include "exporters/http/routes.hpp"
+
+namespace waitline {
+
+struct AggregatorRoutes {
+  /// Of one user's jobs, or with an empty name of all.
+  [[nodiscard]] Response respond_to(const std::string& user, std::string_view method, std::string_view path) const;
+
+  std::shared_ptr<const Snapshot> snapshot;
+  const ReportStore* store = nullptr;
+  /// Empty without a flight recorder. It returns nothing if the analysis is held up.
+  std::function<std::optional<RecordingVerdict>(const std::string& job_id)> order_recording;
+};
+
+}  // namespace waitline
