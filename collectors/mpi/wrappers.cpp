@@ -219,10 +219,12 @@ template <Call kCall, class Handler, class... Arguments>
     reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)), \
         static_cast<const std::uintptr_t*>(__builtin_dwarf_cfa())  \
   }
+// Among so many, the compiler would run out of its allowance for inlining, and the short way would cost half as much
+// again.
 #define WRAPPER(name, handler, parameters, arguments)                                                          \
   constexpr auto kHandle##name = [](CallScope& call, auto... all) { return handlers::handler(call, all...); }; \
   template <Interface kInterface>                                                                              \
-  int wrapper_##name parameters {                                                                              \
+  [[gnu::flatten]] int wrapper_##name parameters {                                                             \
     return wrap<Call::k##name> arguments;                                                                      \
   }
 #define ANY_CALL(name, count, handler) \

@@ -55,6 +55,7 @@ def test_a_program_finds_only_the_calls_that_its_library_has(rig, mpi):
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "undefined"])
+@pytest.mark.timed
 def test_a_sanitized_program_is_watched(rig, sanitizer):
     binary = program("programs/late_sender.c", f"-fsanitize={sanitizer}")
     job, report = rig.watch(mpirun(2, binary, 4), environment={"ASAN_OPTIONS": "detect_leaks=0"})

@@ -54,6 +54,7 @@ def test_bad_usage_names_its_cause_before_the_job_starts(rig, arguments, status,
 @pytest.mark.parametrize(
     ("ending", "note"), [("abort", "MPI_Abort with code 3"), ("kill", "MPI_Finalize"), ("skip", "MPI_Finalize")]
 )
+@pytest.mark.timed
 def test_a_job_that_ends_badly_keeps_its_status_and_gets_its_report(rig, ending, note):
     unwatched = rig.start(scenario("ending", 2, ending)).finish(None)
     job, report = rig.watch(scenario("ending", 2, ending), status=unwatched.returncode)

@@ -13,6 +13,7 @@ from prometheus import Prometheus
 from rig import WAITLINE, Service, scenario, self_timed, until
 
 
+@pytest.mark.timed
 def test_several_jobs_are_served_at_once_and_forgotten_later(rig):
     service = Service(rig, "--keep-ended", 3)
     jobs = {ranks: service.start_job(scenario("late_sender", ranks)) for ranks in (2, 3)}
