@@ -30,7 +30,7 @@ build() {
     nlohmann-json3-dev libcereal-dev libmetis-dev libmpich-dev libtomlplusplus-dev libxxhash-dev \
     libmicrohttpd-dev zlib1g-dev
   [[ $1 == release ]] || need catch2 python3-dev
-  cmake --preset "$1" --log-level=WARNING >/dev/null
+  cmake --preset "$1" --log-level=WARNING --no-warn-unused-cli >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)"
 }
 

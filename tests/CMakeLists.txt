@@ -20,6 +20,7 @@ target_link_libraries(ring_tests PRIVATE catch_main Threads::Threads)
 foreach(target catch_main unit_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
+target_compile_options(catch_main PRIVATE -fno-sanitize=all)
 
 add_executable(load_generator bench/load_generator.cpp)
 target_link_libraries(load_generator PRIVATE waitline_agg waitline_wire CLI11::CLI11)

@@ -245,25 +245,22 @@ void RankState::forget_requests(Ledger& ledger) {
   open_sends_ = {};
 }
 
-void RankState::finish(Ledger& ledger) {
-  ledger.losses.unmatched += held_.size();
+template <class Act>
+void RankState::end_links(Ledger& ledger, Act act) {
   for (Peer& other : peers_) {
-    Incoming incoming{*this, other.rank, ledger};
-    other.incoming.finish(incoming);
-    Outgoing outgoing{*this, other.rank, ledger};
-    other.outgoing.finish(outgoing);
+    act(other.incoming, Incoming{*this, other.rank, ledger});
+    act(other.outgoing, Outgoing{*this, other.rank, ledger});
   }
   forget_requests(ledger);
 }
 
+void RankState::finish(Ledger& ledger) {
+  ledger.losses.unmatched += held_.size();
+  end_links(ledger, [](Link& link, auto outcome) { link.finish(outcome); });
+}
+
 void RankState::shed(Ledger& ledger) {
-  for (Peer& other : peers_) {
-    Incoming incoming{*this, other.rank, ledger};
-    other.incoming.abandon(incoming);
-    Outgoing outgoing{*this, other.rank, ledger};
-    other.outgoing.abandon(outgoing);
-  }
-  forget_requests(ledger);
+  end_links(ledger, [](Link& link, auto outcome) { link.abandon(outcome); });
 }
 
 void RankState::flush_interactions(Ledger& ledger) {

@@ -77,6 +77,8 @@ class RankState {
   void add_receive(const Event& event, Completion completion, Ledger& ledger);
   void hold_receive(const Event& event, Ledger& ledger);
   void forget_requests(Ledger& ledger);
+  template <class Act>
+  void end_links(Ledger& ledger, Act act);
   [[nodiscard]] bool is_met(const Need& need, const OpenCall& call) const;
 
   WorldRank rank_;

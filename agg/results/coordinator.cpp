@@ -139,13 +139,13 @@ void Coordinator::note_kept(bool will_keep) {
 
 AggregatorRank Coordinator::least_busy() const {
   // Jobs that have only just begun have no events yet, so each rank counts as a hundred a second.
-  constexpr std::uint64_t kEventsPerRank = 100;
+  constexpr std::uint64_t kAssumedEvents = 100;
   std::vector<std::uint64_t> loads(settings_.aggregators);
   for (const auto& [key, job] : jobs_) {
     if (job->ended) continue;
     std::ranges::transform(loads, job->gauge.events(), loads.begin(), std::plus{});
     for (const AggregatorRank owner : job->plan ? job->plan->owners : job->next_owners.value())
-      loads[raw(owner)] += kEventsPerRank;
+      loads[raw(owner)] += kAssumedEvents;
   }
   // Of equal ones the last, since aggregator 0 has other duties.
   return AggregatorRank{static_cast<std::uint32_t>(loads.rend() - std::min_element(loads.rbegin(), loads.rend()) - 1)};

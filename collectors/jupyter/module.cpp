@@ -71,16 +71,16 @@ PyObject* hand_over(PyObject* /*module*/, PyObject* name) {
 
 using Kind = ring::KernelRecord::Kind;
 
-PyObject* write(const ring::KernelRecord& record, const char* text = "", Py_ssize_t size = 0) {
-  if (KernelProbe* probe = instruments().probe) probe->write(record, {text, static_cast<std::size_t>(size)});
+PyObject* write(const ring::KernelRecord& record, std::string_view text = {}) {
+  if (KernelProbe* probe = instruments().probe) probe->write(record, text);
   Py_RETURN_NONE;
 }
 
 PyObject* say_hello(PyObject* /*module*/, PyObject* arguments) {
   ring::KernelRecord record{.kind = Kind::kHello, .memory_limit = 0};
   if (PyArg_ParseTuple(arguments, "K", &record.memory_limit) == 0) return nullptr;
-  const std::string_view problem = StackReader::problem() != nullptr ? StackReader::problem() : "";
-  return write(record, problem.data(), std::ssize(problem));
+  const char* problem = StackReader::problem();
+  return write(record, problem != nullptr ? problem : "");
 }
 
 PyObject* begin_cell(PyObject* /*module*/, PyObject* arguments) {
@@ -91,7 +91,7 @@ PyObject* begin_cell(PyObject* /*module*/, PyObject* arguments) {
   if (PyArg_ParseTuple(arguments, "(KKKK)Iy#", &cpu, &peak, &read, &written, &record.cell.execution_count, &source,
                        &size) == 0)
     return nullptr;
-  return write(record, source, size);
+  return write(record, {source, static_cast<std::size_t>(size)});
 }
 
 PyObject* end_cell(PyObject* /*module*/, PyObject* arguments) {
@@ -104,7 +104,8 @@ PyObject* end_cell(PyObject* /*module*/, PyObject* arguments) {
 
 PyObject* begin_region(PyObject* /*module*/, PyObject* name) {
   const char* text = PyBytes_AsString(name);
-  return text == nullptr ? nullptr : write({.kind = Kind::kRegionBegin}, text, PyBytes_Size(name));
+  return text == nullptr ? nullptr
+                         : write({.kind = Kind::kRegionBegin}, {text, static_cast<std::size_t>(PyBytes_Size(name))});
 }
 
 PyObject* end_region(PyObject* /*module*/, PyObject* /*nothing*/) { return write({.kind = Kind::kRegionEnd}); }

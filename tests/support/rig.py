@@ -211,8 +211,10 @@ class Process(subprocess.Popen):
         members = []
         for stat in Path("/proc").glob("[0-9]*/stat"):
             with contextlib.suppress(OSError):
-                state, _, _, session = stat.read_text().rpartition(")")[2].split()[:4]
-                if int(session) == self.pid and state != "Z":
+                fields = stat.read_text().rpartition(")")[2].split()
+                state, session, threads = fields[0], int(fields[3]), int(fields[17])
+                # A process whose first thread has ended keeps its sockets until the last one has.
+                if session == self.pid and (state != "Z" or threads > 1):
                     members.append(int(stat.parent.name))
         return members
 

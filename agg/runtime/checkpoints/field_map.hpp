@@ -96,7 +96,7 @@ void carry_keyed(auto list, Map& map, auto carry) {
   }                                                \
   static_assert(true)
 #define WAITLINE_SEQUENCE(Name, values, carry_all, ...)                                                       \
-  WAITLINE_EITHER(if ((values).size() > 0)                                                                    \
+  WAITLINE_EITHER(if (std::size(values) > 0)                                                                  \
                       stored::carry_all(node.init##Name((values).size()), values __VA_OPT__(, ) __VA_ARGS__), \
                   stored::carry_all(node.get##Name(), values __VA_OPT__(, ) __VA_ARGS__))
 #define WAITLINE_CARRY [](auto element, auto& value) { carry(element, value); }

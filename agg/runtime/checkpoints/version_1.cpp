@@ -5,7 +5,6 @@
 
 #include <bit>
 #include <charconv>
-#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -33,7 +32,7 @@ class Input {
   template <class Number>
   Number number() {
     Number value{};
-    std::memcpy(&value, skip(sizeof value).data(), sizeof value);
+    skip(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   std::int64_t i64() { return number<std::int64_t>(); }

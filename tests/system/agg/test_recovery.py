@@ -61,8 +61,9 @@ def suffer(rig, faults, seed, **environment):
     return self_timed(job.out), report
 
 
-def test_a_hundred_faults_change_no_total(rig):
-    own, report = suffer(rig, 100, seed=1)
+@pytest.mark.parametrize("faults", [30, pytest.param(100, marks=pytest.mark.slow)])
+def test_faults_change_no_total(rig, faults):
+    own, report = suffer(rig, faults, seed=1)
     assert_nothing_lost(report)
     assert (report["traffic"]["messages"], report["events"]["analysed"]) == (own["messages"], own["events"])
     assert_same_waits(rig.replay(f"archives/{report['job']['id']}"), report)
