@@ -15,17 +15,19 @@ static void pass(MPI_Comm comm) {
   }
 }
 
+/* NOLINTNEXTLINE(misc-unused-parameters): MPI gives the signature */
 static int on_delete(MPI_Comm comm, int key, void* value, void* extra) {
   for (int message = 0; message < 3; message++) pass(WORLD);
   return MPI_SUCCESS;
 }
 
+/* NOLINTNEXTLINE(misc-unused-parameters): MPI gives the signature */
 static int on_copy(MPI_Comm comm, int key, void* extra, void* value, void* copy, int* is_copied) {
   *is_copied = 0;
   return MPI_Comm_split(WORLD, 0, rank, &hidden);
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv __attribute__((unused))) {
   int key = 0;
   MPI_Comm copy;
   begin();

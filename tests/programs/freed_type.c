@@ -8,6 +8,7 @@
 void __libc_free(void* memory);
 
 /* So that whoever reads a freed type finds it empty. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's name is reserved */
 void free(void* memory) {
   explicit_bzero(memory, malloc_usable_size(memory));
   __libc_free(memory);
