@@ -32,6 +32,10 @@ int main(int argc, char** argv) {
     MPI_Sendrecv_replace(&value, 1, MPI_INT, 0, 1, 1, 0, comm, MPI_STATUS_IGNORE);
     MPI_Recv(&value, 1, MPI_INT, 0, 1, comm, MPI_STATUS_IGNORE);
   }
+  /* Otherwise Open MPI may write to the other job after that has gone, and die of SIGPIPE. */
+  MPI_Comm_free(&both);
+  MPI_Comm_disconnect(&other);
+  MPI_Comm_disconnect(&parent);
   MPI_Finalize();
   return 0;
 }
