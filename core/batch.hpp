@@ -80,12 +80,12 @@ struct Batch {
 /// Calls `deliver(owner, copy)` for each event of the run whose peer has another owner.
 template <class Deliver>
 void for_each_crossing(const Run& run, const Plan& plan, Deliver deliver) {
-  const AggregatorRank home = plan.owner(run.rank);
+  const AggregatorRank own = plan.owner(run.rank);
   std::uint64_t position = run.first_position;
   for (const Event& event : run.events) {
     if (event.concerns_peer()) {
       const AggregatorRank other = plan.owner(event.message.envelope.peer);
-      if (other != home) deliver(other, Copy::of(run.rank, position, event));
+      if (other != own) deliver(other, Copy::of(run.rank, position, event));
     }
     ++position;
   }
