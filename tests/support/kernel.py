@@ -55,7 +55,8 @@ class Kernel:
         self.client = BlockingKernelClient(connection_file=file)
         rig.clients.callback(self.client.stop_channels)
         self.client.load_connection_file()
-        self.client.start_channels()
+        # With a heartbeat, the client takes a kernel that needs over a second to start for dead.
+        self.client.start_channels(hb=False)
         self.client.wait_for_ready(120)
         self.loading = self.run("%load_ext waitline\nimport waitline, time, os, json") if load else None
 
