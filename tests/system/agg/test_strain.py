@@ -13,7 +13,7 @@ from checks import assert_nothing_lost
 from rig import Service, scenario, self_timed, until
 
 
-@pytest.mark.timed
+@pytest.mark.slow
 def test_a_tenfold_overload_is_shed_and_counted_and_passes(rig):
     service = Service(rig)
     relieved = threading.Event()
