@@ -78,7 +78,9 @@ struct Settings {
   Retention retention;
   std::uint32_t whole_up_to = 128;
   Duration keep_ended = 5min;
-  bool is_service = false;  // and not one command's own
+
+  [[nodiscard]] bool is_service() const { return !archives.for_one_command; }
+  
 };
 
 /// How a command reaches a running Waitline.

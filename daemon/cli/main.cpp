@@ -51,6 +51,7 @@ class CommandLine {
     try {
       parse(argc, argv);
       configure(*app_.get_subcommands().front());
+      return chosen_();
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
       fmt::print(stderr, "waitline: {}\nSee 'waitline --help', or 'waitline COMMAND --help'.\n",
@@ -59,20 +60,14 @@ class CommandLine {
     } catch (const ConfigurationError& error) {
       fmt::print(stderr, "waitline: {}\n", error.what());
       return kBadUsage;
-    } catch (const UnknownHost& error) {
-      // A node may be up before its name server, and systemd starts no service again after bad usage.
-      fmt::print(stderr, "waitline: {}\n", error.what());
-      return app_.got_subcommand("run") ? kCouldNotRun : kFailure;
-    }
-    try {
-      return chosen_();
     } catch (const std::exception& error) {
+      // An unknown host too: a node may be up before its name server, and systemd gives up after bad usage.
       fmt::print(stderr, "waitline: {}\n", error.what());
       return app_.got_subcommand("run") ? kCouldNotRun : kFailure;
     }
   }
 
- private:
+private:
   void parse(int argc, char** argv) {
     // All that follows "--" is the job's, even where it looks like an option of Waitline's.
     char** const end = argv + argc;

@@ -61,10 +61,10 @@ int host_aggregator(const Settings& options, const ParentLink* parent) {
   const std::unique_ptr<Team> team = join_team(own_libraries());
   Network network(keys_of(options));
   AggregatorRole role(network, *team, options.link.endpoint(), options,
-                      options.is_service ? Web::IfTaken::kFail : Web::IfTaken::kUseAnotherPort);
+                      options.is_service() ? Web::IfTaken::kFail : Web::IfTaken::kUseAnotherPort);
   if (!role.leads()) {
     role.serve({}, {}, 0s);
-  } else if (!options.is_service) {
+  } else if (!options.is_service()) {
     serve_parent(role, *parent, signals);
   } else {
     spdlog::info("{}: collectors connect to {}, and reports are at {}", counted(team->seat().count, "aggregator"),
@@ -110,7 +110,7 @@ int serve_as_collector(const CollectorOptions& options) {
 
 int serve_as_aggregator(const Settings& options) {
   Settings service = options;
-  service.is_service = true;
+  
   service.archives.for_one_command = false;
   return service.team.aggregators > 1 && !is_launched_with_others() ? supervise_aggregators(service)
                                                                     : host_aggregator(service, nullptr);

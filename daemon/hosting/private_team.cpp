@@ -81,7 +81,7 @@ PrivateTeam::PrivateTeam(Settings settings, const std::optional<LinkKey>& key, c
   const FileDescriptor log_file(
       open((folder_.path / "log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!log_file) fail_on_file("write", folder_.path / "log", errno);
-  const int log = settings.is_service ? STDERR_FILENO : log_file.get();
+  const int log = settings.is_service() ? STDERR_FILENO : log_file.get();
   std::vector<std::string> command = launcher();
   command.insert(command.end(),
                  {"-n", std::to_string(settings.team.aggregators), own_executable(), kTeamMemberCommand, folder_.path});
