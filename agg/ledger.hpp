@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "agg/blame_table.hpp"
+#include "agg/excerpt.hpp"
 #include "agg/history.hpp"
 #include "core/activity.hpp"
 #include "core/containers/dense_map.hpp"
@@ -79,34 +81,6 @@ struct Stretch {
   }
 };
 
-/// The waiting that one location's extra time in one call path caused, in nanoseconds.
-struct Cost {
-  SiteId path{};
-  Location location{};
-  double direct = 0;
-  double indirect = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(path, location, direct, indirect);
-  }
-};
-
-/// The waits of one location at one site that go back to one call path.
-struct Effect {
-  SiteId path{};
-  SiteId site{};
-  Location location{};
-  Metric metric{};
-  double time = 0;
-  double waits = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(path, site, location, metric, time, waits);
-  }
-};
-
 /// What a collector saw of a rank from outside.
 struct Sighting {
   WorldRank rank{};
@@ -139,15 +113,16 @@ struct Ledger {
   Traffic matched;
   Losses losses;
   std::vector<Stretch> stretches;
-  std::vector<Cost> costs;
-  std::vector<Effect> effects;
+  BlameTable table;
+  ExcerptPieces excerpts;
   std::vector<Sighting> sightings;
   History history;
   std::uint64_t blame_bytes = 0;  // how much more the next window will need
 
-  // These two stay on their aggregator, which hands them to their timelines.
+  // These stay on their aggregator, which hands them to their timelines.
   PlainVector<Located<Wait>> waits;
   PlainVector<Located<Meeting>> meetings;
+  PlainVector<Tie> ties;
 
   /// A time of zero or less books nothing.
   void book(Metric metric, WorldRank rank, SiteId site, Duration time) {
@@ -165,7 +140,7 @@ struct Ledger {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(by_rank, by_site, statuses, edges, loads, analysed, sends, crossing_sends, matched, losses, stretches,
-            costs, effects, sightings, history, blame_bytes);
+            table, excerpts, sightings, history, blame_bytes);
   }
 };
 

@@ -18,16 +18,51 @@
 
 namespace waitline {
 
-/// The code that is to blame.
-struct Cause {
+struct CausePart {
   CodePlace place;
-  std::string called_from;
-  std::string region;       // the user's region around it
-  bool is_stretch = false;  // no function is known, so its place has a stretch's name
+  std::string called_from;  // the nearest caller that has a name
+  double share = 0;         // of the finding's lost time
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(place, called_from, region, is_stretch);
+    archive(place, called_from, share);
+  }
+};
+
+/// The code that is to blame.
+struct Cause {
+  CodePlace place;  // these two are those of the largest part
+  std::string called_from;
+  std::string region;            // the user's region around it
+  bool is_stretch = false;       // no function is known, so its place has a stretch's name
+  bool lacks_names = false;      // much of the time is in functions without one
+  std::vector<CausePart> parts;  // the largest first
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(place, called_from, region, is_stretch, lacks_names, parts);
+  }
+};
+
+/// By how much the run would be shorter.
+struct Saving {
+  Duration if_spread{};
+  Duration if_removed{};
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(if_spread, if_removed);
+  }
+};
+
+/// A time in which a finding held, after the job's start.
+struct Spell {
+  Duration from{};
+  Duration to{};
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(from, to);
   }
 };
 
@@ -94,6 +129,8 @@ struct Finding {
   Duration lost{};                                      // by all ranks together
   std::variant<Bottleneck, Hang, KernelTrouble> facts;  // by the reason's group
   std::optional<Note> caveat;
+  std::optional<Saving> saving;  // once it has been estimated
+  std::vector<Spell> spells;
 
   [[nodiscard]] const Hang* hang() const { return std::get_if<Hang>(&facts); }
   [[nodiscard]] const KernelTrouble* kernel() const { return std::get_if<KernelTrouble>(&facts); }
@@ -105,14 +142,9 @@ struct Finding {
   [[nodiscard]] std::string_view kind() const {
     return info(reason).group == ReasonGroup::kWaiting ? info(waits().wait).name : info(reason).name;
   }
-  /// The run time that a fix would save: the waiting ranks take over their share of the work, or the cost goes away.
-  [[nodiscard]] Duration saving(std::uint32_t ranks) const {
-    return kernel() != nullptr ? 0ns : lost / std::max(ranks, 1U);
-  }
-
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(id, reason, active, appeared, lost, facts, caveat);
+    archive(id, reason, active, appeared, lost, facts, caveat, saving, spells);
   }
 };
 

@@ -12,6 +12,7 @@
 
 namespace waitline {
 
+/// Checkpoints have these numbers.
 enum class Metric : std::uint8_t {
   kLateSender,
   kLateSenderWrongOrder,
@@ -35,6 +36,8 @@ enum class Metric : std::uint8_t {
   kDelayIndirect,
   kCriticalPath,
   kOverlap,
+  kWaitSendrecv,
+  kWaitWaitallSend,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -114,6 +117,12 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
      "Time on the chain of work that decides how long the job takes."},
     {Metric::kOverlap, MetricGroup::kOther, "overlap",
      "A rank worked outside MPI while one of its non-blocking operations was open."},
+    {Metric::kWaitSendrecv, MetricGroup::kWait, "wait_sendrecv",
+     "The sending half of a Sendrecv waited for its receive to be posted, beyond the call's late_sender.",
+     "Even out the work before the exchange, or use MPI_Irecv and MPI_Isend."},
+    {Metric::kWaitWaitallSend, MetricGroup::kWait, "wait_waitall_send",
+     "A send in a Waitall waited for its receive to be posted, beyond the call's late_sender.",
+     "Post the receives earlier, or wait for the sends later."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

@@ -57,8 +57,10 @@ enum class NoteKind : std::uint8_t {
   kSilentRanks = 38,
   kOutOfMemory = 39,
   kNotOutOfMemory = 40,
+  // Others.
+  kTooManyCallPaths = 41,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kNotOutOfMemory;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kTooManyCallPaths;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -24,6 +24,10 @@ enum class Reason : std::uint8_t {
   kKilled = 10,
   kStall = 11,
   kDeadlock = 12,
+  kSlowRankVaries = 13,
+  kSerialised = 14,
+  kIdleRanks = 15,
+  kNoSingleCause = 16,
 };
 
 enum class ReasonGroup : std::uint8_t { kWaiting, kTraffic, kHang, kKernelTime, kKernelMemory };
@@ -43,6 +47,10 @@ inline constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::kOffCpu, "off_cpu", ReasonGroup::kWaiting},
     {Reason::kBlocked, "blocked", ReasonGroup::kWaiting},
     {Reason::kSlowCall, "slow_call", ReasonGroup::kWaiting},
+    {Reason::kSlowRankVaries, "slow_rank_varies", ReasonGroup::kWaiting},
+    {Reason::kSerialised, "serialised", ReasonGroup::kWaiting},
+    {Reason::kIdleRanks, "idle_ranks", ReasonGroup::kWaiting},
+    {Reason::kNoSingleCause, "no_single_cause", ReasonGroup::kWaiting},
     {Reason::kWrongOrder, "wrong_order", ReasonGroup::kWaiting},
     {Reason::kTinyMessages, "tiny_messages", ReasonGroup::kTraffic},
     {Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},

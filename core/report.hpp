@@ -13,6 +13,7 @@
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
 #include "core/overview.hpp"
+#include "core/profile.hpp"
 #include "core/site.hpp"
 
 namespace waitline {
@@ -175,6 +176,7 @@ struct JobReport {
   std::vector<Traffic> matrix;    // sent, by group of the sender and then of the receiver
   HistoryReport history;
   std::optional<KernelReport> kernel;
+  std::vector<ProfileEntry> profile;  // by own time
 
   [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
     std::vector<WorldRank> unseen;
@@ -212,7 +214,7 @@ struct JobReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes,
-            findings, matrix, history, kernel);
+            findings, matrix, history, kernel, profile);
   }
 };
 

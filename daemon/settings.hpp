@@ -80,7 +80,6 @@ struct Settings {
   Duration keep_ended = 5min;
 
   [[nodiscard]] bool is_service() const { return !archives.for_one_command; }
-  
 };
 
 /// How a command reaches a running Waitline.
@@ -94,6 +93,13 @@ struct ReportOptions {
   std::string job;
   std::string state_folder;
   bool as_json = false;
+};
+
+struct DiffOptions {
+  ReportOptions source;  // of a report that is named by its job
+  std::string before;
+  std::string after;
+  std::string json_file;
 };
 
 struct SidecarOptions {

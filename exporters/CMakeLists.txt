@@ -16,7 +16,7 @@ join_view(WIDGET_SCRIPT widget.js)
 file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
 configure_file(view/view_files.hpp.in view/view_files.hpp @ONLY)
 
-add_layer(waitline_exporters . http json otf2 prometheus text view)
+add_layer(waitline_exporters . diff http json otf2 prometheus text view)
 
 target_compile_options(waitline_exporters PRIVATE ${WAITLINE_COLD_OPTIONS})
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})

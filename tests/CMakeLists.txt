@@ -3,8 +3,12 @@ find_package(Catch2 2 REQUIRED)
 add_library(catch_main STATIC support/catch_main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2 waitline_core)
 
-set(support support/cluster.cpp support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/records.cpp fuzz/rings.cpp)
-set(layers waitline_runtime waitline_exporters waitline_node waitline_otf2 ${OTF2})
+add_library(simulation STATIC support/cluster.cpp support/planted_job.cpp support/simulated_job.cpp)
+target_link_libraries(simulation PUBLIC waitline_runtime)
+target_compile_options(simulation PRIVATE ${WAITLINE_COLD_OPTIONS})
+
+set(support support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/records.cpp fuzz/rings.cpp)
+set(layers simulation waitline_exporters waitline_node waitline_otf2 ${OTF2})
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${support} support/reference.cpp ${cases})
 
@@ -24,6 +28,8 @@ target_compile_options(catch_main PRIVATE -fno-sanitize=all)
 
 add_executable(load_generator bench/load_generator.cpp)
 target_link_libraries(load_generator PRIVATE waitline_agg waitline_wire CLI11::CLI11)
+add_executable(diagnoses bench/diagnoses.cpp)
+target_link_libraries(diagnoses PRIVATE simulation)
 add_executable(write_archive bench/write_archive.cpp)
 target_link_libraries(write_archive PRIVATE ${OTF2})
 add_executable(read_archive bench/read_archive.cpp)

@@ -10,6 +10,7 @@ std::size_t stride_for(const Timeline& timeline) { return std::max<std::size_t>(
 }  // namespace
 
 void Profile::add_steps(const Timeline& timeline, std::size_t from, std::size_t end) {
+  if (times_.size() < timeline.path_count()) times_.resize(timeline.path_count());
   JobTime last_exit = timeline.start_of(from);
   for (std::size_t index = from; index < end; ++index) {
     const Timeline::Step& step = timeline.steps[index];
@@ -34,10 +35,12 @@ const Profile::Sums& Profile::sums_of(const Timeline& timeline) {
   return sums;
 }
 
-void Profile::take(const Timeline& timeline, std::size_t from, std::size_t to) {
+void Profile::take(const Timeline& timeline, std::size_t from, std::size_t to, bool with_forgotten) {
   const std::size_t paths = timeline.path_count();
   if (times_.size() < paths) times_.resize(paths);
-  waiting_ = 0;
+  waiting_ = with_forgotten ? timeline.forgotten_waiting : 0;
+  for (std::size_t path = 0; with_forgotten && path < paths; ++path)
+    add(static_cast<Timeline::PathNumber>(path), timeline.forgotten_time(path));
   if (to - from > 3 * stride_for(timeline)) [[unlikely]] {
     const Sums& sums = sums_of(timeline);
     const std::size_t first = from / sums.stride + 1;

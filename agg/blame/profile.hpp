@@ -10,13 +10,16 @@ namespace waitline {
 /// One is used over and over, for one timeline after another.
 class Profile {
  public:
-  /// From the time before step `from` up to the entry of step `to`.
-  void take(const Timeline& timeline, std::size_t from, std::size_t to);
+  /// From the time before step `from` up to the entry of step `to`, and perhaps the sums of the forgotten steps.
+  void take(const Timeline& timeline, std::size_t from, std::size_t to, bool with_forgotten);
   /// The same between two moments, in addition to what it holds.
   void add_between(const Timeline& timeline, JobTime from, JobTime to);
 
+  /// And for whole steps.
+  void add_steps(const Timeline& timeline, std::size_t from, std::size_t end);
+
   void add(Timeline::PathNumber path, double nanoseconds) {
-    if (times_[path] == 0) touched_.push_back(path);
+    if (times_[path] == 0 && nanoseconds != 0) touched_.push_back(path);
     times_[path] += nanoseconds;
   }
 
@@ -29,6 +32,12 @@ class Profile {
     touched_.clear();
   }
 
+  [[nodiscard]] double sum() const {
+    double all = 0;
+    for (const Timeline::PathNumber path : touched_) all += times_[path];
+    return all;
+  }
+
   /// The waits that the last take() left out.
   [[nodiscard]] double waiting() const { return waiting_; }
 
@@ -39,7 +48,6 @@ class Profile {
     std::vector<double> rows;  // the waiting, then each path
   };
 
-  void add_steps(const Timeline& timeline, std::size_t from, std::size_t end);
   const Sums& sums_of(const Timeline& timeline);
 
   std::vector<double> times_;

@@ -10,10 +10,13 @@ namespace {
 
 /// Of a culprit's waits in between, the largest of the last so many stands for all.
 constexpr std::uint32_t kWaitsCompared = 16;
+/// Effects name any culprit in a job of this size, and in a larger one those with this share of a window's costs.
+constexpr std::size_t kAllNamed = 16;
+constexpr double kNamedShare = 0.1;
 
 }  // namespace
 
-Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy) : legacy_(legacy) {
+Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy, Grid grid) : legacy_(legacy), grid_(grid) {
   for (WindowMail& mail : mails) {
     path_end_.offer(mail.path_end);
     all_ends_.insert(all_ends_.end(), mail.all_ends.begin(), mail.all_ends.end());
@@ -45,11 +48,16 @@ Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy) : legacy_(legacy) {
     by_place_[first_place_[index_of(delays_[index].waiter)] + delays_[index].number] = index;
 }
 
-Cost& Sweep::cost(SiteId path, Location location) {
-  Cost& entry = costs_[raw(path) + raw(location)];
-  entry.path = path;
-  entry.location = location;
-  return entry;
+void Sweep::charge(const Delay& delay, SiteId path, Location culprit, double direct, double indirect, double net) {
+  const Interval interval = grid_.of(delay.wait.end());
+  const Interval began = grid_.of(delay.wait.begin);
+  Cost& cost = costs_[raw(path) + (static_cast<std::uint64_t>(interval) << 32U | raw(culprit))];
+  if (cost.blame.time == 0) cost.blame = {interval, began, path, culprit};
+  cost.blame.began = std::min(cost.blame.began, began);
+  cost.blame.time += net;
+  cost.blame.in_turn += delay.in_turn ? net : 0;
+  cost.direct += direct;
+  cost.indirect += indirect;
 }
 
 std::vector<std::uint32_t> Sweep::pass_costs() {
@@ -57,11 +65,13 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
   // to first with a running factor, and a range only changes that at its two ends.
   struct Boundary {
     double change = 0;
+    double net_change = 0;
     std::uint32_t awaited = 0;  // ranges that end here, and whose factor is not known yet
   };
   struct Progress {
     std::uint32_t end = 0;
     double factor = 0;
+    double net_factor = 0;
   };
   const auto locations = static_cast<std::uint32_t>(legacy_.roots.size());
   std::vector<Boundary> boundaries(delays_.size());
@@ -81,24 +91,36 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     const Delay& delay = at(place);
     order.push_back(place);
     progress[location].factor += boundaries[place].change;
+    progress[location].net_factor += boundaries[place].net_change;
+    const double length = nanoseconds(delay.wait.length);
+    const double net_owed = std::max(progress[location].net_factor, 0.0) * length;
+    const double unexplained = delay.total > 0 ? length - double{delay.net_share} * delay.net_total : length + net_owed;
+    if (unexplained > 1e-3 * length && info(delay.wait.metric).group != MetricGroup::kEdge)
+      charge(delay, kNoSite, kNoLocation, 0, 0, unexplained);
     if (delay.total <= 0) return;
-    const double owed_share = std::max(progress[location].factor, 0.0) * nanoseconds(delay.wait.length) / delay.total;
-    for (const auto [path, time] : excess(delay)) {
-      Cost& booked = cost(path, delay.wait.culprit);
-      booked.direct += delay.direct_share * time;
-      booked.indirect += owed_share * time;
-    }
+    const double owed_share = std::max(progress[location].factor, 0.0) * length / delay.total;
     const double factor = delay.direct_share + owed_share;
+    const double net_factor = delay.net_share + net_owed / delay.net_total;
+    for (const auto [path, time] : excess(delay))
+      charge(delay, path, delay.wait.culprit, delay.direct_share * time, owed_share * time,
+             net_factor * delay.net_scale * time);
     const std::uint32_t culprit = index_of(delay.wait.culprit);
-    if (const Root& root = legacy_.roots[culprit]; delay.earlier_waiting > 0 && root.path != kNoSite)
-      cost(root.path, root.location).indirect += factor * delay.earlier_waiting;
+    if (const Root& root = legacy_.roots[culprit]; delay.earlier_waiting > 0) {
+      charge(delay, root.path, root.path != kNoSite ? root.location : kNoLocation, 0, factor * delay.earlier_waiting,
+             net_factor * delay.earlier_waiting);
+    }
+
     const std::uint32_t first = first_place_[culprit] + delay.first_wait;
     const std::uint32_t end = first_place_[culprit] + delay.end_wait;
     if (first == end) return;
     if (--boundaries[end - 1].awaited == 0 && end == progress[culprit].end) ready.push_back(culprit);
     if (first >= progress[culprit].end) return;
-    boundaries[std::min(end, progress[culprit].end) - 1].change += factor;
-    if (delay.first_wait > 0) boundaries[first - 1].change -= factor;
+    const auto pass = [&](Boundary& boundary, double sign) {
+      boundary.change += sign * factor;
+      boundary.net_change += sign * net_factor;
+    };
+    pass(boundaries[std::min(end, progress[culprit].end) - 1], 1);
+    if (delay.first_wait > 0) pass(boundaries[first - 1], -1);
   };
   const auto has_more = [&](std::uint32_t location) { return progress[location].end > first_place_[location]; };
   for (std::uint32_t stuck = 0; order.size() < delays_.size();) {
@@ -119,17 +141,20 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
   Roots roots{};
   const auto offer = [&](Root root, double weight) {
     root.share *= static_cast<float>(weight);
-    Root& place = roots[0].path == root.path ? roots[0] : roots[1];
-    if (place.path == root.path) {
-      place = {root.path, root.share > place.share ? root.location : place.location, place.share + root.share};
-    } else if (root.share > place.share) {
-      place = root;
+    auto* place = std::find_if(roots.begin(), roots.end() - 1, [&](const Root& known_root) {
+      return known_root.path == root.path && known_root.location == root.location;
+    });
+    if (place->path == root.path && place->location == root.location) {
+      place->share += root.share;
+    } else if (root.share > place->share) {
+      *place = root;
     }
-    if (roots[1].share > roots[0].share) std::swap(roots[0], roots[1]);
+    for (; place != roots.begin() && place->share > place[-1].share; --place) std::swap(*place, place[-1]);
   };
+
   double waiting = delay.total - delay.earlier_waiting;
   for (const auto [path, time] : excess(delay)) {
-    offer({path, delay.wait.culprit, 1}, time);
+    offer({path, delay.wait.culprit, 1}, delay.net_scale * time);
     waiting -= time;
   }
   offer(legacy_.roots[index_of(delay.wait.culprit)], delay.earlier_waiting);
@@ -142,7 +167,7 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
     }
     for (const Root& root : known[largest]) offer(root, waiting);
   }
-  if (const float sum = roots[0].share + roots[1].share; sum > 0) {
+  if (const float sum = roots[0].share + roots[1].share + roots[2].share; sum > 0) {
     for (Root& root : roots) root.share /= sum;
   }
   return roots;
@@ -150,29 +175,47 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
 
 void Sweep::book_costs(Ledger& ledger) {
   const std::vector<std::uint32_t> order = pass_costs();
-  costs_.for_each([&](std::uint64_t, const Cost& booked) {
-    ledger.book(Metric::kDelayDirect, rank_of(booked.location), booked.path, Duration{std::llround(booked.direct)});
-    ledger.book(Metric::kDelayIndirect, rank_of(booked.location), booked.path, Duration{std::llround(booked.indirect)});
-    ledger.costs.push_back(booked);
+  costs_.for_each([&](std::uint64_t, const Cost& cost) {
+    const Blame& blame = cost.blame;
+    if (blame.time > 0) ledger.table.blame.push_back(blame);
+    if (blame.culprit == kNoLocation) return;
+    ledger.book(Metric::kDelayDirect, rank_of(blame.culprit), blame.path, Duration{std::llround(cost.direct)});
+    ledger.book(Metric::kDelayIndirect, rank_of(blame.culprit), blame.path, Duration{std::llround(cost.indirect)});
   });
+  book_effects(order, ledger.table);
+}
+
+void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& table) {
+  std::vector<double> caused(legacy_.roots.size());
+  costs_.for_each([&](std::uint64_t, const Cost& cost) {
+    if (cost.blame.culprit != kNoLocation) caused[index_of(cost.blame.culprit)] += cost.blame.time;
+  });
+  const double least_named = caused.size() <= kAllNamed ? 0 : kNamedShare * std::reduce(caused.begin(), caused.end());
 
   std::vector<Roots> roots(delays_.size());
-  FlatMap<Effect> effects;
+  DenseMap<Effect> effects;
   for (auto place = order.rbegin(); place != order.rend(); ++place) {
     const Delay& delay = at(*place);
+    if (info(delay.wait.metric).group == MetricGroup::kEdge) continue;
+    const Interval interval = grid_.of(delay.wait.end());
+    const WorldRank waiter = rank_of(delay.waiter);
+    const std::uint64_t where =
+        raw(delay.site) + (static_cast<std::uint64_t>(interval) << 32U | raw(waiter) << 5U | raw(delay.wait.metric));
+    const auto length = static_cast<float>(delay.wait.length.count());
+    const auto add = [&](SiteId path, WorldRank culprit, float share) {
+      Effect& effect = effects[where + (raw(path) + raw(culprit)) * 0x9e3779b97f4a7c15ULL];
+      effect = {interval,         path, delay.site, culprit, waiter, effect.time + share * length, effect.waits + share,
+                delay.wait.metric};
+    };
+    const float explained = delay.net_share * delay.net_total / length;
+    if (explained < 0.99F) add(kNoSite, kNoRank, 1 - explained);
     for (const Root& root : roots[*place] = roots_of(delay, roots)) {
-      if (root.share <= 0) continue;
-      Effect& effect = effects[raw(root.path) * 3 + raw(delay.site) +
-                               (std::uint64_t{raw(delay.waiter)} << 5U | raw(delay.wait.metric))];
-      effect = {root.path,
-                delay.site,
-                delay.waiter,
-                delay.wait.metric,
-                effect.time + root.share * nanoseconds(delay.wait.length),
-                effect.waits + root.share};
+      if (root.share < 0.01F) break;
+      add(root.path, caused[index_of(root.location)] >= least_named ? rank_of(root.location) : kNoRank,
+          root.share * explained);
     }
   }
-  effects.for_each([&](std::uint64_t, const Effect& effect) { ledger.effects.push_back(effect); });
+  effects.for_each([&](std::uint64_t, const Effect& effect) { table.effects.push_back(effect); });
 
   for (std::size_t location = 0; location < legacy_.roots.size(); ++location) {
     Duration longest{};

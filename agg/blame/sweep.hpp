@@ -11,7 +11,7 @@ namespace waitline {
 class Sweep {
  public:
   /// Takes the delays out of the mails.
-  Sweep(std::span<WindowMail> mails, Legacy& legacy);
+  Sweep(std::span<WindowMail> mails, Legacy& legacy, Grid grid);
 
   void book_costs(Ledger& ledger);
   /// Gives the legs, the last one first.
@@ -21,27 +21,35 @@ class Sweep {
   std::vector<Branch> grow(PathForest& forest, bool is_last, const std::function<void(const Leg&)>& take);
 
  private:
-  /// The two largest first causes of a wait.
-  using Roots = std::array<Root, 2>;
+  /// The largest first causes of a wait, in order. They only say who waited for what: the amounts come from the costs.
+  using Roots = std::array<Root, 3>;
+
+  struct Cost {
+    Blame blame;
+    double direct = 0;
+    double indirect = 0;
+  };
 
   [[nodiscard]] std::uint32_t index_of(Location location) const { return legacy_.locations.index(location); }
   [[nodiscard]] const Delay& at(std::uint32_t place) const { return delays_[by_place_[place]]; }
   [[nodiscard]] std::span<const PathTime> excess(const Delay& delay) const {
     return {times_.begin() + delay.first_time, times_.begin() + delay.end_time};
   }
-  Cost& cost(SiteId path, Location location);
+  void charge(const Delay& delay, SiteId path, Location culprit, double direct, double indirect, double net);
+  void book_effects(const std::vector<std::uint32_t>& order, BlameTable& table);
   /// Returns the places, in an order in which every wait comes before those that it passes costs to.
   std::vector<std::uint32_t> pass_costs();
   [[nodiscard]] Roots roots_of(const Delay& delay, const std::vector<Roots>& known) const;
 
   Legacy& legacy_;
+  Grid grid_;
   PlainVector<Delay> delays_;
   PlainVector<PathTime> times_;
   PathEnd path_end_;
   std::vector<PathEnd> all_ends_;
   std::vector<std::uint32_t> first_place_;  // by location, and one more: each location's waits have consecutive places
   std::vector<std::uint32_t> by_place_;
-  FlatMap<Cost> costs_;
+  DenseMap<Cost> costs_;
 };
 
 }  // namespace waitline

@@ -5,7 +5,7 @@
 namespace waitline {
 namespace {
 
-constexpr std::size_t kMaxPaths = 1U << 14U;
+constexpr std::size_t kMaxPaths = 1U << 15U;
 constexpr std::uint32_t kMaxTurns = 1U << 15U;
 
 }  // namespace
@@ -54,9 +54,50 @@ void Timeline::trim(JobTime horizon, std::size_t kept, Ledger& ledger) {
   }
   const std::size_t passed = entered_by(horizon, 0);
   if (passed <= 2 * kept) return;
+  sum_up(passed - kept);
   start_ = start_of(passed - kept);
   steps.erase_first(passed - kept);
   forgotten += passed - kept;
+  if (paths_.size() > kMaxPaths * 3 / 4) drop_unused_paths();
+}
+
+void Timeline::sum_up(std::size_t count) {
+  const auto meeting = std::ranges::find(last_meetings, Meeting::kAllRanks, &LastMeeting::comm);
+  if (meeting == last_meetings.end() || meeting->step > forgotten + count) return;
+  if (meeting->step > forgotten) {
+    summed_from = meeting->step;
+    forgotten_waiting = 0;
+    for (Path& path : paths_) path.forgotten = 0;
+  }
+  for (std::size_t index = std::max(meeting->step, forgotten) - forgotten; index < count; ++index) {
+    const Step& step = steps[index];
+    paths_[step.before].forgotten += nanoseconds(step.enter - start_of(index));
+    paths_[step.call].forgotten += nanoseconds(step.exit - step.enter) - step.wait;
+    forgotten_waiting += step.wait;
+  }
+}
+
+bool Timeline::took_as_usual(SiteId path, std::size_t step) const {
+  constexpr std::size_t kStepsSearched = 64;
+  std::array<Duration, 4> visits{};
+  std::size_t count = 0;
+  for (std::size_t index = step + 1; index-- > step - std::min(step, kStepsSearched) && count < visits.size();) {
+    if (site(steps[index].before) == path) visits.at(count++) = steps[index].enter - start_of(index);
+  }
+  const auto shorter =
+      std::count_if(visits.begin(), visits.begin() + count, [&](Duration visit) { return 6 * visit < 5 * visits[0]; });
+  return 2 * static_cast<std::size_t>(shorter) < std::max<std::size_t>(count, 1);
+}
+
+void Timeline::drop_unused_paths() {
+  summed_from = 0;
+  const std::vector<Path> old = std::exchange(paths_, std::vector<Path>(1));
+  numbers_ = {};
+  turns_ = {};
+  for (Step& step : steps) {
+    step.before = number(old[step.before].site);
+    step.call = number(old[step.call].site);
+  }
 }
 
 }  // namespace waitline

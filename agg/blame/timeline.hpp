@@ -26,6 +26,13 @@ class Timeline {
     std::uint64_t step = 0;
   };
 
+  /// How far the latest period's excerpt has got.
+  struct ExcerptProgress {
+    Period period = 0;
+    std::uint32_t steps = 0;
+    JobTime cut = JobTime::max();
+  };
+
   explicit Timeline(Location of) : location(of) {}
 
   /// Takes the last event of each call.
@@ -63,19 +70,28 @@ class Timeline {
   [[nodiscard]] const PathNumber* find(SiteId site) const { return numbers_.find(raw(site)); }
   /// When the time outside MPI before this step began.
   [[nodiscard]] JobTime start_of(std::size_t step) const { return step == 0 ? start_ : steps[step - 1].exit; }
+  [[nodiscard]] double forgotten_time(std::size_t path) const { return paths_[path].forgotten; }
+  /// Whether the last visit to a path outside MPI, up to this step, was not much longer than those before it.
+  [[nodiscard]] bool took_as_usual(SiteId path, std::size_t step) const;
   /// How many steps were entered by this time. The search is quick if there are about `guess`.
   [[nodiscard]] std::size_t entered_by(JobTime time, std::size_t guess) const;
 
   Location location;
   PlainVector<Step> steps;
   std::uint64_t forgotten = 0;  // steps
-  PlainVector<Wait> waits;      // these two are for windows to come, in no order
+  // Those since a meeting of all ranks are kept as sums, so that ranks that meet rarely can still be compared.
+  std::uint64_t summed_from = 0;
+  double forgotten_waiting = 0;
+  PlainVector<Wait> waits;  // these three are for windows to come, in no order
   PlainVector<Meeting> meetings;
+  PlainVector<Tie> ties;
   FlatMap<std::uint64_t> last_exchange;    // by peer: the step in which one last waited for the other
   std::vector<LastMeeting> last_meetings;  // the latest first
   JobTime initialised = JobTime::min();
   JobTime finalized = JobTime::max();
-  JobTime charted = JobTime::min();  // the history has its time up to here
+  JobTime charted = JobTime::min();   // the history has its time up to here
+  JobTime surveyed = JobTime::min();  // and the blame table its steps
+  ExcerptProgress excerpt;
 
  private:
   friend struct StateMap;
@@ -84,6 +100,7 @@ class Timeline {
     SiteId site = kNoSite;
     Duration time{};  // outside MPI, since the last window
     Duration overlap{};
+    double forgotten = 0;
   };
 
   struct Turn {
@@ -94,6 +111,8 @@ class Timeline {
   Turn learn(std::uint64_t key, const Event& event, Ledger& ledger);
   PathNumber number(SiteId site);
   PathNumber resume(const Event& event);
+  void sum_up(std::size_t count);
+  void drop_unused_paths();
 
   std::vector<Path> paths_{1};
   FlatMap<PathNumber> numbers_;  // by site

@@ -69,6 +69,7 @@ void TimelineWindow::go_back(Span& span, Location other, const FlatMap<bool>& me
       synced = meeting.step;
   }
   span.synced = synced > timeline->forgotten && span.to > 0;
+  span.reaches_back = !span.synced && synced > 0 && synced == timeline->summed_from;
   span.from =
       span.synced ? static_cast<std::uint32_t>(std::min<std::uint64_t>(synced - timeline->forgotten, span.to)) : 0;
 }

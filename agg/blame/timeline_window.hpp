@@ -22,6 +22,7 @@ struct TimelineWindow {
     std::uint32_t end_wait = 0;
     bool synced = false;
     bool known = false;
+    bool reaches_back = false;  // through the timeline's forgotten steps, to its last meeting of all ranks
   };
 
   /// Takes the waits and meetings up to the horizon out of the timeline.

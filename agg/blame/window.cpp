@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agg/blame/survey.hpp"
 #include "agg/blame/sweep.hpp"
 
 namespace waitline {
 namespace {
 
 constexpr std::size_t kMaxCommunicators = 32;
+constexpr double kShareInTurn = 0.4;
+
+bool is_point_to_point(Metric metric) {
+  return metric == Metric::kLateSender || metric == Metric::kLateReceiver || metric == Metric::kWaitSendrecv ||
+         metric == Metric::kWaitWaitallSend;
+}
 
 /// A wait looks back at least this far, even if its two locations last synchronised in an earlier window.
 std::size_t steps_kept(std::size_t ranks) { return ranks > 4096 ? 32 : 128; }
@@ -40,8 +47,9 @@ void Window::add(Timeline& timeline) {
   places_.resize(locations_.size());
   places_[index] = static_cast<std::uint32_t>(parts_.size());
   // The history counts each rank's time once.
-  if (thread_of(timeline.location) == 0)
-    added.chart(order_.horizon, RankGroups(ranks()).of(rank_of(timeline.location)), ledger_.history);
+  if (thread_of(timeline.location) != 0) return;
+  added.chart(order_.horizon, RankGroups(ranks()).of(rank_of(timeline.location)), ledger_.history);
+  survey(added, order_.horizon, ranks(), profile_, ledger_);
 }
 
 std::uint32_t Window::place_of(Location location) const {
@@ -95,7 +103,7 @@ Delay Window::describe_waiter(const TimelineWindow& waiter, std::uint32_t number
   const TimelineWindow::Span& span = waiter.wait_spans[number];
   Delay delay{waiter.waits[number], timeline.site(timeline.steps[span.to].call), waiter.location, number,
               static_cast<std::uint32_t>(times.size())};
-  profile_.take(timeline, span.from, span.to);
+  profile_.take(timeline, span.from, span.to, span.reaches_back);
   profile_.drain([&](Timeline::PathNumber path, double time) { times.push_back({timeline.site(path), time}); });
   delay.end_time = static_cast<std::uint32_t>(times.size());
   return delay;
@@ -129,18 +137,24 @@ void Window::weigh(Delay& delay, std::span<const PathTime> waiter_times, const S
   const auto add = [&](SiteId site, double time) {
     if (const Timeline::PathNumber* path = time != 0 ? timeline.find(site) : nullptr) profile_.add(*path, time);
   };
-  profile_.take(timeline, span.from, span.to);
+  profile_.take(timeline, span.from, span.to, span.reaches_back);
   const SyncCall culprit_sync = culprit.sync_call(span);
   add(culprit_sync.site, stayed_longer(culprit_sync, waiter_sync));
   add(waiter_sync.site, -stayed_longer(waiter_sync, culprit_sync));
-  for (const auto [site, time] : waiter_times) add(site, -time);
+  double more_work = profile_.sum();
+  for (const auto [site, time] : waiter_times) {
+    add(site, -time);
+    more_work -= time;
+  }
   // If it went on waiting in that call, for a third location, that wait lies in between too.
   const bool kept_waiting =
       culprit_sync.site != kNoSite && waiter_sync.site != kNoSite && culprit_sync.enter > waiter_sync.exit;
   const double waiting = profile_.waiting() + (kept_waiting ? timeline.steps[span.from - 1].wait : 0);
   delay.total = waiting;
+  PathTime largest;
   profile_.drain([&](Timeline::PathNumber path, double time) {
     excess.push_back({timeline.site(path), time});
+    if (time > largest.time) largest = {timeline.site(path), time};
     delay.total += time;
   });
   delay.end_time = static_cast<std::uint32_t>(excess.size());
@@ -155,10 +169,19 @@ void Window::weigh(Delay& delay, std::span<const PathTime> waiter_times, const S
   if (const double earlier = waiting - in_window; earlier > 1e-6 * in_window)
     delay.earlier_waiting = static_cast<float>(earlier);
   // Where the start of the delay is forgotten, what is left of it stands for the whole.
-  const bool capped = (span.synced || timeline.forgotten == 0) &&
-                      (delay.wait.metric == Metric::kLateSender || delay.wait.metric == Metric::kLateReceiver);
+  const bool capped =
+      (span.synced || span.reaches_back || timeline.forgotten == 0) && is_point_to_point(delay.wait.metric);
   const double share = static_cast<double>(delay.wait.length.count()) / delay.total;
   delay.direct_share = static_cast<float>(capped ? std::min(share, 1.0) : share);
+  const double length = nanoseconds(delay.wait.length);
+  const double all_excess = delay.total - waiting;
+  const double net_excess = std::clamp(std::max(more_work, length - waiting), 0.0, std::max(all_excess, 0.0));
+  delay.net_scale = static_cast<float>(all_excess > 0 ? net_excess / all_excess : 0);
+  delay.net_total = static_cast<float>(net_excess + waiting);
+  delay.net_share = static_cast<float>(std::min(length / (net_excess + waiting), capped ? 1.0 : HUGE_VAL));
+  // A small share means that the waiter did about as much, in paths of other names.
+  delay.in_turn = share > kShareInTurn && std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&
+                  timeline.took_as_usual(largest.path, span.to);
 }
 
 void Window::send_delays(Mails in, WindowMail& home) {
@@ -203,7 +226,7 @@ void Window::send_delays(Mails in, WindowMail& home) {
 void Window::send_legs(Mails in, Mails out) {
   if (own_ != order_.home) return;
   if (heritage_.legacy.roots.empty()) heritage_.legacy.locations = Locations(ranks());
-  Sweep sweep(in, heritage_.legacy);
+  Sweep sweep(in, heritage_.legacy, Grid(ranks()));
   sweep.book_costs(ledger_);
   const auto send = [&](const Leg& leg) { out[owner_of(leg.location)].legs.push_back(leg); };
   if (order_.is_replay) {

@@ -62,11 +62,17 @@ struct Delay {
   float earlier_waiting = 0;  // and in earlier ones
   float direct_share = 0;
   double total = 0;  // all excess, and all waiting in between
+  // Findings net the excess against the work that the waiter did in other paths. Else a rank that only passes a delay
+  // on would be blamed for its usual work, wherever the two reach it by different calls.
+  float net_scale = 0;  // of the excess
+  float net_share = 0;
+  float net_total = 0;
+  bool in_turn = false;  // the waiter had not been in the path of the largest excess, which took as long as ever
 
   template <class Archive>
   void serialize(Archive& archive) {
     archive(wait, site, waiter, number, first_time, end_time, first_wait, end_wait, earlier_waiting, direct_share,
-            total);
+            total, net_scale, net_share, net_total, in_turn);
   }
 };
 

@@ -6,7 +6,8 @@ namespace waitline {
 namespace {
 
 /// At the peak of a window, in all its lists together.
-constexpr std::size_t kBytesPerWait = 280;
+constexpr std::size_t kBytesPerWait = 300;
+constexpr std::size_t kBytesPerTie = 100;
 constexpr std::size_t kRanksInCache = 128;
 constexpr std::size_t kCopiesPerRank = 64;
 
@@ -22,6 +23,7 @@ Shard::Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap)
     : plan_(std::move(plan)),
       seat_(seat),
       groups_(static_cast<std::uint32_t>(plan_.owners.size())),
+      excerpt_rule_(static_cast<std::uint32_t>(plan_.owners.size())),
       max_pending_(max_pending),
       tap_(tap),
       ranks_(plan_.owners.size()),
@@ -137,20 +139,26 @@ void Shard::apply(const Run& run) {
   added_since_count_ += 4 * run.events.size();
   state.observe(run, ledger_);
   hand_out_waits();
+  if (!run.events.empty()) state.limit_ties(run.events.back().exit, excerpt_rule_);
 }
 
 void Shard::hand_out_waits() {
   if (!blames_) {
     ledger_.waits.clear();
     ledger_.meetings.clear();
+    ledger_.ties.clear();
+    ledger_.table.avoidable.clear();
     ledger_.blame_bytes = 0;
   }
-  ledger_.blame_bytes += kBytesPerWait * ledger_.waits.size() + sizeof(Meeting) * ledger_.meetings.size();
+  ledger_.blame_bytes += kBytesPerWait * ledger_.waits.size() + sizeof(Meeting) * ledger_.meetings.size() +
+                         kBytesPerTie * ledger_.ties.size();
   const auto timeline_of = [&](Location location) -> Timeline& {
     return state_of(rank_of(location)).timeline(thread_of(location));
   };
   for (const auto& [location, wait] : ledger_.waits) timeline_of(location).waits.push_back(wait);
   for (const auto& [location, meeting] : ledger_.meetings) timeline_of(location).meetings.push_back(meeting);
+  for (const Tie& tie : ledger_.ties) state_of(tie.rank).keep(tie);
+  ledger_.ties.clear();
   ledger_.waits.clear();
   ledger_.meetings.clear();
 }

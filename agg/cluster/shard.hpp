@@ -80,6 +80,7 @@ class Shard {
   Plan plan_;
   Seat seat_;
   RankGroups groups_;
+  ExcerptRule excerpt_rule_;
   std::size_t max_pending_;
   EventTap* tap_;
   std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others

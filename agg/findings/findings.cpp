@@ -1,309 +1,238 @@
 #include "agg/findings/findings.hpp"
 
-#include <cmath>
+#include "agg/findings/explain.hpp"
 
 namespace waitline {
 namespace {
 
-constexpr std::size_t kMaxFindings = 64;
-constexpr std::size_t kOriginsNamed = 8;
-/// Who and what is to blame follows the job with this time constant.
-constexpr Duration kMemory = 2s;
-/// A wait that has just ended is no longer open, and not yet in a window.
-constexpr Duration kClearsAfter = 1500ms;
-constexpr Duration kReasonSettles = 3s;
-constexpr SiteId kKnotOrigin{2};
-
-void keep_identity(Finding& finding, Finding description) {
-  description.id = finding.id;
-  description.appeared = finding.appeared;
-  description.lost = std::max(description.lost, finding.lost);
-  finding = std::move(description);
-}
-
-bool is_hang(const Finding& finding) { return finding.hang() != nullptr; }
+/// The time over which a cause is judged.
+constexpr Duration kRecent = 5s;
+/// A job's first moments count as this long, so that one slow step among them is no finding.
+constexpr Duration kShortestSpan = 2500ms;
+constexpr Interval kIntervalsALook = 2;
+/// Of several ranks that have not arrived, only the last will be to blame. So they count only after a long wait.
+constexpr Duration kSharedOpenWait = 2s;
 
 }  // namespace
 
 void Findings::add(const Ledger& ledger, const SiteTable& sites) {
-  evidence_.add(ledger, sites);
+  blame_.add(ledger, sites, oldest_);
+  excerpts_.add(ledger.excerpts);
   for (const Sighting& sighting : ledger.sightings) {
     profiles_.add(sighting);
     standstill_.add(sighting);
   }
 }
 
-void Findings::resume(std::uint32_t ranks, const FindingSettings& settings, JobTime now) {
-  settings_ = settings;
-  profiles_ = RankProfiles(ranks);
-  standstill_ = Standstill(ranks);
-  for (Tracked& tracked : tracked_) tracked.last_costly = tracked.last_same_reason = now + kMemory;
+void Findings::resume(std::uint32_t ranks, const FindingSettings& settings) {
+  Tracker tracker = std::move(tracker_);
+  *this = Findings(ranks, settings);
+  tracker_ = std::move(tracker);
+  tracker_.resume();
 }
+
+Interval Findings::oldest_at(JobTime now) const { return Grid(ranks_).of(now - kRecent); }
 
 void Findings::judge(const Situation& situation) {
-  Look look{situation, newest_of(situation.statuses), JobTime::max()};
-  double ranks = 0;
+  const Grid grid(ranks_);
+  Look look{
+      .job_start = JobTime::max(), .grid = grid, .least_time = settings_.least_time, .announce = situation.announce};
+  const JobTime newest = newest_of(situation.statuses);
+  JobTime end = JobTime::min();
+  double seen = 0;
   for (const auto& status : situation.statuses) {
     if (!status) continue;
-    ++ranks;
+    ++seen;
+    end = std::max(end, status->until);
     look.job_start = std::min(look.job_start, status->began);
-    look.recent = std::max(look.recent, status->span());
+    look.is_broken |= !status->finalized && (status->ended || status->observed < newest - kStaleStatus ||
+                                             situation.horizon == JobTime::max());
   }
-  if (ranks == 0) return;
-  if (!situation.is_archive) look.recent = std::min(look.recent, EvidenceTable::kRecent);
-  look.threshold = settings_.least_share * ranks * nanoseconds(look.recent);
-  look.passed = std::min<Duration>(look.now - std::exchange(judged_, look.now), kMemory);
-  const double fading = std::exp(-ratio(look.passed, kMemory));
-  evidence_.close(look.now, fading);
-  profiles_.update(situation.statuses, fading);
+  look.least_rate = settings_.least_share * (situation.is_archive ? ranks_ : seen);
+  if (situation.horizon != JobTime::max()) end = situation.horizon;
+  if (end == JobTime::min()) return;
+
+  blame_.work.sort();
+  const std::span<const Stay> work = blame_.work.between(kFirstInterval, kLastInterval);
+  if (!first_seen_ && !work.empty()) first_seen_ = Grid::start(work.front().interval);
+  if (look.job_start == JobTime::max()) look.job_start = first_seen_.value_or(end);
+  JobTime now = judged_.value_or(std::min(end, std::max(look.job_start, first_seen_.value_or(end))));
+  end = std::max(end, now);
+  blame_.close(grid.of(now), grid.of(end), look.least_rate * nanoseconds(grid.last_moment(0) - JobTime{}) / 4);
+  profiles_.follow(situation.statuses);
   standstill_.look(situation.statuses, situation.lost_events, settings_.stall_after, situation.sites);
-  add_open_waits(look);
-
-  for (Tracked& tracked : tracked_) {
-    if (tracked.finding.active) follow(tracked, look);
-  }
-  admit_new(look);
-  follow_hang(look);
-}
-
-SiteId Findings::origin_now(WorldRank rank) const {
-  const Activity* activity = standstill_.activity(rank);
-  if (activity == nullptr) return profiles_.busiest_origin(rank);
-  return activity->main_call() != nullptr ? activity->main_call()->site : activity->origin;
-}
-
-void Findings::add_open_waits(const Look& look) {
-  std::map<WorldRank, Evidence*> by_root;
-  for (const OpenCause& cause : standstill_.causes) {
-    const auto& status = look.situation.statuses[raw(cause.rank)];
-    const bool current = status && !status->ended && status->observed > look.now - kStaleStatus;
-    Evidence* evidence = current ? evidence_.of(origin_now(cause.rank), look.situation.sites) : nullptr;
-    if (evidence == nullptr) continue;
-    by_root[cause.rank] = evidence;
-    // Before it came to where it is now, something else was to blame.
-    const Activity* activity = standstill_.activity(cause.rank);
-    const Duration there =
-        activity != nullptr ? std::min(look.now - activity->since, cause.longest_wait) : cause.longest_wait;
-    evidence->open += cause.cost * ratio(there, cause.longest_wait);
-    evidence->open_recently += cause.cost * ratio(std::min(there, look.recent), cause.longest_wait);
-    evidence->open_parties.causing.add(cause.rank, cause.cost * ratio(there, cause.longest_wait));
-  }
-  for (const OpenWait& wait : standstill_.waits) {
-    const auto root = by_root.find(wait.root);
-    if (root != by_root.end() && wait.metric != Metric::kFinalizeWait)
-      root->second->open_parties.add_wait(wait.rank, wait.site, wait.metric, nanoseconds(look.now - wait.since));
-  }
-}
-
-double Findings::recent_cost(const std::set<SiteId>& origins, const Look& look, Duration span) const {
-  double cost = 0;
-  for (const SiteId origin : origins) {
-    const auto found = evidence_.by_origin.find(origin);
-    if (found == evidence_.by_origin.end()) continue;
-    cost += found->second.cost_since(look.now - span, look.situation.clock_error) + found->second.open_recently;
-  }
-  return cost;
-}
-
-Finding Findings::describe(const std::set<SiteId>& origins, const Look& look) const {
-  const SiteTable& sites = look.situation.sites;
-  Parties parties;
-  Weights<SiteId> weights;
-  for (const SiteId origin : origins) {
-    const auto found = evidence_.by_origin.find(origin);
-    if (found == evidence_.by_origin.end()) continue;
-    parties.add(found->second.parties);
-    parties.add(found->second.open_parties);
-    weights.add(origin, 1 + recent_cost({origin}, look, look.recent));
-  }
-  if (weights.empty()) return {};
-  const SiteId origin = weights.heaviest();
-  Finding finding;
-  auto& waits = finding.facts.emplace<Bottleneck>(
-      Bottleneck{.wait = parties.metrics.heaviest(),
-                 .causing = parties.causing.above(0.25),
-                 .waiting = parties.waiting.above(0.1),
-                 .where = sites.place_of(parties.sites.heaviest()),
-                 .call = sites.name_of(parties.sites.heaviest()),
-                 .in_other_calls = parties.sites.of(parties.sites.heaviest()) < 0.9 * parties.sites.sum()});
-  waits.share = std::min(1.0, recent_cost(origins, look, look.recent) /
-                                  std::max(1.0, static_cast<double>(waits.waiting.size()) * nanoseconds(look.recent)));
-  if (const std::optional<Reason> reason = evidence_.by_origin.at(origin).reason) {
-    finding.reason = *reason;
-    waits.cause.place = waits.where;
-    return finding;
-  }
-
-  std::vector<WorldRank> others;
-  std::ranges::set_difference(waits.waiting, waits.causing, std::back_inserter(others));
-  const RankProfiles::Difference difference = profiles_.compare(waits.causing, others, origins, sites);
-  finding.reason = difference.reason;
-  const Site* site = sites.find(origin);
-  if (site != nullptr && site->kind == SiteKind::kMpiCall) {
-    finding.reason = difference.lacks_cpu ? Reason::kOffCpu : Reason::kSlowCall;
-    waits.cause = {{site->name, site->file, site->line}, sites.place_of(origin).function};
-  } else if (difference.place) {
-    waits.causing = difference.culprits;
-    waits.cause = {*difference.place, difference.called_from, site != nullptr ? site->name : ""};
-  } else if (site != nullptr) {
-    waits.cause = {{site->name}, sites.place_of(origin).function};
-  } else {
-    const Site stretch = sites.describe_stretch(parties.paths.empty() ? origin : parties.paths.heaviest());
-    waits.cause = {.place = {stretch.name, stretch.file, stretch.line}, .is_stretch = true};
-    const std::string problem = waits.causing.empty() ? "" : look.situation.sampling_problem(waits.causing.front());
-    if (!problem.empty()) finding.caveat = Note{.kind = NoteKind::kNoSampling, .subject = problem};
-  }
-  if (look.situation.is_archive && finding.reason == Reason::kMoreWork)
-    finding.caveat = Note{NoteKind::kArchiveHidesReason};
-  return finding;
-}
-
-void Findings::claim_cost(Tracked& tracked) {
-  double open = 0;
-  for (const SiteId origin : tracked.origins) {
-    const auto found = evidence_.by_origin.find(origin);
-    if (found == evidence_.by_origin.end()) continue;
-    tracked.booked += std::exchange(found->second.unclaimed, 0);
-    open += found->second.open;
-  }
-  tracked.finding.lost = std::max(tracked.finding.lost, Duration{std::llround(tracked.booked + open)});
-}
-
-void Findings::follow(Tracked& tracked, const Look& look) {
-  Finding& finding = tracked.finding;
-  if (tracked.origins.contains(kKnotOrigin)) return;
-  claim_cost(tracked);
-  // The estimate for the waits in progress gives way to what they did cost.
-  if (look.situation.ended && tracked.booked > nanoseconds(finding.lost) / 2)
-    finding.lost = Duration{std::llround(tracked.booked)};
-  const double cost = recent_cost(tracked.origins, look, look.recent);
-  if (cost >= look.threshold / 2 || is_hang(finding)) tracked.last_costly = look.now;
-  tracked.described_at_cost *= std::exp(-ratio(look.passed, 30s));
-
-  // As a cause dies away, noise would take over its description.
-  const Duration lately = std::min<Duration>(look.recent, 1s);
-  if (!is_hang(finding) && recent_cost(tracked.origins, look, lately) >= look.threshold * ratio(lately, look.recent)) {
-    Finding description = describe(tracked.origins, look);
-    if (look.now < tracked.appeared + kMemory) tracked.reason = description.reason;
-    if (description.reason == tracked.reason) tracked.last_same_reason = look.now;
-    if (description.reason == tracked.reason && cost >= 0.8 * tracked.described_at_cost &&
-        !description.waits().waiting.empty() &&
-        (finding.waits().cause.is_stretch || !description.waits().cause.is_stretch)) {
-      tracked.described_at_cost = std::max(tracked.described_at_cost, cost);
-      keep_identity(finding, std::move(description));
-    }
-  } else {
-    tracked.last_same_reason += look.passed;
-  }
-  if (look.now > tracked.last_costly + kClearsAfter || look.now > tracked.last_same_reason + kReasonSettles) {
-    finding.active = false;
-    look.situation.announce(finding);
-  }
-}
-
-Findings::Tracked* Findings::owner_of(SiteId origin) {
-  const auto found = std::ranges::find_if(
-      tracked_, [&](const Tracked& one) { return one.finding.active && one.origins.contains(origin); });
-  return found == tracked_.end() ? nullptr : &*found;
-}
-
-void Findings::admit_new(const Look& look) {
-  std::vector<std::pair<double, SiteId>> candidates;
-  for (const auto& [origin, evidence] : evidence_.by_origin) {
-    const double cost = recent_cost({origin}, look, look.recent);
-    if (cost > look.threshold / 5 && owner_of(origin) == nullptr) candidates.emplace_back(-cost, origin);
-  }
-  std::ranges::sort(candidates);
-  candidates.resize(std::min(candidates.size(), kOriginsNamed));
-
-  // One function may be reached after several calls. It is still one cause.
-  std::map<std::pair<Reason, std::string>, std::set<SiteId>> causes;
-  const auto identity = [](Reason reason, const Finding& finding) {
-    return std::pair(reason, reason == Reason::kWrongOrder ? finding.waits().cause.place.text()
-                                                           : finding.waits().cause.place.function);
-  };
-  for (const auto& [cost, origin] : candidates) {
-    const Finding description = describe({origin}, look);
-    causes[identity(description.reason, description)].insert(origin);
-  }
-  for (const auto& [cause, origins] : causes) {
-    const auto same = std::ranges::find_if(tracked_, [&, key = cause](const Tracked& one) {
-      return one.finding.active && identity(one.reason, one.finding) == key;
+  do {
+    // Where nothing is lost and no finding holds, there is nothing to see until the next loss.
+    const std::span<const Loss> ahead = blame_.losses.between(oldest_at(now), kLastInterval);
+    const bool is_calm = std::ranges::none_of(tracker_.tracked, [](const Tracked& one) {
+      return one.finding.active && one.finding.hang() == nullptr && one.last_open == JobTime::min();
     });
-    if (same != tracked_.end()) {
-      same->origins.insert(origins.begin(), origins.end());
-      claim_cost(*same);
-    } else if (recent_cost(origins, look, look.recent) >= std::max(look.threshold, nanoseconds(settings_.least_time))) {
-      Finding description = describe(origins, look);
-      if (!description.waits().waiting.empty() && !description.waits().causing.empty())
-        look.situation.announce(activate(std::move(description), origins, look).finding);
+    if (is_calm) now = std::max(now, ahead.empty() ? end : std::min(end, Grid::start(ahead.front().interval)));
+    const JobTime next = grid.last_moment(grid.of(now + 1ns) + std::max(kIntervalsALook - grid.stride(), Interval{0}));
+    look.now = now = end - next < kShortestSpan / 10 ? end : next;
+    look.is_last = now == end && situation.horizon == JobTime::max();
+    look_at(look, situation, now == end);
+  } while (now < end);
+  judged_ = now;
+  follow_hang(look, situation);
+
+  blame_.losses.erase(blame_.losses.between(kFirstInterval, oldest_at(now - kRecent) - 1));
+  blame_.effects.erase(blame_.effects.between(kFirstInterval, oldest_ - 1));
+  blame_.work.erase(blame_.work.between(kFirstInterval, oldest_ - 1));
+  blame_.avoidable.erase(blame_.avoidable.between(kFirstInterval, oldest_ - 1));
+  profiles_.forget_before(oldest_);
+  excerpts_.erase(excerpts_.begin(), excerpts_.lower_bound(ExcerptRule::period_of(now) - 1));
+  if (situation.horizon != JobTime::max()) return;
+  blame_ = RecentBlame(ranks_);
+  profiles_ = RankProfiles(0);
+  excerpts_.clear();
+}
+
+void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
+  const Interval oldest = std::max(oldest_, oldest_at(look.now));
+  for (const Loss& loss : blame_.losses.between(std::exchange(oldest_, oldest), oldest - 1)) tracker_.settle(loss);
+  const Interval latest = look.grid.of(look.now);
+  const auto [open_losses, open_effects] =
+      is_latest ? add_open_waits(look, situation) : std::pair<std::size_t, std::size_t>{};
+  const Interval last = look.is_last ? kLastInterval : latest;
+  const std::span<Loss> losses = blame_.losses.between(oldest, last);
+
+  look.since =
+      std::min(look.now, std::max({Grid::start(oldest), look.job_start, first_seen_.value_or(look.job_start)}));
+  const Duration span = look.is_last ? look.now - look.since : std::max(look.now - look.since, kShortestSpan);
+  const Evidence evidence{ranks_,
+                          losses,
+                          blame_.effects.between(oldest, last),
+                          blame_.work.between(oldest, last),
+                          blame_.avoidable.between(oldest, last),
+                          profiles_,
+                          situation.sites,
+                          std::max(look.least_rate * nanoseconds(span), 1.0),
+                          situation.clock_error};
+  // A finding is announced with its caveat and its saving.
+  std::vector<Finding> news;
+  const auto announce = std::exchange(look.announce, [&](const Finding& finding) { news.push_back(finding); });
+  tracker_.update(diagnose(evidence), losses, look);
+  blame_.losses.erase(blame_.losses.between(latest, latest).last(open_losses));
+  blame_.effects.erase(blame_.effects.between(latest, latest).last(open_effects));
+
+  estimate_savings(look, situation.sites, is_latest);
+  for (Tracked& one : tracker_.tracked) {
+    Finding& finding = one.finding;
+    if (one.last_diagnosed == look.now && finding.hang() == nullptr) {
+      const Bottleneck& waits = finding.waits();
+      const std::string problem =
+          waits.cause.is_stretch && !waits.causing.empty() ? situation.sampling_problem(waits.causing.front()) : "";
+      finding.caveat = situation.is_archive && finding.reason == Reason::kMoreWork
+                           ? std::optional(Note{NoteKind::kArchiveHidesReason})
+                       : problem.empty() ? std::nullopt
+                                         : std::optional(Note{.kind = NoteKind::kNoSampling, .subject = problem});
+    }
+    std::ranges::replace_if(news, [&](const Finding& told) { return told.id == finding.id; }, finding);
+  }
+  std::ranges::for_each(news, announce);
+}
+
+SiteId Findings::origin_now(WorldRank rank, JobTime now) const {
+  if (const Activity* activity = standstill_.activity(rank))
+    return activity->main_call() != nullptr ? activity->main_call()->site : activity->origin;
+  Weights<SiteId> origins;
+  profiles_.for_each_sample(std::array{Pick{rank, Grid(ranks_).of(now - 1s), kLastInterval}},
+                            [&](const Sample& sample, double time) { origins.add(sample.origin, time); });
+  return origins.heaviest();
+}
+
+std::pair<std::size_t, std::size_t> Findings::add_open_waits(const Look& look, const Situation& situation) {
+  const JobTime newest = newest_of(situation.statuses);
+  const Interval interval = look.grid.of(look.now);
+  std::map<WorldRank, SiteId> origins;
+  for (const OpenCause& cause : standstill_.causes) {
+    const auto& status = situation.statuses[raw(cause.rank)];
+    const bool is_current = status && !status->ended && status->observed > newest - kStaleStatus;
+    const SiteId origin = is_current ? origin_now(cause.rank, newest) : kNoSite;
+    if (origin == kNoSite || cause.cost <= 0 || (standstill_.causes.size() > 1 && cause.longest_wait < kSharedOpenWait))
+      continue;
+    origins[cause.rank] = origin;
+    blame_.losses.add(
+        {interval, look.grid.of(newest - cause.longest_wait), origin, origin, cause.rank, cause.cost, 0, true});
+  }
+  std::size_t effects = 0;
+  for (const OpenWait& wait : standstill_.waits) {
+    const auto origin = origins.find(wait.root);
+    if (origin == origins.end() || wait.metric == Metric::kFinalizeWait) continue;
+    blame_.effects.add({interval, origin->second, wait.site, kNoRank, wait.rank,
+                        static_cast<float>((newest - wait.since).count()), 1, wait.metric});
+    ++effects;
+  }
+  blame_.losses.sort();
+  blame_.effects.sort();
+  return {origins.size(), effects};
+}
+
+void Findings::estimate_savings(const Look& look, const SiteTable& sites, bool is_latest) {
+  const Period latest = ExcerptRule::period_of(look.now);
+  for (auto next = excerpts_.lower_bound(latest - 1); next != excerpts_.upper_bound(latest); ++next) {
+    const auto& [period, excerpt] = *next;
+    const JobTime from = std::max(ExcerptRule::start(period), look.job_start);
+    const JobTime end = std::min(excerpt.cut, ExcerptRule::last_moment(period));
+    const bool is_final = end <= look.now || look.is_last;
+    const JobTime until = look.is_last ? end : std::min(end, look.now);
+    std::optional<Playback> playback;
+    for (Tracked& one : tracker_.tracked) {
+      const bool is_played = one.mend.way == Mend::kInSum || one.mend.way == Mend::kEachStep;
+      if (!is_played || one.recent == 0 || !(is_final || is_latest) ||
+          !one.savings.wants(period, until - from, is_final))
+        continue;
+      double lost = 0;
+      for (const Loss& loss : blame_.losses.between(look.grid.of(from), look.grid.of(until))) {
+        const JobTime start = std::max(Grid::start(loss.interval), look.job_start);
+        const JobTime known = std::min(look.grid.last_moment(loss.interval), look.now);
+        if (one.mend.covers(loss.culprit, loss.origin))
+          lost += loss.time * (until < known ? ratio(until - start, known - start) : 1);
+      }
+      // Before a cause began, there is only noise to remove.
+      if (one.finding.spells.empty() || until < look.job_start + one.finding.spells.front().from) continue;
+      if (!playback) playback.emplace(excerpt, until, ranks_);
+      one.savings.add(period, {estimate(one.mend, *playback, sites), lost, until - from, is_final});
+    }
+  }
+  for (Tracked& one : tracker_.tracked) {
+    if (one.mend.way == Mend::kByShare) {
+      const Duration saved = from_seconds(one.mend.saved_share * seconds(one.finding.lost));
+      one.finding.saving = {saved, saved};
+    } else if (const std::optional<Saving> saving = one.savings.saving(one.finding.lost)) {
+      one.finding.saving = saving;
     }
   }
 }
 
-Findings::Tracked& Findings::activate(Finding description, const std::set<SiteId>& origins, const Look& look) {
-  auto found = std::ranges::find_if(tracked_, [&](const Tracked& one) {
-    return !one.finding.active && one.reason == description.reason &&
-           one.finding.waits().cause.place.function == description.waits().cause.place.function;
-  });
-  if (found == tracked_.end()) {
-    if (tracked_.size() == kMaxFindings) {
-      tracked_.erase(std::ranges::min_element(
-          tracked_, {}, [](const Tracked& one) { return std::pair(one.finding.active, one.finding.lost); }));
-    }
-    found = tracked_.insert(
-        tracked_.end(), {.finding = {.id = next_id_++, .appeared = look.now - look.job_start}, .appeared = look.now});
-    if (look.situation.is_archive) found->finding.appeared = 0ns;
-  }
-  found->reason = description.reason;
-  found->origins = origins;
-  found->described_at_cost = 0;
-  found->last_costly = found->last_same_reason = look.now;
-  keep_identity(found->finding, std::move(description));
-  claim_cost(*found);
-  return *found;
-}
-
-void Findings::follow_hang(const Look& look) {
+void Findings::follow_hang(const Look& look, const Situation& situation) {
   // A hung job is ended rank by rank, and its report should show the hang as it was.
-  const Statuses& statuses = look.situation.statuses;
-  if (look.situation.ended ||
-      std::ranges::any_of(statuses, [](const auto& status) { return status && status->ended && !status->finalized; }))
+  if (look.is_last || std::ranges::any_of(situation.statuses, [](const auto& status) {
+        return status && status->ended && !status->finalized;
+      }))
     return;
-  Tracked* hung = nullptr;
-  if (std::optional<Finding> hang = standstill_.hang) {
-    const SiteId origin =
-        !hang->caveat && hang->reason == Reason::kStall ? origin_now(hang->waits().causing.front()) : kKnotOrigin;
-    Finding description = *hang;
-    if (origin != kKnotOrigin) {
-      description = describe({origin}, look);
-      std::get<Hang>(hang->facts).waits.cause = description.waits().cause;
-      hang->caveat = description.caveat;
-    }
-    hung = owner_of(origin);
-    const bool is_news = hung == nullptr || hung->finding.reason != hang->reason;
-    if (hung == nullptr) hung = &activate(std::move(description), {origin}, look);
-    keep_identity(hung->finding, std::move(*hang));
-    if (is_news) look.situation.announce(hung->finding);
+  std::optional<Finding> hang = standstill_.hang;
+  if (hang && hang->reason == Reason::kStall && !hang->caveat) {
+    const std::vector<WorldRank>& causing = hang->waits().causing;
+    const SiteId origin = origin_now(causing.front(), look.now);
+    Claim claim{.time = 1};
+    claim.origins.add(origin, 1);
+    claim.paths.add(origin, 1);
+    const Evidence evidence{.ranks = ranks_, .profiles = profiles_, .sites = situation.sites};
+    std::get<Hang>(hang->facts).waits.cause =
+        explain(claim, {pick(causing, oldest_, kLastInterval)}, evidence).waits.cause;
   }
-  for (Tracked& tracked : tracked_) {
-    if (&tracked == hung || !tracked.finding.active || !is_hang(tracked.finding)) continue;
-    tracked.finding.active = !tracked.origins.contains(kKnotOrigin);
-    if (tracked.finding.active) {
-      tracked.finding.reason = tracked.reason;
-      tracked.finding.facts = Bottleneck(tracked.finding.waits());
-    }
-    look.situation.announce(tracked.finding);
-  }
+  tracker_.show_hang(hang ? &*hang : nullptr, look);
 }
 
 std::vector<Finding> Findings::report() const {
   std::vector<Finding> findings;
-  for (const Tracked& tracked : tracked_) findings.push_back(tracked.finding);
-  // Waits in the wrong order have a late sender too, and its finding says more.
+  for (const Tracked& one : tracker_.tracked) findings.push_back(one.finding);
+  // A cause that is known says more than waiting without one.
   std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
-    return std::tuple(finding.reason == Reason::kDeadlock, finding.active && is_hang(finding),
-                      seconds(finding.lost) * (finding.reason == Reason::kWrongOrder ? 0.9 : 1));
+    return std::tuple(finding.reason == Reason::kDeadlock, finding.active && finding.hang() != nullptr,
+                      seconds(finding.lost) * (finding.reason == Reason::kNoSingleCause ? 0.5 : 1));
   });
   return findings;
 }

@@ -1,10 +1,10 @@
-// Keeps one job's findings: makes them from the evidence, describes them, and clears them.
+// The way from one job's ledgers to its findings: evidence, diagnose(), the tracker, and estimate().
+//
+// It walks through job time in small steps, however much a window brings, so a replay finds what the live job did.
 #pragma once
 
-#include <functional>
-
-#include "agg/findings/evidence.hpp"
-#include "agg/findings/rank_profiles.hpp"
+#include "agg/findings/recent_blame.hpp"
+#include "agg/findings/tracker.hpp"
 #include "agg/hangs/standstill.hpp"
 
 namespace waitline {
@@ -12,13 +12,13 @@ namespace waitline {
 class Findings {
  public:
   explicit Findings(std::uint32_t ranks = 0, const FindingSettings& settings = {})
-      : settings_(settings), profiles_(ranks), standstill_(ranks) {}
+      : ranks_(ranks), settings_(settings), blame_(ranks), profiles_(ranks), standstill_(ranks) {}
 
   struct Situation {
+    JobTime horizon{};  // of the window
     const Statuses& statuses;
     const SiteTable& sites;
-    bool is_archive = false;  // then it is judged once, as a whole
-    bool ended = false;
+    bool is_archive = false;
     bool lost_events = false;
     Duration clock_error{};
     std::function<std::string(WorldRank)> sampling_problem;
@@ -33,50 +33,30 @@ class Findings {
   [[nodiscard]] std::vector<Finding> report() const;
   /// As of the last judging.
   [[nodiscard]] const Standstill& standstill() const { return standstill_; }
-  void resume(std::uint32_t ranks, const FindingSettings& settings, JobTime now);
+  /// Keeps only the findings.
+  void resume(std::uint32_t ranks, const FindingSettings& settings);
 
  private:
   friend struct StateMap;
 
-  struct Tracked {
-    Finding finding;
-    Reason reason{};           // the finding's, whenever it is no stall
-    std::set<SiteId> origins;  // while it is active, they are its alone
-    double booked = 0;
-    double described_at_cost = 0;
-    JobTime appeared{};
-    JobTime last_costly{};
-    JobTime last_same_reason{};
-  };
+  [[nodiscard]] Interval oldest_at(JobTime now) const;
+  void look_at(Look look, const Situation& situation, bool is_latest);
+  [[nodiscard]] SiteId origin_now(WorldRank rank, JobTime now) const;
+  /// Returns how many losses and effects it has added to the latest interval.
+  std::pair<std::size_t, std::size_t> add_open_waits(const Look& look, const Situation& situation);
+  void estimate_savings(const Look& look, const SiteTable& sites, bool is_latest);
+  void follow_hang(const Look& look, const Situation& situation);
 
-  /// One call of judge().
-  struct Look {
-    const Situation& situation;
-    JobTime now{};
-    JobTime job_start{};
-    Duration passed{};
-    Duration recent{};
-    double threshold = 0;  // for the cost in the recent time
-  };
-
-  void add_open_waits(const Look& look);
-  [[nodiscard]] SiteId origin_now(WorldRank rank) const;
-  [[nodiscard]] double recent_cost(const std::set<SiteId>& origins, const Look& look, Duration span) const;
-  [[nodiscard]] Finding describe(const std::set<SiteId>& origins, const Look& look) const;
-  void follow(Tracked& tracked, const Look& look);
-  void admit_new(const Look& look);
-  Tracked& activate(Finding description, const std::set<SiteId>& origins, const Look& look);
-  void claim_cost(Tracked& tracked);
-  void follow_hang(const Look& look);
-  Tracked* owner_of(SiteId origin);
-
+  std::uint32_t ranks_;
   FindingSettings settings_;
-  EvidenceTable evidence_;
+  RecentBlame blame_;
   RankProfiles profiles_;
+  Excerpts excerpts_;
   Standstill standstill_;
-  std::vector<Tracked> tracked_;
-  JobTime judged_{};
-  std::uint32_t next_id_ = 1;
+  Tracker tracker_;
+  std::optional<JobTime> judged_;
+  std::optional<JobTime> first_seen_;
+  Interval oldest_ = kFirstInterval;  // the losses before it are settled
 };
 
 }  // namespace waitline

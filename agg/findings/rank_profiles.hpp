@@ -1,63 +1,73 @@
-// What each rank has lately done outside MPI, and what sets some ranks apart from others.
+// What each rank has lately done outside MPI, interval by interval. Times are nanoseconds.
 #pragma once
 
-#include <set>
+#include <map>
 #include <span>
 
 #include "agg/findings/weights.hpp"
-#include "agg/site_table.hpp"
+#include "agg/ledger.hpp"
 
 namespace waitline {
 
+/// One rank's part in a mean.
+struct Pick {
+  WorldRank rank{};
+  Interval first = 0;
+  Interval last = 0;
+  double weight = 1;
+};
+
+/// Their mean. A few ranks stand for a long list.
+std::vector<Pick> pick(std::span<const WorldRank> ranks, Interval first, Interval last, std::size_t most = 64);
+
 class RankProfiles {
  public:
-  explicit RankProfiles(std::uint32_t ranks) : ranks_(ranks) {}
+  explicit RankProfiles(std::uint32_t ranks) : grid_(ranks), last_statuses_(ranks) {}
 
   void add(const Sighting& sighting);
-  void update(const Statuses& statuses, double fading);
+  void follow(const Statuses& statuses);
+  void forget_before(Interval interval) { slices_.erase(slices_.begin(), slices_.lower_bound(interval)); }
 
-  struct Difference {
-    Reason reason = Reason::kMoreWork;
-    std::optional<CodePlace> place;
-    std::string called_from;
-    bool lacks_cpu = false;           // whatever the reason
-    std::vector<WorldRank> culprits;  // those of the given ones that it holds for
-  };
-
-  /// Why and where the culprits, within these origins, took longer than the others.
-  [[nodiscard]] Difference compare(std::span<const WorldRank> culprits, std::span<const WorldRank> others,
-                                   const std::set<SiteId>& origins, const SiteTable& sites) const;
-  /// The origin with most of a rank's samples, or kNoSite.
-  [[nodiscard]] SiteId busiest_origin(WorldRank rank) const;
-
- private:
-  /// Nanoseconds.
   struct Times {
     double all = 0;
-    double outside = 0;
-    double queued = 0;
+    double queued = 0;   // in MPI too
+    double outside = 0;  // MPI; it is the sum of the other three
+    double running = 0;
     double blocked = 0;
-    double running = 0;  // outside MPI
+    double kept_off = 0;
+  };
+  [[nodiscard]] Times times(std::span<const Pick> picks) const;
+
+  /// Calls `visit(sample, its weighted time)`.
+  template <class Visit>
+  void for_each_sample(std::span<const Pick> picks, Visit visit) const {
+    for_each_slice(picks, [&](const Slice& slice, double weight) {
+      for (const Sample& sample : slice.samples) visit(sample, weight * nanoseconds(sample.time));
+    });
+  }
+
+ private:
+  struct Slice {
+    float all = 0;
+    float outside = 0;
+    float queued = 0;
+    float blocked = 0;
+    std::vector<Sample> samples;
   };
 
-  struct Rank {
-    Times total;
-    Times recent;
-    FlatMap<Sample> samples;
-  };
+  Slice& slice_of(WorldRank rank, Interval interval);
 
-  struct Function;
-  using Functions = std::map<std::string_view, Function>;
-  struct Candidate;
+  template <class Visit>
+  void for_each_slice(std::span<const Pick> picks, Visit visit) const {
+    for (const Pick& one : picks) {
+      for (auto slice = slices_.lower_bound(one.first); slice != slices_.end() && slice->first <= one.last; ++slice)
+        visit(slice->second[raw(one.rank)], one.weight);
+    }
+  }
 
-  static double time_in(const Functions& functions, std::string_view name);
-  static std::optional<Candidate> choose(const Functions& functions, const Functions& baseline, const SiteTable& sites);
-
-  [[nodiscard]] Times mean_times(std::span<const WorldRank> ranks) const;
-  [[nodiscard]] Functions mean_functions(std::span<const WorldRank> ranks, bool blocked,
-                                         const std::set<SiteId>& origins, const SiteTable& sites) const;
-
-  std::vector<Rank> ranks_;
+  Grid grid_;
+  std::map<Interval, std::vector<Slice>> slices_;  // by rank
+  Statuses last_statuses_;
 };
 
 }  // namespace waitline

@@ -1,4 +1,4 @@
-// How much each of some ranks, sites or metrics has counted lately.
+// How much each of some ranks, sites or metrics counts.
 #pragma once
 
 #include <algorithm>
@@ -16,12 +16,9 @@ class Weights {
     if (weight > 0) weights_[raw(key)] += weight;
   }
 
-  void add(const Weights& other) {
-    other.weights_.for_each([&](std::uint64_t key, double weight) { weights_[key] += weight; });
-  }
-
-  void fade(double factor) {
-    weights_.for_each([&](std::uint64_t, double& weight) { weight *= factor; });
+  template <class Visit>
+  void for_each(Visit visit) const {
+    weights_.for_each([&](std::uint64_t key, double weight) { visit(static_cast<Key>(key), weight); });
   }
 
   [[nodiscard]] bool empty() const { return weights_.size() == 0; }
@@ -35,6 +32,15 @@ class Weights {
     weights_.for_each([&](std::uint64_t, double weight) { sum += weight; });
     return sum;
   }
+
+  /// The mean as one unit of weight sees it, so that many light keys do not drag it down.
+  [[nodiscard]] double typical() const {
+    double squares = 0;
+    weights_.for_each([&](std::uint64_t, double weight) { squares += weight * weight; });
+    return empty() ? 0 : squares / sum();
+  }
+
+  [[nodiscard]] double largest_share() const { return empty() ? 0 : of(heaviest()) / sum(); }
 
   /// Of equal ones, the lowest key.
   [[nodiscard]] Key heaviest() const {

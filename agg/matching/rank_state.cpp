@@ -193,9 +193,10 @@ void RankState::start_send(const Event& event, Ledger& ledger) {
   if (event.has(kNonblocking)) {
     // Only a corrupt stream uses a request twice.
     waits_.receiver_lost(std::exchange(open_sends_[message.request], {}).completion, ledger);
-  } else if (waits_for_receiver(event.role)) {
+  } else if (waits_for_receiver(event.role) || event.role == Role::kWaitingReceive) {
     send.completion = waits_.expect_receiver(event);
   }
+  waits_.note_send();
   Peer& receiver = peer(message.envelope.peer);
   if (!event.has(kImplied)) receiver.recently_sent += {1, message.bytes};
   ++halves_;

@@ -33,6 +33,14 @@ class RankState {
   /// Hands over the counts that the partition is planned from.
   void flush_interactions(Ledger& ledger);
 
+  /// Call it after each run of events, with the time of the last.
+  void limit_ties(JobTime time, const ExcerptRule& rule) {
+    waits_.tie_gate.follow(main_timeline_.forgotten + main_timeline_.steps.size(), time, rule);
+  }
+  void keep(const Tie& tie) {
+    if (waits_.tie_gate.admits(tie.at)) main_timeline_.ties.push_back(tie);
+  }
+
   /// These fetch the state into the cache. The second reads what the first has asked for.
   void prefetch_itself() const;
   void prefetch(bool with_timeline) const;

@@ -43,7 +43,7 @@ void Coordinator::excuse_silence(JobTime now) {
 }
 
 void Coordinator::announce(Job& job, const Finding& finding) {
-  if (job.ended) return;
+  if (job.ended || settings_.is_archive) return;
   if (news_.size() < kMaxNews) news_.push_back({job.info.id, finding});
   if (settings_.records && finding.active && job.info.kind == JobKind::kMpi &&
       job.recordings < kMaxRecordingsPerJob / 2)
@@ -93,6 +93,7 @@ bool Coordinator::open(const JobInfo& info, JobTime now) {
   Job job{.info = info,
           .opened = now,
           .totals = JobTotals(info.ranks),
+          .profile = JobProfile(info.ranks),
           .findings = Findings(info.ranks, settings_.findings)};
   for (int twin = 2; find(job.info.id) != nullptr; ++twin) job.info.id = info.id + "-" + std::to_string(twin);
   lay_out(job, now);
@@ -114,7 +115,7 @@ Orders Coordinator::resume(JobTime now) {
   now_ = now;
   Orders orders;
   for (auto& [key, job] : std::exchange(jobs_, {})) {
-    job->findings.resume(job->info.ranks, settings_.findings, now);
+    job->findings.resume(job->info.ranks, settings_.findings);
     if (!job->ended) {
       job->sources.resume(now);
       lay_out(*job, now);
@@ -234,7 +235,7 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
     jobs_.at(key)->ended = now_;
     jobs_.at(key)->partition.reset();
   }
-  for (const WindowOrder& window : orders.windows) judge(*jobs_.at(window.job));
+  for (const WindowOrder& window : orders.windows) judge(*jobs_.at(window.job), window.horizon);
   for (auto& [key, job] : jobs_) {
     if (!orders.count_interactions || !job->partition || !job->plan || job->next_owners) continue;
     job->next_owners = job->partition->decide(job->plan->owners, now_);
@@ -242,7 +243,10 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
 }
 
 void Coordinator::take_findings(Job& job, const Ledger& ledger) {
-  if (job.info.kind == JobKind::kMpi) return job.findings.add(ledger, job.sites);
+  if (job.info.kind == JobKind::kMpi) {
+    job.profile.add(ledger, job.sites);
+    return job.findings.add(ledger, job.sites);
+  }
   for (const Sighting& sighting : ledger.sightings) {
     for (const KernelUpdate& update : sighting.kernel) {
       if (!job.kernel) job.kernel.emplace();
@@ -251,12 +255,13 @@ void Coordinator::take_findings(Job& job, const Ledger& ledger) {
   }
 }
 
-void Coordinator::judge(Job& job) {
-  if (settings_.is_archive && !job.ended) return;
-  job.findings.judge({.statuses = job.totals.statuses(),
+void Coordinator::judge(Job& job, JobTime horizon) {
+  if (job.info.kind != JobKind::kMpi) return;
+  job.findings.judge({.horizon = horizon,
+                      .statuses = job.totals.statuses(),
                       .sites = job.sites,
                       .is_archive = settings_.is_archive,
-                      .ended = job.ended.has_value(),
+
                       .lost_events = job.totals.lost_events(),
                       .clock_error = job.sources.clock_error(),
                       .sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); },

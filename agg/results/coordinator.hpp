@@ -90,7 +90,7 @@ class Coordinator {
   bool open(const JobInfo& info, JobTime now);
   [[nodiscard]] AggregatorRank least_busy() const;
   [[nodiscard]] bool is_over(const Job& job) const;
-  void judge(Job& job);
+  void judge(Job& job, JobTime horizon);
   void announce(Job& job, const Finding& finding);
   [[nodiscard]] bool has_room_for(const JobInfo& info) const;
   void lay_out(Job& job, JobTime now);

@@ -10,6 +10,7 @@ JobReport JobRecord::report(JobTime now) const {
   totals.describe(report, ended.has_value(), history);
   report.sites = sites.report();
   report.findings = findings.report();
+  report.profile = profile.report(sites);
   if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks))
     report.notes.insert(report.notes.begin(), {NoteKind::kUnseenRanks, report.unseen_ranks()});
 

@@ -9,6 +9,7 @@
 #include "agg/findings/kernel_record.hpp"
 #include "agg/partition/partition_gauge.hpp"
 #include "agg/partition/rolling_partition.hpp"
+#include "agg/results/job_profile.hpp"
 #include "agg/results/job_sources.hpp"
 #include "agg/results/job_totals.hpp"
 
@@ -30,6 +31,7 @@ struct JobRecord {
   JobTotals totals;
   SiteTable sites;
   WindowSchedule windows;
+  JobProfile profile;
   Findings findings;
   std::optional<KernelRecord> kernel;
   PartitionGauge gauge{1};

@@ -23,6 +23,20 @@ void note_meeting(const CollectiveEntry& entry, Ledger& ledger) {
       {entry.location(), {entry.arrival.begin, entry.has_all_ranks ? Meeting::kAllRanks : entry.operation.comm}});
 }
 
+void note_tie(const CollectiveEntry& entry, Ledger& ledger) {
+  const Arrival& own = entry.arrival;
+  const auto kind = [](bool gives, bool needs) { return (gives ? Tie::kGives : 0) | (needs ? Tie::kNeeds : 0); };
+  const Role role = entry.role;
+  const std::uint8_t tie = role == Role::kOneToAll   ? kind(entry.is_root, own.receives())
+                           : role == Role::kAllToOne ? kind(own.sends(), entry.is_root)
+                           : role == Role::kScan     ? 0
+                           : role == Role::kIrregular || role == Role::kAllToAll
+                               ? kind(own.sends(), own.receives())
+                               : kind(true, entry.waits_from < own.end || role != Role::kWaitAll);
+  const auto operation = static_cast<std::uint32_t>(mix(entry.operation.comm) + entry.operation.sequence);
+  if (tie != 0 && entry.thread == 0) ledger.ties.push_back({own.end, own.begin, own.rank, operation, tie});
+}
+
 void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, JobTime earliest_end,
                      Ledger& ledger) {
   const Arrival& own = entry.arrival;
@@ -112,6 +126,7 @@ void CollectiveSummary::book(const CollectiveEntry& entry, Ledger& ledger) const
     ++ledger.losses.incomplete;
     return;
   }
+  note_tie(entry, ledger);
   switch (role_) {
     case Role::kBarrier:
       note_meeting(entry, ledger);

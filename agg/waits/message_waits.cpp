@@ -50,6 +50,7 @@ MessageWaits::Call& MessageWaits::current_call(const Event& event) {
 Completion MessageWaits::expect_sender(const Event& event) {
   Call& call = current_call(event);
   ++call.open_receives;
+  call.follows_send |= std::exchange(has_sent_, false);
   if (!std::exchange(call.in_receiving, true)) receiving_.push_back(current_);
   return {current_, next_place_++};
 }
@@ -71,6 +72,8 @@ void MessageWaits::note_gap(Ledger& ledger) {
 void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger) {
   if (receive.call == kNoSlot) return;
   Call& call = calls_[receive.call];
+  if (tie_gate.admits(call.exit) && call.thread == 0)
+    ledger.ties.push_back({call.exit, send.entered, rank_, raw(sender)});
   if (!peek) call.oldest_send_recorded = std::min(call.oldest_send_recorded, send.recorded);
   const Duration wait = std::min(send.entered, call.exit) - call.enter;
   if (call.role == Role::kPoll && send.entered > call.late_sender.culprit_entered) {
@@ -101,26 +104,40 @@ void MessageWaits::receiver_lost(Completion send, Ledger& ledger) {
 void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
   Call& call = calls_[slot];
   if (--call.open_receives > 0) return;
-  if (call.late_sender.wait > 0ns) book(wait_in(call.role), call, call.late_sender, ledger);
+  if (const Largest& sender = call.late_sender; sender.wait > 0ns) {
+    ledger.book({call.enter, sender.wait, sender.culprit_entered, main_thread_of(sender.culprit), wait_in(call.role)},
+                location_of(rank_, call.thread), call.site);
+  }
   if (call.role == Role::kPoll) book_polls(slot, ledger);
   close_send(slot, ledger);
   check_order(ledger);
+}
+
+void MessageWaits::book_send(const Call& call, Ledger& ledger) const {
+  const Duration for_sender = call.late_sender.wait;
+  // Such a call may return for its receive alone.
+  if (for_sender > 0ns && call.role == Role::kWaitAny) return;
+  const Metric metric = call.role == Role::kWaitingReceive ? Metric::kWaitSendrecv
+                        : for_sender > 0ns                 ? Metric::kWaitWaitallSend
+                                                           : Metric::kLateReceiver;
+  const Largest& receiver = call.late_receiver;
+  ledger.book({call.enter + for_sender, receiver.wait - for_sender, receiver.culprit_entered,
+               main_thread_of(receiver.culprit), metric},
+              location_of(rank_, call.thread), call.site);
 }
 
 void MessageWaits::close_send(Slot slot, Ledger& ledger) {
   Call& call = calls_[slot];
   if (--call.open_sends > 0) return;
   // A lost sender may have been a late one, and then the call would book no late receiver.
-  if (call.late_sender.wait == 0ns && !call.lost_a_sender) {
-    book(Metric::kLateReceiver, call, call.late_receiver, ledger);
-  }
+  if (call.late_receiver.wait > call.late_sender.wait && !call.lost_a_sender) book_send(call, ledger);
   if (!call.in_receiving) calls_.release(slot);
 }
 
 void MessageWaits::check_order(Ledger& ledger) {
   for (; !receiving_.empty() && calls_[receiving_.front()].open_receives == 0; receiving_.pop_front()) {
     Call& call = calls_[receiving_.front()];
-    wrong_order_.received(call.oldest_send_recorded, rank_, ledger);
+    wrong_order_.received(call.oldest_send_recorded, call.enter, call.follows_send, rank_, ledger);
     if (call.late_sender.wait > 0ns && waits_for_sender(call.role))
       wrong_order_.keep(call.site, call.late_sender.wait, call.late_send_recorded);
     call.in_receiving = false;

@@ -17,6 +17,7 @@ class MessageWaits {
   /// These add a half to the call of the event.
   Completion expect_sender(const Event& event);
   Completion expect_receiver(const Event& event);
+  void note_send() { has_sent_ = true; }
   /// Takes each call's last event.
   void end_call(const Event& event, Ledger& ledger) {
     if (event.role == Role::kPoll || !polls_.empty()) [[unlikely]]
@@ -37,6 +38,8 @@ class MessageWaits {
   }
 
   [[nodiscard]] std::uint32_t pending() const { return calls_.size() + polls_.size(); }
+
+  TieGate tie_gate;
 
  private:
   friend struct StateMap;
@@ -69,16 +72,15 @@ class MessageWaits {
     std::uint8_t thread = 0;
     bool in_receiving = false;
     bool lost_a_sender = false;
+    bool follows_send = false;
   };
 
   void end_call(Ledger& ledger);
   void follow_polls(const Event& event);
   void book_polls(Slot slot, Ledger& ledger);
   Call& current_call(const Event& event);
-  void book(Metric metric, const Call& call, const Largest& largest, Ledger& ledger) const {
-    ledger.book({call.enter, largest.wait, largest.culprit_entered, main_thread_of(largest.culprit), metric},
-                location_of(rank_, call.thread), call.site);
-  }
+  void book_send(const Call& call, Ledger& ledger) const;
+
   void close_receive(Slot slot, Ledger& ledger);
   void close_send(Slot slot, Ledger& ledger);
   void check_order(Ledger& ledger);
@@ -91,6 +93,7 @@ class MessageWaits {
   std::map<Slot, PollRuns::Run> polls_before_;  // a poll that found a message
   Slot current_ = kNoSlot;
   std::uint32_t next_place_ = 0;
+  bool has_sent_ = false;  // since the last receive
 };
 
 }  // namespace waitline

@@ -79,6 +79,8 @@ std::optional<Note> WatchedRank::note() const {
   if (ring_.corrupt() || corrupt_records_ > 0) return Note{NoteKind::kCorruptRing, {identity().rank}};
   if (ring_.header().aborted.load())
     return Note{NoteKind::kAborted, {identity().rank}, static_cast<std::uint32_t>(ring_.header().abort_code.load())};
+  if (ring_.header().path_count.load() >= ring::kMaxPaths)
+    return Note{.kind = NoteKind::kTooManyCallPaths, .count = ring::kMaxPaths};
   return joined_ == Ticks{} ? std::nullopt : std::optional(Note{NoteKind::kJoinedLate});
 }
 

@@ -67,7 +67,7 @@ class CommandLine {
     }
   }
 
-private:
+ private:
   void parse(int argc, char** argv) {
     // All that follows "--" is the job's, even where it looks like an option of Waitline's.
     char** const end = argv + argc;
@@ -175,6 +175,16 @@ private:
         ->type_name("FOLDER");
     add_ask(report, report_.ask, "--at");
 
+    CLI::App& diff = configurable(
+        command("diff", "Compare two runs: did a change help?", [this] { return compare_reports(diff_); }));
+    diff.add_option("before", diff_.before, "A file that --json wrote, or a job's id")->required();
+    diff.add_option("after", diff_.after, "The same for the later run")->required();
+    diff.add_option("--json", diff_.json_file, "Write the comparison there too; with -, only that to standard output")
+        ->type_name("FILE");
+    diff.add_option("--state", diff_.source.state_folder, "Find jobs in the aggregators' state folder, and ask nobody")
+        ->type_name("FOLDER");
+    add_ask(diff, diff_.source.ask, "--at");
+
     CLI::App& record = configurable(command("record", "Have the flight recorder write a job's last seconds",
                                             [this] { return request_recording(record_, operand_); }));
     record.add_option("id", operand_, "The job's id")->required();
@@ -269,6 +279,7 @@ private:
   Settings replay_;
   TopOptions top_;
   ReportOptions report_;
+  DiffOptions diff_;
   AskOptions record_;
   Settings kernel_;
   SidecarOptions sidecar_;

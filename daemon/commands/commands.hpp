@@ -10,6 +10,7 @@ int attach_to_job(const Settings& options);
 int replay_archive(const Settings& options);
 int show_top(const TopOptions& options);
 int show_report(const ReportOptions& options);
+int compare_reports(const DiffOptions& options);
 int request_recording(const AskOptions& options, const std::string& job);
 /// `configuration_problem` is empty if there is none.
 int check_node(const CollectorOptions& options, const std::string& configuration_file,

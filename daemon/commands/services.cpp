@@ -110,7 +110,7 @@ int serve_as_collector(const CollectorOptions& options) {
 
 int serve_as_aggregator(const Settings& options) {
   Settings service = options;
-  
+
   service.archives.for_one_command = false;
   return service.team.aggregators > 1 && !is_launched_with_others() ? supervise_aggregators(service)
                                                                     : host_aggregator(service, nullptr);

@@ -48,8 +48,7 @@ void serialize(auto& archive, Retention& whole) {
 
 void serialize(auto& archive, Settings& whole) {
   auto& [team, http, output, archives, command, nodes, abort_on_deadlock, process, length, replayed, memory_mebibytes,
-         waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended] =
-      whole;
+         waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended] = whole;
   archive(team, http, output, archives, command, nodes, abort_on_deadlock, process, length, replayed, memory_mebibytes,
           waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended);
 }

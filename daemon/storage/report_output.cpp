@@ -81,20 +81,22 @@ fs::path destination_of(fs::path file) {
   return fs::weakly_canonical(fs::absolute(file) / ".", ignored);
 }
 
-bool are_one_file(const std::string& one, const std::string& other) {
-  if (one.empty() || other.empty() || one == "-" || other == "-") return one == "-" && other == "-";
-  std::error_code ignored;
-  if (fs::is_character_file(one, ignored)) return false;
-  const fs::path destination = destination_of(one);
-  return fs::equivalent(one, other, ignored) || (!destination.empty() && destination == destination_of(other));
-}
-
 void check_file(const std::string& name) {
   std::error_code ignored;
   if (name.empty() || name == "-") return;
   if (fs::is_directory(name, ignored)) fail_on_file("write", name, EISDIR);
   if (fs::exists(name, ignored) ? access(name.c_str(), W_OK) != 0 : !folder_is_writable(name))
     fail_on_file("write", name, errno);
+}
+
+}  // namespace
+
+bool are_one_file(const std::string& one, const std::string& other) {
+  if (one.empty() || other.empty() || one == "-" || other == "-") return one == "-" && other == "-";
+  std::error_code ignored;
+  if (fs::is_character_file(one, ignored)) return false;
+  const fs::path destination = destination_of(one);
+  return fs::equivalent(one, other, ignored) || (!destination.empty() && destination == destination_of(other));
 }
 
 void write_file(const std::string& name, const std::string& contents) {
@@ -107,8 +109,6 @@ void write_file(const std::string& name, const std::string& contents) {
     fail_on_file("write", name, errno);
   }
 }
-
-}  // namespace
 
 void check_output(const OutputOptions& options, const ArchiveOptions& archives) {
   const std::array<std::pair<const char*, std::string>, 4> paths{{{"--json", options.json_file},

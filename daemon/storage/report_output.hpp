@@ -12,6 +12,11 @@ namespace waitline {
 /// Throws if a file could not be written later, or two outputs have one path. It changes no file.
 void check_output(const OutputOptions& options, const ArchiveOptions& archives = {});
 
+/// Whether two names that the user gave lead to the same file.
+bool are_one_file(const std::string& one, const std::string& other);
+/// To a name that the user gave; "-" is standard output.
+void write_file(const std::string& name, const std::string& contents);
+
 /// Shows what happens, writes the reports, and knows whether any output has failed.
 class Output {
  public:

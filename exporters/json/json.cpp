@@ -2,6 +2,7 @@
 
 #include "exporters/call_places.hpp"
 #include "exporters/json/json_overview.hpp"
+#include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
 
 namespace waitline {
@@ -107,7 +108,10 @@ Json view_of(const JobReport& report, std::size_t cells) {
             {"efficiency", efficiency_of(report)},
             {"history", history_json(report)},
             {"matrix", matrix_json(report)},
-            {"call_tree", call_tree_json(report)}};
+            {"call_tree", call_tree_json(report)},
+            {"profile", profile_json(report)}};
+  const Assessment calm = verdict(report);
+  json["verdict"] = {{"text", calm.text}, {"calm", calm.is_calm}};
   if (report.kernel) {
     json["kernel"] = kernel_json(*report.kernel);
     json["cells"] = cells_json(*report.kernel, cells);

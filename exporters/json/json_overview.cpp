@@ -42,25 +42,58 @@ Json findings_json(const JobReport& report) {
                        {"waits_for", call.waits_for},
                        {"summary", describe(call)}});
     }
-    Json& entry = findings.emplace_back(Json{{"id", finding.id},
-                                             {"kind", finding.kind()},
-                                             {"reason", name_of(finding.reason)},
-                                             {"active", finding.active},
-                                             {"appeared_seconds", seconds(finding.appeared)},
-                                             {"seconds", seconds(finding.lost)},
-                                             {"saving_seconds", seconds(finding.saving(report.job.ranks))},
-                                             {"causing_ranks", waits.causing},
-                                             {"waiting_ranks", waits.waiting},
-                                             {"cause", place_of(waits.cause.place)},
-                                             {"where", place_of(waits.where)},
-                                             {"calls", stuck},
-                                             {"summary", summary(finding, &report)},
-                                             {"advice", advice(finding)}});
+    Json& entry = findings.emplace_back(
+        Json{{"id", finding.id},
+             {"kind", finding.kind()},
+             {"reason", name_of(finding.reason)},
+             {"active", finding.active},
+             {"appeared_seconds", seconds(finding.appeared)},
+             {"seconds", seconds(finding.lost)},
+             {"saving_seconds", seconds(saving_if_spread(finding, report.job.ranks))},
+             {"saving_if_removed_seconds", finding.saving ? Json(seconds(finding.saving->if_removed)) : Json()},
+             {"causing_ranks", waits.causing},
+             {"waiting_ranks", waits.waiting},
+             {"cause", place_of(waits.cause.place)},
+             {"where", place_of(waits.where)},
+             {"calls", stuck},
+             {"summary", summary(finding, &report)},
+             {"advice", advice(finding)}});
     entry["cause"]["called_from"] = waits.cause.called_from;
     entry["cause"]["region"] = waits.cause.region;
     entry["where"]["call"] = waits.call;
+    entry["saving_summary"] = saving_text(finding);
+    entry["parts_summary"] = parts_text(finding);
+    Json& parts = entry["cause"]["parts"] = Json::array();
+    for (const CausePart& part : waits.cause.parts) {
+      parts.push_back(place_of(part.place));
+      parts.back()["called_from"] = part.called_from;
+      parts.back()["seconds"] = part.share * seconds(finding.lost);
+    }
+    Json& spells = entry["spells"] = Json::array();
+    for (const Spell& spell : finding.spells) spells.push_back({seconds(spell.from), seconds(spell.to)});
   }
   return findings;
+}
+
+Json profile_json(const JobReport& report) {
+  Json functions = Json::array();
+  for (const ProfileEntry& entry : report.profile) {
+    Json lines = Json::array();
+    for (const ProfileLine& line : entry.lines) {
+      if (line.time > 0ns) lines.push_back({{"file", line.file}, {"line", line.line}, {"seconds", seconds(line.time)}});
+    }
+    functions.push_back({{"function", entry.function},
+                         {"file", entry.lines.at(0).file},
+                         {"line", entry.lines.at(0).line},
+                         {"seconds", seconds(entry.own)},
+                         {"blocked_seconds", seconds(entry.blocked)},
+                         {"total_seconds", seconds(entry.total)},
+                         {"least_seconds", seconds(entry.least)},
+                         {"most_seconds", seconds(entry.most)},
+                         {"most_on_rank", entry.most_on},
+                         {"lines", lines}});
+  }
+  return functions;
 }
 
 Json call_tree_json(const JobReport& report) {

@@ -10,6 +10,7 @@ namespace waitline {
 using Json = nlohmann::ordered_json;
 
 Json findings_json(const JobReport& report);
+Json profile_json(const JobReport& report);
 Json call_tree_json(const JobReport& report);
 Json matrix_json(const JobReport& report);
 Json history_json(const JobReport& report);

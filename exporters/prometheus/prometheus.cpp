@@ -187,6 +187,11 @@ class JobSeries {
       const Bottleneck waits = parties_and_places(*finding);
       const Labels id{{"finding", std::to_string(finding->id)}};
       add("finding_seconds", "The waiting that a finding explains, summed over all ranks.", seconds(finding->lost), id);
+      if (const std::optional<Saving>& saving = finding->saving) {
+        for (const auto& [way, time] : {std::pair("spread", saving->if_spread), {"removed", saving->if_removed}})
+          add("finding_saving_seconds", "By how much the run so far would be shorter with the cause mended.",
+              seconds(time), {id.front(), {"if", way}});
+      }
       add("finding_info", "1 while the finding holds, and 0 once it has cleared; its labels describe it.",
           running && finding->active,
           {id.front(),

@@ -13,6 +13,9 @@ namespace waitline {
 namespace {
 
 constexpr std::size_t kNameBytes = 160;
+constexpr std::size_t kPartNameBytes = 60;
+constexpr std::size_t kPartsShown = 5;
+constexpr double kMainPart = 0.6;
 
 /// Some ranks, and verbs that agree with them.
 struct Subject {
@@ -35,14 +38,23 @@ std::string in_calls(const Bottleneck& waits) {
   return call_at(waits.call, waits.where) + (waits.in_other_calls ? " and other calls" : "");
 }
 
+std::string name_of(const CodePlace& code, const std::string& called_from, std::size_t bytes) {
+  const CodePlace place{printable(code.function, bytes), code.file, code.line};
+  const auto is_nameless = [](const std::string& function) { return function.find("+0x") != std::string::npos; };
+  // Beside a name, a library's offset says nothing more.
+  if (!is_nameless(place.function)) return place.line == 0 ? place.function : place.text();
+  return place.text() +
+         (called_from.empty() || is_nameless(called_from) ? "" : " below " + printable(called_from, bytes));
+}
+
 std::string in_cause(const Cause& cause) {
   if (cause.is_stretch) return cause.place.function;
   if (cause.place.function.empty()) return "in code that is unknown";
-  const CodePlace place{printable(cause.place.function, kNameBytes), cause.place.file, cause.place.line};
-  // Beside a name, a library's offset says nothing more.
-  const std::string name =
-      place.line == 0 && place.function.find("+0x") == std::string::npos ? place.function : place.text();
-  return "in " + name + (cause.region.empty() ? "" : ", in the region " + printable(cause.region, kNameBytes));
+  const std::string name = name_of(cause.place, cause.called_from, kNameBytes);
+
+  const bool has_more = cause.parts.size() > 1 && cause.parts.front().share < kMainPart;
+  return "in " + name + (has_more ? " and other code" : "") +
+         (cause.region.empty() ? "" : ", in the region " + printable(cause.region, kNameBytes));
 }
 
 std::string because(const Finding& finding, bool past) {
@@ -52,6 +64,15 @@ std::string because(const Finding& finding, bool past) {
       return fmt::format("{} kept off the CPU {}", culprits.is(), in_cause(finding.waits().cause));
     case Reason::kBlocked:
       return fmt::format("{} blocked {}", culprits.is(), in_cause(finding.waits().cause));
+    case Reason::kSlowRankVaries:
+      return fmt::format("one rank after another {} slow {}", past ? "was" : "is", in_cause(finding.waits().cause));
+    case Reason::kSerialised:
+      return fmt::format("{} one after another {}", culprits.with("works", "work", "worked"),
+                         in_cause(finding.waits().cause));
+    case Reason::kIdleRanks:
+      return fmt::format("{} all the work, {}", culprits.with("does", "do", "did"), in_cause(finding.waits().cause));
+    case Reason::kNoSingleCause:
+      return "of many small delays, or of some that could not be traced";
     case Reason::kWrongOrder:
       return past ? "messages were received in another order than they were sent"
                   : "messages are received in another order than they were sent";
@@ -106,9 +127,22 @@ std::string advice(const Finding& finding) {
         return "Share this work more evenly: move some of it from " + culprits +
                " to the ranks that wait, or make it faster.";
       case Reason::kOffCpu:
-        return "The code is not to blame. Give each rank a core of its own: check the number of ranks and threads on "
-               "the node, "
-               "their binding, and other processes there.";
+        return "A late rank was ready to run, but had no core. Check the number of ranks and threads on the node, "
+               "their binding, and other processes there, also those that the job starts. Give each rank a core of its "
+               "own.";
+      case Reason::kSlowRankVaries:
+        return "Over time the ranks have about the same work, so another fixed share will not help. Share it out step "
+               "by step, or synchronise less often, so that the differences even out.";
+      case Reason::kSerialised:
+        return "Each rank begins this work only when another has finished. Pass on what the next one needs sooner or "
+               "in smaller pieces, so that they work at the same time.";
+      case Reason::kIdleRanks:
+        return "No rank is slow. If those that wait only hand out work, let them take a share of it or a core with a "
+               "worker, or use more workers.";
+      case Reason::kNoSingleCause:
+        return "No single cause stands out. See which call paths cause most waiting; a lower --finding-share shows the "
+               "smaller causes.";
+
       case Reason::kBlocked:
         return "That is I/O, a sleep, a lock or a wait for other threads, not computing. Overlap it with work, do it "
                "less "
@@ -130,7 +164,66 @@ std::string advice(const Finding& finding) {
         return {};
     }
   }();
-  return finding.caveat ? text + " " + describe(*finding.caveat) : text;
+  const std::string names = finding.waits().cause.lacks_names
+                                ? " Much of this code has no names. To get them, build it with -g and do not strip it, "
+                                  "or install its debug symbols."
+                                : "";
+  return text + names + (finding.caveat ? " " + describe(*finding.caveat) : "");
+}
+
+std::string saving_text(const Finding& finding) {
+  if (!finding.saving || finding.hang() != nullptr) return "";
+  const auto about = [&](Duration saving) {
+    return 200 * saving < finding.lost / std::max<std::size_t>(finding.waits().waiting.size(), 1)
+               ? "next to nothing"
+               : "about " + format_time(saving);
+  };
+  const auto [if_spread, if_removed] = *finding.saving;
+  switch (finding.reason) {
+    case Reason::kMoreWork:
+    case Reason::kBlocked:
+    case Reason::kSlowCall:
+    case Reason::kSlowRankVaries:
+      return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
+                         about(if_spread), about(if_removed));
+    case Reason::kOffCpu:
+      return fmt::format("Without these waits, the run would be shorter by {}.", about(if_removed));
+    default:
+      return fmt::format("Mended, the run would be shorter by {}.", about(if_removed));
+  }
+}
+
+std::string parts_text(const Finding& finding) {
+  if (finding.kernel() != nullptr || finding.hang() != nullptr) return "";
+  const std::vector<CausePart>& parts = finding.waits().cause.parts;
+  if (parts.size() < 2 || parts.front().share > 0.9) return "";
+  std::string text;
+  for (const CausePart& part : std::span(parts).first(std::min(parts.size(), kPartsShown))) {
+    if (part.share < 0.02) break;
+    text += fmt::format("{}{} {}", text.empty() ? "Its parts: " : ", ", format_percent(part.share),
+                        name_of(part.place, part.called_from, kPartNameBytes));
+  }
+  return text.empty() ? "" : text + ".";
+}
+
+Duration saving_if_spread(const Finding& finding, std::uint32_t ranks) {
+  if (finding.kernel() != nullptr || finding.reason == Reason::kNoSingleCause) return 0ns;
+  return finding.saving ? finding.saving->if_spread : finding.lost / std::max(ranks, 1U);
+}
+
+Assessment verdict(const JobReport& report) {
+  constexpr double kMuchWaiting = 0.1;
+  const bool running = report.state == JobState::kRunning;
+  const double waiting = ratio(report.totals.waiting(), report.rank_time());
+  if (report.findings.empty() && waiting >= kMuchWaiting) {
+    return {fmt::format("The ranks {} {} of their time, but no cause {} enough for a finding{}.",
+                        running ? "have waited" : "waited", format_percent(std::min(waiting, 1.0)),
+                        running ? "has cost" : "cost", running ? " yet" : ""),
+            false};
+  }
+  return {!report.notes.empty() ? "No finding in what could be seen."
+          : running             ? "Nothing costs much time now."
+                                : "No finding."};
 }
 
 Bottleneck parties_and_places(const Finding& finding) {
@@ -152,6 +245,8 @@ std::string describe(const News& news) {
   if (!news.message.empty()) return fmt::format("job {}: {}", news.job_id, news.message);
   std::string text = fmt::format("job {}, finding {}{}: {}", news.job_id, news.finding.id,
                                  news.finding.active ? "" : " has cleared", summary(news.finding, nullptr));
+  if (const std::string saving = saving_text(news.finding); !saving.empty() && !news.finding.active)
+    text += " " + saving;
   for (const StuckCall& call : news.finding.active ? stuck_calls(news.finding) : std::span<const StuckCall>())
     text += "\n  " + describe(call);
   return text;

@@ -10,6 +10,17 @@ namespace waitline {
 /// One sentence: who waits, where, and because of what. `report` is null where only the finding is known.
 std::string summary(const Finding& finding, const JobReport* report);
 std::string advice(const Finding& finding);
+/// These two are a sentence, or empty where there is nothing to say.
+std::string saving_text(const Finding& finding);
+std::string parts_text(const Finding& finding);
+/// Until there is an estimate, it is each rank's share of the lost time.
+Duration saving_if_spread(const Finding& finding, std::uint32_t ranks);
+/// What to say where no finding holds. It is calm only if there is little waiting.
+struct Assessment {
+  std::string text;
+  bool is_calm = true;
+};
+Assessment verdict(const JobReport& report);
 /// For lists that have all kinds of finding. A kernel's has only its place.
 Bottleneck parties_and_places(const Finding& finding);
 /// Only a hang has any.

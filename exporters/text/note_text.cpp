@@ -80,6 +80,9 @@ std::string describe(const Note& note) {
              " no record of completion. If one took a message, later receives on its channel are paired one too early.";
     case NoteKind::kPassedOver:
       return "The replay passes over " + count("record", "records") + " of " + note.subject + ".";
+    case NoteKind::kTooManyCallPaths:
+      return "A rank has made MPI calls from " + counted(note.count, "call path") +
+             ", which is the limit. Calls from further paths count, but without their place in the code.";
     case NoteKind::kWaitsOnly:
       return "With --waits-only, blame, its findings, the critical path, overlap and the history are left out.";
     case NoteKind::kAnalysisFailed:

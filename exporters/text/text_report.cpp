@@ -37,13 +37,11 @@ std::string findings(const JobReport& report) {
     const Finding& finding = report.findings[index];
     text += "\n" + wrap(index == 0 ? "Finding      " : "Also         ", summary(finding, &report));
     for (const StuckCall& call : stuck_calls(finding)) text += wrap("               ", describe(call));
-    if (index > 0) continue;
-    const std::string saving =
-        finding.hang() != nullptr || finding.kernel() != nullptr
-            ? ""
-            : " A fix could save about " + format_time(finding.saving(report.job.ranks)) + " of run time.";
-    text += wrap("             ", advice(finding) + saving);
+    for (const std::string& line :
+         {index == 0 ? parts_text(finding) : "", index == 0 ? advice(finding) : "", saving_text(finding)})
+      text += line.empty() ? "" : wrap("             ", line);
   }
+
   if (report.findings.size() > kFindingsShown)
     text += "             The JSON report has " + counted(report.findings.size() - kFindingsShown, "smaller finding") +
             ".\n";
@@ -159,9 +157,13 @@ std::string text_status(const JobReport& report) {
   const bool running = report.state == JobState::kRunning;
   std::size_t shown = 0;
   for (const Finding& finding : report.findings) {
-    if ((finding.active || !running) && shown++ < kFindingsShown) text += wrap("  ! ", summary(finding, &report));
+    if ((!finding.active && running) || shown++ >= kFindingsShown) continue;
+    text += wrap("  ! ", summary(finding, &report));
+    for (const std::string& line : {parts_text(finding), saving_text(finding)})
+      text += line.empty() ? "" : wrap("    ", line);
   }
-  return text + (shown == 0 ? "  No finding.\n" : "") +
+  const Assessment calm = verdict(report);
+  return text + (shown > 0 ? "" : wrap("  ", calm.is_calm ? "No finding." : calm.text)) +
          (!running        ? ""
           : report.kernel ? cell_table(*report.kernel, kRanksShown)
                           : worst_ranks(report));

@@ -17,9 +17,8 @@ export function findingCard(finding, running) {
   const hangs = ["deadlock", "stall", "killed", "low_memory"].includes(finding.reason);
   const cleared = running && !finding.active;
   const facts = [finding.reason.replaceAll("_", " ")];
-  if (finding.causing_ranks.length) facts.push(`${formatTime(finding.seconds)} lost`);
-  if (finding.saving_seconds && !hangs)
-    facts.push(`a fix could save about ${formatTime(finding.saving_seconds)} of run time`);
+  if (finding.waiting_ranks.length) facts.push(`${formatTime(finding.seconds)} lost`);
+  
   if (finding.cause.called_from) facts.push(`called from ${finding.cause.called_from}`);
   if (cleared) facts.unshift("cleared");
   return element(
@@ -27,7 +26,9 @@ export function findingCard(finding, running) {
     `wl-finding${cleared ? " wl-cleared" : hangs ? " wl-hang" : ""}`,
     element("p", "wl-summary", finding.summary),
     ...finding.calls.map((call) => element("p", "wl-call", call.summary)),
+    element("p", "", cleared ? "" : finding.parts_summary),
     element("p", "", cleared ? "" : finding.advice),
+    element("p", "wl-saving", finding.saving_summary),
     element("p", "wl-quiet", facts.join(" \u00b7 ")),
   );
 }

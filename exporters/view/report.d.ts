@@ -26,8 +26,9 @@ export interface Finding {
   reason: string;
   active: boolean;
   seconds: number;
-  saving_seconds: number;
-  causing_ranks: number[];
+  saving_summary: string;
+ parts_summary: string;
+ waiting_ranks: number[];
   cause: { function: string; called_from: string };
   calls: { summary: string }[];
   summary: string;
@@ -112,6 +113,7 @@ export interface Report {
   job: Job;
   notes: string[];
   findings: Finding[];
+ verdict: { text: string; calm: boolean };
   traffic: { messages: number; bytes: number };
   efficiency: Efficiency;
   history: History;

@@ -21,7 +21,7 @@ class RanksView {
 
   /** @param {import("./report.js").Report} report */
   show(report) {
-    const { job, efficiency, traffic, notes, findings } = report;
+    const { job, efficiency, traffic, notes, findings, verdict } = report;
     const running = job.state === "running";
     this.#head.update([job, efficiency, traffic], () => [
       element(
@@ -39,17 +39,12 @@ class RanksView {
       tile(formatPercent(efficiency.communication), "communication"),
       tile(formatBytes(traffic.bytes), `in ${formatCount(traffic.messages)} messages`),
     ]);
-    this.#findings.update([notes, findings, running], () => {
+    this.#findings.update([notes, findings, verdict, running], () => {
       const current = findings.filter((finding) => finding.active || !running);
       const cleared = findings.filter((finding) => !current.includes(finding));
-      const calm = notes.length
-        ? "No finding in what could be seen."
-        : running
-          ? "Nothing costs much time now."
-          : "No finding.";
       return [
         ...notes.map((note) => element("p", "wl-note", note)),
-        ...(current.length ? [] : [element("p", "wl-calm", calm)]),
+        ...(current.length ? [] : [element("p", verdict.calm ? "wl-calm" : "wl-note", verdict.text)]),
         ...[...current.slice(0, 5), ...cleared.slice(0, 2)].map((finding) => findingCard(finding, running)),
       ];
     });

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import costs
 import daemons
+import findings
 import latency
 import notebook
 import scaling
@@ -29,6 +30,7 @@ BENCHMARKS = {
         scaling.size,
         latency.metric_latency,
         latency.finding_latency,
+        findings.diagnoses,
         notebook.always_on,
         notebook.tracing,
     )

@@ -53,6 +53,7 @@ static void receive_in_wrong_order(void) {
     MPI_Send(&value, 1, MPI_INT, 0, 2, WORLD);
   } else {
     MPI_Recv(&value, 1, MPI_INT, 1, 2, WORLD, MPI_STATUS_IGNORE);
+    nap(40);
     MPI_Recv(&value, 1, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE);
   }
 }

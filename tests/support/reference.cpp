@@ -47,13 +47,15 @@ void book_messages(const RankTimeline& rank, const Partners& partners, Reference
   for (const Call& call : rank.calls) {
     Kept late_sender{call.site, 0ns, 0ns};
     Duration late_receiver{};
+    std::vector<Duration> receivers;
     for (const std::size_t index : call.completes) {
       const Operation& own = rank.operations[index];
       const Duration other = partners.at(&own)->started;
       if (own.sends) {
-        if (!waits_for_receiver(call.role) || other >= call.span.exit) continue;
+        if ((!waits_for_receiver(call.role) && call.role != Role::kWaitingReceive) || other >= call.span.exit) continue;
+        receivers.push_back(other - call.span.enter);
         late_receiver = std::max(late_receiver, other - call.span.enter);
-        result.possible_waits.emplace(std::pair(call.site, Metric::kLateReceiver), other - call.span.enter);
+
         continue;
       }
       std::erase_if(kept, [&](const Kept& earlier) {
@@ -66,7 +68,13 @@ void book_messages(const RankTimeline& rank, const Partners& partners, Reference
       if (wait > late_sender.wait) late_sender = {call.site, wait, other};
     }
     book(result, call.site, Metric::kLateSender, late_sender.wait);
-    if (late_sender.wait == 0ns) book(result, call.site, Metric::kLateReceiver, late_receiver);
+    const Metric for_receiver = call.role == Role::kWaitingReceive ? Metric::kWaitSendrecv
+                                : late_sender.wait > 0ns           ? Metric::kWaitWaitallSend
+                                                                   : Metric::kLateReceiver;
+    if (late_sender.wait == 0ns || call.role != Role::kWaitAny)
+      book(result, call.site, for_receiver, late_receiver - late_sender.wait);
+    for (const Duration wait : receivers)
+      result.possible_waits.emplace(std::pair(call.site, for_receiver), wait - late_sender.wait);
     if (late_sender.wait > 0ns) kept.push_back(late_sender);
     if (kept.size() > 100) kept.pop_front();
   }

@@ -37,6 +37,17 @@ struct Job {
   kernel @14 :Kernel;
   movedRanks @15 :UInt64;
   recordings @16 :UInt32;
+  sampledPlaces @17 :List(Keyed(SampledPlace));
+  spreads @18 :List(Keyed(Spread));
+}
+
+struct SampledPlace {
+  running @0 :Int64;
+  blocked @1 :Int64;
+}
+
+struct Spread {
+  byGroup @0 :List(Int64);
 }
 
 struct JobInfo {
@@ -164,7 +175,11 @@ struct TrackedFinding {
   origins @2 :List(UInt64);
   booked @3 :Float64;
   describedAtCost @4 :Float64;
-  appeared @5 :Int64;
+  appeared @5 :Int64;  # only version 1 has it
+  lacksSamples @6 :Bool;
+  mendWay @7 :UInt8;
+  mendCulprits @8 :List(UInt32);
+  savedShare @9 :Float64;
 }
 
 struct Finding {
@@ -179,6 +194,24 @@ struct Finding {
     hang @7 :Hang;
     kernel @8 :KernelTrouble;
   }
+  saving @9 :Saving;
+  spells @10 :List(Spell);
+}
+
+struct Saving {
+  ifSpread @0 :Int64;
+  ifRemoved @1 :Int64;
+}
+
+struct Spell {
+  from @0 :Int64;
+  to @1 :Int64;
+}
+
+struct CausePart {
+  place @0 :Place;
+  calledFrom @1 :Text;
+  share @2 :Float64;
 }
 
 struct Bottleneck {
@@ -193,6 +226,8 @@ struct Bottleneck {
   where @8 :Place;
   call @9 :Text;
   inOtherCalls @10 :Bool;
+  lacksNames @11 :Bool;
+  parts @12 :List(CausePart);
 }
 
 struct Hang {
@@ -407,6 +442,21 @@ struct Timeline {
   lastExit @14 :Int64;
   requestsOpen @15 :Bool;
   interrupted @16 :Bool;
+  ties @17 :List(Tie);
+  surveyed @18 :Int64 = -9223372036854775807;
+  excerptPeriod @19 :Int64;
+  excerptSteps @20 :UInt32;
+  excerptCut @21 :Int64 = 9223372036854775807;
+  summedFrom @22 :UInt64;
+  forgottenWaiting @23 :Float64;
+}
+
+struct Tie {
+  at @0 :Int64;
+  entered @1 :Int64;
+  rank @2 :UInt32;
+  other @3 :UInt32;
+  kind @4 :UInt8;
 }
 
 struct Step {
@@ -439,6 +489,7 @@ struct Path {
   site @0 :UInt64;
   time @1 :Int64;
   overlap @2 :Int64;
+  forgotten @3 :Float64;
 }
 
 struct CollectiveEntry {

@@ -156,6 +156,29 @@ struct StateMap {
     VALUE(Cell, place.cell);
   }
 
+  static void carry(auto node, CausePart& part) {
+    PART(Place, part.place);
+    VALUE(CalledFrom, part.called_from);
+    VALUE(Share, part.share);
+  }
+
+  static void carry(auto node, Saving& saving) {
+    VALUE(IfSpread, saving.if_spread);
+    VALUE(IfRemoved, saving.if_removed);
+  }
+
+  static void carry(auto node, Spell& spell) {
+    VALUE(From, spell.from);
+    VALUE(To, spell.to);
+  }
+
+  static void carry(auto node, JobProfile::Place& place) {
+    VALUE(Running, place.running);
+    VALUE(Blocked, place.blocked);
+  }
+
+  static void carry(auto node, JobProfile::Spread& spread) { NUMBERS(ByGroup, spread.by_group); }
+
   static void carry(auto node, Bottleneck& waits) {
     VALUE(Wait, waits.wait);
     VALUE(Share, waits.share);
@@ -168,6 +191,8 @@ struct StateMap {
     PART(Where, waits.where);
     VALUE(Call, waits.call);
     VALUE(InOtherCalls, waits.in_other_calls);
+    VALUE(LacksNames, waits.cause.lacks_names);
+    LIST(Parts, waits.cause.parts);
   }
 
   static void carry(auto node, StuckCall& call) {
@@ -196,6 +221,8 @@ struct StateMap {
     VALUE(Appeared, finding.appeared);
     VALUE(Lost, finding.lost);
     MAYBE(Caveat, finding.caveat);
+    MAYBE(Saving, finding.saving);
+    LIST(Spells, finding.spells);
     if constexpr (!stored::kStores<decltype(node)>) {
       if (node.isHang()) finding.facts = Hang{};
       if (node.isKernel()) finding.facts = KernelTrouble{};
@@ -209,15 +236,24 @@ struct StateMap {
     }
   }
 
-  static void carry(auto node, Findings::Tracked& tracked) {
-    std::vector<SiteId> origins(tracked.origins.begin(), tracked.origins.end());
+  static void carry(auto node, Tracked& tracked) {
+    double booked = tracked.settled + tracked.recent;
+    bool lacks_samples = !tracked.is_sampled;
     PART(Finding, tracked.finding);
     VALUE(Reason, tracked.reason);
-    NUMBERS(Origins, origins);
-    VALUE(Booked, tracked.booked);
-    VALUE(DescribedAtCost, tracked.described_at_cost);
-    VALUE(Appeared, tracked.appeared);
-    if constexpr (!stored::kStores<decltype(node)>) tracked.origins.insert(origins.begin(), origins.end());
+    NUMBERS(Origins, tracked.mend.origins);
+    VALUE(Booked, booked);
+    VALUE(DescribedAtCost, tracked.described_at);
+    VALUE(LacksSamples, lacks_samples);
+    VALUE(MendWay, tracked.mend.way);
+    NUMBERS(MendCulprits, tracked.mend.culprits);
+    VALUE(SavedShare, tracked.mend.saved_share);
+    if constexpr (!stored::kStores<decltype(node)>) {
+      tracked.settled = booked;
+      tracked.is_sampled = !lacks_samples;
+      // Version 1 gave a knot of calls this origin.
+      std::erase(tracked.mend.origins, SiteId{2});
+    }
   }
 
   static void carry(auto node, Reading& reading) {
@@ -292,12 +328,18 @@ struct StateMap {
     KEYED(SiteTotals, job.sites.totals_);
     VALUE(Horizon, job.windows.horizon_);
     VALUE(WindowBytes, job.windows.bytes_);
-    LIST(Findings, job.findings.tracked_);
-    VALUE(NextFinding, job.findings.next_id_);
+    LIST(Findings, job.findings.tracker_.tracked);
+    VALUE(NextFinding, job.findings.tracker_.next_id_);
+    KEYED(SampledPlaces, job.profile.places_);
+    KEYED(Spreads, job.profile.spreads_);
+
     MAYBE(Kernel, job.kernel);
     VALUE(MovedRanks, job.moved_ranks);
     VALUE(Recordings, job.recordings);
-    if constexpr (!stored::kStores<decltype(node)>) job.sources.notes_.insert(notes.begin(), notes.end());
+    if constexpr (!stored::kStores<decltype(node)>) {
+      job.sources.notes_.insert(notes.begin(), notes.end());
+      job.profile.ranks_ = job.info.ranks;
+    }
   }
 
   // One aggregator's share of a job.
@@ -430,6 +472,14 @@ struct StateMap {
     VALUE(Comm, meeting.comm);
   }
 
+  static void carry(auto node, Tie& tie) {
+    VALUE(At, tie.at);
+    VALUE(Entered, tie.entered);
+    VALUE(Rank, tie.rank);
+    VALUE(Other, tie.other);
+    VALUE(Kind, tie.kind);
+  }
+
   static void carry(auto node, Timeline::LastMeeting& last) {
     VALUE(With, last.comm);
     VALUE(Step, last.step);
@@ -439,6 +489,7 @@ struct StateMap {
     VALUE(Site, path.site);
     VALUE(Time, path.time);
     VALUE(Overlap, path.overlap);
+    VALUE(Forgotten, path.forgotten);
   }
 
   static void carry(auto node, Timeline& timeline) {
@@ -461,6 +512,13 @@ struct StateMap {
     VALUE(LastExit, timeline.last_exit_);
     VALUE(RequestsOpen, timeline.requests_open_);
     VALUE(Interrupted, timeline.interrupted_);
+    VALUE(SummedFrom, timeline.summed_from);
+    VALUE(ForgottenWaiting, timeline.forgotten_waiting);
+    LIST(Ties, timeline.ties);
+    VALUE(Surveyed, timeline.surveyed);
+    VALUE(ExcerptPeriod, timeline.excerpt.period);
+    VALUE(ExcerptSteps, timeline.excerpt.steps);
+    VALUE(ExcerptCut, timeline.excerpt.cut);
     if constexpr (!stored::kStores<decltype(node)>) {
       for (const auto [with, step] : exchanges) timeline.last_exchange[with] = step;
       for (std::size_t path = 1; path < timeline.paths_.size(); ++path)

@@ -35,9 +35,9 @@ TEST_CASE("blame and the critical path go to the thread that was late, not to it
     in = std::move(out);
   }
 
-  REQUIRE(ledger.costs.size() == 1);
-  CHECK(ledger.costs[0].location == worker);
-  CHECK(ledger.costs[0].path == kSolve);
+  REQUIRE(ledger.table.blame.size() == 1);
+  CHECK(ledger.table.blame[0].culprit == worker);
+  CHECK(ledger.table.blame[0].path == kSolve);
   CHECK(ledger.by_rank[0][Metric::kDelayDirect] == 90ms);
   CHECK(ledger.by_site[raw(kSolve)].metrics[Metric::kCriticalPath] == 100ms);
   CHECK(ledger.by_site[raw(kIdle)].metrics[Metric::kCriticalPath] == 0ms);

@@ -49,6 +49,16 @@ TEST_CASE("a send waits for a receive that is posted within it", "[agg][waits]")
   CHECK(by_rank(job, kLateReceiver) == Times{20ms, 0ms});
 }
 
+TEST_CASE("a Sendrecv waits for its sender, and beyond that for its receiver", "[agg][waits]") {
+  Timeline job{3};
+  job.rank(0).sendrecv({1}, {2}, 10ms, 90ms);
+  job.rank(2).send({0}, 30ms, 31ms);
+  job.rank(1).recv({0}, 80ms, 90ms);
+  CHECK(by_rank(job, kLateSender) == Times{20ms, 0ms, 0ms});
+  CHECK(by_rank(job, kWaitSendrecv) == Times{50ms, 0ms, 0ms});
+  CHECK(by_rank(job, kLateReceiver)[0] == 0ms);
+}
+
 TEST_CASE("a Waitall books its largest late sender and no late receiver, and a Test books neither", "[agg][waits]") {
   const Role role = GENERATE(Role::kWaitAll, Role::kPoll);
   Timeline job{3};
@@ -58,6 +68,7 @@ TEST_CASE("a Waitall books its largest late sender and no late receiver, and a T
   job.rank(1).recv({0}, 80ms, 90ms);
   job.rank(2).send({0}, 45ms, 46ms);
   CHECK(by_rank(job, kLateSender)[0] == (role == Role::kWaitAll ? 35ms : 0ms));
+  CHECK(by_rank(job, kWaitWaitallSend)[0] == (role == Role::kWaitAll ? 35ms : 0ms));
   CHECK(by_rank(job, kLateReceiver)[0] == 0ms);
 }
 

@@ -1,0 +1,69 @@
+// Gives diagnoses their numbers, keeps count of what each has cost, and clears them. It decides nothing about causes.
+//
+// A loss may change hands for a few seconds, while the evidence grows. A finding that loses all of its own is
+// withdrawn.
+#pragma once
+
+#include "agg/findings/diagnose.hpp"
+#include "agg/savings/saving_log.hpp"
+
+namespace waitline {
+
+/// Times are nanoseconds.
+struct Tracked {
+  Finding finding;
+  Reason reason{};  // the finding's, whenever it is no hang
+  Mend mend;
+  bool is_sampled = true;
+  double settled = 0;       // in losses that are no longer recent
+  double recent = 0;        // in the others, without open waits
+  double described_at = 0;  // the time in the diagnosis that it shows; this fades
+  Duration first_lost{};    // what made it a finding
+  JobTime last_diagnosed{};
+  JobTime last_open = JobTime::min();
+  Duration patience{};  // how long it may cost nothing and still hold
+  SavingLog savings;
+};
+
+/// One moment at which the job is judged.
+struct Look {
+  JobTime now{};
+  JobTime since{};  // the evidence begins here
+  JobTime job_start{};
+  Grid grid;
+  double least_rate = 0;  // of lost time, over all ranks
+  Duration least_time{};
+  bool is_broken = false;  // ranks are gone or silent, so waits that were open may never be recorded
+  bool is_last = false;
+  std::function<void(const Finding&)> announce;
+};
+
+class Tracker {
+ public:
+  /// The loss is no longer recent.
+  void settle(const Loss& loss);
+  void update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, const Look& look);
+
+  /// Shows a hang in place of the finding for the same waits, or else as one of its own. Null ends the last one.
+  void show_hang(const Finding* hang, const Look& look);
+
+  /// After a restart, when the recent losses are gone.
+  void resume();
+
+  std::vector<Tracked> tracked;
+
+ private:
+  friend struct StateMap;
+
+  Tracked* find(std::uint32_t id);
+  Tracked* match(const Diagnosis& diagnosis, std::span<Loss> losses, const std::vector<std::uint32_t>& taken,
+                 const Look& look);
+  Tracked& add(const Look& look);
+  bool may_take(const Loss& loss, const Look& look);
+  void count(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> losses, const Look& look);
+
+  std::uint32_t next_id_ = 1;
+  JobTime looked_{};
+};
+
+}  // namespace waitline

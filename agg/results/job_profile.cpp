@@ -1,0 +1,84 @@
+#include "agg/results/job_profile.hpp"
+
+#include <map>
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kMostSpreads = 4096;
+constexpr std::size_t kMostFunctions = 200;
+constexpr std::size_t kMostLines = 5;
+
+}  // namespace
+
+void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
+  const RankGroups groups(ranks_);
+  for (const Sighting& sighting : ledger.sightings) {
+    for (const Sample& sample : sighting.samples) {
+      const Site* line = sites.find(sample.place);
+      const Site* function = line != nullptr ? sites.find(line->parent) : nullptr;
+      if (function == nullptr) continue;
+      const Duration time = std::clamp<Duration>(sample.time, 0ns, 1h);
+      (sample.blocked ? places_[sample.place].blocked : places_[sample.place].running) += time;
+      const std::uint64_t key = combine(0, function->name);
+      if (spreads_.size() == kMostSpreads && !spreads_.contains(key)) continue;
+      std::vector<Duration>& by_group = spreads_[key].by_group;
+      by_group.resize(groups.count());
+      by_group[groups.of(sighting.rank)] += time;
+    }
+  }
+}
+
+std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
+  struct Sums {
+    ProfileEntry entry;
+    std::map<std::pair<std::string_view, std::uint32_t>, Duration> lines;
+    SiteId counted = kNoSite;
+  };
+  std::unordered_map<std::string_view, Sums> functions;
+  for (const auto& [place, times] : places_) {
+    const Duration time = times.running + times.blocked;
+    const Site* line = sites.find(place);
+    for (std::size_t depth = 0; line != nullptr && depth < kMaxSiteDepth; ++depth) {
+      const Site* function = sites.find(line->parent);
+      if (function == nullptr) break;
+      Sums& sums = functions[function->name];
+      if (std::exchange(sums.counted, place) != place) sums.entry.total += time;
+      sums.lines[{line->file, line->line}] += depth == 0 ? time : 0ns;
+      sums.entry.own += depth == 0 ? time : 0ns;
+      sums.entry.blocked += depth == 0 ? times.blocked : 0ns;
+      line = function;
+    }
+  }
+  std::vector<std::pair<std::string_view, Sums*>> chosen;
+  for (auto& [name, sums] : functions) chosen.emplace_back(name, &sums);
+  // A caller with no time of its own is kept for its total.
+  std::ranges::sort(chosen, {}, [](const auto& one) {
+    return std::pair(-std::max(one.second->entry.own, one.second->entry.total / 10), one.first);
+  });
+  chosen.resize(std::min(chosen.size(), kMostFunctions));
+
+  const RankGroups groups(ranks_);
+  std::vector<ProfileEntry> entries;
+  for (const auto& [name, sums] : chosen) {
+    ProfileEntry& entry = entries.emplace_back(std::move(sums->entry));
+    entry.function = name;
+    for (const auto& [line, time] : sums->lines) {
+      if (time > 0ns || entry.own == 0ns) entry.lines.push_back({std::string(line.first), line.second, time});
+    }
+    std::ranges::stable_sort(entry.lines, std::greater{}, &ProfileLine::time);
+    entry.lines.resize(std::min(entry.lines.size(), entry.own == 0ns ? 1 : kMostLines));
+    const auto spread = spreads_.find(combine(0, name));
+    entry.least = entry.most = entry.own / std::max(ranks_, 1U);
+    for (std::uint32_t group = 0; spread != spreads_.end() && group < spread->second.by_group.size(); ++group) {
+      const Duration each =
+          spread->second.by_group[group] / std::clamp(ranks_ - group * groups.size(), 1U, groups.size());
+      entry.least = std::min(entry.least, each);
+      if (each > entry.most) std::tie(entry.most, entry.most_on) = std::pair(each, WorldRank{group * groups.size()});
+    }
+  }
+  std::ranges::stable_sort(entries, std::greater{}, &ProfileEntry::own);
+  return entries;
+}
+
+}  // namespace waitline

@@ -1,0 +1,33 @@
+// The sum of one job's stack samples. It has a row for each site, so its size does not depend on the job's length.
+#pragma once
+
+#include <unordered_map>
+
+#include "agg/site_table.hpp"
+
+namespace waitline {
+
+class JobProfile {
+ public:
+  explicit JobProfile(std::uint32_t ranks = 0) : ranks_(ranks) {}
+
+  void add(const Ledger& ledger, const SiteTable& sites);
+  [[nodiscard]] std::vector<ProfileEntry> report(const SiteTable& sites) const;
+
+ private:
+  friend struct StateMap;
+
+  struct Place {
+    Duration running{};
+    Duration blocked{};
+  };
+  struct Spread {
+    std::vector<Duration> by_group;
+  };
+
+  std::uint32_t ranks_;
+  std::unordered_map<SiteId, Place> places_;
+  std::unordered_map<std::uint64_t, Spread> spreads_;  // by a hash of the function's name
+};
+
+}  // namespace waitline

@@ -1,0 +1,169 @@
+#include "agg/savings/estimate.hpp"
+
+#include <numeric>
+
+namespace waitline {
+namespace {
+
+/// So many ranks say how long a step usually takes.
+constexpr std::size_t kWitnesses = 15;
+
+/// One rank's time in one of the mend's origins, before a call or in it.
+struct Visit {
+  std::uint32_t step = 0;
+  std::uint32_t rank = 0;
+  JobTime began{};
+  float time = 0;
+  bool is_call = false;
+};
+/// Rank by rank.
+using Visits = std::vector<Visit>;
+
+double lower_median(std::vector<double>& values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+std::vector<std::span<const Visit>> by_rank(const Visits& visits) {
+  std::vector<std::span<const Visit>> ranks;
+  for (auto first = visits.begin(); first != visits.end(); first += std::ssize(ranks.back()))
+    ranks.emplace_back(first, std::ranges::upper_bound(first, visits.end(), first->rank, {}, &Visit::rank));
+  return ranks;
+}
+
+class Estimator {
+ public:
+  Estimator(const Mend& mend, const Playback& playback)
+      : mend_(mend),
+        playback_(playback),
+        cuts_(playback.steps().size()),
+        extra_(playback.ranks()),
+        takes_part_(playback.ranks()) {}
+
+  Gain run(const SiteTable& sites) {
+    for (const Visits& visits : visits_by_origin(sites))
+      mend_.way == Mend::kInSum ? cut_sums(visits) : cut_steps(visits);
+    std::vector<WorldRank> mended = mend_.culprits;
+    for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
+      if (mend_.culprits.empty() && takes_part_[rank]) mended.push_back(WorldRank{rank});
+    }
+    if (mend_.way == Mend::kInSum) limit_to_waiting();
+    std::erase_if(mended, [&](WorldRank rank) { return playback_.steps_of(raw(rank)).empty(); });
+    if (mended.empty()) return {};
+
+    // Those that are ahead have no bearing on the end, so the mended ranks' gain is the run's. Ranks that only follow
+    // them can gain no more than they waited.
+    const std::vector<double> gains = playback_.play(cuts_);
+    double gain = 0;
+    for (const WorldRank rank : mended) gain += gains[raw(rank)] / static_cast<double>(mended.size());
+    for (const std::uint32_t rank : playback_.followers_of(mended)) gain = std::min(gain, playback_.waiting_of(rank));
+
+    // Spread evenly, the extra work makes every way through the job longer by one rank's share of it.
+    double extra = 0;
+    for (const WorldRank rank : mended) extra += extra_[raw(rank)];
+
+    const auto sharing = static_cast<std::size_t>(std::ranges::count(takes_part_, true));
+    const bool has_others = sharing > mend_.culprits.size();
+    return {gain - std::max(extra, 0.0) / static_cast<double>(has_others ? sharing : playback_.ranks()), gain};
+  }
+
+ private:
+  [[nodiscard]] bool is_culprit(std::uint32_t rank) const {
+    return std::ranges::binary_search(mend_.culprits, WorldRank{rank});
+  }
+
+  [[nodiscard]] std::vector<Visits> visits_by_origin(const SiteTable& sites) const {
+    std::vector<Visits> all(mend_.origins.size() + 1);
+    FlatMap<std::uint32_t> places;  // by path: its origin's place in the mend, or one past them; plus 1
+    const auto add = [&](SiteId path, const Visit& visit) {
+      std::uint32_t& place = places[raw(path)];
+      if (place == 0) place = 1 + (std::ranges::find(mend_.origins, sites.origin_of(path)) - mend_.origins.begin());
+      if (place < all.size() && path != kNoSite) all[place - 1].push_back(visit);
+    };
+    for (std::uint32_t index = 0; const Playback::Step& step : playback_.steps()) {
+      add(step.before,
+          {index, raw(step.rank), step.enter - Duration{static_cast<std::int64_t>(step.outside)}, step.outside});
+      add(step.call, {index++, raw(step.rank), step.ready, static_cast<float>(step.in_call()), true});
+    }
+    all.pop_back();
+    return all;
+  }
+
+  /// Work that the others do under another name is no extra, and they did not wait for it.
+  void limit_to_waiting() {
+    double longest = 0;
+    for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
+      if (!is_culprit(rank)) longest = std::max(longest, playback_.waiting_of(rank));
+    }
+    for (const WorldRank rank : mend_.culprits) {
+      if (longest == 0 || extra_[raw(rank)] <= longest) continue;
+      const auto share = static_cast<float>(longest / std::exchange(extra_[raw(rank)], longest));
+      for (const Playback::Step& step : playback_.steps_of(raw(rank))) {
+        Playback::Cut& cut = cuts_[&step - playback_.steps().data()];
+        cut = {share * cut.before, share * cut.call};
+      }
+    }
+  }
+
+  void cut(const Visit& visit, double time) {
+    (visit.is_call ? cuts_[visit.step].call : cuts_[visit.step].before) = static_cast<float>(time);
+  }
+
+  void cut_sums(const Visits& visits) {
+    const auto sum_of = [](std::span<const Visit> own) {
+      return std::transform_reduce(own.begin(), own.end(), 0.0, std::plus{},
+                                   [](const Visit& visit) { return visit.time; });
+    };
+    const std::vector<std::span<const Visit>> ranks = by_rank(visits);
+    std::vector<double> others;
+    for (const std::span<const Visit> own : ranks) {
+      takes_part_[own.front().rank] = true;
+      if (!is_culprit(own.front().rank)) others.push_back(sum_of(own));
+    }
+    const double usual = lower_median(others);
+    for (const std::span<const Visit> own : ranks) {
+      const double sum = is_culprit(own.front().rank) ? sum_of(own) : 0;
+      if (sum <= usual) continue;
+      extra_[own.front().rank] += sum - usual;
+      for (const Visit& visit : own) cut(visit, visit.time * (1 - usual / sum));
+    }
+  }
+
+  void cut_steps(const Visits& visits) {
+    const std::vector<std::span<const Visit>> ranks = by_rank(visits);
+    const std::size_t witnesses = std::min(ranks.size(), kWitnesses);
+    std::vector<double> times(witnesses);
+    for (const std::span<const Visit> own : ranks) {
+      takes_part_[own.front().rank] = true;
+      std::array<std::size_t, kWitnesses> nearest{};
+      for (const Visit& visit : own) {
+        for (std::size_t witness = 0; witness < witnesses; ++witness) {
+          const std::span<const Visit> theirs = ranks[witness * ranks.size() / witnesses];
+          std::size_t& at = nearest.at(witness);
+          while (at + 1 < theirs.size() && theirs[at + 1].began - visit.began <= visit.began - theirs[at].began) ++at;
+          times[witness] = theirs[at].time;
+        }
+        // A step that is quicker than usual has room for the extra of others.
+        const double extra = visit.time - lower_median(times);
+        extra_[visit.rank] += extra;
+        cut(visit, std::max(extra, 0.0));
+      }
+    }
+  }
+
+  const Mend& mend_;
+  const Playback& playback_;
+  std::vector<Playback::Cut> cuts_;
+  std::vector<double> extra_;  // by rank
+  std::vector<bool> takes_part_;
+};
+
+}  // namespace
+
+Gain estimate(const Mend& mend, const Playback& playback, const SiteTable& sites) {
+  return Estimator(mend, playback).run(sites);
+}
+
+}  // namespace waitline

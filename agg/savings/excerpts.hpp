@@ -1,0 +1,35 @@
+// Puts the aggregators' pieces of excerpts together.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "agg/excerpt.hpp"
+
+namespace waitline {
+
+struct Excerpt {
+  std::vector<ExcerptStep> steps;
+  std::vector<Tie> ties;
+  JobTime cut = JobTime::max();
+};
+
+struct Excerpts : std::map<Period, Excerpt> {
+  void add(const ExcerptPieces& pieces) {
+    std::pair<Period, Excerpt*> last{};
+    const auto of = [&](JobTime time) -> Excerpt& {
+      const Period period = ExcerptRule::period_of(time);
+      if (last.second == nullptr || last.first != period) last = {period, &(*this)[period]};
+      return *last.second;
+    };
+    for (const JobTime cut : pieces.cuts) of(cut).cut = std::min(of(cut).cut, cut);
+    for (const ExcerptStep& step : pieces.steps) {
+      if (Excerpt& excerpt = of(step.exit); step.exit < excerpt.cut) excerpt.steps.push_back(step);
+    }
+    for (const Tie& tie : pieces.ties) {
+      if (Excerpt& excerpt = of(tie.at); tie.at < excerpt.cut) excerpt.ties.push_back(tie);
+    }
+  }
+};
+
+}  // namespace waitline

@@ -1,0 +1,145 @@
+#include "agg/savings/playback.hpp"
+
+#include <numeric>
+#include <optional>
+
+#include "core/containers/flat_map.hpp"
+
+namespace waitline {
+
+Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks) : first_step_(ranks + 1) {
+  for (const ExcerptStep& step : excerpt.steps) first_step_[raw(step.rank) + 1] += step.exit < until ? 1 : 0;
+  std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
+  steps_.resize(first_step_.back());
+  std::vector<std::uint32_t> next = first_step_;
+  for (const ExcerptStep& step : excerpt.steps) {
+    if (step.exit < until) steps_[next[raw(step.rank)]++] = {step, step.enter};
+  }
+  tie_up(excerpt, until);
+  std::vector<std::pair<JobTime, std::uint32_t>> exits;
+  for (std::uint32_t index = 0; index < steps_.size(); ++index) exits.emplace_back(steps_[index].exit, index);
+  std::sort(exits.begin(), exits.end());
+  for (const auto& [exit, index] : exits) by_exit_.push_back(index);
+}
+
+Playback::Entry Playback::entry_of(std::uint32_t rank, JobTime time) const {
+  const std::span<const Step> own = steps_of(rank);
+  const auto entered = static_cast<std::uint32_t>(std::ranges::upper_bound(own, time, {}, &Step::enter) - own.begin());
+  return {time, rank, entered == 0 ? kNone : first_step_[rank] + entered - 1};
+}
+
+void Playback::tie_up(const Excerpt& excerpt, JobTime until) {
+  FlatMap<std::uint32_t> numbers;  // plus 1
+  const auto number_of = [&](const Tie& tie) {
+    std::uint32_t& number = numbers[tie.other];
+    if (number == 0) operations_.resize(number = numbers.size());
+    return number - 1;
+  };
+  for (const Tie& tie : excerpt.ties) {
+    if ((tie.kind & Tie::kGives) == 0) continue;
+    const std::uint32_t number = number_of(tie);
+    operations_[number].entries.push_back(entry_of(raw(tie.rank), tie.entered));
+    operations_[number].complete = std::max(operations_[number].complete, tie.entered);
+  }
+  for (const Tie& tie : excerpt.ties) {
+    if (tie.kind == Tie::kGives || tie.at >= until) continue;
+    const std::span<const Step> own = steps_of(raw(tie.rank));
+    const auto found = std::ranges::lower_bound(own, tie.at, {}, &Step::exit);
+    if (found == own.end() || found->enter > tie.at) continue;
+    const auto index = static_cast<std::uint32_t>(&*found - steps_.data());
+    Step& step = steps_[index];
+    const std::uint32_t operation = tie.kind == Tie::kMessage ? kNone : number_of(tie);
+    const JobTime came = operation == kNone ? tie.entered : operations_[operation].complete;
+    // A poll in vain returns before its message is sent. All of it is waiting, and the last poll has the need.
+    if (came <= step.exit || operation == kNone) step.ready = std::max(step.ready, std::min(came, step.exit));
+    if (came <= step.exit)
+      needs_.push_back({index, operation, operation == kNone ? entry_of(tie.other, came) : Entry{}});
+  }
+  std::ranges::sort(needs_, {}, &Need::step);
+  first_need_.resize(steps_.size() + 1);
+  for (const Need& need : needs_) ++first_need_[need.step + 1];
+  std::partial_sum(first_need_.begin(), first_need_.end(), first_need_.begin());
+}
+
+double Playback::waiting_of(std::uint32_t rank) const {
+  double sum = 0;
+  for (const Step& step : steps_of(rank)) sum += nanoseconds(step.ready - step.enter);
+  return sum;
+}
+
+std::vector<double> Playback::play(std::span<const Cut> cuts) const {
+  std::vector<double> gains(ranks());
+  std::vector<double> at_entry(steps_.size());
+  std::vector<std::uint32_t> next(first_step_.begin(), first_step_.end() - 1);
+  // How much earlier than `moment` a call is entered now.
+  const auto lead_of = [&](const Entry& entry, JobTime moment) {
+    const double slack = nanoseconds(moment - entry.time);
+    if (entry.step == kNone) return slack;
+    if (entry.step >= next[entry.rank]) return slack + gains[entry.rank] + cuts[entry.step].before;
+    const bool lies_beyond = entry.time > steps_[entry.step].exit && entry.step + 1 == first_step_[entry.rank + 1];
+    return slack + (lies_beyond ? gains[entry.rank] : at_entry[entry.step]);
+  };
+  std::vector<std::optional<double>> operation_gains(operations_.size());
+  const auto gain_of = [&](std::uint32_t number) {
+    if (std::optional<double>& gain = operation_gains[number]; !gain) {
+      gain = std::numeric_limits<double>::max();
+      for (const Entry& entry : operations_[number].entries)
+        gain = std::min(*gain, lead_of(entry, operations_[number].complete));
+    }
+    return *operation_gains[number];
+  };
+  for (const std::uint32_t index : by_exit_) {
+    const Step& step = steps_[index];
+    at_entry[index] = gains[raw(step.rank)] + cuts[index].before;
+    double gain = at_entry[index] + nanoseconds(step.ready - step.enter);
+    for (std::uint32_t place = first_need_[index]; place < first_need_[index + 1]; ++place) {
+      const Need& need = needs_[place];
+      if (need.operation == kNone) {
+        gain = std::min(gain, lead_of(need.sender, step.ready));
+      } else if (const Operation& operation = operations_[need.operation]; !operation.entries.empty()) {
+        gain = std::min(gain, gain_of(need.operation) + nanoseconds(step.ready - operation.complete));
+      }
+    }
+    gains[raw(step.rank)] = gain + cuts[index].call;
+    next[raw(step.rank)] = index + 1;
+  }
+  return gains;
+}
+
+std::vector<std::uint32_t> Playback::followers_of(std::span<const WorldRank> leaders) const {
+  // The nodes are the ranks, and then the operations.
+  using Graph = std::vector<std::vector<std::uint32_t>>;
+  Graph onwards(ranks() + operations_.size());
+  Graph back(onwards.size());
+  const auto connect = [&](std::uint32_t from, std::uint32_t to) {
+    onwards[from].push_back(to);
+    back[to].push_back(from);
+  };
+  for (const Need& need : needs_)
+    connect(need.operation == kNone ? need.sender.rank : ranks() + need.operation, raw(steps_[need.step].rank));
+  for (std::uint32_t number = 0; number < operations_.size(); ++number) {
+    for (const Entry& entry : operations_[number].entries) connect(entry.rank, ranks() + number);
+  }
+  const auto reach = [&](const Graph& graph) {
+    std::vector<bool> reached(graph.size());
+    std::vector<std::uint32_t> open;
+    for (const WorldRank leader : leaders) open.push_back(raw(leader));
+    while (!open.empty()) {
+      const std::uint32_t node = open.back();
+      open.pop_back();
+      if (reached[node]) continue;
+      reached[node] = true;
+      open.insert(open.end(), graph[node].begin(), graph[node].end());
+    }
+    return reached;
+  };
+  const std::vector<bool> after = reach(onwards);
+  const std::vector<bool> before = reach(back);
+  std::vector<std::uint32_t> followers;
+  for (std::uint32_t rank = 0; rank < ranks(); ++rank) {
+    if (after[rank] && !before[rank] && !steps_of(rank).empty()) followers.push_back(rank);
+  }
+  return followers;
+}
+
+}  // namespace waitline

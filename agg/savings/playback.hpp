@@ -1,0 +1,73 @@
+// Plays an excerpt's dependencies forwards again with some steps shortened, as Dimemas does for a trace. A call returns
+// as long after the last thing that it needs as it did. Times are nanoseconds.
+#pragma once
+
+#include <span>
+
+#include "agg/savings/excerpts.hpp"
+
+namespace waitline {
+
+class Playback {
+ public:
+  struct Step : ExcerptStep {
+    JobTime ready{};  // when all that it needs was there
+
+    [[nodiscard]] double in_call() const { return nanoseconds(exit - ready); }
+  };
+
+  /// Takes the steps that ended before this time.
+  Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks);
+
+  [[nodiscard]] std::uint32_t ranks() const { return static_cast<std::uint32_t>(first_step_.size() - 1); }
+  /// Rank by rank, each in order.
+  [[nodiscard]] std::span<const Step> steps() const { return steps_; }
+  [[nodiscard]] std::span<const Step> steps_of(std::uint32_t rank) const {
+    return steps().subspan(first_step_[rank], first_step_[rank + 1] - first_step_[rank]);
+  }
+  [[nodiscard]] double waiting_of(std::uint32_t rank) const;
+
+  /// By how much a step is shortened.
+  struct Cut {
+    float before = 0;
+    float call = 0;
+  };
+  /// By rank, how much sooner it ends.
+  [[nodiscard]] std::vector<double> play(std::span<const Cut> cuts) const;
+
+  /// The ranks that depend on these, while none of these depends on them.
+  [[nodiscard]] std::vector<std::uint32_t> followers_of(std::span<const WorldRank> leaders) const;
+
+ private:
+  static constexpr std::uint32_t kNone = 0xffffffff;
+
+  /// The entry of a call. Its step may lie outside the excerpt.
+  struct Entry {
+    JobTime time{};
+    std::uint32_t rank = 0;
+    std::uint32_t step = kNone;  // the last that was entered by then
+  };
+
+  struct Need {
+    std::uint32_t step = 0;
+    std::uint32_t operation = kNone;
+    Entry sender;
+  };
+
+  struct Operation {
+    std::vector<Entry> entries;
+    JobTime complete = JobTime::min();
+  };
+
+  [[nodiscard]] Entry entry_of(std::uint32_t rank, JobTime time) const;
+  void tie_up(const Excerpt& excerpt, JobTime until);
+
+  std::vector<Step> steps_;
+  std::vector<std::uint32_t> first_step_;  // by rank, and one more
+  std::vector<Need> needs_;
+  std::vector<std::uint32_t> first_need_;  // by step, and one more
+  std::vector<Operation> operations_;
+  std::vector<std::uint32_t> by_exit_;
+};
+
+}  // namespace waitline

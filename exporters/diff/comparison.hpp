@@ -1,0 +1,44 @@
+// Two runs side by side: did the change help? Times are seconds.
+#pragma once
+
+#include "exporters/diff/digest.hpp"
+
+namespace waitline {
+
+struct Comparison {
+  /// Both must outlive it.
+  Comparison(const Digest& earlier, const Digest& later);
+
+  /// One of the two may be null.
+  struct Findings {
+    const Digest::Finding* before = nullptr;
+    const Digest::Finding* after = nullptr;
+
+    /// went, came, shrank, grew or stayed.
+    [[nodiscard]] std::string_view change() const;
+    double share_before = 0;  // of the job's time
+    double share_after = 0;
+  };
+
+  struct Function {
+    std::string name;
+    Digest::Code before;
+    Digest::Code after;
+
+    /// The larger of the two differences; below 0 if it takes less time now.
+    [[nodiscard]] double change() const;
+  };
+
+  const Digest& before;
+  const Digest& after;
+  std::vector<Findings> findings;
+  std::vector<Function> functions;  // the largest changes first
+  /// The finding whose saving the real one is held against: the first that went or shrank.
+  const Digest::Finding* mended = nullptr;
+  std::vector<std::string> notes;
+};
+
+std::string comparison_text(const Comparison& comparison);
+std::string comparison_json(const Comparison& comparison);
+
+}  // namespace waitline

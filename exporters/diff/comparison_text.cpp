@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "exporters/diff/comparison.hpp"
+#include "exporters/text/text_layout.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kRowsShown = 6;
+constexpr std::size_t kFunctionBytes = 48;
+
+std::string time_text(double time) { return format_time(from_seconds(std::min(std::abs(time), 9e9))); }
+
+std::string run_line(const Digest& run) {
+  const std::string program = run.program.empty() ? "" : " (" + printable(run.program, 40) + ")";
+  return fmt::format("job {}{}, {}, {}", printable(run.id, 60), program, counted(run.ranks, "rank"),
+                     time_text(run.length));
+}
+
+std::string change_text(double before, double after, std::string_view less, std::string_view more) {
+  const double share = before > 0 ? std::abs(after - before) / before : 0;
+  if (share < 0.005) return "about the same";
+  return fmt::format("{} ({}) {}", time_text(after - before), format_percent(share), after < before ? less : more);
+}
+
+std::string length_lines(const Comparison& runs) {
+  const Digest& before = runs.before;
+  const Digest& after = runs.after;
+  std::string text = "Length       " + change_text(before.length, after.length, "shorter", "longer") + "\n";
+  if (before.ranks != after.ranks)
+    text += "Rank time    " + change_text(before.length * before.ranks, after.length * after.ranks, "less", "more") +
+            ", over all ranks\n";
+  if (const Digest::Finding* finding = runs.mended) {
+    const std::string spread = time_text(finding->if_spread);
+    const bool differ = finding->if_removed && time_text(*finding->if_removed) != spread;
+    text +=
+        wrap("Foreseen     ", (differ ? fmt::format("{} shorter with the extra spread evenly, and {} with it removed,",
+                                                    spread, time_text(*finding->if_removed))
+                                      : spread + " shorter,") +
+                                  " for the finding in " + printable(finding->function, kFunctionBytes));
+  }
+  std::string efficiencies;
+  for (const char* name : {"parallel", "load_balance", "communication", "threads"}) {
+    if (!before.efficiencies.contains(name) || !after.efficiencies.contains(name)) continue;
+    efficiencies +=
+        fmt::format("{:13}{:14}{:>5} -> {}\n", efficiencies.empty() ? "Efficiency" : "",
+                    name == std::string_view("load_balance") ? "load balance" : name,
+                    format_percent(before.efficiencies.at(name)), format_percent(after.efficiencies.at(name)));
+  }
+  return text + efficiencies;
+}
+
+std::string finding_lines(const Comparison& runs) {
+  std::string text = runs.findings.empty() ? "Neither run has a finding.\n" : "";
+  for (std::size_t index = 0; index < std::min(runs.findings.size(), kRowsShown); ++index) {
+    const Comparison::Findings& pair = runs.findings[index];
+    std::string line = (pair.after != nullptr ? pair.after : pair.before)->summary;
+    if (pair.before != nullptr && pair.after != nullptr)
+      line +=
+          fmt::format(" Before, it was {}, {}{}.", time_text(pair.before->seconds), format_percent(pair.share_before),
+                      pair.before->reason != pair.after->reason ? ", as " + pair.before->reason : "");
+    text += wrap(fmt::format("{:13}", capital(std::string(pair.change()))), line);
+  }
+  if (runs.findings.size() > kRowsShown)
+    text += fmt::format("{:13}--json has {}.\n", "", counted(runs.findings.size() - kRowsShown, "more finding"));
+  return text;
+}
+
+std::string function_lines(const Comparison& runs, bool gained) {
+  std::string text;
+  std::size_t shown = 0;
+  for (const Comparison::Function& function : runs.functions) {
+    if ((function.change() < 0) != gained || shown++ >= kRowsShown) continue;
+    const auto pair = [](double before, double after) {
+      return fmt::format("{:>9} -> {:9}", time_text(before), time_text(after));
+    };
+    text += fmt::format("  {}  {:22}  {}\n", pair(function.before.mean, function.after.mean),
+                        function.before.most ? pair(*function.before.most, *function.after.most) : "",
+                        printable(function.name, kFunctionBytes));
+  }
+  return text.empty() ? ""
+                      : fmt::format("\n{}\n  {:^22}  {:^22}  in\n", gained ? "Less time" : "More time",
+                                    "mean of the ranks", "slowest rank") +
+                            text;
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison) {
+  std::string text =
+      "Before       " + run_line(comparison.before) + "\nAfter        " + run_line(comparison.after) + "\n";
+  for (const std::string& note : comparison.notes) text += wrap("Note: ", note);
+  return text + length_lines(comparison) + "\n" + finding_lines(comparison) + function_lines(comparison, true) +
+         function_lines(comparison, false);
+}
+
+}  // namespace waitline

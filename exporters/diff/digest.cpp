@@ -1,0 +1,94 @@
+#include "exporters/diff/digest.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+using Stored = nlohmann::json;
+
+constexpr double kLongestRun = 1e9;
+
+std::string text_at(const Stored& object, const char* key) { return printable(object.at(key).get<std::string>()); }
+
+double seconds_at(const Stored& object, const char* key) {
+  const auto value = object.at(key).get<double>();
+  if (std::abs(value) > kLongestRun * 1e6) throw std::invalid_argument(std::string("its ") + key + " is out of range");
+  return value;
+}
+
+Digest::Finding finding_of(const Stored& stored) {
+  Digest::Finding finding{.reason = text_at(stored, "reason"),
+                          .function = text_at(stored.at("cause"), "function"),
+                          .causing = stored.at("causing_ranks"),
+                          .summary = text_at(stored, "summary"),
+                          .seconds = seconds_at(stored, "seconds"),
+                          .if_spread = seconds_at(stored, "saving_seconds")};
+  if (!stored.value("saving_if_removed_seconds", Stored()).is_null())
+    finding.if_removed = seconds_at(stored, "saving_if_removed_seconds");
+  finding.parts.push_back(finding.function);
+  for (const Stored& part : stored.at("cause").value("parts", Stored::array())) {
+    if (seconds_at(part, "seconds") > 0.05 * finding.seconds) finding.parts.push_back(text_at(part, "function"));
+  }
+  return finding;
+}
+
+/// A node's seconds include those of the nodes below it.
+void add_call_tree(const Stored& nodes, Digest& digest) {
+  std::vector<Digest::Code*> above;
+  for (const Stored& node : nodes) {
+    above.resize(std::min(above.size(), node.at("depth").get<std::size_t>()));
+    const double each = seconds_at(node, "seconds") / std::max(digest.ranks, 1U);
+    if (!above.empty() && above.back() != nullptr) above.back()->mean -= each;
+    const std::string kind = text_at(node, "kind");
+    above.push_back(kind == "function" ? nullptr
+                                       : &(kind == "call" ? digest.calls : digest.paths)[text_at(node, "name")]);
+    if (above.back() != nullptr) above.back()->mean += each;
+  }
+}
+
+Digest digest_of(const Stored& report) {
+  if (!report.is_object() || !report.contains("schema") || !report.contains("job"))
+    throw std::invalid_argument("it is JSON, but no report of Waitline's");
+  if (report.at("schema") != 1) throw std::invalid_argument("it is from a later release of Waitline");
+  const Stored& job = report.at("job");
+  Digest digest{text_at(job, "id"), text_at(job, "program"), text_at(job, "state"),
+                job.at("ranks"),    report.at("complete"),   seconds_at(job, "elapsed_seconds")};
+  for (const auto& [name, value] : report.at("efficiency").items()) {
+    if (!value.is_null()) digest.efficiencies[printable(name)] = value;
+  }
+  for (const Stored& finding : report.at("findings")) digest.findings.push_back(finding_of(finding));
+  for (const Stored& entry : report.value("profile", Stored::array())) {
+    digest.functions[text_at(entry, "function")] = {seconds_at(entry, "seconds") / std::max(digest.ranks, 1U),
+                                                    seconds_at(entry, "most_seconds")};
+  }
+  add_call_tree(report.at("call_tree"), digest);
+  return digest;
+}
+
+}  // namespace
+
+Digest Digest::read(std::istream& json) {
+  constexpr int kDeepest = 16;
+  const auto limit_depth = [](int depth, Stored::parse_event_t, Stored&) {
+    if (depth > kDeepest) throw std::invalid_argument("it is JSON, but no report of Waitline's");
+    return true;
+  };
+  const int first = json.peek();
+  if (first == std::istream::traits_type::eof()) throw std::invalid_argument("it is empty");
+  if (first == '<') throw std::invalid_argument("it is a page; give the file that --json wrote");
+  if (first == 0xff || first == 0xfe) throw std::invalid_argument("it is in UTF-16; save it as UTF-8");
+  try {
+    return digest_of(Stored::parse(json, limit_depth));
+  } catch (const Stored::parse_error& error) {
+    throw std::invalid_argument("it is no JSON from byte " + std::to_string(error.byte) +
+                                " on; give the whole file that --json wrote");
+  } catch (const Stored::exception& error) {
+    const std::string_view what = error.what();
+    throw std::invalid_argument("it is no whole report:" + printable(what.substr(what.find(']') + 1), 200));
+  }
+}
+
+}  // namespace waitline

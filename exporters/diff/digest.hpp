@@ -1,0 +1,46 @@
+// What a comparison needs of a JSON report, of this release or an earlier one. Times are seconds.
+#pragma once
+
+#include <cstdint>
+#include <istream>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace waitline {
+
+struct Digest {
+  struct Finding {
+    std::string reason;
+    std::string function;
+    std::vector<std::string> parts;  // the larger ones
+    std::vector<std::uint32_t> causing;
+    std::string summary;
+    double seconds = 0;
+    double if_spread = 0;
+    std::optional<double> if_removed;
+  };
+
+  struct Code {
+    double mean = 0;  // of the ranks' own time in it
+    std::optional<double> most;
+  };
+
+  /// Throws std::invalid_argument, with what is wrong.
+  static Digest read(std::istream& json);
+
+  std::string id;
+  std::string program;
+  std::string state;
+  std::uint32_t ranks = 0;
+  bool is_complete = true;
+  double length = 0;
+  std::map<std::string, double> efficiencies;  // those that are known
+  std::vector<Finding> findings;
+  std::map<std::string, Code> functions;  // by samples
+  std::map<std::string, Code> calls;
+  std::map<std::string, Code> paths;  // regions and stretches
+};
+
+}  // namespace waitline

@@ -1,0 +1,22 @@
+"""How well the findings fit the causes that were planted in simulated jobs."""
+
+import os
+import statistics
+
+from measure import Figure
+from rig import BIN
+
+JOBS = 1500
+FIRST_SEED = 1_000_000
+
+
+def diagnoses(rig):
+    share = JOBS // os.cpu_count()
+    runs = [rig.start([BIN / "diagnoses", FIRST_SEED + part * share, share, 1024]) for part in range(os.cpu_count())]
+    trials = [line.partition(" | ")[0].split() for run in runs for line in run.finish(seconds=3600).out.splitlines()]
+    for kind, name in (("planted", "first_finding_wrong"), ("healthy", "healthy_job_with_finding")):
+        wrong = [trial[2] == "wrong" for trial in trials if trial[1] == kind]
+        yield Figure(name, statistics.mean(wrong), 0.01, f"{sum(wrong)} of {len(wrong)} jobs")
+    errors = [abs(float(error)) for trial in trials for error in trial[3:]]
+    detail = f"the median of {len(errors)}; nine in ten are within {statistics.quantiles(errors, n=10)[-1]:.2f}"
+    yield Figure("saving_error", statistics.median(errors), 0.1, detail)

@@ -1,0 +1,63 @@
+// What holds for findings over time, and for any job.
+#include "tests/support/catch.hpp"
+#include "tests/support/planted_job.hpp"
+#include "tests/support/programs.hpp"
+
+namespace waitline::test {
+namespace {
+
+TEST_CASE("a finding clears soon after its delay stops, and keeps its number when that returns", "[agg][findings]") {
+  // The delay stops at 5 s, and is back from 13 s to 17 s.
+  const SimulatedJob job = in_steps(2, 250, [](SimulatedJob& running, std::uint32_t rank, std::uint32_t step) {
+    if (rank == 1 && (step < 50 || step >= 210)) running.work(rank, "assemble", 50ms);
+  });
+  std::vector<double> changes;
+  const JobReport report = job.watch({.each_step = [&](Cluster& cluster, Duration now) {
+    const std::vector<Finding> findings = cluster.report().findings;
+    if ((!findings.empty() && findings[0].active) != (changes.size() % 2 == 1)) changes.push_back(seconds(now));
+  }});
+  REQUIRE(changes.size() >= 3);
+  CHECK(changes[0] < 2);
+  CHECK(changes[1] == Approx(6.5).margin(1));
+  CHECK(changes[2] == Approx(14).margin(1));
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].id == 1);
+  CHECK(report.findings[0].spells.size() == 2);
+  CHECK(seconds(report.findings[0].lost) == Approx(90 * 0.050).epsilon(0.02));
+}
+
+TEST_CASE("the same events give the same findings live, replayed and on any number of aggregators", "[agg][findings]") {
+  const std::uint64_t seed = GENERATE(range(1, 9));
+  CAPTURE(seed);
+  const JobReport live = run_trial(seed, 12).report;
+  for (const SimulatedJob::Watching& how : {SimulatedJob::Watching{.aggregators = 3}, {.as_replay = true}}) {
+    const JobReport other = run_trial(seed, 12, how).report;
+    REQUIRE(causes_in(other) == causes_in(live));
+    for (std::size_t index = 0; index < live.findings.size(); ++index)
+      CHECK(seconds(other.findings[index].lost) == Approx(seconds(live.findings[index].lost)).epsilon(0.05));
+  }
+}
+
+TEST_CASE("generated jobs get the planted cause first, and no second is counted twice", "[agg][findings]") {
+  std::vector<std::string> wrong;
+  std::vector<double> errors;
+  for (std::uint64_t seed = 100; seed < 160; ++seed) {
+    const Trial trial = run_trial(seed, 16);
+    CAPTURE(trial.description);
+    if (!trial.is_right) wrong.push_back(trial.description);
+    for (const double error : trial.saving_errors) errors.push_back(std::abs(error));
+    Duration lost{};
+    for (const Finding& finding : trial.report.findings) {
+      CHECK(finding.lost > 0ns);
+      lost += finding.lost;
+    }
+    CHECK(seconds(lost) <= 1.001 * seconds(trial.report.totals.waiting()));
+  }
+  CAPTURE(wrong);
+  CHECK(wrong.size() <= 1);
+  std::ranges::sort(errors);
+  CHECK(errors.at(errors.size() / 2) < 0.1);
+}
+
+}  // namespace
+}  // namespace waitline::test
