@@ -25,6 +25,8 @@ class Grid {
   [[nodiscard]] constexpr JobTime last_moment(Interval interval) const {
     return start(interval) + Duration{(stride_ << kLevel) - 1};
   }
+  /// Findings are judged at fixed moments, about twice a second. This is the first that lies after a time.
+  [[nodiscard]] constexpr JobTime look_after(JobTime time) const { return last_moment(of(time + 1ns) | (stride_ == 1 ? 1 : 0)); }
   [[nodiscard]] constexpr Interval stride() const { return stride_; }
 
  private:

@@ -32,7 +32,8 @@ class Profile {
     touched_.clear();
   }
 
-  [[nodiscard]] double sum() const {
+  [[nodiscard]] double of(Timeline::PathNumber path) const { return times_[path]; }
+ [[nodiscard]] double sum() const {
     double all = 0;
     for (const Timeline::PathNumber path : touched_) all += times_[path];
     return all;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <queue>
+#include "agg/blame/send_waits.hpp"
 
 namespace waitline {
 namespace {
@@ -94,16 +95,17 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     progress[location].net_factor += boundaries[place].net_change;
     const double length = nanoseconds(delay.wait.length);
     const double net_owed = std::max(progress[location].net_factor, 0.0) * length;
-    const double unexplained = delay.total > 0 ? length - double{delay.net_share} * delay.net_total : length + net_owed;
+    const double unexplained = delay.net_total > 0 ? length - double{delay.net_share} * delay.net_total : length + net_owed;
     if (unexplained > 1e-3 * length && info(delay.wait.metric).group != MetricGroup::kEdge)
       charge(delay, kNoSite, kNoLocation, 0, 0, unexplained);
-    if (delay.total <= 0) return;
-    const double owed_share = std::max(progress[location].factor, 0.0) * length / delay.total;
+    const double owed_share = delay.total > 0 ? std::max(progress[location].factor, 0.0) * length / delay.total : 0;
     const double factor = delay.direct_share + owed_share;
-    const double net_factor = delay.net_share + net_owed / delay.net_total;
-    for (const auto [path, time] : excess(delay))
-      charge(delay, path, delay.wait.culprit, delay.direct_share * time, owed_share * time,
-             net_factor * delay.net_scale * time);
+    const double net_factor = delay.net_total > 0 ? delay.net_share + net_owed / delay.net_total : 0;
+    for (std::uint32_t index = delay.first_time; index < delay.end_time; ++index) {
+      const auto [path, time] = times_[index];
+      const bool is_work = !delay.ends_with_sends || index + 1 < delay.end_time;
+      charge(delay, path, delay.wait.culprit, delay.direct_share * time, owed_share * time, is_work ? net_factor * delay.net_scale * time : 0);
+    }
     const std::uint32_t culprit = index_of(delay.wait.culprit);
     if (const Root& root = legacy_.roots[culprit]; delay.earlier_waiting > 0) {
       charge(delay, root.path, root.path != kNoSite ? root.location : kNoLocation, 0, factor * delay.earlier_waiting,
@@ -152,9 +154,10 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
     for (; place != roots.begin() && place->share > place[-1].share; --place) std::swap(*place, place[-1]);
   };
 
-  double waiting = delay.total - delay.earlier_waiting;
-  for (const auto [path, time] : excess(delay)) {
-    offer({path, delay.wait.culprit, 1}, delay.net_scale * time);
+  double waiting = delay.net_total - delay.earlier_waiting;
+  for (std::uint32_t index = delay.first_time; index + (delay.ends_with_sends ? 1 : 0) < delay.end_time; ++index) {
+    const double time = delay.net_scale * times_[index].time;
+    offer({times_[index].path, delay.wait.culprit, 1}, time);
     waiting -= time;
   }
   offer(legacy_.roots[index_of(delay.wait.culprit)], delay.earlier_waiting);
@@ -165,7 +168,7 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
          ++place) {
       if (at(place).wait.length > at(largest).wait.length) largest = place;
     }
-    for (const Root& root : known[largest]) offer(root, waiting);
+    for (const Root& root : known[largest]) offer(root, std::max(waiting, 0.0));
   }
   if (const float sum = roots[0].share + roots[1].share + roots[2].share; sum > 0) {
     for (Root& root : roots) root.share /= sum;
@@ -228,6 +231,11 @@ void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& ta
   }
 }
 
+std::uint32_t Sweep::end_of_waits(Location location, std::uint32_t end, JobTime time) const {
+  while (end > first_place_[index_of(location)] && (at(end - 1).wait.end() > time || is_send_wait(at(end - 1).wait.metric))) --end;
+  return end;
+}
+
 void Sweep::walk_critical_path(const std::function<void(const Leg&)>& take) {
   if (path_end_.location == kNoLocation) return;
   const JobTime booked = std::exchange(legacy_.path_booked, std::max(legacy_.path_booked, path_end_.time));
@@ -235,7 +243,7 @@ void Sweep::walk_critical_path(const std::function<void(const Leg&)>& take) {
   Location location = path_end_.location;
   for (JobTime time = path_end_.time; time > booked;) {
     std::uint32_t& end = ends[index_of(location)];
-    while (end > first_place_[index_of(location)] && at(end - 1).wait.end() > time) --end;
+    end = end_of_waits(location, end, time);
     if (end == first_place_[index_of(location)]) return take({location, booked, time});
     const Wait& wait = at(--end).wait;
     take({location, std::max(wait.end(), booked), time});
@@ -273,7 +281,7 @@ std::vector<Branch> Sweep::grow(PathForest& forest, bool is_last, const std::fun
       walker = {joined, time};
     } else {
       walker = {branch, time};
-      while (end > first_place_[index_of(location)] && at(end - 1).wait.end() > time) --end;
+      end = end_of_waits(location, end, time);
       if (end > first_place_[index_of(location)]) moves.emplace(at(end - 1).wait.end(), false, location, kNoBranch);
     }
   }

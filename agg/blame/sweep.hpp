@@ -32,9 +32,8 @@ class Sweep {
 
   [[nodiscard]] std::uint32_t index_of(Location location) const { return legacy_.locations.index(location); }
   [[nodiscard]] const Delay& at(std::uint32_t place) const { return delays_[by_place_[place]]; }
-  [[nodiscard]] std::span<const PathTime> excess(const Delay& delay) const {
-    return {times_.begin() + delay.first_time, times_.begin() + delay.end_time};
-  }
+  /// Goes back to the last of a location's waits that the critical path can leave it by.
+  [[nodiscard]] std::uint32_t end_of_waits(Location location, std::uint32_t end, JobTime time) const;
   void charge(const Delay& delay, SiteId path, Location culprit, double direct, double indirect, double net);
   void book_effects(const std::vector<std::uint32_t>& order, BlameTable& table);
   /// Returns the places, in an order in which every wait comes before those that it passes costs to.

@@ -4,6 +4,7 @@
 
 #include "agg/blame/timeline.hpp"
 #include "agg/blame/window_mail.hpp"
+#include "agg/blame/send_waits.hpp"
 
 namespace waitline {
 
@@ -36,7 +37,7 @@ struct TimelineWindow {
   [[nodiscard]] PathEnd known_end(JobTime horizon) const;
   [[nodiscard]] SyncCall sync_call(const Span& span) const;
   /// Frees its lists, before the home needs the memory.
-  void release() { *this = TimelineWindow(timeline); }
+  void release() { *this = TimelineWindow(timeline, std::move(send_waits)); }
 
   Location location;
   Timeline* timeline;
@@ -44,12 +45,13 @@ struct TimelineWindow {
   PlainVector<Span> wait_spans;
   PlainVector<Duration> waited_before;  // by wait, and one more
   PlainVector<Meeting> meetings;
+ SendWaits send_waits;
   PlainVector<Notice> notices;
   PlainVector<Span> notice_spans;
 
  private:
-  explicit TimelineWindow(Timeline* own_timeline) : location(own_timeline->location), timeline(own_timeline) {}
-  void go_back(Span& span, Location other, const FlatMap<bool>& memberships) const;
+  TimelineWindow(Timeline* own_timeline, SendWaits kept) : location(own_timeline->location), timeline(own_timeline), send_waits(std::move(kept)) {}
+  void go_back(Span& span, Location other, Metric metric, const FlatMap<bool>& memberships) const;
 };
 
 }  // namespace waitline

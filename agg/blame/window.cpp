@@ -5,28 +5,17 @@
 
 #include "agg/blame/survey.hpp"
 #include "agg/blame/sweep.hpp"
+#include "agg/blame/weigh.hpp"
 
 namespace waitline {
 namespace {
 
 constexpr std::size_t kMaxCommunicators = 32;
-constexpr double kShareInTurn = 0.4;
-
-bool is_point_to_point(Metric metric) {
-  return metric == Metric::kLateSender || metric == Metric::kLateReceiver || metric == Metric::kWaitSendrecv ||
-         metric == Metric::kWaitWaitallSend;
-}
 
 /// A wait looks back at least this far, even if its two locations last synchronised in an earlier window.
 std::size_t steps_kept(std::size_t ranks) { return ranks > 4096 ? 32 : 128; }
 
 std::uint64_t key_of(Location waiter, std::uint32_t number) { return std::uint64_t{raw(waiter)} << 32U | number; }
-
-/// Of the call in which two locations synchronised, only the part after the other one had left counts.
-double stayed_longer(const SyncCall& own, const SyncCall& other) {
-  if (own.site == kNoSite || other.site == kNoSite) return 0;
-  return static_cast<double>(std::max(own.exit - std::max(other.exit, own.enter), 0ns).count());
-}
 
 }  // namespace
 
@@ -129,61 +118,6 @@ void Window::send_waiters(Mails in, Mails out) {
   }
 }
 
-void Window::weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
-                   const TimelineWindow& culprit, const TimelineWindow::Span& span, PlainVector<PathTime>& excess) {
-  delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
-  if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
-  const Timeline& timeline = *culprit.timeline;
-  const auto add = [&](SiteId site, double time) {
-    if (const Timeline::PathNumber* path = time != 0 ? timeline.find(site) : nullptr) profile_.add(*path, time);
-  };
-  profile_.take(timeline, span.from, span.to, span.reaches_back);
-  const SyncCall culprit_sync = culprit.sync_call(span);
-  add(culprit_sync.site, stayed_longer(culprit_sync, waiter_sync));
-  add(waiter_sync.site, -stayed_longer(waiter_sync, culprit_sync));
-  double more_work = profile_.sum();
-  for (const auto [site, time] : waiter_times) {
-    add(site, -time);
-    more_work -= time;
-  }
-  // If it went on waiting in that call, for a third location, that wait lies in between too.
-  const bool kept_waiting =
-      culprit_sync.site != kNoSite && waiter_sync.site != kNoSite && culprit_sync.enter > waiter_sync.exit;
-  const double waiting = profile_.waiting() + (kept_waiting ? timeline.steps[span.from - 1].wait : 0);
-  delay.total = waiting;
-  PathTime largest;
-  profile_.drain([&](Timeline::PathNumber path, double time) {
-    excess.push_back({timeline.site(path), time});
-    if (time > largest.time) largest = {timeline.site(path), time};
-    delay.total += time;
-  });
-  delay.end_time = static_cast<std::uint32_t>(excess.size());
-  if (delay.total <= 0) return;
-
-  delay.first_wait = span.first_wait;
-  if (kept_waiting && span.first_wait > 0 && culprit.wait_spans[span.first_wait - 1].to == span.from - 1)
-    --delay.first_wait;
-  delay.end_wait = span.end_wait;
-  const auto in_window =
-      static_cast<double>((culprit.waited_before[span.end_wait] - culprit.waited_before[delay.first_wait]).count());
-  if (const double earlier = waiting - in_window; earlier > 1e-6 * in_window)
-    delay.earlier_waiting = static_cast<float>(earlier);
-  // Where the start of the delay is forgotten, what is left of it stands for the whole.
-  const bool capped =
-      (span.synced || span.reaches_back || timeline.forgotten == 0) && is_point_to_point(delay.wait.metric);
-  const double share = static_cast<double>(delay.wait.length.count()) / delay.total;
-  delay.direct_share = static_cast<float>(capped ? std::min(share, 1.0) : share);
-  const double length = nanoseconds(delay.wait.length);
-  const double all_excess = delay.total - waiting;
-  const double net_excess = std::clamp(std::max(more_work, length - waiting), 0.0, std::max(all_excess, 0.0));
-  delay.net_scale = static_cast<float>(all_excess > 0 ? net_excess / all_excess : 0);
-  delay.net_total = static_cast<float>(net_excess + waiting);
-  delay.net_share = static_cast<float>(std::min(length / (net_excess + waiting), capped ? 1.0 : HUGE_VAL));
-  // A small share means that the waiter did about as much, in paths of other names.
-  delay.in_turn = share > kShareInTurn && std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&
-                  timeline.took_as_usual(largest.path, span.to);
-}
-
 void Window::send_delays(Mails in, WindowMail& home) {
   struct Place {
     const WindowMail* mail;
@@ -208,7 +142,7 @@ void Window::send_delays(Mails in, WindowMail& home) {
       const Notice& notice = culprit.notices[index];
       const auto answer = [&](Delay delay, const PlainVector<PathTime>& all, const SyncCall& sync) {
         weigh(delay, {all.begin() + delay.first_time, all.begin() + delay.end_time}, sync, culprit,
-              culprit.notice_spans[index], home.times);
+              culprit.notice_spans[index], profile_, home.times);
         home.delays.push_back(delay);
       };
       if (const TimelineWindow* waiter = find(notice.waiter)) {
@@ -265,7 +199,10 @@ void Window::book_legs(Mails in) {
     for (const Leg& leg : legs[place_of(part.location)]) {
       if (fate_of(leg.branch) == kNoBranch) continue;
       gather_for({fate_of(leg.branch), leg.from <= leg.to ? 1 : -1});
-      profile_.add_between(*part.timeline, std::min(leg.from, leg.to), std::max(leg.from, leg.to));
+      const auto [from, to] = std::minmax(leg.from, leg.to);
+      profile_.add_between(*part.timeline, from, to);
+      for (const SendWaits::Entry& wait : part.send_waits.overlapping(from, to))
+        profile_.add(wait.call, nanoseconds(std::min(wait.end, to) - std::max(wait.begin, from)));
     }
     gather_for({kNoBranch, 1});
     part.timeline->trim(order_.horizon, steps_kept(ranks()), ledger_);

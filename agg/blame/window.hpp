@@ -49,8 +49,6 @@ class Window {
   void send_legs(Mails in, Mails out);
   void book_legs(Mails in);
   Delay describe_waiter(const TimelineWindow& waiter, std::uint32_t number, PlainVector<PathTime>& times);
-  void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
-             const TimelineWindow& culprit, const TimelineWindow::Span& span, PlainVector<PathTime>& excess);
 
   WindowOrder order_;
   const Plan& plan_;

@@ -61,18 +61,20 @@ struct Delay {
   std::uint32_t end_wait = 0;
   float earlier_waiting = 0;  // and in earlier ones
   float direct_share = 0;
-  double total = 0;  // all excess, and all waiting in between
+  float total = 0;  // all excess, and all waiting in between
+
   // Findings net the excess against the work that the waiter did in other paths. Else a rank that only passes a delay
   // on would be blamed for its usual work, wherever the two reach it by different calls.
   float net_scale = 0;  // of the excess
   float net_share = 0;
   float net_total = 0;
-  bool in_turn = false;  // the waiter had not been in the path of the largest excess, which took as long as ever
+  bool ends_with_sends = false;  // the last excess is for send waits, and may be negative; findings leave it out
+ bool in_turn = false;  // the waiter had not been in the path of the largest excess, which took as long as ever
 
   template <class Archive>
   void serialize(Archive& archive) {
     archive(wait, site, waiter, number, first_time, end_time, first_wait, end_wait, earlier_waiting, direct_share,
-            total, net_scale, net_share, net_total, in_turn);
+            total, net_scale, net_share, net_total, ends_with_sends, in_turn);
   }
 };
 
@@ -81,10 +83,14 @@ struct SyncCall {
   JobTime enter{};  // or the end of its wait
   JobTime exit{};
   SiteId site = kNoSite;  // none, if that was before the steps that are kept
+ SiteId send_site = kNoSite;  // of its last send wait
+ float send_wait = 0;  // the last part of its wait
+ float later_send_waits = 0;  // from there to the delay's end
+
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(enter, exit, site);
+    archive(enter, exit, site, send_site, send_wait, later_send_waits);
   }
 };
 

@@ -12,12 +12,12 @@ class WindowSchedule {
   /// In a replay: every call that returned before this has been read.
   void note_read(JobTime frontier) { read_until_ = frontier; }
 
-  /// The horizon of a window that is due. A replay waits until it has used its budget, and is one window if it never
-  /// does.
+  /// The horizon of a window that is due: as soon as findings can be judged again. A replay waits until it has used its budget, and is one window if it never does.
   [[nodiscard]] std::optional<JobTime> due(JobTime now, const Statuses& statuses, std::size_t budget) const {
     if (read_until_) return bytes_ > budget && *read_until_ > horizon_ ? read_until_ : std::nullopt;
     const bool is_large = statuses.size() > kLargeJob && bytes_ < kBytesWorthAVisit * statuses.size();
-    if (now < ordered_ + (is_large ? kLengthInLargeJob : kLength) && bytes_ <= budget) return std::nullopt;
+    const bool is_overdue = now >= ordered_ + (is_large ? kLengthInLargeJob : kLongest) || bytes_ > budget;
+    if (is_large && !is_overdue) return std::nullopt;
     const JobTime newest = newest_of(statuses);
     JobTime horizon = newest;
     for (const auto& status : statuses) {
@@ -26,7 +26,8 @@ class WindowSchedule {
     }
     // A rank that lags behind must not make the others' timelines grow without bound.
     horizon = bytes_ > budget ? newest : std::max(horizon, newest - kStaleStatus) - kCopiesUnderWay;
-    return newest > JobTime{} ? std::optional(std::max(horizon, horizon_)) : std::nullopt;
+    const bool is_due = is_overdue || horizon >= Grid().look_after(horizon_);
+    return is_due && newest > JobTime{} ? std::optional(std::max(horizon, horizon_)) : std::nullopt;
   }
 
   WindowOrder order(const Plan& plan, std::uint32_t aggregators, JobTime now, JobTime horizon,
@@ -45,7 +46,7 @@ class WindowSchedule {
  private:
   friend struct StateMap;
 
-  static constexpr Duration kLength = 400ms;
+  static constexpr Duration kLongest = 700ms;
   /// A window costs something for every rank, however little that has done.
   static constexpr std::size_t kLargeJob = 1024;
   static constexpr std::size_t kBytesWorthAVisit = 8192;

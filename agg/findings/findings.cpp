@@ -9,7 +9,7 @@ namespace {
 constexpr Duration kRecent = 5s;
 /// A job's first moments count as this long, so that one slow step among them is no finding.
 constexpr Duration kShortestSpan = 2500ms;
-constexpr Interval kIntervalsALook = 2;
+
 /// Of several ranks that have not arrived, only the last will be to blame. So they count only after a long wait.
 constexpr Duration kSharedOpenWait = 2s;
 
@@ -61,18 +61,18 @@ void Findings::judge(const Situation& situation) {
   blame_.close(grid.of(now), grid.of(end), look.least_rate * nanoseconds(grid.last_moment(0) - JobTime{}) / 4);
   profiles_.follow(situation.statuses);
   standstill_.look(situation.statuses, situation.lost_events, settings_.stall_after, situation.sites);
-  do {
+  const bool has_ended = situation.horizon == JobTime::max();
+  for (look.now = now; !look.is_last;) {
     // Where nothing is lost and no finding holds, there is nothing to see until the next loss.
     const std::span<const Loss> ahead = blame_.losses.between(oldest_at(now), kLastInterval);
-    const bool is_calm = std::ranges::none_of(tracker_.tracked, [](const Tracked& one) {
-      return one.finding.active && one.finding.hang() == nullptr && one.last_open == JobTime::min();
-    });
-    if (is_calm) now = std::max(now, ahead.empty() ? end : std::min(end, Grid::start(ahead.front().interval)));
-    const JobTime next = grid.last_moment(grid.of(now + 1ns) + std::max(kIntervalsALook - grid.stride(), Interval{0}));
-    look.now = now = end - next < kShortestSpan / 10 ? end : next;
-    look.is_last = now == end && situation.horizon == JobTime::max();
-    look_at(look, situation, now == end);
-  } while (now < end);
+    const bool is_calm = std::ranges::none_of(tracker_.tracked, [](const Tracked& one) { return one.finding.active; });
+    const JobTime busy_from = std::min(end - kShortestSpan, ahead.empty() ? end : Grid::start(ahead.front().interval));
+    const JobTime next = grid.look_after(is_calm ? std::max(now, busy_from) : now);
+    if (next > end && !has_ended) break;
+    look.is_last = next >= end && has_ended;
+    look.now = now = std::min(next, end);
+    look_at(look, situation, has_ended ? look.is_last : grid.look_after(now) > end);
+  }
   judged_ = now;
   follow_hang(look, situation);
 
@@ -96,6 +96,7 @@ void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
       is_latest ? add_open_waits(look, situation) : std::pair<std::size_t, std::size_t>{};
   const Interval last = look.is_last ? kLastInterval : latest;
   const std::span<Loss> losses = blame_.losses.between(oldest, last);
+ profiles_.hide_after(last);
 
   look.since =
       std::min(look.now, std::max({Grid::start(oldest), look.job_start, first_seen_.value_or(look.job_start)}));
@@ -130,7 +131,8 @@ void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
     }
     std::ranges::replace_if(news, [&](const Finding& told) { return told.id == finding.id; }, finding);
   }
-  std::ranges::for_each(news, announce);
+  profiles_.hide_after(kLastInterval);
+ std::ranges::for_each(news, announce);
 }
 
 SiteId Findings::origin_now(WorldRank rank, JobTime now) const {

@@ -101,7 +101,7 @@ Tracked* Tracker::match(const Diagnosis& diagnosis, std::span<Loss> losses, cons
   }
   // Near the line between two reasons, a finding that has stood for a while keeps its losses.
   Tracked* holder = owners.largest_share() > 0.5 ? find(raw(owners.heaviest())) : nullptr;
-  if (holder != nullptr && holder->finding.active && holder->settled > 0 &&
+  if (holder != nullptr && holder->reason != diagnosis.reason && holder->finding.active && holder->settled > 0 &&
       look.now < holder->last_diagnosed + kHindsight) {
     for (const std::uint32_t index : diagnosis.losses) {
       if (losses[index].finding == 0) losses[index].finding = holder->finding.id;

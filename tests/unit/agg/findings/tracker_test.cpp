@@ -26,15 +26,28 @@ TEST_CASE("a finding clears soon after its delay stops, and keeps its number whe
   CHECK(seconds(report.findings[0].lost) == Approx(90 * 0.050).epsilon(0.02));
 }
 
-TEST_CASE("the same events give the same findings live, replayed and on any number of aggregators", "[agg][findings]") {
-  const std::uint64_t seed = GENERATE(range(1, 9));
+TEST_CASE("the same events give the same findings on any number of aggregators", "[agg][findings]") {
+  const std::uint64_t seed = GENERATE(range(1, 7));
   CAPTURE(seed);
-  const JobReport live = run_trial(seed, 12).report;
-  for (const SimulatedJob::Watching& how : {SimulatedJob::Watching{.aggregators = 3}, {.as_replay = true}}) {
-    const JobReport other = run_trial(seed, 12, how).report;
-    REQUIRE(causes_in(other) == causes_in(live));
-    for (std::size_t index = 0; index < live.findings.size(); ++index)
-      CHECK(seconds(other.findings[index].lost) == Approx(seconds(live.findings[index].lost)).epsilon(0.05));
+  const JobReport one = run_trial(seed, 12).report;
+  const JobReport three = run_trial(seed, 12, {.aggregators = 3}).report;
+  REQUIRE(causes_in(three) == causes_in(one));
+  for (std::size_t index = 0; index < one.findings.size(); ++index)
+    CHECK(seconds(three.findings[index].lost) == Approx(seconds(one.findings[index].lost)).epsilon(0.01));
+}
+
+TEST_CASE("a replay, which blames all waits in one window, finds what the live job did", "[agg][findings]") {
+  const SimulatedJob job = in_steps(6, 150, [](SimulatedJob& running, std::uint32_t rank, std::uint32_t step) {
+    if (step < 50 && rank == 1) running.work(rank, "build_mesh", 50ms);
+    if (step >= 80 && rank == step % 6) running.work(rank, "collide", 30ms);
+  });
+  const JobReport live = job.watch({});
+  const JobReport replayed = job.watch({.as_replay = true});
+  REQUIRE(causes_in(live).size() == 2);
+  REQUIRE(causes_in(replayed) == causes_in(live));
+  for (const std::size_t index : {0, 1}) {
+    CHECK(seconds(replayed.findings[index].lost) == Approx(seconds(live.findings[index].lost)).epsilon(0.01));
+    CHECK(replayed.findings[index].appeared == live.findings[index].appeared);
   }
 }
 

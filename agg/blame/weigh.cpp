@@ -1,0 +1,104 @@
+#include "agg/blame/weigh.hpp"
+
+#include <cmath>
+
+namespace waitline {
+namespace {
+
+constexpr double kShareInTurn = 0.4;
+
+bool is_point_to_point(Metric metric) { return metric == Metric::kLateSender || metric == Metric::kLateReceiver || is_send_wait(metric); }
+
+/// Of the call in which two locations synchronised, only the part after the other one had left counts.
+double stayed_longer(const SyncCall& own, const SyncCall& other) {
+  if (own.site == kNoSite || other.site == kNoSite) return 0;
+  return static_cast<double>(std::max(own.exit - std::max(other.exit, own.enter), 0ns).count());
+}
+
+double waited_longer(const SyncCall& own, const SyncCall& other) {
+  return own.site == kNoSite || other.site == kNoSite ? 0 : std::max(nanoseconds(own.enter - other.exit), 0.0);
+}
+
+double send_waiting(const SyncCall& own, const SyncCall& other) {
+  return own.later_send_waits + std::min<double>(own.send_wait, waited_longer(own, other));
+}
+
+/// By how much a call's excess changes if both locations' send waits count as time in it.
+PathTime excess_in_sends(const SyncCall& own, const SyncCall& other, const Timeline& timeline, const Profile& profile) {
+  const double more = send_waiting(own, other) - send_waiting(other, own);
+  const SiteId site = more > 0 ? own.send_site : other.send_site;
+  const Timeline::PathNumber* path = more != 0 ? timeline.find(site) : nullptr;
+  return {site, path == nullptr ? 0 : std::max(profile.of(*path) + more, 0.0) - std::max(profile.of(*path), 0.0)};
+}
+
+/// If it went on waiting in that call, for a third location, that wait lies in between too. Returns its length.
+double take_in_sync_call(Delay& delay, const TimelineWindow& culprit, const TimelineWindow::Span& span, const SyncCall& sync, double longer) {
+  if (longer <= 0) return 0;
+  const bool only_for_send = longer <= sync.send_wait;
+  while (delay.first_wait > 0 && culprit.wait_spans[delay.first_wait - 1].to == span.from - 1 &&
+         (!only_for_send || is_send_wait(culprit.waits[delay.first_wait - 1].metric)))
+    --delay.first_wait;
+  return only_for_send ? sync.send_wait : culprit.timeline->steps[span.from - 1].wait;
+}
+
+}  // namespace
+
+void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync, const TimelineWindow& culprit,
+           const TimelineWindow::Span& span, Profile& profile, PlainVector<PathTime>& excess) {
+  delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
+  if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
+  const Timeline& timeline = *culprit.timeline;
+  const auto add = [&](SiteId site, double time) {
+    if (const Timeline::PathNumber* path = time != 0 ? timeline.find(site) : nullptr) profile.add(*path, time);
+  };
+  profile.take(timeline, span.from, span.to, span.reaches_back);
+  const SyncCall sync = culprit.sync_call(span);
+  add(sync.site, stayed_longer(sync, waiter_sync));
+  add(waiter_sync.site, -stayed_longer(waiter_sync, sync));
+  double more_work = profile.sum();
+  for (const auto [site, time] : waiter_times) {
+    add(site, -time);
+    more_work -= time;
+  }
+  const PathTime in_sends = excess_in_sends(sync, waiter_sync, timeline, profile);
+ double all_excess = 0;
+  PathTime largest;
+  profile.drain([&](Timeline::PathNumber path, double time) {
+    excess.push_back({timeline.site(path), time});
+    if (time > largest.time) largest = excess.back();
+    all_excess += time;
+  });
+  delay.end_time = static_cast<std::uint32_t>(excess.size());
+  delay.first_wait = span.first_wait;
+  delay.end_wait = span.end_wait;
+  const double in_sync_call = take_in_sync_call(delay, culprit, span, sync, waited_longer(sync, waiter_sync));
+  const double waiting = profile.waiting() + in_sync_call;
+  if (all_excess + waiting <= 0) return;
+  const double in_window = nanoseconds(culprit.waited_before[delay.end_wait] - culprit.waited_before[delay.first_wait]);
+  if (const double earlier = waiting - in_window; earlier > 1e-6 * in_window) delay.earlier_waiting = static_cast<float>(earlier);
+
+  // Where the start of the delay is forgotten, what is left of it stands for the whole.
+  const bool capped = (span.synced || span.reaches_back || timeline.forgotten == 0) && is_point_to_point(delay.wait.metric);
+  const double length = nanoseconds(delay.wait.length);
+  const auto share_of = [&](double total) { return static_cast<float>(std::min(length / total, capped ? 1.0 : HUGE_VAL)); };
+  const double net_excess = std::clamp(std::max(more_work, length - waiting), 0.0, all_excess);
+  delay.net_scale = static_cast<float>(all_excess > 0 ? net_excess / all_excess : 0);
+  delay.net_total = static_cast<float>(net_excess + waiting);
+  delay.net_share = share_of(net_excess + waiting);
+  // A small share means that the waiter did about as much, in paths of other names.
+  delay.in_turn = length > kShareInTurn * (all_excess + waiting) && std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&
+                  timeline.took_as_usual(largest.path, span.to);
+  if (is_send_wait(delay.wait.metric)) return;
+
+  double total = all_excess + std::max(waiting - sync.later_send_waits - (in_sync_call > 0 ? sync.send_wait : 0), 0.0);
+  if (in_sends.time != 0) {
+    excess.push_back(in_sends);
+    ++delay.end_time;
+    delay.ends_with_sends = true;
+    total += in_sends.time;
+  }
+  delay.total = static_cast<float>(total);
+  delay.direct_share = total > 0 ? share_of(total) : 0;
+}
+
+}  // namespace waitline
