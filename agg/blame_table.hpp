@@ -26,7 +26,9 @@ class Grid {
     return start(interval) + Duration{(stride_ << kLevel) - 1};
   }
   /// Findings are judged at fixed moments, about twice a second. This is the first that lies after a time.
-  [[nodiscard]] constexpr JobTime look_after(JobTime time) const { return last_moment(of(time + 1ns) | (stride_ == 1 ? 1 : 0)); }
+  [[nodiscard]] constexpr JobTime look_after(JobTime time) const {
+    return last_moment(of(time + 1ns) | (stride_ == 1 ? 1 : 0));
+  }
   [[nodiscard]] constexpr Interval stride() const { return stride_; }
 
  private:

@@ -33,7 +33,7 @@ class Profile {
   }
 
   [[nodiscard]] double of(Timeline::PathNumber path) const { return times_[path]; }
- [[nodiscard]] double sum() const {
+  [[nodiscard]] double sum() const {
     double all = 0;
     for (const Timeline::PathNumber path : touched_) all += times_[path];
     return all;

@@ -1,5 +1,5 @@
-// The waits of a Sendrecv's or a Waitall's sends. Findings follow them as any other wait. Scalasca takes them for time in
-// the call, and so do the delay costs and the critical path, which stay comparable with its own.
+// The waits of a Sendrecv's or a Waitall's sends. Findings follow them as any other wait. Scalasca takes them for time
+// in the call, and so do the delay costs and the critical path, which stay comparable with its own.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,9 @@
 
 namespace waitline {
 
-constexpr bool is_send_wait(Metric metric) { return metric == Metric::kWaitSendrecv || metric == Metric::kWaitWaitallSend; }
+constexpr bool is_send_wait(Metric metric) {
+  return metric == Metric::kWaitSendrecv || metric == Metric::kWaitWaitallSend;
+}
 
 /// One location's, in one window.
 class SendWaits {
@@ -25,8 +27,6 @@ class SendWaits {
   void add(const Wait& wait, Timeline::PathNumber call) {
     entries_.push_back({wait.begin, wait.end(), call, wait.length + (entries_.empty() ? 0ns : entries_.back().sum)});
   }
-
-  
 
   [[nodiscard]] std::span<const Entry> overlapping(JobTime from, JobTime to) const {
     const auto first = std::ranges::upper_bound(entries_, from, {}, &Entry::end);

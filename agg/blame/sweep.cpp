@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <queue>
+
 #include "agg/blame/send_waits.hpp"
 
 namespace waitline {
@@ -95,7 +96,8 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     progress[location].net_factor += boundaries[place].net_change;
     const double length = nanoseconds(delay.wait.length);
     const double net_owed = std::max(progress[location].net_factor, 0.0) * length;
-    const double unexplained = delay.net_total > 0 ? length - double{delay.net_share} * delay.net_total : length + net_owed;
+    const double unexplained =
+        delay.net_total > 0 ? length - double{delay.net_share} * delay.net_total : length + net_owed;
     if (unexplained > 1e-3 * length && info(delay.wait.metric).group != MetricGroup::kEdge)
       charge(delay, kNoSite, kNoLocation, 0, 0, unexplained);
     const double owed_share = delay.total > 0 ? std::max(progress[location].factor, 0.0) * length / delay.total : 0;
@@ -104,7 +106,8 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     for (std::uint32_t index = delay.first_time; index < delay.end_time; ++index) {
       const auto [path, time] = times_[index];
       const bool is_work = !delay.ends_with_sends || index + 1 < delay.end_time;
-      charge(delay, path, delay.wait.culprit, delay.direct_share * time, owed_share * time, is_work ? net_factor * delay.net_scale * time : 0);
+      charge(delay, path, delay.wait.culprit, delay.direct_share * time, owed_share * time,
+             is_work ? net_factor * delay.net_scale * time : 0);
     }
     const std::uint32_t culprit = index_of(delay.wait.culprit);
     if (const Root& root = legacy_.roots[culprit]; delay.earlier_waiting > 0) {
@@ -232,7 +235,9 @@ void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& ta
 }
 
 std::uint32_t Sweep::end_of_waits(Location location, std::uint32_t end, JobTime time) const {
-  while (end > first_place_[index_of(location)] && (at(end - 1).wait.end() > time || is_send_wait(at(end - 1).wait.metric))) --end;
+  while (end > first_place_[index_of(location)] &&
+         (at(end - 1).wait.end() > time || is_send_wait(at(end - 1).wait.metric)))
+    --end;
   return end;
 }
 

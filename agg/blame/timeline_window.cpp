@@ -11,7 +11,9 @@ constexpr std::size_t kMeetingsKept = 16;
 constexpr std::uint32_t kNoStep = 0xffffffff;
 
 /// A send wait is the last synchronisation only for others of its kind.
-std::uint64_t exchange_key(Location other, bool of_send_wait) { return raw(other) | std::uint64_t{of_send_wait} << 32U; }
+std::uint64_t exchange_key(Location other, bool of_send_wait) {
+  return raw(other) | std::uint64_t{of_send_wait} << 32U;
+}
 
 /// Quick where the values are a few sorted runs, or nearly in order.
 template <class Value, class Key>
@@ -60,14 +62,15 @@ TimelineWindow::TimelineWindow(Timeline& own_timeline, JobTime horizon)
     timeline->steps[entered - 1].wait += static_cast<float>(wait.length.count());
     wait_spans.push_back({.to = static_cast<std::uint32_t>(entered - 1), .known = true});
     waited_before.push_back(waited_before.back() + wait.length);
- if (is_send_wait(wait.metric)) send_waits.add(wait, timeline->steps[entered - 1].call);
+    if (is_send_wait(wait.metric)) send_waits.add(wait, timeline->steps[entered - 1].call);
   }
 }
 
 void TimelineWindow::go_back(Span& span, Location other, Metric metric, const FlatMap<bool>& memberships) const {
   const std::uint64_t* exchange = timeline->last_exchange.find(raw(other));
   std::uint64_t synced = exchange != nullptr ? *exchange : 0;
-  if (is_send_wait(metric) && (exchange = timeline->last_exchange.find(exchange_key(other, true))) != nullptr) synced = std::max(synced, *exchange);
+  if (is_send_wait(metric) && (exchange = timeline->last_exchange.find(exchange_key(other, true))) != nullptr)
+    synced = std::max(synced, *exchange);
   for (const Timeline::LastMeeting& meeting : timeline->last_meetings) {
     if (meeting.step <= synced) break;
     if (meeting.comm == Meeting::kAllRanks || memberships.find(combine(meeting.comm, raw(rank_of(other)))) != nullptr)
@@ -110,7 +113,8 @@ void TimelineWindow::find_spans(const FlatMap<bool>& memberships) {
     // All spans that end in this step come first: it is not the last synchronisation of any of them.
     const std::uint32_t first_wait = wait;
     const std::uint32_t first_notice = notice;
-    for (; step_at(wait_spans, wait) == step; ++wait) go_back(wait_spans[wait], waits[wait].culprit, waits[wait].metric, memberships);
+    for (; step_at(wait_spans, wait) == step; ++wait)
+      go_back(wait_spans[wait], waits[wait].culprit, waits[wait].metric, memberships);
     for (; step_at(notice_spans, notice) == step; ++notice) {
       Span& span = notice_spans[notice];
       go_back(span, notices[notice].waiter, notices[notice].metric, memberships);
@@ -141,7 +145,9 @@ SyncCall TimelineWindow::sync_call(const Span& span) const {
   const auto earlier = send_waits.overlapping(JobTime::min(), timeline->steps[span.to].enter);
   if (earlier.empty()) return call;
   call.send_site = timeline->site(earlier.back().call);
-  const auto sum = [&](JobTime from, JobTime to) { return static_cast<float>(SendWaits::sum_of(send_waits.overlapping(from, to)).count()); };
+  const auto sum = [&](JobTime from, JobTime to) {
+    return static_cast<float>(SendWaits::sum_of(send_waits.overlapping(from, to)).count());
+  };
   call.send_wait = span.synced ? sum(timeline->steps[span.from - 1].enter, call.exit) : 0;
   call.later_send_waits = sum(timeline->start_of(span.from), timeline->steps[span.to].enter);
   return call;

@@ -2,9 +2,9 @@
 // other.
 #pragma once
 
+#include "agg/blame/send_waits.hpp"
 #include "agg/blame/timeline.hpp"
 #include "agg/blame/window_mail.hpp"
-#include "agg/blame/send_waits.hpp"
 
 namespace waitline {
 
@@ -45,12 +45,13 @@ struct TimelineWindow {
   PlainVector<Span> wait_spans;
   PlainVector<Duration> waited_before;  // by wait, and one more
   PlainVector<Meeting> meetings;
- SendWaits send_waits;
+  SendWaits send_waits;
   PlainVector<Notice> notices;
   PlainVector<Span> notice_spans;
 
  private:
-  TimelineWindow(Timeline* own_timeline, SendWaits kept) : location(own_timeline->location), timeline(own_timeline), send_waits(std::move(kept)) {}
+  TimelineWindow(Timeline* own_timeline, SendWaits kept)
+      : location(own_timeline->location), timeline(own_timeline), send_waits(std::move(kept)) {}
   void go_back(Span& span, Location other, Metric metric, const FlatMap<bool>& memberships) const;
 };
 

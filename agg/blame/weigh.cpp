@@ -7,7 +7,9 @@ namespace {
 
 constexpr double kShareInTurn = 0.4;
 
-bool is_point_to_point(Metric metric) { return metric == Metric::kLateSender || metric == Metric::kLateReceiver || is_send_wait(metric); }
+bool is_point_to_point(Metric metric) {
+  return metric == Metric::kLateSender || metric == Metric::kLateReceiver || is_send_wait(metric);
+}
 
 /// Of the call in which two locations synchronised, only the part after the other one had left counts.
 double stayed_longer(const SyncCall& own, const SyncCall& other) {
@@ -32,7 +34,8 @@ PathTime excess_in_sends(const SyncCall& own, const SyncCall& other, const Timel
 }
 
 /// If it went on waiting in that call, for a third location, that wait lies in between too. Returns its length.
-double take_in_sync_call(Delay& delay, const TimelineWindow& culprit, const TimelineWindow::Span& span, const SyncCall& sync, double longer) {
+double take_in_sync_call(Delay& delay, const TimelineWindow& culprit, const TimelineWindow::Span& span,
+                         const SyncCall& sync, double longer) {
   if (longer <= 0) return 0;
   const bool only_for_send = longer <= sync.send_wait;
   while (delay.first_wait > 0 && culprit.wait_spans[delay.first_wait - 1].to == span.from - 1 &&
@@ -43,8 +46,9 @@ double take_in_sync_call(Delay& delay, const TimelineWindow& culprit, const Time
 
 }  // namespace
 
-void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync, const TimelineWindow& culprit,
-           const TimelineWindow::Span& span, Profile& profile, PlainVector<PathTime>& excess) {
+void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
+           const TimelineWindow& culprit, const TimelineWindow::Span& span, Profile& profile,
+           PlainVector<PathTime>& excess) {
   delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
   if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
   const Timeline& timeline = *culprit.timeline;
@@ -61,7 +65,7 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
     more_work -= time;
   }
   const PathTime in_sends = excess_in_sends(sync, waiter_sync, timeline, profile);
- double all_excess = 0;
+  double all_excess = 0;
   PathTime largest;
   profile.drain([&](Timeline::PathNumber path, double time) {
     excess.push_back({timeline.site(path), time});
@@ -75,18 +79,23 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
   const double waiting = profile.waiting() + in_sync_call;
   if (all_excess + waiting <= 0) return;
   const double in_window = nanoseconds(culprit.waited_before[delay.end_wait] - culprit.waited_before[delay.first_wait]);
-  if (const double earlier = waiting - in_window; earlier > 1e-6 * in_window) delay.earlier_waiting = static_cast<float>(earlier);
+  if (const double earlier = waiting - in_window; earlier > 1e-6 * in_window)
+    delay.earlier_waiting = static_cast<float>(earlier);
 
   // Where the start of the delay is forgotten, what is left of it stands for the whole.
-  const bool capped = (span.synced || span.reaches_back || timeline.forgotten == 0) && is_point_to_point(delay.wait.metric);
+  const bool capped =
+      (span.synced || span.reaches_back || timeline.forgotten == 0) && is_point_to_point(delay.wait.metric);
   const double length = nanoseconds(delay.wait.length);
-  const auto share_of = [&](double total) { return static_cast<float>(std::min(length / total, capped ? 1.0 : HUGE_VAL)); };
+  const auto share_of = [&](double total) {
+    return static_cast<float>(std::min(length / total, capped ? 1.0 : HUGE_VAL));
+  };
   const double net_excess = std::clamp(std::max(more_work, length - waiting), 0.0, all_excess);
   delay.net_scale = static_cast<float>(all_excess > 0 ? net_excess / all_excess : 0);
   delay.net_total = static_cast<float>(net_excess + waiting);
   delay.net_share = share_of(net_excess + waiting);
   // A small share means that the waiter did about as much, in paths of other names.
-  delay.in_turn = length > kShareInTurn * (all_excess + waiting) && std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&
+  delay.in_turn = length > kShareInTurn * (all_excess + waiting) &&
+                  std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&
                   timeline.took_as_usual(largest.path, span.to);
   if (is_send_wait(delay.wait.metric)) return;
 

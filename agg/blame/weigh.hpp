@@ -1,4 +1,5 @@
-// The culprit's part of a delay: its excess over the waiter since the two last synchronised, and its own waits meanwhile.
+// The culprit's part of a delay: its excess over the waiter since the two last synchronised, and its own waits
+// meanwhile.
 #pragma once
 
 #include <span>
@@ -9,7 +10,8 @@
 namespace waitline {
 
 /// Appends the delay's path times to `excess`. The profile is empty before and after.
-void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync, const TimelineWindow& culprit,
-           const TimelineWindow::Span& span, Profile& profile, PlainVector<PathTime>& excess);
+void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
+           const TimelineWindow& culprit, const TimelineWindow::Span& span, Profile& profile,
+           PlainVector<PathTime>& excess);
 
 }  // namespace waitline

@@ -69,7 +69,7 @@ struct Delay {
   float net_share = 0;
   float net_total = 0;
   bool ends_with_sends = false;  // the last excess is for send waits, and may be negative; findings leave it out
- bool in_turn = false;  // the waiter had not been in the path of the largest excess, which took as long as ever
+  bool in_turn = false;  // the waiter had not been in the path of the largest excess, which took as long as ever
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -82,11 +82,10 @@ struct Delay {
 struct SyncCall {
   JobTime enter{};  // or the end of its wait
   JobTime exit{};
-  SiteId site = kNoSite;  // none, if that was before the steps that are kept
- SiteId send_site = kNoSite;  // of its last send wait
- float send_wait = 0;  // the last part of its wait
- float later_send_waits = 0;  // from there to the delay's end
-
+  SiteId site = kNoSite;       // none, if that was before the steps that are kept
+  SiteId send_site = kNoSite;  // of its last send wait
+  float send_wait = 0;         // the last part of its wait
+  float later_send_waits = 0;  // from there to the delay's end
 
   template <class Archive>
   void serialize(Archive& archive) {

@@ -12,7 +12,8 @@ class WindowSchedule {
   /// In a replay: every call that returned before this has been read.
   void note_read(JobTime frontier) { read_until_ = frontier; }
 
-  /// The horizon of a window that is due: as soon as findings can be judged again. A replay waits until it has used its budget, and is one window if it never does.
+  /// The horizon of a window that is due: as soon as findings can be judged again. A replay waits until it has used its
+  /// budget, and is one window if it never does.
   [[nodiscard]] std::optional<JobTime> due(JobTime now, const Statuses& statuses, std::size_t budget) const {
     if (read_until_) return bytes_ > budget && *read_until_ > horizon_ ? read_until_ : std::nullopt;
     const bool is_large = statuses.size() > kLargeJob && bytes_ < kBytesWorthAVisit * statuses.size();

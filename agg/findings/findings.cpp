@@ -96,7 +96,7 @@ void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
       is_latest ? add_open_waits(look, situation) : std::pair<std::size_t, std::size_t>{};
   const Interval last = look.is_last ? kLastInterval : latest;
   const std::span<Loss> losses = blame_.losses.between(oldest, last);
- profiles_.hide_after(last);
+  profiles_.hide_after(last);
 
   look.since =
       std::min(look.now, std::max({Grid::start(oldest), look.job_start, first_seen_.value_or(look.job_start)}));
@@ -132,7 +132,7 @@ void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
     std::ranges::replace_if(news, [&](const Finding& told) { return told.id == finding.id; }, finding);
   }
   profiles_.hide_after(kLastInterval);
- std::ranges::for_each(news, announce);
+  std::ranges::for_each(news, announce);
 }
 
 SiteId Findings::origin_now(WorldRank rank, JobTime now) const {
@@ -195,7 +195,8 @@ void Findings::estimate_savings(const Look& look, const SiteTable& sites, bool i
       // Before a cause began, there is only noise to remove.
       if (one.finding.spells.empty() || until < look.job_start + one.finding.spells.front().from) continue;
       if (!playback) playback.emplace(excerpt, until, ranks_);
-      one.savings.add(period, {estimate(one.mend, *playback, sites), lost, until - from, is_final});
+      const Gain gain = estimate(one.mend, *playback, sites);
+      one.savings.add(period, {gain, lost * gain.covered, until - from, is_final});
     }
   }
   for (Tracked& one : tracker_.tracked) {

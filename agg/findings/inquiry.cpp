@@ -38,8 +38,9 @@ Suffering Inquiry::suffering_from(const Claim& claim) const {
     const double share = is_named ? 1 : claimed / all.of(effect.path);
     suffering.ranks.add(effect.waiter, share * effect.time);
     suffering.sites.add(effect.site, share * effect.time);
-    if (effect.metric == Metric::kLateSender || effect.metric == Metric::kLateReceiver) suffering.turns.add(effect.site, share * effect.time);
- suffering.metrics.add(effect.metric, share * effect.time);
+    if (effect.metric == Metric::kLateSender || effect.metric == Metric::kLateReceiver)
+      suffering.turns.add(effect.site, share * effect.time);
+    suffering.metrics.add(effect.metric, share * effect.time);
     suffering.doubt += share * effect.waits * nanoseconds(evidence.clock_error);
   }
   return suffering;

@@ -21,7 +21,7 @@ struct Claim {
 struct Suffering {
   Weights<WorldRank> ranks;
   Weights<SiteId> sites;
- Weights<SiteId> turns;  // those of them that wait for one other rank
+  Weights<SiteId> turns;  // those of them that wait for one other rank
 
   Weights<Metric> metrics;
   double doubt = 0;  // what the clocks' error could add up to

@@ -29,9 +29,9 @@ class RankProfiles {
   void forget_before(Interval interval) { slices_.erase(slices_.begin(), slices_.lower_bound(interval)); }
 
   /// A replay knows what comes later, and must not use that.
- void hide_after(Interval interval) { last_shown_ = interval; }
+  void hide_after(Interval interval) { last_shown_ = interval; }
 
- struct Times {
+  struct Times {
     double all = 0;
     double queued = 0;   // in MPI too
     double outside = 0;  // MPI; it is the sum of the other three
@@ -63,7 +63,8 @@ class RankProfiles {
   template <class Visit>
   void for_each_slice(std::span<const Pick> picks, Visit visit) const {
     for (const Pick& one : picks) {
-      for (auto slice = slices_.lower_bound(one.first); slice != slices_.end() && slice->first <= std::min(one.last, last_shown_); ++slice)
+      for (auto slice = slices_.lower_bound(one.first);
+           slice != slices_.end() && slice->first <= std::min(one.last, last_shown_); ++slice)
         visit(slice->second[raw(one.rank)], one.weight);
     }
   }
@@ -71,7 +72,7 @@ class RankProfiles {
   Grid grid_;
   std::map<Interval, std::vector<Slice>> slices_;  // by rank
   Statuses last_statuses_;
- Interval last_shown_ = std::numeric_limits<Interval>::max();
+  Interval last_shown_ = std::numeric_limits<Interval>::max();
 };
 
 }  // namespace waitline

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "agg/savings/waited_for.hpp"
+
 namespace waitline {
 namespace {
 
@@ -43,6 +45,10 @@ class Estimator {
         takes_part_(playback.ranks()) {}
 
   Gain run(const SiteTable& sites) {
+    if (mend_.way == Mend::kInSum) {
+      keep_to_whole_rounds();
+      note_when_others_wait();
+    }
     for (const Visits& visits : visits_by_origin(sites))
       mend_.way == Mend::kInSum ? cut_sums(visits) : cut_steps(visits);
     std::vector<WorldRank> mended = mend_.culprits;
@@ -66,7 +72,8 @@ class Estimator {
 
     const auto sharing = static_cast<std::size_t>(std::ranges::count(takes_part_, true));
     const bool has_others = sharing > mend_.culprits.size();
-    return {gain - std::max(extra, 0.0) / static_cast<double>(has_others ? sharing : playback_.ranks()), gain};
+    return {gain - std::max(extra, 0.0) / static_cast<double>(has_others ? sharing : playback_.ranks()), gain,
+            covered()};
   }
 
  private:
@@ -80,22 +87,69 @@ class Estimator {
     const auto add = [&](SiteId path, const Visit& visit) {
       std::uint32_t& place = places[raw(path)];
       if (place == 0) place = 1 + (std::ranges::find(mend_.origins, sites.origin_of(path)) - mend_.origins.begin());
-      if (place < all.size() && path != kNoSite) all[place - 1].push_back(visit);
+      if (place < all.size() && path != kNoSite && visit.began >= from_ && visit.began < to_)
+        all[place - 1].push_back(visit);
     };
     for (std::uint32_t index = 0; const Playback::Step& step : playback_.steps()) {
-      add(step.before,
-          {index, raw(step.rank), step.enter - Duration{static_cast<std::int64_t>(step.outside)}, step.outside});
+      add(step.before, {index, raw(step.rank), step.began(), step.outside});
       add(step.call, {index++, raw(step.rank), step.ready, static_cast<float>(step.in_call()), true});
     }
     all.pop_back();
     return all;
   }
 
+  /// An excerpt begins between a cause and its wait, and ends there too.
+  void keep_to_whole_rounds() {
+    std::vector<JobTime> meetings;
+    for (const Playback::Step& step : playback_.steps_of(raw(mend_.culprits.at(0)))) {
+      if (playback_.is_meeting(step)) meetings.push_back(step.ready);
+    }
+    if (meetings.size() > 2) std::tie(from_, to_) = std::pair(meetings.front(), meetings.back());
+  }
+
+  [[nodiscard]] double covered() const {
+    double all = 0;
+    double within = 0;
+    for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
+      all += playback_.waiting_of(rank);
+      within += playback_.waiting_of(rank, from_, to_);
+    }
+    return all > 0 ? within / all : 1;
+  }
+
+  void note_when_others_wait() {
+    std::vector<std::uint32_t> witnesses;
+    for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
+      if (!is_culprit(rank)) witnesses.push_back(rank);
+    }
+    const std::size_t count = std::min(witnesses.size(), kWitnesses);
+    for (std::size_t index = 0; index < count; ++index) witnesses[index] = witnesses[index * witnesses.size() / count];
+    const WaitedFor waited_for(playback_, std::span(witnesses).first(count));
+    for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
+      const std::vector<float> own =
+          is_culprit(rank) ? waited_for.during_steps_of(rank) : std::vector<float>(playback_.steps_of(rank).size());
+      others_waiting_.insert(others_waiting_.end(), own.begin(), own.end());
+    }
+  }
+
+  /// Takes the time out of those visits during which others wait.
+  void cut_in_all(std::span<const Visit> visits, double time, double sum) {
+    double mean = 0;
+    for (const Visit& visit : visits) mean += others_waiting_[visit.step] * visit.time / sum;
+    const auto room_in = [&](const Visit& visit) {
+      return visit.time * (mean > 0 ? std::min(2 * others_waiting_[visit.step] / mean, 1.0) : 1);
+    };
+    const double room = std::transform_reduce(visits.begin(), visits.end(), 0.0, std::plus{}, room_in);
+    const double rest = time > room ? (time - room) / (sum - room) : 0;
+    for (const Visit& visit : visits)
+      cut(visit, room_in(visit) * std::min(time / room, 1.0) + rest * (visit.time - room_in(visit)));
+  }
+
   /// Work that the others do under another name is no extra, and they did not wait for it.
   void limit_to_waiting() {
     double longest = 0;
     for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
-      if (!is_culprit(rank)) longest = std::max(longest, playback_.waiting_of(rank));
+      if (!is_culprit(rank)) longest = std::max(longest, playback_.waiting_of(rank, from_, to_));
     }
     for (const WorldRank rank : mend_.culprits) {
       if (longest == 0 || extra_[raw(rank)] <= longest) continue;
@@ -127,7 +181,7 @@ class Estimator {
       const double sum = is_culprit(own.front().rank) ? sum_of(own) : 0;
       if (sum <= usual) continue;
       extra_[own.front().rank] += sum - usual;
-      for (const Visit& visit : own) cut(visit, visit.time * (1 - usual / sum));
+      cut_in_all(own, sum - usual, sum);
     }
   }
 
@@ -155,8 +209,11 @@ class Estimator {
 
   const Mend& mend_;
   const Playback& playback_;
+  JobTime from_ = JobTime::min();
+  JobTime to_ = JobTime::max();
   std::vector<Playback::Cut> cuts_;
-  std::vector<double> extra_;  // by rank
+  std::vector<float> others_waiting_;  // by step
+  std::vector<double> extra_;          // by rank
   std::vector<bool> takes_part_;
 };
 

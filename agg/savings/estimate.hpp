@@ -11,6 +11,7 @@ namespace waitline {
 struct Gain {
   double if_spread = 0;
   double if_removed = 0;
+  double covered = 1;  // the share of the excerpt's waiting that it has looked at
 };
 
 Gain estimate(const Mend& mend, const Playback& playback, const SiteTable& sites);

@@ -61,10 +61,21 @@ void Playback::tie_up(const Excerpt& excerpt, JobTime until) {
   std::partial_sum(first_need_.begin(), first_need_.end(), first_need_.begin());
 }
 
-double Playback::waiting_of(std::uint32_t rank) const {
+double Playback::waiting_of(std::uint32_t rank, JobTime from, JobTime to) const {
   double sum = 0;
-  for (const Step& step : steps_of(rank)) sum += nanoseconds(step.ready - step.enter);
+  for (const Step& step : steps_of(rank))
+    sum += nanoseconds(std::clamp(step.ready, from, to) - std::clamp(step.enter, from, to));
   return sum;
+}
+
+bool Playback::is_meeting(const Step& step) const {
+  const auto index = static_cast<std::size_t>(&step - steps_.data());
+  return std::any_of(needs_.begin() + first_need_[index], needs_.begin() + first_need_[index + 1],
+                     [&](const Need& need) {
+                       return need.operation != kNone &&
+                              std::ranges::any_of(operations_[need.operation].entries,
+                                                  [&](const Entry& entry) { return entry.rank != raw(step.rank); });
+                     });
 }
 
 std::vector<double> Playback::play(std::span<const Cut> cuts) const {

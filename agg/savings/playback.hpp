@@ -13,6 +13,7 @@ class Playback {
   struct Step : ExcerptStep {
     JobTime ready{};  // when all that it needs was there
 
+    [[nodiscard]] JobTime began() const { return enter - Duration{static_cast<std::int64_t>(outside)}; }
     [[nodiscard]] double in_call() const { return nanoseconds(exit - ready); }
   };
 
@@ -25,7 +26,9 @@ class Playback {
   [[nodiscard]] std::span<const Step> steps_of(std::uint32_t rank) const {
     return steps().subspan(first_step_[rank], first_step_[rank + 1] - first_step_[rank]);
   }
-  [[nodiscard]] double waiting_of(std::uint32_t rank) const;
+  [[nodiscard]] double waiting_of(std::uint32_t rank, JobTime from = JobTime::min(), JobTime to = JobTime::max()) const;
+  /// Whether it is a collective in which it needs another rank.
+  [[nodiscard]] bool is_meeting(const Step& step) const;
 
   /// By how much a step is shortened.
   struct Cut {

@@ -26,6 +26,15 @@ def findings(labels: str) -> Panel:
     return Panel("Findings", query, "s", "Those that hold now, with the time lost over all ranks.", "lost")
 
 
+def savings() -> Panel:
+    query = (
+        f"max by(finding, if) (waitline_finding_saving_seconds{{{JOB}}}) * on(finding) group_left(cause) "
+        f"max by(finding, cause) (waitline_finding_info{{{JOB}}} == 1)"
+    )
+    meaning = "By how much the run so far would be shorter, if the extra work were spread evenly or removed."
+    return Panel("Savings", query, "s", meaning, "saved")
+
+
 def efficiency(title: str, kind: str, meaning: str) -> Panel:
     query = f'waitline_efficiency_ratio{{{JOB}, kind="{kind}"}}'
     return Panel(title, query, "percentunit", meaning, colour="red", steps=((0.5, "orange"), (0.8, "green")))
@@ -101,7 +110,7 @@ ONE_JOB = [
             ),
         ],
     ),
-    ("listing", [findings(JOB)]),
+    ("listing", [findings(JOB), savings()]),
     (
         "graph",
         [

@@ -18,7 +18,7 @@ export function findingCard(finding, running) {
   const cleared = running && !finding.active;
   const facts = [finding.reason.replaceAll("_", " ")];
   if (finding.waiting_ranks.length) facts.push(`${formatTime(finding.seconds)} lost`);
-  
+
   if (finding.cause.called_from) facts.push(`called from ${finding.cause.called_from}`);
   if (cleared) facts.unshift("cleared");
   return element(

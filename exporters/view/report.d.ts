@@ -27,8 +27,8 @@ export interface Finding {
   active: boolean;
   seconds: number;
   saving_summary: string;
- parts_summary: string;
- waiting_ranks: number[];
+  parts_summary: string;
+  waiting_ranks: number[];
   cause: { function: string; called_from: string };
   calls: { summary: string }[];
   summary: string;
@@ -113,7 +113,7 @@ export interface Report {
   job: Job;
   notes: string[];
   findings: Finding[];
- verdict: { text: string; calm: boolean };
+  verdict: { text: string; calm: boolean };
   traffic: { messages: number; bytes: number };
   efficiency: Efficiency;
   history: History;

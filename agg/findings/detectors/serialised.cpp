@@ -10,7 +10,8 @@ namespace {
 Claim after_waits(const Claim& claim, const Suffering& suffering) {
   Claim part{.time = claim.time};
   suffering.turns.for_each([&](SiteId site, double) { part.origins.add(after(site), claim.origins.of(after(site))); });
-  if (part.origins.sum() < 0.2 * claim.time) claim.origins.for_each([&](SiteId origin, double time) { part.origins.add(origin, time); });
+  if (part.origins.sum() < 0.2 * claim.time)
+    claim.origins.for_each([&](SiteId origin, double time) { part.origins.add(origin, time); });
   claim.paths.for_each([&](SiteId path, double time) { part.paths.add(path, time); });
   return part;
 }
@@ -34,15 +35,15 @@ void detect_serialised(Inquiry& inquiry) {
   FlatMap<double> work;
   Weights<SiteId> all_work;
   Weights<SiteId> workers;
- Weights<WorldRank> by_rank;
+  Weights<WorldRank> by_rank;
   for (const Stay& stay : evidence.work) {
     workers.add(stay.path, work.find(raw(stay.path) + raw(stay.rank)) == nullptr ? 1 : 0);
     work[raw(stay.path) + raw(stay.rank)] += stay.time;
     all_work.add(stay.path, stay.time);
- by_rank.add(stay.rank, stay.time);
+    by_rank.add(stay.rank, stay.time);
   }
   const double mean_work = by_rank.sum() / evidence.ranks;
- const auto has_more = [&](const Loss& loss) {
+  const auto has_more = [&](const Loss& loss) {
     const double own = work[key(loss)];
     const double others = workers.of(loss.origin) - 1;
     const double usual = (all_work.of(loss.origin) - own) / std::max(others, 1.0);
@@ -59,7 +60,8 @@ void detect_serialised(Inquiry& inquiry) {
   if (claim.time - suffering.doubt < kSharedCause * evidence.threshold) return;
 
   const std::vector<WorldRank> ranks = claim.culprits.above(0.001);
-  Diagnosis diagnosis = explain(after_waits(claim, suffering), {pick(ranks, sampled_from(claim, inquiry.grid), claim.last)}, evidence);
+  Diagnosis diagnosis =
+      explain(after_waits(claim, suffering), {pick(ranks, sampled_from(claim, inquiry.grid), claim.last)}, evidence);
   diagnosis.reason = Reason::kSerialised;
   diagnosis.waits.causing = ranks;
   // If all worked at once, the run would be shorter by the waiting of the rank that waits least.

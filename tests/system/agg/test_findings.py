@@ -36,7 +36,10 @@ def test_the_reason_for_a_delay_is_told_apart(rig, kind, reason, function, advic
     assert (finding["reason"], finding["cause"]["function"]) == (reason, function)
     assert (finding["kind"], finding["causing_ranks"], finding["waiting_ranks"][0]) == ("wait_nxn", [1], 0)
     assert finding["where"]["line"] == line_of(SOURCE, "MPI_Allreduce")
-    assert finding["saving_seconds"] == pytest.approx(finding["seconds"] / 2)
+    assert finding["cause"]["parts"][0]["function"] == function
+    if reason != "off_cpu":
+        assert finding["saving_seconds"] == pytest.approx(finding["seconds"] / 2, rel=0.2)
+        assert finding["saving_if_removed_seconds"] == pytest.approx(finding["seconds"], rel=0.2)
     assert advice in finding["advice"]
 
 

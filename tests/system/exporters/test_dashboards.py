@@ -121,6 +121,13 @@ def expectations(load):
             "Elapsed": so_far,
             "Events dropped": 0,
             "Findings": (of_findings, finding),
+            "Savings": (
+                "if",
+                {
+                    ("spread",): Between(elapsed / 2 - 4, elapsed / 2 + 1),
+                    ("removed",): Between(elapsed - 6, elapsed + 1),
+                },
+            ),
             "Waiting by kind": ("kind", {("late_sender",): near(0.5)}),
             "Waiting by rank": ("rank", {("1",): near(1)}),
             "Where ranks wait": ("call site", {("MPI_Recv", site): so_far}),

@@ -33,6 +33,17 @@ TEST_CASE("a slow rank that varies is mended step by step", "[agg][savings]") {
   check_savings(in_steps(4, 100, extra), 100 * 0.030, 100 * 0.040);
 }
 
+TEST_CASE("code that also runs in a balanced part is cut only where others wait", "[agg][savings]") {
+  SimulatedJob job(2);
+  for (int step = 0; step < 60; ++step) {
+    job.work(0, "transform", step % 2 == 0 ? 200ms : 100ms);
+    job.work(1, "transform", 100ms);
+    job.collective(Role::kBarrier, 10);
+  }
+  job.finalize();
+  check_savings(job, 30 * 0.050, 30 * 0.100);
+}
+
 TEST_CASE("a message that caused no wait limits a saving by its slack", "[agg][savings]") {
   SimulatedJob job(3);
   for (int step = 0; step < 60; ++step) {
