@@ -62,13 +62,15 @@ void Findings::judge(const Situation& situation) {
   profiles_.follow(situation.statuses);
   standstill_.look(situation.statuses, situation.lost_events, settings_.stall_after, situation.sites);
   const bool has_ended = situation.horizon == JobTime::max();
+  // The next fixed moment may never come if the job has fallen silent, as it does in a restart.
+  const bool is_silent = std::exchange(horizon_, end).value_or(tracker_.tracked.empty() ? JobTime::min() : end) == end;
   for (look.now = now; !look.is_last;) {
     // Where nothing is lost and no finding holds, there is nothing to see until the next loss.
     const std::span<const Loss> ahead = blame_.losses.between(oldest_at(now), kLastInterval);
     const bool is_calm = std::ranges::none_of(tracker_.tracked, [](const Tracked& one) { return one.finding.active; });
     const JobTime busy_from = std::min(end - kShortestSpan, ahead.empty() ? end : Grid::start(ahead.front().interval));
     const JobTime next = grid.look_after(is_calm ? std::max(now, busy_from) : now);
-    if (next > end && !has_ended) break;
+    if (next > end && !has_ended && (!is_silent || now == end)) break;
     look.is_last = next >= end && has_ended;
     look.now = now = std::min(next, end);
     look_at(look, situation, has_ended ? look.is_last : grid.look_after(now) > end);

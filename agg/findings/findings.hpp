@@ -55,6 +55,7 @@ class Findings {
   Standstill standstill_;
   Tracker tracker_;
   std::optional<JobTime> judged_;
+  std::optional<JobTime> horizon_;
   std::optional<JobTime> first_seen_;
   Interval oldest_ = kFirstInterval;  // the losses before it are settled
 };

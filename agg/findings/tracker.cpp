@@ -62,7 +62,7 @@ void Tracker::settle(const Loss& loss) {
 
 void Tracker::resume() {
   for (Tracked& one : tracked) {
-    one.patience = kMostPatience;
+    one.awaits_evidence = true;
     if (one.finding.saving) one.savings.begin_with(*one.finding.saving, one.finding.lost);
   }
 }
@@ -178,15 +178,19 @@ void Tracker::count(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> lo
   for (const Loss& loss : losses) fresh += loss.finding == finding.id && loss.interval >= fresh_from ? loss.time : 0;
   const double least = look.least_rate * nanoseconds(std::min(one.patience, look.now - look.since));
   const bool holds = fresh > 0 && (finding.active ? fresh >= least / 2 : diagnosis != nullptr && fresh >= least);
-  const bool changes = (holds || (awaits_records && finding.active)) != finding.active;
+  if (std::exchange(one.awaits_evidence, false)) one.held_until = look.now + kMostPatience;
+  if (holds) one.held_until = JobTime::min();
+  const bool changes = (holds || ((awaits_records || look.now < one.held_until) && finding.active)) != finding.active;
   if (changes) finding.active = holds;
   if (began != JobTime::max() && (holds || finding.spells.empty())) {
     const Duration last_end = changes && !finding.spells.empty() ? finding.spells.back().to : 0ns;
     const JobTime from = began < look.job_start + last_end && changes ? Grid::start(fresh_from) : began;
     extend_spells(finding, {std::max(from - look.job_start, 0ns), ended - look.job_start}, changes);
     const Duration held = look.now - std::max(std::min(began, look.since), look.job_start + finding.spells.back().from);
-    waits.share = std::min(
-        1.0, (one.recent + open) / std::max(1.0, static_cast<double>(waits.waiting.size()) * nanoseconds(held)));
+    // Just after a restart, the old share is better than one from a moment.
+    if (one.settled == 0 || changes || held >= kLeastPatience)
+      waits.share = std::min(
+          1.0, (one.recent + open) / std::max(1.0, static_cast<double>(waits.waiting.size()) * nanoseconds(held)));
   }
   if (changes) look.announce(finding);
 }

@@ -21,7 +21,9 @@ struct Tracked {
   Duration first_lost{};    // what made it a finding
   JobTime last_diagnosed{};
   JobTime last_open = JobTime::min();
-  Duration patience{};  // how long it may cost nothing and still hold
+  Duration patience{};           // how long it may cost nothing and still hold
+  bool awaits_evidence = false;  // after a restart, which has lost the recent evidence
+  JobTime held_until = JobTime::min();
   SavingLog savings;
 };
 

@@ -1,8 +1,8 @@
-/* When told "flood", two ranks exchange 100,000 messages on several tags. When told "resume", rank 1 waits three times.
- */
+/* When told "flood", two ranks exchange 100,000 messages on several tags. When told "resume", rank 1 waits three times,
+   or as often as the argument says. */
 #include "scenario.h"
 
-int main(void) {
+int main(int argc, char** argv) {
   int value = 0;
   double waited = 0;
   begin();
@@ -17,7 +17,7 @@ int main(void) {
   tell("flooded");
   await("resume");
   MPI_Barrier(WORLD);
-  for (int step = 0; step < 3; step++) {
+  for (int step = 0; step < (argc > 1 ? strtol(argv[1], NULL, 10) : 3); step++) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (rank == 0) nap(200);
     if (rank == 0) MPI_Send(&step, 1, MPI_INT, 1, 0, WORLD);

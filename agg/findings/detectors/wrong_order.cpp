@@ -5,7 +5,7 @@ namespace waitline {
 
 void detect_wrong_order(Diagnosis& diagnosis, const Evidence& evidence) {
   Bottleneck& waits = diagnosis.waits;
-  if (waits.wait != Metric::kLateSender || diagnosis.reason == Reason::kTinyMessages) return;
+  if (diagnosis.reason == Reason::kTinyMessages) return;
   const Interval first = evidence.losses[diagnosis.losses.front()].interval;
   const Interval last = evidence.losses[diagnosis.losses.back()].interval;
   Weights<SiteId> sites;
@@ -16,7 +16,17 @@ void detect_wrong_order(Diagnosis& diagnosis, const Evidence& evidence) {
     sites.add(stay.path, stay.time);
     ranks.add(stay.rank, stay.time);
   }
-  if (ranks.sum() < 0.5 * diagnosis.time || evidence.sites.place_of(sites.heaviest()) != waits.where) return;
+  // The sender may wait as long again for the receiver's late work.
+  const double least = 0.4 * diagnosis.time;
+  if (ranks.sum() < least) return;
+  const SiteId site = sites.heaviest();
+  double waited_there = 0;
+  for (const Effect& effect : evidence.effects)
+    waited_there +=
+        effect.site == site && std::ranges::binary_search(diagnosis.mend.origins, effect.path) ? effect.time : 0;
+  if (waited_there < least) return;
+  waits.where = evidence.sites.place_of(site);
+  waits.call = evidence.sites.name_of(site);
   diagnosis.reason = Reason::kWrongOrder;
   diagnosis.is_sampled = false;
   diagnosis.mend.way = Mend::kByShare;

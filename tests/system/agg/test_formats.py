@@ -17,7 +17,7 @@ def holds(whole, part):
         return all(key in whole and holds(whole[key], part[key]) for key in part)
     if isinstance(part, list):
         return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
+    return whole == (pytest.approx(part, abs=1e-6) if isinstance(part, float) else part)
 
 
 def test_version_1_of_a_services_files(rig):
@@ -38,10 +38,17 @@ def test_version_1_of_a_services_files(rig):
 
 
 def lasting_part(report):
-    """Without what depends on the time since the restart, or on the number of aggregators."""
+    """Without what depends on the time since the restart, on the number of aggregators, or on a release's wording."""
     notes = [note for note in report["notes"] if "has been silent" not in note]
     nodes = [node | {"silent_seconds": 0} for node in report["nodes"]]
-    return report | {"notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
+    # The checkpoint has a window whose waits are still to be blamed, by this release's rules.
+    findings = [
+        finding
+        | {"summary": "", "advice": ""}
+        | {time: round(finding[time], 2) for time in ("seconds", "saving_seconds")}
+        for finding in report["findings"]
+    ]
+    return report | {"findings": findings, "notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
 
 
 @pytest.mark.parametrize("aggregators", [1, 3])

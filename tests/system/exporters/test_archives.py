@@ -113,7 +113,7 @@ def test_an_archive_that_does_not_fit_is_left_out_whole(rig, small_disk, flag, s
     rig.start(["mount", "-o", f"remount,size={size}", small_disk]).finish()
     for name in ("flood", "resume"):
         rig.tell(name)
-    job, _ = rig.watch(scenario("flood", 2), flag, small_disk, "-q", "--finding-seconds", 0.1, status=None)
+    job, _ = rig.watch(scenario("flood", 2, 8), flag, small_disk, "-q", "--finding-seconds", 0.1, status=None)
     assert job.returncode == ("No space left" in job.err)
     if anchors := list(small_disk.rglob("*.otf2")):
         assert checked_replay(rig, anchors[0].parent)["events"]["unmatched"] == 0
