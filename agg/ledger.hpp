@@ -88,10 +88,13 @@ struct Sighting {
   std::vector<Sample> samples;
   std::optional<Activity> activity;
   std::vector<KernelUpdate> kernel;
+  std::vector<OwnLoss> own_losses;
+  std::uint32_t threads = 1;
+  bool is_crowded = false;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, observed, samples, activity, kernel);
+    archive(rank, observed, samples, activity, kernel, own_losses, threads, is_crowded);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/event.hpp"
+#include "core/metric.hpp"
 
 namespace waitline {
 
@@ -31,15 +32,40 @@ struct Whereabouts {
 
 /// Time that a thread spent outside MPI with one stack.
 struct Sample {
+  /// A thread that is neither the main one nor of its OpenMP team.
+  static constexpr std::uint8_t kOtherThread = 255;
+  enum Trait : std::uint8_t { kInParallel = 1U << 0U, kHoldsLock = 1U << 1U, kInIo = 1U << 2U };
+
   SiteId origin{};
   SiteId place{};  // a kLine site
   Duration time{};
-  bool blocked = false;  // asleep in the kernel, not running
-  std::uint8_t thread = 0;
+  bool blocked = false;     // asleep in the kernel, not running
+  std::uint8_t thread = 0;  // in the team
+  std::uint8_t traits = 0;
+
+  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
+  [[nodiscard]] bool is_like(const Sample& other) const {
+    return place == other.place && origin == other.origin && blocked == other.blocked && thread == other.thread &&
+           traits == other.traits;
+  }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(origin, place, time, blocked, thread);
+    archive(origin, place, time, blocked, thread, traits);
+  }
+};
+
+/// Time that a rank has lost by itself since its last run, in a metric of the threads' or the system's.
+struct OwnLoss {
+  Metric metric{};
+  Duration time{};
+  SiteId site = kNoSite;  // a barrier or lock
+  std::uint64_t count = 0;
+  Duration behind_locks{};  // the part of a barrier's time that goes back to locks
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(metric, time, site, count, behind_locks);
   }
 };
 

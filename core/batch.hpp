@@ -22,6 +22,7 @@ struct Run {
   std::vector<Sample> samples;       // since the last status
   std::optional<Activity> activity;  // as of the status
   std::vector<KernelUpdate> kernel;  // at most one
+  std::vector<OwnLoss> own_losses;
 };
 
 /// What the other end of a message needs to know of an event.

@@ -13,6 +13,7 @@
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
 #include "core/note.hpp"
+#include "core/placement.hpp"
 #include "core/reason.hpp"
 #include "core/site.hpp"
 
@@ -76,10 +77,11 @@ struct Bottleneck {
   CodePlace where;
   std::string call;
   bool in_other_calls = false;  // too, for a good part
+  Placement placement;          // where that keeps ranks off the CPU
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(wait, share, causing, waiting, cause, where, call, in_other_calls);
+    archive(wait, share, causing, waiting, cause, where, call, in_other_calls, placement);
   }
 };
 

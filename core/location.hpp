@@ -20,7 +20,7 @@ constexpr Location main_thread_of(WorldRank rank) { return location_of(rank, 0);
 constexpr WorldRank rank_of(Location location) { return WorldRank{raw(location) & ((1U << kThreadShift) - 1)}; }
 constexpr std::uint8_t thread_of(Location location) { return raw(location) >> kThreadShift; }
 
-/// Whether blame, samples and the critical path follow it. Waits count everywhere.
+/// Whether blame and the critical path follow it. Waits count everywhere.
 constexpr bool is_followed(Location location) { return thread_of(location) == 0; }
 
 }  // namespace waitline

@@ -38,6 +38,12 @@ enum class Metric : std::uint8_t {
   kOverlap,
   kWaitSendrecv,
   kWaitWaitallSend,
+  kWaitOmpBarrier,
+  kWaitOmpLock,
+  kOmpIdle,
+  kBlocked,
+  kBlockedInIo,
+  kOffCpu,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -46,6 +52,8 @@ enum class MetricGroup : std::uint8_t {
   kCompletion,  // time in a collective after the first rank has left it
   kEdge,        // start-up and shut-down
   kBlame,       // waiting again, but booked where it was caused
+  kThreads,     // lost by a rank's threads, outside MPI; these add up
+  kSystem,      // outside MPI, but not running; a mean over the rank's threads
   kOther,       // no lost time
 };
 
@@ -123,6 +131,16 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kWaitWaitallSend, MetricGroup::kWait, "wait_waitall_send",
      "A send in a Waitall waited for its receive to be posted, beyond the call's late_sender.",
      "Post the receives earlier, or wait for the sends later."},
+    {Metric::kWaitOmpBarrier, MetricGroup::kThreads, "wait_omp_barrier",
+     "A thread waited in a barrier, or at the end of a parallel region, for the last one to arrive."},
+    {Metric::kWaitOmpLock, MetricGroup::kThreads, "wait_omp_lock",
+     "A thread waited for a lock, or to enter a critical or ordered section."},
+    {Metric::kOmpIdle, MetricGroup::kThreads, "omp_idle",
+     "A thread was idle while the first one worked outside a parallel region, or in a smaller team."},
+    {Metric::kBlocked, MetricGroup::kSystem, "blocked", "A rank slept in the kernel, outside MPI and OpenMP's waits."},
+    {Metric::kBlockedInIo, MetricGroup::kSystem, "blocked_in_io",
+     "The part of blocked that was in a call on a file or pipe, or in a page fault."},
+    {Metric::kOffCpu, MetricGroup::kSystem, "off_cpu", "A rank had work outside MPI, but no CPU."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

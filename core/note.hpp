@@ -59,8 +59,12 @@ enum class NoteKind : std::uint8_t {
   kNotOutOfMemory = 40,
   // Others.
   kTooManyCallPaths = 41,
+  kOpenMpTasks = 42,
+  kNestedTeams = 43,
+  kUnwatchedThreads = 44,
+  kSeveralRuntimes = 45,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kTooManyCallPaths;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kSeveralRuntimes;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/placement.hpp"
 #include "core/time.hpp"
 
 namespace waitline {
@@ -18,17 +19,22 @@ struct RankStatus {
   Duration in_mpi{};   // between `from` and `until`, on the thread that initialised MPI
   std::uint64_t dropped = 0;
   bool finalized = false;
-  bool ended = false;  // the process is gone, and no event follows
-  Duration lag{};      // calls that returned in this last time before `observed` may not have been sent yet
-  Duration queued{};   // so far, the main thread's time waiting for a CPU
-  Duration blocked{};  // and asleep in the kernel
+  bool ended = false;         // the process is gone, and no event follows
+  Duration lag{};             // calls that returned in this last time before `observed` may not have been sent yet
+  Duration queued{};          // so far, the main thread's time waiting for a CPU
+  Duration blocked{};         // and asleep in the kernel
+  std::uint32_t threads = 1;  // of its largest OpenMP team so far
+  std::uint64_t read = 0;     // bytes so far, by the whole process
+  std::uint64_t written = 0;
+  Placement placement;
 
   [[nodiscard]] Duration span() const { return until - from; }
   [[nodiscard]] Duration useful() const { return span() - in_mpi; }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(observed, began, from, until, in_mpi, dropped, finalized, ended, lag, queued, blocked);
+    archive(observed, began, from, until, in_mpi, dropped, finalized, ended, lag, queued, blocked, threads, read,
+            written, placement);
   }
 };
 

@@ -28,6 +28,10 @@ enum class Reason : std::uint8_t {
   kSerialised = 14,
   kIdleRanks = 15,
   kNoSingleCause = 16,
+  kUnevenThreads = 17,
+  kSerial = 18,
+  kLock = 19,
+  kAllInIo = 20,
 };
 
 enum class ReasonGroup : std::uint8_t { kWaiting, kTraffic, kHang, kKernelTime, kKernelMemory };
@@ -51,6 +55,10 @@ inline constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::kSerialised, "serialised", ReasonGroup::kWaiting},
     {Reason::kIdleRanks, "idle_ranks", ReasonGroup::kWaiting},
     {Reason::kNoSingleCause, "no_single_cause", ReasonGroup::kWaiting},
+    {Reason::kUnevenThreads, "uneven_threads", ReasonGroup::kWaiting},
+    {Reason::kSerial, "serial", ReasonGroup::kWaiting},
+    {Reason::kLock, "lock", ReasonGroup::kWaiting},
+    {Reason::kAllInIo, "all_in_io", ReasonGroup::kWaiting},
     {Reason::kWrongOrder, "wrong_order", ReasonGroup::kWaiting},
     {Reason::kTinyMessages, "tiny_messages", ReasonGroup::kTraffic},
     {Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},
@@ -64,6 +72,10 @@ inline constexpr auto kReasons = std::to_array<ReasonInfo>({
 
 constexpr const ReasonInfo& info(Reason reason) {
   return kReasons.at(std::ranges::find(kReasons, reason, &ReasonInfo::reason) - kReasons.begin());
+}
+
+constexpr bool is_of_threads(Reason reason) {
+  return reason == Reason::kUnevenThreads || reason == Reason::kSerial || reason == Reason::kLock;
 }
 
 constexpr std::string_view name_of(Reason reason) { return info(reason).name; }

@@ -112,10 +112,13 @@ struct RankReport {
   Duration span{};  // from the return of Init to the entry of Finalize, or to now
   Duration useful{};
   MetricTimes metrics;
+  std::uint32_t threads = 1;
+  std::uint64_t read = 0;
+  std::uint64_t written = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(seen, span, useful, metrics);
+    archive(seen, span, useful, metrics, threads, read, written);
   }
 };
 
@@ -176,7 +179,8 @@ struct JobReport {
   std::vector<Traffic> matrix;    // sent, by group of the sender and then of the receiver
   HistoryReport history;
   std::optional<KernelReport> kernel;
-  std::vector<ProfileEntry> profile;  // by own time
+  std::vector<ProfileEntry> profile;      // by own time
+  std::vector<SampledWork> sampled_work;  // its functions are among the sites
 
   [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
     std::vector<WorldRank> unseen;
@@ -198,12 +202,15 @@ struct JobReport {
     });
   }
 
-  /// All ranks' time between Init and Finalize.
-  [[nodiscard]] Duration rank_time() const {
-    Duration sum{};
-    for (const RankReport& rank : ranks) sum += rank.span;
+  template <class Value>
+  [[nodiscard]] Value over_ranks(Value RankReport::* field) const {
+    Value sum{};
+    for (const RankReport& rank : ranks) sum += rank.*field;
     return sum;
   }
+
+  /// All ranks' time between Init and Finalize.
+  [[nodiscard]] Duration rank_time() const { return over_ranks(&RankReport::span); }
 
   /// The name of the function that called this site, or nothing.
   [[nodiscard]] std::string_view caller_of(const Site& site) const {
@@ -214,7 +221,7 @@ struct JobReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes,
-            findings, matrix, history, kernel, profile);
+            findings, matrix, history, kernel, profile, sampled_work);
   }
 };
 

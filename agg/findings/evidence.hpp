@@ -9,8 +9,15 @@
 
 namespace waitline {
 
-/// Stands for the time that goes into tiny messages.
+// These stand for time that is no waiting for another rank. Checkpoints have their numbers; version 1 has used 2.
 inline constexpr SiteId kTinyOrigin{1};
+inline constexpr SiteId kBarrierOrigin{3};
+inline constexpr SiteId kLockOrigin{4};
+inline constexpr SiteId kSerialOrigin{5};
+inline constexpr SiteId kIoOrigin{6};
+inline constexpr SiteId kCrowdedOrigin{7};
+
+constexpr bool is_own_loss(SiteId origin) { return origin != kNoSite && origin <= kCrowdedOrigin; }
 
 /// Lost time with one culprit and origin. It belongs to at most one finding.
 struct Loss {

@@ -12,7 +12,8 @@ Contrast contrast_of(const Claim& claim, const Sides& sides, bool blocked, const
   evidence.profiles.for_each_sample(sides.culprits, [&](const Sample& sample, double time) {
     if (sample.blocked != blocked) return;
     sums.own.add(sample.place, time);
-    if (claim.origins.of(sample.origin) > 0) sums.own_in_origins.add(sample.place, time);
+    if (claim.origins.of(sample.origin) > 0 || claim.origins.of(kCrowdedOrigin) > 0)
+      sums.own_in_origins.add(sample.place, time);
   });
   evidence.profiles.for_each_sample(sides.others, [&](const Sample& sample, double time) {
     if (sample.blocked == blocked) sums.usual.add(sample.place, time);
@@ -109,17 +110,20 @@ Diagnosis explain(const Claim& claim, const Sides& sides, const Evidence& eviden
   cause.parts = std::move(code.parts);
   for (CausePart& part : cause.parts) part.share *= 1 - in_calls;
   claim.paths.for_each([&](SiteId path, double time) {
-    if (time > 0.001 * claim.time && (!diagnosis.is_sampled || is_mpi_call(path, sites)))
+    if (path != kNoSite && time > 0.001 * claim.time &&
+        (!diagnosis.is_sampled || (is_mpi_call(path, sites) && claim.origins.of(path) > 0)))
       cause.parts.push_back(part_for_path(path, time / claim.time, sites));
   });
   if (cause.parts.empty())
-    cause.parts.push_back(part_for_path(claim.paths.heaviest(), claim.paths.largest_share(), sites));
+    cause.parts.push_back(claim.paths.heaviest() == kNoSite
+                              ? CausePart{}
+                              : part_for_path(claim.paths.heaviest(), claim.paths.largest_share(), sites));
   merge_and_sort(cause.parts);
   cause.place = cause.parts.front().place;
   cause.called_from = cause.parts.front().called_from;
   cause.lacks_names = code.lacks_names && in_calls < 0.5;
   const Site* site = sites.find(claim.origins.heaviest());
-  cause.is_stretch = !diagnosis.is_sampled && site == nullptr;
+  cause.is_stretch = !diagnosis.is_sampled && site == nullptr && !cause.place.function.empty();
   if (diagnosis.is_sampled && site != nullptr && site->kind == SiteKind::kRegion && claim.origins.largest_share() > 0.9)
     cause.region = site->name;
   return diagnosis;

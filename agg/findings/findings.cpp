@@ -125,7 +125,9 @@ void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
     if (one.last_diagnosed == look.now && finding.hang() == nullptr) {
       const Bottleneck& waits = finding.waits();
       const std::string problem =
-          waits.cause.is_stretch && !waits.causing.empty() ? situation.sampling_problem(waits.causing.front()) : "";
+          (waits.cause.is_stretch || (!one.is_sampled && is_of_threads(finding.reason))) && !waits.causing.empty()
+              ? situation.sampling_problem(waits.causing.front())
+              : "";
       finding.caveat = situation.is_archive && finding.reason == Reason::kMoreWork
                            ? std::optional(Note{NoteKind::kArchiveHidesReason})
                        : problem.empty() ? std::nullopt
@@ -204,7 +206,7 @@ void Findings::estimate_savings(const Look& look, const SiteTable& sites, bool i
   for (Tracked& one : tracker_.tracked) {
     if (one.mend.way == Mend::kByShare) {
       const Duration saved = from_seconds(one.mend.saved_share * seconds(one.finding.lost));
-      one.finding.saving = {saved, saved};
+      one.finding.saving = {saved, from_seconds(one.mend.removed_factor * seconds(saved))};
     } else if (const std::optional<Saving> saving = one.savings.saving(one.finding.lost)) {
       one.finding.saving = saving;
     }

@@ -51,15 +51,27 @@ void Inquiry::conclude(Diagnosis diagnosis, const Claim& claim, const Suffering&
   Bottleneck& waits = diagnosis.waits;
   waits.wait = suffering.metrics.heaviest();
   waits.waiting = suffering.ranks.above(0.1);
-  waits.where = evidence.sites.place_of(suffering.sites.heaviest());
-  waits.call = evidence.sites.name_of(suffering.sites.heaviest());
-  waits.in_other_calls = suffering.sites.largest_share() < 0.9;
-  diagnosis.losses = claim.losses;
-  diagnosis.time = claim.time;
-  const std::vector<SiteId> further = std::exchange(diagnosis.mend.origins, {});
-  std::ranges::set_union(claim.origins.above(0.001), further, std::back_inserter(diagnosis.mend.origins));
-  for (const std::uint32_t index : claim.losses) states_[index].is_taken = true;
+  if (const SiteId site = suffering.sites.heaviest(); site != kNoSite || info(waits.wait).is_lost_time()) {
+    waits.where = evidence.sites.place_of(site);
+    waits.call = evidence.sites.name_of(site);
+    waits.in_other_calls = suffering.sites.largest_share() < 0.9;
+  }
+  extend(diagnosis, claim);
   diagnoses.push_back(std::move(diagnosis));
+}
+
+void Inquiry::extend(Diagnosis& diagnosis, const Claim& claim) {
+  std::ranges::set_union(claim.losses, std::exchange(diagnosis.losses, {}), std::back_inserter(diagnosis.losses));
+  std::ranges::set_union(claim.origins.above(0.001), std::exchange(diagnosis.mend.origins, {}),
+                         std::back_inserter(diagnosis.mend.origins));
+  diagnosis.time += claim.time;
+  for (const std::uint32_t index : claim.losses) states_[index].is_taken = true;
+}
+
+double share_of_least(const Claim& claim, std::uint32_t ranks) {
+  double least = claim.time;
+  for (std::uint32_t rank = 0; rank < ranks; ++rank) least = std::min(least, claim.culprits.of(WorldRank{rank}));
+  return claim.time > 0 ? least / claim.time : 0;
 }
 
 std::vector<WorldRank> without(const std::vector<WorldRank>& ranks, const std::vector<WorldRank>& others) {

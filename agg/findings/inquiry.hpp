@@ -54,6 +54,9 @@ class Inquiry {
   /// Takes the claim's losses, and adds who waits where to the diagnosis. Without waiters, it does neither.
   void conclude(Diagnosis diagnosis, const Claim& claim, const Suffering& suffering);
 
+  /// Gives a diagnosis more losses.
+  void extend(Diagnosis& diagnosis, const Claim& claim);
+
   const Evidence& evidence;
   const Grid grid;
   std::vector<Diagnosis> diagnoses;
@@ -70,6 +73,9 @@ class Inquiry {
 
   std::vector<State> states_;
 };
+
+/// Of a claim's time, the part of the rank that has least. A run gains only that if each rank is rid of its own.
+double share_of_least(const Claim& claim, std::uint32_t ranks);
 
 /// The ranks that are in the first list and not in the second. Both are sorted.
 std::vector<WorldRank> without(const std::vector<WorldRank>& ranks, const std::vector<WorldRank>& others);

@@ -24,14 +24,16 @@ RankProfiles::Slice& RankProfiles::slice_of(WorldRank rank, Interval interval) {
 }
 
 void RankProfiles::add(const Sighting& sighting) {
+  for (const OwnLoss& loss : sighting.own_losses) {
+    if (loss.metric == Metric::kOffCpu && sighting.threads > 1)
+      slice_of(sighting.rank, grid_.of(sighting.observed)).team_kept_off += static_cast<float>(loss.time.count());
+  }
   if (sighting.samples.empty()) return;
   std::vector<Sample>& samples = slice_of(sighting.rank, grid_.of(sighting.observed)).samples;
   for (Sample sample : sighting.samples) {
-    if (!is_followed(location_of(sighting.rank, sample.thread))) continue;
+    if (sample.thread == Sample::kOtherThread) continue;
     sample.time = std::clamp<Duration>(sample.time, 0ns, 1h);
-    const auto same = std::ranges::find_if(samples, [&](const Sample& known) {
-      return known.place == sample.place && known.origin == sample.origin && known.blocked == sample.blocked;
-    });
+    const auto same = std::ranges::find_if(samples, [&](const Sample& known) { return known.is_like(sample); });
     if (same != samples.end()) {
       same->time += sample.time;
     } else if (samples.size() < kMostStacks) {
@@ -65,21 +67,31 @@ RankProfiles::Times RankProfiles::times(std::span<const Pick> picks) const {
   for (const Pick& one : picks) {
     Times own;
     double sampled = 0;
+    double asleep = 0;
     for_each_slice({&one, 1}, [&](const Slice& slice, double weight) {
       if (slice.all == 0) return;
       own.all += weight * slice.all;
       own.outside += weight * slice.outside;
       own.queued += weight * slice.queued;
       own.blocked += weight * slice.blocked;
-      for (const Sample& sample : slice.samples) sampled += sample.blocked ? 0 : weight * nanoseconds(sample.time);
+      own.kept_off += weight * slice.team_kept_off;
+      for (const Sample& sample : slice.samples)
+        (sample.blocked ? asleep : sampled) += weight * nanoseconds(sample.time);
     });
+    mean.all += own.all;
+    mean.queued += own.queued;
+    if (const double threads = threads_of(one.rank); threads > 1) {
+      mean.outside += (sampled + asleep) / threads + own.kept_off;
+      mean.running += sampled / threads;
+      mean.blocked += asleep / threads;
+      mean.kept_off += own.kept_off;
+      continue;
+    }
     // The scheduler does not know whether a thread was in MPI. Sleep is taken to be outside, since MPI spins.
     const double blocked = std::min(own.blocked, own.outside);
     const double awake = own.outside - blocked;
     const double guess = sampled > 0 ? awake - sampled : awake * own.queued / std::max(own.all - own.blocked, 1.0);
     const double kept_off = std::clamp(guess, 0.0, std::min(own.queued, awake));
-    mean.all += own.all;
-    mean.queued += own.queued;
     mean.outside += own.outside;
     mean.running += awake - kept_off;
     mean.blocked += blocked;

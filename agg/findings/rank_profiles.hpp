@@ -41,6 +41,13 @@ class RankProfiles {
   };
   [[nodiscard]] Times times(std::span<const Pick> picks) const;
 
+  [[nodiscard]] std::uint32_t threads_of(WorldRank rank) const {
+    return last_statuses_[raw(rank)].value_or(RankStatus{}).threads;
+  }
+  [[nodiscard]] Placement placement_of(WorldRank rank) const {
+    return last_statuses_[raw(rank)].value_or(RankStatus{}).placement;
+  }
+
   /// Calls `visit(sample, its weighted time)`.
   template <class Visit>
   void for_each_sample(std::span<const Pick> picks, Visit visit) const {
@@ -55,6 +62,7 @@ class RankProfiles {
     float outside = 0;
     float queued = 0;
     float blocked = 0;
+    float team_kept_off = 0;  // a mean over the threads, whose main one says little
     std::vector<Sample> samples;
   };
 

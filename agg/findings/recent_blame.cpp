@@ -8,6 +8,7 @@ namespace {
 constexpr std::uint64_t kTinyBytes = 256;
 /// A tiny message that takes longer than this has another problem than its size.
 constexpr Duration kMostPerTinyMessage = 5us;
+constexpr Duration kLongestLump = 250ms;
 constexpr Interval kMostTinyRows = 1U << 20U;
 
 bool are_tiny(const Traffic& traffic) { return traffic.messages > 0 && traffic.bytes <= kTinyBytes * traffic.messages; }
@@ -37,6 +38,26 @@ void RecentBlame::add(const Ledger& ledger, const SiteTable& sites, Interval ear
   for (const Stay& stay : ledger.table.work) work.add(place(stay));
   for (const Stay& stay : ledger.table.avoidable) avoidable.add(place(stay));
   add_tiny_messages(ledger, sites);
+  for (const Sighting& sighting : ledger.sightings)
+    add_own_losses(sighting, std::max(grid_.of(sighting.observed), earliest));
+}
+
+void RecentBlame::add_own_losses(const Sighting& sighting, Interval interval) {
+  const auto add = [&](SiteId origin, Metric metric, SiteId site, Duration time) {
+    // The time before a first parallel region comes at once.
+    const double lost = nanoseconds(std::min(time, metric == Metric::kOmpIdle ? kLongestLump : time));
+    if (lost <= 0) return;
+    losses.add({interval, interval, origin, site, sighting.rank, lost});
+    effects.add({interval, origin, site, kNoRank, sighting.rank, static_cast<float>(lost), 0, metric});
+  };
+  for (const auto& [metric, time, site, count, behind_locks] : sighting.own_losses) {
+    if (metric == Metric::kWaitOmpBarrier) add(kBarrierOrigin, metric, site, (time - behind_locks) / sighting.threads);
+    if (metric == Metric::kWaitOmpBarrier) add(kLockOrigin, metric, site, behind_locks / sighting.threads);
+    if (metric == Metric::kWaitOmpLock) add(kLockOrigin, metric, site, time / sighting.threads);
+    if (metric == Metric::kOmpIdle) add(kSerialOrigin, metric, site, time / sighting.threads);
+    if (metric == Metric::kBlockedInIo) add(kIoOrigin, metric, site, time);
+    if (metric == Metric::kOffCpu && sighting.is_crowded) add(kCrowdedOrigin, metric, site, time);
+  }
 }
 
 void RecentBlame::add_tiny_messages(const Ledger& ledger, const SiteTable& sites) {

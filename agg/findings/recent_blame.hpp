@@ -66,6 +66,8 @@ class RecentBlame {
   };
 
   void add_tiny_messages(const Ledger& ledger, const SiteTable& sites);
+  /// A rank's time is the mean over its threads.
+  void add_own_losses(const Sighting& sighting, Interval interval);
 
   Grid grid_;
   TinyMessages tiny_;

@@ -28,7 +28,7 @@ class Waiting {
  public:
   explicit Waiting(const Evidence& evidence) : stride_(Grid(evidence.ranks).stride()) {
     for (const Effect& effect : evidence.effects) {
-      if (effect.path == kTinyOrigin || effect.path == kNoSite) continue;
+      if (is_own_loss(effect.path) || effect.path == kNoSite) continue;
       for (const SiteId origin : {effect.path, kNoSite}) {
         Moments& moments = moments_[key(origin, effect.interval, kNoRank)];
         double& own = times_[key(origin, effect.interval, effect.waiter)];
@@ -72,7 +72,7 @@ class Waiting {
 std::vector<bool> find_steady(const Evidence& evidence) {
   const auto each_loss = [&](auto visit) {
     for (const Loss& loss : evidence.losses) {
-      if (loss.culprit == kNoRank || loss.origin == kTinyOrigin) continue;
+      if (loss.culprit == kNoRank || is_own_loss(loss.origin)) continue;
       for (const SiteId origin : {loss.origin, kNoSite}) visit(loss, origin);
     }
   };
@@ -111,7 +111,7 @@ std::vector<bool> find_steady(const Evidence& evidence) {
   };
   std::vector<bool> steady;
   for (const Loss& loss : evidence.losses) {
-    steady.push_back(loss.culprit != kNoRank && loss.origin != kTinyOrigin &&
+    steady.push_back(loss.culprit != kNoRank && !is_own_loss(loss.origin) &&
                      (waits_little(loss, loss.origin, kSteadyInOrigin) || waits_little(loss, kNoSite, kSteadyInAll)));
   }
   return steady;

@@ -109,10 +109,19 @@ void RankState::observe(const Run& run, Ledger& ledger) {
   if (!run.status || run.status->observed < observed_) return;
   ledger.statuses[raw(rank_)] = *run.status;
   if (std::exchange(observed_, run.status->observed) == run.status->observed ||
-      (run.samples.empty() && !run.activity && run.kernel.empty()))
+      (run.samples.empty() && !run.activity && run.kernel.empty() && run.own_losses.empty()))
     return;
+  for (const OwnLoss& loss : run.own_losses) {
+    ledger.by_rank[raw(rank_)][loss.metric] += loss.time;
+    if (loss.site == kNoSite) continue;
+    ledger.by_site[raw(loss.site)].metrics[loss.metric] += loss.time;
+    ledger.by_site[raw(loss.site)].calls += loss.count;
+  }
   std::optional<Activity>& activity =
-      ledger.sightings.emplace_back(Sighting{rank_, observed_, run.samples, run.activity, run.kernel}).activity;
+      ledger.sightings
+          .emplace_back(Sighting{rank_, observed_, run.samples, run.activity, run.kernel, run.own_losses,
+                                 run.status->threads, run.status->placement.is_crowded()})
+          .activity;
   if (!activity) return;
   for (OpenCall& call : activity->calls) {
     for (Need& need : call.needs) need.met = is_met(need, call);

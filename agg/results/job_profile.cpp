@@ -8,6 +8,10 @@ namespace {
 constexpr std::size_t kMostSpreads = 4096;
 constexpr std::size_t kMostFunctions = 200;
 constexpr std::size_t kMostLines = 5;
+constexpr std::size_t kMostWork = 1U << 16U;
+/// Fewer samples say too little of a stretch.
+constexpr Duration kLeastSampled = 40ms;
+constexpr double kLeastOfStretch = 0.002;
 
 }  // namespace
 
@@ -20,12 +24,41 @@ void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
       if (function == nullptr) continue;
       const Duration time = std::clamp<Duration>(sample.time, 0ns, 1h);
       (sample.blocked ? places_[sample.place].blocked : places_[sample.place].running) += time;
+      if (const std::uint64_t pair = combine(raw(sample.origin), raw(function->id));
+          sample.thread != Sample::kOtherThread && (work_.size() < kMostWork || work_.contains(pair)))
+        work_.try_emplace(pair, Work{sample.origin, function->id}).first->second.time += time / sighting.threads;
       const std::uint64_t key = combine(0, function->name);
       if (spreads_.size() == kMostSpreads && !spreads_.contains(key)) continue;
       std::vector<Duration>& by_group = spreads_[key].by_group;
       by_group.resize(groups.count());
       by_group[groups.of(sighting.rank)] += time;
     }
+  }
+}
+
+void JobProfile::join_call_tree(JobReport& report, const SiteTable& sites) const {
+  struct Origin {
+    Duration sampled{};
+    std::vector<SiteId> stretches;
+    bool is_region = false;
+  };
+  std::unordered_map<SiteId, Origin> origins;
+  for (const auto& [key, work] : work_) origins[work.origin].sampled += work.time;
+  for (const auto& [id, entry] : report.sites) {
+    const auto origin = origins.find(sites.origin_of(id));
+    if (origin == origins.end()) continue;
+    origin->second.is_region = entry.site.kind == SiteKind::kRegion;
+    if (entry.site.kind == SiteKind::kStretch) origin->second.stretches.push_back(id);
+  }
+  for (const auto& [key, work] : work_) {
+    const Origin& origin = origins[work.origin];
+    const double share = ratio(work.time, origin.sampled);
+    if (origin.is_region || origin.sampled < kLeastSampled || share < kLeastOfStretch) continue;
+    for (const SiteId stretch : origin.stretches) report.sampled_work.push_back({stretch, work.function, share});
+    if (origin.stretches.empty()) report.sampled_work.push_back({kNoSite, work.function, share, work.time});
+    const Site* site = sites.find(work.function);
+    while (site != nullptr && report.sites.try_emplace(site->id, SiteReport{*site}).second)
+      site = sites.find(site->parent);
   }
 }
 

@@ -13,6 +13,8 @@ class JobProfile {
 
   void add(const Ledger& ledger, const SiteTable& sites);
   [[nodiscard]] std::vector<ProfileEntry> report(const SiteTable& sites) const;
+  /// Says which functions the time of the report's stretches went to, and adds them to its sites.
+  void join_call_tree(JobReport& report, const SiteTable& sites) const;
 
  private:
   friend struct StateMap;
@@ -21,6 +23,11 @@ class JobProfile {
     Duration running{};
     Duration blocked{};
   };
+  struct Work {
+    SiteId origin{};
+    SiteId function{};
+    Duration time{};
+  };
   struct Spread {
     std::vector<Duration> by_group;
   };
@@ -28,6 +35,7 @@ class JobProfile {
   std::uint32_t ranks_;
   std::unordered_map<SiteId, Place> places_;
   std::unordered_map<std::uint64_t, Spread> spreads_;  // by a hash of the function's name
+  std::unordered_map<std::uint64_t, Work> work_;
 };
 
 }  // namespace waitline

@@ -11,6 +11,7 @@ JobReport JobRecord::report(JobTime now) const {
   report.sites = sites.report();
   report.findings = findings.report();
   report.profile = profile.report(sites);
+  profile.join_call_tree(report, sites);
   if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks))
     report.notes.insert(report.notes.begin(), {NoteKind::kUnseenRanks, report.unseen_ranks()});
 

@@ -76,7 +76,8 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
     report.ranks[rank].metrics = by_rank_[rank];
     const std::optional<RankStatus>& status = statuses_[rank];
     if (!status) continue;
-    report.ranks[rank] = {true, status->span(), status->useful(), by_rank_[rank]};
+    report.ranks[rank] = {true,         status->span(), status->useful(), by_rank_[rank], status->threads,
+                          status->read, status->written};
     report.losses.dropped += status->dropped;
     first = std::min(first, status->began);
     last = std::max(last, status->until);

@@ -24,7 +24,8 @@ struct Mend {
   Way way = kUnknown;
   std::vector<WorldRank> culprits;  // these two are sorted; no culprits stand for all ranks
   std::vector<SiteId> origins;
-  double saved_share = 0;  // with kByShare, the run time saved for each second lost
+  double saved_share = 0;     // with kByShare, the run time saved for each second lost
+  double removed_factor = 1;  // and how many times as much if the cause is removed
 };
 
 }  // namespace waitline

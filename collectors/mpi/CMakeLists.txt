@@ -17,7 +17,8 @@ function(add_probe_library target name)
   install(TARGETS ${target} LIBRARY DESTINATION ${WAITLINE_PRIVATE_LIBDIR})
 endfunction()
 
-add_probe_library(waitline_probe waitline-probe front/entries.cpp front/imports.cpp front/lookup.cpp)
+file(GLOB sources CONFIGURE_DEPENDS front/*.cpp ../openmp/*.cpp)
+add_probe_library(waitline_probe waitline-probe job_identity.cpp ${sources})
 # It counts its own symbols by the older table.
 target_link_options(waitline_probe PRIVATE LINKER:--hash-style=both)
 
@@ -26,8 +27,7 @@ foreach(family ${WAITLINE_MPI_FAMILIES})
   string(TOLOWER ${family} name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ../probe/*.cpp)
   add_probe_library(waitline_${name} waitline-${name} ${sources})
-
-target_include_directories(waitline_${name} SYSTEM PRIVATE ${${family}_INCLUDE_DIRS})
+  target_include_directories(waitline_${name} SYSTEM PRIVATE ${${family}_INCLUDE_DIRS})
   target_compile_definitions(waitline_${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   add_dependencies(waitline_probe waitline_${name})
 endforeach()

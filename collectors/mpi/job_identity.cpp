@@ -69,9 +69,12 @@ void identify_job(ring::Identity& identity) {
   // Under mpirun, the ranks on its own node are in no step of Slurm's, or in another one than the rest.
   ring::Text<64> hydra_job{};
   ucred proxy{};
-  const bool by_mpirun =
-      *variable("OMPI_COMM_WORLD_SIZE") != '\0' || name_hydra_job(hydra_job, proxy) || name_intel_job(hydra_job);
-  const char* step = by_mpirun ? "" : variable("SLURM_STEP_ID");
+  identity.launcher = *variable("OMPI_COMM_WORLD_SIZE") != '\0' ? Launcher::kOpenMpi
+                      : name_hydra_job(hydra_job, proxy)        ? Launcher::kMpich
+                      : name_intel_job(hydra_job)               ? Launcher::kIntel
+                      : *variable("SLURM_STEP_ID") != '\0'      ? Launcher::kSlurm
+                                                                : Launcher::kNone;
+  const char* step = identity.launcher == Launcher::kSlurm ? variable("SLURM_STEP_ID") : "";
   const char* name_space = variable("PMIX_NAMESPACE");
   const char* launch = *step != '\0' ? step : name_space;
   if (*launch == '\0') launch = variable("OMPI_MCA_ess_base_jobid");

@@ -5,7 +5,7 @@
 
 namespace waitline::probe {
 
-/// Fills in `job`, `job_id`, `program` and what Slurm says. It needs `ranks`.
+/// Fills in `job`, `job_id`, `program`, `launcher` and what Slurm says. It needs `ranks`.
 void identify_job(ring::Identity& identity);
 
 }  // namespace waitline::probe

@@ -1,6 +1,5 @@
 #include "collectors/mpi/process.hpp"
 
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <bit>
@@ -9,7 +8,7 @@
 
 #include "collectors/mpi/finalization.hpp"
 #include "collectors/mpi/job_identity.hpp"
-#include "collectors/mpi/step_aside.hpp"
+#include "collectors/mpi/ring_setup.hpp"
 
 namespace waitline::probe {
 namespace {
@@ -49,13 +48,7 @@ void record_init(Process& process, Thread& thread, Call call, Caller caller) {
 }
 
 ring::Header* create_ring(FileDescriptor& file) {
-  const std::uint32_t records = ring_records();
-  // Beyond this limit, growing a file raises a signal.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < ring::size_in_bytes(records)) {
-    errno = EFBIG;
-    return nullptr;
-  }
-  ring::Header* header = ring::create(records, file);
+  ring::Header* header = create_within_limit(ring_records(), file);
   if (header == nullptr) return nullptr;
   for (std::size_t call = 0; call < kProfilingNames.size(); ++call) {
     std::snprintf(header->call_names[call].data(), header->call_names[call].size(), "%s",
@@ -68,21 +61,6 @@ ring::Header* create_ring(FileDescriptor& file) {
 std::uint32_t count_threads() {
   struct stat folder{};
   return stat("/proc/self/task", &folder) == 0 ? static_cast<std::uint32_t>(folder.st_nlink) - 2 : 0;
-}
-
-TickSource choose_clock() {
-#if defined(__x86_64__)
-  // The kernel uses the cycle counter only if it is steady and the same on all cores.
-  const FileDescriptor file(
-      open("/sys/devices/system/clocksource/clocksource0/current_clocksource", O_RDONLY | O_CLOEXEC));
-  const char* wanted = std::getenv("WAITLINE_CLOCK");
-  std::array<char, 8> name{};
-  if (file && read(file.get(), name.data(), name.size() - 1) > 0 && std::strcmp(name.data(), "tsc\n") == 0 &&
-      (wanted == nullptr || std::strcmp(wanted, "monotonic") != 0)) {
-    return TickSource::kCycleCounter;
-  }
-#endif
-  return TickSource::kMonotonic;
 }
 
 }  // namespace
@@ -166,14 +144,8 @@ void start_watching(Call call, Caller caller, BeforeInit before) {
   if (process == nullptr) return;
   process->knows_last_callback = add_last_callback(library);
   record_init(*process, *this_thread.thread, call, caller);
-  // The file stays open, so that a collector that comes later can find the ring through /proc.
-  process->header.listening.store(true);
-  __atomic_store_n(&process->header.identity.owner, getpid(), __ATOMIC_RELEASE);
-  if (!ring::hand_over(socket_name(), "ring", file.release())) {
-    // If nobody fetches it, the probe falls dormant once its ring is full.
-    process->header.listening_until.store(process->header.identity.init_exit);
-    if (!ring::invite(socket_name())) process->header.listening.store(false);
-  }
+  offer_to_collector(process->header, file);
+  front->watch_threads(process->header);
   process->dormant = !process->header.listening.load();
   watched_process.store(process, std::memory_order_release);
 }
@@ -197,6 +169,7 @@ Process* start_watching_late() {
   process->dormant = true;
   __atomic_store_n(&process->header.identity.owner, getpid(), __ATOMIC_RELEASE);
   file.release();
+  front->watch_threads(process->header);
   watched_process.store(process, std::memory_order_release);
   return process;
 }

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
+#include <thread>
 
+#include "collectors/node/crowding.hpp"
 #include "core/text.hpp"
 
 namespace waitline {
 namespace {
 
 constexpr Duration kBetweenTurns = 80ms;
+constexpr Duration kBetweenPlacements = 500ms;
 /// Small enough to stay in the processor's cache, and to keep one busy job from delaying the others.
 constexpr std::size_t kEventsPerChunk = 4096;
 /// While this many chunks are unacknowledged, the link is down or slow, and statuses alone are not worth keeping.
@@ -53,6 +56,8 @@ bool WatchedJob::is_due(NodeTime now) const {
 void WatchedJob::note_blind_spots() {
   constexpr std::size_t kFilesNamed = 3;
   for (const WatchedRank& rank : ranks_) {
+    for (const NoteKind gap : rank.team_gaps()) feed_.add_note({gap});
+    if (!rank.sampling_problem().empty()) feed_.set_sampling_problem(rank.sampling_problem());
     if (rank.calls_on_unknown_communicators() > 0)
       unknown_calls_[rank.identity().rank] = rank.calls_on_unknown_communicators();
     if (rank.time_with_other_jobs() > 0ns) with_other_jobs_[rank.identity().rank] = rank.time_with_other_jobs();
@@ -78,10 +83,23 @@ void WatchedJob::note_blind_spots() {
   }
 }
 
+void WatchedJob::look_at_placement() {
+  std::vector<std::vector<CpuSet>> allowed;
+  for (const WatchedRank& rank : ranks_)
+    std::ranges::transform(rank.team_ids(), std::back_inserter(allowed.emplace_back()), allowed_cpus);
+  const std::vector<Placement> crowds = find_crowds(allowed, std::thread::hardware_concurrency());
+  for (std::size_t index = 0; WatchedRank& rank : ranks_) rank.place(crowds[index++]);
+}
+
 bool WatchedJob::drain(NodeTime now) {
   for (WatchedRank& rank : ranks_) rank.free_chunks_before(feed_.outbox().first_held());
   const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);
-  if (its_turn) next_turn_ = now + kBetweenTurns;
+  // Sleeping threads are sampled in each turn, so the turns must not keep step with a program.
+  if (its_turn) next_turn_ = now + kBetweenTurns - 15ms + Duration{mix(now.time_since_epoch().count()) % 30'000'000};
+  if (now >= next_placement_) {
+    next_placement_ = now + kBetweenPlacements;
+    look_at_placement();
+  }
   if (!feed_.outbox().has_room()) return false;
   const bool wants_statuses = its_turn && feed_.outbox().backlog() < kChunksOfNews;
   if (!its_turn && !behind_ && std::ranges::none_of(ranks_, &WatchedRank::filling)) return false;

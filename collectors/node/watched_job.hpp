@@ -28,12 +28,14 @@ class WatchedJob final : public Source {
  private:
   void clock_has_changed(TickSource source) override;
   void note_blind_spots();
+  void look_at_placement();
 
   SiteNamer namer_;
   std::list<WatchedRank> ranks_;
   std::vector<WorldRank> known_ranks_;
   std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks
   std::map<WorldRank, Duration> with_other_jobs_;
+  NodeTime next_placement_{};
   bool behind_ = false;
   std::optional<Aligner> aligner_;
 };

@@ -22,7 +22,9 @@ WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Ten
       process_(process),
       namer_(namer),
       space_(process, namer.modules),
-      sampler_(process, main_thread(ring_, process), identity().ranks, namer, space_),
+      team_(ring_.header().team, namer, space_,
+            !ring_.header().listening.load() || tenure == Tenure::kLeased || ring_.memo().written.load() != 0),
+      sampler_(process, main_thread(ring_, process), identity().ranks, namer, space_, team_),
       tenure_(tenure),
       was_dormant_(!ring_.header().listening.load()) {
   join();
@@ -84,6 +86,22 @@ std::optional<Note> WatchedRank::note() const {
   return joined_ == Ticks{} ? std::nullopt : std::optional(Note{NoteKind::kJoinedLate});
 }
 
+std::vector<NoteKind> WatchedRank::team_gaps() const {
+  std::vector<NoteKind> notes;
+  std::uint8_t gaps = team_.gaps();
+  if (sampler_.has_unwatched_team() && (gaps & (ring::kHasNestedTeams | ring::kHasSeveralRuntimes)) == 0)
+    gaps |= ring::kHasOtherTeams;
+  for (const auto& [gap, note] : {std::pair(ring::kHasTasks, NoteKind::kOpenMpTasks),
+                                  {ring::kHasNestedTeams, NoteKind::kNestedTeams},
+                                  {ring::kHasOtherTeams, NoteKind::kUnwatchedThreads}}) {
+    if ((gaps & gap) != 0) notes.push_back(note);
+  }
+  // A runtime that is only loaded hides nothing.
+  if ((gaps & ring::kHasSeveralRuntimes) != 0 && (sampler_.has_unwatched_team() || team_.threads() > 1))
+    notes.push_back(NoteKind::kSeveralRuntimes);
+  return notes;
+}
+
 SiteId WatchedRank::site_of(ring::PathIndex index) {
   if (raw(index) < sites_.size() && sites_[raw(index)] != kNoSite) [[likely]]
     return sites_[raw(index)];
@@ -126,10 +144,10 @@ void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::opti
   status_.finalized = finalize_enter != Ticks{} || released_;
   status_.ended = (!alive || released_) && !has_backlog();
   const bool is_late = joined_ != Ticks{};
-  const Ticks start = !is_late        ? identity().init_exit
-                      : !was_dormant_ ? joined_
-                      : awake()       ? ring_.header().woken.load()
-                                      : now;
+  const Ticks start = !is_late                                ? identity().init_exit
+                      : !was_dormant_ || identity().lacks_mpi ? joined_
+                      : awake()                               ? ring_.header().woken.load()
+                                                              : now;
   if (status_.from == JobTime{}) status_.began = clock.to_job_time(is_late ? joined_ : identity().init_enter);
   if (status_.span() == 0ns) status_.from = status_.until = std::max(status_.began, clock.to_job_time(start));
   if (!main || !awake()) return;
@@ -143,6 +161,8 @@ void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::opti
   status_.until = std::max(status_.from, clock.to_job_time(until));
   status_.in_mpi =
       std::min(status_.span(), from_seconds(seconds(status_.span()) * std::min(1.0, ticks_in_mpi / all_ticks)));
+  moment_ = {until, static_cast<std::uint64_t>(ticks_in_mpi) + ticks_in_mpi_before_,
+             nanoseconds(status_.span()) / all_ticks};
   unknown_calls_ = ring_.header().calls_on_unknown_communicators.load() - unknown_calls_before_;
   const auto with_others =
       static_cast<double>(ring_.header().ticks_with_other_jobs.load() - ticks_with_other_jobs_before_);
@@ -204,6 +224,7 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   if (main && main->state == ring::ThreadState::kPolling && clock.to_job_time(main->since) + kEndOfPolling < tail.until)
     tail.in_mpi_since = JobTime::max();
   run.status->lag = status_.observed - tail.until;
+  team_.add_to(run, moment_);
   sampler_.add_to(run, tail, clocks.at(raw(TickSource::kMonotonic)));
   if (alive && main && awake() && !identity().injected && run.events.size() < most &&
       clock.to_job_time(main->since) + kSteadyAfter < status_.observed)

@@ -31,7 +31,7 @@ class WatchedRank {
   }
   /// Whether its probe records. One that was dormant begins with the rank's next call.
   [[nodiscard]] bool awake() const {
-    return !was_dormant_ || ring_.header().woken.load(std::memory_order_acquire) > joined_;
+    return !was_dormant_ || identity().lacks_mpi || ring_.header().woken.load(std::memory_order_acquire) > joined_;
   }
   [[nodiscard]] pid_t process() const { return process_.id(); }
 
@@ -49,6 +49,13 @@ class WatchedRank {
   [[nodiscard]] bool done() const { return status_.ended; }
   /// Something that the report should say of this rank.
   [[nodiscard]] std::optional<Note> note() const;
+  /// And of its threads.
+  [[nodiscard]] std::vector<NoteKind> team_gaps() const;
+  [[nodiscard]] std::vector<pid_t> team_ids() const { return sampler_.team_ids(); }
+  void place(const Placement& placement) {
+    status_.placement = placement;
+    status_.placement.launcher = identity().launcher;
+  }
   /// So far, since it was joined.
   [[nodiscard]] std::uint64_t calls_on_unknown_communicators() const { return unknown_calls_; }
   [[nodiscard]] Duration time_with_other_jobs() const { return with_other_jobs_; }
@@ -84,10 +91,12 @@ class WatchedRank {
   ProcessHandle process_;
   SiteNamer& namer_;
   AddressSpace space_;
+  TeamMeter team_;
   RankSampler sampler_;
   OpenOperations operations_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;
+  TeamMeter::Moment moment_;
   Ticks last_seen_alive_{};
   std::uint64_t corrupt_records_ = 0;
   std::uint64_t unknown_calls_ = 0;

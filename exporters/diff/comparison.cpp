@@ -68,7 +68,7 @@ std::vector<std::string> notes_on(const Digest& before, const Digest& after) {
     }
   }
   if (before.functions.empty() != after.functions.empty())
-    notes.emplace_back("Only one report has a profile, so call paths are compared in place of functions.");
+    notes.emplace_back("Only one report has a profile, so only their MPI calls are compared.");
   return notes;
 }
 
@@ -90,8 +90,8 @@ double Comparison::Function::change() const {
 Comparison::Comparison(const Digest& earlier, const Digest& later)
     : before(earlier), after(later), findings(pair_findings(before, after)), notes(notes_on(before, after)) {
   const bool has_profiles = !before.functions.empty() && !after.functions.empty();
-  add_functions(has_profiles ? before.functions : before.paths, has_profiles ? after.functions : after.paths,
-                functions);
+  if (has_profiles) add_functions(before.functions, after.functions, functions);
+  if (before.functions.empty() && after.functions.empty()) add_functions(before.paths, after.paths, functions);
   add_functions(before.calls, after.calls, functions);
   std::erase_if(functions, [&](const Function& one) {
     return std::abs(one.change()) <= kLeastChange * std::max(before.length, after.length);

@@ -110,6 +110,18 @@ ONE_JOB = [
             ),
         ],
     ),
+    (
+        "graph",
+        [
+            Panel(
+                "Where the time goes",
+                f"deriv(waitline_time_seconds{{{JOB}}}[$__rate_interval]) / on(job_id) group_left() waitline_job_ranks > 0.005",
+                "percentunit",
+                "As shares of all ranks' time.",
+                "{{part}}",
+            )
+        ],
+    ),
     ("listing", [findings(JOB), savings()]),
     (
         "graph",

@@ -1,9 +1,11 @@
 #include "exporters/json/json.hpp"
 
+#include "core/breakdown.hpp"
 #include "exporters/call_places.hpp"
 #include "exporters/json/json_overview.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
+#include "exporters/text/profile_text.hpp"
 
 namespace waitline {
 namespace {
@@ -28,6 +30,7 @@ Json job_of(const JobReport& report) {
           {"ranks", report.job.ranks},
           {"ranks_seen", report.ranks_seen()},
           {"unseen_ranks", report.unseen_ranks()},
+          {"threads", report.ranks.empty() ? 1 : std::ranges::max(report.ranks, {}, &RankReport::threads).threads},
           {"elapsed_seconds", seconds(report.elapsed)},
           {"state", name_of(report.state)}};
 }
@@ -57,10 +60,20 @@ Json metric_of(Metric metric, const JobReport& report, std::vector<CallPlace>& p
 }
 
 Json efficiency_of(const JobReport& report) {
-  if (!report.efficiency) return {{"parallel", nullptr}, {"load_balance", nullptr}, {"communication", nullptr}};
-  return {{"parallel", report.efficiency->parallel()},
-          {"load_balance", report.efficiency->load_balance},
-          {"communication", report.efficiency->communication}};
+  const std::optional<Efficiency>& ranks = report.efficiency;
+  const std::optional<ThreadEfficiency> threads = thread_efficiency(report);
+  return {{"parallel", ranks ? Json(ranks->parallel()) : Json()},
+          {"load_balance", ranks ? Json(ranks->load_balance) : Json()},
+          {"communication", ranks ? Json(ranks->communication) : Json()},
+          {"threads", threads ? Json(threads->both()) : Json()},
+          {"thread_serialisation", threads ? Json(threads->serialisation) : Json()},
+          {"thread_load_balance", threads ? Json(threads->load_balance) : Json()}};
+}
+
+Json breakdown_of(const JobReport& report) {
+  Json shares = Json::object();
+  for (const TimeShare& part : breakdown(report)) shares[std::string(part.name)] = part.share;
+  return shares;
 }
 
 Json useful_seconds_of(const JobReport& report) {
@@ -109,7 +122,12 @@ Json view_of(const JobReport& report, std::size_t cells) {
             {"history", history_json(report)},
             {"matrix", matrix_json(report)},
             {"call_tree", call_tree_json(report)},
-            {"profile", profile_json(report)}};
+            {"breakdown", breakdown_of(report)},
+            {"io",
+             {{"read_bytes", report.over_ranks(&RankReport::read)},
+              {"written_bytes", report.over_ranks(&RankReport::written)}}},
+            {"profile", profile_json(report)},
+            {"profile_caveat", profile_caveat(report)}};
   const Assessment calm = verdict(report);
   json["verdict"] = {{"text", calm.text}, {"calm", calm.is_calm}};
   if (report.kernel) {

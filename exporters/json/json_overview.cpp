@@ -61,6 +61,12 @@ Json findings_json(const JobReport& report) {
     entry["cause"]["called_from"] = waits.cause.called_from;
     entry["cause"]["region"] = waits.cause.region;
     entry["where"]["call"] = waits.call;
+    const Placement& crowd = waits.placement;
+    entry["placement"] = crowd.is_crowded() ? Json{{"threads", crowd.threads},
+                                                   {"ranks", crowd.ranks},
+                                                   {"cpus", crowd.cpus},
+                                                   {"free_cpus", crowd.free_cpus}}
+                                            : Json();
     entry["saving_summary"] = saving_text(finding);
     entry["parts_summary"] = parts_text(finding);
     Json& parts = entry["cause"]["parts"] = Json::array();

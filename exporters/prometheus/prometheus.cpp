@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/breakdown.hpp"
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
 #include "exporters/text/finding_text.hpp"
@@ -15,11 +16,12 @@ namespace {
 
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
-constexpr std::size_t kRankSeries = 108;
+constexpr std::size_t kRankSeries = 96;
 constexpr std::size_t kSiteSeries = 10;
 constexpr std::size_t kFindingSeries = 5;
 constexpr std::size_t kSilentNodeSeries = 64;
 constexpr std::size_t kLabelBytes = 200;
+constexpr const char* kEfficiencyHelp = "POP efficiencies since MPI_Init, from 0 to 1.";
 
 /// Values are read from the reports at each scrape. A Registry would hold a second copy of them all.
 class Families {
@@ -70,6 +72,7 @@ class JobSeries {
     if (report_.kernel) add_kernel(*report_.kernel);
     if (report_.job.kind == JobKind::kKernel) return;
     add_counts();
+    add_breakdown();
     add_waits();
     add_rank_waits();
     add_partition();
@@ -112,10 +115,21 @@ class JobSeries {
     add("messages_total", "Matched point-to-point messages.", report_.traffic.messages);
     add("message_bytes_total", "Bytes in matched point-to-point messages.", report_.traffic.bytes);
     if (!report_.efficiency) return;
-    const std::string help = "POP efficiencies since MPI_Init, from 0 to 1.";
-    add("efficiency_ratio", help, report_.efficiency->parallel(), {{"kind", "parallel"}});
-    add("efficiency_ratio", help, report_.efficiency->load_balance, {{"kind", "load_balance"}});
-    add("efficiency_ratio", help, report_.efficiency->communication, {{"kind", "communication"}});
+
+    add("efficiency_ratio", kEfficiencyHelp, report_.efficiency->parallel(), {{"kind", "parallel"}});
+    add("efficiency_ratio", kEfficiencyHelp, report_.efficiency->load_balance, {{"kind", "load_balance"}});
+    add("efficiency_ratio", kEfficiencyHelp, report_.efficiency->communication, {{"kind", "communication"}});
+  }
+
+  void add_breakdown() {
+    // A part may shrink a little as more becomes known, so these are no counters.
+    for (const TimeShare& part : breakdown(report_))
+      add("time_seconds", "Where all ranks' time has gone; the parts add up to it.", seconds(part.time),
+          {{"part", std::string(part.name)}});
+    for (const auto& [way, field] : {std::pair("read", &RankReport::read), {"written", &RankReport::written}})
+      add("io_bytes_total", "Bytes that the ranks have read and written.", report_.over_ranks(field), {{"kind", way}});
+    if (const auto threads = thread_efficiency(report_))
+      add("efficiency_ratio", kEfficiencyHelp, threads->both(), {{"kind", "threads"}});
   }
 
   void add_waits() {

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "exporters/text/kernel_text.hpp"
 #include "exporters/text/note_text.hpp"
+#include "exporters/text/placement_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {
@@ -35,6 +36,9 @@ std::string call_at(const std::string& call, const CodePlace& place) {
 }
 
 std::string in_calls(const Bottleneck& waits) {
+  if (waits.wait == Metric::kOmpIdle) return "to idle threads";
+  if (waits.wait == Metric::kBlockedInIo) return "to input and output";
+  if (waits.wait == Metric::kOffCpu) return "waiting for a CPU";
   return call_at(waits.call, waits.where) + (waits.in_other_calls ? " and other calls" : "");
 }
 
@@ -60,7 +64,23 @@ std::string in_cause(const Cause& cause) {
 std::string because(const Finding& finding, bool past) {
   const Subject culprits{finding.waits().causing, past};
   switch (finding.reason) {
+    case Reason::kUnevenThreads:
+      return fmt::format("threads of {} {} more work than the rest of their team {}", describe_ranks(culprits.ranks),
+                         past ? "had" : "have", in_cause(finding.waits().cause));
+    case Reason::kSerial:
+      return fmt::format("{} on one thread {}", culprits.with("works", "work", "worked"),
+                         in_cause(finding.waits().cause));
+    case Reason::kLock:
+      return fmt::format("threads of {} {} a lock {}", describe_ranks(culprits.ranks), past ? "held" : "hold",
+                         in_cause(finding.waits().cause));
+    case Reason::kAllInIo:
+      return fmt::format("{} blocked {}",
+                         culprits.ranks.size() == 1 ? culprits.is()
+                         : past                     ? "all were"
+                                                    : "all are",
+                         in_cause(finding.waits().cause));
     case Reason::kOffCpu:
+      if (finding.waits().placement.is_crowded()) return placement_cause(finding.waits().placement, past);
       return fmt::format("{} kept off the CPU {}", culprits.is(), in_cause(finding.waits().cause));
     case Reason::kBlocked:
       return fmt::format("{} blocked {}", culprits.is(), in_cause(finding.waits().cause));
@@ -126,7 +146,19 @@ std::string advice(const Finding& finding) {
       case Reason::kMoreWork:
         return "Share this work more evenly: move some of it from " + culprits +
                " to the ranks that wait, or make it faster.";
+      case Reason::kUnevenThreads:
+        return "Share this work more evenly among the threads, as with schedule(dynamic) or smaller chunks.";
+      case Reason::kSerial:
+        return "The other threads are idle meanwhile. Make this code parallel, or run more ranks with fewer threads "
+               "each.";
+      case Reason::kLock:
+        return "Only one thread at a time can run this code. Move work out of the locked part, or use a reduction, "
+               "atomics or a copy for each thread.";
+      case Reason::kAllInIo:
+        return "No rank waits for another, but none computes. Read or write less or less often, in larger pieces, or "
+               "while the job goes on.";
       case Reason::kOffCpu:
+        if (finding.waits().placement.is_crowded()) return placement_advice(finding.waits().placement);
         return "A late rank was ready to run, but had no core. Check the number of ranks and threads on the node, "
                "their binding, and other processes there, also those that the job starts. Give each rank a core of its "
                "own.";
@@ -164,7 +196,7 @@ std::string advice(const Finding& finding) {
         return {};
     }
   }();
-  const std::string names = finding.waits().cause.lacks_names
+  const std::string names = finding.waits().cause.lacks_names && !finding.waits().placement.is_crowded()
                                 ? " Much of this code has no names. To get them, build it with -g and do not strip it, "
                                   "or install its debug symbols."
                                 : "";
@@ -184,6 +216,8 @@ std::string saving_text(const Finding& finding) {
     case Reason::kBlocked:
     case Reason::kSlowCall:
     case Reason::kSlowRankVaries:
+    case Reason::kUnevenThreads:
+    case Reason::kSerial:
       return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
                          about(if_spread), about(if_removed));
     case Reason::kOffCpu:
@@ -196,7 +230,7 @@ std::string saving_text(const Finding& finding) {
 std::string parts_text(const Finding& finding) {
   if (finding.kernel() != nullptr || finding.hang() != nullptr) return "";
   const std::vector<CausePart>& parts = finding.waits().cause.parts;
-  if (parts.size() < 2 || parts.front().share > 0.9) return "";
+  if (parts.size() < 2 || finding.waits().placement.is_crowded() || parts.front().share > 0.9) return "";
   std::string text;
   for (const CausePart& part : std::span(parts).first(std::min(parts.size(), kPartsShown))) {
     if (part.share < 0.02) break;

@@ -83,6 +83,17 @@ std::string describe(const Note& note) {
     case NoteKind::kTooManyCallPaths:
       return "A rank has made MPI calls from " + counted(note.count, "call path") +
              ", which is the limit. Calls from further paths count, but without their place in the code.";
+    case NoteKind::kOpenMpTasks:
+      return "Some parallel regions have OpenMP tasks, which threads run while in barriers. Those barriers count as "
+             "work, so wait_omp_barrier is a lower bound.";
+    case NoteKind::kNestedTeams:
+      return "Nested parallel regions count as work of the outer team. Their threads are only in the profile.";
+    case NoteKind::kUnwatchedThreads:
+      return "Some OpenMP threads are only in the profile, and their waits are missing: the runtime is linked "
+             "statically or has another tool, the team has more than 255 threads, or another thread than the main one "
+             "starts it.";
+    case NoteKind::kSeveralRuntimes:
+      return "A process has loaded several OpenMP runtimes, so the waits of its threads are missing or incomplete.";
     case NoteKind::kWaitsOnly:
       return "With --waits-only, blame, its findings, the critical path, overlap and the history are left out.";
     case NoteKind::kAnalysisFailed:

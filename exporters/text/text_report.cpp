@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "core/breakdown.hpp"
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/kernel_text.hpp"
 #include "exporters/text/note_text.hpp"
+#include "exporters/text/profile_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {
@@ -54,6 +56,9 @@ std::string efficiency(const JobReport& report) {
   std::string text =
       fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
                   format_percent(value.load_balance), format_percent(value.communication));
+  if (const auto threads = thread_efficiency(report))
+    text += fmt::format("Threads      {} = serialisation {} x load balance {}\n", format_percent(threads->both()),
+                        format_percent(threads->serialisation), format_percent(threads->load_balance));
   if (report.ranks_seen() < 2) return text;
   const auto useful = [](Duration otherwise) {
     return [=](const RankReport& rank) { return rank.seen ? rank.useful : otherwise; };
@@ -154,6 +159,7 @@ std::string text_status(const JobReport& report) {
   std::string text = heading(report);
   if (report.efficiency) text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
   for (const Note& note : report.notes) text += wrap("  Note: ", describe(note));
+  if (const std::string time = breakdown_text(report); !time.empty()) text += wrap("  ", time);
   const bool running = report.state == JobState::kRunning;
   std::size_t shown = 0;
   for (const Finding& finding : report.findings) {
@@ -174,7 +180,9 @@ std::string text_report(const JobReport& report) {
   for (const Note& note : report.notes) notes += wrap("Note: ", describe(note));
   if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
   if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown);
-  return heading(report) + notes + findings(report) + "\n" + efficiency(report) + waits(report) + places(report) +
+  const std::string time = breakdown_text(report);
+  return heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) + findings(report) + "\n" +
+         efficiency(report) + profile_table(report) + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),
                      format_bytes(report.traffic.bytes), counted(report.analysed, "event"), report.losses.dropped,
                      report.losses.unmatched) +

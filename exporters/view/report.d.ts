@@ -5,6 +5,7 @@ export interface Job {
   program: string;
   user: string;
   ranks: number;
+  threads: number;
   elapsed_seconds: number;
   state: "running" | "finished" | "aborted" | "lost";
 }
@@ -13,6 +14,7 @@ export interface Efficiency {
   parallel: number | null;
   load_balance: number | null;
   communication: number | null;
+  threads: number | null;
 }
 
 export interface JobEntry extends Job {
@@ -107,7 +109,23 @@ export interface Kernel {
   readings: Reading[];
 }
 
+export interface ProfileEntry {
+  function: string;
+  file: string;
+  line: number;
+  seconds: number;
+  blocked_seconds: number;
+  total_seconds: number;
+  least_seconds: number;
+  most_seconds: number;
+  most_on_rank: number;
+}
+
 export interface Report {
+  breakdown: Record<string, number>;
+  io: { read_bytes: number; written_bytes: number };
+  profile: ProfileEntry[];
+  profile_caveat: string;
   kernel?: Kernel;
   cells?: Cell[];
   job: Job;

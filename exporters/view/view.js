@@ -4,11 +4,14 @@ import { historyCharts, matrixChart } from "./charts.js";
 import { Part, element } from "./dom.js";
 import { formatBytes, formatCount, formatPercent, formatTime } from "./format.js";
 import { KernelView } from "./kernel.js";
+import { breakdownBar, functionTable } from "./profile.js";
 import { CallTree } from "./tree.js";
 
 class RanksView {
   #head = new Part("wl-head");
+  #breakdown = new Part("wl-breakdown");
   #findings = new Part("wl-findings");
+  #functions = new Part("wl-functions");
   #history = new Part("wl-history");
   #matrix = new Part("wl-matrix");
   #calls = new Part("wl-calls");
@@ -16,7 +19,9 @@ class RanksView {
   root = element(
     "div",
     "wl-job",
-    ...[this.#head, this.#findings, this.#history, this.#matrix, this.#calls].map((part) => part.root),
+    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix, this.#functions, this.#calls].map(
+      (part) => part.root,
+    ),
   );
 
   /** @param {import("./report.js").Report} report */
@@ -37,6 +42,7 @@ class RanksView {
       tile(formatPercent(efficiency.parallel), "efficiency"),
       tile(formatPercent(efficiency.load_balance), "load balance"),
       tile(formatPercent(efficiency.communication), "communication"),
+      ...(efficiency.threads === null ? [] : [tile(formatPercent(efficiency.threads), `on ${job.threads} threads`)]),
       tile(formatBytes(traffic.bytes), `in ${formatCount(traffic.messages)} messages`),
     ]);
     this.#findings.update([notes, findings, verdict, running], () => {
@@ -48,6 +54,8 @@ class RanksView {
         ...[...current.slice(0, 5), ...cleared.slice(0, 2)].map((finding) => findingCard(finding, running)),
       ];
     });
+    this.#breakdown.update([report.breakdown, report.io], () => breakdownBar(report));
+    this.#functions.update([report.profile, report.profile_caveat], () => functionTable(report));
     this.#history.update(report.history, () => historyCharts(report));
     this.#matrix.update(report.matrix, () => matrixChart(report));
     this.#calls.update(report.call_tree, () => this.#tree.draw(report.call_tree));

@@ -12,6 +12,7 @@ import findings
 import latency
 import notebook
 import scaling
+import threads
 from rig import Rig
 
 BENCHMARKS = {
@@ -19,6 +20,7 @@ BENCHMARKS = {
     for run in (
         costs.probe,
         costs.attach,
+        threads.parallel_region,
         costs.replay,
         costs.replay_memory,
         daemons.lammps,

@@ -19,10 +19,36 @@ std::string get(capnp::Text::Reader in) { return text(in); }
 
 PlanStamp get(schema::PlanStamp::Reader in) { return {in.getInstance(), in.getEpoch()}; }
 
+Placement get(schema::Placement::Reader in) {
+  require(in.getLauncher() <= raw(kLastLauncher), "a launcher is unknown");
+  return {in.getThreads(), in.getRanks(), in.getCpus(), in.getFreeCpus(), Launcher{in.getLauncher()}};
+}
+
+OwnLoss get(schema::OwnLoss::Reader in) {
+  const Metric metric{in.getMetric()};
+  require(in.getMetric() < kMetrics.size() &&
+              (info(metric).group == MetricGroup::kThreads || info(metric).group == MetricGroup::kSystem),
+          "a rank's own loss is of an unknown kind");
+  const Duration time = std::min<Duration>(span(in.getTime()), 10'000h);
+  return {metric, time, SiteId{in.getSite()}, in.getCount(), std::min(span(in.getBehindLocks()), time)};
+}
+
 RankStatus get(schema::RankStatus::Reader in) {
-  const RankStatus status{moment(in.getObserved()), moment(in.getBegan()), moment(in.getFrom()), moment(in.getUntil()),
-                          span(in.getInMpi()),      in.getDropped(),       in.getFinalized(),    in.getEnded(),
-                          span(in.getLag()),        span(in.getQueued()),  span(in.getBlocked())};
+  const RankStatus status{moment(in.getObserved()),
+                          moment(in.getBegan()),
+                          moment(in.getFrom()),
+                          moment(in.getUntil()),
+                          span(in.getInMpi()),
+                          in.getDropped(),
+                          in.getFinalized(),
+                          in.getEnded(),
+                          span(in.getLag()),
+                          span(in.getQueued()),
+                          span(in.getBlocked()),
+                          std::max<std::uint32_t>(in.getThreads(), 1),
+                          in.getRead(),
+                          in.getWritten(),
+                          get(in.getPlacement())};
   require(status.began <= status.from && status.in_mpi <= status.span(), "a rank's times contradict each other");
   return status;
 }
@@ -47,7 +73,8 @@ Site get(schema::Site::Reader in) {
 }
 
 Sample get(schema::Sample::Reader in) {
-  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked(), in.getThread()};
+  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()),
+          in.getBlocked(),        in.getThread(),        in.getTraits()};
 }
 
 std::vector<WorldRank> get_ranks(capnp::List<std::uint32_t>::Reader in, std::uint32_t size) {
@@ -111,6 +138,7 @@ Run get(schema::Run::Reader in, std::vector<Event> events) {
   Run run{WorldRank{in.getRank()}, in.getFirstPosition(), std::move(events)};
   if (in.hasStatus()) run.status = get(in.getStatus());
   if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
+  if (in.hasOwnLosses()) run.own_losses = get_structs<schema::OwnLoss>(in.getOwnLosses());
   if (in.hasActivity()) run.activity = get(in.getActivity());
   if (in.hasKernel()) run.kernel.push_back(get_update(in.getKernel()));
   return run;

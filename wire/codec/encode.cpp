@@ -53,6 +53,24 @@ void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setLag(status.lag.count());
   out.setQueued(status.queued.count());
   out.setBlocked(status.blocked.count());
+  out.setThreads(status.threads);
+  out.setRead(status.read);
+  out.setWritten(status.written);
+  if (!status.placement.is_crowded()) return;
+  auto placement = out.initPlacement();
+  placement.setThreads(status.placement.threads);
+  placement.setRanks(status.placement.ranks);
+  placement.setCpus(status.placement.cpus);
+  placement.setFreeCpus(status.placement.free_cpus);
+  placement.setLauncher(raw(status.placement.launcher));
+}
+
+void put(schema::OwnLoss::Builder out, const OwnLoss& loss) {
+  out.setMetric(raw(loss.metric));
+  out.setTime(loss.time.count());
+  out.setSite(raw(loss.site));
+  out.setCount(loss.count);
+  out.setBehindLocks(loss.behind_locks.count());
 }
 
 void put(schema::Copy::Builder out, const Copy& copy) {
@@ -83,6 +101,7 @@ void put(schema::Sample::Builder out, const Sample& sample) {
   out.setTime(sample.time.count());
   out.setBlocked(sample.blocked);
   out.setThread(sample.thread);
+  out.setTraits(sample.traits);
 }
 
 void put(capnp::List<std::uint32_t>::Builder out, const std::vector<WorldRank>& ranks) {
@@ -146,6 +165,7 @@ void put(schema::Run::Builder out, const Run& run) {
   out.setEventCount(length(run.events));
   if (run.status) put(out.initStatus(), *run.status);
   if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
+  if (!run.own_losses.empty()) put_all(out.initOwnLosses(length(run.own_losses)), run.own_losses);
   if (run.activity) put(out.initActivity(), *run.activity);
   if (!run.kernel.empty()) put_update(out.initKernel(), run.kernel.front());
 }
@@ -154,7 +174,8 @@ std::size_t words_of(const Batch& batch) {
   std::size_t words = batch.copies.size() * capnp::sizeInWords<schema::Copy>();
   for (const Run& run : batch.runs) {
     words += capnp::sizeInWords<schema::Run>() + capnp::sizeInWords<schema::RankStatus>() + 1 +
-             run.samples.size() * capnp::sizeInWords<schema::Sample>();
+             run.samples.size() * capnp::sizeInWords<schema::Sample>() +
+             run.own_losses.size() * capnp::sizeInWords<schema::OwnLoss>();
   }
   return words;
 }

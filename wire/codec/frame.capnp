@@ -106,6 +106,15 @@ struct Run {
   samples @4 :List(Sample);
   activity @5 :Activity;
   kernel @6 :KernelUpdate;
+  ownLosses @7 :List(OwnLoss);
+}
+
+struct OwnLoss {
+  metric @0 :UInt8;
+  time @1 :Int64;
+  site @2 :UInt64;
+  count @3 :UInt64;
+  behindLocks @4 :Int64;
 }
 
 struct Sample {
@@ -114,6 +123,7 @@ struct Sample {
   time @2 :Int64;
   blocked @3 :Bool;
   thread @4 :UInt8;
+  traits @5 :UInt8;
 }
 
 struct Activity {
@@ -176,6 +186,18 @@ struct RankStatus {
   lag @8 :Int64;
   queued @9 :Int64;
   blocked @10 :Int64;
+  threads @11 :UInt8 = 1;
+  read @12 :UInt64;
+  written @13 :UInt64;
+  placement @14 :Placement;
+}
+
+struct Placement {
+  threads @0 :UInt32;
+  ranks @1 :UInt32;
+  cpus @2 :UInt32;
+  freeCpus @3 :UInt32;
+  launcher @4 :UInt8;
 }
 
 struct Site {

@@ -14,7 +14,7 @@ constexpr std::size_t kMaxWeightInFlight = 1U << 15U;
 std::size_t weight_of(const std::vector<Run>& runs) {
   std::size_t weight = 1;
   for (const Run& run : runs) {
-    weight += run.events.size() + run.samples.size() + 2;
+    weight += run.events.size() + run.samples.size() + run.own_losses.size() + 2;
     for (const KernelUpdate& update : run.kernel) weight += kMaxHotSpots * update.cells.size();
   }
   return weight;

@@ -35,7 +35,8 @@ Identity read_identity(int file) {
   if (identity.ranks > kMaxRanks) {
     throw std::runtime_error("its job has more than " + std::to_string(kMaxRanks) + " ranks");
   }
-  if (raw(identity.rank) >= identity.ranks || identity.tick_source > TickSource::kCycleCounter) {
+  if (raw(identity.rank) >= identity.ranks || identity.tick_source > TickSource::kCycleCounter ||
+      identity.launcher > kLastLauncher) {
     throw std::runtime_error("its ring's header is corrupt");
   }
   return identity;

@@ -11,6 +11,8 @@
 
 #include "core/activity.hpp"
 #include "core/job_kind.hpp"
+#include "core/placement.hpp"
+#include "wire/ring/team.hpp"
 #include "wire/ring/ticks.hpp"
 
 namespace waitline::ring {
@@ -64,6 +66,8 @@ struct Identity {
   JobKind kind;   // a kernel's records are those of kernel_records.hpp
   Flag injected;  // into a running job, so its counts begin anywhere
   Flag any_thread_may_call;
+  Flag lacks_mpi;  // so it makes no call that would wake it
+  Launcher launcher;
   std::int32_t owner;             // a process id, written once the ring is ready
   std::uint32_t library_threads;  // those that Init started
   Text<128> job_id;
@@ -174,6 +178,7 @@ struct Header {
   std::array<Text<1024>, kMaxModules> modules;  // the names of files and regions
   std::array<ModuleMark, kMaxModules> module_marks;
   std::array<Path, kMaxPaths> paths;
+  alignas(64) Team team;
 };
 
 constexpr std::size_t size_in_bytes(std::uint32_t records) { return sizeof(Header) + records * sizeof(Record); }

@@ -89,9 +89,9 @@ class BasicWriter {
 
 using Writer = BasicWriter<Record>;
 
-/// Changes a thread's slot so that a reader sees all of the change or none.
-template <class Change>
-inline void publish(ThreadSlot& slot, Change change) {
+/// Changes a thread's or team's slot so that a reader sees all of the change or none.
+template <class Slot, class Change>
+inline void publish(Slot& slot, Change change) {
   const std::uint32_t version = slot.version.load(std::memory_order_relaxed);
   slot.version.store(version + 1, std::memory_order_relaxed);
   change();  // with release stores, which cannot pass the store above

@@ -4,7 +4,7 @@
 namespace waitline {
 
 void detect_no_single_cause(Inquiry& inquiry) {
-  const Claim claim = inquiry.select([](const Loss& loss) { return loss.origin != kTinyOrigin; });
+  const Claim claim = inquiry.select([](const Loss& loss) { return !is_own_loss(loss.origin); });
   const double least = kSharedCause * inquiry.evidence.threshold;
   if (claim.time < least) return;
   const Suffering suffering = inquiry.suffering_from(claim);

@@ -30,7 +30,7 @@ void detect_serialised(Inquiry& inquiry) {
   if (in_turn < evidence.threshold) return;
 
   Weights<WorldRank> waited;
-  for (const Effect& effect : evidence.effects) waited.add(effect.waiter, effect.path != kTinyOrigin ? effect.time : 0);
+  for (const Effect& effect : evidence.effects) waited.add(effect.waiter, !is_own_loss(effect.path) ? effect.time : 0);
   // A rank with more of that work than the others is slow, whoever waits in between.
   FlatMap<double> work;
   Weights<SiteId> all_work;

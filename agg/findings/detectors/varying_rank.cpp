@@ -35,7 +35,7 @@ Sides late_and_timely(const Claim& claim, const Inquiry& inquiry, const std::vec
 void detect_varying_rank(Inquiry& inquiry) {
   const Evidence& evidence = inquiry.evidence;
   const Claim claim = inquiry.select([&](const Loss& loss) {
-    return loss.culprit != kNoRank && loss.origin != kTinyOrigin && !inquiry.is_steady(loss);
+    return loss.culprit != kNoRank && !is_own_loss(loss.origin) && !inquiry.is_steady(loss);
   });
   if (claim.time < kSharedCause * evidence.threshold) return;
   const Suffering suffering = inquiry.suffering_from(claim);

@@ -39,6 +39,13 @@ struct Job {
   recordings @16 :UInt32;
   sampledPlaces @17 :List(Keyed(SampledPlace));
   spreads @18 :List(Keyed(Spread));
+  sampledWork @19 :List(Keyed(SampledWork));
+}
+
+struct SampledWork {
+  origin @0 :UInt64;
+  function @1 :UInt64;
+  time @2 :Int64;
 }
 
 struct SampledPlace {
@@ -119,6 +126,17 @@ struct RankStatus {
   lag @8 :Int64;
   queued @9 :Int64;
   blocked @10 :Int64;
+  threads @11 :UInt32 = 1;
+  read @12 :UInt64;
+  written @13 :UInt64;
+}
+
+struct Placement {
+  threads @0 :UInt32;
+  ranks @1 :UInt32;
+  cpus @2 :UInt32;
+  freeCpus @3 :UInt32;
+  launcher @4 :UInt8;
 }
 
 struct Traffic {
@@ -180,6 +198,7 @@ struct TrackedFinding {
   mendWay @7 :UInt8;
   mendCulprits @8 :List(UInt32);
   savedShare @9 :Float64;
+  removedFactor @10 :Float64 = 1;
 }
 
 struct Finding {
@@ -228,6 +247,7 @@ struct Bottleneck {
   inOtherCalls @10 :Bool;
   lacksNames @11 :Bool;
   parts @12 :List(CausePart);
+  placement @13 :Placement;
 }
 
 struct Hang {

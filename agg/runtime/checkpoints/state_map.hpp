@@ -94,6 +94,18 @@ struct StateMap {
     VALUE(Lag, status.lag);
     VALUE(Queued, status.queued);
     VALUE(Blocked, status.blocked);
+    VALUE(Threads, status.threads);
+    VALUE(Read, status.read);
+    VALUE(Written, status.written);
+    status.threads = std::max(status.threads, 1U);
+  }
+
+  static void carry(auto node, Placement& placement) {
+    VALUE(Threads, placement.threads);
+    VALUE(Ranks, placement.ranks);
+    VALUE(Cpus, placement.cpus);
+    VALUE(FreeCpus, placement.free_cpus);
+    VALUE(Launcher, placement.launcher);
   }
 
   static void carry(auto node, HistoryCell& cell) {
@@ -172,6 +184,12 @@ struct StateMap {
     VALUE(To, spell.to);
   }
 
+  static void carry(auto node, JobProfile::Work& work) {
+    VALUE(Origin, work.origin);
+    VALUE(Function, work.function);
+    VALUE(Time, work.time);
+  }
+
   static void carry(auto node, JobProfile::Place& place) {
     VALUE(Running, place.running);
     VALUE(Blocked, place.blocked);
@@ -193,6 +211,7 @@ struct StateMap {
     VALUE(InOtherCalls, waits.in_other_calls);
     VALUE(LacksNames, waits.cause.lacks_names);
     LIST(Parts, waits.cause.parts);
+    PART(Placement, waits.placement);
   }
 
   static void carry(auto node, StuckCall& call) {
@@ -248,6 +267,7 @@ struct StateMap {
     VALUE(MendWay, tracked.mend.way);
     NUMBERS(MendCulprits, tracked.mend.culprits);
     VALUE(SavedShare, tracked.mend.saved_share);
+    VALUE(RemovedFactor, tracked.mend.removed_factor);
     if constexpr (!stored::kStores<decltype(node)>) {
       tracked.settled = booked;
       tracked.is_sampled = !lacks_samples;
@@ -332,6 +352,7 @@ struct StateMap {
     VALUE(NextFinding, job.findings.tracker_.next_id_);
     KEYED(SampledPlaces, job.profile.places_);
     KEYED(Spreads, job.profile.spreads_);
+    KEYED(SampledWork, job.profile.work_);
 
     MAYBE(Kernel, job.kernel);
     VALUE(MovedRanks, job.moved_ranks);

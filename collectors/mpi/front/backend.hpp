@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/mpi/calls.hpp"
+#include "wire/ring/ring.hpp"
 
 namespace waitline::probe {
 
@@ -10,6 +11,7 @@ enum class Interface : std::uint8_t { kMPI, kPMPI };
 struct Backend {
   // The front fills these in.
   void* (*find_next)(const char* name);
+  void (*watch_threads)(ring::Header& header);
   bool injected;
   // The back end fills these in. A wrapper is null for a call that its MPI does not have.
   std::array<std::array<void*, kProfilingNames.size()>, 2> wrappers;

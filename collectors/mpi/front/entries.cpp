@@ -11,7 +11,9 @@
 #include "collectors/mpi/front/backend.hpp"
 #include "collectors/mpi/front/imports.hpp"
 #include "collectors/mpi/front/lookup.hpp"
-#include "collectors/mpi/step_aside.hpp"
+#include "collectors/mpi/ring_setup.hpp"
+#include "collectors/openmp/gnu_runtime.hpp"
+#include "collectors/openmp/team.hpp"
 
 #define PARAMETER(name, index) std::uintptr_t a##index
 #include "collectors/mpi/parameters.hpp"
@@ -20,14 +22,13 @@ namespace waitline::probe {
 namespace {
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
-constinit Backend backend{find_next};
+constinit Backend backend{find_next, openmp::watch};
 constinit std::array<std::array<std::atomic<void*>, kProfilingNames.size()>, 2> targets{};
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 void load_backend() {
   if (!backend.injected) hide_missing_calls(true);
-  const char* off = std::getenv("WAITLINE_OFF");
-  if (off != nullptr && *off != '\0' && *off != '0') return;
+  if (is_switched_off()) return;
   const char* family = library_family();
   if (family == nullptr)
     return step_aside("its MPI library is not Open MPI, MPICH or of their kind", describe_library().data());
@@ -100,6 +101,7 @@ void* wrapper_for(const char* name) {
 /// state, and the watching starts in the program's next call.
 [[gnu::constructor]] void join_running_job() {
   const bool was_preloaded = next_dlsym()(dlopen(nullptr, RTLD_LAZY), "waitline_mark_region") != nullptr;
+  openmp::follow_gnu_runtime();
   if (was_preloaded) return hide_missing_calls(false);
   dlerror();
   backend.injected = true;
@@ -121,6 +123,8 @@ void* wrapper_for(const char* name) {
 /// It must compile to a jump too: what RTLD_NEXT and RTLD_DEFAULT mean depends on the caller.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* library, const char* name) noexcept {
+  // Whoever loads a library asks for one of its functions next.
+  if (library != RTLD_NEXT && library != RTLD_DEFAULT) openmp::follow_gnu_runtime();
   const std::optional<Call> call = library != RTLD_NEXT ? call_named(name) : std::nullopt;
   return call ? look_up_call(library, name, *call) : next_dlsym()(library, name);
 }

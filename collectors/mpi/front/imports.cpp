@@ -1,5 +1,6 @@
 #include "collectors/mpi/front/imports.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,9 +20,9 @@ Value* at(std::uintptr_t address) {
   return reinterpret_cast<Value*>(address);
 }
 
-bool is_mpi_itself(const char* file) {
+bool is_runtime_itself(const char* file) {
   for (const char* part :
-       {"/libmpi.so", "/libmpich.so", "/libmpi_cray.", "/libopen-", "/mca_", "/libmca_", "/libwaitline"}) {
+       {"/libmpi.so", "/libmpich.so", "/libmpi_cray.", "/libopen-", "/mca_", "/libmca_", "/libwaitline", "/libgomp"}) {
     if (std::strstr(file, part) != nullptr) return true;
   }
   return false;
@@ -124,11 +125,42 @@ void for_each_object(Visit visit) {
 
 void redirect_imports(void* (*replacement)(const char* name)) {
   for_each_object([&](const char* file, const Object& object) {
-    if (is_mpi_itself(file)) return;
+    if (is_runtime_itself(file)) return;
     object.for_each_import([&](const char* name, bool, std::uintptr_t slot) {
       if (void* target = replacement(name)) object.store(slot, target);
     });
   });
+}
+
+Loaded Loaded::now() {
+  Loaded loaded;
+  const auto take = [](dl_phdr_info* object, std::size_t, void* data) {
+    *static_cast<Loaded*>(data) = {object->dlpi_adds, object->dlpi_subs};
+    return 1;
+  };
+  dl_iterate_phdr(take, &loaded);
+  return loaded;
+}
+
+std::size_t count_objects_named(const char* part) {
+  std::size_t count = 0;
+  for_each_object([&](const char* file, const Object&) { count += std::strstr(file, part) != nullptr ? 1 : 0; });
+  return count;
+}
+
+void redirect_new_imports(void* (*replacement)(const char* name), Loaded& done) {
+  Loaded wanted = Loaded::now();
+  // This waits for another thread's dlopen, whose objects are listed before they are relocated.
+  dlopen(nullptr, RTLD_LAZY);
+  for_each_object([&](const char* file, const Object& object) {
+    if (wanted.objects == 0 && Loaded::now().additions != wanted.additions) return;
+    const bool is_done = wanted.objects++ < done.objects && wanted.removals == done.removals;
+    if (is_done || is_runtime_itself(file)) return;
+    object.for_each_import([&](const char* name, bool, std::uintptr_t slot) {
+      if (void* target = replacement(name)) object.store(slot, target);
+    });
+  });
+  if (wanted.objects > 0) done = wanted;
 }
 
 void withdraw_exports(bool (*is_withdrawn)(const char* name)) {
@@ -136,7 +168,7 @@ void withdraw_exports(bool (*is_withdrawn)(const char* name)) {
     object.for_each_import([&](const char* name, bool is_weak, std::uintptr_t slot) {
       if (is_weak && is_withdrawn(name)) object.store(slot, nullptr);
     });
-    if (!object.contains(reinterpret_cast<const void*>(&is_mpi_itself))) return;
+    if (!object.contains(reinterpret_cast<const void*>(&is_runtime_itself))) return;
     // The loader passes over a symbol without a value.
     for (const ElfW(Sym) & symbol : object.symbols()) {
       if (symbol.st_value != 0 && is_withdrawn(object.name_of(symbol)))

@@ -1,7 +1,9 @@
 #include "collectors/node/sampling/off_cpu.hpp"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "collectors/node/sampling/cpu_sampler.hpp"
@@ -15,12 +17,24 @@ constexpr Duration kBetweenMeasurings = 50ms;
 constexpr Duration kNoise = 5ms;
 constexpr Duration kLongestUnplaced = 500ms;
 
+bool is_io(std::int64_t call) {
+  constexpr std::int64_t kPageFault = -1;
+  constexpr auto kCalls = std::to_array<std::int64_t>(
+      {kPageFault,   SYS_read,    SYS_write,     SYS_pread64,         SYS_pwrite64,    SYS_readv,     SYS_writev,
+       SYS_preadv,   SYS_pwritev, SYS_openat,    SYS_close,           SYS_fsync,       SYS_fdatasync, SYS_sync,
+       SYS_syncfs,   SYS_msync,   SYS_ftruncate, SYS_fallocate,       SYS_newfstatat,  SYS_statx,     SYS_getdents64,
+       SYS_unlinkat, SYS_mkdirat, SYS_sendfile,  SYS_copy_file_range, SYS_io_getevents});
+  return std::ranges::count(kCalls, call) > 0;
+}
+
 }  // namespace
 
 OffCpu::OffCpu(pid_t process, pid_t thread)
     : thread_(thread),
       folder_("/proc/" + std::to_string(process) + "/task/" + std::to_string(thread)),
       counters_(open((folder_ + "/schedstat").c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+bool OffCpu::is_alive() const { return access(folder_.c_str(), F_OK) == 0; }
 
 void OffCpu::measure(NodeTime now) {
   if (now < measured_ + kBetweenMeasurings) return;
@@ -60,7 +74,8 @@ std::optional<OffCpu::Sleep> OffCpu::take_sleep() {
   const iovec other{reinterpret_cast<void*>(stack_pointer), stack_.size()};
   stack_.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(thread_, &own, 1, &other, 1, 0))));
   return Sleep{{numbers.back() - 1, stack_pointer, 0, stack_},
-               std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced)};
+               std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced),
+               is_io(static_cast<std::int64_t>(numbers.front()))};
 }
 
 std::uint32_t OffCpu::threads() const {

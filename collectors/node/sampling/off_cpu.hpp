@@ -11,6 +11,7 @@ class OffCpu {
   OffCpu(pid_t process, pid_t thread);
 
   void measure(NodeTime now);
+  [[nodiscard]] bool is_alive() const;
   /// Ready to run, but without a CPU.
   [[nodiscard]] Duration queued() const { return std::max(queued_, 0ns); }
   [[nodiscard]] Duration blocked() const { return blocked_; }
@@ -18,6 +19,7 @@ class OffCpu {
   struct Sleep {
     StackCopy stack;  // valid until the next call
     Duration time;
+    bool in_io;
   };
   /// If the last measuring found the thread asleep: where, and for how long it has slept since the last such find.
   std::optional<Sleep> take_sleep();

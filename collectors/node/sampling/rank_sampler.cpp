@@ -1,56 +1,178 @@
 #include "collectors/node/sampling/rank_sampler.hpp"
 
+#include "collectors/node/sampling/stack_reading.hpp"
+#include "os/proc_files.hpp"
 #include "os/system.hpp"
 
 namespace waitline {
 namespace {
 
-/// 100 Hz up to 256 ranks. Beyond, aggregator 0 would get too many. It is odd so as not to keep step with a program.
-Duration sampling_period(std::uint32_t ranks) { return 10'007us * std::clamp(ranks / 256, 1U, 20U); }
+constexpr Duration kBetweenSurveys = 500ms;
+/// A thread outside the team is sampled once it has run for so long.
+constexpr Duration kBusyThread = 30ms;
+constexpr std::size_t kMostThreads = 512;
+
+/// 100 Hz up to 256 threads in all, and 16 in a rank. Beyond, aggregator 0 would get too many. It is odd so as not to
+/// keep step with a program.
+Duration sampling_period(std::uint32_t ranks, std::uint32_t threads) {
+  return 10'007us * std::clamp(std::max(ranks * threads / 256, threads / 16), 1U, 20U);
+}
+
+JobTime next_time(std::optional<CpuSampler>& sampler, const TickMap& monotonic) {
+  const std::optional<NodeTime> time = sampler ? sampler->next_time() : std::nullopt;
+  return time ? monotonic.to_job_time(static_cast<Ticks>(time->time_since_epoch().count())) : JobTime::max();
+}
 
 }  // namespace
 
-RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space)
-    : namer_(namer), space_(space), off_cpu_(process, thread) {
+RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space,
+                         const TeamMeter& team)
+    : process_(process),
+      main_id_(thread),
+      ranks_(ranks),
+      namer_(namer),
+      space_(space),
+      team_(team),
+      main_{OffCpu(process, thread)} {
+  start_sampling(thread, main_, 1);
+}
+
+void RankSampler::start_sampling(pid_t id, Thread& thread, std::uint32_t threads) {
+  if (!problem_.empty() || thread.on_cpu) return;
   try {
-    on_cpu_.emplace(thread, sampling_period(ranks));
+    thread.on_cpu.emplace(id, sampling_period(ranks_, threads));
   } catch (const std::runtime_error& error) {
-    problem_ = error.what();
+    if (thread.off_cpu.is_alive() || id == main_id_) problem_ = error.what();
   }
 }
 
-void RankSampler::add_sample(Run& run, const StackCopy& stack, JobTime taken, Duration time, bool blocked) {
-  const Sample sample{origin(), namer_.name_sample(unwind(stack, space_, taken)), time, blocked};
-  Sample* last = run.samples.empty() ? nullptr : &run.samples.back();
-  if (last != nullptr && last->origin == sample.origin && last->place == sample.place && last->blocked == blocked) {
-    last->time += time;
+std::vector<pid_t> RankSampler::team_ids() const {
+  std::vector<pid_t> ids{main_id_};
+  for (const auto& [id, thread] : others_) {
+    if (thread.index != Sample::kOtherThread) ids.push_back(id);
+  }
+  return ids;
+}
+
+void RankSampler::follow_team() {
+  for (std::uint32_t index = 1; index < team_.threads(); ++index) {
+    // The ring could name any thread on the node. One of another process has no counters here.
+    const pid_t id = team_.thread_id(index);
+    if (id <= 0 || id == main_id_ || (!others_.contains(id) && others_.size() >= kMostThreads)) continue;
+    if (!others_.contains(id)) {
+      OffCpu counters(process_, id);
+      if (!counters.is_alive()) continue;
+      others_.emplace(id, Thread{std::move(counters)});
+    }
+    others_.at(id).index = static_cast<std::uint8_t>(index);
+    start_sampling(id, others_.at(id), team_.threads());
+  }
+}
+
+void RankSampler::find_busy_threads() {
+  std::erase_if(others_, [&](const auto& entry) {
+    const Thread& thread = entry.second;
+    if (thread.off_cpu.is_alive()) return false;
+    queued_in_ended_threads_ += thread.index != Sample::kOtherThread ? thread.off_cpu.queued() : 0ns;
+    return true;
+  });
+  for_each_entry("/proc/" + std::to_string(process_) + "/task", [&](const std::filesystem::path& folder) {
+    const auto id = static_cast<pid_t>(number_after(folder.filename().string(), ""));
+    if (id == main_id_ || others_.contains(id) || others_.size() >= kMostThreads) return;
+    if (Duration{number_after(read_short(folder / "schedstat"), "")} < kBusyThread) return;
+    Thread& thread = others_.emplace(id, Thread{OffCpu(process_, id), Sample::kOtherThread}).first->second;
+    start_sampling(id, thread, static_cast<std::uint32_t>(others_.size()));
+  });
+}
+
+void RankSampler::add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken) {
+  const std::vector<CodeAddress> frames = unwind(stack, space_, taken);
+  if (sample.thread == Sample::kOtherThread) {
+    const StackReading reading(frames);
+    has_unwatched_team_ = has_unwatched_team_ || (!reading.in_openmp && has_openmp_frame(frames));
+    if (reading.in_openmp || reading.in_mpi) return;
+  } else if (team_.threads() > 1) {
+    const StackReading reading(frames);
+    if (reading.in_openmp) return;
+    sample.traits |= (reading.below_openmp || sample.thread > 0 ? Sample::kInParallel : 0) |
+                     (team_.holds_lock(frames) ? Sample::kHoldsLock : 0);
+  }
+  sample.place = namer_.name_sample(frames);
+  if (!run.samples.empty() && run.samples.back().is_like(sample)) {
+    run.samples.back().time += sample.time;
   } else {
     run.samples.push_back(sample);
   }
 }
 
-void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
-  const auto next_time = [&] {
-    const std::optional<NodeTime> time = on_cpu_ ? on_cpu_->next_time() : std::nullopt;
-    return time ? monotonic.to_job_time(static_cast<Ticks>(time->time_since_epoch().count())) : JobTime::max();
-  };
-  JobTime next = next_time();
+void RankSampler::add_sleep(Run& run, Thread& thread) {
+  const std::optional<OffCpu::Sleep> sleep = thread.off_cpu.take_sleep();
+  if (!sleep) return;
+  const std::uint8_t traits = sleep->in_io ? Sample::kInIo : 0;
+  add_sample(run, {origin(), kNoSite, sleep->time, true, thread.index, traits}, sleep->stack, JobTime::max());
+}
+
+RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
+  std::optional<CpuSampler>& sampler = main_.on_cpu;
+  JobTime next = next_time(sampler, monotonic);
   const auto pass = [&](JobTime outside_until, JobTime inside_until) {
-    for (; next < outside_until; next = next_time()) add_sample(run, on_cpu_->take(), next, on_cpu_->period(), false);
-    for (; next < inside_until; next = next_time()) on_cpu_->skip();
+    for (; next < outside_until; next = next_time(sampler, monotonic))
+      add_sample(run, {origin(), kNoSite, sampler->period()}, sampler->take(), next);
+    for (; next < inside_until; next = next_time(sampler, monotonic)) sampler->skip();
   };
+  Origins origins;
   for (const Event& event : run.events) {
     if (event.thread != 0 || !event.has(kLastOfCall) || event.kind == EventKind::kGap) continue;
     if (next < event.exit) pass(event.enter, event.exit);
+    if (!others_.empty()) origins.emplace_back(event.exit, origin());
     whereabouts_.pass(event);
   }
   pass(std::min(tail.until, tail.in_mpi_since), tail.until);
+  origins.emplace_back(tail.until, origin());
+  return origins;
+}
 
-  off_cpu_.measure(node_now());
-  run.status->queued = off_cpu_.queued();
-  run.status->blocked = off_cpu_.blocked();
-  if (tail.in_mpi_since != JobTime::max()) return;
-  if (const auto sleep = off_cpu_.take_sleep()) add_sample(run, sleep->stack, JobTime::max(), sleep->time, true);
+void RankSampler::sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic) {
+  auto origin_then = origins.begin();
+  for (JobTime next{}; (next = next_time(thread.on_cpu, monotonic)) < origins.back().first;) {
+    while (origin_then->first <= next) ++origin_then;
+    add_sample(run, {origin_then->second, kNoSite, thread.on_cpu->period(), false, thread.index}, thread.on_cpu->take(),
+               next);
+  }
+}
+
+void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
+  const NodeTime now = node_now();
+  RankStatus& status = *run.status;
+  follow_team();
+  const Origins origins = sample_main(run, tail, monotonic);
+  main_.off_cpu.measure(now);
+  status.queued = main_.off_cpu.queued();
+  status.blocked = main_.off_cpu.blocked();
+  if (tail.in_mpi_since == JobTime::max()) add_sleep(run, main_);
+
+  TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked,
+                               problem_.empty()};
+  for (auto& [id, thread] : others_) {
+    sample_other(run, thread, origins, monotonic);
+    // Other threads mostly sleep, and that loses no time.
+    if (thread.index == Sample::kOtherThread) continue;
+    thread.off_cpu.measure(now);
+    add_sleep(run, thread);
+    counters.queued += thread.off_cpu.queued();
+    counters.blocked += thread.off_cpu.blocked();
+  }
+  split_.add_to(run, counters);
+
+  if (now >= next_survey_ || status.finalized) {
+    next_survey_ = now + kBetweenSurveys;
+    find_busy_threads();
+    const std::string bytes = read_short("/proc/" + std::to_string(process_) + "/io");
+    read_ = std::max<std::uint64_t>(read_, number_after(bytes, "rchar:"));
+    written_ = std::max<std::uint64_t>(written_, number_after(bytes, "wchar:"));
+  }
+  status.read = read_;
+  status.written = written_;
 }
 
 }  // namespace waitline

@@ -1,17 +1,18 @@
-// Finds out, from outside, what a rank's main thread does between its MPI calls.
+// Finds out, from outside, what a rank's threads do between its MPI calls.
 #pragma once
 
 #include "collectors/node/sampling/cpu_sampler.hpp"
 #include "collectors/node/sampling/off_cpu.hpp"
-#include "collectors/node/symbols/site_namer.hpp"
+#include "collectors/node/sampling/team_meter.hpp"
+#include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
-#include "core/batch.hpp"
 
 namespace waitline {
 
 class RankSampler {
  public:
-  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space);
+  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space,
+              const TeamMeter& team);
 
   /// What is known of the time after a run's last event.
   struct Tail {
@@ -19,23 +20,51 @@ class RankSampler {
     JobTime in_mpi_since = JobTime::max();
   };
 
-  /// Gives the run the samples up to its tail's end, and its status the times off the CPU.
+  /// Gives the run the samples up to its tail's end and the times off the CPU, and its status the bytes of I/O.
   void add_to(Run& run, Tail tail, const TickMap& monotonic);
 
   [[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
-  [[nodiscard]] std::uint32_t threads() const { return off_cpu_.threads(); }
+  [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
+  /// The main thread and the rest of its team.
+  [[nodiscard]] std::vector<pid_t> team_ids() const;
+  /// Whether other threads than those have run OpenMP code.
+  [[nodiscard]] bool has_unwatched_team() const { return has_unwatched_team_; }
   /// Why the CPU cannot be sampled, or nothing.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
-  void add_sample(Run& run, const StackCopy& stack, JobTime taken, Duration time, bool blocked);
+  struct Thread {
+    OffCpu off_cpu;
+    std::uint8_t index = 0;
+    std::optional<CpuSampler> on_cpu;
+  };
+  /// The main thread's origin until a time.
+  using Origins = std::vector<std::pair<JobTime, SiteId>>;
 
+  void start_sampling(pid_t id, Thread& thread, std::uint32_t threads);
+  void follow_team();
+  void find_busy_threads();
+  void add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken);
+  void add_sleep(Run& run, Thread& thread);
+  Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
+  void sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic);
+
+  pid_t process_;
+  pid_t main_id_;
+  std::uint32_t ranks_;
   SiteNamer& namer_;
   AddressSpace& space_;
-  OffCpu off_cpu_;
-  std::optional<CpuSampler> on_cpu_;
+  const TeamMeter& team_;
+  Thread main_;
+  std::map<pid_t, Thread> others_;
   std::string problem_;
   Whereabouts whereabouts_;
+  TimeSplit split_;
+  Duration queued_in_ended_threads_{};
+  NodeTime next_survey_{};
+  std::uint64_t read_ = 0;
+  std::uint64_t written_ = 0;
+  bool has_unwatched_team_ = false;
 };
 
 }  // namespace waitline

@@ -1,5 +1,6 @@
 #include "collectors/node/symbols/site_namer.hpp"
 
+#include "collectors/node/symbols/libraries.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -9,19 +10,6 @@ namespace {
 /// Samples must leave room for the sites of calls.
 constexpr std::size_t kMaxSitesWithSamples = kMaxSitesPerJob / 4;
 constexpr std::uint32_t kMaxCachedStacks = 1U << 16U;
-
-bool is_one_of(std::string_view file, std::initializer_list<std::string_view> libraries) {
-  return std::ranges::any_of(libraries, [name = base_name(file)](auto library) { return name.starts_with(library); });
-}
-
-bool is_c_library(std::string_view file) { return is_one_of(file, {"libc.so", "libc-", "libpthread"}); }
-
-/// Time in these is blamed on the function that called them.
-bool is_runtime(const CodeAddress& frame) {
-  return is_c_library(frame.module->path()) ||
-         is_one_of(frame.module->path(), {"[", "ld-", "libm.so", "libm-", "libmvec", "libstdc++", "libc++", "libgcc",
-                                          "libgfortran", "libgomp", "libomp", "libmpi", "libopen-", "libwaitline"});
-}
 
 bool is_system_header(const CodePlace& place) {
   return place.file.starts_with("/usr/include/") || place.file.find("/include/c++/") != std::string::npos;
@@ -35,6 +23,7 @@ std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
   for (std::size_t level = 0; level < stack.size(); ++level) {
     const auto [module, address] = stack[level];
     if (level > 0 && level + kStartFrames >= stack.size() && is_c_library(module->path())) break;
+    if (level > 0 && (is_openmp(module->path()) || is_probe(module->path()))) continue;
     const std::vector<CodePlace>& found = module->symbols().resolve(address);
     places.insert(places.end(), found.begin(), found.end());
   }
@@ -74,7 +63,8 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
 
 SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
   if (stack.empty()) return kNoSite;
-  const auto own = std::ranges::find_if_not(stack, is_runtime);
+  const auto own =
+      std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
   std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
   std::uint64_t key = 0;
   for (const auto [module, address] : frames)
@@ -90,6 +80,10 @@ SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
   const auto first = std::ranges::find_if_not(places, is_system_header);
   return samples_[key] =
              define_path({first == places.end() ? places.begin() : first, places.end()}, "", SiteKind::kLine);
+}
+
+SiteId SiteNamer::name_construct(std::string name, const std::optional<CodeAddress>& place) {
+  return define_path(place ? resolve({&*place, 1}) : std::vector<CodePlace>(), std::move(name), SiteKind::kMpiCall);
 }
 
 SiteId SiteNamer::define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind) {

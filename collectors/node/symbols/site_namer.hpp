@@ -16,6 +16,8 @@ class SiteNamer {
   SiteId name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space);
   /// The line in the user's own code that a stack is at. kNoSite for an empty stack, and beyond a limit.
   SiteId name_sample(std::span<const CodeAddress> stack);
+  /// An OpenMP barrier or lock, which counts as a call.
+  SiteId name_construct(std::string name, const std::optional<CodeAddress>& place);
   /// The sites that are new since the last call.
   std::vector<Site> take_new() { return std::exchange(new_, {}); }
 

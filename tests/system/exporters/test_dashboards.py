@@ -120,6 +120,7 @@ def expectations(load):
             "Size": 2,
             "Elapsed": so_far,
             "Events dropped": 0,
+            "Where the time goes": ("part", {("blocked",): near(0.5), ("mpi_waiting",): near(0.5)}),
             "Findings": (of_findings, finding),
             "Savings": (
                 "if",

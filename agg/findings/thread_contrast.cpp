@@ -1,0 +1,111 @@
+#include "agg/findings/thread_contrast.hpp"
+
+#include "agg/findings/code_contrast.hpp"
+#include "agg/findings/explain.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr std::size_t kRanksCompared = 16;
+
+class ThreadSamples {
+ public:
+  ThreadSamples(const Claim& claim, const Inquiry& inquiry)
+      : claim_(claim),
+        evidence_(inquiry.evidence),
+        picks_(pick(claim.culprits.above(0.25), claim.first, claim.last, kRanksCompared)) {}
+
+  /// The busier threads against the rest of their team.
+  [[nodiscard]] SampleSums uneven() const {
+    SampleSums sums;
+    for (const Pick& one : picks_) {
+      std::vector<double> work(evidence_.profiles.threads_of(one.rank));
+      const auto each = [&](auto visit) {
+        evidence_.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double time) {
+          if (sample.has(Sample::kInParallel) && sample.thread < work.size()) visit(sample, time);
+        });
+      };
+      each([&](const Sample& sample, double time) { work[sample.thread] += time; });
+      const auto [least, most] = std::ranges::minmax(work);
+      if (most - least < 0.5 * one.weight * claim_.culprits.of(one.rank)) continue;
+      const double middle = (least + most) / 2;
+      const auto busy = static_cast<double>(std::ranges::count_if(work, [&](double time) { return time > middle; }));
+      each([&](const Sample& sample, double time) {
+        work[sample.thread] > middle ? add_own(sums, sample, time / busy)
+                                     : sums.usual.add(sample.place, time / (static_cast<double>(work.size()) - busy));
+      });
+    }
+    return sums.own.empty() ? in_construct() : std::move(sums);
+  }
+
+  /// A stack that was cut short may only seem to be outside a region, but then the other threads run its code too.
+  [[nodiscard]] SampleSums serial() const {
+    SampleSums sums;
+    for (const Pick& one : picks_) {
+      const double others = std::max(evidence_.profiles.threads_of(one.rank), 2U) - 1;
+      evidence_.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double time) {
+        if (sample.thread > 0) return sums.usual.add(sample.place, time / others);
+        sums.own.add(sample.place, time);
+        if (!sample.has(Sample::kInParallel)) sums.own_in_origins.add(sample.place, time);
+      });
+    }
+    return sums;
+  }
+
+  [[nodiscard]] SampleSums holding_locks() const {
+    return those([](const Sample& sample) { return sample.has(Sample::kHoldsLock); });
+  }
+
+  [[nodiscard]] SampleSums in_io() const {
+    return those([](const Sample& sample) { return sample.has(Sample::kInIo); });
+  }
+
+ private:
+  static void add_own(SampleSums& sums, const Sample& sample, double time) {
+    sums.own.add(sample.place, time);
+    sums.own_in_origins.add(sample.place, time);
+  }
+
+  template <class Fits>
+  [[nodiscard]] SampleSums those(Fits fits) const {
+    SampleSums sums;
+    evidence_.profiles.for_each_sample(picks_, [&](const Sample& sample, double time) {
+      if (fits(sample)) add_own(sums, sample, time);
+    });
+    return sums;
+  }
+
+  /// Where the threads take turns at being the last, all that the costliest barrier's function runs.
+  [[nodiscard]] SampleSums in_construct() const {
+    const std::string function = evidence_.sites.place_of(claim_.paths.heaviest()).function;
+    return those([&](const Sample& sample) {
+      return sample.has(Sample::kInParallel) && lies_in(sample.place, function, evidence_.sites);
+    });
+  }
+
+  const Claim& claim_;
+  const Evidence& evidence_;
+  std::vector<Pick> picks_;
+};
+
+}  // namespace
+
+Diagnosis explain_threads(const Claim& claim, SiteId origin, const Inquiry& inquiry) {
+  const SiteTable& sites = inquiry.evidence.sites;
+  const ThreadSamples samples(claim, inquiry);
+  Contrast code = contrast(origin == kBarrierOrigin  ? samples.uneven()
+                           : origin == kSerialOrigin ? samples.serial()
+                           : origin == kLockOrigin   ? samples.holding_locks()
+                                                     : samples.in_io(),
+                           sites);
+  Diagnosis diagnosis{.is_sampled = !code.parts.empty()};
+  if (code.parts.empty())
+    code.parts.push_back({sites.place_of(claim.paths.heaviest()), "", claim.paths.largest_share()});
+  diagnosis.waits.cause = {.place = code.parts.front().place,
+                           .called_from = code.parts.front().called_from,
+                           .lacks_names = code.lacks_names,
+                           .parts = std::move(code.parts)};
+  return diagnosis;
+}
+
+}  // namespace waitline

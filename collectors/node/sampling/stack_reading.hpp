@@ -1,0 +1,21 @@
+// What a sampled stack says of its thread's part in OpenMP and MPI.
+#pragma once
+
+#include <span>
+
+#include "collectors/node/symbols/address_space.hpp"
+
+namespace waitline {
+
+struct StackReading {
+  explicit StackReading(std::span<const CodeAddress> stack);
+
+  bool in_openmp = false;  // itself, so it waits or spins
+  bool in_mpi = false;
+  bool below_openmp = false;  // the runtime has called the code that it is in
+};
+
+/// Also for a runtime that is linked statically. It looks names up, and so takes longer.
+bool has_openmp_frame(std::span<const CodeAddress> stack);
+
+}  // namespace waitline

@@ -1,0 +1,71 @@
+#include "core/breakdown.hpp"
+
+#include <algorithm>
+
+namespace waitline {
+namespace {
+
+enum Part : std::uint8_t {
+  kComputing,
+  kBlocked,
+  kIo,
+  kOffCpu,
+  kMpiWaiting,
+  kMpiOther,
+  kThreadsWaiting,
+  kThreadsIdle,
+  kParts
+};
+constexpr std::array<std::string_view, kParts> kPartNames{
+    "computing", "blocked", "io", "off_cpu", "mpi_waiting", "mpi_other", "threads_waiting", "threads_idle"};
+
+/// The parts are measured in different ways, so each gets at most what the more exact ones leave.
+std::array<Duration, kParts> times_of(const JobReport& report) {
+  std::array<Duration, kParts> times{};
+  for (const RankReport& rank : report.ranks) {
+    Duration left = rank.span - rank.useful;
+    const auto take = [&](Part part, Duration time) {
+      time = std::clamp(time, 0ns, std::max(left, 0ns));
+      times.at(part) += time;
+      left -= time;
+    };
+    const MetricTimes& metrics = rank.metrics;
+    take(kMpiWaiting, metrics.waiting());
+    take(kMpiOther, left);
+    left = rank.useful;
+    take(kThreadsWaiting, (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock]) / rank.threads);
+    take(kThreadsIdle, metrics[Metric::kOmpIdle] / rank.threads);
+    take(kIo, metrics[Metric::kBlockedInIo]);
+    take(kBlocked, metrics[Metric::kBlocked] - metrics[Metric::kBlockedInIo]);
+    take(kOffCpu, metrics[Metric::kOffCpu]);
+    take(kComputing, left);
+  }
+  return times;
+}
+
+}  // namespace
+
+std::vector<TimeShare> breakdown(const JobReport& report) {
+  const Duration whole = report.rank_time();
+  if (whole <= 0ns || report.job.kind == JobKind::kKernel) return {};
+  std::vector<TimeShare> shares;
+  for (const Duration time : times_of(report))
+    shares.push_back({kPartNames.at(shares.size()), time, ratio(time, whole)});
+  return shares;
+}
+
+std::optional<ThreadEfficiency> thread_efficiency(const JobReport& report) {
+  if (std::ranges::none_of(report.ranks, [](const RankReport& rank) { return rank.threads > 1; })) return std::nullopt;
+  double all = 0;
+  double serial = 0;
+  double uneven = 0;
+  for (const RankReport& rank : report.ranks) {
+    all += rank.threads * seconds(rank.useful);
+    serial += seconds(rank.metrics[Metric::kOmpIdle]);
+    uneven += seconds(rank.metrics[Metric::kWaitOmpBarrier] + rank.metrics[Metric::kWaitOmpLock]);
+  }
+  if (all <= serial) return std::nullopt;
+  return ThreadEfficiency{1 - serial / all, std::max(1 - uneven / (all - serial), 0.0)};
+}
+
+}  // namespace waitline

@@ -1,0 +1,51 @@
+#include "exporters/text/placement_text.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+
+namespace waitline {
+namespace {
+
+bool has_teams(const Placement& placement) { return placement.threads > placement.ranks; }
+
+std::string binding_option(Launcher launcher, std::uint32_t threads) {
+  switch (launcher) {
+    case Launcher::kOpenMpi:
+      return fmt::format("give mpirun --map-by slot:PE={} --bind-to core, or --bind-to none", threads);
+    case Launcher::kMpich:
+      return fmt::format("give mpiexec -bind-to core:{}, or -bind-to none", threads);
+    case Launcher::kIntel:
+      return fmt::format("set I_MPI_PIN_DOMAIN={}, or I_MPI_PIN=0", threads);
+    case Launcher::kSlurm:
+      return fmt::format("give srun --cpus-per-task={} --cpu-bind=cores", threads);
+    default:
+      return "see what taskset, numactl or the batch system allows";
+  }
+}
+
+}  // namespace
+
+std::string placement_cause(const Placement& placement, bool past) {
+  const std::string crowd = counted(placement.threads, has_teams(placement) ? "thread" : "rank");
+  if (placement.free_cpus == 0)
+    return fmt::format("{} {} {}", crowd, past ? "shared" : "share", counted(placement.cpus, "CPU"));
+  return fmt::format("{} {} bound to {}, while the node {} {} more", crowd, past ? "were" : "are",
+                     counted(placement.cpus, "CPU"), past ? "had" : "has", placement.free_cpus);
+}
+
+std::string placement_advice(const Placement& placement) {
+  const std::uint32_t ranks = std::max(placement.ranks, 1U);
+  if (placement.free_cpus > 0) {
+    return fmt::format("Change the binding, so that each has a core of its own: {}.{}",
+                       binding_option(placement.launcher, (placement.threads + ranks - 1) / ranks),
+                       has_teams(placement) ? " OMP_PLACES and OMP_PROC_BIND can narrow it too." : "");
+  }
+  const std::string remedy = has_teams(placement) && placement.cpus >= ranks
+                                 ? fmt::format("set OMP_NUM_THREADS={}", placement.cpus / ranks)
+                                 : "start at most " + counted(placement.cpus, "rank") + " on them";
+  return "They outnumber their CPUs, and the node has no free one. So that each has a core of its own, " + remedy +
+         ", or use more nodes.";
+}
+
+}  // namespace waitline

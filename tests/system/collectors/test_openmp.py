@@ -1,0 +1,130 @@
+"""What OpenMP threads lose, under GCC's runtime and under LLVM's."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from rig import ROOT, line_of, mpirun, program, self_timed
+
+SOURCE = "programs/teams.c"
+LLVM = "-Wl,--no-as-needed,-l:libomp.so.5,--as-needed"
+RUNTIMES = pytest.mark.parametrize("runtime", [(), (LLVM,)], ids=["gcc", "llvm"])
+# Spinning threads would crowd this machine.
+PASSIVE = {"OMP_WAIT_POLICY": "passive"}
+
+
+def teams(*flags):
+    return program(SOURCE, "-fopenmp", *flags)
+
+
+def total(report, metric):
+    return report["metrics"][metric]["total"]
+
+
+@RUNTIMES
+@pytest.mark.parametrize(
+    ("kind", "metric", "reason", "function"),
+    [
+        ("loop", "wait_omp_barrier", "uneven_threads", "relax"),
+        ("critical", "wait_omp_lock", "lock", "deposit"),
+        ("serial", "omp_idle", "serial", "sort_cells"),
+    ],
+)
+@pytest.mark.timed
+def test_a_loss_is_measured_and_its_code_named(rig, runtime, kind, metric, reason, function):
+    job, report = rig.watch(mpirun(1, teams(*runtime), kind, 30), environment=PASSIVE)
+    planted = self_timed(job.out)
+    assert total(report, metric) == pytest.approx(planted[metric], rel=0.1)
+    [finding] = report["findings"]
+    assert (finding["reason"], finding["cause"]["function"]) == (reason, function)
+    assert finding["cause"]["line"] == line_of(SOURCE, f"SLEEPS({function})")
+    assert finding["saving_seconds"] == pytest.approx(sum(planted.values()) / 2, rel=0.2)
+    lost = sum(planted.values()) / (2 * report["useful_seconds"][0])
+    assert report["efficiency"]["threads"] == pytest.approx(1 - lost, abs=0.05)
+    assert sum(report["breakdown"].values()) == pytest.approx(1)
+    assert report["complete"]
+
+
+@pytest.mark.timed
+def test_a_rank_that_waits_for_anothers_thread_is_told_of_its_function(rig):
+    _, report = rig.watch(mpirun(2, teams(), "far"), environment=PASSIVE)
+    [finding] = report["findings"]
+    assert (finding["reason"], finding["causing_ranks"], finding["cause"]["function"]) == (
+        "uneven_threads",
+        [1],
+        "relax",
+    )
+    assert 0 in finding["waiting_ranks"]
+
+
+@pytest.mark.timed
+def test_a_spinning_thread_waits_and_a_program_without_mpi_is_a_job(rig):
+    job, report = rig.watch(
+        [teams("-DALONE", "-Wl,--as-needed"), "lock", 30], environment={"OMP_WAIT_POLICY": "active"}
+    )
+    assert (report["job"]["ranks"], report["job"]["threads"], report["job"]["state"]) == (1, 2, "finished")
+    assert total(report, "wait_omp_lock") == pytest.approx(self_timed(job.out)["wait_omp_lock"], rel=0.1)
+    assert report["breakdown"]["computing"] < 0.15
+    assert report["profile"][0]["function"] == "deposit"
+
+
+@pytest.mark.timed
+def test_fortran(rig):
+    _, report = rig.watch([program("programs/teams.F90", "-fopenmp", "-Wl,--as-needed")], environment=PASSIVE)
+    assert report["metrics"]["wait_omp_barrier"]["by_region"]["omp barrier"] == pytest.approx(1, rel=0.15)
+    assert total(report, "wait_omp_lock") == pytest.approx(0.2, rel=0.25)
+
+
+@pytest.mark.timed
+def test_even_threads_get_no_finding(rig):
+    _, report = rig.watch(mpirun(1, teams(), "even", 200), environment=PASSIVE)
+    assert (report["findings"], report["notes"]) == ([], [])
+    assert report["efficiency"]["threads"] > 0.9
+
+
+@pytest.mark.timed
+def test_threads_bound_to_one_core_are_one_finding_with_the_launchers_option(rig):
+    job = rig.start_watch(mpirun(1, "taskset", "-c", min(os.sched_getaffinity(0)), teams(), "crunch", 10**6))
+    finding = rig.web.finding_when(lambda finding: finding["placement"] and finding["seconds"] > 1)
+    assert "2 threads are bound to 1 CPU" in finding["summary"]
+    assert "--map-by slot:PE=2" in finding["advice"]
+    assert len(rig.web.report()["findings"]) == 1
+    job.kill_session()
+
+
+@RUNTIMES
+@pytest.mark.parametrize(
+    ("kind", "note"),
+    [("tasks", "OpenMP tasks"), ("nested", "Nested"), ("elsewhere", "another thread"), ("short", None)],
+)
+def test_other_constructs_run_unharmed_and_are_noted(rig, runtime, kind, note):
+    _, report = rig.watch(mpirun(1, teams(*runtime), kind, 10), environment=PASSIVE)
+    assert [note in text for text in report["notes"]] == ([True] if note else [])
+    assert report["events"]["analysed"] < 20
+    assert kind != "tasks" or total(report, "wait_omp_barrier") == 0
+
+
+@pytest.mark.parametrize("way", ["OMP_TOOL_LIBRARIES", "LD_PRELOAD"])
+def test_a_users_own_tool_keeps_working(rig, way):
+    tool = program("programs/openmp_tool.c", "-shared", "-fPIC", "-Wl,--as-needed")
+    job, report = rig.watch(mpirun(1, teams(LLVM), "even", 20), environment=PASSIVE | {way: tool})
+    assert "the tool runs" in job.out
+    assert re.search("has another tool", " ".join(report["notes"]))
+
+
+def test_a_library_that_is_loaded_later_is_watched(rig):
+    library = rig.folder / "libteams.so"
+    command = ["gcc", "-g", "-O1", "-fopenmp", "-shared", "-fPIC", "-DALONE", ROOT / "tests" / SOURCE, "-o", library]
+    subprocess.run(command, check=True)
+    script = f"from ctypes import *; CDLL('{library}').main(3, (c_char_p * 3)(b'', b'uneven', b'10'))"
+    job, report = rig.watch(["/usr/bin/python3", "-c", script], environment=PASSIVE)
+    assert total(report, "wait_omp_barrier") == pytest.approx(self_timed(job.out)["wait_omp_barrier"], rel=0.2)
+
+
+def test_without_sampling_the_waits_are_measured_and_the_report_says_what_is_missing(rig):
+    under = [program("programs/forbid.c"), "perf"]
+    job = rig.start_watch(mpirun(1, teams(), "uneven", 10), environment=PASSIVE, under=under).finish()
+    assert "stacks cannot be sampled" in rig.report()["profile_caveat"]
+    assert total(rig.report(), "wait_omp_barrier") == pytest.approx(self_timed(job.out)["wait_omp_barrier"], rel=0.2)
