@@ -8,11 +8,15 @@
 namespace waitline {
 
 /// It decides which records a job's rings hold. Rings, frames and checkpoints have these numbers.
-enum class JobKind : std::uint8_t { kMpi = 0, kKernel = 1 };
-inline constexpr JobKind kLastJobKind = JobKind::kKernel;
+enum class JobKind : std::uint8_t {
+  kMpi = 0,
+  kKernel = 1,
+  kProgram = 2,  // without MPI, so it has samples but no events
+};
+inline constexpr JobKind kLastJobKind = JobKind::kProgram;
 
 constexpr std::string_view name_of(JobKind kind) {
-  return std::to_array<std::string_view>({"mpi", "kernel"}).at(raw(kind));
+  return std::to_array<std::string_view>({"mpi", "kernel", "program"}).at(raw(kind));
 }
 
 }  // namespace waitline

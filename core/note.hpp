@@ -63,8 +63,9 @@ enum class NoteKind : std::uint8_t {
   kNestedTeams = 43,
   kUnwatchedThreads = 44,
   kSeveralRuntimes = 45,
+  kNoExit = 46,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kSeveralRuntimes;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kNoExit;
 
 /// Each kind uses some of the fields.
 struct Note {

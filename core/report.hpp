@@ -198,7 +198,8 @@ struct JobReport {
   void show_as_running() {
     state = JobState::kRunning;
     std::erase_if(notes, [](const Note& note) {
-      return note.kind == NoteKind::kNoFinalize || note.kind == NoteKind::kLostFromSight;
+      return note.kind == NoteKind::kNoFinalize || note.kind == NoteKind::kNoExit ||
+             note.kind == NoteKind::kLostFromSight;
     });
   }
 

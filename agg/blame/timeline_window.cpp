@@ -69,8 +69,8 @@ TimelineWindow::TimelineWindow(Timeline& own_timeline, JobTime horizon)
 void TimelineWindow::go_back(Span& span, Location other, Metric metric, const FlatMap<bool>& memberships) const {
   const std::uint64_t* exchange = timeline->last_exchange.find(raw(other));
   std::uint64_t synced = exchange != nullptr ? *exchange : 0;
-  if (is_send_wait(metric) && (exchange = timeline->last_exchange.find(exchange_key(other, true))) != nullptr)
-    synced = std::max(synced, *exchange);
+  const std::uint64_t* sent = is_send_wait(metric) ? timeline->last_exchange.find(exchange_key(other, true)) : nullptr;
+  if (sent != nullptr) synced = std::max(synced, *sent);
   for (const Timeline::LastMeeting& meeting : timeline->last_meetings) {
     if (meeting.step <= synced) break;
     if (meeting.comm == Meeting::kAllRanks || memberships.find(combine(meeting.comm, raw(rank_of(other)))) != nullptr)

@@ -92,7 +92,8 @@ class Contraster {
     std::vector<Frame> frames;
     const Site* line = sites_.find(place);
     for (const Site* site = nullptr; line != nullptr && frames.size() < kMaxSiteDepth; line = site) {
-      if ((site = sites_.find(line->parent)) != nullptr) frames.push_back({site->name, line});
+      site = sites_.find(line->parent);
+      if (site != nullptr) frames.push_back({site->name, line});
     }
     if (frames.empty()) return;
     // A helper in a header, or one without a name, says less than the function that uses it, unless that is main.

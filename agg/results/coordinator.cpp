@@ -59,6 +59,7 @@ RecordingVerdict Coordinator::order_recording(const std::string& job_id) {
   Job* job = find(job_id);
   if (job == nullptr || job->ended) return {kJobHasEnded};
   if (job->info.kind == JobKind::kKernel) return {kJobIsKernel};
+  if (job->info.kind != JobKind::kMpi) return {kJobLacksMpi};
   if (job->recordings == kMaxRecordingsPerJob) return {kTooMany, job->recordings};
   recordings_.push_back({job->info.key, ++job->recordings});
   return {kOrdered, job->recordings};
@@ -243,7 +244,7 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
 }
 
 void Coordinator::take_findings(Job& job, const Ledger& ledger) {
-  if (job.info.kind == JobKind::kMpi) {
+  if (job.info.kind != JobKind::kKernel) {
     job.profile.add(ledger, job.sites);
     return job.findings.add(ledger, job.sites);
   }
@@ -256,7 +257,7 @@ void Coordinator::take_findings(Job& job, const Ledger& ledger) {
 }
 
 void Coordinator::judge(Job& job, JobTime horizon) {
-  if (job.info.kind != JobKind::kMpi) return;
+  if (job.info.kind == JobKind::kKernel) return;
   job.findings.judge({.horizon = horizon,
                       .statuses = job.totals.statuses(),
                       .sites = job.sites,

@@ -26,7 +26,7 @@ struct CoordinatorSettings {
 };
 
 struct RecordingVerdict {
-  enum class Kind : std::uint8_t { kOrdered, kJobHasEnded, kJobIsKernel, kTooMany };
+  enum class Kind : std::uint8_t { kOrdered, kJobHasEnded, kJobIsKernel, kJobLacksMpi, kTooMany };
   Kind kind = Kind::kOrdered;
   std::uint32_t count = 0;  // of the job's recordings
 };

@@ -91,7 +91,9 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   report.efficiency = efficiency(left_out);
 
   if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
-  if (ended && !unfinalized.empty()) report.notes.push_back({NoteKind::kNoFinalize, unfinalized});
+  if (ended && !unfinalized.empty())
+    report.notes.push_back(
+        {report.job.kind == JobKind::kProgram ? NoteKind::kNoExit : NoteKind::kNoFinalize, unfinalized});
   if (ended && !lost.empty()) {
     if (unfinalized.empty()) report.state = JobState::kLost;
     report.notes.push_back({NoteKind::kLostFromSight, lost});

@@ -142,7 +142,7 @@ void Collector::admit_ring(const Handover& handover) {
     spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
   }
   auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
-  if (job != nullptr && identity.kind == JobKind::kMpi) job->add(std::move(ring), handover.process, tenure_);
+  if (job != nullptr && identity.kind != JobKind::kKernel) job->add(std::move(ring), handover.process, tenure_);
 }
 
 void Collector::check_room(const std::string& user, bool for_job) const {

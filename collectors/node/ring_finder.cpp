@@ -30,7 +30,7 @@ void add_rings_of(pid_t process, std::vector<Handover>& rings, IsWanted is_wante
 
 std::optional<Handover> find_ring(pid_t process) {
   std::vector<Handover> rings;
-  add_rings_of(process, rings, [](const ring::Identity& identity) { return identity.kind == JobKind::kMpi; });
+  add_rings_of(process, rings, [](const ring::Identity& identity) { return identity.kind != JobKind::kKernel; });
   return rings.empty() ? std::nullopt : std::optional(std::move(rings.front()));
 }
 

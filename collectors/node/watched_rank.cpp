@@ -144,10 +144,10 @@ void WatchedRank::update_status(const TickMap& clock, Ticks now, const std::opti
   status_.finalized = finalize_enter != Ticks{} || released_;
   status_.ended = (!alive || released_) && !has_backlog();
   const bool is_late = joined_ != Ticks{};
-  const Ticks start = !is_late                                ? identity().init_exit
-                      : !was_dormant_ || identity().lacks_mpi ? joined_
-                      : awake()                               ? ring_.header().woken.load()
-                                                              : now;
+  const Ticks start = !is_late                       ? identity().init_exit
+                      : !was_dormant_ || lacks_mpi() ? joined_
+                      : awake()                      ? ring_.header().woken.load()
+                                                     : now;
   if (status_.from == JobTime{}) status_.began = clock.to_job_time(is_late ? joined_ : identity().init_enter);
   if (status_.span() == 0ns) status_.from = status_.until = std::max(status_.began, clock.to_job_time(start));
   if (!main || !awake()) return;

@@ -31,7 +31,7 @@ class WatchedRank {
   }
   /// Whether its probe records. One that was dormant begins with the rank's next call.
   [[nodiscard]] bool awake() const {
-    return !was_dormant_ || identity().lacks_mpi || ring_.header().woken.load(std::memory_order_acquire) > joined_;
+    return !was_dormant_ || lacks_mpi() || ring_.header().woken.load(std::memory_order_acquire) > joined_;
   }
   [[nodiscard]] pid_t process() const { return process_.id(); }
 
@@ -79,6 +79,8 @@ class WatchedRank {
   static constexpr std::uint64_t kMostCorruptRecords = 1U << 14U;
 
   [[nodiscard]] std::uint64_t backlog() const { return corrupt_records_ < kMostCorruptRecords ? ring_.backlog() : 0; }
+  /// Then it makes no call that would wake its probe.
+  [[nodiscard]] bool lacks_mpi() const { return identity().kind == JobKind::kProgram; }
   void join();
   SiteId site_of(ring::PathIndex index);
   /// Fills a fresh event in place.

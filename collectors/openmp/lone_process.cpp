@@ -28,7 +28,7 @@ ring::Header* start() {
   identify_job(shown);
   shown.tick_source = choose_clock();
   shown.init_enter = shown.init_exit = read_ticks(shown.tick_source);
-  shown.lacks_mpi = true;
+  shown.kind = JobKind::kProgram;
   std::snprintf(shown.socket.data(), shown.socket.size(), "%s", socket_name());
   header->threads[0].thread_id.store(gettid());
   header->threads[0].since.store(shown.init_exit);

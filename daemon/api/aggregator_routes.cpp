@@ -12,6 +12,8 @@ Response tell_verdict(const std::optional<RecordingVerdict>& verdict, const std:
   if (verdict->kind == kJobHasEnded) return refusal(409, "job " + id + " has ended");
   if (verdict->kind == kJobIsKernel)
     return refusal(409, "job " + id + " is a notebook; trace its cells with %%waitline");
+  if (verdict->kind == kJobLacksMpi)
+    return refusal(409, "job " + id + " makes no MPI calls, so there is nothing to record");
   if (verdict->kind == kTooMany)
     return refusal(409, "job " + id + " has " + counted(verdict->count, "recording") + " already");
   return {202, kJsonType, "{\"recording\":" + std::to_string(verdict->count) + "}\n"};

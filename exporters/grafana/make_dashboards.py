@@ -297,7 +297,7 @@ HEALTH = [
 
 DASHBOARDS = {
     "cluster": render("cluster", "cluster", CLUSTER),
-    "job": render("job", "one job", ONE_JOB, jobs='waitline_job_info{type="mpi"}'),
+    "job": render("job", "one job", ONE_JOB, jobs='waitline_job_info{type!="kernel"}'),
     "notebooks": render("notebooks", "notebooks", NOTEBOOKS),
     "health": render("health", "its own health", HEALTH),
 }

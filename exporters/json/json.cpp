@@ -24,6 +24,7 @@ Json slurm_of(const SlurmIds& slurm) {
 Json job_of(const JobReport& report) {
   return {{"id", report.job.id},
           {"program", report.job.program},
+          {"type", name_of(report.job.kind)},
           {"user", report.job.user},
           {"name", report.job.name},
           {"slurm", slurm_of(report.job.slurm)},

@@ -24,6 +24,8 @@ std::string describe(const Note& note) {
       return count("more collector is", "more collectors are") + " silent.";
     case NoteKind::kNoFinalize:
       return "MPI_Finalize was not seen on " + ranks + ".";
+    case NoteKind::kNoExit:
+      return "The program did not reach its exit: a signal ended it, or it called _exit or exec.";
     case NoteKind::kLostFromSight:
       return "Waitline lost sight of " + ranks + " before the end. What came after, and how the job ended, is unknown.";
     case NoteKind::kStaleRanks:
@@ -99,8 +101,9 @@ std::string describe(const Note& note) {
     case NoteKind::kAnalysisFailed:
       return "The analysis stopped early: " + note.subject + ".";
     case NoteKind::kNoMpiProcess:
-      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it is not an MPI "
-             "program; it failed before or in MPI_Init; it is linked statically; or its ranks start where LD_PRELOAD "
+      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it uses neither "
+             "MPI nor OpenMP; it failed before or in MPI_Init; it is linked statically; or its ranks start where "
+             "LD_PRELOAD "
              "does not reach, as under sudo or in a container.";
     case NoteKind::kStillRunning:
       return "Some ranks were still running when the command ended.";

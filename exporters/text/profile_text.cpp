@@ -71,7 +71,9 @@ std::string profile_table(const JobReport& report) {
   }
   const std::string caveat = profile_caveat(report);
   text += caveat.empty() ? "" : wrap("  ", caveat);
-  return text.empty() ? "" : "\nFunctions    own time outside MPI, over all ranks and threads\n" + text;
+  const std::string_view over =
+      report.job.kind == JobKind::kMpi ? " outside MPI, over all ranks and threads" : ", over all threads";
+  return text.empty() ? "" : fmt::format("\nFunctions    own time{}\n{}", over, text);
 }
 
 }  // namespace waitline

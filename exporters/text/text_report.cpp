@@ -54,8 +54,10 @@ std::string efficiency(const JobReport& report) {
   if (!report.efficiency) return "Efficiency   unknown\n";
   const Efficiency& value = *report.efficiency;
   std::string text =
-      fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
-                  format_percent(value.load_balance), format_percent(value.communication));
+      report.job.kind == JobKind::kProgram
+          ? ""
+          : fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
+                        format_percent(value.load_balance), format_percent(value.communication));
   if (const auto threads = thread_efficiency(report))
     text += fmt::format("Threads      {} = serialisation {} x load balance {}\n", format_percent(threads->both()),
                         format_percent(threads->serialisation), format_percent(threads->load_balance));
@@ -157,7 +159,8 @@ std::string worst_ranks(const JobReport& report) {
 
 std::string text_status(const JobReport& report) {
   std::string text = heading(report);
-  if (report.efficiency) text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
+  if (report.efficiency && report.job.kind == JobKind::kMpi)
+    text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
   for (const Note& note : report.notes) text += wrap("  Note: ", describe(note));
   if (const std::string time = breakdown_text(report); !time.empty()) text += wrap("  ", time);
   const bool running = report.state == JobState::kRunning;
@@ -181,8 +184,10 @@ std::string text_report(const JobReport& report) {
   if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
   if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown);
   const std::string time = breakdown_text(report);
-  return heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) + findings(report) + "\n" +
-         efficiency(report) + profile_table(report) + waits(report) + places(report) +
+  const std::string overview = heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
+                               findings(report) + "\n" + efficiency(report) + profile_table(report);
+  if (report.job.kind == JobKind::kProgram) return overview;
+  return overview + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),
                      format_bytes(report.traffic.bytes), counted(report.analysed, "event"), report.losses.dropped,
                      report.losses.unmatched) +

@@ -4,7 +4,9 @@
 
 #include "scenario.h"
 
-APART void integrate(void){SPIN(20)} APART void rest(void) { nap(20); }
+APART void integrate(void) { SPIN(20); }
+
+APART void rest(void) { usleep(20000); }
 
 APART void write_output(int pipe_end) {
   static char block[1 << 17];

@@ -15,7 +15,7 @@ static int rank;
 
 #define SLEEPS(name) \
   __attribute__((noinline)) void name(int milliseconds) { usleep(1000 * milliseconds); }
-SLEEPS(advance)
+SLEEPS(move_on)
 SLEEPS(relax)
 SLEEPS(sort_cells)
 SLEEPS(deposit)
@@ -37,7 +37,7 @@ static void add_gap(void) {
 static void uneven(int extra) {
 #pragma omp parallel num_threads(2)
   {
-    advance(10);
+    move_on(10);
     if (omp_get_thread_num() == 1) relax(extra);
     arrive();
   }
@@ -49,10 +49,10 @@ static void uneven_loop(void) {
   {
 #pragma omp for schedule(dynamic)
     for (int block = 0; block < 2; block++) {
-      block == 0 ? advance(20) : relax(70);
+      block == 0 ? move_on(20) : relax(70);
       arrivals[block] = omp_get_wtime();
     }
-    advance(1);
+    move_on(1);
   }
   add_gap();
 }
@@ -92,7 +92,7 @@ static int count_in_tasks(void) {
   for (int task = 0; task < 4; task++) {
 #pragma omp task shared(done)
     {
-      advance(5);
+      move_on(5);
 #pragma omp atomic
       done++;
     }
@@ -106,7 +106,7 @@ static int count_in_nested_teams(void) {
 #pragma omp parallel num_threads(2) reduction(+ : done)
 #pragma omp parallel num_threads(2) reduction(+ : done)
   {
-    advance(5);
+    move_on(5);
 #pragma omp barrier
     done++;
   }

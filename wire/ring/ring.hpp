@@ -66,7 +66,6 @@ struct Identity {
   JobKind kind;   // a kernel's records are those of kernel_records.hpp
   Flag injected;  // into a running job, so its counts begin anywhere
   Flag any_thread_may_call;
-  Flag lacks_mpi;  // so it makes no call that would wake it
   Launcher launcher;
   std::int32_t owner;             // a process id, written once the ring is ready
   std::uint32_t library_threads;  // those that Init started

@@ -52,6 +52,7 @@ FileDescriptor open_event(pid_t thread, Duration period) {
         static_cast<int>(syscall(SYS_perf_event_open, &request, thread, -1, -1, PERF_FLAG_FD_CLOEXEC)));
     if (event) return event;
   }
+  if (errno == ESRCH) throw CpuSampler::ThreadHasEnded();
   const std::string error = std::strerror(errno);
   const std::int64_t level = number_after(read_short("/proc/sys/kernel/perf_event_paranoid"), "");
   throw std::runtime_error(level > 2

@@ -14,7 +14,9 @@ inline constexpr std::size_t kStackCopyBytes = 8192;
 
 class CpuSampler {
  public:
-  /// Throws std::runtime_error, with the cause and the remedy.
+  struct ThreadHasEnded : std::exception {};
+
+  /// Throws that, or std::runtime_error with the cause and the remedy.
   CpuSampler(pid_t thread, Duration period);
 
   /// When the oldest unread sample was taken.

@@ -41,8 +41,10 @@ void RankSampler::start_sampling(pid_t id, Thread& thread, std::uint32_t threads
   if (!problem_.empty() || thread.on_cpu) return;
   try {
     thread.on_cpu.emplace(id, sampling_period(ranks_, threads));
+  } catch (const CpuSampler::ThreadHasEnded&) {
+    return;
   } catch (const std::runtime_error& error) {
-    if (thread.off_cpu.is_alive() || id == main_id_) problem_ = error.what();
+    problem_ = error.what();
   }
 }
 

@@ -128,3 +128,11 @@ def test_without_sampling_the_waits_are_measured_and_the_report_says_what_is_mis
     job = rig.start_watch(mpirun(1, teams(), "uneven", 10), environment=PASSIVE, under=under).finish()
     assert "stacks cannot be sampled" in rig.report()["profile_caveat"]
     assert total(rig.report(), "wait_omp_barrier") == pytest.approx(self_timed(job.out)["wait_omp_barrier"], rel=0.2)
+
+
+def test_a_program_without_mpi_hears_nothing_of_mpi(rig):
+    command = [teams("-DALONE", "-Wl,--as-needed"), "even", 1]
+    job, report = rig.watch(command, "--otf2", rig.folder / "trace", environment=PASSIVE)
+    assert (report["job"]["type"], report["notes"], report["profile_caveat"]) == ("program", [], "")
+    assert [line for line in job.err.splitlines() if "MPI" in line and "no archive" not in line] == []
+    assert "it has no archive, since it made no MPI call" in job.err

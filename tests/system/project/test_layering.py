@@ -127,7 +127,7 @@ def test_the_probe_needs_only_the_c_library_and_exports_only_mpi():
         ["nm", "-D", "--defined-only", "--format=just-symbols", probe], text=True
     ).split()
     assert "MPI_Send" in exported
-    assert all(name.startswith(("MPI_", "PMPI_", "waitline_")) for name in set(exported) - {"dlsym", "dlclose"})
+    assert all(name.startswith(("MPI_", "PMPI_", "waitline_")) for name in set(exported) - {"dlsym", "dlclose", "ompt_start_tool"})
 
 
 def test_no_run_path_has_the_current_folder():
