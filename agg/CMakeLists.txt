@@ -1,7 +1,7 @@
 # Every event passes these three, so they are inlined into each other.
 add_layer(waitline_agg matching waits cluster)
 add_layer(waitline_blame blame)
-add_layer(waitline_results . findings findings/detectors savings hangs partition results)
+add_layer(waitline_results . findings findings/detectors findings/examples savings hangs partition results)
 foreach(target waitline_agg waitline_blame)
   target_compile_options(${target} PRIVATE ${WAITLINE_HOT_OPTIONS})
 endforeach()

@@ -104,6 +104,15 @@ struct Located {
   Value value;
 };
 
+/// A message that has met its receive.
+struct Delivery {
+  WorldRank sender{};
+  Location receiver{};
+  JobTime sent{};
+  JobTime received{};
+  std::uint64_t bytes = 0;
+};
+
 struct Ledger {
   DenseMap<MetricTimes> by_rank;
   FlatMap<SiteTotals> by_site;
@@ -126,6 +135,8 @@ struct Ledger {
   PlainVector<Located<Wait>> waits;
   PlainVector<Located<Meeting>> meetings;
   PlainVector<Tie> ties;
+  bool is_traced = false;  // then it has these too, and the waits of locations without a timeline
+  std::vector<Delivery> deliveries;
 
   /// A time of zero or less books nothing.
   void book(Metric metric, WorldRank rank, SiteId site, Duration time) {
@@ -137,7 +148,7 @@ struct Ledger {
   void book(const Wait& wait, Location waiter, SiteId site) {
     if (wait.length <= 0ns) return;
     book(wait.metric, rank_of(waiter), site, wait.length);
-    if (is_followed(waiter)) waits.push_back({waiter, wait});
+    if (is_followed(waiter) || is_traced) waits.push_back({waiter, wait});
   }
 
   template <class Archive>

@@ -72,18 +72,21 @@ Site SiteTable::describe_stretch(SiteId stretch_or_origin) const {
   return site;
 }
 
-std::map<SiteId, SiteReport> SiteTable::report() const {
+std::map<SiteId, SiteReport> SiteTable::report(const std::unordered_map<SiteId, SiteTotals>& more) const {
   std::map<SiteId, SiteReport> sites;
-  for (const auto& [id, totals] : totals_) {
-    if (totals == SiteTotals{}) continue;
+  const auto add = [&](SiteId id, const SiteTotals& totals) {
+    if (totals == SiteTotals{}) return;
     const Site* known = find(id);
-    sites[id] = {known != nullptr          ? *known
+    SiteReport& entry = sites[id];
+    entry.site = known != nullptr          ? *known
                  : stretches_.contains(id) ? describe_stretch(id)
-                                           : Site{.id = id, .name = name_of(id)},
-                 totals};
-    const Site* above = find(sites[id].site.parent);
+                                           : Site{.id = id, .name = name_of(id)};
+    entry.totals += totals;
+    const Site* above = find(entry.site.parent);
     while (above != nullptr && sites.try_emplace(above->id, SiteReport{*above}).second) above = find(above->parent);
-  }
+  };
+  for (const auto& [id, totals] : totals_) add(id, totals);
+  for (const auto& [id, totals] : more) add(id, totals);
   return sites;
 }
 

@@ -22,8 +22,8 @@ class SiteTable {
   [[nodiscard]] std::string name_of(SiteId id) const;
   [[nodiscard]] Site describe_stretch(SiteId stretch_or_origin) const;
 
-  /// The sites that have totals, and their ancestors.
-  [[nodiscard]] std::map<SiteId, SiteReport> report() const;
+  /// The sites that have totals, here or in `more`, and their ancestors.
+  [[nodiscard]] std::map<SiteId, SiteReport> report(const std::unordered_map<SiteId, SiteTotals>& more = {}) const;
 
  private:
   friend struct StateMap;

@@ -1,6 +1,7 @@
 #include "core/breakdown.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace waitline {
 namespace {
@@ -20,9 +21,9 @@ constexpr std::array<std::string_view, kParts> kPartNames{
     "computing", "blocked", "io", "off_cpu", "mpi_waiting", "mpi_other", "threads_waiting", "threads_idle"};
 
 /// The parts are measured in different ways, so each gets at most what the more exact ones leave.
-std::array<Duration, kParts> times_of(const JobReport& report) {
+std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
   std::array<Duration, kParts> times{};
-  for (const RankReport& rank : report.ranks) {
+  for (const RankReport& rank : ranks) {
     Duration left = rank.span - rank.useful;
     const auto take = [&](Part part, Duration time) {
       time = std::clamp(time, 0ns, std::max(left, 0ns));
@@ -43,15 +44,30 @@ std::array<Duration, kParts> times_of(const JobReport& report) {
   return times;
 }
 
+std::vector<TimeShare> shares_of(std::span<const RankReport> ranks, Duration whole) {
+  std::vector<TimeShare> shares;
+  for (const Duration time : times_of(ranks))
+    shares.push_back({kPartNames.at(shares.size()), time, ratio(time, whole)});
+  return shares;
+}
+
 }  // namespace
 
 std::vector<TimeShare> breakdown(const JobReport& report) {
   const Duration whole = report.rank_time();
-  if (whole <= 0ns || report.job.kind == JobKind::kKernel) return {};
-  std::vector<TimeShare> shares;
-  for (const Duration time : times_of(report))
-    shares.push_back({kPartNames.at(shares.size()), time, ratio(time, whole)});
-  return shares;
+  return whole <= 0ns || report.job.kind == JobKind::kKernel ? std::vector<TimeShare>()
+                                                             : shares_of(report.ranks, whole);
+}
+
+std::vector<TimeShare> breakdown(const HistoryCell& cell) {
+  RankReport all{.span = cell.known, .useful = cell.known - std::min(cell.in_mpi, cell.known)};
+  all.metrics[Metric::kLateSender] = cell.waiting;
+  all.metrics[Metric::kWaitOmpBarrier] = cell.threads_waiting;
+  all.metrics[Metric::kOmpIdle] = cell.threads_idle;
+  all.metrics[Metric::kBlocked] = cell.blocked;
+  all.metrics[Metric::kBlockedInIo] = cell.in_io;
+  all.metrics[Metric::kOffCpu] = cell.off_cpu;
+  return shares_of({&all, 1}, cell.known);
 }
 
 std::optional<ThreadEfficiency> thread_efficiency(const JobReport& report) {

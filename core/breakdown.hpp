@@ -17,6 +17,7 @@ struct TimeShare {
 
 /// The shares sum to 1. There are none before the job has run for any time.
 std::vector<TimeShare> breakdown(const JobReport& report);
+std::vector<TimeShare> breakdown(const HistoryCell& cell);
 
 /// POP's, of the threads' time outside MPI.
 struct ThreadEfficiency {

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/example.hpp"
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
 #include "core/note.hpp"
@@ -133,6 +134,7 @@ struct Finding {
   std::optional<Note> caveat;
   std::optional<Saving> saving;  // once it has been estimated
   std::vector<Spell> spells;
+  std::optional<Example> example;
 
   [[nodiscard]] const Hang* hang() const { return std::get_if<Hang>(&facts); }
   [[nodiscard]] const KernelTrouble* kernel() const { return std::get_if<KernelTrouble>(&facts); }
@@ -146,7 +148,7 @@ struct Finding {
   }
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(id, reason, active, appeared, lost, facts, caveat, saving, spells);
+    archive(id, reason, active, appeared, lost, facts, caveat, saving, spells, example);
   }
 };
 

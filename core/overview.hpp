@@ -32,17 +32,28 @@ struct HistoryCell {
   Duration known{};  // the ranks' time of which anything is known yet
   Duration in_mpi{};
   Duration waiting{};
+  // These lie outside MPI, and are a mean over each rank's threads.
+  Duration blocked{};
+  Duration in_io{};  // a part of that
+  Duration off_cpu{};
+  Duration threads_waiting{};
+  Duration threads_idle{};
 
   HistoryCell& operator+=(const HistoryCell& other) {
     known += other.known;
     in_mpi += other.in_mpi;
     waiting += other.waiting;
+    blocked += other.blocked;
+    in_io += other.in_io;
+    off_cpu += other.off_cpu;
+    threads_waiting += other.threads_waiting;
+    threads_idle += other.threads_idle;
     return *this;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(known, in_mpi, waiting);
+    archive(known, in_mpi, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle);
   }
 };
 

@@ -164,6 +164,7 @@ struct PartitionReport {
 struct JobReport {
   JobInfo job;
   JobState state = JobState::kRunning;
+  JobTime began{};  // live, it is the time of day
   Duration elapsed{};
   std::uint64_t analysed = 0;
   Losses losses;
@@ -191,6 +192,11 @@ struct JobReport {
   }
 
   [[nodiscard]] std::size_t ranks_seen() const { return ranks.size() - unseen_ranks().size(); }
+
+  /// An archive's clock has no date, and its nodes no alignment of Waitline's.
+  [[nodiscard]] bool is_of_archive() const {
+    return std::ranges::none_of(nodes, [](const NodeReport& node) { return node.clock_uncertainty.has_value(); });
+  }
 
   [[nodiscard]] bool is_complete() const { return notes.empty(); }
 
@@ -221,8 +227,8 @@ struct JobReport {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(job, state, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition, notes,
-            findings, matrix, history, kernel, profile, sampled_work);
+    archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
+            notes, findings, matrix, history, kernel, profile, sampled_work);
   }
 };
 

@@ -22,6 +22,8 @@ struct HttpOptions {
 struct OutputOptions {
   std::string json_file;
   std::string html_file;
+  std::string perfetto_file;
+  std::string trace_parts;  // the folder in which aggregators write their parts of it
   bool no_clobber = false;
   bool quiet = false;
 };
@@ -100,6 +102,7 @@ struct DiffOptions {
   std::string before;
   std::string after;
   std::string json_file;
+  std::string html_file;
 };
 
 struct SidecarOptions {

@@ -28,7 +28,7 @@ build() {
   need g++ cmake ninja-build pkgconf capnproto libcapnp-dev cppzmq-dev libzmq3-dev libopenmpi-dev openmpi-bin \
     libopen-trace-format2-dev prometheus-cpp-dev libcivetweb-dev libdw-dev libcli11-dev libfmt-dev libspdlog-dev \
     nlohmann-json3-dev libcereal-dev libmetis-dev libmpich-dev libtomlplusplus-dev libxxhash-dev \
-    libmicrohttpd-dev zlib1g-dev
+    libmicrohttpd-dev libprotozero-dev zlib1g-dev
   [[ $1 == release ]] || need catch2 python3-dev
   cmake --preset "$1" --log-level=WARNING --no-warn-unused-cli >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)"

@@ -28,7 +28,9 @@ Shard::Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap)
       tap_(tap),
       ranks_(plan_.owners.size()),
       outgrows_cache_(ranks_.size() > kRanksInCache * seat.count),
-      copies_to_mail_(seat.count) {}
+      copies_to_mail_(seat.count) {
+  ledger_.is_traced = tap != nullptr && tap->wants_results();
+}
 
 template <class RankAt>
 void Shard::prefetch_ahead(std::size_t index, std::size_t count, bool with_timeline, RankAt rank_at) const {
@@ -143,6 +145,8 @@ void Shard::apply(const Run& run) {
 }
 
 void Shard::hand_out_waits() {
+  if (ledger_.is_traced) [[unlikely]]
+    tap_->take_results(plan_.job, {ledger_.waits.begin(), ledger_.waits.size()}, std::exchange(ledger_.deliveries, {}));
   if (!blames_) {
     ledger_.waits.clear();
     ledger_.meetings.clear();
@@ -155,7 +159,9 @@ void Shard::hand_out_waits() {
   const auto timeline_of = [&](Location location) -> Timeline& {
     return state_of(rank_of(location)).timeline(thread_of(location));
   };
-  for (const auto& [location, wait] : ledger_.waits) timeline_of(location).waits.push_back(wait);
+  for (const auto& [location, wait] : ledger_.waits) {
+    if (is_followed(location)) timeline_of(location).waits.push_back(wait);
+  }
   for (const auto& [location, meeting] : ledger_.meetings) timeline_of(location).meetings.push_back(meeting);
   for (const Tie& tie : ledger_.ties) state_of(tie.rank).keep(tie);
   ledger_.ties.clear();
@@ -283,7 +289,7 @@ void Shard::send_ledger(bool with_interactions, Post& out) {
     }
   }
   JobMail& mail = mail_to(kFirstAggregator, out);
-  mail.ledger = std::exchange(ledger_, {});
+  mail.ledger = std::exchange(ledger_, {.is_traced = ledger_.is_traced});
   mail.sites = std::exchange(new_sites_, {});
 }
 

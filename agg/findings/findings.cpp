@@ -1,5 +1,6 @@
 #include "agg/findings/findings.hpp"
 
+#include "agg/findings/examples/examples.hpp"
 #include "agg/findings/explain.hpp"
 
 namespace waitline {
@@ -12,6 +13,7 @@ constexpr Duration kShortestSpan = 2500ms;
 
 /// Of several ranks that have not arrived, only the last will be to blame. So they count only after a long wait.
 constexpr Duration kSharedOpenWait = 2s;
+constexpr Duration kHangShown = 1s;
 
 }  // namespace
 
@@ -119,7 +121,9 @@ void Findings::look_at(Look look, const Situation& situation, bool is_latest) {
   blame_.losses.erase(blame_.losses.between(latest, latest).last(open_losses));
   blame_.effects.erase(blame_.effects.between(latest, latest).last(open_effects));
 
-  estimate_savings(look, situation.sites, is_latest);
+  Playbacks playbacks;
+  estimate_savings(look, situation.sites, is_latest, playbacks);
+  cut_examples(look, situation.sites, playbacks);
   for (Tracked& one : tracker_.tracked) {
     Finding& finding = one.finding;
     if (one.last_diagnosed == look.now && finding.hang() == nullptr) {
@@ -175,44 +179,6 @@ std::pair<std::size_t, std::size_t> Findings::add_open_waits(const Look& look, c
   return {origins.size(), effects};
 }
 
-void Findings::estimate_savings(const Look& look, const SiteTable& sites, bool is_latest) {
-  const Period latest = ExcerptRule::period_of(look.now);
-  for (auto next = excerpts_.lower_bound(latest - 1); next != excerpts_.upper_bound(latest); ++next) {
-    const auto& [period, excerpt] = *next;
-    const JobTime from = std::max(ExcerptRule::start(period), look.job_start);
-    const JobTime end = std::min(excerpt.cut, ExcerptRule::last_moment(period));
-    const bool is_final = end <= look.now || look.is_last;
-    const JobTime until = look.is_last ? end : std::min(end, look.now);
-    std::optional<Playback> playback;
-    for (Tracked& one : tracker_.tracked) {
-      const bool is_played = one.mend.way == Mend::kInSum || one.mend.way == Mend::kEachStep;
-      if (!is_played || one.recent == 0 || !(is_final || is_latest) ||
-          !one.savings.wants(period, until - from, is_final))
-        continue;
-      double lost = 0;
-      for (const Loss& loss : blame_.losses.between(look.grid.of(from), look.grid.of(until))) {
-        const JobTime start = std::max(Grid::start(loss.interval), look.job_start);
-        const JobTime known = std::min(look.grid.last_moment(loss.interval), look.now);
-        if (one.mend.covers(loss.culprit, loss.origin))
-          lost += loss.time * (until < known ? ratio(until - start, known - start) : 1);
-      }
-      // Before a cause began, there is only noise to remove.
-      if (one.finding.spells.empty() || until < look.job_start + one.finding.spells.front().from) continue;
-      if (!playback) playback.emplace(excerpt, until, ranks_);
-      const Gain gain = estimate(one.mend, *playback, sites);
-      one.savings.add(period, {gain, lost * gain.covered, until - from, is_final});
-    }
-  }
-  for (Tracked& one : tracker_.tracked) {
-    if (one.mend.way == Mend::kByShare) {
-      const Duration saved = from_seconds(one.mend.saved_share * seconds(one.finding.lost));
-      one.finding.saving = {saved, from_seconds(one.mend.removed_factor * seconds(saved))};
-    } else if (const std::optional<Saving> saving = one.savings.saving(one.finding.lost)) {
-      one.finding.saving = saving;
-    }
-  }
-}
-
 void Findings::follow_hang(const Look& look, const Situation& situation) {
   // A hung job is ended rank by rank, and its report should show the hang as it was.
   if (look.is_last || std::ranges::any_of(situation.statuses, [](const auto& status) {
@@ -229,6 +195,13 @@ void Findings::follow_hang(const Look& look, const Situation& situation) {
     const Evidence evidence{.ranks = ranks_, .profiles = profiles_, .sites = situation.sites};
     std::get<Hang>(hang->facts).waits.cause =
         explain(claim, {pick(causing, oldest_, kLastInterval)}, evidence).waits.cause;
+  }
+  if (hang) {
+    JobTime all_stuck = JobTime::min();
+    for (const OpenWait& wait : standstill_.waits) all_stuck = std::max(all_stuck, wait.since);
+    const Duration end = newest_of(situation.statuses) - look.job_start;
+    hang->spells = {{std::max(all_stuck, look.job_start) - look.job_start, end}};
+    hang->example = example_of_hang(*hang->hang(), end, std::min(kHangShown, end - hang->spells.front().from));
   }
   tracker_.show_hang(hang ? &*hang : nullptr, look);
 }

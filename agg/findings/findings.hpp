@@ -44,7 +44,10 @@ class Findings {
   [[nodiscard]] SiteId origin_now(WorldRank rank, JobTime now) const;
   /// Returns how many losses and effects it has added to the latest interval.
   std::pair<std::size_t, std::size_t> add_open_waits(const Look& look, const Situation& situation);
-  void estimate_savings(const Look& look, const SiteTable& sites, bool is_latest);
+  using Playbacks = std::map<Period, Playback>;
+  const Playback& playback_of(Period period, const Look& look, Playbacks& made) const;
+  void estimate_savings(const Look& look, const SiteTable& sites, bool is_latest, Playbacks& playbacks);
+  void cut_examples(const Look& look, const SiteTable& sites, Playbacks& playbacks);
   void follow_hang(const Look& look, const Situation& situation);
 
   std::uint32_t ranks_;

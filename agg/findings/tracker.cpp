@@ -214,6 +214,8 @@ void Tracker::show_hang(const Finding* hang, const Look& look) {
     finding.active = true;
     finding.lost = std::max(finding.lost, hang->lost);
     finding.facts = std::move(facts);
+    if (one.mend.origins.empty() || !finding.example) finding.example = hang->example;
+    if (!hang->spells.empty()) extend_spells(finding, hang->spells.front(), true);
     shown = finding.id;
     if (is_news) look.announce(finding);
   }

@@ -25,6 +25,7 @@ struct Tracked {
   bool awaits_evidence = false;  // after a restart, which has lost the recent evidence
   JobTime held_until = JobTime::min();
   SavingLog savings;
+  Duration next_example{};  // it gets a new one when it has lost this much
 };
 
 /// One moment at which the job is judged.

@@ -30,7 +30,7 @@ const Activity* Standstill::activity(WorldRank rank) const {
   return found == activities_.end() ? nullptr : &found->second;
 }
 
-void Standstill::chart(History& history) const {
+void Standstill::chart(History& history, bool still_hangs) const {
   const RankGroups groups(static_cast<std::uint32_t>(observed_.size()));
   const auto add = [&](WorldRank rank, JobTime since, Duration HistoryCell::* part) {
     if (since >= observed_[raw(rank)]) return;
@@ -45,6 +45,11 @@ void Standstill::chart(History& history) const {
   }
   for (const OpenWait& wait : waits) {
     if (wait.metric != Metric::kFinalizeWait) add(wait.rank, wait.since, &HistoryCell::waiting);
+  }
+  for (const auto& [rank, call] : hung_calls) {
+    if (!still_hangs || activities_.contains(rank)) continue;
+    for (const auto part : {&HistoryCell::known, &HistoryCell::in_mpi, &HistoryCell::waiting})
+      add(rank, call.enter, part);
   }
 }
 
@@ -62,6 +67,10 @@ void Standstill::look(const Statuses& statuses, bool lost_events, Duration stall
   find_waits(graph, now);
   hang = find_deadlock(now, lost_events, sites);
   if (!hang) hang = find_stall(graph, statuses, stall_after, sites);
+  // A hung job is ended rank by rank.
+  if (hang &&
+      std::ranges::none_of(statuses, [](const auto& status) { return status && status->ended && !status->finalized; }))
+    hung_calls.clear();
   if (hang) note_hung_calls();
 }
 

@@ -31,8 +31,9 @@ class Standstill {
   void look(const Statuses& statuses, bool lost_events, Duration stall_after, const SiteTable& sites);
 
   [[nodiscard]] const Activity* activity(WorldRank rank) const;
-  /// Adds the time that no window has yet, because it is in a call or a stretch that has not ended.
-  void chart(History& history) const;
+  /// Adds the time that no window has yet, because it is in a call or a stretch that has not ended. If a hang
+  /// still holds, that includes the calls in which its ranks were ended.
+  void chart(History& history, bool still_hangs) const;
 
   std::vector<OpenWait> waits;
   std::vector<OpenCause> causes;

@@ -6,10 +6,20 @@ JobReport JobRecord::report(JobTime now) const {
   JobReport report{.job = info};
   sources.describe(report, ended.value_or(now), ended.has_value());
   History history = totals.history();
-  findings.standstill().chart(history);
-  totals.describe(report, ended.has_value(), history);
-  report.sites = sites.report();
   report.findings = findings.report();
+  const bool hangs =
+      std::ranges::any_of(report.findings, [](const Finding& one) { return one.active && one.hang() != nullptr; });
+  if (info.kind == JobKind::kProgram) {
+    totals.chart_spans(history);
+  } else {
+    findings.standstill().chart(history, hangs);
+  }
+  totals.describe(report, ended.has_value(), history);
+  std::unordered_map<SiteId, SiteTotals> stuck;
+  for (const auto& [rank, call] : findings.standstill().hung_calls) {
+    if (hangs) stuck[call.site] += {1, call.exit - call.enter};
+  }
+  report.sites = sites.report(stuck);
   report.profile = profile.report(sites);
   profile.join_call_tree(report, sites);
   if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks))

@@ -15,6 +15,20 @@ void note_losses(JobReport& report) {
   }
 }
 
+void chart_own_losses(const Sighting& sighting, std::uint32_t group, History& history) {
+  for (const OwnLoss& loss : sighting.own_losses) {
+    const auto part = loss.metric == Metric::kBlocked       ? &HistoryCell::blocked
+                      : loss.metric == Metric::kBlockedInIo ? &HistoryCell::in_io
+                      : loss.metric == Metric::kOffCpu      ? &HistoryCell::off_cpu
+                      : loss.metric == Metric::kOmpIdle     ? &HistoryCell::threads_idle
+                                                            : &HistoryCell::threads_waiting;
+    const Duration each = info(loss.metric).group == MetricGroup::kThreads ? loss.time / sighting.threads : loss.time;
+    const JobTime from = sighting.observed - std::clamp<Duration>(each, 0ns, 1h);
+    history.cover(from, sighting.observed);
+    history.add(group, from, sighting.observed, part);
+  }
+}
+
 }  // namespace
 
 void JobTotals::add(const Ledger& ledger) {
@@ -23,6 +37,7 @@ void JobTotals::add(const Ledger& ledger) {
   for (const Edge& edge : ledger.edges)
     matrix_[groups.of(edge.from) * groups.count() + groups.of(edge.to)] += edge.traffic;
   history_.merge(ledger.history);
+  for (const Sighting& sighting : ledger.sightings) chart_own_losses(sighting, groups.of(sighting.rank), history_);
   ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
     std::optional<RankStatus>& known = statuses_.at(rank);
     if (!known) ++ranks_seen_;
@@ -31,6 +46,16 @@ void JobTotals::add(const Ledger& ledger) {
   analysed_ += ledger.analysed;
   traffic_ += ledger.matched;
   losses_ += ledger.losses;
+}
+
+void JobTotals::chart_spans(History& history) const {
+  const RankGroups groups(static_cast<std::uint32_t>(statuses_.size()));
+  for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
+    const std::optional<RankStatus>& status = statuses_[rank];
+    if (!status) continue;
+    history.cover(status->from, status->until);
+    history.add(groups.of(WorldRank{rank}), status->from, status->until, &HistoryCell::known);
+  }
 }
 
 bool JobTotals::lost_events() const {
@@ -84,6 +109,7 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
     if (!status->finalized) (status->ended ? unfinalized : lost).push_back(WorldRank{rank});
   }
   if (ranks_seen_ > 0) {
+    report.began = first;
     report.elapsed = last - first;
     report.history = history.report(first);
   }

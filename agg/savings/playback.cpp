@@ -39,7 +39,9 @@ void Playback::tie_up(const Excerpt& excerpt, JobTime until) {
     if ((tie.kind & Tie::kGives) == 0) continue;
     const std::uint32_t number = number_of(tie);
     operations_[number].entries.push_back(entry_of(raw(tie.rank), tie.entered));
-    operations_[number].complete = std::max(operations_[number].complete, tie.entered);
+    Operation& operation = operations_[number];
+    std::tie(operation.complete, operation.last) =
+        std::max(std::pair(operation.complete, operation.last), std::pair(tie.entered, tie.rank));
   }
   for (const Tie& tie : excerpt.ties) {
     if (tie.kind == Tie::kGives || tie.at >= until) continue;
@@ -51,7 +53,10 @@ void Playback::tie_up(const Excerpt& excerpt, JobTime until) {
     const std::uint32_t operation = tie.kind == Tie::kMessage ? kNone : number_of(tie);
     const JobTime came = operation == kNone ? tie.entered : operations_[operation].complete;
     // A poll in vain returns before its message is sent. All of it is waiting, and the last poll has the need.
-    if (came <= step.exit || operation == kNone) step.ready = std::max(step.ready, std::min(came, step.exit));
+    if ((came <= step.exit || operation == kNone) && std::min(came, step.exit) > step.ready) {
+      step.ready = std::min(came, step.exit);
+      step.awaited = operation == kNone ? WorldRank{tie.other} : operations_[operation].last;
+    }
     if (came <= step.exit)
       needs_.push_back({index, operation, operation == kNone ? entry_of(tie.other, came) : Entry{}});
   }

@@ -11,7 +11,8 @@ namespace waitline {
 class Playback {
  public:
   struct Step : ExcerptStep {
-    JobTime ready{};  // when all that it needs was there
+    JobTime ready{};              // when all that it needs was there
+    WorldRank awaited = kNoRank;  // the rank that came last, if it waited
 
     [[nodiscard]] JobTime began() const { return enter - Duration{static_cast<std::int64_t>(outside)}; }
     [[nodiscard]] double in_call() const { return nanoseconds(exit - ready); }
@@ -60,6 +61,7 @@ class Playback {
   struct Operation {
     std::vector<Entry> entries;
     JobTime complete = JobTime::min();
+    WorldRank last = kNoRank;
   };
 
   [[nodiscard]] Entry entry_of(std::uint32_t rank, JobTime time) const;

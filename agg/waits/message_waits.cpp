@@ -74,6 +74,8 @@ void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half
   Call& call = calls_[receive.call];
   if (tie_gate.admits(call.exit) && call.thread == 0)
     ledger.ties.push_back({call.exit, send.entered, rank_, raw(sender)});
+  if (ledger.is_traced && !peek) [[unlikely]]
+    ledger.deliveries.push_back({sender, location_of(rank_, call.thread), send.entered, call.exit, send.bytes});
   if (!peek) call.oldest_send_recorded = std::min(call.oldest_send_recorded, send.recorded);
   const Duration wait = std::min(send.entered, call.exit) - call.enter;
   if (call.role == Role::kPoll && send.entered > call.late_sender.culprit_entered) {

@@ -107,15 +107,17 @@ std::string Access::find_forgery(const Request& request) const {
   return "";
 }
 
-std::optional<std::string> Access::viewer_of(const Request& request) const {
-  if (open_to_all_ || shows_token(request)) return "";
+std::optional<Viewer> Access::viewer_of(const Request& request) const {
+  if (open_to_all_ || shows_token(request)) return Viewer{};
   if (!token_.empty() && strncasecmp(request.authorization.c_str(), "Bearer", 6) == 0) return std::nullopt;
 
   const std::optional<uid_t> user = Address{request.remote_ip}.is_loopback() ? local_user_of(request) : std::nullopt;
   if (!user) return std::nullopt;
-  if (*user == 0 || *user == geteuid()) return "";
+  // Behind a proxy, the other end is not who reads the answer.
+  const std::optional<uid_t> reader = host_names_.empty() ? user : std::nullopt;
+  if (*user == 0 || *user == geteuid()) return Viewer{"", reader};
   const std::string name = user_name(*user);
-  return std::ranges::count(see_all_, name) > 0 ? "" : name;
+  return Viewer{std::ranges::count(see_all_, name) > 0 ? "" : name, reader};
 }
 
 void write_new_token(const std::string& file) {

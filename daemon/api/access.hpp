@@ -6,6 +6,11 @@
 
 namespace waitline {
 
+struct Viewer {
+  std::string sees_only;    // the user whose jobs it may see, or an empty name for all
+  std::optional<uid_t> id;  // known only on this machine
+};
+
 class Access {
  public:
   /// Throws for a token that cannot be read, and for an address beyond loopback that nothing guards.
@@ -14,8 +19,8 @@ class Access {
   /// A web page can make its reader's browser ask in that user's name. Says why this may be such a request, or nothing.
   [[nodiscard]] std::string find_forgery(const Request& request) const;
 
-  /// The user whose jobs it may see, or an empty name for all. Nothing if it needs the token.
-  [[nodiscard]] std::optional<std::string> viewer_of(const Request& request) const;
+  /// Nothing, if it needs the token.
+  [[nodiscard]] std::optional<Viewer> viewer_of(const Request& request) const;
 
  private:
   [[nodiscard]] bool shows_token(const Request& request) const;

@@ -1,6 +1,7 @@
 #include "daemon/api/aggregator_routes.hpp"
 
 #include "core/text.hpp"
+#include "daemon/api/page_routes.hpp"
 #include "daemon/api/report_routes.hpp"
 
 namespace waitline {
@@ -21,13 +22,14 @@ Response tell_verdict(const std::optional<RecordingVerdict>& verdict, const std:
 
 }  // namespace
 
-Response AggregatorRoutes::respond_to(const std::string& user, std::string_view method, std::string_view path) const {
+Response AggregatorRoutes::respond_to(const Viewer& viewer, std::string_view method, std::string_view path) const {
   constexpr std::string_view kRecordings = "/recordings";
-  const Snapshot jobs = snapshot->seen_by(user);
+  const Snapshot jobs = snapshot->seen_by(viewer.sees_only);
   if (method == "GET") {
+    if (std::optional<Response> response = respond_to_page(jobs, store, viewer, path)) return std::move(*response);
     if (!asks_for_report(path)) return respond(jobs, path);
-    return respond_with_report(jobs, store != nullptr ? store->entries_of(user) : std::vector<ReportStore::Entry>{},
-                               path);
+    return respond_with_report(
+        jobs, store != nullptr ? store->entries_of(viewer.sees_only) : std::vector<ReportStore::Entry>{}, path);
   }
   if (method != "POST" || !path.starts_with(kJobPrefix) || !path.substr(kJobPrefix.size()).ends_with(kRecordings))
     return refusal(405, "only GET and HEAD are allowed here");

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "agg/results/coordinator.hpp"
+#include "daemon/api/access.hpp"
 #include "daemon/storage/report_store.hpp"
 #include "exporters/http/routes.hpp"
 
 namespace waitline {
 
 struct AggregatorRoutes {
-  /// Of one user's jobs, or with an empty name of all.
-  [[nodiscard]] Response respond_to(const std::string& user, std::string_view method, std::string_view path) const;
+  [[nodiscard]] Response respond_to(const Viewer& viewer, std::string_view method, std::string_view path) const;
 
   std::shared_ptr<const Snapshot> snapshot;
   const ReportStore* store = nullptr;

@@ -2,6 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include <thread>
+
+#include "os/system.hpp"
 #include "wire/link/spare_ports.hpp"
 
 namespace waitline {
@@ -9,14 +12,17 @@ namespace waitline {
 void check_http(const HttpOptions& options) { const Access checked(options); }
 
 Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
-  const auto answer = [routes, access = Access(options)](const Request& request) {
+  const auto answer = [this, routes, access = Access(options)](const Request& request) {
     const bool tells_nothing = request.path == "/" || request.path == "/healthz";
     if (tells_nothing && request.method == "GET") return respond({}, request.path);
     if (const std::string cause = access.find_forgery(request); !cause.empty()) return refusal(403, cause);
-    const std::optional<std::string> user = access.viewer_of(request);
-    return user ? routes(*user, request.method, request.path)
-                : refusal(401,
-                          "this needs the header 'Authorization: Bearer TOKEN'; commands take it from WAITLINE_TOKEN");
+    const std::optional<Viewer> viewer = access.viewer_of(request);
+    if (viewer && request.path.starts_with("/api/v1/views/")) page_seen_ = node_now();
+    if (viewer) return routes(*viewer, request.method, request.path);
+    return refusal(401,
+                   request.authorization.starts_with("Bearer ")
+                       ? "the token is not this server's"
+                       : "this needs the header 'Authorization: Bearer TOKEN'; commands take it from WAITLINE_TOKEN");
   };
   Address address = options.listen.value_or(Address{.port = kDefaultHttpPort});
   const auto serve = [&](const Address& at) {
@@ -32,6 +38,12 @@ Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
   address.port = server_->port();
   if (address.is_wildcard()) address.ip = host_name();
   url_ = "http://" + address.text() + "/";
+}
+
+void Web::let_pages_see(NodeTime moment) const {
+  constexpr Duration kPageAsksWithin = 1500ms;
+  if (page_seen_.load() != NodeTime{} && page_seen_.load() + 2 * kPageAsksWithin > moment)
+    std::this_thread::sleep_for(moment + kPageAsksWithin - node_now());
 }
 
 }  // namespace waitline

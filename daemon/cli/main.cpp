@@ -181,6 +181,7 @@ class CommandLine {
     diff.add_option("after", diff_.after, "The same for the later run")->required();
     diff.add_option("--json", diff_.json_file, "Write the comparison there too; with -, only that to standard output")
         ->type_name("FILE");
+    diff.add_option("--html", diff_.html_file, "Write the two runs side by side, as a web page")->type_name("FILE");
     diff.add_option("--state", diff_.source.state_folder, "Find jobs in the aggregators' state folder, and ask nobody")
         ->type_name("FOLDER");
     add_ask(diff, diff_.source.ask, "--at");

@@ -32,6 +32,8 @@ inline void add_http(CLI::App& command, HttpOptions& http, const std::string& ot
 inline void add_output(CLI::App& command, OutputOptions& output) {
   command.add_option("--json", output.json_file, "Write the final report to this file")->type_name("FILE");
   command.add_option("--html", output.html_file, "Write it as a web page that needs no server")->type_name("FILE");
+  command.add_option("--perfetto", output.perfetto_file, "Write every call, wait and message as a trace for Perfetto")
+      ->type_name("FILE");
   command.add_flag("--no-clobber", output.no_clobber,
                    "If such a file exists and is no report, take a numbered name instead");
   command.add_flag("-q,--quiet", output.quiet, "Print only warnings and errors");

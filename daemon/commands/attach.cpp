@@ -14,6 +14,7 @@
 #include "daemon/launch/job_environment.hpp"
 #include "daemon/storage/archives/archivist.hpp"
 #include "daemon/storage/report_output.hpp"
+#include "daemon/storage/trace_parts.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "os/system.hpp"
@@ -132,7 +133,10 @@ int attach_to_job(const Settings& options) {
   check_http(options.http);
   check_output(options.output, options.archives);
   check_archives(options.archives);
-  return Attachment(options).watch() ? 0 : 1;
+  const TraceParts parts(options.output.perfetto_file);
+  Settings with_parts = options;
+  with_parts.output.trace_parts = parts.folder();
+  return Attachment(with_parts).watch() ? 0 : 1;
 }
 
 }  // namespace waitline

@@ -11,6 +11,7 @@
 #include "daemon/commands/commands.hpp"
 #include "daemon/storage/report_output.hpp"
 #include "exporters/diff/comparison.hpp"
+#include "exporters/view/page.hpp"
 #include "os/whole_file.hpp"
 
 namespace waitline {
@@ -42,8 +43,7 @@ Digest digest_named(const std::string& name, ReportOptions source) {
     }
     source.job = name;
     source.as_json = true;
-    std::istringstream answer(fetch_report(source));
-    return Digest::read(answer);
+    return Digest::read(fetch_report(source));
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error("cannot compare " + printable(name) + ": " + error.what());
   } catch (const std::runtime_error& error) {
@@ -55,13 +55,18 @@ Digest digest_named(const std::string& name, ReportOptions source) {
 }  // namespace
 
 int compare_reports(const DiffOptions& options) {
-  if (are_one_file(options.json_file, options.before) || are_one_file(options.json_file, options.after))
-    throw std::runtime_error("--json names one of the two reports; give the comparison a file of its own");
+  for (const auto& [option, file] : {std::pair("--json", options.json_file), {"--html", options.html_file}}) {
+    if (are_one_file(file, options.before) || are_one_file(file, options.after))
+      throw std::runtime_error(
+          fmt::format("{} names one of the two reports; give the comparison a file of its own", option));
+  }
+  check_output({options.json_file, options.html_file});
   const Digest before = digest_named(options.before, options.source);
   const Digest after = digest_named(options.after, options.source);
   const Comparison comparison(before, after);
-  if (options.json_file != "-") write_file("-", comparison_text(comparison));
+  if (options.json_file != "-" && options.html_file != "-") write_file("-", comparison_text(comparison));
   if (!options.json_file.empty()) write_file(options.json_file, comparison_json(comparison));
+  if (!options.html_file.empty()) write_file(options.html_file, saved_page(comparison_view(comparison)));
   return 0;
 }
 

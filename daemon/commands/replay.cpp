@@ -3,6 +3,7 @@
 
 #include "agg/runtime/mpi_team.hpp"
 #include "agg/runtime/packing.hpp"
+#include "daemon/api/aggregator_routes.hpp"
 #include "daemon/api/web.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/commands/progress_line.hpp"
@@ -10,6 +11,7 @@
 #include "daemon/hosting/private_team.hpp"
 #include "daemon/launch/job_environment.hpp"
 #include "daemon/storage/report_output.hpp"
+#include "daemon/storage/trace_parts.hpp"
 
 namespace waitline {
 namespace {
@@ -22,8 +24,8 @@ std::vector<JobReport> analyse(const otf2::Archive& archive, Team& team, const S
   if (options.http.listen && team.seat().rank == kFirstAggregator)
     web.emplace(
         options.http,
-        [&](const std::string& user, std::string_view, std::string_view path) {
-          return respond(analysis.bulletin().read()->seen_by(user), path);
+        [&](const Viewer& viewer, std::string_view method, std::string_view path) {
+          return AggregatorRoutes{analysis.bulletin().read()}.respond_to(viewer, method, path);
         },
         Web::IfTaken::kFail);
   analysis.run(show);
@@ -69,10 +71,13 @@ int replay_for_parent(const Settings& options, const ParentLink& parent) {
   return 0;
 }
 
-int replay_archive(const Settings& options) {
-  check_http(options.http);
-  check_output(options.output);
-  const otf2::Archive archive(options.archive);
+int replay_archive(const Settings& given) {
+  check_http(given.http);
+  check_output(given.output);
+  const otf2::Archive archive(given.archive);
+  const TraceParts parts(given.output.perfetto_file);
+  Settings options = given;
+  options.output.trace_parts = parts.folder();
   Output output(options.output);
   try {
     output.write((options.team.aggregators > 1 ? analyse_in_team : analyse_alone)(archive, options), stdout);

@@ -14,6 +14,7 @@
 #include "daemon/launch/slurm.hpp"
 #include "daemon/storage/archives/archivist.hpp"
 #include "daemon/storage/report_output.hpp"
+#include "daemon/storage/trace_parts.hpp"
 #include "os/process_tree.hpp"
 #include "os/system.hpp"
 
@@ -155,7 +156,10 @@ int run_job(const Settings& options) {
   check_archives(options.archives);
   int wait_status = 0;
   try {
-    wait_status = Watch(options).run();
+    const TraceParts parts(options.output.perfetto_file);
+    Settings with_parts = options;
+    with_parts.output.trace_parts = parts.folder();
+    wait_status = Watch(with_parts).run();
   } catch (const CannotExecute& error) {
     spdlog::error("{}", error.what());
     return error.exit_status();

@@ -28,21 +28,26 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
       team_(team),
       retention_(options.retention),
       records_(!options.archives.recorder_folder.empty()),
+      ends_with_job_(!options.command.empty()),
       coordinator_(coordinator_for(team.seat(), options, planning_)),
       bulletin_(leads() ? std::make_unique<Bulletin>(*coordinator_) : nullptr),
       aggregator_(team.seat(), coordinator_.get()),
-      archivist_(options.archives, team, coordinator_.get(), bulletin_.get()) {
+      archivist_(options.archives, options.output.trace_parts, team, coordinator_.get(), bulletin_.get()) {
   if (archivist_.wants_events()) aggregator_.set_tap(&archivist_);
   std::vector<std::string> endpoints = listen(link);
   server_.emplace(*gateway_, team, aggregator_, coordinator_.get(), bulletin_.get(), std::move(endpoints),
                   std::bind_front(&AggregatorRole::answer, this));
   if (!options.state_folder.empty()) restore(options.state_folder);
   if (!leads() || !options.http.wanted) return;
-  const auto from_other_thread = [this](const std::string& user, std::string_view method, std::string_view path) {
+  const auto from_other_thread = [this](const Viewer& viewer, std::string_view method, std::string_view path) {
     return routes(bulletin_->read(), std::bind_front(&Bulletin::order_recording, bulletin_.get()))
-        .respond_to(user, method, path);
+        .respond_to(viewer, method, path);
   };
   web_.emplace(options.http, from_other_thread, if_taken);
+}
+
+AggregatorRole::~AggregatorRole() {
+  if (web_ && ends_with_job_) web_->let_pages_see(served_until_);
 }
 
 /// Returns where collectors reach each member.
@@ -91,6 +96,7 @@ void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell&
   if (!leads()) return;
   bulletin_->attend();
   bulletin_->refresh();
+  served_until_ = node_now();
   tell_news();
 }
 
@@ -149,7 +155,7 @@ Answer AggregatorRole::answer(const Query& query) {
   Response response;
   try {
     response = routes(bulletin_->refresh(), std::bind_front(&Coordinator::order_recording, coordinator_.get()))
-                   .respond_to(query.user, request.substr(0, space), request.substr(space + 1));
+                   .respond_to({query.user}, request.substr(0, space), request.substr(space + 1));
   } catch (const std::exception& error) {
     response = refusal(500, error.what());
   }

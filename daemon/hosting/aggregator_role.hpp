@@ -16,6 +16,9 @@ class AggregatorRole {
 
   /// All members make theirs together. `link` is aggregator 0's endpoint; the others take any port.
   AggregatorRole(Network& network, Team& team, const std::string& link, const Settings& options, Web::IfTaken if_taken);
+  AggregatorRole(const AggregatorRole&) = delete;
+  AggregatorRole& operator=(const AggregatorRole&) = delete;
+  ~AggregatorRole();
 
   /// Aggregator 0 calls `should_stop` before each step. It then gives running jobs the grace to end.
   void serve(const std::function<bool()>& should_stop, const Tell& tell, Duration grace);
@@ -41,6 +44,8 @@ class AggregatorRole {
   Team& team_;
   Retention retention_;
   bool records_;
+  bool ends_with_job_;
+  NodeTime served_until_{};
   BackgroundWork planning_;
   std::unique_ptr<Coordinator> coordinator_;
   std::unique_ptr<Bulletin> bulletin_;

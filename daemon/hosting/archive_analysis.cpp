@@ -32,7 +32,9 @@ ArchiveAnalysis::ArchiveAnalysis(const otf2::Archive& archive, Team& team, const
                     .findings = options.team.findings,
                     .window_bytes = window_bytes(options.memory_mebibytes),
                     .is_archive = true}),
-      aggregator_(team.seat(), leads() ? &coordinator_ : nullptr) {}
+      aggregator_(team.seat(), leads() ? &coordinator_ : nullptr) {
+  if (!options.output.trace_parts.empty()) aggregator_.set_tap(&trace_.emplace(options.output.trace_parts));
+}
 
 void ArchiveAnalysis::run(const std::function<void(double)>& show) {
   const Owners owners = plan_from_sample();
@@ -60,6 +62,9 @@ void ArchiveAnalysis::run(const std::function<void(double)>& show) {
   announce(otf2::notes_on(all.flaws), true);
   coordinator_.stop();
   step();
+  if (!trace_) return;
+  trace_->close(kJob);
+  share(team_, "");  // so that every part is whole before the report goes out
 }
 
 std::vector<WorldRank> ArchiveAnalysis::own_ranks(const Owners& owners) const {

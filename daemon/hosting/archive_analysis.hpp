@@ -8,6 +8,7 @@
 #include "agg/runtime/bulletin.hpp"
 #include "collectors/otf2/archive_source.hpp"
 #include "daemon/settings.hpp"
+#include "daemon/storage/trace_parts.hpp"
 
 namespace waitline {
 
@@ -41,6 +42,7 @@ class ArchiveAnalysis {
   bool waits_only_;
   Coordinator coordinator_;
   Bulletin bulletin_{coordinator_};
+  std::optional<TraceSpool> trace_;
   Aggregator aggregator_;
   std::vector<Note> notes_;
 };

@@ -32,8 +32,8 @@ void serialize(auto& archive, HttpOptions& whole) {
 }
 
 void serialize(auto& archive, OutputOptions& whole) {
-  auto& [json_file, html_file, no_clobber, quiet] = whole;
-  archive(json_file, html_file, no_clobber, quiet);
+  auto& [json_file, html_file, perfetto_file, trace_parts, no_clobber, quiet] = whole;
+  archive(json_file, html_file, perfetto_file, trace_parts, no_clobber, quiet);
 }
 
 void serialize(auto& archive, ArchiveOptions& whole) {

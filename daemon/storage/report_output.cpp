@@ -11,6 +11,8 @@
 #include <span>
 
 #include "core/text.hpp"
+#include "daemon/storage/sources.hpp"
+#include "daemon/storage/trace_parts.hpp"
 #include "exporters/json/json.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
@@ -27,19 +29,27 @@ bool folder_is_writable(const fs::path& file) {
   return access(file.has_parent_path() ? file.parent_path().c_str() : ".", W_OK | X_OK) == 0;
 }
 
-/// Links, devices and pipes are written through, not replaced.
-bool is_replaceable(const fs::path& file) {
-  std::error_code ignored;
-  const fs::file_type type = fs::symlink_status(file, ignored).type();
-  return (type == fs::file_type::not_found || type == fs::file_type::regular) && folder_is_writable(file);
+void write_json(const JobReport& report, const std::string& name, const OutputOptions& /*options*/) {
+  write_file(name, report_json(report));
+}
+
+void write_page(const JobReport& report, const std::string& name, const OutputOptions& /*options*/) {
+  const std::string view = view_json(report);
+  write_file(name,
+             saved_page(R"({"report":)" + view + R"(,"sources":)" + sources_json(Digest::read(view), geteuid()) + "}"));
+}
+
+void write_perfetto(const JobReport& report, const std::string& name, const OutputOptions& options) {
+  write_trace(options.trace_parts, report, name);
 }
 
 struct Format {
-  std::string (*write)(const JobReport&);
+  void (*write)(const JobReport&, const std::string& name, const OutputOptions&);
   std::string_view mark;  // near its start
 };
-constexpr Format kJson{&report_json, R"({"schema":1,"job":{"id":)"};
-constexpr Format kPage{&saved_page, "<title>Waitline</title>"};
+constexpr Format kJson{&write_json, R"({"schema":1,"job":{"id":)"};
+constexpr Format kPage{&write_page, "<title>Waitline</title>"};
+constexpr Format kTrace{&write_perfetto, perfetto::kMark};
 
 bool is_free_or_ours(const fs::path& file, const Format& format) {
   std::error_code ignored;
@@ -91,6 +101,12 @@ void check_file(const std::string& name) {
 
 }  // namespace
 
+bool is_replaceable(const fs::path& file) {
+  std::error_code ignored;
+  const fs::file_type type = fs::symlink_status(file, ignored).type();
+  return (type == fs::file_type::not_found || type == fs::file_type::regular) && folder_is_writable(file);
+}
+
 bool are_one_file(const std::string& one, const std::string& other) {
   if (one.empty() || other.empty() || one == "-" || other == "-") return one == "-" && other == "-";
   std::error_code ignored;
@@ -111,12 +127,13 @@ void write_file(const std::string& name, const std::string& contents) {
 }
 
 void check_output(const OutputOptions& options, const ArchiveOptions& archives) {
-  const std::array<std::pair<const char*, std::string>, 4> paths{{{"--json", options.json_file},
+  const std::array<std::pair<const char*, std::string>, 5> paths{{{"--json", options.json_file},
                                                                   {"--html", options.html_file},
+                                                                  {"--perfetto", options.perfetto_file},
                                                                   {"--otf2", archives.folder},
                                                                   {"--recorder", archives.recorder_folder}}};
   // The two folders may be one, since each archive gets a name of its own.
-  for (std::size_t file = 0; file < 2; ++file) {
+  for (std::size_t file = 0; file < 3; ++file) {
     const auto& [option, path] = paths.at(file);
     for (const auto& [other_option, other] : std::span(paths).subspan(file + 1)) {
       if (are_one_file(path, other))
@@ -143,7 +160,8 @@ void Output::show(const News& news) {
 }
 
 void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
-  const bool on_stdout = text_stream == stdout && options_.json_file != "-" && options_.html_file != "-";
+  const bool on_stdout =
+      text_stream == stdout && options_.json_file != "-" && options_.html_file != "-" && options_.perfetto_file != "-";
   for (const JobReport& report : reports) {
     if (options_.quiet) {
       for (const Note& note : report.notes) spdlog::warn("{}", describe(note));
@@ -160,7 +178,7 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
     for (const JobReport& report : file.empty() ? std::span<JobReport>() : reports) {
       attempt([&] {
         const std::string name = names.next();
-        write_file(name, format.write(report));
+        format.write(report, name, options_);
         if (name != file || (reports.size() > 1 && !options_.quiet))
           spdlog::warn("job {} is in {}", report.job.id, printable(name));
       });
@@ -168,6 +186,7 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
   };
   write_all_as(options_.json_file, kJson);
   write_all_as(options_.html_file, kPage);
+  write_all_as(options_.perfetto_file, kTrace);
 }
 
 }  // namespace waitline

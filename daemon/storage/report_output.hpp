@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 
 #include "core/report.hpp"
@@ -12,6 +13,8 @@ namespace waitline {
 /// Throws if a file could not be written later, or two outputs have one path. It changes no file.
 void check_output(const OutputOptions& options, const ArchiveOptions& archives = {});
 
+/// Links, devices and pipes are written through, not replaced.
+bool is_replaceable(const std::filesystem::path& file);
 /// Whether two names that the user gave lead to the same file.
 bool are_one_file(const std::string& one, const std::string& other);
 /// To a name that the user gave; "-" is standard output.

@@ -40,5 +40,7 @@ struct Comparison {
 
 std::string comparison_text(const Comparison& comparison);
 std::string comparison_json(const Comparison& comparison);
+/// That, and the two reports, for the page.
+std::string comparison_view(const Comparison& comparison);
 
 }  // namespace waitline

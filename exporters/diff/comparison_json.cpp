@@ -44,4 +44,9 @@ std::string comparison_json(const Comparison& comparison) {
   return json.dump() + "\n";
 }
 
+std::string comparison_view(const Comparison& comparison) {
+  return R"({"comparison":)" + comparison_json(comparison) + R"(,"reports":[)" + comparison.before.view + "," +
+         comparison.after.view + "]}\n";
+}
+
 }  // namespace waitline

@@ -1,6 +1,7 @@
 #include "exporters/diff/digest.hpp"
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "core/text.hpp"
 
@@ -28,6 +29,10 @@ Digest::Finding finding_of(const Stored& stored) {
                           .if_spread = seconds_at(stored, "saving_seconds")};
   if (!stored.value("saving_if_removed_seconds", Stored()).is_null())
     finding.if_removed = seconds_at(stored, "saving_if_removed_seconds");
+  const Stored& place =
+      stored.at(stored.at("cause").value("line", 0U) > 0 || !stored.contains("where") ? "cause" : "where");
+  finding.file = place.value("file", "");
+  finding.line = place.value("line", 0U);
   finding.parts.push_back(finding.function);
   for (const Stored& part : stored.at("cause").value("parts", Stored::array())) {
     if (seconds_at(part, "seconds") > 0.05 * finding.seconds) finding.parts.push_back(text_at(part, "function"));
@@ -49,7 +54,7 @@ void add_call_tree(const Stored& nodes, Digest& digest) {
   }
 }
 
-Digest digest_of(const Stored& report) {
+Digest digest_of(Stored report) {
   if (!report.is_object() || !report.contains("schema") || !report.contains("job"))
     throw std::invalid_argument("it is JSON, but no report of Waitline's");
   if (report.at("schema") != 1) throw std::invalid_argument("it is from a later release of Waitline");
@@ -65,10 +70,19 @@ Digest digest_of(const Stored& report) {
                                                     seconds_at(entry, "most_seconds")};
   }
   add_call_tree(report.at("call_tree"), digest);
+  digest.user = job.value("user", "");
+  if (job.value("started_at", Stored()).is_number()) digest.started_at = job.at("started_at").get<std::int64_t>();
+  for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition"}) report.erase(by_rank);
+  digest.view = report.dump();
   return digest;
 }
 
 }  // namespace
+
+Digest Digest::read(const std::string& json) {
+  std::istringstream stream(json);
+  return read(stream);
+}
 
 Digest Digest::read(std::istream& json) {
   constexpr int kDeepest = 16;

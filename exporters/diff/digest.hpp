@@ -20,6 +20,8 @@ struct Digest {
     double seconds = 0;
     double if_spread = 0;
     std::optional<double> if_removed;
+    std::string file;  // of its cause, or else of its wait
+    std::uint32_t line = 0;
   };
 
   struct Code {
@@ -29,6 +31,7 @@ struct Digest {
 
   /// Throws std::invalid_argument, with what is wrong.
   static Digest read(std::istream& json);
+  static Digest read(const std::string& json);
 
   std::string id;
   std::string program;
@@ -41,6 +44,9 @@ struct Digest {
   std::map<std::string, Code> functions;  // by samples
   std::map<std::string, Code> calls;
   std::map<std::string, Code> paths;  // regions and stretches
+  std::string user;
+  std::optional<std::int64_t> started_at;
+  std::string view;  // the report as JSON, without its lists by rank
 };
 
 }  // namespace waitline

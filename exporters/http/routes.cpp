@@ -9,8 +9,6 @@
 namespace waitline {
 namespace {
 
-constexpr std::string_view kViewPrefix = "/api/v1/views/";
-
 std::string overview(const Snapshot& snapshot) {
   std::string text;
   for (const Snapshot::Job& job : snapshot.jobs) text += text_status(*job.report()) + "\n";
@@ -27,11 +25,9 @@ Response respond(const Snapshot& snapshot, std::string_view path) {
   if (path == "/healthz") return {200, kTextType, "ok\n"};
   if (path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(snapshot)};
   if (path == "/api/v1/jobs" || path == kJobPrefix) return {200, kJsonType, jobs_json(snapshot)};
-  const bool wants_view = path.starts_with(kViewPrefix);
-  if (!path.starts_with(kJobPrefix) && !wants_view) return refusal(404, "no such route: " + printable(path));
-  const std::string id(path.substr((wants_view ? kViewPrefix : kJobPrefix).size()));
-  if (const Snapshot::Job* job = snapshot.find(id))
-    return {200, kJsonType, (wants_view ? view_json : report_json)(*job->report())};
+  if (!path.starts_with(kJobPrefix)) return refusal(404, "no such route: " + printable(path));
+  const std::string id(path.substr(kJobPrefix.size()));
+  if (const Snapshot::Job* job = snapshot.find(id)) return {200, kJsonType, report_json(*job->report())};
   return refusal(404, "no such job: " + printable(id));
 }
 

@@ -32,6 +32,8 @@ Json job_of(const JobReport& report) {
           {"ranks_seen", report.ranks_seen()},
           {"unseen_ranks", report.unseen_ranks()},
           {"threads", report.ranks.empty() ? 1 : std::ranges::max(report.ranks, {}, &RankReport::threads).threads},
+          {"started_at",
+           report.is_of_archive() || report.began == JobTime{} ? Json() : Json(report.began.time_since_epoch() / 1s)},
           {"elapsed_seconds", seconds(report.elapsed)},
           {"state", name_of(report.state)}};
 }
@@ -161,6 +163,10 @@ std::string jobs_json(const Snapshot& snapshot) {
     jobs.back().erase("unseen_ranks");
     jobs.back()["efficiency"] = efficiency_of(*report);
     jobs.back()["active_findings"] = std::ranges::count(report->findings, true, &Finding::active);
+    const auto first = std::ranges::find_if(report->findings, [&](const Finding& finding) {
+      return finding.active || report->state != JobState::kRunning;
+    });
+    jobs.back()["first_reason"] = first != report->findings.end() ? Json(name_of(first->reason)) : Json();
   }
   return text_of({{"jobs", jobs}});
 }

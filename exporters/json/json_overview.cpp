@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/breakdown.hpp"
 #include "exporters/call_tree.hpp"
 #include "exporters/text/finding_text.hpp"
 
@@ -26,6 +27,25 @@ Json peers_of(std::uint64_t groups, std::uint32_t ranks) {
 
 Json share_of(Duration part, Duration known) {
   return known > 0ns ? Json(std::round(1000 * std::clamp(ratio(part, known), 0.0, 1.0)) / 1000) : Json();
+}
+
+Json example_json(const Example& example) {
+  constexpr auto kDoings = std::to_array<const char*>({"work", "cause", "call", "wait"});
+  Json rows = Json::array();
+  for (const Example::Row& row : example.rows) {
+    Json spans = Json::array();
+    for (const auto& [from, to, doing, name] : row.spans)
+      spans.push_back({{"from", seconds(from)}, {"to", seconds(to)}, {"kind", kDoings.at(raw(doing))}, {"name", name}});
+    rows.push_back({{"rank", row.rank}, {"thread", row.thread}, {"spans", spans}});
+  }
+  Json arrows = Json::array();
+  for (const auto& [from_row, from, to_row, to] : example.arrows)
+    arrows.push_back({{"from_row", from_row}, {"from", seconds(from)}, {"to_row", to_row}, {"to", seconds(to)}});
+  return {{"start_seconds", seconds(example.start)},
+          {"end_seconds", seconds(example.end)},
+          {"in_order", example.is_in_order},
+          {"rows", rows},
+          {"arrows", arrows}};
 }
 
 }  // namespace
@@ -75,6 +95,7 @@ Json findings_json(const JobReport& report) {
       parts.back()["called_from"] = part.called_from;
       parts.back()["seconds"] = part.share * seconds(finding.lost);
     }
+    entry["example"] = finding.example ? example_json(*finding.example) : Json();
     Json& spells = entry["spells"] = Json::array();
     for (const Spell& spell : finding.spells) spells.push_back({seconds(spell.from), seconds(spell.to)});
   }
@@ -140,6 +161,7 @@ Json history_json(const JobReport& report) {
   const auto ranks_seen = static_cast<double>(report.ranks_seen());
   Json efficiency = Json::array();
   Json waiting = Json::array();
+  Json parts = Json::object();
   for (const std::vector<HistoryCell>& interval : report.history.cells) {
     HistoryCell all;
     Json& column = waiting.emplace_back(Json::array());
@@ -151,12 +173,15 @@ Json history_json(const JobReport& report) {
     const bool is_partial =
         report.state == JobState::kRunning && ratio(all.known, report.history.interval) < 0.9 * ranks_seen;
     efficiency.push_back(is_partial ? Json() : share_of(all.known - all.in_mpi, all.known));
+    for (const TimeShare& part : breakdown(all))
+      parts[std::string(part.name)].push_back(is_partial ? Json() : share_of(part.time, all.known));
   }
   return {{"start_seconds", seconds(report.history.start)},
           {"interval_seconds", seconds(report.history.interval)},
           {"ranks_per_group", RankGroups(report.job.ranks).size()},
           {"efficiency", efficiency},
-          {"waiting", waiting}};
+          {"waiting", waiting},
+          {"breakdown", parts}};
 }
 
 }  // namespace waitline

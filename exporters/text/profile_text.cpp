@@ -21,15 +21,14 @@ std::string label_of(std::string_view part, const JobReport& report) {
     return fmt::format("blocked in I/O ({} read, {} written)", format_bytes(report.over_ranks(&RankReport::read)),
                        format_bytes(report.over_ranks(&RankReport::written)));
   }
-  const bool is_archive =
-      std::ranges::none_of(report.nodes, [](const NodeReport& node) { return node.clock_uncertainty.has_value(); });
-  const std::map<std::string_view, const char*> labels{{"computing", is_archive ? "outside MPI" : "computing"},
-                                                       {"blocked", "blocked"},
-                                                       {"off_cpu", "kept off the CPU"},
-                                                       {"mpi_waiting", "waiting in MPI"},
-                                                       {"mpi_other", "other MPI"},
-                                                       {"threads_waiting", "threads waiting"},
-                                                       {"threads_idle", "threads idle"}};
+  const std::map<std::string_view, const char*> labels{
+      {"computing", report.is_of_archive() ? "outside MPI" : "computing"},
+      {"blocked", "blocked"},
+      {"off_cpu", "kept off the CPU"},
+      {"mpi_waiting", "waiting in MPI"},
+      {"mpi_other", "other MPI"},
+      {"threads_waiting", "threads waiting"},
+      {"threads_idle", "threads idle"}};
   return labels.at(part);
 }
 

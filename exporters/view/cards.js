@@ -1,6 +1,9 @@
 // The small blocks that every view has.
-import { element } from "./dom.js";
-import { formatTime } from "./format.js";
+import { button, element, keyed } from "./dom.js";
+import { dotted, formatTime } from "./format.js";
+
+/** @param {string | null | undefined} reason */
+export const isAlarm = (reason) => ["deadlock", "stall", "killed", "crashed", "low_memory"].includes(reason ?? "");
 
 /**
  * @param {string} value
@@ -12,23 +15,30 @@ export const tile = (value, label) =>
 /**
  * @param {import("./report.js").Finding} finding
  * @param {boolean} running
+ * @param {{ choose: () => void, details: Node[] | null }} [choice] only the chosen one has details
  */
-export function findingCard(finding, running) {
-  const hangs = ["deadlock", "stall", "killed", "low_memory"].includes(finding.reason);
+export function findingCard(finding, running, choice) {
   const cleared = running && !finding.active;
-  const facts = [finding.reason.replaceAll("_", " ")];
-  if (finding.waiting_ranks.length) facts.push(`${formatTime(finding.seconds)} lost`);
-
-  if (finding.cause.called_from) facts.push(`called from ${finding.cause.called_from}`);
-  if (cleared) facts.unshift("cleared");
-  return element(
-    "article",
-    `wl-finding${cleared ? " wl-cleared" : hangs ? " wl-hang" : ""}`,
-    element("p", "wl-summary", finding.summary),
-    ...finding.calls.map((call) => element("p", "wl-call", call.summary)),
-    element("p", "", cleared ? "" : finding.parts_summary),
-    element("p", "", cleared ? "" : finding.advice),
-    element("p", "wl-saving", finding.saving_summary),
-    element("p", "wl-quiet", facts.join(" \u00b7 ")),
+  const brief = cleared && !choice?.details;
+  const facts = dotted(
+    cleared && "cleared",
+    finding.reason.replaceAll("_", " "),
+    finding.waiting_ranks.length > 0 && `${formatTime(finding.seconds)} lost`,
+    finding.cause.called_from && `called from ${finding.cause.called_from}`,
   );
+  const chooser = choice && button("wl-link wl-choose", choice.choose, choice.details ? "Marked below" : "Show where");
+  chooser?.setAttribute("aria-pressed", String(Boolean(choice?.details)));
+  const card = element(
+    "article",
+    `wl-finding${cleared ? " wl-cleared" : isAlarm(finding.reason) ? " wl-hang" : ""}${choice?.details ? " wl-chosen" : ""}`,
+    element("p", "wl-summary", finding.summary),
+    element("div", "", ...finding.calls.map((call) => element("p", "wl-call", call.summary))),
+    element("p", "", brief ? "" : (finding.parts_summary ?? "")),
+    element("p", "", brief ? "" : finding.advice),
+    element("p", "wl-saving", finding.saving_summary ?? ""),
+    element("p", "", element("span", "wl-quiet", facts), chooser ?? ""),
+    ...(choice?.details ?? []),
+  );
+  if (choice && !choice.details) card.onclick = () => document.getSelection()?.type === "Range" || choice.choose();
+  return keyed(finding.id, card);
 }

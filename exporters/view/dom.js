@@ -25,24 +25,32 @@ export function shape(tag, attributes, ...children) {
   return made;
 }
 
-/** A part of a view that is drawn anew only when its data changes, and not while the reader selects text in it. */
-export class Part {
-  #drawn = "";
+/**
+ * @param {string} classes
+ * @param {() => void} act
+ * @param {...(Node | string)} children
+ */
+export function button(classes, act, ...children) {
+  return Object.assign(element("button", classes, ...children), { type: "button", onclick: act });
+}
 
-  /** @param {string} classes */
-  constructor(classes) {
-    this.root = element("section", classes);
-  }
+/**
+ * Gives an element a key, so that it keeps its place in the page when its list changes.
+ * @template {HTMLElement} Made
+ * @param {string | number} key
+ * @param {Made} made
+ */
+export function keyed(key, made) {
+  made.dataset.key = String(key);
+  return made;
+}
 
-  /**
-   * @param {unknown} data
-   * @param {() => (Node | string)[]} draw
-   */
-  update(data, draw) {
-    const text = JSON.stringify(data);
-    const selection = document.getSelection();
-    if (text === this.#drawn || (selection?.type === "Range" && this.root.contains(selection.anchorNode))) return;
-    this.#drawn = text;
-    this.root.replaceChildren(...draw());
-  }
+/**
+ * @param {string} classes
+ * @param {string[]} titles
+ * @param {HTMLElement[]} rows
+ */
+export function table(classes, titles, rows) {
+  const head = element("thead", "", element("tr", "", ...titles.map((title) => element("th", "", title))));
+  return element("div", "wl-scroll", element("table", classes, head, element("tbody", "", ...rows)));
 }

@@ -25,3 +25,39 @@ export const formatCount = (count) => count.toLocaleString("en");
 
 /** @param {[number, number]} range */
 export const formatRange = ([first, last]) => (first === last ? `${first}` : `${first}-${last}`);
+
+/**
+ * A format with one unit, for a whole column.
+ * @param {number[]} column
+ * @returns {(seconds: number) => string}
+ */
+export function timeColumn(column) {
+  const most = Math.max(0, ...column);
+  const [unit, name] = most >= 36000 ? [3600, "h"] : most >= 1 ? [1, "s"] : [1e-3, "ms"];
+  const digits = most / unit >= 1000 ? 0 : most / unit >= 100 ? 1 : 2;
+  const text = (/** @type {number} */ value) =>
+    value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  return (seconds) =>
+    !seconds
+      ? ""
+      : seconds / unit < 10 ** -digits / 2
+        ? `< ${text(10 ** -digits)} ${name}`
+        : `${text(seconds / unit)} ${name}`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+const DATES = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {number | null | undefined} seconds since 1970 */
+export const formatDate = (seconds) => (seconds ? DATES.format(1000 * seconds) : "");
+
+/** @param {{ file: string, line: number }} place */
+export const formatPlace = ({ file, line }) => (line ? `${file.split("/").pop()}:${line}` : "");
+
+/** @param {...(string | false | null | undefined)} facts */
+export const dotted = (...facts) => facts.filter(Boolean).join(" \u00b7 ");

@@ -1,8 +1,9 @@
 // A kernel: what it does now, its resources over time, and its cells.
 import { findingCard, tile } from "./cards.js";
 import { area } from "./charts.js";
-import { Part, element } from "./dom.js";
-import { formatBytes, formatPercent, formatTime } from "./format.js";
+import { element } from "./dom.js";
+import { formatBytes, formatPercent, formatTime, timeColumn } from "./format.js";
+import { Part } from "./part.js";
 
 const CELLS_SHOWN = 8;
 
@@ -93,6 +94,7 @@ function gauges(kernel, cells) {
 /** @param {import("./report.js").Cell[]} cells */
 function cellTable(cells) {
   const titles = ["Cell", "Time", "CPU", "Memory", "I/O", "Most time in"];
+  const time = timeColumn(cells.flatMap((cell) => [cell.seconds, cell.cpu_seconds]));
   const rows = cells.map((cell) =>
     element(
       "tr",
@@ -104,8 +106,8 @@ function cellTable(cells) {
         element("span", "wl-quiet", cell.source),
       ),
       ...[
-        formatTime(cell.seconds),
-        formatTime(cell.cpu_seconds),
+        time(cell.seconds),
+        time(cell.cpu_seconds),
         formatBytes(cell.peak_memory_bytes),
         formatBytes(cell.read_bytes + cell.written_bytes),
       ].map((text) => element("td", "", text)),

@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "exporters/json/json.hpp"
 #include "exporters/view/view_files.hpp"
 
 namespace waitline {
@@ -18,7 +17,7 @@ constexpr std::string_view kPage = R"(<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Waitline</title>
 <link rel="icon" href="data:,">
-<style nonce="{0}">{1}</style>
+<style nonce="{0}">{1}{5}</style>
 <body class="waitline waitline-page">
 <noscript>This page needs JavaScript. The same is at /top as text.</noscript>
 <script type="application/json" id="saved">{2}</script>
@@ -26,19 +25,17 @@ constexpr std::string_view kPage = R"(<!doctype html>
 </html>
 )";
 
-std::string page_with(std::string_view json) {
+}  // namespace
+
+std::string saved_page(std::string_view json) {
   // No name in the data may end its element.
   std::string data;
   for (const char letter : json) data += letter == '<' ? "\\u003c" : std::string(1, letter);
   std::random_device device;
   const std::string nonce = fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
-  return fmt::format(kPage, nonce, kViewStyle, data, kViewScript, kPageScript);
+  return fmt::format(kPage, nonce, kViewStyle, data, kViewScript, kPageScript, kPageStyle);
 }
 
-}  // namespace
-
-std::string live_page() { return page_with("null"); }
-
-std::string saved_page(const JobReport& report) { return page_with(view_json(report)); }
+std::string live_page() { return saved_page("null"); }
 
 }  // namespace waitline

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <string>
-
-#include "core/report.hpp"
+#include <string_view>
 
 namespace waitline {
 
 /// It asks the server that it came from for reports.
 std::string live_page();
-std::string saved_page(const JobReport& report);
+/// It carries what it shows, as page/page.js describes.
+std::string saved_page(std::string_view json);
 
 }  // namespace waitline

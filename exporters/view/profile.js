@@ -1,8 +1,8 @@
 // Where all the time goes: the breakdown, and the functions.
-import { element } from "./dom.js";
-import { formatBytes, formatPercent, formatTime } from "./format.js";
+import { button, element, keyed, table } from "./dom.js";
+import { formatBytes, formatPercent, formatPlace, timeColumn } from "./format.js";
 
-const TIME_PARTS = {
+export const TIME_PARTS = {
   computing: "computing",
   io: "blocked in I/O",
   blocked: "blocked",
@@ -32,32 +32,32 @@ export function breakdownBar({ breakdown, io }) {
   return [bar, legend];
 }
 
-/** @param {import("./report.js").Report} report */
-export function functionTable({ profile, profile_caveat: caveat, job }) {
-  const shown = profile.filter((entry) => entry.seconds > 0).slice(0, FUNCTIONS_SHOWN);
+/**
+ * @param {import("./report.js").Report} report
+ * @param {import("./report.js").Focus} focus
+ * @param {(() => void) | null} showAll null if all are shown
+ */
+export function functionTable({ profile, profile_caveat: caveat, job }, focus, showAll) {
+  const found = profile.filter((entry) => (focus.query ? focus.isSought(entry.function, entry.file) : entry.seconds));
+  const shown = found.filter((entry, index) => !showAll || index < FUNCTIONS_SHOWN || focus.isCause(entry.function));
   if (!shown.length && !caveat) return [];
-  /**
-   * @param {"th" | "td"} tag
-   * @param {(string | Node)[]} cells
-   */
-  const row = (tag, cells) =>
-    element(
-      "tr",
-      "",
-      ...cells.slice(0, job.ranks > 1 ? 5 : 4).map((cell, index) => element(tag, index ? "" : "wl-name", cell)),
-    );
+  const time = timeColumn(shown.map((entry) => entry.total_seconds));
+  const columns = job.ranks > 1 ? 6 : 4;
   const rows = shown.map((entry) => {
-    const place = entry.line ? ` ${entry.file.split("/").pop()}:${entry.line}` : "";
-    const times = [entry.seconds, entry.blocked_seconds, entry.total_seconds].map((time) =>
-      time ? formatTime(time) : "",
-    );
-    const spread = `${formatTime(entry.least_seconds)} to ${formatTime(entry.most_seconds)}, on rank ${entry.most_on_rank}`;
-    return row("td", [element("span", "", entry.function, element("span", "wl-quiet", place)), ...times, spread]);
+    const name = element("td", "wl-name", entry.function, element("span", "wl-quiet", ` ${formatPlace(entry)}`));
+    name.title = entry.function;
+    const times = [entry.seconds, entry.blocked_seconds, entry.total_seconds, entry.least_seconds].map(time);
+    const most = entry.most_seconds ? `${time(entry.most_seconds)}, on rank ${entry.most_on_rank}` : "";
+    const cells = [name, ...[...times, most].map((text) => element("td", "", text))].slice(0, columns);
+    return keyed(entry.function, element("tr", focus.isCause(entry.function) ? "wl-marked" : "", ...cells));
   });
-  const head = row("th", ["Function", "Own time", "Of which blocked", "With callees", "On one rank"]);
+  const titles = ["Function", "Own time", "Of which blocked", "With callees", "Least on a rank", "Most"];
   return [
     element("h2", "", "Functions"),
     element("p", "wl-quiet", caveat),
-    element("table", "", element("thead", "", head), element("tbody", "", ...rows)),
+    table("", titles.slice(0, columns), rows),
+    ...(showAll && shown.length < found.length
+      ? [button("wl-link", showAll, `Show ${found.length - shown.length} more`)]
+      : []),
   ];
 }

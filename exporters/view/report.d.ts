@@ -3,6 +3,9 @@
 export interface Job {
   id: string;
   program: string;
+  type?: string;
+  name: string;
+  started_at?: number | null;
   user: string;
   ranks: number;
   threads: number;
@@ -17,9 +20,27 @@ export interface Efficiency {
   threads: number | null;
 }
 
-export interface JobEntry extends Job {
-  efficiency: Efficiency;
-  active_findings: number;
+/** A job that is only stored has no more than its id, user and stored_at. */
+export interface JobEntry extends Partial<Job> {
+  id: string;
+  user: string;
+  efficiency?: Efficiency;
+  first_reason?: string | null;
+  stored_at?: number;
+}
+
+export interface CodePlace {
+  function: string;
+  file: string;
+  line: number;
+}
+
+export interface Example {
+  start_seconds: number;
+  end_seconds: number;
+  in_order: boolean;
+  rows: { rank: number; thread: number; spans: { from: number; to: number; kind: string; name: string }[] }[];
+  arrows: { from_row: number; from: number; to_row: number; to: number }[];
 }
 
 export interface Finding {
@@ -28,14 +49,57 @@ export interface Finding {
   reason: string;
   active: boolean;
   seconds: number;
-  saving_summary: string;
-  parts_summary: string;
+  saving_summary?: string;
+  parts_summary?: string;
+  causing_ranks: number[];
   waiting_ranks: number[];
-  cause: { function: string; called_from: string };
-  calls: { summary: string }[];
+  cause: CodePlace & { called_from: string; parts?: (CodePlace & { seconds: number })[] };
+  where: CodePlace & { call: string };
+  calls: { summary: string; call: string; where: CodePlace }[];
+  spells?: [number, number][];
+  example?: Example | null;
   summary: string;
   advice: string;
 }
+
+/** By "FILE:LINE". */
+export type Sources = Record<string, { first_line: number; lines: string[]; changed: boolean }>;
+
+/** What the reader has chosen or looks for. */
+export interface Focus {
+  query: string;
+  isCause(name: string): boolean;
+  isSought(name: string, file: string): boolean;
+  has(node: CallNode): boolean;
+}
+
+interface ComparedFinding {
+  summary: string;
+  saving_seconds: number;
+  saving_if_removed_seconds: number | null;
+}
+
+interface ComparedCode {
+  mean_seconds: number;
+  most_seconds: number | null;
+}
+
+export interface Comparison {
+  before: { elapsed_seconds: number };
+  after: { elapsed_seconds: number };
+  notes: string[];
+  saved_seconds: number;
+  foreseen: ComparedFinding | null;
+  findings: { change: string; before: ComparedFinding | null; after: ComparedFinding | null }[];
+  functions: { function: string; before: ComparedCode; after: ComparedCode }[];
+}
+
+export interface Compared {
+  comparison: Comparison;
+  reports: Report[];
+}
+
+export type Shown = Compared | { report: Report; sources: Sources };
 
 export interface History {
   start_seconds: number;
@@ -43,6 +107,7 @@ export interface History {
   ranks_per_group: number;
   efficiency: (number | null)[];
   waiting: (number | null)[][];
+  breakdown?: Record<string, (number | null)[]>;
 }
 
 export interface Matrix {

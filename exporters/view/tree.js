@@ -1,65 +1,90 @@
-// The call tree as a table. It opens along the paths that hold much time, and remembers what the reader opens or closes.
-import { element } from "./dom.js";
-import { formatBytes, formatCount, formatRange, formatTime } from "./format.js";
+// The call tree as a table. It opens along the paths that hold much time or are in focus, and remembers what the reader
+// opens or closes.
+import { button, element, keyed, table } from "./dom.js";
+import { formatBytes, formatCount, formatPlace, formatRange, timeColumn } from "./format.js";
 
 const OPEN_FROM_SHARE = 0.05;
 const FOLD_BELOW_SHARE = 0.002;
+
+/** @typedef {import("./report.js").CallNode & { key: string, above: LinkedNode | undefined }} LinkedNode */
+
+/**
+ * Gives each node its parent, and a key that stays while the tree grows.
+ * @param {import("./report.js").CallNode[]} nodes
+ */
+export function linked(nodes) {
+  /** @type {LinkedNode[]} */
+  const path = [];
+  return nodes.map((node) => {
+    const above = path[node.depth - 1];
+    return (path[node.depth] = { ...node, above, key: `${above?.key ?? ""}\n${node.name} ${formatPlace(node)}` });
+  });
+}
 
 export class CallTree {
   /** @type {Map<string, boolean>} */
   #chosen = new Map();
   #showsAll = false;
+  #redraw;
 
-  /** @param {import("./report.js").CallNode[]} nodes */
-  draw(nodes) {
-    const titles = ["Call path", "Time", "Waited", "Waiting caused", "Calls", "Sent", "To ranks"];
-    const body = element("tbody", "");
-    const fill = () => body.replaceChildren(...this.#rows(nodes, fill));
-    fill();
-    const head = element("thead", "", element("tr", "", ...titles.map((title) => element("th", "", title))));
-    return [
-      element("h2", "", "Call paths, summed over ranks"),
-      element("div", "wl-scroll", element("table", "wl-tree", head, body)),
-    ];
+  /** @param {() => void} redraw */
+  constructor(redraw) {
+    this.#redraw = redraw;
+  }
+
+  get state() {
+    return [[...this.#chosen], this.#showsAll];
+  }
+
+  /** So that what comes into focus is not hidden. */
+  reopen() {
+    for (const [key, open] of this.#chosen) if (!open) this.#chosen.delete(key);
   }
 
   /**
-   * @param {import("./report.js").CallNode[]} nodes
-   * @param {() => void} redraw
+   * @param {LinkedNode[]} nodes
+   * @param {import("./report.js").Focus} focus
    */
-  #rows(nodes, redraw) {
+  draw(nodes, focus) {
+    if (!nodes.length) return [];
     const whole = nodes.reduce((sum, node) => sum + (node.depth ? 0 : node.seconds), 0);
+    const time = timeColumn(nodes.map((node) => Math.max(node.seconds, node.caused_seconds)));
+    const leadsToFocus = new Set();
+    for (const node of nodes.filter(focus.has)) {
+      for (let above = node.above; above; above = above.above) leadsToFocus.add(above);
+    }
     const rows = [];
-    /** @type {string[]} */
-    const path = [];
     let closedAt = Infinity;
     let small = 0;
     for (const [index, node] of nodes.entries()) {
-      path.length = node.depth;
-      const key = path.concat(`${node.name} ${node.file} ${node.line}`).join("\n");
-      path.push(`${node.name} ${node.file} ${node.line}`);
       if (node.depth > closedAt) continue;
-      const hidden = !this.#showsAll && Math.max(node.seconds, node.caused_seconds) < FOLD_BELOW_SHARE * whole;
-      const open = !hidden && (this.#chosen.get(key) ?? node.seconds >= OPEN_FROM_SHARE * whole);
+      const isSmall = Math.max(node.seconds, node.caused_seconds) < FOLD_BELOW_SHARE * whole;
+      const hidden = isSmall && !this.#showsAll && !focus.has(node) && !leadsToFocus.has(node);
+      const isLarge = node.seconds >= OPEN_FROM_SHARE * whole;
+      const open = !hidden && (this.#chosen.get(node.key) ?? (isLarge || leadsToFocus.has(node)));
       closedAt = open ? Infinity : node.depth;
       small += Number(hidden);
       if (hidden) continue;
-      const branches = nodes[index + 1]?.depth > node.depth;
-      const toggle = element(branches ? "button" : "span", "wl-toggle", !branches ? "" : open ? "\u25be" : "\u25b8");
-      if (branches) toggle.setAttribute("aria-expanded", String(open));
-      toggle.onclick = () => {
-        this.#chosen.set(key, !open);
-        redraw();
+      const flip = () => {
+        this.#chosen.set(node.key, !open);
+        this.#redraw();
       };
-      rows.push(treeRow(node, toggle, whole));
+      const branches = nodes[index + 1]?.depth > node.depth;
+      const toggle = branches ? button("wl-toggle", flip, open ? "\u25be" : "\u25b8") : element("span", "wl-toggle");
+      if (branches) Object.assign(toggle, { ariaExpanded: String(open), ariaLabel: `Below ${node.name}` });
+      rows.push(
+        keyed(node.key, element("tr", focus.has(node) ? "wl-marked" : "", ...treeCells(node, toggle, whole, time))),
+      );
     }
-    if (!small) return rows;
-    const more = element("button", "wl-link", `Show ${small} with little time`);
-    more.onclick = () => {
+    const showAll = () => {
       this.#showsAll = true;
-      redraw();
+      this.#redraw();
     };
-    return [...rows, element("tr", "", element("td", "", more))];
+    return [
+      element("h2", "", "Call paths, summed over ranks"),
+      table("wl-tree", ["Call path", "Time", "Waited", "Waiting caused", "Calls", "Sent", "To ranks"], rows),
+      ...(small ? [button("wl-link", showAll, `Show ${small} with little time`)] : []),
+    ];
   }
 }
 
@@ -67,28 +92,27 @@ export class CallTree {
  * @param {import("./report.js").CallNode} node
  * @param {HTMLElement} toggle
  * @param {number} whole
+ * @param {(seconds: number) => string} time
  */
-function treeRow(node, toggle, whole) {
+function treeCells(node, toggle, whole, time) {
   /** @type {(seconds: number, classes: string) => HTMLElement} */
-  const time = (seconds, classes) => {
-    const cell = element("td", `wl-bar ${classes}`, seconds ? formatTime(seconds) : "");
+  const bar = (seconds, classes) => {
+    const cell = element("td", `wl-bar ${classes}`, time(seconds));
     cell.style.setProperty("--share", `${(100 * seconds) / (whole || 1)}%`);
     return cell;
   };
-  const place = node.line && node.kind !== "stretch" ? ` ${node.file.split("/").pop()}:${node.line}` : "";
-  const name = element("td", `wl-name wl-${node.kind}`, toggle, node.name, element("span", "wl-quiet", place));
+  const place = node.kind === "stretch" ? "" : ` ${formatPlace(node)}`;
+  const name = element("td", `wl-name wl-${node.kind}-node`, toggle, node.name, element("span", "wl-quiet", place));
   name.style.paddingLeft = `${0.9 * Math.min(node.depth, 16)}em`;
   name.title = `${node.name} ${node.file}${node.line ? `:${node.line}` : ""}`;
   const peers = node.peers.slice(0, 3).map(formatRange).join(", ") + (node.peers.length > 3 ? ", \u2026" : "");
-  return element(
-    "tr",
-    "",
+  return [
     name,
-    time(node.seconds, ""),
-    time(node.waiting_seconds, "wl-warm"),
-    time(node.caused_seconds, "wl-warm"),
+    bar(node.seconds, ""),
+    bar(node.waiting_seconds, "wl-warm"),
+    bar(node.caused_seconds, "wl-warm"),
     element("td", "", node.calls ? formatCount(node.calls) : ""),
     element("td", "", node.messages ? formatBytes(node.bytes) : ""),
     element("td", "", peers),
-  );
+  ];
 }

@@ -163,6 +163,11 @@ struct HistoryCell {
   known @0 :Int64;
   inMpi @1 :Int64;
   waiting @2 :Int64;
+  blocked @3 :Int64;
+  inIo @4 :Int64;
+  offCpu @5 :Int64;
+  threadsWaiting @6 :Int64;
+  threadsIdle @7 :Int64;
 }
 
 struct Site {
@@ -215,6 +220,35 @@ struct Finding {
   }
   saving @9 :Saving;
   spells @10 :List(Spell);
+  example @11 :Example;
+}
+
+struct Example {
+  start @0 :Int64;
+  end @1 :Int64;
+  isInOrder @2 :Bool;
+  rows @3 :List(Row);
+  arrows @4 :List(Arrow);
+
+  struct Row {
+    rank @0 :UInt32;
+    thread @1 :UInt32;
+    spans @2 :List(Span);
+  }
+
+  struct Span {
+    from @0 :Int64;
+    to @1 :Int64;
+    doing @2 :UInt8;
+    name @3 :Text;
+  }
+
+  struct Arrow {
+    fromRow @0 :UInt32;
+    from @1 :Int64;
+    toRow @2 :UInt32;
+    to @3 :Int64;
+  }
 }
 
 struct Saving {

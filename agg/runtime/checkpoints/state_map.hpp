@@ -112,6 +112,11 @@ struct StateMap {
     VALUE(Known, cell.known);
     VALUE(InMpi, cell.in_mpi);
     VALUE(Waiting, cell.waiting);
+    VALUE(Blocked, cell.blocked);
+    VALUE(InIo, cell.in_io);
+    VALUE(OffCpu, cell.off_cpu);
+    VALUE(ThreadsWaiting, cell.threads_waiting);
+    VALUE(ThreadsIdle, cell.threads_idle);
   }
 
   static void carry(auto node, History& history) {
@@ -233,6 +238,34 @@ struct StateMap {
     PART(Place, trouble.place);
   }
 
+  static void carry(auto node, Example::Span& span) {
+    VALUE(From, span.from);
+    VALUE(To, span.to);
+    VALUE(Doing, span.doing);
+    VALUE(Name, span.name);
+  }
+
+  static void carry(auto node, Example::Row& row) {
+    VALUE(Rank, row.rank);
+    VALUE(Thread, row.thread);
+    LIST(Spans, row.spans);
+  }
+
+  static void carry(auto node, Example::Arrow& arrow) {
+    VALUE(FromRow, arrow.from_row);
+    VALUE(From, arrow.from);
+    VALUE(ToRow, arrow.to_row);
+    VALUE(To, arrow.to);
+  }
+
+  static void carry(auto node, Example& example) {
+    VALUE(Start, example.start);
+    VALUE(End, example.end);
+    VALUE(IsInOrder, example.is_in_order);
+    LIST(Rows, example.rows);
+    LIST(Arrows, example.arrows);
+  }
+
   static void carry(auto node, Finding& finding) {
     VALUE(Id, finding.id);
     VALUE(Reason, finding.reason);
@@ -242,6 +275,7 @@ struct StateMap {
     MAYBE(Caveat, finding.caveat);
     MAYBE(Saving, finding.saving);
     LIST(Spells, finding.spells);
+    MAYBE(Example, finding.example);
     if constexpr (!stored::kStores<decltype(node)>) {
       if (node.isHang()) finding.facts = Hang{};
       if (node.isKernel()) finding.facts = KernelTrouble{};

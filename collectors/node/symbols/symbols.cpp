@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -77,12 +78,20 @@ std::vector<std::uint64_t> read_function_starts(Elf* elf) {
 }
 
 /// Where an inlined function was called.
+/// A source's name may be relative to where it was compiled.
+std::string source_path(Dwarf_Die& unit, const char* file) {
+  Dwarf_Attribute attribute;
+  const char* folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+  return printable(folder != nullptr && *folder == '/' ? (std::filesystem::path(folder) / file).string() : file);
+}
+
 CodePlace call_place(Dwarf_Die& unit, Dwarf_Die& inlined) {
   Dwarf_Files* files = nullptr;
   const char* file = dwarf_getsrcfiles(&unit, &files, nullptr) == 0
                          ? dwarf_filesrc(files, number(inlined, DW_AT_call_file), nullptr, nullptr)
                          : nullptr;
-  return {"", file == nullptr ? "" : printable(file), static_cast<std::uint32_t>(number(inlined, DW_AT_call_line))};
+  return {"", file == nullptr ? "" : source_path(unit, file),
+          static_cast<std::uint32_t>(number(inlined, DW_AT_call_line))};
 }
 
 bool find_unit(Dwfl_Module* module, std::uint64_t address, Dwarf_Addr& bias, Dwarf_Die& unit) {
@@ -104,7 +113,7 @@ void read_line(Dwfl_Module* module, std::uint64_t address, std::vector<CodePlace
   const char* file = line == nullptr ? nullptr : dwarf_linesrc(line, nullptr, nullptr);
   int number = 0;
   if (file == nullptr || dwarf_lineno(line, &number) != 0) return;
-  places.back() = {"", printable(file), static_cast<std::uint32_t>(number)};
+  places.back() = {"", source_path(unit, file), static_cast<std::uint32_t>(number)};
 
   // The first search ends at the innermost inlined function; the second gives all that contain it.
   Dwarf_Die* found = nullptr;

@@ -18,13 +18,15 @@ void check_archives(const ArchiveOptions& options) {
   }
 }
 
-Archivist::Archivist(ArchiveOptions options, Team& team, Coordinator* coordinator, Bulletin* bulletin)
+Archivist::Archivist(ArchiveOptions options, const std::string& trace_parts, Team& team, Coordinator* coordinator,
+                     Bulletin* bulletin)
     : options_(std::move(options)), team_(team), coordinator_(coordinator), bulletin_(bulletin) {
   for (const std::string& folder : {options_.folder, options_.recorder_folder}) {
     if (folder.empty()) continue;
     make_folder(folder, options_.for_one_command ? 0777 : kServiceFolderMode);
     make_folder(PartSet::folder_in(folder), 0700);
   }
+  if (!trace_parts.empty()) trace_.emplace(trace_parts);
   if (!options_.folder.empty()) spool_.emplace(options_.folder);
   if (!options_.recorder_folder.empty())
     recorder_.emplace(options_.recorder_length, std::size_t{options_.recorder_mebibytes} << 20U);
@@ -32,6 +34,7 @@ Archivist::Archivist(ArchiveOptions options, Team& team, Coordinator* coordinato
 
 void Archivist::take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events) {
   if (spool_) spool_->take(job, rank, first_position, events);
+  if (trace_) trace_->take(job, rank, first_position, events);
   if (recorder_) recorder_->take(job, rank, first_position, events);
 }
 
@@ -39,6 +42,10 @@ void Archivist::after_step(const Orders& orders) {
   for (const RecordingOrder& order : orders.recordings) record(order);
   for (const JobKey job : orders.finished) {
     if (recorder_) recorder_->forget(job);
+    if (trace_) {
+      trace_->close(job);
+      share(team_, "");  // so that every part is whole before the report goes out
+    }
     const std::string failure = spool_ ? first_failure(team_, spool_->close(job)) : "";
     if (!failure.empty() && coordinator_ != nullptr) failures_[job] = failure;
   }

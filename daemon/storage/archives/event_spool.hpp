@@ -3,18 +3,19 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 
-#include "agg/cluster/event_tap.hpp"
 #include "core/batch.hpp"
+#include "core/event.hpp"
 #include "os/file_descriptor.hpp"
 
 namespace waitline {
 
-class EventSpool final : public EventTap {
+class EventSpool {
  public:
   explicit EventSpool(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  void take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events) override;
+  void take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events);
   void flush();
   /// Returns why its part ends early, or nothing.
   std::string close(JobKey job);

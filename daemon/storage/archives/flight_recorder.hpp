@@ -3,17 +3,18 @@
 
 #include <deque>
 #include <map>
+#include <span>
 #include <string>
 
-#include "agg/cluster/event_tap.hpp"
+#include "core/event.hpp"
 
 namespace waitline {
 
-class FlightRecorder final : public EventTap {
+class FlightRecorder {
  public:
   FlightRecorder(Duration length, std::size_t most_bytes) : length_(length), most_bytes_(most_bytes) {}
 
-  void take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events) override;
+  void take(JobKey job, WorldRank rank, std::uint64_t first_position, std::span<const Event> events);
   /// As a part of an archive.
   [[nodiscard]] std::string blocks_of(JobKey job) const;
   void forget(JobKey job);

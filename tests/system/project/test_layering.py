@@ -40,6 +40,7 @@ ALLOWED = {
     "agg/hangs": "agg/*",
     "agg/findings": "agg/* agg/hangs/ agg/savings/ agg/findings/",
     "agg/findings/detectors": "agg/findings/*",
+    "agg/findings/examples": "agg/findings/* agg/savings/",
     "agg/savings": "agg/*",
     "agg/partition": "agg/* metis.h",
     "agg/results": f"{STAGES} agg/cluster/mail",
@@ -52,13 +53,14 @@ ALLOWED = {
     "exporters/json": "exporters/* exporters/text/ nlohmann/",
     "exporters/diff": "exporters/text/ exporters/json/ fmt/ nlohmann/",
     "exporters/prometheus": "exporters/* exporters/text/ prometheus/",
-    "exporters/view": "exporters/json/ fmt/",
+    "exporters/view": "fmt/",
     "exporters/http": "exporters/ system fmt/ civetweb.h microhttpd.h",
     "exporters/otf2": "system otf2/",
+    "exporters/perfetto": "exporters/text/ protozero/",
     "daemon": "wire/link/address system",
     "daemon/launch": DAEMON,
     "daemon/storage": DAEMON,
-    "daemon/storage/archives": DAEMON,
+    "daemon/storage/archives": f"{DAEMON} daemon/storage/*",
     "daemon/api": f"{DAEMON} daemon/storage/ daemon/launch/",
     "daemon/hosting": f"{DAEMON} daemon/api/ daemon/launch/ daemon/storage/ cereal/",
     "daemon/commands": f"{DAEMON} daemon/",
@@ -127,7 +129,10 @@ def test_the_probe_needs_only_the_c_library_and_exports_only_mpi():
         ["nm", "-D", "--defined-only", "--format=just-symbols", probe], text=True
     ).split()
     assert "MPI_Send" in exported
-    assert all(name.startswith(("MPI_", "PMPI_", "waitline_")) for name in set(exported) - {"dlsym", "dlclose", "ompt_start_tool"})
+    assert all(
+        name.startswith(("MPI_", "PMPI_", "waitline_"))
+        for name in set(exported) - {"dlsym", "dlclose", "ompt_start_tool"}
+    )
 
 
 def test_no_run_path_has_the_current_folder():

@@ -1,0 +1,72 @@
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "agg/findings/examples/examples.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr Duration kSampledStretch = 2s;
+constexpr double kLeastShareShown = 0.02;
+
+/// By thread and function, in nanoseconds.
+using ThreadTimes = std::vector<std::map<std::string, double>>;
+
+double sum_of(const std::map<std::string, double>& functions) {
+  double sum = 0;
+  for (const auto& [function, time] : functions) sum += time;
+  return sum;
+}
+
+Example::Row row_of_shares(const ExampleSource& source, const Example& example,
+                           const std::map<std::string, double>& times) {
+  std::vector<std::pair<std::string, double>> functions(times.begin(), times.end());
+  std::ranges::stable_sort(functions, std::greater{}, &std::pair<std::string, double>::second);
+  const double length = nanoseconds(example.end - example.start);
+  const double scale = length / std::max(length, sum_of(times));
+  Example::Row row;
+  Duration at = example.start;
+  const auto add = [&](double time, Example::Doing doing, const std::string& name) {
+    if (time < kLeastShareShown * length) return;
+    const Duration end = std::min(at + Duration{std::llround(time)}, example.end);
+    row.spans.push_back({std::exchange(at, end), end, doing, name});
+  };
+  for (const auto& [function, time] : functions)
+    add(scale * time, is_cause(source.finding, function) ? Example::Doing::kCause : Example::Doing::kWork, function);
+  add(scale * sum_of(times) - nanoseconds(at - example.start), Example::Doing::kWork, "other functions");
+  add(nanoseconds(example.end - at), Example::Doing::kWait, "not at work");
+  return row;
+}
+
+}  // namespace
+
+std::optional<Example> example_of_samples(const ExampleSource& source) {
+  // Only whole intervals, since a sample has no finer time.
+  const Interval first =
+      source.grid.of(std::max(source.from, source.to - kSampledStretch) - 1ns) + source.grid.stride();
+  const Interval last = source.grid.of(source.to + 1ns) - source.grid.stride();
+  if (last < first) return std::nullopt;
+  Example example{Grid::start(first) - source.job_start, source.grid.last_moment(last) - source.job_start, false};
+  const std::vector<WorldRank>& causing = source.finding.waits().causing;
+  for (const Pick& one : pick(causing, first, last, kExampleRows)) {
+    ThreadTimes threads(source.profiles.threads_of(one.rank));
+    source.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double) {
+      if (sample.thread < threads.size())
+        threads[sample.thread][function_of(sample, source.sites)] += nanoseconds(sample.time);
+    });
+    if (std::ranges::all_of(threads, [](const auto& functions) { return functions.empty(); })) continue;
+    // Of a large team, the busiest and the idlest.
+    std::vector<std::uint32_t> shown(threads.size());
+    std::iota(shown.begin(), shown.end(), 0);
+    std::ranges::stable_sort(shown, std::greater{}, [&](std::uint32_t thread) { return sum_of(threads[thread]); });
+    if (shown.size() > kExampleRows) shown.erase(shown.begin() + kExampleRows / 2, shown.end() - kExampleRows / 2);
+    if (example.rows.size() + shown.size() > kExampleRows) break;
+    std::ranges::sort(shown);
+    for (const std::uint32_t thread : shown)
+      example.rows.push_back({one.rank, thread, row_of_shares(source, example, threads[thread]).spans});
+  }
+  return example.rows.empty() ? std::nullopt : std::optional(std::move(example));
+}
+
+}  // namespace waitline

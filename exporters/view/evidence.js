@@ -1,0 +1,83 @@
+// What shows a finding: a stretch of timeline, and the source lines of its cause.
+import { chart } from "./charts.js";
+import { element, shape } from "./dom.js";
+import { formatPlace, formatTime } from "./format.js";
+
+const ROW_PIXELS = 30;
+
+/**
+ * @param {import("./report.js").Example} example
+ * @param {(seconds: number) => string} across
+ */
+function arrowsOf({ rows, arrows }, across) {
+  const middle = (/** @type {number} */ row) => (row + 0.5) * ROW_PIXELS;
+  const drawn = arrows.flatMap(({ from_row: source, from, to_row: target, to }) => {
+    const way = Math.sign(target - source);
+    const tip = middle(target) - 4 * way;
+    return [
+      shape("circle", { cx: across(from), cy: middle(source), r: 2.5 }),
+      shape("line", { class: "wl-arrow", x1: across(from), y1: middle(source), x2: across(to), y2: tip }),
+      shape("svg", { x: across(to), y: tip }, shape("path", { d: `M0 ${2 * way} l-4 ${-8 * way} h8 z` })),
+    ];
+  });
+  return shape("svg", { class: "wl-arrows", height: rows.length * ROW_PIXELS }, ...drawn);
+}
+
+/** @param {import("./report.js").Example} example */
+function exampleChart(example) {
+  const { start_seconds: start, end_seconds: end, rows, in_order: inOrder } = example;
+  const length = end - start;
+  const across = (/** @type {number} */ seconds) => `${((100 * (seconds - start)) / length).toFixed(2)}%`;
+  const hasThreads = rows.some((row) => row.thread > 0);
+  const lanes = rows.map((row) => {
+    const spans = row.spans.map((span) => {
+      const bar = element("i", `wl-doing-${span.kind}`, span.to - span.from > length / 40 ? span.name : "");
+      Object.assign(bar.style, { left: across(span.from), width: across(start + span.to - span.from) });
+      return bar;
+    });
+    return element("div", "wl-lane", ...spans);
+  });
+  const names = rows.map((row) => `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`);
+  const left = rows.map((row, index) => ({
+    at: (index + 0.5) / rows.length,
+    text: hasThreads ? `${row.rank}.${row.thread}` : String(row.rank),
+  }));
+  const bottom = [0, 0.5, 1].map((at) => ({ at, text: at ? formatTime(at * length) : "0" }));
+  const caption = inOrder
+    ? `By rank, from ${formatTime(start)} into the job. Red is the cause and orange is waiting; an arrow leads to a wait from what it was for.`
+    : `By ${hasThreads ? "rank.thread" : "rank"}, from ${formatTime(start)} into the job. These are shares of the time, from samples, and not in their order. Red is the cause.`;
+  const plot = element("div", "wl-lanes", ...lanes, arrowsOf(example, across));
+  return chart(plot, left, bottom, caption, (x, y) => {
+    const index = Math.floor(y * rows.length);
+    const span = rows[index].spans.find(({ from, to }) => from <= start + x * length && start + x * length < to);
+    if (!span) return `${names[index]}: short calls and work`;
+    return `${names[index]}: ${formatTime(span.to - span.from)} ${span.kind === "wait" && inOrder ? "waiting in " : ""}${span.name}`;
+  });
+}
+
+/**
+ * @param {import("./report.js").Finding} finding
+ * @param {import("./report.js").Sources} sources
+ */
+function sourceLines(finding, sources) {
+  const place = finding.cause.line ? finding.cause : finding.where;
+  const source = sources[`${place.file}:${place.line}`];
+  if (!source) return [];
+  const lines = source.lines.map((text, index) => {
+    const number = source.first_line + index;
+    const line = element("div", number === place.line ? "wl-marked" : "", text || " ");
+    line.dataset.number = String(number);
+    return line;
+  });
+  const caption = `${formatPlace(place)}${source.changed ? "; the file has changed since the job began" : ""}`;
+  return [element("div", "wl-source", element("pre", "", ...lines), element("span", "wl-quiet", caption))];
+}
+
+/**
+ * @param {import("./report.js").Finding} finding
+ * @param {import("./report.js").Sources} sources
+ */
+export function evidenceOf(finding, sources) {
+  const example = finding.example ? [element("div", "wl-example", exampleChart(finding.example))] : [];
+  return [element("div", "wl-evidence", ...example, ...sourceLines(finding, sources))];
+}
