@@ -36,6 +36,25 @@ void describe(Tracked& one, const Diagnosis& diagnosis) {
   one.described_at = std::max(one.described_at, diagnosis.time);
 }
 
+/// From the first to the last interval in which it cost enough to hold. Noise around those does not lengthen a spell.
+std::optional<std::pair<JobTime, JobTime>> costly_part(const Finding& finding, std::span<const Loss> losses,
+                                                       const Look& look) {
+  const double least = look.least_rate * nanoseconds(look.grid.last_moment(0) - JobTime{}) / 2;
+  std::optional<std::pair<JobTime, JobTime>> part;
+  double sum = 0;
+  Interval began = 0;
+  for (std::optional<Interval> interval; const Loss& loss : losses) {
+    if (loss.finding != finding.id) continue;
+    if (std::exchange(interval, loss.interval) != loss.interval) std::tie(sum, began) = std::pair(0, loss.began);
+    sum += loss.time;
+    began = std::min(began, loss.began);
+    if (sum >= least)
+      part = {std::min(part ? part->first : JobTime::max(), Grid::start(began)),
+              std::min(look.now, look.grid.last_moment(loss.interval))};
+  }
+  return part;
+}
+
 void extend_spells(Finding& finding, Spell spell, bool begins) {
   std::vector<Spell>& spells = finding.spells;
   if (spells.empty() || (begins && spell.from > spells.back().to)) spells.push_back(spell);
@@ -183,6 +202,7 @@ void Tracker::count(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> lo
   const bool changes = (holds || ((awaits_records || look.now < one.held_until) && finding.active)) != finding.active;
   if (changes) finding.active = holds;
   if (began != JobTime::max() && (holds || finding.spells.empty())) {
+    std::tie(began, ended) = costly_part(finding, losses, look).value_or(std::pair(began, ended));
     const Duration last_end = changes && !finding.spells.empty() ? finding.spells.back().to : 0ns;
     const JobTime from = began < look.job_start + last_end && changes ? Grid::start(fresh_from) : began;
     extend_spells(finding, {std::max(from - look.job_start, 0ns), ended - look.job_start}, changes);

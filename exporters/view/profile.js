@@ -46,7 +46,8 @@ export function functionTable({ profile, profile_caveat: caveat, job }, focus, s
   const rows = shown.map((entry) => {
     const name = element("td", "wl-name", entry.function, element("span", "wl-quiet", ` ${formatPlace(entry)}`));
     name.title = entry.function;
-    const times = [entry.seconds, entry.blocked_seconds, entry.total_seconds, entry.least_seconds].map(time);
+    const times = [entry.seconds, entry.blocked_seconds, entry.total_seconds].map(time);
+    times.push(time(entry.least_seconds) || (entry.most_seconds ? "none" : ""));
     const most = entry.most_seconds ? `${time(entry.most_seconds)}, on rank ${entry.most_on_rank}` : "";
     const cells = [name, ...[...times, most].map((text) => element("td", "", text))].slice(0, columns);
     return keyed(entry.function, element("tr", focus.isCause(entry.function) ? "wl-marked" : "", ...cells));

@@ -11,6 +11,7 @@ import daemons
 import findings
 import latency
 import notebook
+import page
 import scaling
 import threads
 from rig import Rig
@@ -33,6 +34,7 @@ BENCHMARKS = {
         latency.metric_latency,
         latency.finding_latency,
         findings.diagnoses,
+        page.page,
         notebook.always_on,
         notebook.tracing,
     )

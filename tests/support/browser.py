@@ -1,9 +1,12 @@
-"""Debian's Chromium, through Playwright."""
+"""Debian's Chromium, through Playwright, and its Firefox, through Marionette."""
 
 import contextlib
 import shutil
 
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
+
+from rig import free_port
 
 
 @contextlib.contextmanager
@@ -18,3 +21,19 @@ def open_page(**options):
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         yield page
         browser.close()
+
+
+@contextlib.contextmanager
+def open_firefox(rig):
+    port = free_port()
+    (profile := rig.folder / "firefox").mkdir()
+    # Its own requests, for updates and the like, go to a closed port on this machine.
+    settings = {"marionette.port": port, "network.proxy.type": 1, "network.trr.mode": 5}
+    for scheme in ("http", "ssl"):
+        settings |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": free_port()}
+    (profile / "user.js").write_text("".join(f"user_pref({name!r}, {value!r});\n" for name, value in settings.items()))
+    rig.start(["firefox-esr", "--headless", "--marionette", "--profile", profile], {"HOME": str(profile)})
+    firefox = Marionette("127.0.0.1", port)
+    firefox.start_session(timeout=120)
+    yield firefox
+    firefox.delete_session()

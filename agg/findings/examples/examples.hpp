@@ -1,6 +1,7 @@
 // Cuts the stretch of timeline that shows a finding.
 #pragma once
 
+#include "agg/findings/code_contrast.hpp"
 #include "agg/findings/evidence.hpp"
 #include "agg/savings/mend.hpp"
 #include "agg/savings/playback.hpp"
@@ -27,15 +28,19 @@ std::optional<Example> example_of_samples(const ExampleSource& source);
 /// Its last `length`, up to `end`.
 Example example_of_hang(const Hang& hang, Duration end, Duration length);
 
-/// The function that a sample was in.
-inline std::string function_of(const Sample& sample, const SiteTable& sites) {
-  return sites.place_of(sample.place).function;
-}
-
 inline bool is_cause(const Finding& finding, std::string_view function) {
   return std::ranges::any_of(finding.waits().cause.parts, [&](const CausePart& part) {
     return part.place.function == function && part.share >= 0.1;
   });
+}
+
+/// The cause that a sample was in, or else its innermost function.
+inline std::string function_of(const Sample& sample, const ExampleSource& source) {
+  for (const CausePart& part : source.finding.waits().cause.parts) {
+    if (lies_in(sample.place, part.place.function, source.sites) && is_cause(source.finding, part.place.function))
+      return part.place.function;
+  }
+  return source.sites.place_of(sample.place).function;
 }
 
 }  // namespace waitline

@@ -113,7 +113,7 @@ class CallCutter {
     const Pick around{rank, source_.grid.of(source_.from), source_.grid.of(source_.to)};
     source_.profiles.for_each_sample({&around, 1}, [&](const Sample& sample, double time) {
       if (sample.origin != origin || sample.thread == Sample::kOtherThread) return;
-      times[function_of(sample, source_.sites)] += time;
+      times[function_of(sample, source_)] += time;
       all += time;
     });
     std::vector<std::pair<std::string, double>> functions(times.begin(), times.end());

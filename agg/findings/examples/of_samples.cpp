@@ -53,7 +53,7 @@ std::optional<Example> example_of_samples(const ExampleSource& source) {
     ThreadTimes threads(source.profiles.threads_of(one.rank));
     source.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double) {
       if (sample.thread < threads.size())
-        threads[sample.thread][function_of(sample, source.sites)] += nanoseconds(sample.time);
+        threads[sample.thread][function_of(sample, source)] += nanoseconds(sample.time);
     });
     if (std::ranges::all_of(threads, [](const auto& functions) { return functions.empty(); })) continue;
     // Of a large team, the busiest and the idlest.

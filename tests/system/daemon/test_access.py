@@ -1,5 +1,6 @@
 """Keys, tokens, and users who share a node."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -101,6 +102,26 @@ def test_a_user_sees_only_their_own_jobs_and_cannot_report_as_another(rig, publi
         assert "no report of job 1" in rig.start([*as_nobody, public / "bin/waitline", "report", *way, 1]).finish(1).err
     metrics = rig.start([*as_nobody, "curl", "-s", "--noproxy", "*", f"{service.web.address}/metrics"]).finish().out
     assert ('job_id="1.' in metrics, 'job_id="2.' in metrics) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("owner", "mode", "is_shown"), [(0, 0o644, True), (NOBODY, 0o600, True), (0, 0o600, False), (0, 0o640, False)]
+)
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_the_service_shows_only_source_that_the_jobs_owner_could_read(rig, public, owner, mode, is_shown, is_linked):
+    (source := public / "secret.c").write_text("the only line\n")
+    os.chown(source, owner, owner)
+    source.chmod(mode)
+    if is_linked:
+        (source := public / "link.c").symlink_to("secret.c")
+    report = json.loads((ROOT / "tests/formats/1/busy/reports.json").read_text()).values()
+    report = next(one for one in report if one["findings"] and "kernel" not in one)
+    report["job"] |= {"id": "7", "user": "nobody"}
+    report["findings"][0]["cause"] |= {"file": str(source), "line": 1}
+    (folder := rig.folder / "state/reports/nobody").mkdir(parents=True)
+    (folder / "7~~0000000000000007.json").write_text(json.dumps(report) + "\n")
+    sources = Service(rig, "--state", "state", collector=False).web.text("/api/v1/sources/7")
+    assert ("the only line" in sources) == is_shown
 
 
 @pytest.mark.parametrize("mischief", ["scribble", "flood"])

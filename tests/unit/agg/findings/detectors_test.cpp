@@ -56,6 +56,7 @@ TEST_CASE("two causes in turn are two findings, each with its own time and spell
   const std::uint32_t second_culprit = GENERATE(1U, 2U);
   const JobReport report = in_steps(4, 140, [&](SimulatedJob& job, std::uint32_t rank, std::uint32_t step) {
                              if (step < 80 && rank == 1) job.work(rank, "build_mesh", 50ms);
+                             if (step % 9 == 0 && rank == (step >= 80 ? 1 : 2)) job.work(rank, "noise", 3ms);
                              if (step >= 80 && rank == second_culprit) job.work(rank, "write_state", 50ms);
                            }).watch({});
   REQUIRE(causes_in(report) == Causes{"more_work in build_mesh on rank 1",
@@ -63,6 +64,12 @@ TEST_CASE("two causes in turn are two findings, each with its own time and spell
   CHECK(lost_by(report, 0) == Approx(12).margin(0.6));
   CHECK(lost_by(report, 1) == Approx(9).margin(0.6));
   CHECK(seconds(report.findings[1].spells.at(0).from) == Approx(8).margin(0.6));
+  CHECK(seconds(report.findings[0].spells.back().to) == Approx(8).margin(0.6));
+  for (const Finding& finding : report.findings) {
+    const Example& example = finding.example.value();
+    CHECK((example.start >= finding.spells[0].from && example.end <= finding.spells[0].to));
+    CHECK_FALSE(example.arrows.empty());
+  }
 }
 
 TEST_CASE("a slow rank that changes each step is not told to share its work", "[agg][findings]") {
