@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "core/python_files.hpp"
 
 namespace waitline {
 
@@ -32,13 +33,19 @@ SiteId SiteTable::origin_of(SiteId path) const {
   return stretch == stretches_.end() ? path : after(stretch->second.from);
 }
 
+SiteId SiteTable::whole_call(SiteId call) const {
+  const Site* site = find(call);
+  const Site* above = site != nullptr && site->kind == SiteKind::kMpiCall ? find(site->parent) : nullptr;
+  return above != nullptr && is_compound_call(above->name) ? above->id : call;
+}
+
 std::string SiteTable::name_of(SiteId id) const {
-  const Site* site = find(id);
+const Site* site = find(whole_call(id));
   return site != nullptr ? site->name : "(unknown)";
 }
 
 CodePlace SiteTable::place_of(SiteId call) const {
-  const Site* site = find(call);
+const Site* site = find(whole_call(call));
   if (site == nullptr) return {};
   return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
 }

@@ -30,11 +30,19 @@ struct Whereabouts {
   [[nodiscard]] constexpr SiteId origin() const { return region != kNoSite ? region : after(landmark); }
 };
 
+// Python's threads have no calls to be after. Checkpoints have these numbers.
+inline constexpr SiteId kPythonOrigin{8};
+inline constexpr SiteId kStragglerOrigin{9};
+inline constexpr SiteId kFeederOrigin{10};
+inline constexpr SiteId kGilOrigin{11};
+
 /// Time that a thread spent outside MPI with one stack.
 struct Sample {
   /// A thread that is neither the main one nor of its OpenMP team.
   static constexpr std::uint8_t kOtherThread = 255;
-  enum Trait : std::uint8_t { kInParallel = 1U << 0U, kHoldsLock = 1U << 1U, kInIo = 1U << 2U };
+  enum Trait : std::uint8_t { kInParallel = 1U << 0U, kHoldsLock = 1U << 1U, kInIo = 1U << 2U,
+ kStandIn = 1U << 3U, // a copy of a worker's sample, for the time that the main thread waits for it
+ };
 
   SiteId origin{};
   SiteId place{};  // a kLine site
@@ -42,16 +50,17 @@ struct Sample {
   bool blocked = false;     // asleep in the kernel, not running
   std::uint8_t thread = 0;  // in the team
   std::uint8_t traits = 0;
+ std::uint32_t worker = 0; // the id of a stand-in's process or thread
 
-  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
+[[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
   [[nodiscard]] bool is_like(const Sample& other) const {
     return place == other.place && origin == other.origin && blocked == other.blocked && thread == other.thread &&
-           traits == other.traits;
+           traits == other.traits && worker == other.worker;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(origin, place, time, blocked, thread, traits);
+    archive(origin, place, time, blocked, thread, traits, worker);
   }
 };
 

@@ -36,6 +36,9 @@ struct JobInfo {
   SlurmIds slurm;
   JobKind kind = JobKind::kMpi;
 
+  /// It may only be what has started the real job.
+  [[nodiscard]] bool is_script() const { return kind == JobKind::kPython && ranks == 1; }
+
   template <class Archive>
   void serialize(Archive& archive) {
     archive(key, id, program, user, ranks, name, slurm, kind);

@@ -11,6 +11,8 @@
 
 #include "core/ids.hpp"
 #include "core/time.hpp"
+#include "core/python_files.hpp"
+#include <algorithm>
 
 namespace waitline {
 
@@ -27,6 +29,13 @@ struct PythonPlace {
     archive(function, file, cell, line);
   }
 };
+
+/// The innermost line of a cell, or else of the user's other code, or else the innermost place.
+inline PythonPlace own_line_in(const std::vector<PythonPlace>& stack) {
+  auto own = std::ranges::find_if(stack, [](const PythonPlace& place) { return place.cell > 0; });
+  if (own == stack.end()) own = std::ranges::find_if(stack, is_users_python, &PythonPlace::file);
+  return own != stack.end() ? *own : stack.empty() ? PythonPlace{} : stack.front();
+}
 
 struct HotSpot {
   PythonPlace place;
@@ -74,13 +83,15 @@ struct Cell {
   std::vector<HotSpot> hot;        // functions by their own time, each with its hottest line
   std::vector<HotSpot> hot_lines;  // lines of cells, with the library code that they call
   std::vector<HotSpot> regions;
+ std::vector<HotSpot> hot_in_workers; // functions of other threads and processes
+ PythonPlace memory_line; // that took most memory,
+ std::uint64_t memory_taken = 0; // and how much
   std::vector<JobKey> jobs;          // MPI jobs that it started
   std::vector<std::string> job_ids;  // the same, once aggregator 0 has named them
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(number, execution_count, state, source, began, time, usage, peak_memory, hot, hot_lines, regions, jobs,
-            job_ids);
+    archive(number, execution_count, state, source, began, time, usage, peak_memory, hot, hot_lines, regions, hot_in_workers, memory_line, memory_taken, jobs, job_ids);
   }
 };
 
@@ -101,10 +112,10 @@ struct Reading {
   }
 };
 
-enum class KernelFate : std::uint8_t { kAlive, kLeft, kKilled, kOutOfMemory };
+enum class KernelFate : std::uint8_t { kAlive, kLeft, kKilled, kOutOfMemory, kCrashed };
 
 constexpr std::string_view name_of(KernelFate fate) {
-  return std::to_array<std::string_view>({"alive", "left", "killed", "out_of_memory"}).at(raw(fate));
+  return std::to_array<std::string_view>({"alive", "left", "killed", "out_of_memory", "crashed"}).at(raw(fate));
 }
 
 struct KernelState {
@@ -118,19 +129,14 @@ struct KernelState {
   std::uint64_t memory_limit = 0;
   std::string memory_limit_source;
   std::uint64_t gpu_memory_total = 0;  // 0 without a GPU
-
-  /// The line of a cell that is being run, or else the innermost place.
-  [[nodiscard]] PythonPlace cell_line() const {
-    for (const PythonPlace& place : stack) {
-      if (place.cell > 0) return place;
-    }
-    return stack.empty() ? PythonPlace{} : stack.front();
-  }
+ std::uint32_t pool_workers = 0; // of the pool that is at work,
+ std::uint32_t busy_workers = 0; // and how many have a task
+ std::string command; // that the cell waits for
+ std::uint32_t signal = 0; // that ended it, if known
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(fate, reading, usage, stack, region, workers, cores_available, memory_limit, memory_limit_source,
-            gpu_memory_total);
+    archive(fate, reading, usage, stack, region, workers, cores_available, memory_limit, memory_limit_source, gpu_memory_total, pool_workers, busy_workers, command, signal);
   }
 };
 
@@ -161,6 +167,7 @@ struct KernelReport {
 };
 
 inline constexpr std::size_t kMaxCells = 2000;
+inline constexpr std::size_t kMaxSourceBytes = 4000;
 inline constexpr std::size_t kMaxHotSpots = 20;
 inline constexpr std::size_t kMaxPythonDepth = 128;
 

@@ -64,8 +64,9 @@ enum class NoteKind : std::uint8_t {
   kUnwatchedThreads = 44,
   kSeveralRuntimes = 45,
   kNoExit = 46,
+ kTooManyThreads = 47,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kNoExit;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kTooManyThreads;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -32,9 +32,14 @@ enum class Reason : std::uint8_t {
   kSerial = 18,
   kLock = 19,
   kAllInIo = 20,
+kUnevenWorkers = 21,
+kUnfedWorkers = 22,
+kGil = 23,
+kShortOfCpu = 24,
+kCrashed = 25,
 };
 
-enum class ReasonGroup : std::uint8_t { kWaiting, kTraffic, kHang, kKernelTime, kKernelMemory };
+enum class ReasonGroup : std::uint8_t { kWaiting, kPool, kTraffic, kHang, kKernelTime, kKernelMemory };
 
 struct ReasonInfo {
   Reason reason;
@@ -61,12 +66,17 @@ inline constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::kAllInIo, "all_in_io", ReasonGroup::kWaiting},
     {Reason::kWrongOrder, "wrong_order", ReasonGroup::kWaiting},
     {Reason::kTinyMessages, "tiny_messages", ReasonGroup::kTraffic},
-    {Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},
+    {Reason::kUnevenWorkers, "uneven_workers", ReasonGroup::kPool},
+{Reason::kUnfedWorkers, "unfed_workers", ReasonGroup::kPool},
+{Reason::kGil, "gil", ReasonGroup::kPool},
+{Reason::kShortOfCpu, "short_of_cpu", ReasonGroup::kKernelTime},
+{Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},
     {Reason::kWaitsForWorkers, "waits_for_workers", ReasonGroup::kKernelTime},
     {Reason::kWaitsForIo, "waits_for_io", ReasonGroup::kKernelTime},
     {Reason::kLowMemory, "low_memory", ReasonGroup::kKernelMemory},
     {Reason::kKilled, "killed", ReasonGroup::kKernelMemory},
-    {Reason::kStall, "stall", ReasonGroup::kHang},
+    {Reason::kCrashed, "crashed", ReasonGroup::kKernelMemory},
+{Reason::kStall, "stall", ReasonGroup::kHang},
     {Reason::kDeadlock, "deadlock", ReasonGroup::kHang},
 });
 
@@ -77,6 +87,8 @@ constexpr const ReasonInfo& info(Reason reason) {
 constexpr bool is_of_threads(Reason reason) {
   return reason == Reason::kUnevenThreads || reason == Reason::kSerial || reason == Reason::kLock;
 }
+
+constexpr bool is_of_pool(Reason reason) { return info(reason).group == ReasonGroup::kPool; }
 
 constexpr std::string_view name_of(Reason reason) { return info(reason).name; }
 

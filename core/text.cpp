@@ -42,6 +42,20 @@ std::string without_arguments(std::string_view name, std::size_t kept_depth) {
   return result;
 }
 
+std::string made_printable(std::string_view text, std::size_t max_bytes, std::string_view kept) {
+  constexpr std::string_view kCut = "...";
+  const std::size_t room = text.size() <= max_bytes ? max_bytes : std::max(max_bytes, kCut.size()) - kCut.size();
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t length = kept.find(text.front()) != std::string_view::npos ? 1 : printable_length(text);
+    const std::string_view character = length == 0 ? "?" : text.substr(0, length);
+    if (result.size() + character.size() > room) return result.append(kCut);
+    result += character;
+    text.remove_prefix(character.size());
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string short_name(std::string_view function) {
@@ -54,19 +68,9 @@ std::string short_name(std::string_view function) {
   return printable(name);
 }
 
-std::string printable(std::string_view text, std::size_t max_bytes) {
-  constexpr std::string_view kCut = "...";
-  const std::size_t room = text.size() <= max_bytes ? max_bytes : std::max(max_bytes, kCut.size()) - kCut.size();
-  std::string result;
-  while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    const std::string_view character = length == 0 ? "?" : text.substr(0, length);
-    if (result.size() + character.size() > room) return result.append(kCut);
-    result += character;
-    text.remove_prefix(character.size());
-  }
-  return result;
-}
+std::string printable(std::string_view text, std::size_t max_bytes) { return made_printable(text, max_bytes, ""); }
+
+std::string printable_lines(std::string_view text, std::size_t max_bytes) { return made_printable(text, max_bytes, "\n\t"); }
 
 std::string printable(std::string_view text) { return printable(text, kMaxNameBytes); }
 

@@ -13,6 +13,8 @@ namespace waitline {
 /// Users' text as valid UTF-8 without control characters, cut to `max_bytes`. Safe on a terminal and in a label.
 std::string printable(std::string_view text, std::size_t max_bytes);
 std::string printable(std::string_view text);
+/// The same, but its lines and tabs stay.
+std::string printable_lines(std::string_view text, std::size_t max_bytes);
 
 /// A function's name as printable text that fits a line. Templates' arguments give way, the innermost first.
 std::string short_name(std::string_view function);

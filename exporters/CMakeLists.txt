@@ -16,6 +16,7 @@ join_view(PAGE_STYLE page/page.css)
 join_view(PAGE_SCRIPT page/server.js page/jobs.js page/comparison.js page/page.js)
 join_view(WIDGET_SCRIPT widget.js)
 file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
+file(CONFIGURE OUTPUT widget.css CONTENT "@VIEW_STYLE@" @ONLY)
 configure_file(view/view_files.hpp.in view/view_files.hpp @ONLY)
 
 add_layer(waitline_exporters . diff http json otf2 perfetto prometheus text view)

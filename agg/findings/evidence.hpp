@@ -17,7 +17,7 @@ inline constexpr SiteId kSerialOrigin{5};
 inline constexpr SiteId kIoOrigin{6};
 inline constexpr SiteId kCrowdedOrigin{7};
 
-constexpr bool is_own_loss(SiteId origin) { return origin != kNoSite && origin <= kCrowdedOrigin; }
+constexpr bool is_own_loss(SiteId origin) { return origin != kNoSite && origin <= kGilOrigin; }
 
 /// Lost time with one culprit and origin. It belongs to at most one finding.
 struct Loss {

@@ -244,10 +244,9 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
 }
 
 void Coordinator::take_findings(Job& job, const Ledger& ledger) {
-  if (job.info.kind != JobKind::kKernel) {
-    job.profile.add(ledger, job.sites);
-    return job.findings.add(ledger, job.sites);
-  }
+  job.profile.add(ledger, job.sites);
+job.findings.add(ledger, job.sites);
+if (job.info.kind != JobKind::kKernel) return;
   for (const Sighting& sighting : ledger.sightings) {
     for (const KernelUpdate& update : sighting.kernel) {
       if (!job.kernel) job.kernel.emplace();
@@ -257,16 +256,16 @@ void Coordinator::take_findings(Job& job, const Ledger& ledger) {
 }
 
 void Coordinator::judge(Job& job, JobTime horizon) {
-  if (job.info.kind == JobKind::kKernel) return;
-  job.findings.judge({.horizon = horizon,
+  const std::uint32_t first_id = job.kernel ? KernelRecord::kFirstOtherFinding : 0;
+job.findings.judge({.horizon = horizon,
                       .statuses = job.totals.statuses(),
                       .sites = job.sites,
                       .is_archive = settings_.is_archive,
-
-                      .lost_events = job.totals.lost_events(),
+.has_calls = job.info.kind == JobKind::kMpi,
+.lost_events = job.totals.lost_events(),
                       .clock_error = job.sources.clock_error(),
                       .sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); },
-                      .announce = [&](const Finding& finding) { announce(job, finding); }});
+                      .announce = [&](Finding finding) { finding.id += first_id; announce(job, finding); }});
 }
 
 std::vector<News> Coordinator::take_news() { return std::exchange(news_, {}); }

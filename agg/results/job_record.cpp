@@ -9,7 +9,7 @@ JobReport JobRecord::report(JobTime now) const {
   report.findings = findings.report();
   const bool hangs =
       std::ranges::any_of(report.findings, [](const Finding& one) { return one.active && one.hang() != nullptr; });
-  if (info.kind == JobKind::kProgram) {
+  if (has_only_samples(info.kind)) {
     totals.chart_spans(history);
   } else {
     findings.standstill().chart(history, hangs);
@@ -31,7 +31,11 @@ JobReport JobRecord::report(JobTime now) const {
   gauge.describe(report.partition);
   if (!kernel) return report;
   report.kernel = kernel->report();
-  report.findings = kernel->findings();
+  for (Finding& finding : report.findings) finding.id += KernelRecord::kFirstOtherFinding;
+std::ranges::copy(kernel->findings(), std::back_inserter(report.findings));
+std::ranges::stable_sort(report.findings, std::greater{}, [](const Finding& one) {
+return std::pair(one.active, waitline::info(one.reason).group == ReasonGroup::kKernelMemory);
+});
   report.efficiency.reset();
   if (report.kernel->state.fate > KernelFate::kLeft) report.state = JobState::kAborted;
   return report;

@@ -23,4 +23,7 @@ struct RankProcess {
 /// The process may be the launcher or any rank. Throws std::runtime_error if there is no such job.
 std::vector<RankProcess> ranks_of_job(pid_t process);
 
+/// For a job without MPI. Each comes before its descendants.
+std::vector<pid_t> pythons_of_job(pid_t process);
+
 }  // namespace waitline

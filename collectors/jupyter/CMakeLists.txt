@@ -1,5 +1,5 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-python_add_library(waitline_kernel_probe MODULE WITH_SOABI frame_layout.c kernel_probe.cpp module.cpp stack_reader.cpp tracer.cpp)
+python_add_library(waitline_kernel_probe MODULE WITH_SOABI kernel_probe.cpp module.cpp signals.cpp tracer.cpp)
 target_include_directories(waitline_kernel_probe PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(waitline_kernel_probe PRIVATE PY_SSIZE_T_CLEAN)
 target_compile_options(waitline_kernel_probe PRIVATE -fvisibility=hidden)
@@ -8,7 +8,7 @@ target_link_options(waitline_kernel_probe PRIVATE -static-libstdc++ -static-libg
 target_link_libraries(waitline_kernel_probe PRIVATE Threads::Threads)
 set_target_properties(waitline_kernel_probe PROPERTIES OUTPUT_NAME _probe)
 
-set(view_files ${PROJECT_BINARY_DIR}/exporters/widget.js ${PROJECT_SOURCE_DIR}/exporters/view/view.css)
+set(view_files ${PROJECT_BINARY_DIR}/exporters/widget.js ${PROJECT_BINARY_DIR}/exporters/widget.css)
 if(SKBUILD)
   install(TARGETS waitline_kernel_probe LIBRARY DESTINATION .)
   install(FILES ${view_files} DESTINATION .)

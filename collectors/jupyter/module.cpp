@@ -3,6 +3,8 @@
 
 #include "collectors/jupyter/kernel_probe.hpp"
 #include "collectors/jupyter/tracer.hpp"
+#include "collectors/jupyter/signals.hpp"
+#include <memory>
 
 namespace waitline::jupyter {
 namespace {
@@ -21,8 +23,10 @@ Instruments& instruments() {
 
 int on_profile_event(PyObject* /*self*/, PyFrameObject* frame, int what, PyObject* callee) {
   Instruments& all = instruments();
-  try {
-    if (all.tracer != nullptr) all.tracer->on_event(frame, what, callee);
+  // A forked worker has the hook, but no tracer, and must not stay slow for it.
+if (all.tracer == nullptr) PyEval_SetProfile(nullptr, nullptr);
+try {
+if (all.tracer != nullptr) all.tracer->on_event(frame, what, callee);
   } catch (const std::bad_alloc&) {
     delete std::exchange(all.tracer, nullptr);
   }
@@ -53,7 +57,7 @@ PyObject* open(PyObject* /*module*/, PyObject* arguments) {
   const char* program = nullptr;
   if (PyArg_ParseTuple(arguments, "ss", &job_id, &program) == 0) return nullptr;
   if (instruments().probe == nullptr) instruments().probe = new KernelProbe(job_id, program);
-  return Py_BuildValue("z", StackReader::problem());
+  Py_RETURN_NONE;
 }
 
 PyObject* close(PyObject* module, PyObject* /*nothing*/) {
@@ -79,8 +83,7 @@ PyObject* write(const ring::KernelRecord& record, std::string_view text = {}) {
 PyObject* say_hello(PyObject* /*module*/, PyObject* arguments) {
   ring::KernelRecord record{.kind = Kind::kHello, .memory_limit = 0};
   if (PyArg_ParseTuple(arguments, "K", &record.memory_limit) == 0) return nullptr;
-  const char* problem = StackReader::problem();
-  return write(record, problem != nullptr ? problem : "");
+  return write(record);
 }
 
 PyObject* begin_cell(PyObject* /*module*/, PyObject* arguments) {
@@ -110,9 +113,14 @@ PyObject* begin_region(PyObject* /*module*/, PyObject* name) {
 
 PyObject* end_region(PyObject* /*module*/, PyObject* /*nothing*/) { return write({.kind = Kind::kRegionEnd}); }
 
-PyObject* sample(PyObject* /*module*/, PyObject* wanted) {
-  if (KernelProbe* probe = instruments().probe) probe->sample(wanted == Py_True ? PyThreadState_Get() : nullptr);
-  Py_RETURN_NONE;
+PyObject* await_at(PyObject* /*module*/, PyObject* frames) {
+  const char* text = PyBytes_AsString(frames);
+  return text == nullptr ? nullptr : write({.kind = Kind::kAwait}, {text, static_cast<std::size_t>(PyBytes_Size(frames))});
+}
+
+PyObject* watch_interrupts(PyObject* /*module*/, PyObject* wanted) {
+  if (wanted == Py_True) begin_watching_interrupts();
+  return PyBool_FromLong(wanted != Py_True && end_watching_interrupts() ? 1 : 0);
 }
 
 PyObject* name_cell(PyObject* /*module*/, PyObject* arguments) {
@@ -153,7 +161,8 @@ PyMODINIT_FUNC PyInit__probe() {
                                                     {"end_cell", guarded<own::end_cell>, METH_VARARGS},
                                                     {"begin_region", guarded<own::begin_region>, METH_O},
                                                     {"end_region", guarded<own::end_region>, METH_NOARGS},
-                                                    {"sample", guarded<own::sample>, METH_O},
+                                                    {"await_at", guarded<own::await_at>, METH_O},
+{"watch_interrupts", guarded<own::watch_interrupts>, METH_O},
                                                     {"name_cell", guarded<own::name_cell>, METH_VARARGS},
                                                     {"start_tracing", guarded<own::start_tracing>, METH_VARARGS},
                                                     {"stop_tracing", guarded<own::stop_tracing>, METH_O},
@@ -161,7 +170,7 @@ PyMODINIT_FUNC PyInit__probe() {
                                                     {}});
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "waitline._probe", nullptr, -1, methods.data()};
   pthread_atfork(nullptr, nullptr, [] {
-    own::instruments().probe = nullptr;
+    if (auto* probe = std::exchange(own::instruments().probe, nullptr)) probe->let_collector_read();
     own::instruments().tracer = nullptr;
   });
   return PyModule_Create(&definition);

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "collectors/jupyter/stack_reader.hpp"
+#include "collectors/jupyter/kernel_probe.hpp"
 #include "core/containers/flat_map.hpp"
 #include "core/containers/plain_vector.hpp"
 #include "wire/ring/ticks.hpp"

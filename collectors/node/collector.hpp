@@ -7,6 +7,7 @@
 
 #include "collectors/node/query_desk.hpp"
 #include "collectors/node/watched_job.hpp"
+#include "collectors/node/python/watched_script.hpp"
 
 namespace waitline {
 
@@ -16,6 +17,7 @@ struct CollectorSettings {
   std::string node;
   std::optional<uid_t> only_user;
   Tenure tenure = Tenure::kOwn;
+bool watches_scripts = false; // the ranks of torchrun are always watched
 };
 
 class Collector {
@@ -28,9 +30,11 @@ class Collector {
   /// for good, it gives up sooner.
   void deliver(Duration at_most);
 
-  /// Takes a ring that was found, not handed over.
   void rest(int wake_file, Duration at_most);
-  void admit(Handover& handover);
+/// Also for a process that was found, and has not come by itself.
+void admit(Handover& handover);
+/// The command has ended, so no more Python scripts will follow.
+void end_scripts();
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
   void release();
   /// The processes whose probes record.
@@ -45,6 +49,9 @@ class Collector {
  private:
   void answer(Handover query);
   void admit_ring(const Handover& handover);
+void admit_python(const Handover& handover);
+void give_to_kernel(const JobInfo& job, pid_t process);
+[[nodiscard]] WatchedScript* open_script() const;
   void check_room(const std::string& user, bool for_job) const;
   void open(const JobInfo& job, ring::Reader& ring, const Handover& handover);
   [[nodiscard]] std::set<std::string> users_over_their_share() const;
@@ -56,6 +63,8 @@ class Collector {
   Uplink uplink_;
   std::optional<uid_t> only_user_;
   Tenure tenure_;
+bool watches_scripts_;
+JobKey script_{};
   TickMaps blank_clocks_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;
   QueryDesk queries_;

@@ -22,9 +22,15 @@ class Source {
   [[nodiscard]] virtual bool is_due(NodeTime /*now*/) const { return true; }
   /// Whether any of its processes here is alive.
   [[nodiscard]] virtual bool running() const = 0;
-  [[nodiscard]] virtual std::size_t rings() const { return 1; }
+  /// Whether its Python sampler takes in this process; and whether as a descendant that runs Python itself.
+[[nodiscard]] virtual bool samples(pid_t /*process*/) const { return false; }
+[[nodiscard]] virtual bool samples_as_worker(pid_t /*process*/) const { return false; }
+[[nodiscard]] virtual std::size_t rings() const { return 1; }
 
-  void hurry() { next_turn_ = {}; }
+  /// Leaves the job running, and unwatched.
+virtual void release() {}
+
+void hurry() { next_turn_ = {}; }
   [[nodiscard]] const Feed& feed() const { return feed_; }
 
  protected:

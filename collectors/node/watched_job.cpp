@@ -50,13 +50,22 @@ void WatchedJob::clock_has_changed(TickSource source) {
 
 bool WatchedJob::is_due(NodeTime now) const {
   return now >= next_turn_ || behind_ || ranks_.empty() ||
-         std::ranges::any_of(ranks_, [](const WatchedRank& rank) { return rank.filling() || rank.leaving(); });
+         std::ranges::any_of(ranks_, [&](const WatchedRank& rank) { return rank.filling() || rank.leaving() || rank.wants_look(now); });
+}
+
+bool WatchedJob::samples(pid_t process) const {
+  return std::ranges::any_of(ranks_, [&](const WatchedRank& rank) { return rank.python() != nullptr && rank.python()->includes(process); });
+}
+
+bool WatchedJob::samples_as_worker(pid_t process) const {
+  return std::ranges::any_of(ranks_, [&](const WatchedRank& rank) { return rank.python() != nullptr && rank.python()->has_worker(process); });
 }
 
 void WatchedJob::note_blind_spots() {
   constexpr std::size_t kFilesNamed = 3;
   for (const WatchedRank& rank : ranks_) {
     for (const NoteKind gap : rank.team_gaps()) feed_.add_note({gap});
+if (rank.python() != nullptr) std::ranges::for_each(rank.python()->notes(), [&](const Note& note) { feed_.add_note(note); });
     if (!rank.sampling_problem().empty()) feed_.set_sampling_problem(rank.sampling_problem());
     if (rank.calls_on_unknown_communicators() > 0)
       unknown_calls_[rank.identity().rank] = rank.calls_on_unknown_communicators();
@@ -92,6 +101,12 @@ void WatchedJob::look_at_placement() {
 }
 
 bool WatchedJob::drain(NodeTime now) {
+  const bool is_behind = drain_rings(now);
+  for (WatchedRank& rank : ranks_) rank.look(node_now());
+  return is_behind;
+}
+
+bool WatchedJob::drain_rings(NodeTime now) {
   for (WatchedRank& rank : ranks_) rank.free_chunks_before(feed_.outbox().first_held());
   const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);
   // Sleeping threads are sampled in each turn, so the turns must not keep step with a program.

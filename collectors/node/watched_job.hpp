@@ -15,8 +15,7 @@ class WatchedJob final : public Source {
 
   /// Throws std::runtime_error if the rank cannot be one of this job's.
   void add(ring::Reader ring, pid_t process, Tenure tenure);
-  /// Leaves the job running, and unwatched.
-  void release();
+  void release() override;
   [[nodiscard]] const std::list<WatchedRank>& ranks() const { return ranks_; }
   /// All rings ten times a second, and in between those that fill.
   bool drain(NodeTime now) override;
@@ -25,7 +24,11 @@ class WatchedJob final : public Source {
 
   [[nodiscard]] std::size_t rings() const override { return ranks_.size(); }
 
- private:
+ [[nodiscard]] bool samples(pid_t process) const override;
+[[nodiscard]] bool samples_as_worker(pid_t process) const override;
+
+private:
+bool drain_rings(NodeTime now);
   void clock_has_changed(TickSource source) override;
   void note_blind_spots();
   void look_at_placement();

@@ -157,18 +157,20 @@ ring::PathIndex PathTable::intern(const StackTrace& trace) {
 }
 
 ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
-  const PythonCaller caller = PythonCaller::find();
-  if (caller.code == nullptr) return trace.index;
-  const std::uint64_t name_key = combine(combine(0, caller.function()), caller.file());
-  const std::uint64_t key =
-      combine(combine(name_key, reinterpret_cast<std::uintptr_t>(caller.instruction)), raw(trace.call));
+  const PythonCallers callers;
+  if (callers.depth() == 0) return trace.index;
+  const std::uint64_t key = combine(callers.hash() + reinterpret_cast<std::uintptr_t>(trace.method), raw(trace.call));
   lock_.lock();
   const ring::PathIndex index = find_or_add(key, trace.index, [&](ring::Path& path) {
-    path = {raw(trace.call), 1};
-    path.frames[0] = caller.line() | name_frame(name_key, [&](auto& text) {
-                       std::snprintf(text.data(), text.size(), "%c%s%c%s", ring::kPythonMark, caller.function(),
-                                     ring::kPythonMark, caller.file());
-                     });
+    path = {raw(trace.call), 0};
+    const auto add = [&](std::uint32_t level, const char* method) {
+      ring::Text<1024> name{};
+      callers.name(level, method, name);
+      path.frames[path.depth++] =
+          callers.line(level) | name_frame(combine(0, name.data()), [&](auto& text) { text = name; });
+    };
+    if (trace.method != nullptr) add(0, trace.method);
+    for (std::uint32_t level = 0; level < callers.depth(); ++level) add(level, nullptr);
   });
   lock_.unlock();
   return index;
@@ -203,6 +205,8 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
   trace.from_python = dl_iterate_phdr(find_module, &module) != 0 && std::strstr(module.name, "/mpi4py/") != nullptr;
 
   unwind(trace);
+  for (std::uint32_t level = 0; trace.from_python && trace.method == nullptr && level < trace.depth; ++level)
+    trace.method = compound_method_at(trace.frames[level].return_address);
   trace.index = table.intern(trace);
   if (std::exchange(unloads_, trace.unloads) != trace.unloads) {
     cells_ = {};

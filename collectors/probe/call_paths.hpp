@@ -34,6 +34,7 @@ struct StackTrace {
   bool from_python;
   std::uint32_t depth;
   std::array<Frame, ring::kMaxDepth + 1> frames;  // those beyond `depth` have no place
+ const char* method; // of mpi4py's, if the call is only a part of it
 
   /// Going outwards, each match shows that the next place is still part of a frame, and so safe to read.
   [[nodiscard, gnu::always_inline]] bool is_current(Call wanted, Caller from, std::uint32_t unloaded) const {
@@ -54,7 +55,7 @@ class PathTable {
   PathTable(ring::Header& header, TurnLock& lock) : header_(header), lock_(lock) {}
 
   ring::PathIndex intern(const StackTrace& trace);
-  /// Interpreted code has the same return addresses wherever it is, so its line stands for its path.
+  /// Interpreted code has the same return addresses wherever it is, so its lines stand for its path.
   [[gnu::noinline]] ring::PathIndex intern_python(const StackTrace& trace);
   /// The region of this name within another. Once the tables are full, that other one. The caller holds the lock.
   ring::PathIndex intern_region(ring::PathIndex outer, const char* name);

@@ -1,87 +1,118 @@
 #include "collectors/probe/python_caller.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <unwind.h>
 
-#include <array>
 #include <atomic>
-#include <cstring>
+#include <cstdio>
+#include "core/hash.hpp"
+#include <tuple>
 
 namespace waitline::probe {
 namespace {
 
-/// Offsets in CPython's structures, on 64-bit machines.
-struct Layout {
-  unsigned long minor_version;
-  int thread_frames;
-  int innermost_frame;  // -1 where the thread points at it directly
-  int frame_code;
-  int frame_instruction;
-  int code_file;
-  int code_name;
-  int code_instructions;
-  int text_letters;
+// NOLINTBEGIN(performance-no-int-to-ptr): the reader and the loader give addresses as integers
+struct OwnMemory {
+  static bool read(python::Address address, void* target, std::size_t bytes) {
+    std::memcpy(target, reinterpret_cast<const void*>(address), bytes);
+    return true;
+  }
 };
-
-constexpr std::array kLayouts{Layout{11, 56, 8, 32, 56, 112, 128, 184, 48}, Layout{12, 56, 0, 0, 56, 112, 128, 192, 40},
-                              Layout{13, 72, -1, 0, 56, 112, 128, 200, 40}};
-constexpr int kTextState = 32;
-constexpr unsigned char kCompactAscii = 0x60;
 
 struct Python {
-  const Layout* layout;
-  const void* (*own_thread)();
-  int (*line_at)(const void* code, int offset);
+  const python::Layout* layout;
+  python::Address (*own_thread)();
 };
 
-const Python& python() {
+const Python& own_python() {
   static constinit Python found{};
   static constinit std::atomic<bool> looked = false;
   if (looked.load(std::memory_order_acquire)) return found;
   const auto* version = static_cast<const unsigned long*>(dlsym(RTLD_DEFAULT, "Py_Version"));
-  // Only a build without the GIL has this function, and it lays its objects out differently.
-  const bool is_usual = version != nullptr && dlsym(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount") == nullptr;
   found.own_thread = reinterpret_cast<decltype(found.own_thread)>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
-  found.line_at = reinterpret_cast<decltype(found.line_at)>(dlsym(RTLD_DEFAULT, "PyCode_Addr2Line"));
+  if (version != nullptr && found.own_thread != nullptr && dlsym(RTLD_DEFAULT, python::kMarkOfFreeThreading) == nullptr)
+    found.layout = python::layout_of(*version);
   dlerror();
-  for (const Layout& layout : kLayouts) {
-    if (is_usual && found.own_thread != nullptr && found.line_at != nullptr &&
-        *version >> 16U == (0x300 | layout.minor_version))
-      found.layout = &layout;
-  }
   looked.store(true, std::memory_order_release);
   return found;
 }
 
-const char* pointer_in(const void* object, int offset) {
-  const char* pointer = nullptr;
-  if (object != nullptr) std::memcpy(&pointer, static_cast<const char*>(object) + offset, sizeof pointer);
-  return pointer;
+python::FrameReader<const OwnMemory> reader() {
+  static constexpr OwnMemory kMemory;
+  return {kMemory, *own_python().layout};
 }
 
-const char* letters_of(const char* text) {
-  return (static_cast<unsigned char>(text[kTextState]) & kCompactAscii) == kCompactAscii
-             ? text + python().layout->text_letters
-             : "?";
+struct MethodSearch {
+  std::uintptr_t function;
+  const char* found = nullptr;
+};
+
+/// A library may have no symbols, but its tables of methods have each one's name before its function.
+int find_method(dl_phdr_info* object, std::size_t /*size*/, void* data) {
+  constexpr std::array kCompound{"comm.allreduce", "comm.reduce", "comm.scan", "comm.exscan"};
+  constexpr std::size_t kLongestName = 16;
+  auto& search = *static_cast<MethodSearch*>(data);
+  const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+  const auto has = [&](std::uintptr_t address) {
+    return std::ranges::any_of(segments, [&](const auto& one) {
+      const std::uintptr_t offset = address - object->dlpi_addr - one.p_vaddr;
+      return one.p_type == PT_LOAD && offset < one.p_memsz && one.p_memsz - offset > kLongestName;
+    });
+  };
+  if (!has(search.function)) return 0;
+  if (std::strstr(object->dlpi_name, "/mpi4py/") == nullptr) return 1;
+  for (const auto& segment : segments) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+    const std::span words(reinterpret_cast<const std::uintptr_t*>((object->dlpi_addr + segment.p_vaddr) & ~7UL),
+                          segment.p_filesz / sizeof(std::uintptr_t));
+    for (std::size_t index = 1; index < words.size(); ++index) {
+      if (words[index] != search.function || !has(words[index - 1])) continue;
+      for (const char* name : kCompound) {
+        if (std::strcmp(reinterpret_cast<const char*>(words[index - 1]), std::strchr(name, '.') + 1) == 0)
+          search.found = name;
+      }
+    }
+  }
+  return 1;
 }
 
 }  // namespace
 
-PythonCaller PythonCaller::find() {
-  const Layout* layout = python().layout;
-  if (layout == nullptr) return {};
-  const char* frame = pointer_in(python().own_thread(), layout->thread_frames);
-  if (layout->innermost_frame >= 0) frame = pointer_in(frame, layout->innermost_frame);
-  return {pointer_in(frame, layout->frame_code), pointer_in(frame, layout->frame_instruction)};
+PythonCallers::PythonCallers() {
+  const python::Address thread = own_python().layout != nullptr ? own_python().own_thread() : 0;
+  if (thread == 0) return;
+  std::ignore = reader().walk(thread, 2 * frames_.size(), [&](python::Address code, std::int64_t instruction) {
+    const python::CodeHead head = reader().code_at(code);
+    hash_ = combine(combine(hash_, head.name ^ head.lines << 16U), head.file + instruction + (code << 16U));
+    frames_[depth_++] = {code, instruction};
+    return depth_ < frames_.size();
+  });
 }
 
-const char* PythonCaller::function() const { return letters_of(pointer_in(code, python().layout->code_name)); }
-const char* PythonCaller::file() const { return letters_of(pointer_in(code, python().layout->code_file)); }
-
-std::uint32_t PythonCaller::line() const {
-  const auto offset =
-      static_cast<const char*>(instruction) - static_cast<const char*>(code) - python().layout->code_instructions;
-  const int number = python().line_at(code, static_cast<int>(offset));
-  return number > 0 ? static_cast<std::uint32_t>(number) : 0;
+std::uint32_t PythonCallers::line(std::uint32_t level) const {
+  const python::CodeHead head = reader().code_at(frames_[level].code);
+  const std::string_view table(reinterpret_cast<const char*>(head.lines + python::kBytesContents),
+                               reader().word_at(head.lines + python::kObjectLength));
+  return python::line_of(table, head.first_line, frames_[level].instruction);
 }
+
+void PythonCallers::name(std::uint32_t level, const char* method, std::span<char> text) const {
+  const python::CodeHead head = reader().code_at(frames_[level].code);
+  std::array<char, 256> name_room;
+  std::array<char, 512> file_room;
+  const std::string_view function = method != nullptr ? method : reader().text_at(head.name, name_room);
+  const std::string_view file = reader().text_at(head.file, file_room);
+  std::snprintf(text.data(), text.size(), "%c%.*s%c%.*s", ring::kPythonMark, static_cast<int>(function.size()),
+                function.data(), ring::kPythonMark, static_cast<int>(file.size()), file.data());
+}
+
+const char* compound_method_at(std::uintptr_t return_address) {
+  MethodSearch search{
+      reinterpret_cast<std::uintptr_t>(_Unwind_FindEnclosingFunction(reinterpret_cast<void*>(return_address)))};
+  dl_iterate_phdr(find_method, &search);
+  return search.found;
+}
+// NOLINTEND(performance-no-int-to-ptr)
 
 }  // namespace waitline::probe

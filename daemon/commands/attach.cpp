@@ -18,6 +18,7 @@
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "os/system.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {
@@ -36,7 +37,7 @@ class Attachment {
         network_(link_.keys()),
         analysis_(start_analysis(network_, link_, options, signals_)),
         collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->local_endpoint, host_name(),
-                              std::nullopt, Tenure::kLeased}) {
+                              std::nullopt, Tenure::kLeased, ranks_.empty()}) {
     for (const RankProcess& rank : ranks_) processes_.emplace_back(rank.id);
   }
 
@@ -44,7 +45,8 @@ class Attachment {
   bool watch() {
     raise_file_limit();
     load_probes();
-    if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
+if (ranks_.empty()) admit_pythons();
+if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
     run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
     const NodeTime began = node_now();
     if (!collector_.refusals().empty() && collector_.awake_ranks().empty())
@@ -53,7 +55,7 @@ class Attachment {
     run_until(options_.length > 0ns ? began + options_.length : NodeTime::max(), [] { return false; });
 
     for (const std::string& sentence : describe_standing(silent_ranks())) notes_.push_back({.subject = sentence});
-    if (silent_ranks().size() == ranks_.size()) notes_.push_back({NoteKind::kNoRankMoved});
+    if (!ranks_.empty() && silent_ranks().size() == ranks_.size()) notes_.push_back({NoteKind::kNoRankMoved});
     collector_.release();
     collector_.deliver(kGraceForOtherNodes);
     report();
@@ -71,7 +73,18 @@ class Attachment {
     return silent;
   }
 
-  void load_probes() {
+  /// They are only read, and need no probe.
+void admit_pythons() {
+  for (const pid_t process : pythons_of_job(options_.process)) {
+    struct stat folder{};
+    if (stat(fmt::format("/proc/{}", process).c_str(), &folder) != 0) continue;
+    Handover greeting{.process = process, .user = folder.st_uid, .reason = std::string(ring::kPythonGreeting)};
+    collector_.admit(greeting);
+    processes_.emplace_back(process);
+  }
+}
+
+void load_probes() {
     std::list<std::pair<WorldRank, Injection>> pending;
     for (const RankProcess& rank : ranks_) {
       if (!has_mapped(rank.id, find_probe().filename().native()))

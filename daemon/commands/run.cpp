@@ -38,7 +38,7 @@ class Watch {
         network_(link_.keys()),
         socket_name_(fmt::format("waitline-{:016x}", random_id())),
         analysis_(start_analysis(network_, link_, options, signals_)),
-        collector_(network_, {socket_name_, analysis_->local_endpoint, node_name(), geteuid()}) {}
+        collector_(network_, {socket_name_, analysis_->local_endpoint, node_name(), geteuid(), Tenure::kOwn, true}) {}
 
   /// Returns the command's wait status, or in place of a success 1 if an output has failed.
   int run() {
@@ -57,7 +57,8 @@ class Watch {
         pass_on_signals(job);
         act_on_news(job);
       }
-      collector_.deliver(kWaitForDelivery);
+      collector_.end_scripts();
+collector_.deliver(kWaitForDelivery);
     });
     while (!job.status()) {
       signals_.wait(1s);
@@ -114,9 +115,14 @@ class Watch {
   void report(int wait_status) {
     if (sidecar_) sidecar_->finish();
     std::vector<JobReport> reports = analysis_->finish();
-    if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
+    // A script that has only started the real job is not worth a report.
+if (std::ranges::any_of(reports, [](const JobReport& one) { return one.job.kind != JobKind::kProgram && !one.job.is_script(); }))
+  std::erase_if(reports, [](const JobReport& one) { return one.job.is_script() && one.findings.empty(); });
+if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
-      auto place = report.notes.begin();
+      // Python is watched from outside, where its end looks the same either way.
+if (report.job.kind == JobKind::kPython && wait_status != 0) report.state = JobState::kAborted;
+auto place = report.notes.begin();
       for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
       if (collector_.has_ranks() && report.state != JobState::kFinished)
         report.notes.push_back({NoteKind::kStillRunning});

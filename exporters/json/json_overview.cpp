@@ -80,7 +80,8 @@ Json findings_json(const JobReport& report) {
              {"advice", advice(finding)}});
     entry["cause"]["called_from"] = waits.cause.called_from;
     entry["cause"]["region"] = waits.cause.region;
-    entry["where"]["call"] = waits.call;
+    entry["cause"]["worker"] = waits.worker != 0 ? Json(waits.worker) : Json();
+entry["where"]["call"] = waits.call;
     const Placement& crowd = waits.placement;
     entry["placement"] = crowd.is_crowded() ? Json{{"threads", crowd.threads},
                                                    {"ranks", crowd.ranks},

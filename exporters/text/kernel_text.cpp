@@ -6,6 +6,7 @@
 
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/text_layout.hpp"
+#include <cstring>
 
 namespace waitline {
 
@@ -29,18 +30,23 @@ std::string kernel_summary(const Finding& finding) {
     case Reason::kOneCore:
       return fmt::format("{} one of {:.3g} cores busy, mostly{}.", tense("keeps only", "kept only"), trouble.available,
                          where.empty() ? " in one thread" : where);
-    case Reason::kWaitsForWorkers:
-      return fmt::format("{}{} for its workers, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where,
+    case Reason::kShortOfCpu:
+return fmt::format("{} only {} of a core{}, though it {} ready to run.", tense("gets", "got"), format_percent(trouble.amount), where, finding.active ? "is" : "was");
+case Reason::kCrashed:
+return fmt::format("The kernel crashed{}: {}.", where, strsignal(static_cast<int>(trouble.signal)));
+case Reason::kWaitsForWorkers:
+if (!trouble.command.empty())
+  return fmt::format("{}{} for the command `{}`, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where, trouble.command, finding.active ? "uses" : "used", trouble.amount, trouble.available);
+return fmt::format("{}{} for its workers, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where,
                          finding.active ? "use" : "used", trouble.amount, trouble.available);
     case Reason::kWaitsForIo:
-      return fmt::format("{}{} instead of computing{}.", tense("waits", "waited"), where,
+if (!trouble.command.empty()) return fmt::format("{}{} for the command `{}`, which hardly {}.", tense("waits", "waited"), where, trouble.command, finding.active ? "computes" : "computed");
+return fmt::format("{}{} instead of computing{}.", tense("waits", "waited"), where,
                          trouble.amount > 1e5 ? ", with " + bytes(trouble.amount) + " of I/O a second" : "");
     case Reason::kLowMemory:
-      return fmt::format("Memory {} about to run out{}: {} of {}.", finding.active ? "is" : "was", where,
-                         bytes(trouble.amount), bytes(trouble.available));
+      return fmt::format("Memory {} about to run out: {} of {}.{}", finding.active ? "is" : "was", bytes(trouble.amount), bytes(trouble.available), where.empty() ? "" : " Much of it was taken" + where + ".");
     default:
-      return fmt::format("The kernel was killed{}, with {} of {} in use. {}", where, bytes(trouble.amount),
-                         bytes(trouble.available), describe(finding.caveat.value_or(Note{})));
+      return fmt::format("The kernel was killed, with {} of {} in use. {}{}", bytes(trouble.amount), bytes(trouble.available), describe(finding.caveat.value_or(Note{})), where.empty() ? "" : " It was last seen" + where + ".");
   }
 }
 
@@ -49,11 +55,15 @@ std::string kernel_advice(const Finding& finding) {
     case Reason::kOneCore:
       return "Vectorise it, or spread it over processes; or ask for fewer cores.";
     case Reason::kWaitsForWorkers:
-      return finding.kernel()->amount < 0.7 * finding.kernel()->available
-                 ? "Cores are idle. Start more workers, or give them pieces of more even size."
-                 : "The cores are busy, so only less work or more cores will help.";
+      return finding.kernel()->command.empty() ? "Cores are idle. Start more workers, or give them pieces of more even size."
+                                               : "Cores are idle. Give the command more threads, or run several at once.";
+    case Reason::kShortOfCpu:
+      return "Other processes use its core. Find them with top, or ask for a core of your own.";
+    case Reason::kCrashed:
+      return "Compiled code has failed, in a library or through ctypes. Its variables are gone, so restart it.";
     case Reason::kWaitsForIo:
-      return "That is a file, the network, a lock or a sleep. Read less, cache it, or fetch ahead while computing.";
+      return finding.kernel()->command.empty() ? "That is a file, the network, a lock or a sleep. Read less, cache it, or fetch ahead while computing."
+                                               : "See what that command waits for, or run it in the background.";
     case Reason::kLowMemory:
       return "Interrupt the cell if its work would be lost. Delete large variables, work in pieces, or ask for more "
              "memory.";
@@ -66,7 +76,7 @@ std::string cell_table(const KernelReport& kernel, std::size_t most) {
   constexpr std::string_view kRow = "  {:>5} {:<11} {:>8} {:>8} {:>8}  {}\n";
   std::string text = fmt::format(kRow, "cell", "state", "time", "CPU", "memory", "hottest");
   for (const Cell& cell : std::span(kernel.cells).last(std::min(most, kernel.cells.size()))) {
-    const PythonPlace hot = cell.hot.empty() ? PythonPlace{} : cell.hot.front().place;
+    const PythonPlace hot = cell.hot_lines.empty() ? PythonPlace{} : cell.hot_lines.front().place;
     text += fmt::format(kRow, cell.execution_count, name_of(cell.state), format_time(cell.time),
                         format_time(cell.usage.cpu), format_bytes(cell.peak_memory), as_code_place(hot).text());
   }

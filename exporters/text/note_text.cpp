@@ -64,7 +64,9 @@ std::string describe(const Note& note) {
              " not paired, because it was not yet certain what had been in flight when the probe came. Their waits are "
              "not counted.";
     case NoteKind::kNoPythonStacks:
-      return "No functions and lines are shown, because " + note.subject + ".";
+      return "Python's functions and lines are missing, because " + note.subject + ".";
+ case NoteKind::kTooManyThreads:
+ return "Of a Python program's processes and threads, only the first " + std::to_string(note.count) + " are sampled.";
     case NoteKind::kNoClockResolution:
       return "The archive does not state its clock's resolution. Nanoseconds are assumed.";
     case NoteKind::kNoMpiRanks:
@@ -101,8 +103,7 @@ std::string describe(const Note& note) {
     case NoteKind::kAnalysisFailed:
       return "The analysis stopped early: " + note.subject + ".";
     case NoteKind::kNoMpiProcess:
-      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it uses neither "
-             "MPI nor OpenMP; it failed before or in MPI_Init; it is linked statically; or its ranks start where "
+      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it uses no " "MPI, OpenMP or Python; it failed before or in MPI_Init; it is linked statically; or its ranks start where "
              "LD_PRELOAD "
              "does not reach, as under sudo or in a container.";
     case NoteKind::kStillRunning:

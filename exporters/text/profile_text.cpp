@@ -25,10 +25,10 @@ std::string label_of(std::string_view part, const JobReport& report) {
       {"computing", report.is_of_archive() ? "outside MPI" : "computing"},
       {"blocked", "blocked"},
       {"off_cpu", "kept off the CPU"},
-      {"mpi_waiting", "waiting in MPI"},
+      {"mpi_waiting", report.job.kind == JobKind::kPython ? "waiting in torch.distributed" : "waiting in MPI"},
       {"mpi_other", "other MPI"},
       {"threads_waiting", "threads waiting"},
-      {"threads_idle", "threads idle"}};
+      {"threads_idle", report.job.kind == JobKind::kPython ? "workers idle" : "threads idle"}};
   return labels.at(part);
 }
 

@@ -2,15 +2,18 @@
 import { findingCard, tile } from "./cards.js";
 import { area } from "./charts.js";
 import { element } from "./dom.js";
-import { formatBytes, formatPercent, formatTime, timeColumn } from "./format.js";
+import { flameGraph } from "./flame.js";
+import { dotted, formatBytes, formatPercent, formatTime, timeColumn } from "./format.js";
 import { Part } from "./part.js";
+import { functionTable } from "./profile.js";
+import { linked } from "./tree.js";
 
 const CELLS_SHOWN = 8;
 
 /** @param {import("./report.js").Place} place */
 function placeText(place) {
   const where = place.cell ? `cell ${place.cell}, line ${place.line}` : `${place.file?.split("/").pop()}:${place.line}`;
-  return place.function === "<module>" ? where : `${place.function} (${where})`;
+  return !place.line ? place.function : place.function === "<module>" ? where : `${place.function} (${where})`;
 }
 
 /**
@@ -19,7 +22,7 @@ function placeText(place) {
  */
 function headline({ fate, activity, stack, region }, cell) {
   let text =
-    activity === "idle" ? "The kernel is idle" : fate === "left" ? "Watching has ended" : "The kernel was killed";
+    activity === "idle" ? "The kernel is idle" : fate === "left" ? "Watching has ended" : fate === "crashed" ? "The kernel crashed" : "The kernel was killed";
   if (cell?.state === "running" && fate === "alive") {
     text = `Cell ${cell.execution_count} is ${activity}, after ${formatTime(cell.seconds)}`;
   }
@@ -91,6 +94,15 @@ function gauges(kernel, cells) {
   ];
 }
 
+/** @param {import("./report.js").Cell} cell */
+function hottest({ seconds, hot_lines: [own], hot_in_workers: workers = [], memory_line: taker, memory_line_bytes: taken = 0, peak_memory_bytes: peak }) {
+  return dotted(
+    own && `${formatPercent(Math.min(1, own.seconds / seconds))} ${placeText(own)}`,
+    workers[0]?.seconds > seconds / 10 && `workers in ${placeText(workers[0])}`,
+    taker && taken > peak / 4 && `${formatBytes(taken)} taken in ${placeText(taker)}`,
+  );
+}
+
 /** @param {import("./report.js").Cell[]} cells */
 function cellTable(cells) {
   const titles = ["Cell", "Time", "CPU", "Memory", "I/O", "Most time in"];
@@ -103,7 +115,7 @@ function cellTable(cells) {
         "td",
         "wl-name",
         `[${cell.execution_count}] ${cell.state === "finished" ? "" : `${cell.state} `}`,
-        element("span", "wl-quiet", cell.source),
+        element("span", "wl-quiet", cell.source.slice(0, 250)),
       ),
       ...[
         time(cell.seconds),
@@ -114,9 +126,7 @@ function cellTable(cells) {
       element(
         "td",
         "wl-name",
-        cell.hot.length
-          ? `${formatPercent(Math.min(1, cell.hot[0].seconds / cell.seconds))} ${placeText(cell.hot[0])}`
-          : "",
+        hottest(cell),
       ),
     ),
   );
@@ -129,14 +139,18 @@ export class KernelView {
   #findings = new Part("wl-findings");
   #gauges = new Part("wl-gauges");
   #cells = new Part("wl-scroll");
-  root = element("div", "wl-kernel", this.#now.root, this.#findings.root, this.#gauges.root, this.#cells.root);
+  #profile = new Part("wl-functions");
+#widest = "";
+root = element("div", "wl-kernel", this.#now.root, this.#findings.root, this.#gauges.root, this.#cells.root,
+ element("details", "", element("summary", "wl-quiet", "Profile of all cells and their workers"), this.#profile.root));
 
   /**
    * @param {import("./report.js").Report} report
    * @param {import("./report.js").Kernel} kernel
    * @param {import("./report.js").Cell[]} cells
    */
-  show({ notes, findings }, kernel, cells) {
+  show(report, kernel, cells) {
+const { notes, findings } = report;
     const last = cells.at(-1);
     const current = findings.filter((finding) => finding.active);
     this.#now.update([kernel.fate, kernel.activity, kernel.stack, last], () => headline(kernel, last));
@@ -146,5 +160,13 @@ export class KernelView {
     ]);
     this.#gauges.update(kernel.readings.at(-1), () => gauges(kernel, cells));
     this.#cells.update(cells, () => cellTable(cells.slice(-CELLS_SHOWN).reverse()));
+const isCause = (/** @type {string} */ name) => current.some((finding) => finding.cause.function === name);
+const focus = { query: "", isCause, isSought: () => false, has: () => false };
+const widen = (/** @type {string} */ key) => {
+  this.#widest = key;
+  this.show(report, kernel, cells);
+};
+this.#profile.update([report.profile, this.#widest, current.length], () =>
+  report.profile?.length ? [...flameGraph(linked(report.call_tree), focus, this.#widest, widen), ...functionTable(report, focus, null)] : []);
   }
 }

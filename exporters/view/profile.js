@@ -8,8 +8,8 @@ export const TIME_PARTS = {
   blocked: "blocked",
   off_cpu: "kept off the CPU",
   threads_waiting: "threads waiting",
-  threads_idle: "threads idle",
-  mpi_waiting: "waiting in MPI",
+  threads_idle: "threads or workers idle",
+  mpi_waiting: "waiting for ranks",
   mpi_other: "other MPI",
 };
 const FUNCTIONS_SHOWN = 10;

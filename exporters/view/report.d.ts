@@ -148,7 +148,10 @@ export interface Cell {
   peak_memory_bytes: number;
   read_bytes: number;
   written_bytes: number;
-  hot: (Place & { seconds: number })[];
+  hot_lines: (Place & { seconds: number })[];
+hot_in_workers?: (Place & { seconds: number })[];
+memory_line?: Place | null;
+memory_line_bytes?: number;
   jobs: string[];
 }
 

@@ -31,7 +31,7 @@ function heading({ job, efficiency, traffic }) {
   ];
   return [
     element("div", "wl-title", element("h1", "", job.program || job.id), element("span", "wl-quiet", facts)),
-    ...(job.type === "program" && job.ranks === 1 ? [] : ofRanks),
+    ...(job.type !== "mpi" && job.ranks === 1 && job.type ? [] : ofRanks),
     ...(typeof efficiency.threads === "number"
       ? [tile(formatPercent(efficiency.threads), `on ${job.threads} threads`)]
       : []),

@@ -36,6 +36,7 @@ BENCHMARKS = {
         findings.diagnoses,
         page.page,
         notebook.always_on,
+        notebook.script,
         notebook.tracing,
     )
 }

@@ -35,6 +35,18 @@ def always_on(rig):
         yield Figure(f"always_on_with_{work}", ratio, 1.02, "the median of 25 pairs")
 
 
+def script(rig):
+    code = "import time\ndef f(n): return n if n < 2 else f(n - 1) + f(n - 2)\n" + (
+        "def timed():\n    began = time.perf_counter(); f(29); return time.perf_counter() - began\nprint(min(timed() for _ in range(5)))"
+    )
+    times = interleaved(
+        41,
+        plain=lambda: float(rig.start(["/usr/bin/python3", "-c", code]).finish().out),
+        watched=lambda: float(rig.watch(["/usr/bin/python3", "-c", code])[0].out),
+    )
+    yield Figure("script_with_calls", times.ratio("watched", "plain"), 1.02, "the median of 41 pairs")
+
+
 def tracing(rig):
     kernel = Kernel(rig)
     kernel.run(SETUP)

@@ -124,6 +124,7 @@ struct Sample {
   blocked @3 :Bool;
   thread @4 :UInt8;
   traits @5 :UInt8;
+  worker @6 :UInt32;
 }
 
 struct Activity {
@@ -248,6 +249,9 @@ struct Cell {
   hotLines @9 :List(HotSpot);
   regions @10 :List(HotSpot);
   jobs @11 :List(UInt64);
+  hotInWorkers @12 :List(HotSpot);
+  memoryLine @13 :HotSpot;
+  memoryTaken @14 :UInt64;
 }
 
 struct KernelUpdate {
@@ -269,4 +273,8 @@ struct KernelUpdate {
   memory @15 :UInt64;
   gpuUse @16 :Float32;
   gpuMemory @17 :UInt64;
+  poolWorkers @18 :UInt32;
+  busyWorkers @19 :UInt32;
+  command @20 :Text;
+  signal @21 :UInt8;
 }

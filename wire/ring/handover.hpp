@@ -14,6 +14,7 @@
 
 #include "os/file_descriptor.hpp"
 #include "wire/ring/ring.hpp"
+#include <sys/prctl.h>
 
 namespace waitline::ring {
 
@@ -109,6 +110,17 @@ inline ssize_t receive_with_file(const FileDescriptor& connection, std::span<cha
 /// A collector that is stopped finds the message when it continues.
 inline bool hand_over(std::string_view socket_name, std::string_view text, int ring_file = -1) {
   return send_with_file(connect_to(socket_name), text, ring_file);
+}
+
+/// A Python interpreter has no ring. It says that it has begun, and the collector samples it from outside.
+inline constexpr std::string_view kPythonGreeting = "Python has begun";
+
+/// Where Yama lets only ancestors read a process, this adds the collector, if that is the user's own.
+inline void let_collector_read(const FileDescriptor& connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+    prctl(PR_SET_PTRACER, peer.pid, 0, 0, 0);
 }
 
 inline constexpr std::string_view kInvitation = "fetch my ring";

@@ -5,6 +5,7 @@
 
 #include "core/kernel.hpp"
 #include "wire/ring/writer.hpp"
+#include "core/hash.hpp"
 
 namespace waitline::ring {
 
@@ -20,24 +21,18 @@ struct KernelRecord {
   enum class Kind : std::uint8_t {
     kGap,
     kText,       // a piece of the text of the last record of another kind
-    kHello,      // its text says why stacks cannot be sampled, if so
+    kHello,
     kCellBegin,  // its text is the source
     kCellEnd,
     kRegionBegin,  // its text is the name
     kRegionEnd,
-    kSample,  // its frames follow, the innermost first
-    kFrame,   // its text is the function's name and then the file's
+    kAwait,  // where the cell awaits: a line for each frame, the innermost first, with its line, function and file between tabs
   };
 
   struct CellEdge {
     OwnUsage usage;
     std::uint32_t execution_count;
     CellState outcome;
-  };
-  struct PythonFrame {
-    std::uint32_t cell;
-    std::uint32_t line;
-    std::uint32_t function_bytes;
   };
   struct Piece {
     std::uint8_t size;
@@ -56,14 +51,20 @@ struct KernelRecord {
     Piece piece{};
     std::uint64_t memory_limit;  // of a hello: one that only the environment tells, or 0
     CellEdge cell;
-    std::uint64_t sampled_nanoseconds;
-    PythonFrame frame;
+    
   };
 };
 
 using KernelWriter = BasicWriter<KernelRecord>;
 
 inline constexpr std::size_t kMaxKernelTextBytes = 4096;
+
+/// A kernel has no call paths. Their table tells which file is which cell, to any collector that comes later too.
+inline void add_cell_file(Header& header, std::string_view file, std::uint32_t execution_count) {
+  const std::uint32_t count = header.path_count.load();
+  header.paths[count % kMaxPaths] = {.frames = {combine(0, file), execution_count}};
+  header.path_count.store(count + 1, std::memory_order_release);
+}
 
 inline void append(KernelWriter& writer, const KernelRecord& record, std::string_view text) {
   writer.append() = record;

@@ -10,6 +10,8 @@ void detect_serialised(Inquiry& inquiry);
 void detect_varying_rank(Inquiry& inquiry);
 void detect_slow_ranks(Inquiry& inquiry);
 void detect_threads(Inquiry& inquiry);
+void detect_pools(Inquiry& inquiry);
+void detect_late_peers(Inquiry& inquiry);
 void detect_all_in_io(Inquiry& inquiry);
 void detect_off_cpu(Inquiry& inquiry);
 void detect_no_single_cause(Inquiry& inquiry);

@@ -282,6 +282,7 @@ struct Bottleneck {
   lacksNames @11 :Bool;
   parts @12 :List(CausePart);
   placement @13 :Placement;
+  worker @14 :UInt32;
 }
 
 struct Hang {
@@ -301,6 +302,8 @@ struct KernelTrouble {
   available @1 :Float64;
   cell @2 :UInt32;
   place @3 :Place;
+  command @4 :Text;
+  signal @5 :UInt32;
 }
 
 struct Place {
@@ -357,6 +360,9 @@ struct Cell {
   hotLines @9 :List(HotSpot);
   regions @10 :List(HotSpot);
   jobs @11 :List(UInt64);
+  hotInWorkers @12 :List(HotSpot);
+  memoryLine @13 :Place;
+  memoryTaken @14 :UInt64;
 }
 
 struct HotSpot {

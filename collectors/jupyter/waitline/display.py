@@ -67,6 +67,19 @@ def flame_graph(root: Call, notes: list[str]) -> Picture:
     )
 
 
+def _place(spot: Report) -> str:
+    file = spot["file"] or (f"cell {spot['cell']}" if spot["cell"] else "")
+    where = f"{file}, line {spot['line']}" if spot["line"] else ""
+    return ", ".join(part for part in (spot["function"].removeprefix("<module>"), where) if part)
+
+
+def workers_of(cells: list[Report]) -> list[str]:
+    """Other threads and processes are not traced, but sampled."""
+    spots = sorted((spot for cell in cells for spot in cell["hot_in_workers"]), key=lambda spot: -spot["seconds"])
+    listed = "; ".join(f"{_time(spot['seconds'])} in {_place(spot)}" for spot in spots[:5])
+    return [f"Workers, by samples: {listed}."] if spots else []
+
+
 def summary(reports: list[Report]) -> Picture:
     """The slowest cells, and the findings."""
     lines = []
@@ -74,13 +87,10 @@ def summary(reports: list[Report]) -> Picture:
         cells = sorted(report.get("cells", []), key=lambda cell: -cell["seconds"])[:10]
         lines += [f"{'cell':>5} {'time':>9} {'CPU':>9} {'memory':>10}  most time in"] if cells else []
         for cell in sorted(cells, key=lambda cell: cell["number"]):
-            hot = "".join(
-                f"{spot['function']}, {spot['file'] or 'cell ' + str(spot['cell'])}, line {spot['line']}"
-                for spot in cell["hot"][:1]
-            )
+            hot = "".join(map(_place, cell["hot_lines"][:1]))
             lines.append(
                 f"{cell['execution_count']:5} {_time(cell['seconds']):>9} {_time(cell['cpu_seconds']):>9} "
-                f"{cell['peak_memory_bytes'] / 1e6:7,.0f} MB  {hot.removeprefix('<module>, ')}"
+                f"{cell['peak_memory_bytes'] / 1e6:7,.0f} MB  {hot}"
             )
         if "cells" not in report:
             job, efficiency = report["job"], report["efficiency"]["parallel"]

@@ -22,7 +22,8 @@ from IPython.display import display
 
 from . import _probe, session
 from .arguments import parse_line, trace_options
-from .display import flame_graph, summary
+from .awaiting import AwaitWatch
+from .display import flame_graph, summary, workers_of
 from .export import export
 from .link import PATIENCE, Report, WaitlineError, is_listening, views
 from .session import Outcome, Session
@@ -84,14 +85,14 @@ class Extension(ast.NodeTransformer):
         self.count = 0
         self.trace: Trace | None = None
         self.traces_one_cell = False
+        self.awaits: AwaitWatch | None = None
         self.widget: StatusWidget | None = None
         self.refresh_summary: Callable[[], None] | None = None
         self.next_summary = 0.0
         self.is_watched = not self.session.trouble
         if self.session.trouble:
             _notice(f"cells run as before, but are not watched: {self.session.trouble}")
-        elif self.session.limitation:
-            _notice(self.session.limitation)
+        
         if self.session.daemon and self.session.daemon.url:
             _notice(f"live at {self.session.daemon.url}")
         shell.events.register("pre_run_cell", self.before_cell)
@@ -131,6 +132,7 @@ class Extension(ast.NodeTransformer):
         counted = history is not None and len(history.input_hist_parsed) == self.shell.execution_count - 1
         self.count = self.shell.execution_count - int(counted)
         self.session.begin_cell(self.count, info.raw_cell or "")
+        self.awaits = AwaitWatch()
         if options := _options_of(info.raw_cell or ""):
             try:
                 self.start_trace(options)
@@ -146,6 +148,8 @@ class Extension(ast.NodeTransformer):
             self.depth = max(0, self.depth - 1)
             return
         self.depth = 0
+        if self.awaits:
+            self.awaits.stop()
         # An interrupt between two statements counts for IPython as one before the cell.
         if result is None or isinstance(result.error_in_exec or result.error_before_exec, KeyboardInterrupt):
             self.session.end_cell(Outcome.INTERRUPTED)
@@ -170,7 +174,7 @@ class Extension(ast.NodeTransformer):
     def start_trace(self, options: TraceOptions) -> None:
         if self.trace:
             raise WaitlineError("a trace is running; end it with %waitline stop or %waitline abort")
-        self.trace = Trace(options)
+        self.trace = Trace(options, self.session.cells_begun)
 
     def take_trace(self) -> Trace:
         if self.trace is None:
@@ -180,7 +184,11 @@ class Extension(ast.NodeTransformer):
 
     def stop_trace(self) -> None:
         trace = self.take_trace()
-        display(flame_graph(trace.stop(), trace.notes))
+        root = trace.stop()
+        with contextlib.suppress(WaitlineError):
+            cells = [cell for cell in self.session.report()["cells"] if cell["number"] >= trace.first_cell]
+            trace.notes += workers_of(cells)
+        display(flame_graph(root, trace.notes))
 
     def show(self, job: str, address: str | None = None) -> None:
         socket_name = "" if address else self.session.socket_name

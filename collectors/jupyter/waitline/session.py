@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import ctypes
 import enum
 import os
 import re
@@ -15,7 +16,7 @@ from pathlib import Path
 from . import _probe
 from .link import NODE_SOCKET, PACKAGE, PrivateDaemon, Report, WaitlineError, ask, is_listening
 
-SOURCE_LETTERS = 250
+SOURCE_LETTERS = 4000
 
 
 class Outcome(enum.IntEnum):
@@ -48,11 +49,10 @@ class Session:
         self.daemon: PrivateDaemon | None = None
         self.trouble = ""
         self._pid = os.getpid()
-        self._cells_begun = 0
+        self.cells_begun = 0
         self._in_cell = False
         self._environment_before: dict[str, str | None] = {}
-        problem = _probe.open(self.job_id, program)
-        self.limitation = f"No functions and lines are shown, because {problem}." if problem else ""
+        _probe.open(self.job_id, program)
         _probe.say_hello(_slurm_memory_limit())
         try:
             self._connect()
@@ -81,17 +81,17 @@ class Session:
 
     def begin_cell(self, execution_count: int, source: str) -> None:
         self.end_cell(Outcome.FINISHED)
-        self._cells_begun += 1
+        self.cells_begun += 1
         self._in_cell = True
-        beginning = " ".join(source[: 4 * SOURCE_LETTERS].split())[:SOURCE_LETTERS]
-        _probe.begin_cell(_usage(), execution_count, beginning.encode(errors="replace"))
-        _probe.sample(True)
+        _probe.begin_cell(_usage(), execution_count, source[:SOURCE_LETTERS].replace("\r", "").encode(errors="replace"))
+        _probe.watch_interrupts(True)
 
-    def end_cell(self, outcome: Outcome) -> None:
+    def end_cell(self, outcome: Outcome) -> Outcome:
         if self._in_cell:
             self._in_cell = False
-            _probe.sample(False)
+            outcome = Outcome.INTERRUPTED if _probe.watch_interrupts(False) else outcome
             _probe.end_cell(_usage(), outcome.value)
+        return outcome
 
     def report(self, job: str | None = None, route: str = "jobs") -> Report:
         if self.trouble:
@@ -103,7 +103,7 @@ class Session:
         while time.monotonic() < deadline and is_listening(self.socket_name):
             with contextlib.suppress(WaitlineError, LookupError):
                 report = self.report(self.job_id, route)
-                if not self._cells_begun or report["cells"][-1]["number"] >= self._cells_begun:
+                if not self.cells_begun or report["cells"][-1]["number"] >= self.cells_begun:
                     return report
             time.sleep(0.02)
         return self.report(self.job_id, route)
@@ -136,6 +136,10 @@ def next_script_cell(execution_count: int) -> None:
         current.begin_cell(execution_count, "")
 
 
+# In a rank, the preloaded probe has it.
+_mark_for_rank = getattr(ctypes.PyDLL(None), "waitline_mark_region", lambda name: None)
+
+
 class region(contextlib.ContextDecorator):
     """Marks a phase: `with waitline.region("load"): ...`. It counts on the main thread, and costs little anywhere."""
 
@@ -146,8 +150,10 @@ class region(contextlib.ContextDecorator):
         if threading.current_thread() is threading.main_thread():
             _probe.begin_region(self._name.encode(errors="replace"))
             _probe.mark_region(self._name)
+            _mark_for_rank(self._name.encode(errors="replace"))
 
     def __exit__(self, *error: object) -> None:
         if threading.current_thread() is threading.main_thread():
+            _mark_for_rank(None)
             _probe.mark_region(None)
             _probe.end_region()

@@ -47,7 +47,8 @@ def _label(function: _probe.Function) -> tuple[str, str, int]:
 
 
 class Trace:
-    def __init__(self, options: TraceOptions) -> None:
+    def __init__(self, options: TraceOptions, first_cell: int) -> None:
+        self.first_cell = first_cell
         if sys.getprofile() is not None:
             raise WaitlineError("another profiler is running in this kernel")
         self._archive = options.otf2.absolute() if options.otf2 else None

@@ -15,7 +15,7 @@ PUSH_SECONDS = 0.5
 
 class StatusWidget(anywidget.AnyWidget):
     _esm = (PACKAGE / "widget.js").read_text()
-    _css = (PACKAGE / "view.css").read_text()
+    _css = (PACKAGE / "widget.css").read_text()
     socket = traitlets.Unicode().tag(sync=True)
     job = traitlets.Unicode().tag(sync=True)
 

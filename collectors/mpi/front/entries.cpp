@@ -97,12 +97,24 @@ void* wrapper_for(const char* name) {
   return found;
 }
 
+void greet_if_python() {
+  const int error = errno;
+  if (!is_switched_off() && next_dlsym()(dlopen(nullptr, RTLD_LAZY), "Py_Initialize") != nullptr) {
+    const FileDescriptor connection = ring::connect_to(socket_name());
+    if (std::getenv("WAITLINE_SOCKET") != nullptr) ring::let_collector_read(connection);
+    ring::send_with_file(connection, ring::kPythonGreeting, -1);
+  }
+  dlerror();
+  errno = error;
+}
+
 /// `waitline attach` loads the probe into a job that runs, at any point in it. So this calls nothing that touches MPI's
 /// state, and the watching starts in the program's next call.
 [[gnu::constructor]] void join_running_job() {
   const bool was_preloaded = next_dlsym()(dlopen(nullptr, RTLD_LAZY), "waitline_mark_region") != nullptr;
   openmp::follow_gnu_runtime();
-  if (was_preloaded) return hide_missing_calls(false);
+  if (was_preloaded) greet_if_python();
+ if (was_preloaded) return hide_missing_calls(false);
   dlerror();
   backend.injected = true;
   resolve(Call::kInit, Interface::kMPI);

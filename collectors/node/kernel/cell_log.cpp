@@ -49,7 +49,8 @@ void CellLog::begin(std::uint32_t number, std::uint32_t execution_count, std::st
   cells_.push_back({number, execution_count, CellState::kRunning, std::move(source), now});
   if (cells_.size() > kMaxCells) cells_.pop_front();
   usage_before_ = usage;
-  own_times_ = line_times_ = region_times_ = {};
+  own_times_ = line_times_ = region_times_ = worker_times_ = {};
+memory_taken_ = {};
 }
 
 void CellLog::update(Duration now, const Usage& usage, std::uint64_t memory) {
@@ -60,7 +61,8 @@ void CellLog::update(Duration now, const Usage& usage, std::uint64_t memory) {
   cell.peak_memory = std::max(cell.peak_memory, memory);
   cell.hot = by_function(own_times_);
   cell.hot_lines = by_line(line_times_);
-  Times regions = region_times_;
+  cell.hot_in_workers = by_function(worker_times_);
+Times regions = region_times_;
   for (const HotSpot& open : open_regions_)
     add(regions, open.place, std::max(now - std::max(open.time, cell.began), 0ns));
   cell.regions = by_line(regions);
@@ -74,8 +76,22 @@ void CellLog::end(CellState state, Duration now, const Usage& usage, std::uint64
 void CellLog::add_sample(const std::vector<PythonPlace>& stack, Duration time) {
   if (!running() || stack.empty()) return;
   add(own_times_, stack.front(), time);
-  const auto in_cell = std::ranges::find_if(stack, [](const PythonPlace& place) { return place.cell > 0; });
-  add(line_times_, in_cell != stack.end() ? *in_cell : stack.back(), time);
+  add(line_times_, own_line_in(stack), time);
+}
+
+void CellLog::add_worker_sample(const std::vector<PythonPlace>& stack, Duration time) {
+  if (running() && !stack.empty()) add(worker_times_, own_line_in(stack), time);
+}
+
+void CellLog::note_memory(std::uint64_t memory, const PythonPlace& line) {
+  const std::uint64_t before = std::exchange(memory_, memory);
+  if (!running()) return;
+  Cell& cell = cells_.back();
+  // Memory that is freed and taken again counts once.
+  const std::uint64_t known = std::max(before, std::exchange(cell.peak_memory, std::max(cell.peak_memory, memory)));
+  if (memory <= known || before == 0 || line.line == 0 || memory_taken_.size() == kMaxPlaces) return;
+  const std::uint64_t taken = memory_taken_[line] += memory - known;
+  if (taken > cell.memory_taken) std::tie(cell.memory_line, cell.memory_taken) = std::pair(line, taken);
 }
 
 void CellLog::begin_region(std::string name, Duration now) {

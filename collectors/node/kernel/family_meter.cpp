@@ -55,8 +55,22 @@ void FamilyMeter::measure(NodeTime now) {
   if (!kernel_lives) return;
   family = members;
   own = of_kernel;
-  workers = of_workers;
-  measure_memory(resident, now);
+  keep_workers_time(of_workers);
+workers = of_workers;
+own_memory_ = resident.front();
+measure_memory(resident, now);
+}
+
+/// A process that no member waits for takes its time away with it. A fall in a single reading may only be a race.
+void FamilyMeter::keep_workers_time(Usage& measured) {
+  const Duration fall = std::max(workers.cpu - measured.cpu - of_orphans_, 0ns);
+  measured.cpu += of_orphans_ + fall;
+  if (std::exchange(has_fallen_, fall > 0ns)) of_orphans_ += fall;
+}
+
+std::uint64_t FamilyMeter::memory_now() const {
+  const auto pages = static_cast<std::uint64_t>(number_after(file_of(kernel_, "statm"), " "));
+  return memory - std::min(memory, own_memory_) + pages * getpagesize();
 }
 
 void FamilyMeter::measure_memory(const std::vector<std::uint64_t>& resident, NodeTime now) {

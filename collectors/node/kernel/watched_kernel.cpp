@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
 #include "os/process_tree.hpp"
+#include "os/system.hpp"
 
 namespace waitline {
 namespace {
@@ -25,14 +26,14 @@ std::uint64_t bounded(std::uint64_t count) { return std::min(count, std::uint64_
 
 }  // namespace
 
-WatchedKernel::WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process)
+WatchedKernel::WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, UserFiles files)
     : Source(feed, clocks),
-
       ring_(std::move(ring)),
-      process_(process),
-      meter_(process),
-      off_cpu_(process, process),
-      allowance_(process),
+      process_(files.process),
+      meter_(files.process),
+      off_cpu_(files.process, files.process),
+      allowance_(files.process),
+      sampler_(ring_, files),
       memory_kills_(allowance_.memory_kills()),
       latest_kills_(memory_kills_) {
   feed_.add_rank(WorldRank{0});
@@ -46,55 +47,68 @@ void WatchedKernel::claim_if_child(JobKey job, pid_t rank) {
   if (std::ranges::count(family_of(process_.id()), rank) > 0) cells_.add_job(job);
 }
 
-void WatchedKernel::gather(const ring::KernelRecord& record) {
+void WatchedKernel::take(const ring::KernelRecord& record, NodeTime now) {
   if (record.kind != Kind::kText) {
-    if (parts_.size() <= kMaxPythonDepth) parts_.push_back({record});
-  } else if (!parts_.empty() && parts_.back().text.size() < ring::kMaxKernelTextBytes) {
-    parts_.back().text += record.text();
+    record_ = record;
+    text_.clear();
+  } else if (text_.size() < ring::kMaxKernelTextBytes) {
+    text_ += record.text();
   }
+  if ((record.flags & kLastOfCall) == 0) return;
+  take_whole_record(now);
+  record_ = {};
 }
 
-void WatchedKernel::take_parts(NodeTime now) {
-  const auto& [record, text] = parts_.front();
-  switch (record.kind) {
+void WatchedKernel::take_whole_record(NodeTime now) {
+  switch (record_.kind) {
     case Kind::kHello:
-      slurm_limit_ = bounded(record.memory_limit);
+      slurm_limit_ = bounded(record_.memory_limit);
       next_allowance_ = {};
-      if (!text.empty()) feed_.add_note({.kind = NoteKind::kNoPythonStacks, .subject = printable(text, kNameBytes)});
       return;
     case Kind::kCellBegin:
     case Kind::kCellEnd:
-      return take_cell_edge(parts_.front(), now);
+      return take_cell_edge(now);
     case Kind::kRegionBegin:
-      return cells_.begin_region(printable(text, kNameBytes), since_start(record.time));
+      return cells_.begin_region(printable(text_, kNameBytes), since_start(record_.time));
     case Kind::kRegionEnd:
-      return cells_.end_region(since_start(record.time));
-    case Kind::kSample:
-      return take_sample();
+      return cells_.end_region(since_start(record_.time));
+    case Kind::kAwait:
+      return sampler_.await_at(text_);
     default:
       return;
   }
 }
 
-void WatchedKernel::take_sample() {
-  state_.stack.clear();
-  for (const auto& [record, text] : std::span(parts_).subspan(1)) {
-    const std::size_t split = std::min<std::size_t>(record.frame.function_bytes, text.size());
-    state_.stack.push_back({printable(text.substr(0, split), kNameBytes), printable(text.substr(split), kNameBytes),
-                            record.frame.cell, record.frame.line});
-  }
-  cells_.add_sample(state_.stack, std::min<Duration>(Duration{bounded(parts_.front().record.sampled_nanoseconds)}, 1h));
+void WatchedKernel::finish_look() {
+  sampler_.finish(cells_, state_);
+  if (cells_.running()) cells_.note_memory(meter_.memory_now(), own_line_in(state_.stack));
 }
 
-void WatchedKernel::take_cell_edge(const Part& part, NodeTime now) {
+void WatchedKernel::look_at_crash(NodeTime now) {
+  const std::int32_t signal = ring_.header().abort_code.load();
+  if (signal <= 0 || signal >= NSIG) return;
+  if (!crashed_) {
+    crashed_ = now;
+    state_.signal = signal;
+    state_.stack = sampler_.stack_of(ring_.header().threads[0].thread_id.load(), now);
+  }
+  // Some runtimes catch such signals, and go on. A core dump takes time too.
+  if (state_.signal != 0 && now > *crashed_ + 1s && !process_.has_ended() &&
+      number_after(read_short("/proc/" + std::to_string(process_.id()) + "/status"), "\nCoreDumping:") == 0 && meter_.kernel_lives)
+    state_.signal = 0;
+}
+
+void WatchedKernel::take_cell_edge(NodeTime now) {
   if (!std::exchange(measured_this_turn_, true)) meter_.measure(now);
-  const auto& [own, execution_count, outcome] = part.record.cell;
-  const Duration at = since_start(part.record.time);
+  const auto& [own, execution_count, outcome] = record_.cell;
+  const Duration at = since_start(record_.time);
   const Usage usage =
       Usage{Duration{bounded(own.cpu_nanoseconds)}, bounded(own.read), bounded(own.written)} + meter_.workers;
   const std::uint64_t peak = bounded(own.peak_memory);
-  if (part.record.kind == Kind::kCellBegin) {
-    cells_.begin(++ring_.memo().cells, execution_count, printable(part.text, kNameBytes), at, usage);
+  if (record_.kind == Kind::kCellBegin) {
+    cells_.begin(++ring_.memo().cells, execution_count, printable_lines(text_, kMaxSourceBytes), at, usage);
+cells_.note_memory(meter_.memory, {});
+sampler_.begin_cell(now);
   } else {
     // The system's own high-water mark catches a peak between two readings, if it is the highest so far.
     cells_.end(std::clamp(outcome, CellState::kFinished, CellState::kInterrupted), at, usage,
@@ -102,7 +116,9 @@ void WatchedKernel::take_cell_edge(const Part& part, NodeTime now) {
   }
   own_peak_ = peak;
   state_.stack.clear();
-  changed_ = true;
+state_.command.clear();
+state_.pool_workers = state_.busy_workers = 0;
+changed_ = true;
 }
 
 void WatchedKernel::take_reading(NodeTime now) {
@@ -126,7 +142,8 @@ void WatchedKernel::take_reading(NodeTime now) {
              meter_.memory};
   measure_gpus(meter_.family, state_);
   state_.workers = static_cast<std::uint32_t>(std::max<std::size_t>(meter_.family.size(), 1) - 1);
-  cells_.update(at, usage, meter_.memory);
+  cells_.note_memory(meter_.memory, own_line_in(state_.stack));
+cells_.update(at, usage, meter_.memory);
 }
 
 void WatchedKernel::find_fate() {
@@ -136,7 +153,7 @@ void WatchedKernel::find_fate() {
   // Slurm's own watch over memory leaves no count.
   const bool out_of_memory =
       allowance_.memory_kills() > memory_kills_ || (slurm_limit_ > 0 && meter_.memory > slurm_limit_);
-  state_.fate = has_left ? KernelFate::kLeft : out_of_memory ? KernelFate::kOutOfMemory : KernelFate::kKilled;
+  state_.fate = has_left ? KernelFate::kLeft : state_.signal != 0 ? KernelFate::kCrashed : out_of_memory ? KernelFate::kOutOfMemory : KernelFate::kKilled;
   cells_.end(has_left ? CellState::kFinished : CellState::kKilled, since_start(read_ticks(TickSource::kMonotonic)),
              state_.usage, 0);
   changed_ = true;
@@ -147,18 +164,21 @@ void WatchedKernel::send_update(const TickMap& clock) {
   const JobTime now = std::max(began, clock.to_job_time(read_ticks(TickSource::kMonotonic)));
   const RankStatus status{now, began, began, now, 0ns, ring_.header().dropped.load(), !running(), !running()};
   state_.region = cells_.region();
-  feed_.add({.runs = {{.status = status, .kernel = {{state_, cells_.news(state_.reading.at)}}}}});
+  Chunk chunk = sampler_.take();
+chunk.runs.front().status = status;
+chunk.runs.front().kernel = {{state_, cells_.news(state_.reading.at)}};
+feed_.add(std::move(chunk));
+for (const Note& note : sampler_.family().notes()) feed_.add_note(note);
   feed_.set_complete(!running());
 }
 
 bool WatchedKernel::drain(NodeTime now) {
   measured_this_turn_ = false;
-  ring_.read<ring::KernelRecord>(kRecordsAtOnce, [&](const ring::KernelRecord& record) {
-    gather(record);
-    if ((record.flags & kLastOfCall) == 0 || parts_.empty()) return;
-    take_parts(now);
-    parts_.clear();
-  });
+  // A look belongs to the cell that ran when it began.
+  if (state_.signal == 0 && (ring_.backlog() > 0 || sampler_.is_due(now))) finish_look();
+  ring_.read<ring::KernelRecord>(kRecordsAtOnce, [&](const ring::KernelRecord& record) { take(record, now); });
+  look_at_crash(now);
+  if (state_.signal == 0 && cells_.running() && sampler_.is_due(now)) sampler_.look(node_now());
 
   const bool was_running = running();
   if (was_running) find_fate();

@@ -9,29 +9,27 @@
 #include "os/process_handle.hpp"
 #include "wire/ring/kernel_records.hpp"
 #include "wire/ring/reader.hpp"
+#include "collectors/node/kernel/cell_sampler.hpp"
 
 namespace waitline {
 
 class WatchedKernel final : public Source {
  public:
-  WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, pid_t process);
+  WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, UserFiles files);
 
   bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
-  /// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
+  [[nodiscard]] bool samples(pid_t process) const override { return sampler_.family().includes(process); }
+[[nodiscard]] bool samples_as_worker(pid_t process) const override { return sampler_.family().has_worker(process); }
+/// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
   void claim_if_child(JobKey job, pid_t rank);
 
  private:
-  /// A record with its text.
-  struct Part {
-    ring::KernelRecord record;
-    std::string text;
-  };
-
-  void gather(const ring::KernelRecord& record);
-  void take_parts(NodeTime now);
-  void take_sample();
-  void take_cell_edge(const Part& part, NodeTime now);
+  void take(const ring::KernelRecord& record, NodeTime now);
+  void take_whole_record(NodeTime now);
+  void take_cell_edge(NodeTime now);
+  void finish_look();
+  void look_at_crash(NodeTime now);
   void take_reading(NodeTime now);
   void find_fate();
   void send_update(const TickMap& clock);
@@ -44,7 +42,10 @@ class WatchedKernel final : public Source {
   Allowance allowance_;
   CellLog cells_;
   KernelState state_;
-  std::vector<Part> parts_;  // that were published together
+  CellSampler sampler_;
+ring::KernelRecord record_; // whose text is being gathered
+std::string text_;
+std::optional<NodeTime> crashed_;
   bool changed_ = false;
   bool measured_this_turn_ = false;
   std::uint64_t slurm_limit_ = 0;

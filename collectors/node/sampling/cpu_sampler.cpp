@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "os/proc_files.hpp"
+#include <sys/ioctl.h>
 
 namespace waitline {
 namespace {
@@ -28,7 +29,7 @@ struct RawSample {
   std::uint64_t stack_bytes;  // they follow, and then how many of them are valid
 };
 
-std::size_t mapped_bytes() { return static_cast<std::size_t>(getpagesize()) + kBufferBytes; }
+
 
 FileDescriptor open_event(pid_t thread, Duration period) {
   perf_event_attr request{};
@@ -40,6 +41,7 @@ FileDescriptor open_event(pid_t thread, Duration period) {
   request.use_clockid = 1;
   request.clockid = CLOCK_MONOTONIC;
   request.exclude_hv = 1;
+request.disabled = period == CpuSampler::kOnDemand;
 #if defined(__x86_64__)
   request.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   request.sample_regs_user = 0b111U << 6U;
@@ -71,19 +73,22 @@ Duration namespace_shift() {
 
 }  // namespace
 
-void CpuSampler::Unmap::operator()(perf_event_mmap_page* page) const { munmap(page, mapped_bytes()); }
+void CpuSampler::Unmap::operator()(perf_event_mmap_page* page) const { munmap(page, bytes); }
 
 CpuSampler::CpuSampler(pid_t thread, Duration period)
-    : period_(period), clock_shift_(namespace_shift()), event_(open_event(thread, period)) {
-  void* memory = mmap(nullptr, mapped_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
+    : period_(period), buffer_bytes_(period == kOnDemand ? std::max<std::size_t>(2 * kStackCopyBytes, getpagesize()) : kBufferBytes), clock_shift_(namespace_shift()), event_(open_event(thread, period)) {
+  const std::size_t bytes = getpagesize() + buffer_bytes_;
+void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
   if (memory == MAP_FAILED) throw std::runtime_error("the limit on locked memory (ulimit -l) is too low");
-  page_.reset(static_cast<perf_event_mmap_page*>(memory));
+  page_ = {static_cast<perf_event_mmap_page*>(memory), Unmap{bytes}};
 }
+
+void CpuSampler::trigger() { ioctl(event_.get(), PERF_EVENT_IOC_REFRESH, 1); }
 
 void CpuSampler::copy(void* target, std::size_t bytes) const {
   const char* buffer = reinterpret_cast<const char*>(page_.get()) + getpagesize();
-  const std::size_t start = tail_ % kBufferBytes;
-  const std::size_t before_wrap = std::min(bytes, kBufferBytes - start);
+  const std::size_t start = tail_ % buffer_bytes_;
+  const std::size_t before_wrap = std::min(bytes, buffer_bytes_ - start);
   std::memcpy(target, buffer + start, before_wrap);
   std::memcpy(static_cast<char*>(target) + before_wrap, buffer, bytes - before_wrap);
 }

@@ -1,12 +1,8 @@
 #include "collectors/node/sampling/off_cpu.hpp"
 
-#include <sys/syscall.h>
-#include <sys/uio.h>
-
 #include <algorithm>
-#include <sstream>
 
-#include "collectors/node/sampling/cpu_sampler.hpp"
+#include "collectors/node/sampling/sleeper.hpp"
 #include "os/proc_files.hpp"
 
 namespace waitline {
@@ -16,16 +12,6 @@ constexpr Duration kBetweenMeasurings = 50ms;
 /// The counters lag by up to a timer tick.
 constexpr Duration kNoise = 5ms;
 constexpr Duration kLongestUnplaced = 500ms;
-
-bool is_io(std::int64_t call) {
-  constexpr std::int64_t kPageFault = -1;
-  constexpr auto kCalls = std::to_array<std::int64_t>(
-      {kPageFault,   SYS_read,    SYS_write,     SYS_pread64,         SYS_pwrite64,    SYS_readv,     SYS_writev,
-       SYS_preadv,   SYS_pwritev, SYS_openat,    SYS_close,           SYS_fsync,       SYS_fdatasync, SYS_sync,
-       SYS_syncfs,   SYS_msync,   SYS_ftruncate, SYS_fallocate,       SYS_newfstatat,  SYS_statx,     SYS_getdents64,
-       SYS_unlinkat, SYS_mkdirat, SYS_sendfile,  SYS_copy_file_range, SYS_io_getevents});
-  return std::ranges::count(kCalls, call) > 0;
-}
 
 }  // namespace
 
@@ -62,20 +48,9 @@ void OffCpu::measure(NodeTime now) {
 
 std::optional<OffCpu::Sleep> OffCpu::take_sleep() {
   if (!asleep_ || placed_ == blocked_) return std::nullopt;
-  std::istringstream fields(read_short(folder_ + "/syscall"));
-  std::vector<std::uint64_t> numbers;
-  for (std::string field; fields >> field;) numbers.push_back(std::strtoull(field.c_str(), nullptr, 0));
-  if (numbers.size() < 3) return std::nullopt;
-
-  const std::uint64_t stack_pointer = numbers[numbers.size() - 2];
-  stack_.resize(kStackCopyBytes);
-  const iovec own{stack_.data(), stack_.size()};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-  const iovec other{reinterpret_cast<void*>(stack_pointer), stack_.size()};
-  stack_.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(thread_, &own, 1, &other, 1, 0))));
-  return Sleep{{numbers.back() - 1, stack_pointer, 0, stack_},
-               std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced),
-               is_io(static_cast<std::int64_t>(numbers.front()))};
+  const std::optional<Sleeper> sleeper = Sleeper::parse(read_short(folder_ + "/syscall"));
+  if (!sleeper) return std::nullopt;
+  return Sleep{sleeper->copy_stack(thread_, stack_), std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced), sleeper->is_in_io()};
 }
 
 std::uint32_t OffCpu::threads() const {

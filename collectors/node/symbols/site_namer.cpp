@@ -3,6 +3,7 @@
 #include "collectors/node/symbols/libraries.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "collectors/node/symbols/python_stack.hpp"
 
 namespace waitline {
 namespace {
@@ -34,26 +35,33 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
   constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
   std::vector<std::string> names(path.depth);
   std::vector<CodeAddress> stack;
-  for (std::uint32_t level = 0; level < path.depth; ++level) {
+std::vector<CodePlace> python;
+for (std::uint32_t level = 0; level < path.depth; ++level) {
     names[level] = ring.module_name(path.frames.at(level));
     if (const std::size_t file = names[level].find(ring::kPythonMark, 1);
         names[level].starts_with(ring::kPythonMark) && file != std::string::npos) {
-      const CodePlace place{printable(names[level].substr(1, file - 1)), printable(names[level].substr(file + 1)),
-                            static_cast<std::uint32_t>(path.frames.at(level))};
-      if (path.call != ring::kRegionPath)
-        return define_path({&place, 1}, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+      python.push_back({printable(names[level].substr(1, file - 1)), printable(names[level].substr(file + 1)),
+                        static_cast<std::uint32_t>(path.frames.at(level))});
     }
+    if (!python.empty()) continue;
     const bool is_language_binding = stack.empty() && is_one_of(names[level], {"libmpi_", "libmpichfort"});
     // A return address lies after its call, and may be on the next line.
     if (!is_language_binding && path.call != ring::kRegionPath)
       stack.push_back({&space.module_of(ring, path.frames.at(level)), (path.frames.at(level) & kAddressMask) - 1});
   }
-  if (path.call != ring::kRegionPath) {
-    // Another tool's wrapper may lie between the program and the probe.
+  if (path.call != ring::kRegionPath && !python.empty()) {
+ tidy_python_stack(python);
+ return define_path(python, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+}
+if (path.call != ring::kRegionPath) {
+// Another tool's wrapper may lie between the program and the probe.
     const std::vector<CodePlace> places = resolve(stack);
     const auto own =
         std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
-    return define_path({own, places.end()}, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+    const std::string call = printable(ring.call_name(path.call));
+const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
+if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob) native_calls_.insert(site);
+return site;
   }
   SiteId region = kNoSite;
   for (auto name = names.rbegin(); name != names.rend(); ++name)
@@ -80,6 +88,15 @@ SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
   const auto first = std::ranges::find_if_not(places, is_system_header);
   return samples_[key] =
              define_path({first == places.end() ? places.begin() : first, places.end()}, "", SiteKind::kLine);
+}
+
+SiteId SiteNamer::name_python(std::span<const CodePlace> stack, const std::string& call) {
+  std::uint64_t key = combine(0, call);
+  for (const CodePlace& frame : stack) key = combine(combine(combine(key, frame.function), frame.file), frame.line);
+  if (const SiteId* known = samples_.find(key)) return *known;
+  if (stack.empty() || defined_.size() >= kMaxSitesWithSamples) return kNoSite;
+  if (samples_.size() == kMaxCachedStacks) samples_.clear();
+  return samples_[key] = define_path(stack, call, call.empty() ? SiteKind::kLine : SiteKind::kMpiCall);
 }
 
 SiteId SiteNamer::name_construct(std::string name, const std::optional<CodeAddress>& place) {

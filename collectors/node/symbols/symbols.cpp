@@ -176,6 +176,17 @@ std::uint64_t Symbols::function_start(std::uint64_t address) const {
   return next == starts_.begin() ? address : *std::prev(next);
 }
 
+std::optional<std::pair<std::uint64_t, std::uint64_t>> Symbols::find(const std::string& name) {
+  const auto [entry, is_new] = found_.try_emplace(name);
+  for (int index = is_new && module_ != nullptr ? dwfl_module_getsymtab(module_) : 0; --index > 0 && !entry->second;) {
+    GElf_Sym symbol{};
+    GElf_Addr start = 0;
+    const char* one = dwfl_module_getsym_info(module_, index, &symbol, &start, nullptr, nullptr, nullptr);
+    if (one != nullptr && symbol.st_shndx != SHN_UNDEF && name == one) entry->second = {start, start + symbol.st_size};
+  }
+  return entry->second;
+}
+
 const std::vector<CodePlace>& Symbols::resolve(std::uint64_t address) {
   if (known_.size() == kMaxCachedAddresses) known_.clear();
   const auto [entry, is_new] = known_.try_emplace(address);

@@ -72,7 +72,7 @@ void Archivist::record(const RecordingOrder& order) {
 void Archivist::assemble(const JobRecord& ended) {
   const PartSet parts{options_.folder, ended.info.key};
   const auto failure = failures_.extract(ended.info.key);
-  if (spool_ && options_.for_one_command && ended.info.kind == JobKind::kProgram)
+  if (spool_ && options_.for_one_command && has_only_samples(ended.info.kind))
     bulletin_->tell({.job_id = ended.info.id, .message = "it has no archive, since it made no MPI call"});
   if (spool_ && (failure || !parts.files().empty()))
     assemble_later(ended, parts, file_name_for(ended.info.id), failure ? failure.mapped() : "");

@@ -6,6 +6,8 @@
 #include "collectors/node/sampling/team_meter.hpp"
 #include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
+#include "collectors/node/python/python_sampler.hpp"
+#include <deque>
 
 namespace waitline {
 
@@ -23,7 +25,12 @@ class RankSampler {
   /// Gives the run the samples up to its tail's end and the times off the CPU, and its status the bytes of I/O.
   void add_to(Run& run, Tail tail, const TickMap& monotonic);
 
-  [[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
+  /// For a rank that runs Python, these must be called about a hundred times a second.
+[[nodiscard]] bool wants_look(NodeTime now) const { return python_ && python_->is_due(now); }
+void look(NodeTime now);
+[[nodiscard]] const PythonFamily* python() const { return python_ ? &python_->family : nullptr; }
+
+[[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
   [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
   /// The main thread and the rest of its team.
   [[nodiscard]] std::vector<pid_t> team_ids() const;
@@ -46,7 +53,11 @@ class RankSampler {
   void find_busy_threads();
   void add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken);
   void add_sleep(Run& run, Thread& thread);
-  Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
+  /// Not where compiled code calls MPI below a Python that has only started it.
+[[nodiscard]] bool shows_python() const;
+void finish_look();
+void pass_python(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic);
+Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
   void sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic);
 
   pid_t process_;
@@ -57,7 +68,9 @@ class RankSampler {
   const TeamMeter& team_;
   Thread main_;
   std::map<pid_t, Thread> others_;
-  std::string problem_;
+  std::optional<PythonSampler> python_;
+std::deque<PythonRound> rounds_;
+std::string problem_;
   Whereabouts whereabouts_;
   TimeSplit split_;
   Duration queued_in_ended_threads_{};

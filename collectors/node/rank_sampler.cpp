@@ -1,4 +1,4 @@
-#include "collectors/node/sampling/rank_sampler.hpp"
+#include "collectors/node/rank_sampler.hpp"
 
 #include "collectors/node/sampling/stack_reading.hpp"
 #include "os/proc_files.hpp"
@@ -11,6 +11,7 @@ constexpr Duration kBetweenSurveys = 500ms;
 /// A thread outside the team is sampled once it has run for so long.
 constexpr Duration kBusyThread = 30ms;
 constexpr std::size_t kMostThreads = 512;
+constexpr std::size_t kMostRounds = 1024;
 
 /// 100 Hz up to 256 threads in all, and 16 in a rank. Beyond, aggregator 0 would get too many. It is odd so as not to
 /// keep step with a program.
@@ -18,9 +19,11 @@ Duration sampling_period(std::uint32_t ranks, std::uint32_t threads) {
   return 10'007us * std::clamp(std::max(ranks * threads / 256, threads / 16), 1U, 20U);
 }
 
+JobTime job_time_of(NodeTime time, const TickMap& monotonic) { return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count())); }
+
 JobTime next_time(std::optional<CpuSampler>& sampler, const TickMap& monotonic) {
   const std::optional<NodeTime> time = sampler ? sampler->next_time() : std::nullopt;
-  return time ? monotonic.to_job_time(static_cast<Ticks>(time->time_since_epoch().count())) : JobTime::max();
+  return time ? job_time_of(*time, monotonic) : JobTime::max();
 }
 
 }  // namespace
@@ -34,7 +37,39 @@ RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteN
       space_(space),
       team_(team),
       main_{OffCpu(process, thread)} {
-  start_sampling(thread, main_, 1);
+  if (thread == process && std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name))
+  python_.emplace(process, PythonSampler::Subject::kMpiRank, namer, sampling_period(ranks, 1));
+if (!shows_python()) start_sampling(thread, main_, 1);
+}
+
+bool RankSampler::shows_python() const {
+  return python_ && python_->family.is_readable(process_) && !namer_.is_native_call(whereabouts_.landmark);
+}
+
+void RankSampler::finish_look() {
+  std::optional<PythonRound> round = python_ ? python_->finish() : std::nullopt;
+  if (round && rounds_.size() < kMostRounds) rounds_.push_back(std::move(*round));
+}
+
+void RankSampler::look(NodeTime now) {
+  if (!python_ || !python_->is_due(now)) return;
+  finish_look();
+  python_->look(now);
+}
+
+void RankSampler::pass_python(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic) {
+  for (; !rounds_.empty(); rounds_.pop_front()) {
+    const JobTime time = job_time_of(rounds_.front().time, monotonic);
+    if (time >= inside_until) return;
+    for (const Sample& sample : rounds_.front().others) merge(run.samples, sample);
+    if (time >= outside_until || !shows_python()) continue;
+    for (Sample sample : rounds_.front().leading) {
+      sample.origin = origin();
+      // To the scheduler, a thread that waits for its workers is asleep.
+      sample.blocked = sample.blocked || sample.has(Sample::kStandIn);
+      merge(run.samples, sample);
+    }
+  }
 }
 
 void RankSampler::start_sampling(pid_t id, Thread& thread, std::uint32_t threads) {
@@ -81,7 +116,7 @@ void RankSampler::find_busy_threads() {
   for_each_entry("/proc/" + std::to_string(process_) + "/task", [&](const std::filesystem::path& folder) {
     const auto id = static_cast<pid_t>(number_after(folder.filename().string(), ""));
     if (id == main_id_ || others_.contains(id) || others_.size() >= kMostThreads) return;
-    if (Duration{number_after(read_short(folder / "schedstat"), "")} < kBusyThread) return;
+    if (Duration{number_after(read_short(folder / "schedstat"), "")} < kBusyThread || (python_ && python_->family.runs_python(id))) return;
     Thread& thread = others_.emplace(id, Thread{OffCpu(process_, id), Sample::kOtherThread}).first->second;
     start_sampling(id, thread, static_cast<std::uint32_t>(others_.size()));
   });
@@ -118,14 +153,15 @@ RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap
   std::optional<CpuSampler>& sampler = main_.on_cpu;
   JobTime next = next_time(sampler, monotonic);
   const auto pass = [&](JobTime outside_until, JobTime inside_until) {
-    for (; next < outside_until; next = next_time(sampler, monotonic))
+    pass_python(run, outside_until, inside_until, monotonic);
+for (; next < outside_until && !shows_python(); next = next_time(sampler, monotonic))
       add_sample(run, {origin(), kNoSite, sampler->period()}, sampler->take(), next);
     for (; next < inside_until; next = next_time(sampler, monotonic)) sampler->skip();
   };
   Origins origins;
   for (const Event& event : run.events) {
     if (event.thread != 0 || !event.has(kLastOfCall) || event.kind == EventKind::kGap) continue;
-    if (next < event.exit) pass(event.enter, event.exit);
+    if (next < event.exit || !rounds_.empty()) pass(event.enter, event.exit);
     if (!others_.empty()) origins.emplace_back(event.exit, origin());
     whereabouts_.pass(event);
   }
@@ -147,11 +183,17 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   const NodeTime now = node_now();
   RankStatus& status = *run.status;
   follow_team();
-  const Origins origins = sample_main(run, tail, monotonic);
+finish_look();
+if (python_ && !shows_python() && !status.ended) start_sampling(main_id_, main_, 1);
+const Origins origins = sample_main(run, tail, monotonic);
   main_.off_cpu.measure(now);
   status.queued = main_.off_cpu.queued();
   status.blocked = main_.off_cpu.blocked();
-  if (tail.in_mpi_since == JobTime::max()) add_sleep(run, main_);
+  if (shows_python()) {
+main_.off_cpu.forget_sleep();
+} else if (tail.in_mpi_since == JobTime::max()) {
+add_sleep(run, main_);
+}
 
   TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked,
                                problem_.empty()};

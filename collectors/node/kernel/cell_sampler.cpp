@@ -1,0 +1,97 @@
+#include "collectors/node/kernel/cell_sampler.hpp"
+
+#include <sstream>
+
+#include "collectors/node/symbols/python_stack.hpp"
+#include "core/python_files.hpp"
+#include "core/text.hpp"
+#include "os/proc_files.hpp"
+
+namespace waitline {
+namespace {
+
+std::vector<PythonPlace> as_python(std::span<const CodePlace> stack) {
+  std::vector<PythonPlace> places;
+  for (const auto& [function, file, line] : stack) {
+    const auto cell = static_cast<std::uint32_t>(file.starts_with(kCellFile) ? number_after(file, kCellFile) : 0);
+    places.push_back({function, cell > 0 ? "" : file, cell, line});
+  }
+  return places;
+}
+
+}  // namespace
+
+CellSampler::CellSampler(const ring::Reader& ring, UserFiles files)
+    : ring_(ring), namer_(files), sampler_(files.process, PythonSampler::Subject::kScript, namer_) {
+  sampler_.family.rename = [this](CodePlace& frame) { name_cell(frame); };
+}
+
+void CellSampler::read_cell_files() {
+  const std::uint32_t count = ring_.header().path_count.load(std::memory_order_acquire);
+  if (cell_files_.size() > 2 * ring::kMaxPaths) cell_files_.clear();
+  if (count - files_read_ > ring::kMaxPaths || cell_files_.empty()) files_read_ = count - std::min(count, ring::kMaxPaths);
+  for (; files_read_ != count; ++files_read_) {
+    const auto& entry = ring_.header().paths.at(files_read_ % ring::kMaxPaths).frames;
+    cell_files_[entry[0]] = static_cast<std::uint32_t>(entry[1]);
+  }
+}
+
+void CellSampler::name_cell(CodePlace& frame) const {
+  if (const auto cell = cell_files_.find(combine(0, frame.file)); cell != cell_files_.end())
+    frame.file = std::string(kCellFile) + std::to_string(cell->second);
+}
+
+void CellSampler::begin_cell(NodeTime now) {
+  sampler_.restart(now);
+  awaited_.clear();
+}
+
+void CellSampler::await_at(std::string_view frames) {
+  read_cell_files();
+  awaited_.clear();
+  std::istringstream text{std::string(frames)};
+  for (std::string line, function, file; awaited_.size() < kMaxPythonDepth && std::getline(text, line, '\t') && std::getline(text, function, '\t') && std::getline(text, file);)
+    name_cell(awaited_.emplace_back(CodePlace{printable(function), printable(file), static_cast<std::uint32_t>(number_after(line, ""))}));
+  tidy_python_stack(awaited_);
+}
+
+void CellSampler::look(NodeTime now) {
+  read_cell_files();
+  sampler_.look(now);
+}
+
+void CellSampler::finish(CellLog& cells, KernelState& state) {
+  std::optional<PythonRound> round = sampler_.finish();
+  if (!round || round->main == nullptr) return;
+  // Else IPython is at work, before or after the cell's code.
+  const bool awaits = !round->main->meaning.has_users_code;
+  if (awaits && awaited_.empty()) return;
+  if (awaits) round->leading = {{kPythonOrigin, namer_.name_python(awaited_), round->length, true}};
+  state.stack = as_python(awaits ? awaited_ : round->main->python);
+  state.pool_workers = round->pool_workers;
+  state.busy_workers = round->busy_workers;
+  state.command = round->command;
+  cells.add_sample(state.stack, round->length);
+  for (const ThreadSight* helper : round->helpers) {
+    if (helper->has_task()) cells.add_worker_sample(as_python(helper->python), round->length);
+  }
+  for (const auto* samples : {&round->leading, &round->others}) {
+    for (const Sample& sample : *samples) merge(run_.samples, sample);
+  }
+  for (const OwnLoss& loss : round->losses) {
+    if (info(loss.metric).group == MetricGroup::kThreads) merge(run_.own_losses, loss);
+  }
+}
+
+std::vector<PythonPlace> CellSampler::stack_of(pid_t thread, NodeTime now) {
+  sampler_.restart(now);
+  look(now);
+  for (const ThreadSight* sight : sampler_.family.finish()) {
+    if (sight->own_id == thread && sampler_.family.is_root(sight->process)) return as_python(sight->python);
+  }
+  return {};
+}
+
+Chunk CellSampler::take() { return {{std::exchange(run_, {})}, namer_.take_new()}; }
+
+}  // namespace waitline

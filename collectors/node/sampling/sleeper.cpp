@@ -1,0 +1,41 @@
+#include "collectors/node/sampling/sleeper.hpp"
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "collectors/node/sampling/cpu_sampler.hpp"
+
+namespace waitline {
+
+std::optional<Sleeper> Sleeper::parse(const std::string& text) {
+  std::vector<std::uint64_t> numbers;
+  char* end = nullptr;
+  for (const char* rest = text.c_str();; rest = end) {
+    const std::uint64_t number = std::strtoull(rest, &end, 0);
+    if (end == rest) break;
+    numbers.push_back(number);
+  }
+  if (numbers.size() < 3) return std::nullopt;
+  return Sleeper{static_cast<std::int64_t>(numbers.front()), numbers[1], numbers[numbers.size() - 2], numbers.back()};
+}
+
+bool Sleeper::is_in_io() const {
+  constexpr std::int64_t kPageFault = -1;
+  constexpr auto kCalls = std::to_array<std::int64_t>(
+      {kPageFault,   SYS_read,    SYS_write,     SYS_pread64,         SYS_pwrite64,    SYS_readv,     SYS_writev,
+       SYS_preadv,   SYS_pwritev, SYS_openat,    SYS_close,           SYS_fsync,       SYS_fdatasync, SYS_sync,
+       SYS_syncfs,   SYS_msync,   SYS_ftruncate, SYS_fallocate,       SYS_newfstatat,  SYS_statx,     SYS_getdents64,
+       SYS_unlinkat, SYS_mkdirat, SYS_sendfile,  SYS_copy_file_range, SYS_io_getevents});
+  return std::ranges::count(kCalls, call) > 0;
+}
+
+StackCopy Sleeper::copy_stack(pid_t thread, std::vector<char>& room) const {
+  room.resize(kStackCopyBytes);
+  const iovec own{room.data(), room.size()};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
+  const iovec other{reinterpret_cast<void*>(stack_pointer), room.size()};
+  room.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(thread, &own, 1, &other, 1, 0))));
+  return {instruction - 1, stack_pointer, 0, room};
+}
+
+}  // namespace waitline

@@ -1,0 +1,21 @@
+// Tells a user's own Python code from libraries', by the name of its file.
+#pragma once
+
+#include <string_view>
+
+namespace waitline {
+
+/// A notebook's cell has this and its execution count in place of a file.
+inline constexpr std::string_view kCellFile = "cell ";
+
+constexpr bool is_users_python(std::string_view file) {
+  for (const std::string_view library : {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"}) {
+    if (file.find(library) != std::string_view::npos) return false;
+  }
+  return file.ends_with(".py") || file.starts_with(kCellFile) || file == "<stdin>";
+}
+
+/// The probe puts a function of such a name above the calls of which mpi4py makes one of its own.
+constexpr bool is_compound_call(std::string_view function) { return function.starts_with("comm."); }
+
+}  // namespace waitline

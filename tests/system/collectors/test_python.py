@@ -1,0 +1,156 @@
+"""Python's functions and lines, in scripts, pools and ranks."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from rig import LIBRARIES, ROOT, WAITLINE, line_of, mpirun, scenario, until
+
+POOLS = ROOT / "tests/programs/pools.py"
+needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core is never idle")
+
+
+def causes_in(report):
+    return [(finding["reason"], finding["cause"]["function"]) for finding in report["findings"]]
+
+
+def spent(report, function):
+    return sum(entry["seconds"] for entry in report["profile"] if entry["function"] == function)
+
+
+def assert_straggler(report):
+    assert (causes_in(report), report["notes"]) == ([("uneven_workers", "fit")], [])
+    [finding] = report["findings"]
+    assert finding["cause"]["line"] == line_of("programs/pools.py", "time.sleep(seconds)")
+    assert finding["cause"]["worker"] > 0
+    assert finding["saving_seconds"] == pytest.approx(1.8, abs=0.4)
+    assert finding["saving_if_removed_seconds"] == pytest.approx(2.5, abs=0.5)
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize("kind", ["spawn", "threads", "plain"])
+def test_a_script_is_a_job_and_its_straggler_is_named(rig, kind):
+    _, report = rig.watch([sys.executable, POOLS, kind, "straggler"])
+    assert_straggler(report)
+    assert (report["job"]["type"], report["job"]["program"], report["job"]["state"]) == ("python", "pools.py", "finished")
+    assert spent(report, "fit") == pytest.approx(3.9 if kind == "plain" else 5.1, rel=0.15)
+    assert max(report["call_tree"], key=lambda node: node["seconds"])["name"] == "fit"
+    assert report["breakdown"]["threads_idle"] > 0.35
+
+
+@pytest.mark.timed
+@needs_two_cores
+@pytest.mark.parametrize(
+    ("kind", "tasks", "causes"),
+    [
+        ("fork", "busy", []),
+        ("threads", "busy", [("gil", "crunch")]),
+        ("fork", "slow_input", [("unfed_workers", "read_input")]),
+        ("threads", "busy_straggler", [("uneven_workers", "crunch")]),
+    ],
+)
+def test_what_keeps_a_pool_from_working_is_told_apart(rig, kind, tasks, causes):
+    _, report = rig.watch([sys.executable, POOLS, kind, tasks])
+    assert causes_in(report) == causes
+    if tasks == "busy_straggler":
+        assert report["findings"][0]["saving_seconds"] < 0.3 < 2 < report["findings"][0]["saving_if_removed_seconds"]
+
+
+@pytest.mark.timed
+def test_a_ranks_cause_is_its_own_python_line(rig):
+    command = mpirun(2, "/usr/bin/python3", ROOT / "tests/programs/slow_rank.py")
+    _, report = rig.watch(command, environment={"PYTHONPATH": str(ROOT / "build/python")})
+    assert causes_in(report) == [("more_work", "summarise")]
+    cause, where = report["findings"][0]["cause"], report["findings"][0]["where"]
+    assert (cause["line"], cause["region"]) == (line_of("programs/slow_rank.py", "stdev"), "summary")
+    assert (where["call"], where["line"]) == ("comm.allreduce", line_of("programs/slow_rank.py", ".allreduce"))
+    assert report["profile"][0]["file"].endswith("statistics.py")
+
+
+SCRIPT = """import subprocess, time, zlib
+def größe():
+    data, end = bytes(range(256)) * 4000, time.thread_time() + 0.5
+    while time.thread_time() < end: zlib.compress(data)
+größe()
+subprocess.run(["sleep", "0.5"])
+raise SystemExit(3)"""
+
+
+@pytest.mark.timed
+def test_native_code_and_commands_stand_below_their_python_lines(rig):
+    (rig.folder / "a b.py").write_text(SCRIPT)
+    _, report = rig.watch(["sh", "-c", '"$0" -c pass; "$0" "a b.py"', sys.executable], status=3)
+    tree = [node["name"] for node in report["call_tree"]]
+    assert tree[tree.index("größe") + 1].startswith(("deflate", "libz."))
+    assert spent(report, "$ sleep 0.5") > 0.3
+    assert (report["job"]["state"], list(rig.folder.glob("report-*"))) == ("aborted", [])
+
+
+def test_a_script_that_only_starts_a_job_leaves_the_report_to_that(rig):
+    launcher = "import subprocess, sys, time; time.sleep(0.5); subprocess.run(sys.argv[1:])"
+    _, report = rig.watch([sys.executable, "-c", launcher, *scenario("late_sender", 2, 2)])
+    assert (report["job"]["type"], list(rig.folder.glob("report-*"))) == ("mpi", [])
+
+
+def test_attach_reads_a_python_that_has_no_probe(rig):
+    (rig.folder / "nap.py").write_text("import time\ndef nap():\n    open('up', 'w')\n    time.sleep(99)\nnap()")
+    script = rig.start(["/usr/bin/python3", "nap.py"])
+    rig.hear("up")
+    rig.start([WAITLINE, "attach", "--for", 1, "--json", "report.json", script.pid]).finish()
+    first = rig.report()["profile"][0]
+    assert (first["function"], first["line"], rig.report()["job"]["state"], script.poll()) == ("nap", 4, "running", None)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it needs a namespace")
+def test_a_python_with_process_ids_of_its_own(rig):
+    _, report = rig.watch(["unshare", "--pid", "--fork", "--mount-proc", sys.executable, POOLS, "threads", "straggler"])
+    assert spent(report, "fit") > 3
+
+
+def test_a_python_that_cannot_be_read_says_so_and_runs(rig):
+    hide = "import ctypes, time; ctypes.CDLL(None).prctl(4, 0); time.sleep(1); print('done')"
+    without_rights = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    job = rig.start_watch([sys.executable, "-c", hide], under=without_rights).finish()
+    assert job.out == "done\n"
+    assert "Python's functions and lines are missing" in rig.report()["notes"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["3.12", "3.13", "3.14"])
+@pytest.mark.parametrize("kind", ["spawn", "threads"])
+def test_newer_pythons(rig, version, kind):
+    assert_straggler(rig.watch([LIBRARIES / f"python{version}/bin/python", POOLS, kind, "straggler"])[1])
+
+
+@pytest.mark.slow
+def test_an_older_python_runs_unharmed(rig):
+    _, report = rig.watch([LIBRARIES / "python3.10/bin/python", POOLS, "fork", "straggler"])
+    assert "no Python before 3.11" in report["notes"][0]
+
+
+@pytest.mark.slow
+def test_dasks_distributed_workers(rig):
+    _, report = rig.watch([LIBRARIES / "torch/bin/python", POOLS, "distributed", "straggler"])
+    assert causes_in(report) == [("uneven_workers", "fit")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import multiprocessing, time; multiprocessing.Pool(64).map(time.sleep, [0.1] * 6400, 1)",
+        "import subprocess, sys; [subprocess.run([sys.executable, '-Sc', 'sum(range(500000))']) for _ in range(1000)]",
+    ],
+    ids=["64 workers", "1000 children"],
+)
+def test_many_processes_take_little_memory(rig, code):
+    job = rig.start_watch(["/usr/bin/python3", "-c", code + "; open('done', 'w'); input()"], stdin=subprocess.PIPE)
+    until((rig.folder / "done").exists, seconds=300)
+    with open(f"/proc/{job.pid}/status") as status:
+        kilobytes = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    files = len(os.listdir(f"/proc/{job.pid}/fd"))
+    print(kilobytes, "kB,", files, "files")
+    job.communicate(b"\n")
+    assert (kilobytes < 64_000, files < 300, rig.report()["findings"]) == (True, True, [])
