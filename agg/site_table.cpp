@@ -40,12 +40,12 @@ SiteId SiteTable::whole_call(SiteId call) const {
 }
 
 std::string SiteTable::name_of(SiteId id) const {
-const Site* site = find(whole_call(id));
+  const Site* site = find(whole_call(id));
   return site != nullptr ? site->name : "(unknown)";
 }
 
 CodePlace SiteTable::place_of(SiteId call) const {
-const Site* site = find(whole_call(call));
+  const Site* site = find(whole_call(call));
   if (site == nullptr) return {};
   return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
 }

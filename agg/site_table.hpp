@@ -18,8 +18,8 @@ class SiteTable {
   /// The origin, as Whereabouts has it, of a call path. A call is its own.
   [[nodiscard]] SiteId origin_of(SiteId path) const;
   /// The call itself, unless it is only a part of one of mpi4py's. The next two go by that too.
-[[nodiscard]] SiteId whole_call(SiteId call) const;
-/// Where a call is made.
+  [[nodiscard]] SiteId whole_call(SiteId call) const;
+  /// Where a call is made.
   [[nodiscard]] CodePlace place_of(SiteId call) const;
   [[nodiscard]] std::string name_of(SiteId id) const;
   [[nodiscard]] Site describe_stretch(SiteId stretch_or_origin) const;

@@ -40,9 +40,12 @@ inline constexpr SiteId kGilOrigin{11};
 struct Sample {
   /// A thread that is neither the main one nor of its OpenMP team.
   static constexpr std::uint8_t kOtherThread = 255;
-  enum Trait : std::uint8_t { kInParallel = 1U << 0U, kHoldsLock = 1U << 1U, kInIo = 1U << 2U,
- kStandIn = 1U << 3U, // a copy of a worker's sample, for the time that the main thread waits for it
- };
+  enum Trait : std::uint8_t {
+    kInParallel = 1U << 0U,
+    kHoldsLock = 1U << 1U,
+    kInIo = 1U << 2U,
+    kStandIn = 1U << 3U,  // a copy of a worker's sample, for the time that the main thread waits for it
+  };
 
   SiteId origin{};
   SiteId place{};  // a kLine site
@@ -50,9 +53,9 @@ struct Sample {
   bool blocked = false;     // asleep in the kernel, not running
   std::uint8_t thread = 0;  // in the team
   std::uint8_t traits = 0;
- std::uint32_t worker = 0; // the id of a stand-in's process or thread
+  std::uint32_t worker = 0;  // the id of a stand-in's process or thread
 
-[[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
+  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
   [[nodiscard]] bool is_like(const Sample& other) const {
     return place == other.place && origin == other.origin && blocked == other.blocked && thread == other.thread &&
            traits == other.traits && worker == other.worker;

@@ -34,8 +34,10 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
     take(kMpiWaiting, metrics.waiting());
     take(kMpiOther, left);
     left = rank.useful;
-    take(kThreadsWaiting, (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] + metrics[Metric::kWaitGil]) / rank.threads);
- take(kThreadsIdle, (metrics[Metric::kOmpIdle] + metrics[Metric::kWorkersIdle] + metrics[Metric::kWorkersUnfed]) / rank.threads);
+    take(kThreadsWaiting,
+         (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] + metrics[Metric::kWaitGil]) / rank.threads);
+    take(kThreadsIdle,
+         (metrics[Metric::kOmpIdle] + metrics[Metric::kWorkersIdle] + metrics[Metric::kWorkersUnfed]) / rank.threads);
     take(kIo, metrics[Metric::kBlockedInIo]);
     take(kBlocked, metrics[Metric::kBlocked] - metrics[Metric::kBlockedInIo]);
     take(kOffCpu, metrics[Metric::kOffCpu]);

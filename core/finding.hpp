@@ -79,7 +79,7 @@ struct Bottleneck {
   std::string call;
   bool in_other_calls = false;  // too, for a good part
   Placement placement;          // where that keeps ranks off the CPU
- std::uint32_t worker = 0; // the id of a pool's process or thread, if mostly one is to blame
+  std::uint32_t worker = 0;     // the id of a pool's process or thread, if mostly one is to blame
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -118,10 +118,10 @@ struct KernelTrouble {
   double available = 0;
   std::uint32_t cell = 0;  // that ran
   PythonPlace place;
- std::string command; // that it waits for
- std::uint32_t signal = 0; // that ended the kernel, if known
+  std::string command;       // that it waits for
+  std::uint32_t signal = 0;  // that ended the kernel, if known
 
-template <class Archive>
+  template <class Archive>
   void serialize(Archive& archive) {
     archive(amount, available, cell, place, command, signal);
   }

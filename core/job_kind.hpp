@@ -12,7 +12,7 @@ enum class JobKind : std::uint8_t {
   kMpi = 0,
   kKernel = 1,
   kProgram = 2,  // without MPI, so it has samples but no events
-kPython = 3,   // a script, or the ranks of torchrun. They have only samples too, and no ring
+  kPython = 3,   // a script, or the ranks of torchrun. They have only samples too, and no ring
 };
 inline constexpr JobKind kLastJobKind = JobKind::kPython;
 

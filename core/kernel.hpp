@@ -1,6 +1,7 @@
 // What is known of a notebook's kernel. Its times count from when watching began.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -10,9 +11,8 @@
 #include <vector>
 
 #include "core/ids.hpp"
-#include "core/time.hpp"
 #include "core/python_files.hpp"
-#include <algorithm>
+#include "core/time.hpp"
 
 namespace waitline {
 
@@ -83,15 +83,16 @@ struct Cell {
   std::vector<HotSpot> hot;        // functions by their own time, each with its hottest line
   std::vector<HotSpot> hot_lines;  // lines of cells, with the library code that they call
   std::vector<HotSpot> regions;
- std::vector<HotSpot> hot_in_workers; // functions of other threads and processes
- PythonPlace memory_line; // that took most memory,
- std::uint64_t memory_taken = 0; // and how much
-  std::vector<JobKey> jobs;          // MPI jobs that it started
-  std::vector<std::string> job_ids;  // the same, once aggregator 0 has named them
+  std::vector<HotSpot> hot_in_workers;  // functions of other threads and processes
+  PythonPlace memory_line;              // that took most memory,
+  std::uint64_t memory_taken = 0;       // and how much
+  std::vector<JobKey> jobs;             // MPI jobs that it started
+  std::vector<std::string> job_ids;     // the same, once aggregator 0 has named them
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(number, execution_count, state, source, began, time, usage, peak_memory, hot, hot_lines, regions, hot_in_workers, memory_line, memory_taken, jobs, job_ids);
+    archive(number, execution_count, state, source, began, time, usage, peak_memory, hot, hot_lines, regions,
+            hot_in_workers, memory_line, memory_taken, jobs, job_ids);
   }
 };
 
@@ -129,14 +130,15 @@ struct KernelState {
   std::uint64_t memory_limit = 0;
   std::string memory_limit_source;
   std::uint64_t gpu_memory_total = 0;  // 0 without a GPU
- std::uint32_t pool_workers = 0; // of the pool that is at work,
- std::uint32_t busy_workers = 0; // and how many have a task
- std::string command; // that the cell waits for
- std::uint32_t signal = 0; // that ended it, if known
+  std::uint32_t pool_workers = 0;      // of the pool that is at work,
+  std::uint32_t busy_workers = 0;      // and how many have a task
+  std::string command;                 // that the cell waits for
+  std::uint32_t signal = 0;            // that ended it, if known
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(fate, reading, usage, stack, region, workers, cores_available, memory_limit, memory_limit_source, gpu_memory_total, pool_workers, busy_workers, command, signal);
+    archive(fate, reading, usage, stack, region, workers, cores_available, memory_limit, memory_limit_source,
+            gpu_memory_total, pool_workers, busy_workers, command, signal);
   }
 };
 

@@ -44,10 +44,10 @@ enum class Metric : std::uint8_t {
   kBlocked,
   kBlockedInIo,
   kOffCpu,
- kWaitDistributed,
- kWorkersIdle,
- kWorkersUnfed,
- kWaitGil,
+  kWaitDistributed,
+  kWorkersIdle,
+  kWorkersUnfed,
+  kWaitGil,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -145,10 +145,14 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kBlockedInIo, MetricGroup::kSystem, "blocked_in_io",
      "The part of blocked that was in a call on a file or pipe, or in a page fault."},
     {Metric::kOffCpu, MetricGroup::kSystem, "off_cpu", "A rank had work outside MPI, but no CPU."},
-{Metric::kWaitDistributed, MetricGroup::kWait, "wait_distributed", "A rank slept in torch.distributed, for another rank or for its data.", "Give the ranks the same work, or exchange less."},
-{Metric::kWorkersIdle, MetricGroup::kThreads, "workers_idle", "Workers of a pool had no task while others finished theirs."},
-{Metric::kWorkersUnfed, MetricGroup::kThreads, "workers_unfed", "Workers of a pool waited for their next task to be handed out."},
-{Metric::kWaitGil, MetricGroup::kThreads, "wait_gil", "A Python thread waited for the GIL while a core was free."},
+    {Metric::kWaitDistributed, MetricGroup::kWait, "wait_distributed",
+     "A rank slept in torch.distributed, for another rank or for its data.",
+     "Give the ranks the same work, or exchange less."},
+    {Metric::kWorkersIdle, MetricGroup::kThreads, "workers_idle",
+     "Workers of a pool had no task while others finished theirs."},
+    {Metric::kWorkersUnfed, MetricGroup::kThreads, "workers_unfed",
+     "Workers of a pool waited for their next task to be handed out."},
+    {Metric::kWaitGil, MetricGroup::kThreads, "wait_gil", "A Python thread waited for the GIL while a core was free."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }
@@ -217,7 +221,8 @@ struct MetricTimes {
   template <class Archive>
   void save(Archive& archive) const {
     std::uint64_t present = 0;
-    for (std::size_t index = 0; index < times.size(); ++index) present |= times[index] != 0ns ? std::uint64_t{1} << index : 0;
+    for (std::size_t index = 0; index < times.size(); ++index)
+      present |= times[index] != 0ns ? std::uint64_t{1} << index : 0;
     archive(present);
     for (; present != 0; present &= present - 1) archive(times[std::countr_zero(present)]);
   }

@@ -64,7 +64,7 @@ enum class NoteKind : std::uint8_t {
   kUnwatchedThreads = 44,
   kSeveralRuntimes = 45,
   kNoExit = 46,
- kTooManyThreads = 47,
+  kTooManyThreads = 47,
 };
 inline constexpr NoteKind kLastNoteKind = NoteKind::kTooManyThreads;
 

@@ -8,11 +8,14 @@ namespace waitline {
 /// A notebook's cell has this and its execution count in place of a file.
 inline constexpr std::string_view kCellFile = "cell ";
 
+/// cloudpickle puts this in place of the file of what it sends to workers: a function of the main script's or a cell's.
+inline constexpr std::string_view kPickledFile = "<dynamic-code>";
+
 constexpr bool is_users_python(std::string_view file) {
   for (const std::string_view library : {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"}) {
     if (file.find(library) != std::string_view::npos) return false;
   }
-  return file.ends_with(".py") || file.starts_with(kCellFile) || file == "<stdin>";
+  return file.ends_with(".py") || file.starts_with(kCellFile) || file == "<stdin>" || file == kPickledFile;
 }
 
 /// The probe puts a function of such a name above the calls of which mpi4py makes one of its own.

@@ -32,11 +32,11 @@ enum class Reason : std::uint8_t {
   kSerial = 18,
   kLock = 19,
   kAllInIo = 20,
-kUnevenWorkers = 21,
-kUnfedWorkers = 22,
-kGil = 23,
-kShortOfCpu = 24,
-kCrashed = 25,
+  kUnevenWorkers = 21,
+  kUnfedWorkers = 22,
+  kGil = 23,
+  kShortOfCpu = 24,
+  kCrashed = 25,
 };
 
 enum class ReasonGroup : std::uint8_t { kWaiting, kPool, kTraffic, kHang, kKernelTime, kKernelMemory };
@@ -67,16 +67,16 @@ inline constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::kWrongOrder, "wrong_order", ReasonGroup::kWaiting},
     {Reason::kTinyMessages, "tiny_messages", ReasonGroup::kTraffic},
     {Reason::kUnevenWorkers, "uneven_workers", ReasonGroup::kPool},
-{Reason::kUnfedWorkers, "unfed_workers", ReasonGroup::kPool},
-{Reason::kGil, "gil", ReasonGroup::kPool},
-{Reason::kShortOfCpu, "short_of_cpu", ReasonGroup::kKernelTime},
-{Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},
+    {Reason::kUnfedWorkers, "unfed_workers", ReasonGroup::kPool},
+    {Reason::kGil, "gil", ReasonGroup::kPool},
+    {Reason::kShortOfCpu, "short_of_cpu", ReasonGroup::kKernelTime},
+    {Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},
     {Reason::kWaitsForWorkers, "waits_for_workers", ReasonGroup::kKernelTime},
     {Reason::kWaitsForIo, "waits_for_io", ReasonGroup::kKernelTime},
     {Reason::kLowMemory, "low_memory", ReasonGroup::kKernelMemory},
     {Reason::kKilled, "killed", ReasonGroup::kKernelMemory},
     {Reason::kCrashed, "crashed", ReasonGroup::kKernelMemory},
-{Reason::kStall, "stall", ReasonGroup::kHang},
+    {Reason::kStall, "stall", ReasonGroup::kHang},
     {Reason::kDeadlock, "deadlock", ReasonGroup::kHang},
 });
 

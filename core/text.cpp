@@ -70,7 +70,9 @@ std::string short_name(std::string_view function) {
 
 std::string printable(std::string_view text, std::size_t max_bytes) { return made_printable(text, max_bytes, ""); }
 
-std::string printable_lines(std::string_view text, std::size_t max_bytes) { return made_printable(text, max_bytes, "\n\t"); }
+std::string printable_lines(std::string_view text, std::size_t max_bytes) {
+  return made_printable(text, max_bytes, "\n\t");
+}
 
 std::string printable(std::string_view text) { return printable(text, kMaxNameBytes); }
 

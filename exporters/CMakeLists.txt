@@ -14,9 +14,21 @@ join_view(VIEW_SCRIPT dom.js part.js format.js charts.js tree.js flame.js cards.
           kernel.js view.js)
 join_view(PAGE_STYLE page/page.css)
 join_view(PAGE_SCRIPT page/server.js page/jobs.js page/comparison.js page/page.js)
-join_view(WIDGET_SCRIPT widget.js)
+join_view(NOTEBOOK_STYLE notebook/notebook.css)
+join_view(WIDGET_SCRIPT notebook/live.js notebook/widget.js)
 file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
-file(CONFIGURE OUTPUT widget.css CONTENT "@VIEW_STYLE@" @ONLY)
+file(CONFIGURE OUTPUT widget.css CONTENT "@VIEW_STYLE@@NOTEBOOK_STYLE@" @ONLY)
+
+# The JupyterLab extension. Browsers keep its files, so their names change with their contents.
+join_view(LAB_SCRIPT notebook/live.js notebook/lab.js)
+join_view(LAB_ENTRY notebook/entry.js)
+string(MD5 LAB_HASH "${VIEW_SCRIPT}${LAB_SCRIPT}${LAB_ENTRY}${VIEW_STYLE}${NOTEBOOK_STYLE}")
+set(lab ${PROJECT_BINARY_DIR}/share/jupyter/labextensions/waitline)
+file(REMOVE_RECURSE ${lab})
+file(CONFIGURE OUTPUT ${lab}/static/entry.${LAB_HASH}.js CONTENT "@LAB_ENTRY@" @ONLY)
+file(CONFIGURE OUTPUT ${lab}/static/lab.${LAB_HASH}.js CONTENT "@VIEW_SCRIPT@@LAB_SCRIPT@" @ONLY)
+file(CONFIGURE OUTPUT ${lab}/static/lab.${LAB_HASH}.css CONTENT "@VIEW_STYLE@@NOTEBOOK_STYLE@" @ONLY)
+configure_file(view/notebook/package.json.in ${lab}/package.json @ONLY)
 configure_file(view/view_files.hpp.in view/view_files.hpp @ONLY)
 
 add_layer(waitline_exporters . diff http json otf2 perfetto prometheus text view)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+
 #include "core/python_files.hpp"
 
 namespace waitline {
@@ -11,8 +12,8 @@ std::vector<CallPlace> call_places(const JobReport& report) {
   for (const auto& [id, entry] : report.sites) {
     if (entry.totals == SiteTotals{}) continue;
     const bool is_part = entry.site.kind == SiteKind::kMpiCall && is_compound_call(report.caller_of(entry.site));
-const Site& site = is_part ? report.sites.at(entry.site.parent).site : entry.site;
-merged[{site.name, report.caller_of(site), site.file, site.line}] += entry.totals;
+    const Site& site = is_part ? report.sites.at(entry.site.parent).site : entry.site;
+    merged[{site.name, report.caller_of(site), site.file, site.line}] += entry.totals;
   }
   std::vector<CallPlace> places;
   for (const auto& [key, totals] : merged) {

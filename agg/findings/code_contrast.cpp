@@ -1,6 +1,7 @@
 #include "agg/findings/code_contrast.hpp"
 
 #include <map>
+
 #include "core/python_files.hpp"
 
 namespace waitline {
@@ -99,9 +100,10 @@ class Contraster {
     if (frames.empty()) return;
     // A helper in a header, or one without a name, says less than the function that uses it, unless that is main.
     // So does all that a user's Python calls in libraries.
-auto telling = std::ranges::find_if(frames, [](const Frame& frame) { return is_users_python(frame.line->file); });
-if (telling != frames.end()) frames.erase(frames.begin(), telling);
-telling = std::ranges::find_if(frames, [](const Frame& frame) { return !is_nameless(frame.name) && !is_header(frame.line->file); });
+    auto telling = std::ranges::find_if(frames, [](const Frame& frame) { return is_users_python(frame.line->file); });
+    if (telling != frames.end()) frames.erase(frames.begin(), telling);
+    telling = std::ranges::find_if(
+        frames, [](const Frame& frame) { return !is_nameless(frame.name) && !is_header(frame.line->file); });
     Stack& stack = stacks_.emplace_back(Stack{.time = time, .ends_nameless = is_nameless(frames.front().name)});
     for (auto frame = telling == frames.end() || is_main(telling->name) ? frames.begin() : telling;
          frame != frames.end(); ++frame) {

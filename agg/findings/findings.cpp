@@ -61,14 +61,15 @@ void Findings::judge(const Situation& situation) {
   if (look.job_start == JobTime::max()) look.job_start = first_seen_.value_or(end);
   JobTime now = judged_.value_or(std::min(end, std::max(look.job_start, first_seen_.value_or(end))));
   end = std::max(end, now);
-  blame_peer_waits(blame_, situation.statuses, oldest_, situation.horizon == JobTime::max() ? kLastInterval : grid.of(end) - 1);
-blame_.close(grid.of(now), grid.of(end), look.least_rate * nanoseconds(grid.last_moment(0) - JobTime{}) / 4);
+  blame_peer_waits(blame_, situation.statuses, oldest_,
+                   situation.horizon == JobTime::max() ? kLastInterval : grid.of(end) - 1);
+  blame_.close(grid.of(now), grid.of(end), look.least_rate * nanoseconds(grid.last_moment(0) - JobTime{}) / 4);
   profiles_.follow(situation.statuses);
   if (situation.has_calls) {
-standstill_.look(situation.statuses, situation.lost_events, settings_.stall_after, situation.sites);
-} else {
-standstill_.look_at_samples(situation.statuses, settings_.stall_after, situation.sites);
-}
+    standstill_.look(situation.statuses, situation.lost_events, settings_.stall_after, situation.sites);
+  } else {
+    standstill_.look_at_samples(situation.statuses, settings_.stall_after, situation.sites);
+  }
   const bool has_ended = situation.horizon == JobTime::max();
   // The next fixed moment may never come if the job has fallen silent, as it does in a restart.
   const bool is_silent = std::exchange(horizon_, end).value_or(tracker_.tracked.empty() ? JobTime::min() : end) == end;

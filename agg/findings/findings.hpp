@@ -19,8 +19,8 @@ class Findings {
     const Statuses& statuses;
     const SiteTable& sites;
     bool is_archive = false;
-    bool has_calls = true; // or else only samples
-bool lost_events = false;
+    bool has_calls = true;  // or else only samples
+    bool lost_events = false;
     Duration clock_error{};
     std::function<std::string(WorldRank)> sampling_problem;
     std::function<void(const Finding&)> announce;

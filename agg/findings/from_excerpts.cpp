@@ -19,8 +19,9 @@ void Findings::cut_examples(const Look& look, const SiteTable& sites, Playbacks&
     const JobTime to = look.job_start + finding.spells.back().to;
     const ExampleSource source{
         finding, one.mend, profiles_, sites, look.grid, look.job_start, std::max(from, Grid::start(oldest_)), to};
-    const bool has_calls = !is_of_threads(finding.reason) && !is_of_pool(finding.reason) && finding.waits().wait != Metric::kWaitDistributed && finding.waits().wait != Metric::kBlockedInIo &&
-                           finding.waits().wait != Metric::kOffCpu;
+    const bool has_calls = !is_of_threads(finding.reason) && !is_of_pool(finding.reason) &&
+                           finding.waits().wait != Metric::kWaitDistributed &&
+                           finding.waits().wait != Metric::kBlockedInIo && finding.waits().wait != Metric::kOffCpu;
     std::optional<Example> example = has_calls ? std::nullopt : example_of_samples(source);
     const Period latest = ExcerptRule::period_of(look.now);
     for (const Period period : {latest - 1, latest}) {

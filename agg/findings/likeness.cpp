@@ -38,8 +38,8 @@ double likeness(const Tracked& known, const Diagnosis& diagnosis) {
   const Bottleneck& waits = known.finding.waits();
   if (known.mend.origins.empty()) return 0;
   const double origins = share_in_common(known.mend.origins, diagnosis.mend.origins);
-  if ((is_of_threads(reason) || is_of_pool(reason) || reason == Reason::kAllInIo) && reason == known.reason && known.is_sampled &&
-      diagnosis.is_sampled) {
+  if ((is_of_threads(reason) || is_of_pool(reason) || reason == Reason::kAllInIo) && reason == known.reason &&
+      known.is_sampled && diagnosis.is_sampled) {
     const double code = code_in_common(waits.cause, diagnosis.waits.cause);
     return code >= kSameCode ? code : 0;
   }

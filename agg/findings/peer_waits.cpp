@@ -12,7 +12,8 @@ void blame_interval(RecentBlame& blame, std::span<const Stay> waits, const Statu
   const JobTime time = Grid::start(waits.front().interval);
   std::vector<WorldRank> present;
   for (std::uint32_t rank = 0; rank < statuses.size(); ++rank) {
-    if (statuses[rank] && statuses[rank]->from <= time && statuses[rank]->until > time) present.push_back(WorldRank{rank});
+    if (statuses[rank] && statuses[rank]->from <= time && statuses[rank]->until > time)
+      present.push_back(WorldRank{rank});
   }
   if (present.empty()) return;
   const auto time_of = [&](WorldRank rank) { return waited.of(rank); };
@@ -23,7 +24,8 @@ void blame_interval(RecentBlame& blame, std::span<const Stay> waits, const Statu
     const double extra = wait.time * (1 - least / std::max<double>(time_of(wait.rank), 1));
     if (extra <= 0) continue;
     lost += extra;
-    blame.effects.add({interval, kPythonOrigin, wait.path, kNoRank, wait.rank, static_cast<float>(extra), 0, Metric::kWaitDistributed});
+    blame.effects.add({interval, kPythonOrigin, wait.path, kNoRank, wait.rank, static_cast<float>(extra), 0,
+                       Metric::kWaitDistributed});
   }
   std::erase_if(present, [&](WorldRank rank) { return time_of(rank) > least + kNearlyLeast * (most - least); });
   for (const WorldRank rank : lost > 0 ? std::span(present) : std::span<WorldRank>())

@@ -35,14 +35,14 @@ void RecentBlame::add(const Ledger& ledger, const SiteTable& sites, Interval ear
     losses.add({placed.interval, blame.began, placed.path, blame.path, culprit, blame.time, blame.in_turn});
   }
   for (Effect effect : ledger.table.effects) {
-effect.site = sites.whole_call(effect.site);
-effects.add(place(effect));
-}
+    effect.site = sites.whole_call(effect.site);
+    effects.add(place(effect));
+  }
   for (const Stay& stay : ledger.table.work) work.add(place(stay));
   for (const Stay& stay : ledger.table.avoidable) {
-// Within one of mpi4py's calls, the order is not the user's to choose.
-if (sites.whole_call(stay.path) == stay.path) avoidable.add(place(stay));
-}
+    // Within one of mpi4py's calls, the order is not the user's to choose.
+    if (sites.whole_call(stay.path) == stay.path) avoidable.add(place(stay));
+  }
   add_tiny_messages(ledger, sites);
   for (const Sighting& sighting : ledger.sightings)
     add_own_losses(sighting, std::max(grid_.of(sighting.observed), earliest));
@@ -62,10 +62,11 @@ void RecentBlame::add_own_losses(const Sighting& sighting, Interval interval) {
     if (metric == Metric::kWaitOmpLock) add(kLockOrigin, metric, site, time / sighting.threads);
     if (metric == Metric::kOmpIdle) add(kSerialOrigin, metric, site, time / sighting.threads);
     if (metric == Metric::kWorkersIdle) add(kStragglerOrigin, metric, site, time);
-if (metric == Metric::kWorkersUnfed) add(kFeederOrigin, metric, site, time);
-if (metric == Metric::kWaitGil) add(kGilOrigin, metric, site, time);
-if (metric == Metric::kWaitDistributed) peer_waits.add({interval, site, sighting.rank, static_cast<float>(time.count())});
-if (metric == Metric::kBlockedInIo) add(kIoOrigin, metric, site, time);
+    if (metric == Metric::kWorkersUnfed) add(kFeederOrigin, metric, site, time);
+    if (metric == Metric::kWaitGil) add(kGilOrigin, metric, site, time);
+    if (metric == Metric::kWaitDistributed)
+      peer_waits.add({interval, site, sighting.rank, static_cast<float>(time.count())});
+    if (metric == Metric::kBlockedInIo) add(kIoOrigin, metric, site, time);
     if (metric == Metric::kOffCpu && sighting.is_crowded) add(kCrowdedOrigin, metric, site, time);
   }
 }

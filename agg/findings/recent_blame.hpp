@@ -55,7 +55,7 @@ class RecentBlame {
   Rows<Effect> effects;
   Rows<Stay> work;
   Rows<Stay> avoidable;
-Rows<Stay> peer_waits; // of torchrun's ranks, until they are compared
+  Rows<Stay> peer_waits;  // of torchrun's ranks, until they are compared
 
  private:
   struct TinyMessages {

@@ -221,7 +221,9 @@ void Tracker::show_hang(const Finding* hang, const Look& look) {
     const bool has_code = hang->reason == Reason::kStall && !hang->caveat;
     const auto same = std::ranges::find_if(tracked, [&](const Tracked& one) {
       if (!one.finding.active || (is_hang(one) && one.mend.origins.empty())) return one.finding.active;
-      return has_code && (one.last_open == look.now || (one.last_diagnosed + kOpenLingers > look.now && std::ranges::count(one.mend.origins, kPythonOrigin) > 0)) &&
+      return has_code &&
+             (one.last_open == look.now || (one.last_diagnosed + kOpenLingers > look.now &&
+                                            std::ranges::count(one.mend.origins, kPythonOrigin) > 0)) &&
              std::ranges::binary_search(one.finding.waits().causing, hang->waits().causing.front());
     });
     Tracked& one = same != tracked.end() ? *same : add(look);

@@ -30,7 +30,8 @@ void Standstill::look_at_samples(const Statuses& statuses, Duration stall_after,
   }
   if (waits.empty()) return;
   for (const auto& [site, ranks] : places) {
-    if (found.stuck.size() < kMostPlaces) found.stuck.push_back({ranks, sites.name_of(site), sites.place_of(site), found.waits.causing});
+    if (found.stuck.size() < kMostPlaces)
+      found.stuck.push_back({ranks, sites.name_of(site), sites.place_of(site), found.waits.causing});
   }
   if (!unknown.empty()) finding.caveat = Note{NoteKind::kSilentRanks, unknown};
   if (found.waits.causing.empty()) found.waits.causing = unknown.empty() ? found.waits.waiting : unknown;

@@ -31,9 +31,9 @@ class Standstill {
   void look(const Statuses& statuses, bool lost_events, Duration stall_after, const SiteTable& sites);
 
   /// In its place, for ranks whose waits only samples show. They can stall, but no deadlock is certain.
-void look_at_samples(const Statuses& statuses, Duration stall_after, const SiteTable& sites);
+  void look_at_samples(const Statuses& statuses, Duration stall_after, const SiteTable& sites);
 
-[[nodiscard]] const Activity* activity(WorldRank rank) const;
+  [[nodiscard]] const Activity* activity(WorldRank rank) const;
   /// Adds the time that no window has yet, because it is in a call or a stretch that has not ended. If a hang
   /// still holds, that includes the calls in which its ranks were ended.
   void chart(History& history, bool still_hangs) const;

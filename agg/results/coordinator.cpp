@@ -245,8 +245,8 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
 
 void Coordinator::take_findings(Job& job, const Ledger& ledger) {
   job.profile.add(ledger, job.sites);
-job.findings.add(ledger, job.sites);
-if (job.info.kind != JobKind::kKernel) return;
+  job.findings.add(ledger, job.sites);
+  if (job.info.kind != JobKind::kKernel) return;
   for (const Sighting& sighting : ledger.sightings) {
     for (const KernelUpdate& update : sighting.kernel) {
       if (!job.kernel) job.kernel.emplace();
@@ -257,15 +257,19 @@ if (job.info.kind != JobKind::kKernel) return;
 
 void Coordinator::judge(Job& job, JobTime horizon) {
   const std::uint32_t first_id = job.kernel ? KernelRecord::kFirstOtherFinding : 0;
-job.findings.judge({.horizon = horizon,
+  job.findings.judge({.horizon = horizon,
                       .statuses = job.totals.statuses(),
                       .sites = job.sites,
                       .is_archive = settings_.is_archive,
-.has_calls = job.info.kind == JobKind::kMpi,
-.lost_events = job.totals.lost_events(),
+                      .has_calls = job.info.kind == JobKind::kMpi,
+                      .lost_events = job.totals.lost_events(),
                       .clock_error = job.sources.clock_error(),
                       .sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); },
-                      .announce = [&](Finding finding) { finding.id += first_id; announce(job, finding); }});
+                      .announce =
+                          [&](Finding finding) {
+                            finding.id += first_id;
+                            announce(job, finding);
+                          }});
 }
 
 std::vector<News> Coordinator::take_news() { return std::exchange(news_, {}); }

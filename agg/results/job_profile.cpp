@@ -22,10 +22,11 @@ void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
       const Site* line = sites.find(sample.place);
       const Site* function = line != nullptr ? sites.find(line->parent) : nullptr;
       if (function == nullptr || sample.has(Sample::kStandIn)) continue;
-const Duration time = std::clamp<Duration>(sample.time, 0ns, 1h);
+      const Duration time = std::clamp<Duration>(sample.time, 0ns, 1h);
       (sample.blocked ? places_[sample.place].blocked : places_[sample.place].running) += time;
       if (const std::uint64_t pair = combine(raw(sample.origin), raw(function->id));
-          (sample.thread != Sample::kOtherThread || sample.origin == kPythonOrigin) && (work_.size() < kMostWork || work_.contains(pair)))
+          (sample.thread != Sample::kOtherThread || sample.origin == kPythonOrigin) &&
+          (work_.size() < kMostWork || work_.contains(pair)))
         work_.try_emplace(pair, Work{sample.origin, function->id}).first->second.time += time / sighting.threads;
       const std::uint64_t key = combine(0, function->name);
       if (spreads_.size() == kMostSpreads && !spreads_.contains(key)) continue;

@@ -32,10 +32,10 @@ JobReport JobRecord::report(JobTime now) const {
   if (!kernel) return report;
   report.kernel = kernel->report();
   for (Finding& finding : report.findings) finding.id += KernelRecord::kFirstOtherFinding;
-std::ranges::copy(kernel->findings(), std::back_inserter(report.findings));
-std::ranges::stable_sort(report.findings, std::greater{}, [](const Finding& one) {
-return std::pair(one.active, waitline::info(one.reason).group == ReasonGroup::kKernelMemory);
-});
+  std::ranges::copy(kernel->findings(), std::back_inserter(report.findings));
+  std::ranges::stable_sort(report.findings, std::greater{}, [](const Finding& one) {
+    return std::pair(one.active, waitline::info(one.reason).group == ReasonGroup::kKernelMemory);
+  });
   report.efficiency.reset();
   if (report.kernel->state.fate > KernelFate::kLeft) report.state = JobState::kAborted;
   return report;

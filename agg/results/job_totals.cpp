@@ -17,17 +17,19 @@ void note_losses(JobReport& report) {
 
 void chart_own_losses(const Sighting& sighting, std::uint32_t group, History& history) {
   for (const OwnLoss& loss : sighting.own_losses) {
-    const bool is_idle = loss.metric == Metric::kOmpIdle || loss.metric == Metric::kWorkersIdle || loss.metric == Metric::kWorkersUnfed;
-const auto part = loss.metric == Metric::kBlocked       ? &HistoryCell::blocked
-                      : loss.metric == Metric::kBlockedInIo ? &HistoryCell::in_io
-                      : loss.metric == Metric::kOffCpu      ? &HistoryCell::off_cpu
+    const bool is_idle =
+        loss.metric == Metric::kOmpIdle || loss.metric == Metric::kWorkersIdle || loss.metric == Metric::kWorkersUnfed;
+    const auto part = loss.metric == Metric::kBlocked           ? &HistoryCell::blocked
+                      : loss.metric == Metric::kBlockedInIo     ? &HistoryCell::in_io
+                      : loss.metric == Metric::kOffCpu          ? &HistoryCell::off_cpu
                       : loss.metric == Metric::kWaitDistributed ? &HistoryCell::waiting
-: is_idle ? &HistoryCell::threads_idle : &HistoryCell::threads_waiting;
+                      : is_idle                                 ? &HistoryCell::threads_idle
+                                                                : &HistoryCell::threads_waiting;
     const Duration each = info(loss.metric).group == MetricGroup::kThreads ? loss.time / sighting.threads : loss.time;
     const JobTime from = sighting.observed - std::clamp<Duration>(each, 0ns, 1h);
     history.cover(from, sighting.observed);
     history.add(group, from, sighting.observed, part);
-if (part == &HistoryCell::waiting) history.add(group, from, sighting.observed, &HistoryCell::in_mpi);
+    if (part == &HistoryCell::waiting) history.add(group, from, sighting.observed, &HistoryCell::in_mpi);
   }
 }
 

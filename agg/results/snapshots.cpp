@@ -23,7 +23,9 @@ std::function<std::shared_ptr<const JobReport>()> Coordinator::report_of(const s
 Snapshot Coordinator::snapshot() const {
   std::vector<std::shared_ptr<Job>> sorted;
   for (const auto& [key, job] : jobs_) sorted.push_back(job);
-  std::ranges::sort(sorted, {}, [](const auto& job) { return std::tuple(job->ended.has_value(), job->info.is_script(), job->opened); });
+  std::ranges::sort(sorted, {}, [](const auto& job) {
+    return std::tuple(job->ended.has_value(), job->info.is_script(), job->opened);
+  });
   Snapshot snapshot{.health = health_};
   roll_call_.describe(snapshot.health, now_);
   for (const auto& job : sorted) snapshot.jobs.push_back({job->info, report_of(job)});

@@ -6,11 +6,11 @@
 #include <optional>
 #include <sstream>
 
+#include "collectors/node/python/interpreter.hpp"
+#include "collectors/node/python/launch.hpp"
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
 #include "os/process_tree.hpp"
-#include "collectors/node/python/interpreter.hpp"
-#include "collectors/node/python/launch.hpp"
 
 namespace waitline {
 namespace {
@@ -45,7 +45,9 @@ bool has_mapped(pid_t process, std::string_view name) {
 std::vector<pid_t> pythons_of_job(pid_t process) {
   while (Launch(process).torch_rank()) process = parent_of(process);
   std::vector<pid_t> family = family_of(process);
-  std::erase_if(family, [](pid_t member) { return std::ranges::none_of(mapped_files(member), is_interpreter_file, &MappedFile::name); });
+  std::erase_if(family, [](pid_t member) {
+    return std::ranges::none_of(mapped_files(member), is_interpreter_file, &MappedFile::name);
+  });
   return family;
 }
 
@@ -65,8 +67,10 @@ std::vector<RankProcess> ranks_of_job(pid_t process) {
       ranks.push_back({member, rank.value_or(WorldRank{})});
   }
   if (ranks.empty() && pythons_of_job(process).empty()) {
-throw std::runtime_error(named + " has no MPI rank and no Python on this node. Name one of the ranks, on the node where it runs; "
-                             "a program with MPI linked statically cannot be watched");
+    throw std::runtime_error(
+        named +
+        " has no MPI rank and no Python on this node. Name one of the ranks, on the node where it runs; "
+        "a program with MPI linked statically cannot be watched");
   }
   std::ranges::sort(ranks, {}, &RankProcess::rank);
   return ranks;

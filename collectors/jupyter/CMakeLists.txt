@@ -13,6 +13,7 @@ if(SKBUILD)
   install(TARGETS waitline_kernel_probe LIBRARY DESTINATION .)
   install(FILES ${view_files} DESTINATION .)
   install(FILES jupyter_server_config.d/waitline.json DESTINATION ${SKBUILD_DATA_DIR}/etc/jupyter/jupyter_server_config.d)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share/jupyter DESTINATION ${SKBUILD_DATA_DIR}/share)
   return()
 endif()
 

@@ -1,16 +1,14 @@
 #include "collectors/jupyter/kernel_probe.hpp"
 
-
 #include <system_error>
 
-#include "wire/ring/handover.hpp"
 #include "collectors/jupyter/signals.hpp"
+#include "wire/ring/handover.hpp"
 
 namespace waitline::jupyter {
 namespace {
 
 constexpr std::uint32_t kRecords = 1U << 16U;
-
 
 ring::Header* create_ring(FileDescriptor& file) {
   ring::Header* header = ring::create(kRecords, file);
@@ -43,11 +41,13 @@ bool KernelProbe::hand_over(const std::string& socket_name) const {
   ring::Identity& identity = header_->identity;
   std::snprintf(identity.socket.data(), identity.socket.size(), "%s", socket_name.c_str());
   identity.owner = getpid();
-let_collector_read();
+  let_collector_read();
   return ring::hand_over(socket_name, "ring", file_.get());
 }
 
-void KernelProbe::let_collector_read() const { ring::let_collector_read(ring::connect_to(header_->identity.socket.data())); }
+void KernelProbe::let_collector_read() const {
+  ring::let_collector_read(ring::connect_to(header_->identity.socket.data()));
+}
 
 void KernelProbe::write(ring::KernelRecord record, std::string_view text) {
   record.time = read_ticks(TickSource::kMonotonic);

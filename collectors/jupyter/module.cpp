@@ -1,10 +1,11 @@
 // The extension waitline._probe. waitline/_probe.pyi describes its functions.
 #include <Python.h>
 
-#include "collectors/jupyter/kernel_probe.hpp"
-#include "collectors/jupyter/tracer.hpp"
-#include "collectors/jupyter/signals.hpp"
 #include <memory>
+
+#include "collectors/jupyter/kernel_probe.hpp"
+#include "collectors/jupyter/signals.hpp"
+#include "collectors/jupyter/tracer.hpp"
 
 namespace waitline::jupyter {
 namespace {
@@ -24,9 +25,9 @@ Instruments& instruments() {
 int on_profile_event(PyObject* /*self*/, PyFrameObject* frame, int what, PyObject* callee) {
   Instruments& all = instruments();
   // A forked worker has the hook, but no tracer, and must not stay slow for it.
-if (all.tracer == nullptr) PyEval_SetProfile(nullptr, nullptr);
-try {
-if (all.tracer != nullptr) all.tracer->on_event(frame, what, callee);
+  if (all.tracer == nullptr) PyEval_SetProfile(nullptr, nullptr);
+  try {
+    if (all.tracer != nullptr) all.tracer->on_event(frame, what, callee);
   } catch (const std::bad_alloc&) {
     delete std::exchange(all.tracer, nullptr);
   }
@@ -115,7 +116,8 @@ PyObject* end_region(PyObject* /*module*/, PyObject* /*nothing*/) { return write
 
 PyObject* await_at(PyObject* /*module*/, PyObject* frames) {
   const char* text = PyBytes_AsString(frames);
-  return text == nullptr ? nullptr : write({.kind = Kind::kAwait}, {text, static_cast<std::size_t>(PyBytes_Size(frames))});
+  return text == nullptr ? nullptr
+                         : write({.kind = Kind::kAwait}, {text, static_cast<std::size_t>(PyBytes_Size(frames))});
 }
 
 PyObject* watch_interrupts(PyObject* /*module*/, PyObject* wanted) {
@@ -162,7 +164,7 @@ PyMODINIT_FUNC PyInit__probe() {
                                                     {"begin_region", guarded<own::begin_region>, METH_O},
                                                     {"end_region", guarded<own::end_region>, METH_NOARGS},
                                                     {"await_at", guarded<own::await_at>, METH_O},
-{"watch_interrupts", guarded<own::watch_interrupts>, METH_O},
+                                                    {"watch_interrupts", guarded<own::watch_interrupts>, METH_O},
                                                     {"name_cell", guarded<own::name_cell>, METH_VARARGS},
                                                     {"start_tracing", guarded<own::start_tracing>, METH_VARARGS},
                                                     {"stop_tracing", guarded<own::stop_tracing>, METH_O},

@@ -6,13 +6,13 @@
 
 #include "collectors/node/kernel/watched_kernel.hpp"
 #include "collectors/node/node_check.hpp"
+#include "collectors/node/python/launch.hpp"
 #include "collectors/node/ring_finder.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/system.hpp"
 #include "os/users.hpp"
 #include "wire/ring/handover.hpp"
-#include "collectors/node/python/launch.hpp"
 
 namespace waitline {
 namespace {
@@ -49,7 +49,7 @@ Collector::Collector(Network& network, const CollectorSettings& settings)
       uplink_(network, settings.aggregator, settings.node, combine(0, settings.socket_name)),
       only_user_(settings.only_user),
       tenure_(settings.tenure),
-watches_scripts_(settings.watches_scripts),
+      watches_scripts_(settings.watches_scripts),
       blank_clocks_{TickMap(TickReading::take(TickSource::kMonotonic)),
                     TickMap(TickReading::take(TickSource::kCycleCounter))} {
   std::this_thread::sleep_for(kCalibration);
@@ -123,10 +123,11 @@ void Collector::admit(Handover& handover) {
     return refuse("A rank in a user namespace is not watched: the collector may not look into its process.");
   }
   const bool is_python = !handover.ring && handover.reason == ring::kPythonGreeting;
-if (!handover.ring && !is_python) return ring::is_query(handover.reason) ? answer(std::move(handover)) : refuse(handover.reason);
+  if (!handover.ring && !is_python)
+    return ring::is_query(handover.reason) ? answer(std::move(handover)) : refuse(handover.reason);
   try {
     is_python ? admit_python(handover) : admit_ring(handover);
-} catch (const ring::RingTaken& error) {
+  } catch (const ring::RingTaken& error) {
     // A rank that starts together with its collector is both found and handed over.
     if (tenure_ == Tenure::kLeased) refuse(std::string("A rank is not watched: ") + error.what() + ".");
   } catch (const std::runtime_error& error) {
@@ -145,14 +146,16 @@ void Collector::admit_python(const Handover& handover) {
   const Launch launch(handover.process);
   const std::optional<WorldRank> rank = launch.torch_rank();
   if (!rank && (!watches_scripts_ || launch.is_one_of_several() || launch.is_torchrun())) return;
-  if (!rank && std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples(handover.process); })) return;
+  if (!rank && std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples(handover.process); }))
+    return;
   JobInfo job = launch.job();
   job.key = !rank && open_script() != nullptr ? script_ : JobKey{combine(raw(job.key), handover.user)};
   job.user = user_name(handover.user);
   check_room(job.user, !jobs_.contains(job.key));
   if (!jobs_.contains(job.key)) {
     give_to_kernel(job, handover.process);
-    jobs_[job.key] = std::make_unique<WatchedScript>(uplink_.open(job), blank_clocks_, UserFiles{handover.user, handover.process});
+    jobs_[job.key] =
+        std::make_unique<WatchedScript>(uplink_.open(job), blank_clocks_, UserFiles{handover.user, handover.process});
     spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
   }
   if (!rank) script_ = job.key;
@@ -167,13 +170,16 @@ void Collector::give_to_kernel(const JobInfo& job, pid_t process) {
 }
 
 void Collector::admit_ring(const Handover& handover) {
-ring::Reader ring(handover.ring.get());
-const ring::Identity identity = ring.identity();
-if (identity.kind == JobKind::kPython) throw std::runtime_error("its ring is of no known kind");
-if (identity.kind == JobKind::kProgram && Launch(handover.process).torch_rank()) return;
-// A worker that uses OpenMP stays with its pool.
-if (identity.kind == JobKind::kProgram && std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples_as_worker(handover.process); })) return;
-if (WatchedScript* script = identity.kind != JobKind::kProgram ? open_script() : nullptr) script->give_up(handover.process);
+  ring::Reader ring(handover.ring.get());
+  const ring::Identity identity = ring.identity();
+  if (identity.kind == JobKind::kPython) throw std::runtime_error("its ring is of no known kind");
+  if (identity.kind == JobKind::kProgram && Launch(handover.process).torch_rank()) return;
+  // A worker that uses OpenMP stays with its pool.
+  if (identity.kind == JobKind::kProgram &&
+      std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples_as_worker(handover.process); }))
+    return;
+  if (WatchedScript* script = identity.kind != JobKind::kProgram ? open_script() : nullptr)
+    script->give_up(handover.process);
   // With the user in the key, nobody can add a rank to another's job.
   const JobKey key{combine(raw(identity.job), handover.user)};
   const std::string user = jobs_.contains(key) ? jobs_.at(key)->feed().job().user : user_name(handover.user);
@@ -204,9 +210,9 @@ void Collector::check_room(const std::string& user, bool for_job) const {
 
 void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& handover) {
   if (job.kind == JobKind::kKernel) {
-    jobs_[job.key] =
-        std::make_unique<WatchedKernel>(uplink_.open(job), blank_clocks_, std::move(ring), UserFiles{handover.user, handover.process});
-return;
+    jobs_[job.key] = std::make_unique<WatchedKernel>(uplink_.open(job), blank_clocks_, std::move(ring),
+                                                     UserFiles{handover.user, handover.process});
+    return;
   }
   give_to_kernel(job, handover.process);
   jobs_[job.key] =

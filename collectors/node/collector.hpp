@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
+#include "collectors/node/python/watched_script.hpp"
 #include "collectors/node/query_desk.hpp"
 #include "collectors/node/watched_job.hpp"
-#include "collectors/node/python/watched_script.hpp"
 
 namespace waitline {
 
@@ -17,7 +17,7 @@ struct CollectorSettings {
   std::string node;
   std::optional<uid_t> only_user;
   Tenure tenure = Tenure::kOwn;
-bool watches_scripts = false; // the ranks of torchrun are always watched
+  bool watches_scripts = false;  // the ranks of torchrun are always watched
 };
 
 class Collector {
@@ -31,10 +31,10 @@ class Collector {
   void deliver(Duration at_most);
 
   void rest(int wake_file, Duration at_most);
-/// Also for a process that was found, and has not come by itself.
-void admit(Handover& handover);
-/// The command has ended, so no more Python scripts will follow.
-void end_scripts();
+  /// Also for a process that was found, and has not come by itself.
+  void admit(Handover& handover);
+  /// The command has ended, so no more Python scripts will follow.
+  void end_scripts();
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
   void release();
   /// The processes whose probes record.
@@ -49,9 +49,9 @@ void end_scripts();
  private:
   void answer(Handover query);
   void admit_ring(const Handover& handover);
-void admit_python(const Handover& handover);
-void give_to_kernel(const JobInfo& job, pid_t process);
-[[nodiscard]] WatchedScript* open_script() const;
+  void admit_python(const Handover& handover);
+  void give_to_kernel(const JobInfo& job, pid_t process);
+  [[nodiscard]] WatchedScript* open_script() const;
   void check_room(const std::string& user, bool for_job) const;
   void open(const JobInfo& job, ring::Reader& ring, const Handover& handover);
   [[nodiscard]] std::set<std::string> users_over_their_share() const;
@@ -63,8 +63,8 @@ void give_to_kernel(const JobInfo& job, pid_t process);
   Uplink uplink_;
   std::optional<uid_t> only_user_;
   Tenure tenure_;
-bool watches_scripts_;
-JobKey script_{};
+  bool watches_scripts_;
+  JobKey script_{};
   TickMaps blank_clocks_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;
   QueryDesk queries_;

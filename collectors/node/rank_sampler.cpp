@@ -19,7 +19,9 @@ Duration sampling_period(std::uint32_t ranks, std::uint32_t threads) {
   return 10'007us * std::clamp(std::max(ranks * threads / 256, threads / 16), 1U, 20U);
 }
 
-JobTime job_time_of(NodeTime time, const TickMap& monotonic) { return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count())); }
+JobTime job_time_of(NodeTime time, const TickMap& monotonic) {
+  return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count()));
+}
 
 JobTime next_time(std::optional<CpuSampler>& sampler, const TickMap& monotonic) {
   const std::optional<NodeTime> time = sampler ? sampler->next_time() : std::nullopt;
@@ -38,8 +40,8 @@ RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteN
       team_(team),
       main_{OffCpu(process, thread)} {
   if (thread == process && std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name))
-  python_.emplace(process, PythonSampler::Subject::kMpiRank, namer, sampling_period(ranks, 1));
-if (!shows_python()) start_sampling(thread, main_, 1);
+    python_.emplace(process, PythonSampler::Subject::kMpiRank, namer, sampling_period(ranks, 1));
+  if (!shows_python()) start_sampling(thread, main_, 1);
 }
 
 bool RankSampler::shows_python() const {
@@ -116,7 +118,9 @@ void RankSampler::find_busy_threads() {
   for_each_entry("/proc/" + std::to_string(process_) + "/task", [&](const std::filesystem::path& folder) {
     const auto id = static_cast<pid_t>(number_after(folder.filename().string(), ""));
     if (id == main_id_ || others_.contains(id) || others_.size() >= kMostThreads) return;
-    if (Duration{number_after(read_short(folder / "schedstat"), "")} < kBusyThread || (python_ && python_->family.runs_python(id))) return;
+    if (Duration{number_after(read_short(folder / "schedstat"), "")} < kBusyThread ||
+        (python_ && python_->family.runs_python(id)))
+      return;
     Thread& thread = others_.emplace(id, Thread{OffCpu(process_, id), Sample::kOtherThread}).first->second;
     start_sampling(id, thread, static_cast<std::uint32_t>(others_.size()));
   });
@@ -154,7 +158,7 @@ RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap
   JobTime next = next_time(sampler, monotonic);
   const auto pass = [&](JobTime outside_until, JobTime inside_until) {
     pass_python(run, outside_until, inside_until, monotonic);
-for (; next < outside_until && !shows_python(); next = next_time(sampler, monotonic))
+    for (; next < outside_until && !shows_python(); next = next_time(sampler, monotonic))
       add_sample(run, {origin(), kNoSite, sampler->period()}, sampler->take(), next);
     for (; next < inside_until; next = next_time(sampler, monotonic)) sampler->skip();
   };
@@ -183,17 +187,17 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   const NodeTime now = node_now();
   RankStatus& status = *run.status;
   follow_team();
-finish_look();
-if (python_ && !shows_python() && !status.ended) start_sampling(main_id_, main_, 1);
-const Origins origins = sample_main(run, tail, monotonic);
+  finish_look();
+  if (python_ && !shows_python() && !status.ended) start_sampling(main_id_, main_, 1);
+  const Origins origins = sample_main(run, tail, monotonic);
   main_.off_cpu.measure(now);
   status.queued = main_.off_cpu.queued();
   status.blocked = main_.off_cpu.blocked();
   if (shows_python()) {
-main_.off_cpu.forget_sleep();
-} else if (tail.in_mpi_since == JobTime::max()) {
-add_sleep(run, main_);
-}
+    main_.off_cpu.forget_sleep();
+  } else if (tail.in_mpi_since == JobTime::max()) {
+    add_sleep(run, main_);
+  }
 
   TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked,
                                problem_.empty()};

@@ -1,13 +1,14 @@
 // Finds out, from outside, what a rank's threads do between its MPI calls.
 #pragma once
 
+#include <deque>
+
+#include "collectors/node/python/python_sampler.hpp"
 #include "collectors/node/sampling/cpu_sampler.hpp"
 #include "collectors/node/sampling/off_cpu.hpp"
 #include "collectors/node/sampling/team_meter.hpp"
 #include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
-#include "collectors/node/python/python_sampler.hpp"
-#include <deque>
 
 namespace waitline {
 
@@ -26,11 +27,11 @@ class RankSampler {
   void add_to(Run& run, Tail tail, const TickMap& monotonic);
 
   /// For a rank that runs Python, these must be called about a hundred times a second.
-[[nodiscard]] bool wants_look(NodeTime now) const { return python_ && python_->is_due(now); }
-void look(NodeTime now);
-[[nodiscard]] const PythonFamily* python() const { return python_ ? &python_->family : nullptr; }
+  [[nodiscard]] bool wants_look(NodeTime now) const { return python_ && python_->is_due(now); }
+  void look(NodeTime now);
+  [[nodiscard]] const PythonFamily* python() const { return python_ ? &python_->family : nullptr; }
 
-[[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
+  [[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
   [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
   /// The main thread and the rest of its team.
   [[nodiscard]] std::vector<pid_t> team_ids() const;
@@ -54,10 +55,10 @@ void look(NodeTime now);
   void add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken);
   void add_sleep(Run& run, Thread& thread);
   /// Not where compiled code calls MPI below a Python that has only started it.
-[[nodiscard]] bool shows_python() const;
-void finish_look();
-void pass_python(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic);
-Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
+  [[nodiscard]] bool shows_python() const;
+  void finish_look();
+  void pass_python(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic);
+  Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
   void sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic);
 
   pid_t process_;
@@ -69,8 +70,8 @@ Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
   Thread main_;
   std::map<pid_t, Thread> others_;
   std::optional<PythonSampler> python_;
-std::deque<PythonRound> rounds_;
-std::string problem_;
+  std::deque<PythonRound> rounds_;
+  std::string problem_;
   Whereabouts whereabouts_;
   TimeSplit split_;
   Duration queued_in_ended_threads_{};

@@ -23,14 +23,14 @@ class Source {
   /// Whether any of its processes here is alive.
   [[nodiscard]] virtual bool running() const = 0;
   /// Whether its Python sampler takes in this process; and whether as a descendant that runs Python itself.
-[[nodiscard]] virtual bool samples(pid_t /*process*/) const { return false; }
-[[nodiscard]] virtual bool samples_as_worker(pid_t /*process*/) const { return false; }
-[[nodiscard]] virtual std::size_t rings() const { return 1; }
+  [[nodiscard]] virtual bool samples(pid_t /*process*/) const { return false; }
+  [[nodiscard]] virtual bool samples_as_worker(pid_t /*process*/) const { return false; }
+  [[nodiscard]] virtual std::size_t rings() const { return 1; }
 
   /// Leaves the job running, and unwatched.
-virtual void release() {}
+  virtual void release() {}
 
-void hurry() { next_turn_ = {}; }
+  void hurry() { next_turn_ = {}; }
   [[nodiscard]] const Feed& feed() const { return feed_; }
 
  protected:

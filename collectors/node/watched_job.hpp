@@ -24,11 +24,11 @@ class WatchedJob final : public Source {
 
   [[nodiscard]] std::size_t rings() const override { return ranks_.size(); }
 
- [[nodiscard]] bool samples(pid_t process) const override;
-[[nodiscard]] bool samples_as_worker(pid_t process) const override;
+  [[nodiscard]] bool samples(pid_t process) const override;
+  [[nodiscard]] bool samples_as_worker(pid_t process) const override;
 
-private:
-bool drain_rings(NodeTime now);
+ private:
+  bool drain_rings(NodeTime now);
   void clock_has_changed(TickSource source) override;
   void note_blind_spots();
   void look_at_placement();

@@ -63,11 +63,11 @@ class WatchedRank {
   [[nodiscard]] const std::string& sampling_problem() const { return sampler_.problem(); }
 
   [[nodiscard]] bool wants_look(NodeTime now) const { return sampler_.wants_look(now); }
-void look(NodeTime now) { sampler_.look(now); }
-/// Null unless it runs Python.
-[[nodiscard]] const PythonFamily* python() const { return sampler_.python(); }
+  void look(NodeTime now) { sampler_.look(now); }
+  /// Null unless it runs Python.
+  [[nodiscard]] const PythonFamily* python() const { return sampler_.python(); }
 
-/// Up to `most` events, with the rank's status and samples.
+  /// Up to `most` events, with the rank's status and samples.
   Run drain(std::uint64_t most, const TickMaps& clocks);
   /// The last run is in the chunk of this number.
   void note_chunk(std::uint64_t number);

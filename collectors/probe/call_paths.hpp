@@ -34,7 +34,7 @@ struct StackTrace {
   bool from_python;
   std::uint32_t depth;
   std::array<Frame, ring::kMaxDepth + 1> frames;  // those beyond `depth` have no place
- const char* method; // of mpi4py's, if the call is only a part of it
+  const char* method;                             // of mpi4py's, if the call is only a part of it
 
   /// Going outwards, each match shows that the next place is still part of a frame, and so safe to read.
   [[nodiscard, gnu::always_inline]] bool is_current(Call wanted, Caller from, std::uint32_t unloaded) const {

@@ -6,8 +6,9 @@
 
 #include <atomic>
 #include <cstdio>
-#include "core/hash.hpp"
 #include <tuple>
+
+#include "core/hash.hpp"
 
 namespace waitline::probe {
 namespace {

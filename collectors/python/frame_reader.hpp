@@ -93,7 +93,8 @@ class FrameReader {
     std::array<char, 1600> letters;
     if ((state & kCompact) == 0 || width == 0 || width > 4) return {};
     const std::size_t bytes = std::min(field<std::size_t>(head, kObjectLength), letters.size() / 4) * width;
-    if (!memory_.read(text + ((state & kAscii) != 0 ? layout_.ascii_letters : layout_.other_letters), letters.data(), bytes))
+    if (!memory_.read(text + ((state & kAscii) != 0 ? layout_.ascii_letters : layout_.other_letters), letters.data(),
+                      bytes))
       return {};
     std::size_t size = 0;
     for (std::size_t at = 0; at < bytes && size + 4 <= room.size(); at += width) {
@@ -101,7 +102,8 @@ class FrameReader {
       std::memcpy(&letter, &letters[at], width);
       const std::uint32_t more = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
       room[size++] = static_cast<char>(more == 0 ? letter : (0xff80U >> more) | (letter >> 6 * more));
-      for (std::uint32_t left = more; left-- > 0;) room[size++] = static_cast<char>(0x80U | (letter >> 6 * left & 0x3fU));
+      for (std::uint32_t left = more; left-- > 0;)
+        room[size++] = static_cast<char>(0x80U | (letter >> 6 * left & 0x3fU));
     }
     return {room.data(), size};
   }

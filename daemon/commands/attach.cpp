@@ -45,8 +45,8 @@ class Attachment {
   bool watch() {
     raise_file_limit();
     load_probes();
-if (ranks_.empty()) admit_pythons();
-if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
+    if (ranks_.empty()) admit_pythons();
+    if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
     run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
     const NodeTime began = node_now();
     if (!collector_.refusals().empty() && collector_.awake_ranks().empty())
@@ -74,17 +74,17 @@ if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
   }
 
   /// They are only read, and need no probe.
-void admit_pythons() {
-  for (const pid_t process : pythons_of_job(options_.process)) {
-    struct stat folder{};
-    if (stat(fmt::format("/proc/{}", process).c_str(), &folder) != 0) continue;
-    Handover greeting{.process = process, .user = folder.st_uid, .reason = std::string(ring::kPythonGreeting)};
-    collector_.admit(greeting);
-    processes_.emplace_back(process);
+  void admit_pythons() {
+    for (const pid_t process : pythons_of_job(options_.process)) {
+      struct stat folder{};
+      if (stat(fmt::format("/proc/{}", process).c_str(), &folder) != 0) continue;
+      Handover greeting{.process = process, .user = folder.st_uid, .reason = std::string(ring::kPythonGreeting)};
+      collector_.admit(greeting);
+      processes_.emplace_back(process);
+    }
   }
-}
 
-void load_probes() {
+  void load_probes() {
     std::list<std::pair<WorldRank, Injection>> pending;
     for (const RankProcess& rank : ranks_) {
       if (!has_mapped(rank.id, find_probe().filename().native()))

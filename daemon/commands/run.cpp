@@ -58,7 +58,7 @@ class Watch {
         act_on_news(job);
       }
       collector_.end_scripts();
-collector_.deliver(kWaitForDelivery);
+      collector_.deliver(kWaitForDelivery);
     });
     while (!job.status()) {
       signals_.wait(1s);
@@ -116,13 +116,14 @@ collector_.deliver(kWaitForDelivery);
     if (sidecar_) sidecar_->finish();
     std::vector<JobReport> reports = analysis_->finish();
     // A script that has only started the real job is not worth a report.
-if (std::ranges::any_of(reports, [](const JobReport& one) { return one.job.kind != JobKind::kProgram && !one.job.is_script(); }))
-  std::erase_if(reports, [](const JobReport& one) { return one.job.is_script() && one.findings.empty(); });
-if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
+    if (std::ranges::any_of(
+            reports, [](const JobReport& one) { return one.job.kind != JobKind::kProgram && !one.job.is_script(); }))
+      std::erase_if(reports, [](const JobReport& one) { return one.job.is_script() && one.findings.empty(); });
+    if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
       // Python is watched from outside, where its end looks the same either way.
-if (report.job.kind == JobKind::kPython && wait_status != 0) report.state = JobState::kAborted;
-auto place = report.notes.begin();
+      if (report.job.kind == JobKind::kPython && wait_status != 0) report.state = JobState::kAborted;
+      auto place = report.notes.begin();
       for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
       if (collector_.has_ranks() && report.state != JobState::kFinished)
         report.notes.push_back({NoteKind::kStillRunning});

@@ -171,8 +171,10 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
       std::fputs(("\n" + text_report(report)).c_str(), stderr);
     }
   }
-  std::ranges::stable_sort(reports, std::greater{},
-                           [](const JobReport& report) { return std::pair(report.job.kind != JobKind::kProgram && !report.job.is_script(), seconds(report.elapsed) * report.job.ranks); });
+  std::ranges::stable_sort(reports, std::greater{}, [](const JobReport& report) {
+    return std::pair(report.job.kind != JobKind::kProgram && !report.job.is_script(),
+                     seconds(report.elapsed) * report.job.ranks);
+  });
   const auto write_all_as = [&](const std::string& file, const Format& format) {
     Names names(file, format, options_.no_clobber && file != "-");
     for (const JobReport& report : file.empty() ? std::span<JobReport>() : reports) {

@@ -40,9 +40,9 @@ Json cells_json(const KernelReport& kernel, std::size_t most) {
                      {"hot", spots_of(cell.hot)},
                      {"hot_lines", spots_of(cell.hot_lines)},
                      {"hot_in_workers", spots_of(cell.hot_in_workers)},
-{"memory_line", cell.memory_taken > 0 ? place_of(cell.memory_line) : Json()},
-{"memory_line_bytes", cell.memory_taken},
-{"regions", regions},
+                     {"memory_line", cell.memory_taken > 0 ? place_of(cell.memory_line) : Json()},
+                     {"memory_line_bytes", cell.memory_taken},
+                     {"regions", regions},
                      {"jobs", cell.job_ids}});
   }
   return cells;

@@ -81,7 +81,7 @@ Json findings_json(const JobReport& report) {
     entry["cause"]["called_from"] = waits.cause.called_from;
     entry["cause"]["region"] = waits.cause.region;
     entry["cause"]["worker"] = waits.worker != 0 ? Json(waits.worker) : Json();
-entry["where"]["call"] = waits.call;
+    entry["where"]["call"] = waits.call;
     const Placement& crowd = waits.placement;
     entry["placement"] = crowd.is_crowded() ? Json{{"threads", crowd.threads},
                                                    {"ranks", crowd.ranks},

@@ -192,7 +192,8 @@ class JobSeries {
     }
     for (const ReasonInfo& entry : kReasons) {
       const bool is_kernel = report_.job.kind == JobKind::kKernel;
-if (is_of_pool(entry.reason) ? !is_kernel && !report_.job.is_script() : entry.concerns_kernel() != is_kernel) continue;
+      if (is_of_pool(entry.reason) ? !is_kernel && !report_.job.is_script() : entry.concerns_kernel() != is_kernel)
+        continue;
       add("findings_active", "Findings that hold now.", active[entry.reason], {{"reason", std::string(entry.name)}});
     }
 

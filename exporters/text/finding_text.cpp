@@ -8,8 +8,8 @@
 #include "exporters/text/kernel_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/placement_text.hpp"
-#include "exporters/text/text_layout.hpp"
 #include "exporters/text/pool_text.hpp"
+#include "exporters/text/text_layout.hpp"
 
 namespace waitline {
 namespace {
@@ -135,15 +135,17 @@ std::string summary(const Finding& finding, const JobReport* report) {
   if (past && report != nullptr)
     amount += ", " + format_percent(std::min(1.0, ratio(finding.lost, report->rank_time()))) + " of the job's time,";
   if (is_of_pool(finding.reason))
-return pool_summary(finding, past ? format_time(finding.lost) : format_percent(finding.waits().share) + " of the time", in_cause(finding.waits().cause), past);
-return capital(fmt::format("{} {} {} because {}.",
+    return pool_summary(finding,
+                        past ? format_time(finding.lost) : format_percent(finding.waits().share) + " of the time",
+                        in_cause(finding.waits().cause), past);
+  return capital(fmt::format("{} {} {} because {}.",
                              Subject{finding.waits().waiting, past}.with("loses", "lose", "lost"), amount,
                              in_calls(finding.waits()), because(finding, past)));
 }
 
 std::string advice(const Finding& finding) {
   if (finding.kernel() != nullptr) return kernel_advice(finding);
-if (is_of_pool(finding.reason)) return pool_advice(finding);
+  if (is_of_pool(finding.reason)) return pool_advice(finding);
   const std::string culprits = describe_ranks(finding.waits().causing);
   const auto text = [&]() -> std::string {
     switch (finding.reason) {
@@ -222,8 +224,8 @@ std::string saving_text(const Finding& finding) {
     case Reason::kSlowRankVaries:
     case Reason::kUnevenThreads:
     case Reason::kSerial:
-case Reason::kUnevenWorkers:
-return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
+    case Reason::kUnevenWorkers:
+      return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
                          about(if_spread), about(if_removed));
     case Reason::kOffCpu:
       return fmt::format("Without these waits, the run would be shorter by {}.", about(if_removed));

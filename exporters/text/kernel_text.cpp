@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <span>
 
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/text_layout.hpp"
-#include <cstring>
 
 namespace waitline {
 
@@ -31,22 +31,30 @@ std::string kernel_summary(const Finding& finding) {
       return fmt::format("{} one of {:.3g} cores busy, mostly{}.", tense("keeps only", "kept only"), trouble.available,
                          where.empty() ? " in one thread" : where);
     case Reason::kShortOfCpu:
-return fmt::format("{} only {} of a core{}, though it {} ready to run.", tense("gets", "got"), format_percent(trouble.amount), where, finding.active ? "is" : "was");
-case Reason::kCrashed:
-return fmt::format("The kernel crashed{}: {}.", where, strsignal(static_cast<int>(trouble.signal)));
-case Reason::kWaitsForWorkers:
-if (!trouble.command.empty())
-  return fmt::format("{}{} for the command `{}`, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where, trouble.command, finding.active ? "uses" : "used", trouble.amount, trouble.available);
-return fmt::format("{}{} for its workers, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where,
+      return fmt::format("{} only {} of a core{}, though it {} ready to run.", tense("gets", "got"),
+                         format_percent(trouble.amount), where, finding.active ? "is" : "was");
+    case Reason::kCrashed:
+      return fmt::format("The kernel crashed{}: {}.", where, strsignal(static_cast<int>(trouble.signal)));
+    case Reason::kWaitsForWorkers:
+      if (!trouble.command.empty())
+        return fmt::format("{}{} for the command `{}`, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"),
+                           where, trouble.command, finding.active ? "uses" : "used", trouble.amount, trouble.available);
+      return fmt::format("{}{} for its workers, which {} {:.1f} of {:.3g} cores.", tense("waits", "waited"), where,
                          finding.active ? "use" : "used", trouble.amount, trouble.available);
     case Reason::kWaitsForIo:
-if (!trouble.command.empty()) return fmt::format("{}{} for the command `{}`, which hardly {}.", tense("waits", "waited"), where, trouble.command, finding.active ? "computes" : "computed");
-return fmt::format("{}{} instead of computing{}.", tense("waits", "waited"), where,
+      if (!trouble.command.empty())
+        return fmt::format("{}{} for the command `{}`, which hardly {}.", tense("waits", "waited"), where,
+                           trouble.command, finding.active ? "computes" : "computed");
+      return fmt::format("{}{} instead of computing{}.", tense("waits", "waited"), where,
                          trouble.amount > 1e5 ? ", with " + bytes(trouble.amount) + " of I/O a second" : "");
     case Reason::kLowMemory:
-      return fmt::format("Memory {} about to run out: {} of {}.{}", finding.active ? "is" : "was", bytes(trouble.amount), bytes(trouble.available), where.empty() ? "" : " Much of it was taken" + where + ".");
+      return fmt::format("Memory {} about to run out: {} of {}.{}", finding.active ? "is" : "was",
+                         bytes(trouble.amount), bytes(trouble.available),
+                         where.empty() ? "" : " Much of it was taken" + where + ".");
     default:
-      return fmt::format("The kernel was killed, with {} of {} in use. {}{}", bytes(trouble.amount), bytes(trouble.available), describe(finding.caveat.value_or(Note{})), where.empty() ? "" : " It was last seen" + where + ".");
+      return fmt::format("The kernel was killed, with {} of {} in use. {}{}", bytes(trouble.amount),
+                         bytes(trouble.available), describe(finding.caveat.value_or(Note{})),
+                         where.empty() ? "" : " It was last seen" + where + ".");
   }
 }
 
@@ -55,14 +63,16 @@ std::string kernel_advice(const Finding& finding) {
     case Reason::kOneCore:
       return "Vectorise it, or spread it over processes; or ask for fewer cores.";
     case Reason::kWaitsForWorkers:
-      return finding.kernel()->command.empty() ? "Cores are idle. Start more workers, or give them pieces of more even size."
-                                               : "Cores are idle. Give the command more threads, or run several at once.";
+      return finding.kernel()->command.empty()
+                 ? "Cores are idle. Start more workers, or give them pieces of more even size."
+                 : "Cores are idle. Give the command more threads, or run several at once.";
     case Reason::kShortOfCpu:
       return "Other processes use its core. Find them with top, or ask for a core of your own.";
     case Reason::kCrashed:
       return "Compiled code has failed, in a library or through ctypes. Its variables are gone, so restart it.";
     case Reason::kWaitsForIo:
-      return finding.kernel()->command.empty() ? "That is a file, the network, a lock or a sleep. Read less, cache it, or fetch ahead while computing."
+      return finding.kernel()->command.empty() ? "That is a file, the network, a lock or a sleep. Read less, cache it, "
+                                                 "or fetch ahead while computing."
                                                : "See what that command waits for, or run it in the background.";
     case Reason::kLowMemory:
       return "Interrupt the cell if its work would be lost. Delete large variables, work in pieces, or ask for more "

@@ -65,8 +65,9 @@ std::string describe(const Note& note) {
              "not counted.";
     case NoteKind::kNoPythonStacks:
       return "Python's functions and lines are missing, because " + note.subject + ".";
- case NoteKind::kTooManyThreads:
- return "Of a Python program's processes and threads, only the first " + std::to_string(note.count) + " are sampled.";
+    case NoteKind::kTooManyThreads:
+      return "Of a Python program's processes and threads, only the first " + std::to_string(note.count) +
+             " are sampled.";
     case NoteKind::kNoClockResolution:
       return "The archive does not state its clock's resolution. Nanoseconds are assumed.";
     case NoteKind::kNoMpiRanks:
@@ -103,7 +104,9 @@ std::string describe(const Note& note) {
     case NoteKind::kAnalysisFailed:
       return "The analysis stopped early: " + note.subject + ".";
     case NoteKind::kNoMpiProcess:
-      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it uses no " "MPI, OpenMP or Python; it failed before or in MPI_Init; it is linked statically; or its ranks start where "
+      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it uses no "
+             "MPI, OpenMP or Python; it failed before or in MPI_Init; it is linked statically; or its ranks start "
+             "where "
              "LD_PRELOAD "
              "does not reach, as under sudo or in a container.";
     case NoteKind::kStillRunning:

@@ -8,12 +8,14 @@ std::string pool_summary(const Finding& finding, const std::string& amount, cons
   const Bottleneck& waits = finding.waits();
   const std::string where = waits.where.line > 0 ? fmt::format(" in {} at {}", waits.call, waits.where.location()) : "";
   if (finding.reason == Reason::kGil)
-    return fmt::format("Threads {} {} waiting for the GIL, which {} held {}.", past ? "lost" : "lose", amount, past ? "was" : "is", code);
+    return fmt::format("Threads {} {} waiting for the GIL, which {} held {}.", past ? "lost" : "lose", amount,
+                       past ? "was" : "is", code);
   const std::string cause =
-      finding.reason == Reason::kUnfedWorkers
-          ? fmt::format("its workers {} for tasks while the time {} spent", past ? "waited" : "wait", past ? "was" : "is")
-      : waits.worker != 0 ? fmt::format("it {} for one worker, with the id {},", past ? "waited" : "waits", waits.worker)
-                          : fmt::format("it {} for its last tasks", past ? "waited" : "waits");
+      finding.reason == Reason::kUnfedWorkers ? fmt::format("its workers {} for tasks while the time {} spent",
+                                                            past ? "waited" : "wait", past ? "was" : "is")
+      : waits.worker != 0
+          ? fmt::format("it {} for one worker, with the id {},", past ? "waited" : "waits", waits.worker)
+          : fmt::format("it {} for its last tasks", past ? "waited" : "waits");
   return fmt::format("The pool {} {}{} because {} {}.", past ? "lost" : "loses", amount, where, cause, code);
 }
 
@@ -25,7 +27,8 @@ std::string pool_advice(const Finding& finding) {
       return "More workers will not help. Move this code into the tasks, or hand out fewer and larger ones.";
     default:
       return finding.saving && 10 * finding.saving->if_spread < finding.lost
-                 ? "The long task holds the GIL, so other threads cannot share it. Make it faster, or split it among processes."
+                 ? "The long task holds the GIL, so other threads cannot share it. Make it faster, or split it among "
+                   "processes."
                  : "More workers will not help. Split the long tasks, start them first, or use smaller chunks.";
   }
 }

@@ -54,7 +54,8 @@ std::string efficiency(const JobReport& report) {
   if (!report.efficiency) return "Efficiency   unknown\n";
   const Efficiency& value = *report.efficiency;
   std::string text =
-      report.job.kind == JobKind::kProgram || report.job.is_script() ? ""
+      report.job.kind == JobKind::kProgram || report.job.is_script()
+          ? ""
           : fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
                         format_percent(value.load_balance), format_percent(value.communication));
   if (const auto threads = thread_efficiency(report))
@@ -66,8 +67,10 @@ std::string efficiency(const JobReport& report) {
   };
   const auto most = std::ranges::max_element(report.ranks, {}, useful(Duration::min()));
   const auto least = std::ranges::min_element(report.ranks, {}, useful(Duration::max()));
-  return text + fmt::format("{}  most on rank {} ({}), least on rank {} ({})\n", report.job.kind == JobKind::kMpi ? "Outside MPI" : "Own work   ", most - report.ranks.begin(),
-                            format_time(most->useful), least - report.ranks.begin(), format_time(least->useful));
+  return text + fmt::format("{}  most on rank {} ({}), least on rank {} ({})\n",
+                            report.job.kind == JobKind::kMpi ? "Outside MPI" : "Own work   ",
+                            most - report.ranks.begin(), format_time(most->useful), least - report.ranks.begin(),
+                            format_time(least->useful));
 }
 
 /// The ranks that waited at least half as long as the one that waited longest.
@@ -172,19 +175,22 @@ std::string text_status(const JobReport& report) {
   }
   const Assessment calm = verdict(report);
   return text + (shown > 0 ? "" : wrap("  ", calm.is_calm ? "No finding." : calm.text)) +
-         (!running        ? ""
-          : report.kernel ? cell_table(*report.kernel, kRanksShown)
-                          : report.job.kind == JobKind::kMpi ? worst_ranks(report) : profile_table(report));
+         (!running                           ? ""
+          : report.kernel                    ? cell_table(*report.kernel, kRanksShown)
+          : report.job.kind == JobKind::kMpi ? worst_ranks(report)
+                                             : profile_table(report));
 }
 
 std::string text_report(const JobReport& report) {
   std::string notes;
   for (const Note& note : report.notes) notes += wrap("Note: ", describe(note));
   if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
-  if (report.kernel) return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown) + profile_table(report);
+  if (report.kernel)
+    return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown) +
+           profile_table(report);
   const std::string time = breakdown_text(report);
   const std::string rating = efficiency(report);
-const std::string overview = heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
+  const std::string overview = heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
                                findings(report) + (rating.empty() ? "" : "\n" + rating) + profile_table(report);
   if (has_only_samples(report.job.kind)) return overview + (report.job.ranks > 1 ? places(report) : "");
   return overview + waits(report) + places(report) +

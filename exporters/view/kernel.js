@@ -22,7 +22,13 @@ function placeText(place) {
  */
 function headline({ fate, activity, stack, region }, cell) {
   let text =
-    activity === "idle" ? "The kernel is idle" : fate === "left" ? "Watching has ended" : fate === "crashed" ? "The kernel crashed" : "The kernel was killed";
+    activity === "idle"
+      ? "The kernel is idle"
+      : fate === "left"
+        ? "Watching has ended"
+        : fate === "crashed"
+          ? "The kernel crashed"
+          : "The kernel was killed";
   if (cell?.state === "running" && fate === "alive") {
     text = `Cell ${cell.execution_count} is ${activity}, after ${formatTime(cell.seconds)}`;
   }
@@ -95,7 +101,14 @@ function gauges(kernel, cells) {
 }
 
 /** @param {import("./report.js").Cell} cell */
-function hottest({ seconds, hot_lines: [own], hot_in_workers: workers = [], memory_line: taker, memory_line_bytes: taken = 0, peak_memory_bytes: peak }) {
+function hottest({
+  seconds,
+  hot_lines: [own],
+  hot_in_workers: workers = [],
+  memory_line: taker,
+  memory_line_bytes: taken = 0,
+  peak_memory_bytes: peak,
+}) {
   return dotted(
     own && `${formatPercent(Math.min(1, own.seconds / seconds))} ${placeText(own)}`,
     workers[0]?.seconds > seconds / 10 && `workers in ${placeText(workers[0])}`,
@@ -123,11 +136,7 @@ function cellTable(cells) {
         formatBytes(cell.peak_memory_bytes),
         formatBytes(cell.read_bytes + cell.written_bytes),
       ].map((text) => element("td", "", text)),
-      element(
-        "td",
-        "wl-name",
-        hottest(cell),
-      ),
+      element("td", "wl-name", hottest(cell)),
     ),
   );
   const head = element("thead", "", element("tr", "", ...titles.map((title) => element("th", "", title))));
@@ -140,9 +149,21 @@ export class KernelView {
   #gauges = new Part("wl-gauges");
   #cells = new Part("wl-scroll");
   #profile = new Part("wl-functions");
-#widest = "";
-root = element("div", "wl-kernel", this.#now.root, this.#findings.root, this.#gauges.root, this.#cells.root,
- element("details", "", element("summary", "wl-quiet", "Profile of all cells and their workers"), this.#profile.root));
+  #widest = "";
+  root = element(
+    "div",
+    "wl-kernel",
+    this.#now.root,
+    this.#findings.root,
+    this.#gauges.root,
+    this.#cells.root,
+    element(
+      "details",
+      "",
+      element("summary", "wl-quiet", "Profile of all cells and their workers"),
+      this.#profile.root,
+    ),
+  );
 
   /**
    * @param {import("./report.js").Report} report
@@ -150,7 +171,7 @@ root = element("div", "wl-kernel", this.#now.root, this.#findings.root, this.#ga
    * @param {import("./report.js").Cell[]} cells
    */
   show(report, kernel, cells) {
-const { notes, findings } = report;
+    const { notes, findings } = report;
     const last = cells.at(-1);
     const current = findings.filter((finding) => finding.active);
     this.#now.update([kernel.fate, kernel.activity, kernel.stack, last], () => headline(kernel, last));
@@ -160,13 +181,16 @@ const { notes, findings } = report;
     ]);
     this.#gauges.update(kernel.readings.at(-1), () => gauges(kernel, cells));
     this.#cells.update(cells, () => cellTable(cells.slice(-CELLS_SHOWN).reverse()));
-const isCause = (/** @type {string} */ name) => current.some((finding) => finding.cause.function === name);
-const focus = { query: "", isCause, isSought: () => false, has: () => false };
-const widen = (/** @type {string} */ key) => {
-  this.#widest = key;
-  this.show(report, kernel, cells);
-};
-this.#profile.update([report.profile, this.#widest, current.length], () =>
-  report.profile?.length ? [...flameGraph(linked(report.call_tree), focus, this.#widest, widen), ...functionTable(report, focus, null)] : []);
+    const isCause = (/** @type {string} */ name) => current.some((finding) => finding.cause.function === name);
+    const focus = { query: "", isCause, isSought: () => false, has: () => false };
+    const widen = (/** @type {string} */ key) => {
+      this.#widest = key;
+      this.show(report, kernel, cells);
+    };
+    this.#profile.update([report.profile, this.#widest, current.length], () =>
+      report.profile?.length
+        ? [...flameGraph(linked(report.call_tree), focus, this.#widest, widen), ...functionTable(report, focus, null)]
+        : [],
+    );
   }
 }

@@ -149,9 +149,9 @@ export interface Cell {
   read_bytes: number;
   written_bytes: number;
   hot_lines: (Place & { seconds: number })[];
-hot_in_workers?: (Place & { seconds: number })[];
-memory_line?: Place | null;
-memory_line_bytes?: number;
+  hot_in_workers?: (Place & { seconds: number })[];
+  memory_line?: Place | null;
+  memory_line_bytes?: number;
   jobs: string[];
 }
 

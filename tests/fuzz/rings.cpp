@@ -76,8 +76,7 @@ void watch_rank(ring::Reader reader) {
 void watch_kernel(ring::Reader reader) {
   Network network;
   Uplink uplink(network, "inproc://nobody", "node");
-  WatchedKernel(uplink.open({.key = kJob, .ranks = 1}), clocks_for_fuzzing(), std::move(reader), {})
-      .drain(node_now());
+  WatchedKernel(uplink.open({.key = kJob, .ranks = 1}), clocks_for_fuzzing(), std::move(reader), {}).drain(node_now());
 }
 
 }  // namespace

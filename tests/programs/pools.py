@@ -28,7 +28,9 @@ def run_all(kind, function, tasks):
         with multiprocessing.get_context(kind).Pool(4) as pool:
             list(pool.imap(function, tasks))
     elif kind in ("processes", "threads"):
-        executor = concurrent.futures.ThreadPoolExecutor if kind == "threads" else concurrent.futures.ProcessPoolExecutor
+        executor = (
+            concurrent.futures.ThreadPoolExecutor if kind == "threads" else concurrent.futures.ProcessPoolExecutor
+        )
         with executor(4) as pool:
             list(pool.map(function, tasks))
     elif kind == "plain":

@@ -23,7 +23,9 @@ def decode_image():
 
 
 def augment(step):
-    end = time.monotonic() + (0.2 if KIND == "loop" and RANK == 1 else 1000 if KIND == "hang" and RANK == 1 and step == 3 else 0.05)
+    end = time.monotonic() + (
+        0.2 if KIND == "loop" and RANK == 1 else 1000 if KIND == "hang" and RANK == 1 and step == 3 else 0.05
+    )
     while time.monotonic() < end:
         sum(range(2000))
 

@@ -19,6 +19,7 @@ def kernel_environment(folder):
     return home | {
         "PYTHONPATH": str(ROOT / "build/python"),
         "JUPYTER_CONFIG_PATH": str(ROOT / "collectors/jupyter"),
+        "JUPYTER_PATH": str(ROOT / "build/share/jupyter"),
         "WAITLINE_SOCKET": "waitline-none",
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     }
@@ -39,6 +40,7 @@ def private_daemons(kernel_pid):
 class Output:
     status: str = ""
     text: str = ""
+    shown: str = ""  # the same, without updates of earlier cells' outputs
     html: str = ""
     result: str = ""
     error: list = field(default_factory=list)
@@ -72,6 +74,8 @@ class Kernel:
                 output.error = content["traceback"]
             elif message["msg_type"] in ("stream", "display_data", "update_display_data"):
                 output.text += content.get("text") or data.get("text/plain", "")
+                if message["msg_type"] != "update_display_data":
+                    output.shown += content.get("text") or data.get("text/plain", "") + "\n"
                 output.html += data.get("text/html", "")
                 meanwhile(output.text)
 
@@ -80,7 +84,7 @@ class Kernel:
         return output
 
     def report(self, job=None):
-        return json.loads(self.run(f"print(json.dumps(waitline.report({job!r})))").text)
+        return json.loads(self.run(f"print(json.dumps(waitline.report({job!r})))").shown)
 
     def cell(self, code):
         """Runs it, and returns its part of the report."""

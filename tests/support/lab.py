@@ -13,6 +13,7 @@ TOKEN = "test-token"
 class Lab:
     def __init__(self, rig, *options, **environment):
         self.rig, self.web = rig, Web()
+        self.address = f"http://{self.web.address}/user/name/lab/tree/test.ipynb?token={TOKEN}"
         settings = {
             "ServerApp.ip": "127.0.0.1",
             "ServerApp.port": self.web.address.split(":")[1],
@@ -56,7 +57,7 @@ class Lab:
         (self.rig.folder / "test.ipynb").write_text(
             json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
         )
-        page.goto(f"http://{self.web.address}/user/name/lab/tree/test.ipynb?token={TOKEN}")
+        page.goto(self.address)
         page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'")
 
 

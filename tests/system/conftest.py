@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -48,6 +49,24 @@ def small_disk(tmp_path):
         pytest.skip("mounting needs root")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.fixture
+def memory_group():
+    """A cgroup of 300 MB, for a process that ends before the test does."""
+    group = Path(f"/sys/fs/cgroup/waitline-test-{os.getpid()}")
+    try:
+        group.mkdir()
+        (group / "memory.max").write_text("300000000")
+    except OSError:
+        with contextlib.suppress(OSError):
+            group.rmdir()
+        pytest.skip("it needs root, and version 2 of cgroups with their memory controller")
+    with contextlib.suppress(OSError):
+        (group / "memory.swap.max").write_text("0")
+    yield group
+    (group / "cgroup.kill").write_text("1")
+    until(lambda: group.rmdir() is None)
 
 
 @pytest.fixture

@@ -27,7 +27,8 @@ Placement get(schema::Placement::Reader in) {
 OwnLoss get(schema::OwnLoss::Reader in) {
   const Metric metric{in.getMetric()};
   require(in.getMetric() < kMetrics.size() &&
-              (info(metric).group == MetricGroup::kThreads || info(metric).group == MetricGroup::kSystem || metric == Metric::kWaitDistributed),
+              (info(metric).group == MetricGroup::kThreads || info(metric).group == MetricGroup::kSystem ||
+               metric == Metric::kWaitDistributed),
           "a rank's own loss is of an unknown kind");
   const Duration time = std::min<Duration>(span(in.getTime()), 10'000h);
   return {metric, time, SiteId{in.getSite()}, in.getCount(), std::min(span(in.getBehindLocks()), time)};
@@ -73,8 +74,8 @@ Site get(schema::Site::Reader in) {
 }
 
 Sample get(schema::Sample::Reader in) {
-  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()),
-          in.getBlocked(),        in.getThread(),        in.getTraits(), in.getWorker()};
+  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked(),
+          in.getThread(),         in.getTraits(),        in.getWorker()};
 }
 
 std::vector<WorldRank> get_ranks(capnp::List<std::uint32_t>::Reader in, std::uint32_t size) {

@@ -102,7 +102,7 @@ void put(schema::Sample::Builder out, const Sample& sample) {
   out.setBlocked(sample.blocked);
   out.setThread(sample.thread);
   out.setTraits(sample.traits);
-out.setWorker(sample.worker);
+  out.setWorker(sample.worker);
 }
 
 void put(capnp::List<std::uint32_t>::Builder out, const std::vector<WorldRank>& ranks) {

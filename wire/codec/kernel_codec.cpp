@@ -29,7 +29,9 @@ void put(SpotList::Builder out, const std::vector<Spot>& spots) {
   for (unsigned index = 0; index < out.size(); ++index) put(out[index], HotSpot{spots[index]});
 }
 
-HotSpot get(schema::HotSpot::Reader in) { return {{text(in.getFunction()), text(in.getFile()), in.getCell(), in.getLine()}, span(in.getTime())}; }
+HotSpot get(schema::HotSpot::Reader in) {
+  return {{text(in.getFunction()), text(in.getFile()), in.getCell(), in.getLine()}, span(in.getTime())};
+}
 
 std::vector<HotSpot> get(SpotList::Reader in, std::size_t most = kMaxHotSpots) {
   require(in.size() <= most, "a list is too long");
@@ -51,17 +53,28 @@ void put(schema::Cell::Builder out, const Cell& cell) {
   put(out.initHotLines(cell.hot_lines.size()), cell.hot_lines);
   put(out.initRegions(cell.regions.size()), cell.regions);
   put(out.initHotInWorkers(cell.hot_in_workers.size()), cell.hot_in_workers);
-put(out.initMemoryLine(), HotSpot{cell.memory_line});
-out.setMemoryTaken(cell.memory_taken);
-auto jobs = out.initJobs(cell.jobs.size());
+  put(out.initMemoryLine(), HotSpot{cell.memory_line});
+  out.setMemoryTaken(cell.memory_taken);
+  auto jobs = out.initJobs(cell.jobs.size());
   for (unsigned index = 0; index < jobs.size(); ++index) jobs.set(index, raw(cell.jobs[index]));
 }
 
 Cell get(schema::Cell::Reader in) {
   require(in.getState() <= raw(CellState::kKilled) && in.getJobs().size() <= kMaxHotSpots, "a cell is out of range");
-  Cell cell{in.getNumber(),      in.getExecutionCount(), CellState{in.getState()}, printable_lines({in.getSource().begin(), in.getSource().size()}, kMaxSourceBytes),
-            span(in.getBegan()), span(in.getTime()),     get(in.getUsage()),       in.getPeakMemory(),
-            get(in.getHot()),    get(in.getHotLines()),  get(in.getRegions()), get(in.getHotInWorkers()), get(in.getMemoryLine()).place, in.getMemoryTaken()};
+  Cell cell{in.getNumber(),
+            in.getExecutionCount(),
+            CellState{in.getState()},
+            printable_lines({in.getSource().begin(), in.getSource().size()}, kMaxSourceBytes),
+            span(in.getBegan()),
+            span(in.getTime()),
+            get(in.getUsage()),
+            in.getPeakMemory(),
+            get(in.getHot()),
+            get(in.getHotLines()),
+            get(in.getRegions()),
+            get(in.getHotInWorkers()),
+            get(in.getMemoryLine()).place,
+            in.getMemoryTaken()};
   for (const std::uint64_t job : in.getJobs()) cell.jobs.push_back(JobKey{job});
   return cell;
 }
@@ -88,10 +101,10 @@ void put_update(schema::KernelUpdate::Builder out, const KernelUpdate& update) {
   out.setMemoryLimitSource(state.memory_limit_source);
   out.setGpuMemoryTotal(state.gpu_memory_total);
   out.setPoolWorkers(state.pool_workers);
-out.setBusyWorkers(state.busy_workers);
-out.setCommand(state.command);
-out.setSignal(state.signal);
-out.setAt(state.reading.at.count());
+  out.setBusyWorkers(state.busy_workers);
+  out.setCommand(state.command);
+  out.setSignal(state.signal);
+  out.setAt(state.reading.at.count());
   out.setCores(state.reading.cores);
   out.setWorkerCores(state.reading.worker_cores);
   out.setAsleep(state.reading.asleep);
@@ -115,7 +128,11 @@ KernelUpdate get_update(schema::KernelUpdate::Reader in) {
        .cores_available = amount(in.getCoresAvailable()),
        .memory_limit = in.getMemoryLimit(),
        .memory_limit_source = text(in.getMemoryLimitSource()),
-       .gpu_memory_total = in.getGpuMemoryTotal(), .pool_workers = in.getPoolWorkers(), .busy_workers = in.getBusyWorkers(), .command = text(in.getCommand()), .signal = in.getSignal()}};
+       .gpu_memory_total = in.getGpuMemoryTotal(),
+       .pool_workers = in.getPoolWorkers(),
+       .busy_workers = in.getBusyWorkers(),
+       .command = text(in.getCommand()),
+       .signal = in.getSignal()}};
   for (HotSpot& spot : get(in.getStack(), kMaxPythonDepth)) update.state.stack.push_back(std::move(spot.place));
   for (const auto cell : in.getCells()) update.cells.push_back(get(cell));
   return update;

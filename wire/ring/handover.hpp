@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -14,7 +15,6 @@
 
 #include "os/file_descriptor.hpp"
 #include "wire/ring/ring.hpp"
-#include <sys/prctl.h>
 
 namespace waitline::ring {
 

@@ -3,9 +3,9 @@
 
 #include <string_view>
 
+#include "core/hash.hpp"
 #include "core/kernel.hpp"
 #include "wire/ring/writer.hpp"
-#include "core/hash.hpp"
 
 namespace waitline::ring {
 
@@ -20,13 +20,14 @@ struct OwnUsage {
 struct KernelRecord {
   enum class Kind : std::uint8_t {
     kGap,
-    kText,       // a piece of the text of the last record of another kind
+    kText,  // a piece of the text of the last record of another kind
     kHello,
     kCellBegin,  // its text is the source
     kCellEnd,
     kRegionBegin,  // its text is the name
     kRegionEnd,
-    kAwait,  // where the cell awaits: a line for each frame, the innermost first, with its line, function and file between tabs
+    kAwait,  // where the cell awaits: a line for each frame, the innermost first, with its line, function and file
+             // between tabs
   };
 
   struct CellEdge {
@@ -51,7 +52,6 @@ struct KernelRecord {
     Piece piece{};
     std::uint64_t memory_limit;  // of a hello: one that only the environment tells, or 0
     CellEdge cell;
-    
   };
 };
 

@@ -15,19 +15,21 @@ void diagnose_pool(SiteId origin, Reason reason, Inquiry& inquiry) {
   Weights<Worker> workers;
   SampleSums sums;
   double holding_gil = 0;
-  evidence.profiles.for_each_sample(std::array{Pick{WorldRank{0}, claim.first, claim.last}}, [&](const Sample& sample, double time) {
-    if (sample.origin != origin) return;
-    sums.own.add(sample.place, time);
-    sums.own_in_origins.add(sample.place, time);
-    workers.add(Worker{sample.worker}, time);
-    holding_gil += sample.has(Sample::kHoldsLock) ? time : 0;
-  });
+  evidence.profiles.for_each_sample(std::array{Pick{WorldRank{0}, claim.first, claim.last}},
+                                    [&](const Sample& sample, double time) {
+                                      if (sample.origin != origin) return;
+                                      sums.own.add(sample.place, time);
+                                      sums.own_in_origins.add(sample.place, time);
+                                      workers.add(Worker{sample.worker}, time);
+                                      holding_gil += sample.has(Sample::kHoldsLock) ? time : 0;
+                                    });
   Contrast code = contrast(sums, evidence.sites);
   if (code.parts.empty()) return;
 
   Diagnosis diagnosis{.reason = reason, .is_sampled = true, .mend = {.way = Mend::kByShare, .saved_share = 1}};
   diagnosis.waits.causing = {WorldRank{0}};
-  diagnosis.waits.cause = {.place = code.parts.front().place, .called_from = code.parts.front().called_from, .parts = std::move(code.parts)};
+  diagnosis.waits.cause = {
+      .place = code.parts.front().place, .called_from = code.parts.front().called_from, .parts = std::move(code.parts)};
   if (reason == Reason::kUnevenWorkers) {
     diagnosis.waits.worker = workers.largest_share() > kMostlyOneWorker ? raw(workers.heaviest()) : 0;
     // Threads gain nothing from sharing work that holds the GIL. Removed, all the straggler's time alone is saved.

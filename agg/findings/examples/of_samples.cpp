@@ -52,7 +52,8 @@ std::optional<Example> example_of_samples(const ExampleSource& source) {
   for (const Pick& one : pick(causing, first, last, kExampleRows)) {
     ThreadTimes threads(source.profiles.threads_of(one.rank));
     source.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double) {
-      if (sample.thread < threads.size() && (!is_of_pool(source.finding.reason) || source.mend.covers(one.rank, sample.origin)))
+      if (sample.thread < threads.size() &&
+          (!is_of_pool(source.finding.reason) || source.mend.covers(one.rank, sample.origin)))
         threads[sample.thread][function_of(sample, source)] += nanoseconds(sample.time);
     });
     if (std::ranges::all_of(threads, [](const auto& functions) { return functions.empty(); })) continue;

@@ -205,7 +205,7 @@ struct StateMap {
   static void carry(auto node, Bottleneck& waits) {
     VALUE(Wait, waits.wait);
     VALUE(Share, waits.share);
-VALUE(Worker, waits.worker);
+    VALUE(Worker, waits.worker);
     NUMBERS(Causing, waits.causing);
     NUMBERS(Waiting, waits.waiting);
     PART(Cause, waits.cause.place);
@@ -237,8 +237,8 @@ VALUE(Worker, waits.worker);
     VALUE(Available, trouble.available);
     VALUE(Cell, trouble.cell);
     PART(Place, trouble.place);
-VALUE(Command, trouble.command);
-VALUE(Signal, trouble.signal);
+    VALUE(Command, trouble.command);
+    VALUE(Signal, trouble.signal);
   }
 
   static void carry(auto node, Example::Span& span) {
@@ -348,9 +348,9 @@ VALUE(Signal, trouble.signal);
     LIST(HotLines, cell.hot_lines);
     LIST(Regions, cell.regions);
     NUMBERS(Jobs, cell.jobs);
-LIST(HotInWorkers, cell.hot_in_workers);
-PART(MemoryLine, cell.memory_line);
-VALUE(MemoryTaken, cell.memory_taken);
+    LIST(HotInWorkers, cell.hot_in_workers);
+    PART(MemoryLine, cell.memory_line);
+    VALUE(MemoryTaken, cell.memory_taken);
   }
 
   static void carry(auto node, KernelRecord& kernel) {

@@ -36,5 +36,6 @@ def parse_line(line: str) -> argparse.Namespace:
         raise WaitlineError(str(error)) from None
 
 
-def trace_options(arguments: argparse.Namespace) -> TraceOptions:
-    return TraceOptions(arguments.only, arguments.skip, arguments.otf2)
+def trace_options(arguments: argparse.Namespace, check: bool = True) -> TraceOptions:
+    """Without the check, the archive's folder need not be free."""
+    return TraceOptions(arguments.only, arguments.skip, arguments.otf2 if check else None)

@@ -1,5 +1,6 @@
 """Static pictures, which a saved notebook keeps: as HTML, and as text for a terminal."""
 
+import colorsys
 import zlib
 from dataclasses import dataclass
 from html import escape
@@ -23,6 +24,9 @@ class Picture:
     def _repr_html_(self) -> str:
         return self.html
 
+    def bundle(self) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self.html}
+
 
 def _time(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 100 else f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
@@ -30,7 +34,8 @@ def _time(seconds: float) -> str:
 
 def _caption(call: Call) -> str:
     place = f" ({call.place})" if call.place else ""
-    return f"{call.name}{place}: {_time(call.seconds)}, {call.calls:,} {'call' if call.calls == 1 else 'calls'}"
+    count = f", {call.calls:,} {'call' if call.calls == 1 else 'calls'}" if call.calls else ""
+    return f"{call.name}{place}: {_time(call.seconds)}{count}"
 
 
 def _larger_children(call: Call, least: float, depth: int) -> list[Call]:
@@ -43,14 +48,15 @@ def flame_graph(root: Call, notes: list[str]) -> Picture:
         drawn = ""
         for call in _larger_children(parent, SMALLEST_DRAWN * root.seconds, depth):
             hue = zlib.crc32(call.name.encode(errors="replace")) % 40
-            colour = f"hsl({10 + hue + (170 if call.place == 'region' else 0)},85%,74%)"
-            caption = escape(_caption(call))
+            parts = colorsys.hls_to_rgb((10 + hue + (170 if call.place == "region" else 0)) / 360, 0.74, 0.85)
+            colour, caption = bytes(round(255 * part) for part in parts).hex(), escape(_caption(call))
+            # Only styles that JupyterLab lets an untrusted notebook keep.
             drawn += (
-                f'<div style="width:{100 * call.seconds / parent.seconds:.2f}%;min-width:0">'
-                f'<div title="{caption}" style="background:{colour};color:#111;margin:0 1px 1px 0;text-indent:4px;'
-                f'white-space:nowrap;overflow:hidden">{caption}</div>{boxes(call, depth + 1)}</div>'
+                f'<div style="float:left;width:{int(1e4 * min(call.seconds / parent.seconds, 1)) / 100}%">'
+                f'<div title="{caption}" style="background-color:#{colour};color:#111;margin-right:1px;margin-bottom:1px;'
+                f'text-indent:4px;white-space:nowrap;overflow:hidden">{caption}</div>{boxes(call, depth + 1)}</div>'
             )
-        return f'<div style="display:flex">{drawn}</div>' if drawn else ""
+        return drawn
 
     def lines(parent: Call, depth: int) -> list[str]:
         return [
@@ -62,8 +68,8 @@ def flame_graph(root: Call, notes: list[str]) -> Picture:
     words = [f"Traced {_time(root.seconds)}. Tracing makes short calls look longer than they are.", *notes]
     return Picture(
         "\n".join([*lines(root, 0), *words]),
-        f'<div class="tex2jax_ignore mathjax_ignore" style="font:12px/20px system-ui,sans-serif;width:100%">'
-        f"{boxes(root, 0)}{escape(' '.join(words))}</div>",
+        f'<div class="tex2jax_ignore mathjax_ignore" style="font-size:12px;line-height:20px;width:100%">'
+        f'{boxes(root, 0)}<div style="clear:both">{escape(" ".join(words))}</div></div>',
     )
 
 
@@ -83,11 +89,13 @@ def workers_of(cells: list[Report]) -> list[str]:
 def summary(reports: list[Report]) -> Picture:
     """The slowest cells, and the findings."""
     lines = []
-    for report in reports:
-        cells = sorted(report.get("cells", []), key=lambda cell: -cell["seconds"])[:10]
+    # A job that a cell has started has the findings that matter.
+    for report in reversed(reports):
+        cells = sorted(report.get("cells", []), key=lambda cell: (cell["state"] != "killed", -cell["seconds"]))[:10]
         lines += [f"{'cell':>5} {'time':>9} {'CPU':>9} {'memory':>10}  most time in"] if cells else []
         for cell in sorted(cells, key=lambda cell: cell["number"]):
             hot = "".join(map(_place, cell["hot_lines"][:1]))
+            hot += "" if cell["state"] == "finished" else f" ({cell['state']})"
             lines.append(
                 f"{cell['execution_count']:5} {_time(cell['seconds']):>9} {_time(cell['cpu_seconds']):>9} "
                 f"{cell['peak_memory_bytes'] / 1e6:7,.0f} MB  {hot}"

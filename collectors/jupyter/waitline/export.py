@@ -1,16 +1,22 @@
-"""Writes recorded cells as a script, with a batch launcher that runs it under Waitline."""
+"""Writes a kernel's cells as a script, with a batch launcher that runs it under Waitline."""
 
+import hashlib
 import re
 import shlex
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
+from .history import MOST_CELLS_KEPT, History, RunCell
 from .link import EXECUTABLE, WaitlineError
 
-# These magics only measure the code that they are given.
-TRANSPARENT = re.compile(r"\A(\s*%%(waitline|time)\b.*\n)+|(?<![^\n])( *)%time +")
+OWN_MAGIC = re.compile(r"^ *%((re|un)?load_ext +)?waitline( .*)?$", re.MULTILINE)
+ASKS_USER = re.compile(r"(?<![\w.])(input|breakpoint)\(|\bgetpass\(|^\s*%debug", re.MULTILINE)
+SEAL = "# Written by %waitline export, which replaces this file only while it is unchanged: "
 
+SCRIPT = '''"""The cells of a notebook. IPython runs each, with its magics, its `await` and its result."""
+
+from waitline.script import run_cell
+'''
 LAUNCHER = """#!/bin/sh
 #SBATCH --job-name={name}
 #SBATCH --ntasks=1
@@ -20,38 +26,56 @@ exec {waitline} run --no-clobber --json {json} --html {html} -- {python} {script
 """
 
 
-def _without_ipython(line: str) -> str:
-    """IPython has turned each magic and shell escape into a call on one line."""
-    code = line.lstrip()
-    indent = line.removesuffix(code)
-    if "get_ipython()." not in code:
-        return line
-    command = re.fullmatch(r"get_ipython\(\)\.system\((.*)\)", code)
-    # IPython would put variables in the place of braces and dollars.
-    if command and not re.search(r"[{$]", command[1]):
-        return f"{indent}subprocess.run({command[1]}, shell=True)"
-    if re.match(r"get_ipython\(\)\.run_line_magic\('(waitline|\w*load_ext|matplotlib|autoreload|config)'", code):
-        return f"{indent}pass"
-    return f"{indent}raise NotImplementedError({'This needs IPython: ' + code!r})"
+def _sealed(contents: bytes) -> bytes:
+    return contents + f"{SEAL}{hashlib.sha256(contents).hexdigest()[:16]}\n".encode()
 
 
-def export(cells: list[tuple[int, str]], transform: Callable[[str], str], script: Path) -> str:
+def _is_edited(file: Path) -> bool:
+    """Refuses a file that no export has written."""
+    if not file.exists() and not file.is_symlink():
+        return False
+    contents = file.read_bytes() if file.is_file() and not file.is_symlink() else b""
+    if SEAL.encode() not in contents:
+        raise WaitlineError(f"{file} exists already; name another file")
+    return contents != _sealed(contents.rpartition(SEAL.encode())[0])
+
+
+def _call_of(cell: RunCell) -> str:
+    source = cell.source.rstrip("\n")
+    quotes = next((quotes for quotes in ('"""', "'''") if quotes not in source), None)
+    is_plain = quotes and source.replace("\n", "").replace("\t", "").isprintable()
+    literal = f"r{quotes}\n{source}\n{quotes}" if is_plain else repr(f"\n{source}")
+    return f"\nrun_cell({cell.count}, {literal}{', may_fail=True' if cell.ending in ('failed', 'unknown') else ''})\n"
+
+
+def _remarks(cells: list[RunCell]) -> list[str]:
+    kinds = {
+        "Left out, since a script cannot stop where the interrupt did": [
+            cell for cell in cells if cell.ending == "interrupted"
+        ],
+        "Failed here, and will run as far as they get": [cell for cell in cells if cell.ending == "failed"],
+        "Ran unwatched, and will run to their end or error": [cell for cell in cells if cell.ending == "unknown"],
+        "May ask for input, which a batch job lacks": [cell for cell in cells if ASKS_USER.search(cell.source)],
+    }
+    return [f"{words}: {', '.join(f'cell {cell.count}' for cell in found)}." for words, found in kinds.items() if found]
+
+
+def export(history: History, first_folder: str, script: Path) -> str:
     """Returns what to tell the user."""
     script = script.absolute()
+    if script.suffix in (".sh", ".json", ".html") or script.is_dir():
+        raise WaitlineError("name the script, as in analysis.py; its launcher and reports get the same name")
+    if not history.is_whole:
+        raise WaitlineError(f"this kernel has run more than {MOST_CELLS_KEPT:,} cells; restart it and run them again")
     launcher = script.with_suffix(".sh")
-    for file in (script, launcher):
-        if file.exists() or file.is_symlink() or script == launcher:
-            raise WaitlineError(f"{file} exists already; name another file")
-    lines = ["import subprocess", "", "import waitline"]
-    for count, source in cells:
-        python = transform(TRANSPARENT.sub(lambda found: found[3] or "", source))
-        body = [_without_ipython(line) for line in python.splitlines()]
-        if set(body) - {"", "pass"}:
-            lines += ["", f"waitline.next_cell({count})", *body]
-    lines.sort(key=lambda line: not line.startswith("from __future__ "))
+    run = history.latest_run()
+    cells = [cell for cell in run if cell.ending != "unparsed" and OWN_MAGIC.sub("", cell.source).strip()]
+    remarks = _remarks(cells)
+    if len(run) < len(history.cells):
+        remarks.append(f"The notebook was run again from cell {run[0].count}, so the script begins there.")
     words = {
         "name": re.sub(r"\W", "_", script.stem),
-        "folder": Path.cwd(),
+        "folder": first_folder,
         "waitline": EXECUTABLE,
         "json": script.with_suffix(".json"),
         "html": script.with_suffix(".html"),
@@ -59,12 +83,16 @@ def export(cells: list[tuple[int, str]], transform: Callable[[str], str], script
         "script": script,
     }
     try:
-        script.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        launcher.write_text(LAUNCHER.format_map({key: shlex.quote(str(word)) for key, word in words.items()}))
-        launcher.chmod(launcher.stat().st_mode | 0o100)
+        keeps_launcher = _is_edited(launcher)
+        if _is_edited(script):
+            raise WaitlineError(f"{script} has been edited since its export; name another file")
+        body = "".join(_call_of(cell) for cell in cells if cell.ending != "interrupted")
+        script.write_bytes(_sealed(f"{SCRIPT}{body}\n".encode()))
+        if not keeps_launcher:
+            text = LAUNCHER.format_map({key: shlex.quote(str(word)) for key, word in words.items()})
+            launcher.write_bytes(_sealed(text.encode(errors="surrogateescape")))
+            launcher.chmod(launcher.stat().st_mode | 0o100)
     except OSError as error:
         raise WaitlineError(f"cannot write {error.filename}: {error.strerror}") from None
-    needs = sum("This needs IPython" in line for line in lines)
-    return f"Wrote {script} and {launcher}." + (
-        f" Replace the {needs} line(s) in it that need IPython." if needs else ""
-    )
+    done = f"Wrote {script}, and kept your edited {launcher}." if keeps_launcher else f"Wrote {script} and {launcher}."
+    return "\n".join([done, *remarks])

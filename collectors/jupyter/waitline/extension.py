@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import atexit
 import contextlib
 import functools
 import inspect
@@ -14,10 +15,11 @@ import threading
 import time
 import urllib.parse
 import urllib.request
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import leading_indent
 from IPython.display import display
 
 from . import _probe, session
@@ -25,19 +27,21 @@ from .arguments import parse_line, trace_options
 from .awaiting import AwaitWatch
 from .display import flame_graph, summary, workers_of
 from .export import export
-from .link import PATIENCE, Report, WaitlineError, is_listening, views
+from .history import RunCell, history
+from .link import PATIENCE, Report, UnknownJobError, WaitlineError, is_listening, views
 from .session import Outcome, Session
+from .signpost import Signpost
 from .tracing import Trace, TraceOptions
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
-    from .widget import StatusWidget
+    from .widget import LiveOutput
 
-MOST_CELLS_KEPT = 10_000
-# The next cell waits for a summary, so one that does not come at once is not asked for again for a minute.
-SUMMARY_PATIENCE = 0.5
+# A summary that does not come at once is not asked for again for so long.
 SUMMARY_PAUSE = 60
+# The execution count of the cell that an exported script runs, or 0 in a kernel.
+script_cell = 0
 
 
 def _notice(text: str) -> None:
@@ -49,19 +53,23 @@ def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _options_of(cell: str) -> TraceOptions | None:
-    """None unless the cell begins with a valid %%waitline."""
-    with contextlib.suppress(WaitlineError):
-        if magic := re.match(r"\s*%%waitline(\s.*)?$", cell.lstrip().partition("\n")[0]):
-            return trace_options(parse_line(f"start {magic[1] or ''}"))
+def _find_cell_magic(lines: list[str]) -> tuple[int, TraceOptions] | None:
+    """A valid %%waitline among the cell magics that a cell begins with."""
+    for index, line in enumerate(lines):
+        if line.strip() and not line.lstrip().startswith("%%"):
+            break
+        with contextlib.suppress(WaitlineError):
+            if magic := re.fullmatch(r"%%waitline(\s.*)?", line.strip()):
+                return index, trace_options(parse_line(f"start {magic[1] or ''}"), check=not script_cell)
     return None
 
 
 def _hide_cell_magic(lines: list[str]) -> list[str]:
     """So the cell runs as any other does: its result, errors, `await` and line numbers are IPython's own."""
-    if not lines or _options_of(lines[0]) is None:
+    if (found := _find_cell_magic(lines)) is None:
         return lines
-    return lines[1:] if "".join(lines[1:2]).startswith("%%") else ["#\n", *lines[1:]]
+    before, body = lines[: found[0]], leading_indent(lines[found[0] + 1 :])
+    return [*before, *([] if "".join(body[:1]).startswith("%%") else ["#\n"]), *body]
 
 
 def _views_over_http(address: str, job: str, patience: float = PATIENCE) -> list[Report]:
@@ -76,23 +84,32 @@ def _views_over_http(address: str, job: str, patience: float = PATIENCE) -> list
 
 
 class Extension(ast.NodeTransformer):
-    def __init__(self, shell: InteractiveShell) -> None:
+    def __init__(self, shell: InteractiveShell, for_script: bool = False) -> None:
         self.shell = shell
-        self.session = session.current = Session("notebook")
+        self.session = session.current = Session(Path(sys.argv[0]).name if for_script else "notebook")
+        self.signpost: Signpost | None = None
+        if hasattr(shell, "kernel") and not self.session.trouble:
+            from ipykernel.connect import get_connection_file
+
+            with contextlib.suppress(RuntimeError, OSError):
+                self.signpost = Signpost(get_connection_file())
+                self.signpost.write(self.session.socket_name, self.session.job_id)
+                atexit.register(self.signpost.remove)
         self.named: dict[str, int] = {}
-        self.recorded: list[tuple[int, str]] = []
+        history.catch_up(shell)
+        self.began = 0.0
         self.depth = 0
         self.count = 0
         self.trace: Trace | None = None
         self.traces_one_cell = False
         self.awaits: AwaitWatch | None = None
-        self.widget: StatusWidget | None = None
-        self.refresh_summary: Callable[[], None] | None = None
+        # The latest of the kernel's own, and of another job's.
+        self.outputs: dict[bool, LiveOutput] = {}
         self.next_summary = 0.0
         self.is_watched = not self.session.trouble
         if self.session.trouble:
             _notice(f"cells run as before, but are not watched: {self.session.trouble}")
-        
+
         if self.session.daemon and self.session.daemon.url:
             _notice(f"live at {self.session.daemon.url}")
         shell.events.register("pre_run_cell", self.before_cell)
@@ -108,8 +125,12 @@ class Extension(ast.NodeTransformer):
         self.shell.input_transformers_cleanup.remove(_hide_cell_magic)
         for magics in self.shell.magics_manager.magics.values():
             magics.pop("waitline", None)
-        if self.widget:
-            self.widget.stop()
+        for output in self.outputs.values():
+            output.stop()
+        if self.awaits:
+            self.awaits.stop()
+        if self.signpost:
+            self.signpost.remove()
         self.session.close()
 
     def visit(self, tree: ast.AST) -> ast.AST:
@@ -119,6 +140,10 @@ class Extension(ast.NodeTransformer):
             self.named[file] = count
             if count:
                 _probe.name_cell(file, count)
+        # cloudpickle sends these to workers without their file.
+        for node in ast.iter_child_nodes(tree):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                _probe.name_cell(f"def {node.name}", self.count)
         return tree
 
     def before_cell(self, info: ExecutionInfo) -> None:
@@ -128,14 +153,17 @@ class Extension(ast.NodeTransformer):
         if self.depth > 1:
             return
         # Some IPythons have counted the cell by now, but none has put it in the history.
-        history = self.shell.history_manager
-        counted = history is not None and len(history.input_hist_parsed) == self.shell.execution_count - 1
-        self.count = self.shell.execution_count - int(counted)
+        inputs = self.shell.history_manager
+        counted = inputs is not None and len(inputs.input_hist_parsed) == self.shell.execution_count - 1
+        self.count = script_cell or self.shell.execution_count - int(counted)
+        if info.store_history:
+            history.add(RunCell(self.count, info.raw_cell or "", info.cell_id, "running"))
+        self.began = time.monotonic()
         self.session.begin_cell(self.count, info.raw_cell or "")
-        self.awaits = AwaitWatch()
-        if options := _options_of(info.raw_cell or ""):
+        self.awaits = AwaitWatch(self.named)
+        if not script_cell and (found := _find_cell_magic((info.raw_cell or "").splitlines())):
             try:
-                self.start_trace(options)
+                self.start_trace(found[1])
                 self.traces_one_cell = True
             except WaitlineError as error:
                 _notice(f"this cell is not traced: {error}")
@@ -144,19 +172,31 @@ class Extension(ast.NodeTransformer):
         if not _on_main_thread():
             return
         # The cell that loads the extension has no beginning.
-        if self.depth != 1:
-            self.depth = max(0, self.depth - 1)
+        self.depth = max(0, self.depth - 1)
+        if self.depth > 0:
             return
-        self.depth = 0
-        if self.awaits:
-            self.awaits.stop()
         # An interrupt between two statements counts for IPython as one before the cell.
         if result is None or isinstance(result.error_in_exec or result.error_before_exec, KeyboardInterrupt):
-            self.session.end_cell(Outcome.INTERRUPTED)
+            outcome = self.session.end_cell(Outcome.INTERRUPTED)
         else:
-            self.session.end_cell(Outcome.FINISHED if result.success else Outcome.FAILED)
-        if result is not None and result.success and result.info and len(self.recorded) < MOST_CELLS_KEPT:
-            self.recorded.append((self.count, result.info.raw_cell or ""))
+            outcome = self.session.end_cell(Outcome.FINISHED if result.success else Outcome.FAILED)
+        if history.cells and (cell := history.cells[-1]).ending == "running":
+            is_unparsed = result is not None and result.error_before_exec is not None
+            cell.ending = (
+                "interrupted"
+                if outcome is Outcome.INTERRUPTED
+                else "finished"
+                if outcome is Outcome.FINISHED
+                else "unparsed"
+                if is_unparsed
+                else "failed"
+            )
+        if self.awaits:
+            self.awaits.stop()
+            if self.trace:
+                self.trace.cell_seconds += time.monotonic() - self.began
+                self.trace.awaited += self.awaits.looks
+            self.awaits = None
         try:
             if self.traces_one_cell:
                 self.stop_trace()
@@ -165,9 +205,11 @@ class Extension(ast.NodeTransformer):
         if self.is_watched and not is_listening(self.session.socket_name):
             self.is_watched = False
             _notice("its daemon has gone. Cells run as before; %reload_ext waitline watches them again.")
-        if self.is_watched and self.refresh_summary and time.monotonic() >= self.next_summary:
+        for output in self.outputs.values() if self.is_watched and time.monotonic() >= self.next_summary else []:
             try:
-                self.refresh_summary()
+                output.refresh_summary()
+            except UnknownJobError:
+                continue
             except WaitlineError:
                 self.next_summary = time.monotonic() + SUMMARY_PAUSE
 
@@ -197,18 +239,15 @@ class Extension(ast.NodeTransformer):
         )
         if job == self.session.job_id:
             self.session.report(route="views")
-        first = summary(fetch())
         if not hasattr(self.shell, "kernel"):
-            display(first)
+            display(summary(fetch()))
             return
-        from .widget import StatusWidget
+        from .widget import LiveOutput
 
-        if self.widget:
-            self.widget.stop()
-        self.widget = StatusWidget(socket_name, job, fetch)
-        display(self.widget)
-        handle: Any = display(first, display_id=True)
-        self.refresh_summary = lambda: handle.update(summary(fetch(SUMMARY_PATIENCE)))
+        output = LiveOutput(socket_name, job, fetch, self.signpost.is_served if self.signpost else lambda: False)
+        if earlier := self.outputs.get(job == self.session.job_id):
+            earlier.stop()
+        self.outputs[job == self.session.job_id] = output
 
     def magic(self, line: str, cell: str | None = None) -> None:
         """Shows what this kernel does, live, and traces cells.
@@ -217,11 +256,13 @@ class Extension(ast.NodeTransformer):
         %waitline job ID            follows a job; add --at HOST:PORT if this node has no collector
         %%waitline [OPTIONS]        traces every call of this cell, and shows a flame graph
         %waitline start [OPTIONS]   traces the next cells, until `%waitline stop` or `%waitline abort`
-        %waitline export [FILE]     writes the cells that succeeded as a script, with a batch launcher
+        %waitline export [FILE]     writes the cells so far as a script, with a batch launcher
 
         --only MODULES, --skip MODULES   keep or leave out these packages, separated by commas
         --otf2 FOLDER                    also write an OTF2 archive
         """
+        if script_cell:
+            return
         if line.strip() in ("help", "--help", "-h"):
             print(inspect.getdoc(self.magic))
             return
@@ -242,7 +283,7 @@ class Extension(ast.NodeTransformer):
                 case "abort":
                     self.take_trace().abort()
                 case "export":
-                    print(export(self.recorded, self.shell.transform_cell, arguments.file))
+                    print(export(history, self.shell.starting_dir, arguments.file))
         except WaitlineError as error:
             raise UsageError(str(error)) from None
 
@@ -252,12 +293,21 @@ _loaded: list[Extension] = []
 
 def load(shell: InteractiveShell) -> None:
     try:
-        if not _loaded:
+        if not _loaded and not script_cell:
             _loaded.append(Extension(shell))
     except OSError as error:
         _notice(f"cells run as before, but are not watched: {error}")
 
 
+def load_for_script(shell: InteractiveShell, is_watched: bool) -> None:
+    """Its cells are watched as a kernel's, and Waitline's own magics in them do nothing."""
+    if is_watched:
+        _loaded.append(Extension(shell, for_script=True))
+    else:
+        shell.input_transformers_cleanup.append(_hide_cell_magic)
+        shell.register_magic_function(lambda line: None, "line", "waitline")
+
+
 def unload() -> None:
-    while _loaded:
+    while _loaded and not script_cell:
         _loaded.pop().close()

@@ -25,6 +25,10 @@ class WaitlineError(Exception):
     """Waitline cannot do what was asked. The message says why."""
 
 
+class UnknownJobError(WaitlineError):
+    """The job is forgotten, or its daemon has ended."""
+
+
 def _connect(name: str, patience: float = PATIENCE) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     try:
@@ -56,9 +60,10 @@ def ask(name: str, path: str, patience: float = PATIENCE) -> Report:
         with open(files[0], "rb") as body:
             answer: Report = json.load(body)
     except (OSError, IndexError, ValueError) as error:
-        raise WaitlineError(f"Waitline's daemon does not answer: {error}") from None
+        kind = UnknownJobError if isinstance(error, ConnectionRefusedError) else WaitlineError
+        raise kind(f"Waitline's daemon does not answer: {error}") from None
     if status != b"200":
-        raise WaitlineError(answer.get("error", status))
+        raise (UnknownJobError if status == b"404" else WaitlineError)(answer.get("error", status))
     return answer
 
 

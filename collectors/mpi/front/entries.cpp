@@ -114,7 +114,7 @@ void greet_if_python() {
   const bool was_preloaded = next_dlsym()(dlopen(nullptr, RTLD_LAZY), "waitline_mark_region") != nullptr;
   openmp::follow_gnu_runtime();
   if (was_preloaded) greet_if_python();
- if (was_preloaded) return hide_missing_calls(false);
+  if (was_preloaded) return hide_missing_calls(false);
   dlerror();
   backend.injected = true;
   resolve(Call::kInit, Interface::kMPI);

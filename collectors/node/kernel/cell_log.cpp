@@ -50,7 +50,7 @@ void CellLog::begin(std::uint32_t number, std::uint32_t execution_count, std::st
   if (cells_.size() > kMaxCells) cells_.pop_front();
   usage_before_ = usage;
   own_times_ = line_times_ = region_times_ = worker_times_ = {};
-memory_taken_ = {};
+  memory_taken_ = {};
 }
 
 void CellLog::update(Duration now, const Usage& usage, std::uint64_t memory) {
@@ -62,7 +62,7 @@ void CellLog::update(Duration now, const Usage& usage, std::uint64_t memory) {
   cell.hot = by_function(own_times_);
   cell.hot_lines = by_line(line_times_);
   cell.hot_in_workers = by_function(worker_times_);
-Times regions = region_times_;
+  Times regions = region_times_;
   for (const HotSpot& open : open_regions_)
     add(regions, open.place, std::max(now - std::max(open.time, cell.began), 0ns));
   cell.regions = by_line(regions);

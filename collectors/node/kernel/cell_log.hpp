@@ -17,9 +17,9 @@ class CellLog {
 
   void add_sample(const std::vector<PythonPlace>& stack, Duration time);
   void add_worker_sample(const std::vector<PythonPlace>& stack, Duration time);
-/// What it has grown by since the last call is that line's.
-void note_memory(std::uint64_t memory, const PythonPlace& line);
-void begin_region(std::string name, Duration now);
+  /// What it has grown by since the last call is that line's.
+  void note_memory(std::uint64_t memory, const PythonPlace& line);
+  void begin_region(std::string name, Duration now);
   void end_region(Duration now);
   void add_job(JobKey job);
 
@@ -39,9 +39,9 @@ void begin_region(std::string name, Duration now);
   Times own_times_;
   Times line_times_;
   Times region_times_;
-Times worker_times_;
-std::map<PythonPlace, std::uint64_t> memory_taken_;
-std::uint64_t memory_ = 0;
+  Times worker_times_;
+  std::map<PythonPlace, std::uint64_t> memory_taken_;
+  std::uint64_t memory_ = 0;
   std::vector<HotSpot> open_regions_;  // with their beginnings
   std::size_t regions_too_deep_ = 0;
 };

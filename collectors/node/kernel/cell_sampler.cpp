@@ -29,7 +29,8 @@ CellSampler::CellSampler(const ring::Reader& ring, UserFiles files)
 void CellSampler::read_cell_files() {
   const std::uint32_t count = ring_.header().path_count.load(std::memory_order_acquire);
   if (cell_files_.size() > 2 * ring::kMaxPaths) cell_files_.clear();
-  if (count - files_read_ > ring::kMaxPaths || cell_files_.empty()) files_read_ = count - std::min(count, ring::kMaxPaths);
+  if (count - files_read_ > ring::kMaxPaths || cell_files_.empty())
+    files_read_ = count - std::min(count, ring::kMaxPaths);
   for (; files_read_ != count; ++files_read_) {
     const auto& entry = ring_.header().paths.at(files_read_ % ring::kMaxPaths).frames;
     cell_files_[entry[0]] = static_cast<std::uint32_t>(entry[1]);
@@ -37,7 +38,10 @@ void CellSampler::read_cell_files() {
 }
 
 void CellSampler::name_cell(CodePlace& frame) const {
-  if (const auto cell = cell_files_.find(combine(0, frame.file)); cell != cell_files_.end())
+  // The kernel names each cell's definitions as it does its file.
+  const std::string name =
+      frame.file == kPickledFile ? "def " + frame.function.substr(0, frame.function.find('.')) : frame.file;
+  if (const auto cell = cell_files_.find(combine(0, name)); cell != cell_files_.end())
     frame.file = std::string(kCellFile) + std::to_string(cell->second);
 }
 
@@ -50,8 +54,10 @@ void CellSampler::await_at(std::string_view frames) {
   read_cell_files();
   awaited_.clear();
   std::istringstream text{std::string(frames)};
-  for (std::string line, function, file; awaited_.size() < kMaxPythonDepth && std::getline(text, line, '\t') && std::getline(text, function, '\t') && std::getline(text, file);)
-    name_cell(awaited_.emplace_back(CodePlace{printable(function), printable(file), static_cast<std::uint32_t>(number_after(line, ""))}));
+  for (std::string line, function, file; awaited_.size() < kMaxPythonDepth && std::getline(text, line, '\t') &&
+                                         std::getline(text, function, '\t') && std::getline(text, file);)
+    name_cell(awaited_.emplace_back(
+        CodePlace{printable(function), printable(file), static_cast<std::uint32_t>(number_after(line, ""))}));
   tidy_python_stack(awaited_);
 }
 
@@ -64,7 +70,8 @@ void CellSampler::finish(CellLog& cells, KernelState& state) {
   std::optional<PythonRound> round = sampler_.finish();
   if (!round || round->main == nullptr) return;
   // Else IPython is at work, before or after the cell's code.
-  const bool awaits = !round->main->meaning.has_users_code;
+  const bool awaits = !round->main->meaning.has_users_code ||
+                      (!cell_files_.empty() && !round->main->python.back().file.starts_with(kCellFile));
   if (awaits && awaited_.empty()) return;
   if (awaits) round->leading = {{kPythonOrigin, namer_.name_python(awaited_), round->length, true}};
   state.stack = as_python(awaits ? awaited_ : round->main->python);

@@ -56,9 +56,9 @@ void FamilyMeter::measure(NodeTime now) {
   family = members;
   own = of_kernel;
   keep_workers_time(of_workers);
-workers = of_workers;
-own_memory_ = resident.front();
-measure_memory(resident, now);
+  workers = of_workers;
+  own_memory_ = resident.front();
+  measure_memory(resident, now);
 }
 
 /// A process that no member waits for takes its time away with it. A fall in a single reading may only be a race.

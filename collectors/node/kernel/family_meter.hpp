@@ -17,9 +17,9 @@ class FamilyMeter {
   void measure(NodeTime now);
 
   /// The last measure of all memory, with the kernel's own part as it is now. It takes only microseconds.
-[[nodiscard]] std::uint64_t memory_now() const;
+  [[nodiscard]] std::uint64_t memory_now() const;
 
-bool kernel_lives = true;
+  bool kernel_lives = true;
   std::vector<pid_t> family;
   Usage own;                 // its I/O includes that of children that have ended
   Usage workers;             // its CPU time does
@@ -30,10 +30,10 @@ bool kernel_lives = true;
 
   void keep_workers_time(Usage& measured);
 
-pid_t kernel_;
-std::uint64_t own_memory_ = 0;
-Duration of_orphans_{};
-bool has_fallen_ = false;
+  pid_t kernel_;
+  std::uint64_t own_memory_ = 0;
+  Duration of_orphans_{};
+  bool has_fallen_ = false;
   NodeTime next_shared_{};
   std::vector<pid_t> shared_among_;
   std::uint64_t counted_twice_ = 0;

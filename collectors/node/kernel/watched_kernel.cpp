@@ -94,7 +94,8 @@ void WatchedKernel::look_at_crash(NodeTime now) {
   }
   // Some runtimes catch such signals, and go on. A core dump takes time too.
   if (state_.signal != 0 && now > *crashed_ + 1s && !process_.has_ended() &&
-      number_after(read_short("/proc/" + std::to_string(process_.id()) + "/status"), "\nCoreDumping:") == 0 && meter_.kernel_lives)
+      number_after(read_short("/proc/" + std::to_string(process_.id()) + "/status"), "\nCoreDumping:") == 0 &&
+      meter_.kernel_lives)
     state_.signal = 0;
 }
 
@@ -107,8 +108,8 @@ void WatchedKernel::take_cell_edge(NodeTime now) {
   const std::uint64_t peak = bounded(own.peak_memory);
   if (record_.kind == Kind::kCellBegin) {
     cells_.begin(++ring_.memo().cells, execution_count, printable_lines(text_, kMaxSourceBytes), at, usage);
-cells_.note_memory(meter_.memory, {});
-sampler_.begin_cell(now);
+    cells_.note_memory(meter_.memory, {});
+    sampler_.begin_cell(now);
   } else {
     // The system's own high-water mark catches a peak between two readings, if it is the highest so far.
     cells_.end(std::clamp(outcome, CellState::kFinished, CellState::kInterrupted), at, usage,
@@ -116,9 +117,9 @@ sampler_.begin_cell(now);
   }
   own_peak_ = peak;
   state_.stack.clear();
-state_.command.clear();
-state_.pool_workers = state_.busy_workers = 0;
-changed_ = true;
+  state_.command.clear();
+  state_.pool_workers = state_.busy_workers = 0;
+  changed_ = true;
 }
 
 void WatchedKernel::take_reading(NodeTime now) {
@@ -143,7 +144,7 @@ void WatchedKernel::take_reading(NodeTime now) {
   measure_gpus(meter_.family, state_);
   state_.workers = static_cast<std::uint32_t>(std::max<std::size_t>(meter_.family.size(), 1) - 1);
   cells_.note_memory(meter_.memory, own_line_in(state_.stack));
-cells_.update(at, usage, meter_.memory);
+  cells_.update(at, usage, meter_.memory);
 }
 
 void WatchedKernel::find_fate() {
@@ -153,7 +154,10 @@ void WatchedKernel::find_fate() {
   // Slurm's own watch over memory leaves no count.
   const bool out_of_memory =
       allowance_.memory_kills() > memory_kills_ || (slurm_limit_ > 0 && meter_.memory > slurm_limit_);
-  state_.fate = has_left ? KernelFate::kLeft : state_.signal != 0 ? KernelFate::kCrashed : out_of_memory ? KernelFate::kOutOfMemory : KernelFate::kKilled;
+  state_.fate = has_left             ? KernelFate::kLeft
+                : state_.signal != 0 ? KernelFate::kCrashed
+                : out_of_memory      ? KernelFate::kOutOfMemory
+                                     : KernelFate::kKilled;
   cells_.end(has_left ? CellState::kFinished : CellState::kKilled, since_start(read_ticks(TickSource::kMonotonic)),
              state_.usage, 0);
   changed_ = true;
@@ -165,10 +169,10 @@ void WatchedKernel::send_update(const TickMap& clock) {
   const RankStatus status{now, began, began, now, 0ns, ring_.header().dropped.load(), !running(), !running()};
   state_.region = cells_.region();
   Chunk chunk = sampler_.take();
-chunk.runs.front().status = status;
-chunk.runs.front().kernel = {{state_, cells_.news(state_.reading.at)}};
-feed_.add(std::move(chunk));
-for (const Note& note : sampler_.family().notes()) feed_.add_note(note);
+  chunk.runs.front().status = status;
+  chunk.runs.front().kernel = {{state_, cells_.news(state_.reading.at)}};
+  feed_.add(std::move(chunk));
+  for (const Note& note : sampler_.family().notes()) feed_.add_note(note);
   feed_.set_complete(!running());
 }
 

@@ -3,13 +3,13 @@
 
 #include "collectors/node/kernel/allowance.hpp"
 #include "collectors/node/kernel/cell_log.hpp"
+#include "collectors/node/kernel/cell_sampler.hpp"
 #include "collectors/node/kernel/family_meter.hpp"
 #include "collectors/node/sampling/off_cpu.hpp"
 #include "collectors/node/source.hpp"
 #include "os/process_handle.hpp"
 #include "wire/ring/kernel_records.hpp"
 #include "wire/ring/reader.hpp"
-#include "collectors/node/kernel/cell_sampler.hpp"
 
 namespace waitline {
 
@@ -20,8 +20,8 @@ class WatchedKernel final : public Source {
   bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
   [[nodiscard]] bool samples(pid_t process) const override { return sampler_.family().includes(process); }
-[[nodiscard]] bool samples_as_worker(pid_t process) const override { return sampler_.family().has_worker(process); }
-/// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
+  [[nodiscard]] bool samples_as_worker(pid_t process) const override { return sampler_.family().has_worker(process); }
+  /// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
   void claim_if_child(JobKey job, pid_t rank);
 
  private:
@@ -43,9 +43,9 @@ class WatchedKernel final : public Source {
   CellLog cells_;
   KernelState state_;
   CellSampler sampler_;
-ring::KernelRecord record_; // whose text is being gathered
-std::string text_;
-std::optional<NodeTime> crashed_;
+  ring::KernelRecord record_;  // whose text is being gathered
+  std::string text_;
+  std::optional<NodeTime> crashed_;
   bool changed_ = false;
   bool measured_this_turn_ = false;
   std::uint64_t slurm_limit_ = 0;

@@ -39,7 +39,8 @@ bool PythonFamily::includes(pid_t process) const {
 }
 
 bool PythonFamily::has_worker(pid_t process) const {
-  return !is_root(process) && includes(process) && std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name);
+  return !is_root(process) && includes(process) &&
+         std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name);
 }
 
 bool PythonFamily::runs_python(pid_t thread) const {
@@ -59,8 +60,8 @@ std::string PythonFamily::command_below(pid_t process) const {
 
 void PythonFamily::examine(pid_t process, NodeTime now) {
   std::string image = read_short(folder_of(process) + "/auxv");
-  if (image.empty() && is_root(process) &&
-      !roots_.at(process).has_ended() && number_after(read_short(folder_of(process) + "/status"), "\nVmRSS:") > 0)
+  if (image.empty() && is_root(process) && !roots_.at(process).has_ended() &&
+      number_after(read_short(folder_of(process) + "/status"), "\nVmRSS:") > 0)
     notes_.insert({.kind = NoteKind::kNoPythonStacks, .subject = "the collector may not read the process"});
   if (image.empty()) return;
   Member& member = members_[process];
@@ -75,7 +76,8 @@ void PythonFamily::examine(pid_t process, NodeTime now) {
   }
   if (!member.is_settled) {
     try {
-      if (auto found = Interpreter::find(process, modules_)) member.python = {process, std::move(*found), &modules_, &rename};
+      if (auto found = Interpreter::find(process, modules_))
+        member.python = {process, std::move(*found), &modules_, &rename};
       member.is_settled = member.python || now > member.begun + kLoading;
     } catch (const std::runtime_error& error) {
       member.is_settled = true;
@@ -90,7 +92,8 @@ void PythonFamily::find_threads(pid_t process, Member& member) {
   std::map<pid_t, Thread> before = std::exchange(member.threads, {});
   for_each_entry(folder_of(process) + "/task", [&](const std::filesystem::path& folder) {
     const auto id = static_cast<pid_t>(number_after(folder.filename().native(), ""));
-    if (++threads_ > kMostWatched && id != process) return void(notes_.insert({.kind = NoteKind::kTooManyThreads, .count = kMostWatched}));
+    if (++threads_ > kMostWatched && id != process)
+      return void(notes_.insert({.kind = NoteKind::kTooManyThreads, .count = kMostWatched}));
     if (auto known = before.extract(id)) {
       member.threads.insert(std::move(known));
     } else {
@@ -99,7 +102,9 @@ void PythonFamily::find_threads(pid_t process, Member& member) {
     Thread& thread = member.threads.at(id);
     const auto state = states.find(thread.watch.own_id());
     // After a fork, some versions keep the parent's id in the only state that is left.
-    thread.state = state != states.end() ? state->second : id == process && !states.empty() ? states.begin()->second : 0;
+    thread.state = state != states.end()              ? state->second
+                   : id == process && !states.empty() ? states.begin()->second
+                                                      : 0;
   });
 }
 

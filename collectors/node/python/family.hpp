@@ -31,7 +31,9 @@ class PythonFamily {
   /// Whether it is a root, or descends from one.
   [[nodiscard]] bool includes(pid_t process) const;
   [[nodiscard]] bool has_worker(pid_t process) const;
-[[nodiscard]] bool is_readable(pid_t process) const { return members_.contains(process) && members_.at(process).python; }
+  [[nodiscard]] bool is_readable(pid_t process) const {
+    return members_.contains(process) && members_.at(process).python;
+  }
   [[nodiscard]] bool runs_python(pid_t thread) const;
   /// Of the process's latest child.
   [[nodiscard]] std::string command_below(pid_t process) const;

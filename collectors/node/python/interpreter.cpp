@@ -34,7 +34,8 @@ std::optional<Interpreter> Interpreter::find(pid_t process, Modules& modules) {
     const auto runtime = symbols.find("_PyRuntime");
     const auto code_type = symbols.find("PyCode_Type");
     if (!version_at || !runtime || !code_type) throw std::runtime_error("the sampler knows no Python before 3.11");
-    if (symbols.find(python::kMarkOfFreeThreading)) throw std::runtime_error("the sampler knows no Python without the GIL");
+    if (symbols.find(python::kMarkOfFreeThreading))
+      throw std::runtime_error("the sampler knows no Python without the GIL");
 
     const python::Address base = file.begin - module.rules().address_at(file.offset);
     Interpreter found(process);
@@ -45,7 +46,8 @@ std::optional<Interpreter> Interpreter::find(pid_t process, Modules& modules) {
     }
     found.layout_ = python::layout_of(version);
     if (found.layout_ == nullptr)
-      throw std::runtime_error(fmt::format("the sampler does not know Python {}.{}", version >> 24U, version >> 16U & 255U));
+      throw std::runtime_error(
+          fmt::format("the sampler does not know Python {}.{}", version >> 24U, version >> 16U & 255U));
     found.module_ = &module;
     found.runtime_ = base + runtime->first;
     found.runtime_end_ = base + runtime->second;
@@ -86,8 +88,11 @@ const Interpreter::Code* Interpreter::code_at(python::Address address) {
     code = {.function = printable(reader().text_at(head.name, room))};
     code.file = printable(reader().text_at(head.file, room));
     code.line_table.resize(std::min(reader().word_at(head.lines + python::kObjectLength), kMostTableBytes));
-    code_bytes_ += known != codes_.end() && code.function == "<module>" ? 1 : sizeof code + code.file.size() + code.line_table.size();
-    if (code.function.empty() || !memory_.read(head.lines + python::kBytesContents, code.line_table.data(), code.line_table.size()))
+    code_bytes_ += known != codes_.end() && code.function == "<module>"
+                       ? 1
+                       : sizeof code + code.file.size() + code.line_table.size();
+    if (code.function.empty() ||
+        !memory_.read(head.lines + python::kBytesContents, code.line_table.data(), code.line_table.size()))
       return nullptr;
   }
   code.head = head;
@@ -107,7 +112,8 @@ bool Interpreter::read_stack(python::Address thread, std::vector<CodePlace>& sta
   for (const auto& [address, instruction] : frames) {
     const Code* code = code_at(address);
     if (code == nullptr) return false;
-    stack.push_back({code->function, code->file, python::line_of(code->line_table, code->head.first_line, instruction)});
+    stack.push_back(
+        {code->function, code->file, python::line_of(code->line_table, code->head.first_line, instruction)});
   }
   return is_whole;
 }

@@ -21,7 +21,9 @@ class Interpreter {
 
   [[nodiscard]] const Module* module() const { return module_; }
   /// Of all that a thread can sleep on, only the GIL lies there.
-  [[nodiscard]] bool is_in_runtime(python::Address address) const { return address >= runtime_ && address < runtime_end_; }
+  [[nodiscard]] bool is_in_runtime(python::Address address) const {
+    return address >= runtime_ && address < runtime_end_;
+  }
 
  private:
   class Memory {

@@ -16,12 +16,15 @@ namespace {
 constexpr std::size_t kMostWords = 16;
 constexpr std::size_t kCommandBytes = 80;
 constexpr auto kSizes = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-constexpr auto kTorchNames = {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT", "WORLD_SIZE", "SLURM_JOB_ID", "SLURM_STEP_ID"};
+constexpr auto kTorchNames = {
+    "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT", "WORLD_SIZE", "SLURM_JOB_ID",
+    "SLURM_STEP_ID"};
 
 }  // namespace
 
 Launch::Launch(pid_t process)
-    : process_(process), parent_(static_cast<pid_t>(number_after(read_short(fmt::format("/proc/{}/status", process)), "\nPPid:"))) {
+    : process_(process),
+      parent_(static_cast<pid_t>(number_after(read_short(fmt::format("/proc/{}/status", process)), "\nPPid:"))) {
   std::ifstream environment(fmt::format("/proc/{}/environ", process));
   for (std::string entry; std::getline(environment, entry, '\0');) {
     const std::size_t equals = entry.find('=');
@@ -41,7 +44,8 @@ std::int64_t Launch::number(const std::string& name) const { return number_after
 std::optional<WorldRank> Launch::torch_rank() const {
   const std::int64_t rank = number("RANK");
   const bool fits = rank >= 0 && rank < number("WORLD_SIZE") && number("WORLD_SIZE") <= kMaxRanks;
-  return fits && variables_.contains("TORCHELASTIC_RUN_ID") ? std::optional(static_cast<WorldRank>(rank)) : std::nullopt;
+  return fits && variables_.contains("TORCHELASTIC_RUN_ID") ? std::optional(static_cast<WorldRank>(rank))
+                                                            : std::nullopt;
 }
 
 bool Launch::is_one_of_several() const {
@@ -65,7 +69,11 @@ std::string Launch::program() const {
 }
 
 JobInfo Launch::job() const {
-  JobInfo job{.key = JobKey{random_id()}, .id = std::to_string(process_), .program = program(), .ranks = 1, .kind = JobKind::kPython};
+  JobInfo job{.key = JobKey{random_id()},
+              .id = std::to_string(process_),
+              .program = program(),
+              .ranks = 1,
+              .kind = JobKind::kPython};
   if (torch_rank()) {
     // All nodes must come to the same key, and a run that is repeated should not.
     std::uint64_t key = number("LOCAL_WORLD_SIZE") == number("WORLD_SIZE") ? parent_ : 0;
@@ -83,7 +91,8 @@ JobInfo Launch::job() const {
 std::string Launch::command() const {
   std::vector<std::string> words = words_;
   if (!words.empty()) words.front() = std::string(base_name(words.front()));
-  if (words.size() > 2 && words.front().ends_with("sh") && words[1] == "-c") words.erase(words.begin(), words.begin() + 2);
+  if (words.size() > 2 && words.front().ends_with("sh") && words[1] == "-c")
+    words.erase(words.begin(), words.begin() + 2);
   return printable(fmt::format("{}", fmt::join(words, " ")), kCommandBytes);
 }
 

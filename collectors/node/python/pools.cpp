@@ -14,7 +14,8 @@ using Sights = std::span<const ThreadSight* const>;
 template <class Fits>
 std::vector<const ThreadSight*> sights_where(Sights threads, Fits fits) {
   std::vector<const ThreadSight*> found;
-  std::ranges::copy_if(threads, std::back_inserter(found), [&](const ThreadSight* one) { return std::invoke(fits, *one); });
+  std::ranges::copy_if(threads, std::back_inserter(found),
+                       [&](const ThreadSight* one) { return std::invoke(fits, *one); });
   return found;
 }
 
@@ -26,11 +27,14 @@ void judge_gil(Sights threads, double cores, PoolState& state) {
   });
   const auto running = sights_where(threads, &ThreadSight::runs);
   if (waiting.empty()) return;
-  state.causes = sights_where(running, [&](const ThreadSight& one) { return one.process == waiting.front()->process && !one.python.empty(); });
-  if (const auto certain = sights_where(state.causes, &ThreadSight::interprets); !certain.empty()) state.causes = certain;
+  state.causes = sights_where(
+      running, [&](const ThreadSight& one) { return one.process == waiting.front()->process && !one.python.empty(); });
+  if (const auto certain = sights_where(state.causes, &ThreadSight::interprets); !certain.empty())
+    state.causes = certain;
   const auto working = static_cast<double>(running.size());
   state.loss = Metric::kWaitGil;
-  state.share = state.causes.empty() ? 0 : idle_share(std::min(cores, working + static_cast<double>(waiting.size())), working);
+  state.share =
+      state.causes.empty() ? 0 : idle_share(std::min(cores, working + static_cast<double>(waiting.size())), working);
 }
 
 }  // namespace
@@ -45,7 +49,8 @@ void Pools::follow(Sights threads, NodeTime now) {
   }
   std::erase_if(pools_, [](const auto& entry) { return entry.second.members.empty(); });
   for (auto& [key, pool] : pools_) {
-    if (std::ranges::none_of(pool.members, [&pool = pool](const ThreadSight* one) { return pool.ids.contains(one->id); }))
+    if (std::ranges::none_of(pool.members,
+                             [&pool = pool](const ThreadSight* one) { return pool.ids.contains(one->id); }))
       pool = {pool.members};
     pool.ids.clear();
     for (const ThreadSight* one : pool.members) pool.ids.insert(one->id);
@@ -78,7 +83,8 @@ PoolState Pools::judge(Sights threads, const ThreadSight& main, double cores, No
 
   const auto busy = sights_where(pool.members, &ThreadSight::has_task);
   const bool has_new_task = std::ranges::any_of(busy, &ThreadSight::has_run);
-  if (has_new_task && std::exchange(pool.was_unfed, false)) state.is_fed_again = ++pool.feedings >= kFeedingsOfSteadyUse;
+  if (has_new_task && std::exchange(pool.was_unfed, false))
+    state.is_fed_again = ++pool.feedings >= kFeedingsOfSteadyUse;
   const bool computes = busy.empty() || std::ranges::any_of(busy, &ThreadSight::runs);
   const double lanes = computes ? std::min<double>(pool.workers, cores) : pool.workers;
   const bool main_waits = main.meaning.awaits == StackMeaning::Wait::kWorkers && !main.runs();
@@ -90,12 +96,14 @@ PoolState Pools::judge(Sights threads, const ThreadSight& main, double cores, No
     state.share = idle_share(lanes, pool.busy + (state.causes.front()->runs() && lanes >= cores ? 1 : 0));
     pool.was_unfed = pool.was_unfed || (state.share > 0 && !has_new_task);
     // Where tasks are short, some worker has one in every look.
-    if (state.share > 0 && std::ranges::any_of(pool.members, [](const ThreadSight* one) { return one->has_run && !one->has_task(); }))
+    if (state.share > 0 &&
+        std::ranges::any_of(pool.members, [](const ThreadSight* one) { return one->has_run && !one->has_task(); }))
       pool.was_unfed = true;
     return state;
   }
   // One that has just had a task is between two, and waits for no straggler.
-  const auto between = std::ranges::count_if(pool.members, [](const ThreadSight* one) { return one->has_run && !one->has_task(); });
+  const auto between =
+      std::ranges::count_if(pool.members, [](const ThreadSight* one) { return one->has_run && !one->has_task(); });
   state.loss = Metric::kWorkersIdle;
   state.share = busy.empty() ? 0 : idle_share(lanes, static_cast<double>(pool.busy + between));
   state.causes = busy;

@@ -11,7 +11,7 @@ constexpr Duration kLongestPeriod = 250ms;
 constexpr int kLooksPerSurvey = 8;
 /// After a longer gap, nobody knows what went on.
 constexpr Duration kLongestRound = 1s;
-constexpr Duration kLongestUnseen = 100ms;
+
 constexpr std::size_t kMostMerged = 2048;
 
 Duration own_cpu_time() {
@@ -48,7 +48,8 @@ void merge(std::vector<Sample>& samples, const Sample& sample) {
     placed.place = kNoSite;
     placed.worker = 0;
   }
-  const auto same = std::ranges::find_if(samples, [&](const Sample& one) { return one.is_like(sample) || one.is_like(placed); });
+  const auto same =
+      std::ranges::find_if(samples, [&](const Sample& one) { return one.is_like(sample) || one.is_like(placed); });
   if (same != samples.end()) {
     same->time += sample.time;
   } else {
@@ -58,7 +59,8 @@ void merge(std::vector<Sample>& samples, const Sample& sample) {
 
 void merge(std::vector<OwnLoss>& losses, const OwnLoss& loss) {
   const SiteId site = losses.size() < kMostMerged ? loss.site : kNoSite;
-  const auto same = std::ranges::find_if(losses, [&](const OwnLoss& one) { return one.metric == loss.metric && one.site == site; });
+  const auto same =
+      std::ranges::find_if(losses, [&](const OwnLoss& one) { return one.metric == loss.metric && one.site == site; });
   if (same != losses.end()) {
     same->time += loss.time;
   } else if (loss.time > 0ns) {
@@ -67,13 +69,23 @@ void merge(std::vector<OwnLoss>& losses, const OwnLoss& loss) {
 }
 
 PythonSampler::PythonSampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period)
-    : family(namer.modules), subject_(subject), namer_(namer), allowance_(process), least_period_(least_period), looked_(node_now()) {
+    : family(namer.modules),
+      subject_(subject),
+      namer_(namer),
+      allowance_(process),
+      least_period_(least_period),
+      looked_(node_now()),
+      surveyed_(looked_) {
+  family.rename = [this](CodePlace& frame) {
+    if (frame.file == kPickledFile && !main_file_.empty() && frame.function.find("<locals>") == std::string::npos)
+      frame.file = main_file_;
+  };
   family.add_root(process);
   family.survey(looked_);
 }
 
 void PythonSampler::restart(NodeTime now) {
-  looked_ = now;
+  looked_ = surveyed_ = now;
   next_survey_ = {};
   pools_.forget();
   pending_.since = {};
@@ -92,6 +104,7 @@ void PythonSampler::look(NodeTime now) {
   cost_ -= cost_ / 16;
   if (now >= next_survey_) {
     next_survey_ = now + kLooksPerSurvey * period;
+    unseen_ = std::min(now - std::exchange(surveyed_, now), kLongestRound);
     family.survey(now);
   }
   if (now >= next_allowance_) {
@@ -107,19 +120,23 @@ void PythonSampler::look(NodeTime now) {
 
 Sample PythonSampler::sample_of(const ThreadSight& thread, Duration length, const std::string& command) {
   std::vector<CodePlace> stack;
-  if (thread.native || !command.empty()) stack.push_back(command.empty() ? thread.native.value_or(CodePlace{}) : CodePlace{"$ " + command});
+  if (thread.native || !command.empty())
+    stack.push_back(command.empty() ? thread.native.value_or(CodePlace{}) : CodePlace{"$ " + command});
   stack.insert(stack.end(), thread.python.begin(), thread.python.end());
   const bool in_io = thread.state == ThreadSight::State::kInIo && thread.meaning.awaits == StackMeaning::Wait::kNothing;
   return {.origin = kPythonOrigin,
           .place = namer_.name_python(stack),
-          .time = thread.runs() ? std::max(part_of(length, thread.cpu_share), std::min(thread.ran_unseen, kLongestUnseen)) : length,
+          .time = thread.runs() ? std::max(part_of(length, thread.cpu_share), std::min(thread.ran_unseen, unseen_))
+                                : length,
           .blocked = !thread.runs(),
-          .traits = static_cast<std::uint8_t>((in_io ? Sample::kInIo : 0) | (thread.below_openmp ? Sample::kInParallel : 0))};
+          .traits =
+              static_cast<std::uint8_t>((in_io ? Sample::kInIo : 0) | (thread.below_openmp ? Sample::kInParallel : 0))};
 }
 
 SiteId PythonSampler::call_of(const ThreadSight& thread) {
   const std::size_t inner = thread.meaning.has_users_code ? thread.meaning.library_frames : 0;
-  return namer_.name_python(std::span(thread.python).subspan(inner), thread.meaning.call.empty() ? "wait" : thread.meaning.call);
+  return namer_.name_python(std::span(thread.python).subspan(inner),
+                            thread.meaning.call.empty() ? "wait" : thread.meaning.call);
 }
 
 std::vector<const ThreadSight*> PythonSampler::add_leading(PythonRound& round, const ThreadSight& main) {
@@ -131,7 +148,8 @@ std::vector<const ThreadSight*> PythonSampler::add_leading(PythonRound& round, c
   }
   std::vector<const ThreadSight*> awaited;
   for (const ThreadSight* one : round.helpers) {
-    const bool may_be_awaited = main.awaits(Wait::kWorkers) || (main.awaits(Wait::kCommand) && one->process != main.process);
+    const bool may_be_awaited =
+        main.awaits(Wait::kWorkers) || (main.awaits(Wait::kCommand) && one->process != main.process);
     if (may_be_awaited && (one->has_task() || one->meaning.has_users_code)) awaited.push_back(one);
   }
   for (const ThreadSight* one : awaited) {
@@ -140,7 +158,8 @@ std::vector<const ThreadSight*> PythonSampler::add_leading(PythonRound& round, c
   }
   if (main.awaits(Wait::kCommand)) round.command = family.command_below(main.process);
   if (!awaited.empty()) return awaited;
-  if (!main.in_mpi_or_openmp && !main.python.empty()) round.leading.push_back(sample_of(main, round.length, round.command));
+  if (!main.in_mpi_or_openmp && !main.python.empty())
+    round.leading.push_back(sample_of(main, round.length, round.command));
   return {&main};
 }
 
@@ -163,7 +182,9 @@ void PythonSampler::add_pool(PythonRound& round, const PoolState& pool, std::spa
     // More threads would not help with what holds the GIL.
     const bool holds_gil = cause->runs() && cause->interprets && cause->meaning.team == StackMeaning::Team::kThreads;
     merge(is_unfed ? pending_.causes : round.others,
-          {.origin = is_unfed ? kFeederOrigin : pool.loss == Metric::kWaitGil ? kGilOrigin : kStragglerOrigin,
+          {.origin = is_unfed                        ? kFeederOrigin
+                     : pool.loss == Metric::kWaitGil ? kGilOrigin
+                                                     : kStragglerOrigin,
            .place = sample_of(*cause, round.length).place,
            .time = round.length / pool.causes.size(),
            .traits = static_cast<std::uint8_t>(Sample::kStandIn | (holds_gil ? Sample::kHoldsLock : 0)),
@@ -179,13 +200,17 @@ std::optional<PythonRound> PythonSampler::finish() {
   for (const ThreadSight* thread : threads) {
     if (round.main == nullptr && family.is_root(thread->id)) round.main = thread;
     // A rank's other sampler has the threads that run no Python.
-    if (thread == round.main || !is_at_work(*thread) || (subject_ == Subject::kMpiRank && thread->python.empty())) continue;
+    if (thread == round.main || !is_at_work(*thread) || (subject_ == Subject::kMpiRank && thread->python.empty()))
+      continue;
     round.helpers.push_back(thread);
     round.others.emplace_back(sample_of(*thread, round.length)).thread = Sample::kOtherThread;
   }
   if (round.main != nullptr) {
+    if (round.main->meaning.has_users_code && round.main->python.back().function == "<module>")
+      main_file_ = round.main->python.back().file;
     const std::vector<const ThreadSight*> leaders = add_leading(round, *round.main);
-    add_pool(round, subject_ == Subject::kScript ? pools_.judge(threads, *round.main, cores_, looked_) : PoolState{}, leaders);
+    add_pool(round, subject_ == Subject::kScript ? pools_.judge(threads, *round.main, cores_, looked_) : PoolState{},
+             leaders);
   }
   measure_cost(began);
   return round;

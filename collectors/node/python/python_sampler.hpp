@@ -63,12 +63,15 @@ class PythonSampler {
   Subject subject_;
   SiteNamer& namer_;
   Allowance allowance_;
+  std::string main_file_;
   Pools pools_;
   Pending pending_;
   Duration least_period_;
   Duration cost_{};  // of a round, on average
   double cores_ = 1;
   NodeTime looked_{};
+  NodeTime surveyed_{};
+  Duration unseen_{};  // for so long, a thread that the last survey found may have run
   Duration length_{};  // of the look that is not finished
   NodeTime next_look_{};
   NodeTime next_survey_{};

@@ -50,7 +50,9 @@ constexpr auto kWaits = std::to_array<std::pair<std::string_view, Awaited>>({
 });
 
 const Start* start_at(const CodePlace& frame) {
-  const auto* found = std::ranges::find_if(kStarts, [&](const Start& start) { return frame.function == start.function && frame.file.ends_with(start.file); });
+  const auto* found = std::ranges::find_if(kStarts, [&](const Start& start) {
+    return frame.function == start.function && frame.file.ends_with(start.file);
+  });
   return found == kStarts.end() ? nullptr : found;
 }
 
@@ -60,7 +62,9 @@ void find_wait(std::span<const CodePlace> library, StackMeaning& meaning) {
   if (library.empty()) return;
   meaning.call = library.back().function;
   for (const auto& [file, awaited] : kWaits) {
-    const auto outermost = std::find_if(library.rbegin(), library.rend(), [file = file](const CodePlace& frame) { return frame.file.find(file) != std::string::npos; });
+    const auto outermost = std::find_if(library.rbegin(), library.rend(), [file = file](const CodePlace& frame) {
+      return frame.file.find(file) != std::string::npos;
+    });
     if (outermost == library.rend()) continue;
     // The ranks' start is no finding.
     if (outermost->function == "init_process_group") return;
@@ -85,7 +89,8 @@ StackMeaning StackMeaning::take_from(std::vector<CodePlace>& stack) {
     if (meaning.team == Team::kProcesses && outer != stack.end()) meaning.team = start_at(*outer)->team;
   }
   stack.erase(begun == stack.begin() && start != nullptr ? begun + 1 : begun, stack.end());
-  meaning.hands_out_tasks = std::ranges::any_of(stack, [](const CodePlace& frame) { return std::ranges::count(kFeeders, frame.function) > 0; });
+  meaning.hands_out_tasks = std::ranges::any_of(
+      stack, [](const CodePlace& frame) { return std::ranges::count(kFeeders, frame.function) > 0; });
   tidy_python_stack(stack);
 
   const auto own = std::ranges::find_if(stack, is_users_python, &CodePlace::file);

@@ -25,9 +25,9 @@ struct StackMeaning {
   bool lacks_task = false;
   bool hands_out_tasks = false;
   bool has_users_code = false;
-  Wait awaits = Wait::kNothing;  // if it sleeps
-  std::size_t library_frames = 0;    // inside the user's innermost one
-  std::string call;                  // the name of that wait
+  Wait awaits = Wait::kNothing;    // if it sleeps
+  std::size_t library_frames = 0;  // inside the user's innermost one
+  std::string call;                // the name of that wait
 };
 
 }  // namespace waitline

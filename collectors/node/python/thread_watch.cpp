@@ -80,12 +80,14 @@ void ThreadWatch::look(PythonProcess& process, python::Address state, NodeTime n
   if (slept && !sight_.has_run) return;
 
   const std::optional<Sleeper> sleeper = Sleeper::parse(read_short(system_call_));
-  sight_.state = !sleeper ? kRunning
+  sight_.state = !sleeper                                                                                   ? kRunning
                  : sleeper->call == SYS_futex && process.interpreter.is_in_runtime(sleeper->first_argument) ? kAwaitsGil
-                 : sleeper->is_in_io() ? kInIo : kAsleep;
+                 : sleeper->is_in_io()                                                                      ? kInIo
+                                                                                                            : kAsleep;
   if (!sleeper) trigger_native();
   sight_.python.clear();
-  is_valid_ = state == 0 || process.interpreter.read_stack(state, sight_.python) || process.interpreter.read_stack(state, sight_.python);
+  is_valid_ = state == 0 || process.interpreter.read_stack(state, sight_.python) ||
+              process.interpreter.read_stack(state, sight_.python);
   if (*process.rename) std::ranges::for_each(sight_.python, *process.rename);
   sight_.meaning = StackMeaning::take_from(sight_.python);
   sight_.native.reset();

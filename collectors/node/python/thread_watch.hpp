@@ -18,8 +18,8 @@ struct ThreadSight {
 
   pid_t id = 0;
   pid_t process = 0;
-  pid_t parent = 0; // of its process
-pid_t own_id = 0; // within its own namespace
+  pid_t parent = 0;  // of its process
+  pid_t own_id = 0;  // within its own namespace
   State state = State::kAsleep;
   bool has_run = true;  // since the look before
   NodeTime last_ran{};
@@ -63,7 +63,7 @@ class ThreadWatch {
 
   FileDescriptor counters_;
   FileDescriptor system_call_;
-  
+
   std::string last_counters_;
   Duration ran_{};
   Duration queued_{};

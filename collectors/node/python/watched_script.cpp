@@ -26,7 +26,9 @@ void WatchedScript::add(pid_t process, std::optional<WorldRank> rank) {
   const WorldRank number = rank.value_or(WorldRank{0});
   if (!known_ranks_.insert(number).second) return;
   is_of_torchrun_ = rank.has_value();
-  ranks_.emplace_back(number, process, feed_.job().ranks > 1 ? PythonSampler::Subject::kTorchRank : PythonSampler::Subject::kScript, namer_);
+  ranks_.emplace_back(number, process,
+                      feed_.job().ranks > 1 ? PythonSampler::Subject::kTorchRank : PythonSampler::Subject::kScript,
+                      namer_);
   feed_.add_rank(number);
   feed_.set_complete(false);
 }
@@ -48,7 +50,8 @@ void WatchedScript::give_up(pid_t process) {
 }
 
 bool WatchedScript::running() const {
-  return !released_ && std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.sampler.family.has_living_root(); });
+  return !released_ &&
+         std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.sampler.family.has_living_root(); });
 }
 
 bool WatchedScript::is_due(NodeTime now) const {
@@ -67,7 +70,8 @@ void WatchedScript::take(Rank& rank, const PythonRound& round) {
     if (loss.metric == Metric::kOffCpu) rank.status.queued += loss.time;
   }
   if (round.main == nullptr) return;
-  if (std::exchange(rank.waits_in, round.peers_wait) != round.peers_wait || (round.peers_wait != kNoSite && round.main->has_run))
+  if (std::exchange(rank.waits_in, round.peers_wait) != round.peers_wait ||
+      (round.peers_wait != kNoSite && round.main->has_run))
     rank.steady_since = round.time;
 }
 

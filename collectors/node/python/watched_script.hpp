@@ -15,7 +15,7 @@ class WatchedScript final : public Source {
   /// Without a rank, it is a further script. A rank's own children have its number, and are sampled with it.
   void add(pid_t process, std::optional<WorldRank> rank);
   [[nodiscard]] bool samples(pid_t process) const override;
-[[nodiscard]] bool samples_as_worker(pid_t process) const override;
+  [[nodiscard]] bool samples_as_worker(pid_t process) const override;
   /// It has become another job. If that leaves nothing, this one ends.
   void give_up(pid_t process);
   /// Until this, a script that ends may be followed by another.

@@ -1,6 +1,7 @@
 #include "collectors/node/sampling/cpu_sampler.hpp"
 
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -9,7 +10,6 @@
 #include <stdexcept>
 
 #include "os/proc_files.hpp"
-#include <sys/ioctl.h>
 
 namespace waitline {
 namespace {
@@ -29,8 +29,6 @@ struct RawSample {
   std::uint64_t stack_bytes;  // they follow, and then how many of them are valid
 };
 
-
-
 FileDescriptor open_event(pid_t thread, Duration period) {
   perf_event_attr request{};
   request.size = sizeof request;
@@ -41,7 +39,7 @@ FileDescriptor open_event(pid_t thread, Duration period) {
   request.use_clockid = 1;
   request.clockid = CLOCK_MONOTONIC;
   request.exclude_hv = 1;
-request.disabled = period == CpuSampler::kOnDemand;
+  request.disabled = period == CpuSampler::kOnDemand;
 #if defined(__x86_64__)
   request.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   request.sample_regs_user = 0b111U << 6U;
@@ -76,9 +74,12 @@ Duration namespace_shift() {
 void CpuSampler::Unmap::operator()(perf_event_mmap_page* page) const { munmap(page, bytes); }
 
 CpuSampler::CpuSampler(pid_t thread, Duration period)
-    : period_(period), buffer_bytes_(period == kOnDemand ? std::max<std::size_t>(2 * kStackCopyBytes, getpagesize()) : kBufferBytes), clock_shift_(namespace_shift()), event_(open_event(thread, period)) {
+    : period_(period),
+      buffer_bytes_(period == kOnDemand ? std::max<std::size_t>(2 * kStackCopyBytes, getpagesize()) : kBufferBytes),
+      clock_shift_(namespace_shift()),
+      event_(open_event(thread, period)) {
   const std::size_t bytes = getpagesize() + buffer_bytes_;
-void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
   if (memory == MAP_FAILED) throw std::runtime_error("the limit on locked memory (ulimit -l) is too low");
   page_ = {static_cast<perf_event_mmap_page*>(memory), Unmap{bytes}};
 }

@@ -18,9 +18,9 @@ class CpuSampler {
 
   /// Throws that, or std::runtime_error with the cause and the remedy.
   CpuSampler(pid_t thread, Duration period);
-/// In place of a period: it then takes one sample for each trigger(), as soon as the thread runs.
-static constexpr Duration kOnDemand = 10us;
-void trigger();
+  /// In place of a period: it then takes one sample for each trigger(), as soon as the thread runs.
+  static constexpr Duration kOnDemand = 10us;
+  void trigger();
 
   /// When the oldest unread sample was taken.
   [[nodiscard]] std::optional<NodeTime> next_time();
@@ -32,7 +32,7 @@ void trigger();
 
  private:
   struct Unmap {
-std::size_t bytes;
+    std::size_t bytes;
     void operator()(perf_event_mmap_page* page) const;
   };
 
@@ -40,7 +40,7 @@ std::size_t bytes;
 
   Duration period_;
   std::size_t buffer_bytes_;
-Duration clock_shift_;
+  Duration clock_shift_;
   FileDescriptor event_;
   std::unique_ptr<perf_event_mmap_page, Unmap> page_;
   std::uint64_t tail_ = 0;

@@ -50,7 +50,8 @@ std::optional<OffCpu::Sleep> OffCpu::take_sleep() {
   if (!asleep_ || placed_ == blocked_) return std::nullopt;
   const std::optional<Sleeper> sleeper = Sleeper::parse(read_short(folder_ + "/syscall"));
   if (!sleeper) return std::nullopt;
-  return Sleep{sleeper->copy_stack(thread_, stack_), std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced), sleeper->is_in_io()};
+  return Sleep{sleeper->copy_stack(thread_, stack_),
+               std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced), sleeper->is_in_io()};
 }
 
 std::uint32_t OffCpu::threads() const {

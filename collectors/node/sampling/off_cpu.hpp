@@ -23,7 +23,7 @@ class OffCpu {
   };
   /// If the last measuring found the thread asleep: where, and for how long it has slept since the last such find.
   std::optional<Sleep> take_sleep();
-void forget_sleep() { placed_ = blocked_; }
+  void forget_sleep() { placed_ = blocked_; }
 
   /// How many threads the process has.
   [[nodiscard]] std::uint32_t threads() const;

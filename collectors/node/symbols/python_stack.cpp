@@ -24,11 +24,15 @@ std::string module_in(std::filesystem::path file) {
 }  // namespace
 
 void tidy_python_stack(std::vector<CodePlace>& stack) {
-  if (const auto outermost = std::find_if(stack.rbegin(), stack.rend(), is_users); outermost != stack.rend())
-    stack.erase(outermost.base(), stack.end());
-  const auto importer = std::find_if(std::reverse_iterator(std::ranges::find_if(stack, is_users)), stack.rend(), is_of_importer);
+  auto outermost = std::find_if(stack.rbegin(), stack.rend(),
+                                [](const CodePlace& frame) { return frame.file.starts_with(kCellFile); });
+  if (outermost == stack.rend()) outermost = std::find_if(stack.rbegin(), stack.rend(), is_users);
+  if (outermost != stack.rend()) stack.erase(outermost.base(), stack.end());
+  const auto importer =
+      std::find_if(std::reverse_iterator(std::ranges::find_if(stack, is_users)), stack.rend(), is_of_importer);
   if (importer != stack.rend()) {
-    const auto body = std::find_if(importer, stack.rend(), [](const CodePlace& frame) { return frame.function == "<module>"; });
+    const auto body =
+        std::find_if(importer, stack.rend(), [](const CodePlace& frame) { return frame.function == "<module>"; });
     *importer = {body == stack.rend() ? "import" : "import " + module_in(body->file)};
     stack.erase(stack.begin(), std::prev(importer.base()));
   }

@@ -1,9 +1,9 @@
 #include "collectors/node/symbols/site_namer.hpp"
 
 #include "collectors/node/symbols/libraries.hpp"
+#include "collectors/node/symbols/python_stack.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "collectors/node/symbols/python_stack.hpp"
 
 namespace waitline {
 namespace {
@@ -35,8 +35,8 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
   constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
   std::vector<std::string> names(path.depth);
   std::vector<CodeAddress> stack;
-std::vector<CodePlace> python;
-for (std::uint32_t level = 0; level < path.depth; ++level) {
+  std::vector<CodePlace> python;
+  for (std::uint32_t level = 0; level < path.depth; ++level) {
     names[level] = ring.module_name(path.frames.at(level));
     if (const std::size_t file = names[level].find(ring::kPythonMark, 1);
         names[level].starts_with(ring::kPythonMark) && file != std::string::npos) {
@@ -50,18 +50,18 @@ for (std::uint32_t level = 0; level < path.depth; ++level) {
       stack.push_back({&space.module_of(ring, path.frames.at(level)), (path.frames.at(level) & kAddressMask) - 1});
   }
   if (path.call != ring::kRegionPath && !python.empty()) {
- tidy_python_stack(python);
- return define_path(python, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
-}
-if (path.call != ring::kRegionPath) {
-// Another tool's wrapper may lie between the program and the probe.
+    tidy_python_stack(python);
+    return define_path(python, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
+  }
+  if (path.call != ring::kRegionPath) {
+    // Another tool's wrapper may lie between the program and the probe.
     const std::vector<CodePlace> places = resolve(stack);
     const auto own =
         std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
     const std::string call = printable(ring.call_name(path.call));
-const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
-if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob) native_calls_.insert(site);
-return site;
+    const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
+    if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob) native_calls_.insert(site);
+    return site;
   }
   SiteId region = kNoSite;
   for (auto name = names.rbegin(); name != names.rend(); ++name)

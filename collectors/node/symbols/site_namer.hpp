@@ -17,10 +17,10 @@ class SiteNamer {
   /// The line in the user's own code that a stack is at. kNoSite for an empty stack, and beyond a limit.
   SiteId name_sample(std::span<const CodeAddress> stack);
   /// The line that a Python stack is at or, with the name of a wait, the call that it makes there.
-SiteId name_python(std::span<const CodePlace> stack, const std::string& call = "");
-/// Whether it is a call of MPI that compiled code has made.
-[[nodiscard]] bool is_native_call(SiteId site) const { return native_calls_.contains(site); }
-/// An OpenMP barrier or lock, which counts as a call.
+  SiteId name_python(std::span<const CodePlace> stack, const std::string& call = "");
+  /// Whether it is a call of MPI that compiled code has made.
+  [[nodiscard]] bool is_native_call(SiteId site) const { return native_calls_.contains(site); }
+  /// An OpenMP barrier or lock, which counts as a call.
   SiteId name_construct(std::string name, const std::optional<CodeAddress>& place);
   /// The sites that are new since the last call.
   std::vector<Site> take_new() { return std::exchange(new_, {}); }
@@ -34,7 +34,7 @@ SiteId name_python(std::span<const CodePlace> stack, const std::string& call = "
   SiteId define(Site site);
 
   std::unordered_set<SiteId> defined_;
-std::unordered_set<SiteId> native_calls_;
+  std::unordered_set<SiteId> native_calls_;
   FlatMap<SiteId> samples_;  // by a hash of the stack
   std::vector<Site> new_;
 };

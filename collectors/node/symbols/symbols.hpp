@@ -30,8 +30,8 @@ class Symbols {
   /// Where the function at this address begins, or the address itself if that is unknown.
   [[nodiscard]] std::uint64_t function_start(std::uint64_t address) const;
 
- /// The beginning and the end of the function or variable of this name. It searches all of them.
- [[nodiscard]] std::optional<std::pair<std::uint64_t, std::uint64_t>> find(const std::string& name);
+  /// The beginning and the end of the function or variable of this name. It searches all of them.
+  [[nodiscard]] std::optional<std::pair<std::uint64_t, std::uint64_t>> find(const std::string& name);
 
  private:
   [[nodiscard]] std::string offset(std::uint64_t address) const;
@@ -44,7 +44,7 @@ class Symbols {
   std::vector<std::uint64_t> starts_;
   std::unique_ptr<SymbolTable> table_;
   std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
- std::unordered_map<std::string, std::optional<std::pair<std::uint64_t, std::uint64_t>>> found_;
+  std::unordered_map<std::string, std::optional<std::pair<std::uint64_t, std::uint64_t>>> found_;
 };
 
 /// A C++ or Fortran symbol as its author would write it, without the parameter list.

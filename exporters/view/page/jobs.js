@@ -31,7 +31,13 @@ function jobRow(job, chosen) {
       element("td", "", text),
     ),
     element("td", "", job.ranks ? formatCount(job.ranks) : ""),
-    element("td", "", job.efficiency?.parallel && (job.type === "mpi" || Number(job.ranks) > 1) ? formatPercent(job.efficiency.parallel) : ""),
+    element(
+      "td",
+      "",
+      job.efficiency?.parallel && (job.type === "mpi" || Number(job.ranks) > 1)
+        ? formatPercent(job.efficiency.parallel)
+        : "",
+    ),
     element("td", "", chosen && chosen !== job.id ? link("compare", { job: chosen, with: job.id }) : ""),
   );
   if (job.id === chosen) row.ariaCurrent = "true";

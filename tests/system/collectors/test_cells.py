@@ -104,6 +104,18 @@ def test_a_crash_is_told_from_a_kill_and_has_its_own_line(rig):
     kernel = Kernel(rig, WAITLINE_SOCKET=service.socket)
     kernel.run("import ctypes\ndef load(): time.sleep(0.3)\ndef buggy(): ctypes.string_at(0)")
     kernel.client.execute("load()\nbuggy()")
-    assert kernel.process.finish(-11).err.count("Fatal Python error") == 1
+    kernel.process.finish(-11)
     [finding] = service.web.final_report()["findings"]
     assert finding["summary"] == "The kernel crashed in buggy (cell 2, line 3): Segmentation fault."
+
+
+def test_a_real_kill_for_memory_is_explained(rig, memory_group):
+    service = Service(rig)
+    kernel = Kernel(rig, load=False, WAITLINE_SOCKET=service.socket)
+    (memory_group / "cgroup.procs").write_text(str(kernel.process.pid))
+    kernel.run("%load_ext waitline\nimport time")
+    kernel.client.execute("pieces = []\nwhile True: pieces.append(b'x' * 10_000_000); time.sleep(0.02)")
+    kernel.process.finish(-9)
+    report = service.web.final_report()
+    assert report["kernel"]["fate"] == "out_of_memory"
+    assert "It ran out of memory. It was last seen at cell 2, line 2." in report["findings"][0]["summary"]

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -131,27 +130,51 @@ def test_an_interrupt_between_two_statements_is_no_failure(kernel):
     assert kernel.report()["cells"][-2]["state"] == "interrupted"
 
 
+def test_a_flame_graph_has_the_users_calls_only(kernel):
+    text = kernel.run(
+        "%%time\n%%waitline\n  import decimal, tomllib\n  def show(): display(list(range(999)))\n  show()"
+    ).text
+    graph = [line.split(":")[0].strip() for line in text[: text.index("Traced")].splitlines()]
+    assert "import tomllib" in graph
+    assert [line for line in graph if re.search("_find_and_load|magic|publish|format", line)] == []
+    assert "Wall time" in text
+    assert kernel.run("%%waitline\n    x = 6\n    x * 7").result == "42"
+
+
 @pytest.mark.timed
-def test_exported_cells_run_under_waitline(kernel, rig):
-    kernel.run("import time\n" + SPIN)
-    kernel.run("1 / 0", "error")
-    kernel.run("%%waitline\nspin(0.5)\n!echo from a shell")
-    kernel.run("%waitline export report.py")
-    assert "from a shell" in rig.start([rig.folder / "report.sh"], kernel_environment(rig.folder)).finish().out
-    assert [(cell["execution_count"], cell["hot"][0]["function"]) for cell in rig.report()["cells"][1:]] == [
-        (4, "spin")
-    ]
-    assert "exists already" in kernel.run("%waitline export report.py", "error").text
+def test_a_trace_counts_what_a_cell_awaits(kernel):
+    text = kernel.run("%%waitline\nimport asyncio\nawait asyncio.sleep(1)").text
+    assert re.match(r"await \(cell 2:3\): (1(\.[01]\d*)? s|99\d ms)", text)
+    assert re.search(r"Traced 1(\.[01]\d*)? s", text)
 
 
-def test_an_exports_launcher_spares_the_users_files(kernel, rig):
-    (rig.folder / "analysis.html").write_text("mine")
-    kernel.run("open('analysis.json', 'w').write('mine')")
-    kernel.run("%waitline export analysis.py")
-    (rig.folder / "analysis.json").unlink()
-    assert "analysis-2.json" in rig.start([rig.folder / "analysis.sh"], kernel_environment(rig.folder)).finish().err
-    assert [(rig.folder / name).read_text() for name in ("analysis.json", "analysis.html")] == ["mine", "mine"]
-    assert "<title>Waitline" in (rig.folder / "analysis-2.html").read_text()
+@pytest.mark.timed
+def test_an_interrupted_job_keeps_its_time_and_has_the_findings(kernel, rig):
+    def interrupt_when_stuck(text):
+        if "began" in text and not (rig.folder / "sent").exists():
+            rig.tell("sent")
+            until(lambda: "deadlock" in str([job["first_reason"] for job in web.jobs()]))
+            web.report_when(lambda report: report["cells"][-1]["seconds"] > 6, web.job_id("kernel"))
+            kernel.process.send_signal(signal.SIGINT)
+
+    web = Web()
+    kernel.run(f"os.environ['WAITLINE_LISTEN'] = '{web.address}'\n%reload_ext waitline")
+    kernel.run(f"!echo began; {' '.join(scenario('trouble', 2, 'deadlock'))}", meanwhile=interrupt_when_stuck)
+    kernel.run("time.sleep(1)")
+    report = kernel.report()
+    assert (report["cells"][0]["state"], report["cells"][0]["cpu_seconds"] > 4, report["findings"]) == (
+        "interrupted",
+        True,
+        [],
+    )
+    assert "Deadlock" in kernel.run("%waitline").text.partition("most time in")[0]
+
+
+def test_another_jobs_view_leaves_the_kernels_summary_alive(kernel):
+    kernel.run("%waitline")
+    job = kernel.cell("!" + " ".join(scenario("late_sender", 2, 1)))["jobs"][0]
+    kernel.run(f"%waitline job {job}")
+    assert kernel.run("pass").html.count("most time in") == 1
 
 
 def test_loading_again_unloading_and_ending_leave_nothing_behind(rig):

@@ -24,17 +24,21 @@ def assert_straggler(report):
     assert (causes_in(report), report["notes"]) == ([("uneven_workers", "fit")], [])
     [finding] = report["findings"]
     assert finding["cause"]["line"] == line_of("programs/pools.py", "time.sleep(seconds)")
-    assert finding["cause"]["worker"] > 0
+    assert (finding["cause"]["file"], finding["cause"]["worker"] > 0) == (str(POOLS), True)
     assert finding["saving_seconds"] == pytest.approx(1.8, abs=0.4)
     assert finding["saving_if_removed_seconds"] == pytest.approx(2.5, abs=0.5)
 
 
 @pytest.mark.timed
-@pytest.mark.parametrize("kind", ["spawn", "threads", "plain"])
+@pytest.mark.parametrize("kind", ["joblib", "threads", "plain"])
 def test_a_script_is_a_job_and_its_straggler_is_named(rig, kind):
     _, report = rig.watch([sys.executable, POOLS, kind, "straggler"])
     assert_straggler(report)
-    assert (report["job"]["type"], report["job"]["program"], report["job"]["state"]) == ("python", "pools.py", "finished")
+    assert (report["job"]["type"], report["job"]["program"], report["job"]["state"]) == (
+        "python",
+        "pools.py",
+        "finished",
+    )
     assert spent(report, "fit") == pytest.approx(3.9 if kind == "plain" else 5.1, rel=0.15)
     assert max(report["call_tree"], key=lambda node: node["seconds"])["name"] == "fit"
     assert report["breakdown"]["threads_idle"] > 0.35
@@ -100,7 +104,12 @@ def test_attach_reads_a_python_that_has_no_probe(rig):
     rig.hear("up")
     rig.start([WAITLINE, "attach", "--for", 1, "--json", "report.json", script.pid]).finish()
     first = rig.report()["profile"][0]
-    assert (first["function"], first["line"], rig.report()["job"]["state"], script.poll()) == ("nap", 4, "running", None)
+    assert (first["function"], first["line"], rig.report()["job"]["state"], script.poll()) == (
+        "nap",
+        4,
+        "running",
+        None,
+    )
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it needs a namespace")

@@ -10,22 +10,32 @@ SOURCE = "programs/training.py"
 
 def torchrun(kind, *options, port=None):
     meeting = ["--master-addr", "127.0.0.1", "--master-port", port or free_port()]
-    return [LIBRARIES / "torch/bin/torchrun", *meeting, *(options or ["--nproc-per-node", 2]), ROOT / "tests" / SOURCE, kind]
+    return [
+        LIBRARIES / "torch/bin/torchrun",
+        *meeting,
+        *(options or ["--nproc-per-node", 2]),
+        ROOT / "tests" / SOURCE,
+        kind,
+    ]
 
 
 def final_report(rig, command):
-    """PyTorch sometimes aborts as it exits, with Waitline or without."""
+    """Gloo's threads race with the interpreter's end, so PyTorch sometimes aborts as it exits."""
     rig.start_watch(command).finish(None)
     return rig.report()
 
 
 @pytest.mark.parametrize(
-    ("kind", "reason", "function", "lost"), [("loader", "blocked", "decode_image", 6), ("loop", "more_work", "augment", 6)]
+    ("kind", "reason", "function", "lost"),
+    [("loader", "blocked", "decode_image", 6), ("loop", "more_work", "augment", 6)],
 )
 def test_the_rank_that_others_wait_for_is_named_with_its_code(rig, kind, reason, function, lost):
     [finding] = final_report(rig, torchrun(kind))["findings"]
     assert (finding["reason"], finding["cause"]["function"], finding["causing_ranks"]) == (reason, function, [1])
-    assert (finding["where"]["line"], finding["seconds"]) == (line_of(SOURCE, ".backward()"), pytest.approx(lost, rel=0.2))
+    assert (finding["where"]["line"], finding["seconds"]) == (
+        line_of(SOURCE, ".backward()"),
+        pytest.approx(lost, rel=0.2),
+    )
 
 
 def test_even_ranks_get_no_finding(rig):

@@ -15,7 +15,12 @@ from rig import ROOT, scenario
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_package_runs_the_example_and_a_job(rig, way):
     def run(*command):
-        own = {"PYTHONPATH": "", "JUPYTER_CONFIG_PATH": "", "PATH": f"{rig.folder}/venv/bin:{os.environ['PATH']}"}
+        own = {
+            "PYTHONPATH": "",
+            "JUPYTER_CONFIG_PATH": "",
+            "JUPYTER_PATH": "",
+            "PATH": f"{rig.folder}/venv/bin:{os.environ['PATH']}",
+        }
         return rig.start(command, kernel_environment(rig.folder) | own).finish(seconds=1800)
 
     run(os.environ.get("WAITLINE_TEST_PYTHON", sys.executable), "-m", "venv", "venv")
