@@ -54,19 +54,18 @@ def small_disk(tmp_path):
 @pytest.fixture
 def memory_group():
     """A cgroup of 300 MB, for a process that ends before the test does."""
-    group = Path(f"/sys/fs/cgroup/waitline-test-{os.getpid()}")
-    try:
-        group.mkdir()
-        (group / "memory.max").write_text("300000000")
-    except OSError:
-        with contextlib.suppress(OSError):
-            group.rmdir()
-        pytest.skip("it needs root, and version 2 of cgroups with their memory controller")
+    own = dict(line.split(":")[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    above, limit = (f"memory{own['memory']}", "memory.limit_in_bytes") if "memory" in own else ("", "memory.max")
+    group = Path("/sys/fs/cgroup", above, f"waitline-test-{os.getpid()}")
     with contextlib.suppress(OSError):
-        (group / "memory.swap.max").write_text("0")
-    yield group
-    (group / "cgroup.kill").write_text("1")
-    until(lambda: group.rmdir() is None)
+        group.mkdir()
+    try:
+        if not (group / limit).exists() or Path("/proc/swaps").read_text().count("\n") > 1:
+            pytest.skip("it needs root, the memory controller of cgroups, and no swap")
+        (group / limit).write_text("300000000")
+        yield group
+    finally:
+        until(lambda: not group.exists() or group.rmdir() is None)
 
 
 @pytest.fixture

@@ -109,12 +109,12 @@ def test_a_crash_is_told_from_a_kill_and_has_its_own_line(rig):
     assert finding["summary"] == "The kernel crashed in buggy (cell 2, line 3): Segmentation fault."
 
 
-def test_a_real_kill_for_memory_is_explained(rig, memory_group):
+def test_a_real_kill_for_memory_is_explained(memory_group, rig):
     service = Service(rig)
     kernel = Kernel(rig, load=False, WAITLINE_SOCKET=service.socket)
     (memory_group / "cgroup.procs").write_text(str(kernel.process.pid))
     kernel.run("%load_ext waitline\nimport time")
-    kernel.client.execute("pieces = []\nwhile True: pieces.append(b'x' * 10_000_000); time.sleep(0.02)")
+    kernel.client.execute("pieces = []\nfor _ in range(99): pieces.append(b'x' * 10_000_000); time.sleep(0.02)")
     kernel.process.finish(-9)
     report = service.web.final_report()
     assert report["kernel"]["fate"] == "out_of_memory"
