@@ -28,9 +28,6 @@ foreach(family ${WAITLINE_MPI_FAMILIES})
   target_include_directories(waitline_team_${name} SYSTEM PRIVATE ${${family}_INCLUDE_DIRS})
   target_compile_definitions(waitline_team_${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_compile_options(waitline_team_${name} PRIVATE -fvisibility=hidden)
-  # Only the MPI library itself, which pkg-config lists first.
-  list(GET ${family}_LINK_LIBRARIES 0 library)
-  target_link_libraries(waitline_team_${name} PRIVATE ${library})
   set_target_properties(waitline_team_${name} PROPERTIES OUTPUT_NAME waitline-team-${name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WAITLINE_PRIVATE_LIBDIR})
   install(TARGETS waitline_team_${name} LIBRARY DESTINATION ${WAITLINE_PRIVATE_LIBDIR})

@@ -1,6 +1,7 @@
 // A rank's stream is a list of events. A call is one event, or one for each message that it started or completed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/hash.hpp"
@@ -29,7 +30,8 @@ inline constexpr EventKind kLastEventKind = EventKind::kRegion;
 enum EventFlag : std::uint8_t {
   kLastOfCall = 1U << 0U,
   kNonblocking = 1U << 1U,
-  kPeek = 1U << 2U,  // a probe: it sees the message and leaves it there
+  kPeek = 1U << 2U,     // a probe: it sees the message and leaves it there
+  kHasDetails = kPeek,  // of a collective: see its `details()`
   kSendsBytes = 1U << 3U,
   kReceivesBytes = 1U << 4U,
   kRequestsOpen = 1U << 5U,  // the rank has an unfinished request when the call returns
@@ -87,6 +89,20 @@ struct CollectivePart {
   std::uint32_t size;
   CommRank member;
   CommRank root;
+
+  /// With kHasDetails, the two times give way to what only an archive needs. A blocking operation has the bytes that it
+  /// sent and received; one that makes a communicator, that one's id and made(). A non-blocking one keeps its lead, and
+  /// has its communicator second.
+  [[nodiscard]] constexpr std::array<std::uint64_t, 2> details() const {
+    return {static_cast<std::uint64_t>(lead.count()), static_cast<std::uint64_t>(trail.count())};
+  }
+  constexpr void set_details(std::uint64_t first, std::uint64_t second) {
+    lead = Duration{static_cast<std::int64_t>(first)};
+    trail = Duration{static_cast<std::int64_t>(second)};
+  }
+  static constexpr std::uint64_t made(std::uint32_t members, CommRank place) {
+    return std::uint64_t{members} << 32U | raw(place);
+  }
 };
 
 /// Init and Finalize count as the only collective on a communicator of their own.

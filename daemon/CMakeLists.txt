@@ -16,7 +16,6 @@ endforeach()
 foreach(family ${WAITLINE_MPI_FAMILIES})
   string(TOLOWER ${family} name)
   add_dependencies(waitline waitline_team_${name})
-  target_compile_definitions(waitline_commands PRIVATE WAITLINE_${family}_LAUNCHER="${${family}_LAUNCHER}")
 endforeach()
 
 add_custom_command(TARGET waitline POST_BUILD BYPRODUCTS waitline.1.gz waitline.bash
@@ -24,3 +23,6 @@ add_custom_command(TARGET waitline POST_BUILD BYPRODUCTS waitline.1.gz waitline.
                    COMMAND waitline bash-completion > waitline.bash)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/waitline.1.gz DESTINATION share/man/man1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/waitline.bash DESTINATION share/bash-completion/completions RENAME waitline)
+if(TARGET newer_glibc)
+  target_link_libraries(waitline PRIVATE newer_glibc)
+endif()

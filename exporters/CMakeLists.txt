@@ -36,6 +36,6 @@ add_layer(waitline_exporters . diff http json otf2 perfetto prometheus text view
 target_compile_options(waitline_exporters PRIVATE ${WAITLINE_COLD_OPTIONS})
 target_include_directories(waitline_exporters PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(waitline_exporters PUBLIC waitline_core
-                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD PkgConfig::PROMETHEUS ${CIVETWEB} ${OTF2})
+                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::MICROHTTPD PkgConfig::PROMETHEUS CapnProto::kj-http ${OTF2})
 
 install(DIRECTORY grafana DESTINATION share/waitline FILES_MATCHING PATTERN "*.json" PATTERN "*.yml" PATTERN __pycache__ EXCLUDE)

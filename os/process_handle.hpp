@@ -13,7 +13,7 @@ namespace waitline {
 /// Tells when a process that is not our child has ended, even if its id is given to another.
 class ProcessHandle {
  public:
-  explicit ProcessHandle(pid_t id) : id_(id), file_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))) {}
+  explicit ProcessHandle(pid_t id) : id_(id), file_(static_cast<int>(syscall(kPidfdOpen, id, 0))) {}
 
   [[nodiscard]] pid_t id() const { return id_; }
   /// It becomes readable at the end. Before Linux 5.3, it is -1.
@@ -26,6 +26,8 @@ class ProcessHandle {
   }
 
  private:
+  /// The same on every processor. Older headers lack it.
+  static constexpr long kPidfdOpen = 434;
   pid_t id_;
   FileDescriptor file_;
 };

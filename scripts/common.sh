@@ -23,12 +23,23 @@ need() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+need_libraries() {
+  need g++ cmake ninja-build pkgconf capnproto libcapnp-dev cppzmq-dev libzmq3-dev libopenmpi-dev openmpi-bin \
+    libopen-trace-format2-dev prometheus-cpp-dev libdw-dev libcli11-dev libfmt-dev libspdlog-dev \
+    nlohmann-json3-dev libcereal-dev libmetis-dev libmpich-dev libtomlplusplus-dev libxxhash-dev \
+    libmicrohttpd-dev zlib1g-dev
+}
+
+# Makes a folder with these packages from conda-forge, unless it has been made.
+conda_environment() {
+  [[ -d $1/conda-meta ]] && return
+  command -v micromamba >/dev/null || { echo "This needs micromamba, for packages from conda-forge." >&2 && exit 1; }
+  micromamba create --quiet --yes --prefix "$(realpath -m "$1")" --channel conda-forge "${@:2}"
+}
+
 # Configures and builds a CMake preset.
 build() {
-  need g++ cmake ninja-build pkgconf capnproto libcapnp-dev cppzmq-dev libzmq3-dev libopenmpi-dev openmpi-bin \
-    libopen-trace-format2-dev prometheus-cpp-dev libcivetweb-dev libdw-dev libcli11-dev libfmt-dev libspdlog-dev \
-    nlohmann-json3-dev libcereal-dev libmetis-dev libmpich-dev libtomlplusplus-dev libxxhash-dev \
-    libmicrohttpd-dev libprotozero-dev zlib1g-dev
+  need_libraries
   [[ $1 == release ]] || need catch2 python3-dev
   cmake --preset "$1" --log-level=WARNING --no-warn-unused-cli >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)"

@@ -36,7 +36,7 @@ void chart_own_losses(const Sighting& sighting, std::uint32_t group, History& hi
 }  // namespace
 
 void JobTotals::add(const Ledger& ledger) {
-  ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.at(rank) += times; });
+  ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.add(rank, times); });
   const RankGroups groups(static_cast<std::uint32_t>(statuses_.size()));
   for (const Edge& edge : ledger.edges)
     matrix_[groups.of(edge.from) * groups.count() + groups.of(edge.to)] += edge.traffic;
@@ -101,11 +101,11 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   std::vector<WorldRank> unfinalized;
   std::vector<WorldRank> lost;
   for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
-    report.totals += by_rank_[rank];
-    report.ranks[rank].metrics = by_rank_[rank];
+    const MetricTimes metrics = report.ranks[rank].metrics = by_rank_.of(rank);
+    report.totals += metrics;
     const std::optional<RankStatus>& status = statuses_[rank];
     if (!status) continue;
-    report.ranks[rank] = {true,         status->span(), status->useful(), by_rank_[rank], status->threads,
+    report.ranks[rank] = {true,         status->span(), status->useful(), metrics, status->threads,
                           status->read, status->written};
     report.losses.dropped += status->dropped;
     first = std::min(first, status->began);

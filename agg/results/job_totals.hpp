@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agg/ledger.hpp"
+#include "agg/results/rank_metrics.hpp"
 
 namespace waitline {
 
@@ -33,7 +34,7 @@ class JobTotals {
         history_(groups, History::kFinestLevel) {}
   [[nodiscard]] std::optional<Efficiency> efficiency(std::vector<WorldRank>& left_out) const;
 
-  std::vector<MetricTimes> by_rank_;
+  RankMetrics by_rank_;
   Statuses statuses_;
 
   std::vector<Traffic> matrix_;

@@ -5,6 +5,7 @@
 #include "agg/runtime/packing.hpp"
 #include "agg/runtime/plugin/transport.hpp"
 #include "core/limits.hpp"
+#include "os/mpi_installation.hpp"
 
 namespace waitline {
 namespace {
@@ -15,11 +16,24 @@ const char* family_of_launcher() {
   return speaks_pmi ? "mpich" : "openmpi";
 }
 
+/// The plug-ins link none, so that they take the one that belongs to the launcher.
+void load_library(std::string_view family) {
+  const std::optional<MpiInstallation> mpi = MpiInstallation::find(family);
+  const std::filesystem::path prefix = mpi ? mpi->launcher.parent_path().parent_path() : "/usr";
+  for (const std::filesystem::path& folder : {prefix / "lib", prefix / "lib64", std::filesystem::path()}) {
+    for (const char* name :
+         family == "mpich" ? std::vector{"libmpi.so.12", "libmpich.so.12"} : std::vector{"libmpi.so.40"}) {
+      if (dlopen((folder / name).c_str(), RTLD_NOW | RTLD_GLOBAL) != nullptr) return;
+    }
+  }
+  throw std::runtime_error("several aggregators need this launcher's MPI: " + std::string(dlerror()));
+}
+
 std::unique_ptr<Transport> open_transport(const std::filesystem::path& plugins) {
   setenv("WAITLINE_OFF", "1", 1);  // where a site preloads the probe into everything
   const std::filesystem::path file = plugins / ("libwaitline-team-" + std::string(family_of_launcher()) + ".so");
-  // Open MPI's own components look for its symbols among the global ones.
-  void* plugin = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  load_library(family_of_launcher());
+  void* plugin = dlopen(file.c_str(), RTLD_NOW);
   void* entry = plugin == nullptr ? nullptr : dlsym(plugin, "waitline_open_transport");
   if (entry == nullptr)
     throw std::runtime_error("several aggregators need this launcher's MPI: " + std::string(dlerror()));

@@ -49,8 +49,11 @@ CollectiveEntry CollectiveEntry::of(WorldRank rank, std::uint32_t ranks, const E
   const CollectivePart& part = event.collective;
   const bool blocks = !event.has(kNonblocking);
   return {.operation = {part.comm, part.sequence},
-          .arrival = {blocks ? event.enter + part.lead : event.enter - part.lead,
-                      blocks ? event.exit - part.trail : event.exit, rank, part.member, event.flags},
+          .arrival = {!blocks                  ? event.enter - part.lead
+                      : event.has(kHasDetails) ? event.enter
+                                               : event.enter + part.lead,
+                      blocks && !event.has(kHasDetails) ? event.exit - part.trail : event.exit, rank, part.member,
+                      event.flags},
           .site = event.site,
           .waits_from = event.has(kReceivesBytes) ? event.enter : event.exit,
           .size = part.size,

@@ -4,7 +4,7 @@ target_include_directories(waitline_kernel_probe PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(waitline_kernel_probe PRIVATE PY_SSIZE_T_CLEAN)
 target_compile_options(waitline_kernel_probe PRIVATE -fvisibility=hidden)
 # A kernel may have loaded an older C++ library, as from conda.
-target_link_options(waitline_kernel_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+target_link_options(waitline_kernel_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(waitline_kernel_probe PRIVATE Threads::Threads)
 set_target_properties(waitline_kernel_probe PROPERTIES OUTPUT_NAME _probe)
 

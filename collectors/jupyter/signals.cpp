@@ -6,6 +6,8 @@
 #include <ctime>
 #include <utility>
 
+#include "os/thread_id.hpp"
+
 namespace waitline::jupyter {
 namespace {
 
@@ -21,7 +23,7 @@ void note_crash(int signal) {
   ring::Header* header = crash_ring.exchange(nullptr);
   // A forked child shares the ring.
   if (header == nullptr || header->identity.owner != getpid()) return;
-  header->threads[0].thread_id.store(gettid());
+  header->threads[0].thread_id.store(own_thread_id());
   header->abort_code.store(signal);
   const timespec moment{0, 100'000'000};
   nanosleep(&moment, nullptr);

@@ -9,6 +9,7 @@
 #include "collectors/mpi/finalization.hpp"
 #include "collectors/mpi/job_identity.hpp"
 #include "collectors/mpi/ring_setup.hpp"
+#include "os/thread_id.hpp"
 
 namespace waitline::probe {
 namespace {
@@ -80,7 +81,7 @@ Thread* register_thread(Process& process) {
   for (std::uint32_t index = 0; index < ring::kMaxThreads - 1; ++index) {
     ring::ThreadSlot& slot = process.header.threads[index];
     if (slot.state.load(std::memory_order_acquire) != ring::ThreadState::kUnused) continue;
-    slot.thread_id.store(gettid(), std::memory_order_release);
+    slot.thread_id.store(own_thread_id(), std::memory_order_release);
     slot.state.store(ring::ThreadState::kOutside, std::memory_order_release);
     if (index >= process.header.thread_count.load()) process.header.thread_count.store(index + 1);
     thread->slot = &slot;

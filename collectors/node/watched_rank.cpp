@@ -130,8 +130,8 @@ void WatchedRank::convert(const ring::Record& record, const TickMap& clock, Even
   } else if (record.kind == EventKind::kCollective) {
     event.collective = record.collective;
     const auto started = static_cast<Ticks>(record.collective.lead.count());
-    event.collective.lead = record.has(kNonblocking) ? std::max(enter - clock.to_job_time(started), 0ns) : 0ns;
-    event.collective.trail = 0ns;
+    if (!record.has(kHasDetails)) event.collective.set_details(0, 0);
+    if (record.has(kNonblocking)) event.collective.lead = std::max(enter - clock.to_job_time(started), 0ns);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "collectors/mpi/front/lookup.hpp"
 #include "collectors/mpi/job_identity.hpp"
 #include "collectors/mpi/ring_setup.hpp"
+#include "os/thread_id.hpp"
 
 namespace waitline::probe::openmp {
 namespace {
@@ -30,7 +31,7 @@ ring::Header* start() {
   shown.init_enter = shown.init_exit = read_ticks(shown.tick_source);
   shown.kind = JobKind::kProgram;
   std::snprintf(shown.socket.data(), shown.socket.size(), "%s", socket_name());
-  header->threads[0].thread_id.store(gettid());
+  header->threads[0].thread_id.store(own_thread_id());
   header->threads[0].since.store(shown.init_exit);
   header->threads[0].state.store(ring::ThreadState::kOutside);
   header->thread_count.store(1);

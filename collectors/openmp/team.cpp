@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "collectors/openmp/lone_process.hpp"
+#include "os/thread_id.hpp"
 #include "wire/ring/writer.hpp"
 
 namespace waitline::probe::openmp {
@@ -164,7 +165,7 @@ bool leads_region() { return member.counts() && member.index == 0; }
 
 void join(std::uint32_t index, std::uint32_t threads) {
   if (threads > ring::kMaxTeam || index >= threads) return leave();
-  member = {true, static_cast<std::uint8_t>(index), 0, member.thread_id != 0 ? member.thread_id : gettid(),
+  member = {true, static_cast<std::uint8_t>(index), 0, member.thread_id != 0 ? member.thread_id : own_thread_id(),
             std::uint64_t{state.region.number} << 32U};
   ring::Team& team = state.region.header->team;
   if (team.thread_ids[index].load(kRelaxed) != member.thread_id) team.thread_ids[index].store(member.thread_id);

@@ -34,6 +34,8 @@ Event& CallBuilder::append_collective(JobTime begin, JobTime end) {
 
 void CallBuilder::close_call(JobTime exit) {
   if (closed_ == events_.size()) append(EventKind::kCall);
+  if (completes_collectives_) [[unlikely]]
+    choose_awaited_collective();
   for (; closed_ < events_.size(); ++closed_) {
     Event& event = events_[closed_];
     exit = std::max(call_entered_, exit);
@@ -161,7 +163,8 @@ void CallBuilder::sample_context(JobTime time, std::uint32_t context) {
 }
 
 void CallBuilder::end_of_records() {
-  flaws_.unbalanced_regions += static_cast<std::uint64_t>(std::ranges::count(stack_, false, &Frame::was_unwound)) - 1;
+  if (!is_switched_off_)
+    flaws_.unbalanced_regions += static_cast<std::uint64_t>(std::ranges::count(stack_, false, &Frame::was_unwound)) - 1;
   while (stack_.size() > 1) pop(last_time_);
 }
 
@@ -240,6 +243,38 @@ void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, st
   if (stack_.back().node.in_mpi) return;
   call_entered_ = begin;
   close_call(last_time_ = time);
+}
+
+void CallBuilder::start_collective(JobTime time, std::uint64_t request, std::optional<std::uint32_t> comm) {
+  // The members start them in one order, but may complete them in any.
+  if (comm)
+    started_[request] = {stack_.back().node.in_mpi ? call_entered_ : time, *comm,
+                         combine(combine(1, *comm), starts_[*comm]++)};
+}
+
+void CallBuilder::complete_collective(JobTime time, std::uint64_t request) {
+  const Started* found = started_.find(request);
+  if (found == nullptr) return void(++flaws_.unplaced_records);
+  const Started started = *found;
+  started_.erase(request);
+  const CommView& view = view_of(started.comm);
+  if (view.peers == nullptr) ++flaws_.unplaced_records;
+  if (view.peers == nullptr || view.inter || !stack_.back().node.in_mpi) return;
+  Event& event = append_collective(std::min(started.time, call_entered_), time);
+  event.flags = kNonblocking;
+  const auto size = static_cast<std::uint32_t>(view.peers->size());
+  event.collective = {0ns, 0ns, started.id, 0, size, view.member, CommRank{size}};
+  completes_collectives_ = true;
+}
+
+/// A Wait books only its last collective, and none if it also waits for messages.
+void CallBuilder::choose_awaited_collective() {
+  completes_collectives_ = false;
+  const std::span<Event> call = std::span(events_).subspan(closed_);
+  const bool waits = call.front().role == Role::kWaitAll || call.front().role == Role::kWaitAny;
+  if (waits && std::ranges::none_of(call, &Event::has_message) &&
+      std::ranges::none_of(call, [](const Event& event) { return event.has(kReceivesBytes); }))
+    (call.front().role == Role::kWaitAll ? call.back() : call.front()).flags |= kReceivesBytes;
 }
 
 void CallBuilder::parameter(JobTime time, std::uint32_t id, std::uint64_t value) {

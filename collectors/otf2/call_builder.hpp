@@ -47,6 +47,14 @@ class CallBuilder {
   void request(JobTime time, EventKind kind, std::uint64_t request);
   void begin_collective(JobTime time) { collective_begin_ = time; }
   void end_collective(JobTime time, Role role, std::uint32_t comm, std::uint32_t root, std::uint8_t flags);
+  /// `comm` is the one that its completion will name, if it has one.
+  void start_collective(JobTime time, std::uint64_t request, std::optional<std::uint32_t> comm);
+  void complete_collective(JobTime time, std::uint64_t request);
+  void switch_recording(bool on) {
+    is_switched_off_ = !on;
+    pass_over(PassedOver::kSwitch);
+  }
+  [[nodiscard]] bool is_switched_off() const { return is_switched_off_; }
   void pass_over(PassedOver kind) { ++flaws_.passed_over.at(raw(kind)); }
   void parameter(JobTime time, std::uint32_t id, std::uint64_t value);
   void end_of_records();
@@ -77,6 +85,13 @@ class CallBuilder {
     bool names_world_ranks = false;
   };
 
+  struct Started {
+    JobTime time{};
+    std::uint32_t comm = 0;
+    std::uint64_t id = 0;
+  };
+
+  void choose_awaited_collective();
   const CommView& view_of(std::uint32_t comm);
   Event& append(EventKind kind);
   Event& append_collective(JobTime begin, JobTime end);
@@ -101,6 +116,10 @@ class CallBuilder {
   std::size_t closed_ = 0;
   JobTime call_entered_{};
   std::optional<JobTime> collective_begin_;
+  FlatMap<Started> started_;            // by request
+  FlatMap<std::uint64_t> starts_;       // by communicator
+  bool completes_collectives_ = false;  // in the open call
+  bool is_switched_off_ = false;
   std::uint64_t extra_channel_ = 0;
   JobTime extra_began_ = kNotGiven;
   std::optional<JobTime> first_time_;

@@ -52,27 +52,66 @@ auto LocationReader::callback(Take /*take*/) {
 LocationReader::LocationReader(const Archive& archive, std::uint64_t location, CallBuilder calls)
     : archive_(archive),
       calls_(std::move(calls)),
+      location_(location),
       file_(archive.files.events(location)),
       reader_(open_reader(archive.files)),
+      records_(open_records(reader_)),
       most_records_(std::filesystem::file_size(file_)) {
-  check(OTF2_Reader_SelectLocation(reader_.get(), location), file_);
-  check(OTF2_Reader_OpenEvtFiles(reader_.get()), file_);
-  records_ = OTF2_Reader_GetEvtReader(reader_.get(), location);
-  if (records_ == nullptr) throw ArchiveError(file_, "is damaged, or cannot be opened");
-  if (archive.has_local_definitions) read_definitions(location);
   register_callbacks();
 }
 
+OTF2_EvtReader* LocationReader::open_records(const Reader& reader) const {
+  check(OTF2_Reader_SelectLocation(reader.get(), location_), file_);
+  check(OTF2_Reader_OpenEvtFiles(reader.get()), file_);
+  OTF2_EvtReader* records = OTF2_Reader_GetEvtReader(reader.get(), location_);
+  if (records == nullptr) throw ArchiveError(file_, "is damaged, or cannot be opened");
+  if (archive_.has_local_definitions) read_definitions(reader);
+  return records;
+}
+
 /// They give the library this location's clock offsets and id mappings.
-void LocationReader::read_definitions(std::uint64_t location) {
-  const std::filesystem::path file = archive_.files.definitions(location);
-  check(OTF2_Reader_OpenDefFiles(reader_.get()), file);
-  OTF2_DefReader* definitions = OTF2_Reader_GetDefReader(reader_.get(), location);
+void LocationReader::read_definitions(const Reader& reader) const {
+  const std::filesystem::path file = archive_.files.definitions(location_);
+  check(OTF2_Reader_OpenDefFiles(reader.get()), file);
+  OTF2_DefReader* definitions = OTF2_Reader_GetDefReader(reader.get(), location_);
   if (definitions == nullptr) throw ArchiveError(file, "is damaged, or cannot be opened");
   std::uint64_t count = 0;
-  check(OTF2_Reader_ReadAllLocalDefinitions(reader_.get(), definitions, &count), file);
-  check(OTF2_Reader_CloseDefReader(reader_.get(), definitions), file);
-  check(OTF2_Reader_CloseDefFiles(reader_.get()), file);
+  check(OTF2_Reader_ReadAllLocalDefinitions(reader.get(), definitions, &count), file);
+  check(OTF2_Reader_CloseDefReader(reader.get(), definitions), file);
+  check(OTF2_Reader_CloseDefFiles(reader.get()), file);
+}
+
+/// Only its completion names the communicator, so the first such collective has the whole location read once more.
+std::optional<std::uint32_t> LocationReader::comm_of_next_collective() {
+  if (!coming_comms_) {
+    struct Search {
+      std::deque<std::optional<std::uint32_t>>& comms;
+      std::unordered_map<std::uint64_t, std::size_t> open;
+    } search{coming_comms_.emplace()};
+    const Owned<OTF2_EvtReaderCallbacks, OTF2_EvtReaderCallbacks_Delete> callbacks(OTF2_EvtReaderCallbacks_New());
+    OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(
+        callbacks.get(), [](auto, auto, auto, void* data, auto, auto request) {
+          auto& [comms, open] = *static_cast<Search*>(data);
+          open[request] = comms.size();
+          comms.emplace_back();
+          return OTF2_CallbackCode{OTF2_CALLBACK_SUCCESS};
+        });
+    OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
+        callbacks.get(), [](auto, auto, auto, void* data, auto, auto, auto comm, auto, auto, auto, auto request) {
+          auto& [comms, open] = *static_cast<Search*>(data);
+          if (const auto started = open.extract(request)) comms[started.mapped()] = comm;
+          return OTF2_CallbackCode{OTF2_CALLBACK_SUCCESS};
+        });
+    const Reader reader = open_reader(archive_.files);
+    OTF2_EvtReader* records = open_records(reader);
+    std::uint64_t count = 0;
+    check(OTF2_Reader_RegisterEvtCallbacks(reader.get(), records, callbacks.get(), &search), file_);
+    check(OTF2_EvtReader_ReadEvents(records, most_records_, &count), file_);
+  }
+  if (coming_comms_->empty()) return std::nullopt;
+  const std::optional<std::uint32_t> comm = coming_comms_->front();
+  coming_comms_->pop_front();
+  return comm;
 }
 
 template <PassedOver kKind>
@@ -83,8 +122,6 @@ void LocationReader::pass_over(OTF2_EvtReaderCallbacks* all, auto... setters) {
 /// All but those that say nothing new: a program's end, an empty Test, and the life of a communicator.
 void LocationReader::count_other_records(OTF2_EvtReaderCallbacks* all) {
 #define SETTER(record) OTF2_EvtReaderCallbacks_Set##record##Callback
-  pass_over<PassedOver::kNonblockingCollective>(all, SETTER(NonBlockingCollectiveRequest),
-                                                SETTER(NonBlockingCollectiveComplete));
   pass_over<PassedOver::kOneSided>(
       all, SETTER(RmaWinCreate), SETTER(RmaWinDestroy), SETTER(RmaCollectiveBegin), SETTER(RmaCollectiveEnd),
       SETTER(RmaGroupSync), SETTER(RmaRequestLock), SETTER(RmaAcquireLock), SETTER(RmaTryLock), SETTER(RmaReleaseLock),
@@ -104,7 +141,7 @@ void LocationReader::count_other_records(OTF2_EvtReaderCallbacks* all) {
   pass_over<PassedOver::kCounter>(all, SETTER(Metric));
   pass_over<PassedOver::kParameter>(all, SETTER(ParameterString), SETTER(ParameterInt));
   pass_over<PassedOver::kFlush>(all, SETTER(BufferFlush));
-  pass_over<PassedOver::kSwitch>(all, SETTER(MeasurementOnOff));
+
   pass_over<PassedOver::kUnknown>(all, SETTER(Unknown));
 #undef SETTER
 }
@@ -149,6 +186,23 @@ void LocationReader::register_callbacks() {
       all, callback([](Calls& calls, JobTime time, auto context) { calls.leave_context(time, context); }));
   OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(
       all, callback([](Calls& calls, JobTime time, auto context, auto...) { calls.sample_context(time, context); }));
+  OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(
+      all, [](auto, OTF2_TimeStamp ticks, auto, void* data, auto, auto request) {
+        auto& reader = *static_cast<LocationReader*>(data);
+        // No exception may pass through the library.
+        try {
+          reader.calls_.start_collective(reader.archive_.to_job_time(ticks), request, reader.comm_of_next_collective());
+        } catch (const ArchiveError&) {
+          return OTF2_CallbackCode{OTF2_CALLBACK_INTERRUPT};
+        }
+        return OTF2_CallbackCode{OTF2_CALLBACK_SUCCESS};
+      });
+  OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
+      all, callback([](Calls& calls, JobTime time, auto, auto, auto, auto, auto, auto request) {
+        calls.complete_collective(time, request);
+      }));
+  OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(
+      all, callback([](Calls& calls, JobTime, auto mode) { calls.switch_recording(mode == OTF2_MEASUREMENT_ON); }));
   count_other_records(all);
 
   OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(

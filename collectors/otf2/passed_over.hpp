@@ -8,7 +8,7 @@
 namespace waitline::otf2 {
 
 enum class PassedOver : std::uint8_t {
-  kNonblockingCollective,
+
   kOneSided,
   kThread,
   kIo,
@@ -19,9 +19,8 @@ enum class PassedOver : std::uint8_t {
   kUnknown
 };
 
-inline constexpr auto kPassedOverNames =
-    std::to_array<std::string_view>({"non-blocking collectives", "one-sided communication", "threads, locks and tasks",
-                                     "input and output", "counters", "parameters", "flushes of the tracer's buffer",
-                                     "switching the recording off or on", "a kind that is newer than this libotf2"});
+inline constexpr auto kPassedOverNames = std::to_array<std::string_view>(
+    {"one-sided communication", "threads, locks and tasks", "input and output", "counters", "parameters",
+     "flushes of the tracer's buffer", "switching the recording off or on", "a kind that is newer than this libotf2"});
 
 }  // namespace waitline::otf2

@@ -161,6 +161,7 @@ void RankStream::finish(Run& run) {
     const CallBuilder& main = calls_.threads().front().calls();
     if (!initialised_) status_.began = status_.from = main.first_time().value_or(main.last_time());
     if (!status_.finalized) status_.until = main.last_time();
+    status_.finalized = status_.finalized || main.is_switched_off();
   }
   status_.until = std::max(status_.from, status_.until);
   status_.in_mpi = std::min(status_.in_mpi, status_.span());

@@ -1,6 +1,7 @@
 // `waitline doctor`: checks a node, and says how to mend what it finds.
 #include <fmt/core.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <sstream>
@@ -14,6 +15,7 @@
 #include "exporters/text/text_layout.hpp"
 #include "os/proc_files.hpp"
 #include "wire/link/doorbell.hpp"
+#include "wire/ring/ring.hpp"
 
 namespace waitline {
 namespace {
@@ -57,6 +59,11 @@ class Doctor {
     healthy = healthy && verdict.remedy.empty();
     fmt::print("{}", wrap(fmt::format("{:<5}{:<15}", verdict.remedy.empty() ? "ok" : "FAIL", name), verdict.found));
     if (!verdict.remedy.empty()) fmt::print("{}", wrap(std::string(20, ' '), "To mend: " + verdict.remedy));
+  }
+
+  [[nodiscard]] bool lacks_services() const {
+    return options_.socket_name == ring::kDefaultSocket && options_.key_file.empty() &&
+           options_.aggregator.is_loopback() && !ask_collector(options_.socket_name, std::string("GET ") + kNodePath);
   }
 
   Verdict collector() {
@@ -121,6 +128,18 @@ class Doctor {
   std::optional<NodeCheck> node_;
 };
 
+Verdict check_python() {
+  const pid_t child = fork();
+  if (child == 0) _exit(pause());
+  pid_t copy = 0;
+  const iovec place{&copy, sizeof copy};
+  const bool can_read = child > 0 && process_vm_readv(child, &place, 1, &place, 1, 0) > 0;
+  if (child > 0 && kill(child, SIGKILL) == 0) waitpid(child, nullptr, 0);
+  if (can_read) return {"Its stacks can be read, so findings name Python's lines."};
+  return {"process_vm_readv is forbidden, so Python's functions and lines cannot be shown.",
+          "Run 'sysctl kernel.yama.ptrace_scope=1', or less. In a container, allow ptrace."};
+}
+
 /// One child tries it on another, since a parent may often trace where nobody else may.
 Verdict check_attach() {
   const pid_t target = fork();
@@ -145,12 +164,19 @@ int check_node(const CollectorOptions& options, const std::string& configuration
     return {configuration_file.empty() ? "There is no file, so the defaults hold."
                                        : printable(configuration_file) + " is sound."};
   });
-  doctor.examine("collector", &Doctor::collector, "Run 'systemctl restart waitline-collector'.");
-  doctor.examine("aggregator", &Doctor::aggregator);
-  doctor.examine("keys", &Doctor::keys, "Do as that says, or make a new key with 'waitline keygen FILE'.");
+  if (configuration_file.empty() && configuration_problem.empty() && doctor.lacks_services()) {
+    doctor.examine("services", [](Doctor&) -> Verdict {
+      return {"None is set up, and 'waitline run' and 'attach' need none. To watch every job, see cluster.md."};
+    });
+  } else {
+    doctor.examine("collector", &Doctor::collector, "Run 'systemctl restart waitline-collector'.");
+    doctor.examine("aggregator", &Doctor::aggregator);
+    doctor.examine("keys", &Doctor::keys, "Do as that says, or make a new key with 'waitline keygen FILE'.");
+  }
   doctor.examine("clock", &Doctor::clock);
   doctor.examine("MPI", [](Doctor&) { return check_mpi(); });
   doctor.examine("sampling", &Doctor::sampling);
+  doctor.examine("Python", [](Doctor&) { return check_python(); });
   doctor.examine("attach", [](Doctor&) { return check_attach(); });
   return doctor.healthy ? 0 : 1;
 }

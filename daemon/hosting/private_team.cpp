@@ -10,6 +10,7 @@
 
 #include "core/text.hpp"
 #include "daemon/hosting/settings_file.hpp"
+#include "os/mpi_installation.hpp"
 #include "os/system.hpp"
 #include "os/whole_file.hpp"
 
@@ -38,15 +39,10 @@ Environment team_environment(const std::filesystem::path& folder) {
 }
 
 std::vector<std::string> launcher() {
-#ifdef WAITLINE_OPENMPI_LAUNCHER
-  if (access(WAITLINE_OPENMPI_LAUNCHER, X_OK) == 0)
-    return {WAITLINE_OPENMPI_LAUNCHER, "--oversubscribe", "--bind-to", "none"};
-#endif
-#ifdef WAITLINE_MPICH_LAUNCHER
-  if (access(WAITLINE_MPICH_LAUNCHER, X_OK) == 0)
-    return {WAITLINE_MPICH_LAUNCHER, "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"};
-#endif
-  throw std::runtime_error("several aggregators need the launcher of Open MPI or MPICH");
+  const std::optional<MpiInstallation> mpi = MpiInstallation::find();
+  if (!mpi) throw std::runtime_error("several aggregators need the launcher of Open MPI or MPICH on the PATH");
+  if (mpi->family == "openmpi") return {mpi->launcher, "--oversubscribe", "--bind-to", "none"};
+  return {mpi->launcher, "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"};
 }
 
 /// Waitline's own complaint if there is one, and otherwise the launcher's first words.

@@ -172,8 +172,9 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
     }
   }
   std::ranges::stable_sort(reports, std::greater{}, [](const JobReport& report) {
-    return std::pair(report.job.kind != JobKind::kProgram && !report.job.is_script(),
-                     seconds(report.elapsed) * report.job.ranks);
+    const bool is_parallel = report.job.kind != JobKind::kProgram && !report.job.is_script();
+    return std::tuple(is_parallel, !is_parallel && !report.findings.empty(),
+                      seconds(report.elapsed) * report.job.ranks);
   });
   const auto write_all_as = [&](const std::string& file, const Format& format) {
     Names names(file, format, options_.no_clobber && file != "-");

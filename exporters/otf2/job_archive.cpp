@@ -62,10 +62,7 @@ OTF2_RegionRole region_role_of(const std::string& call) {
 }  // namespace
 
 JobArchive::JobArchive(const std::filesystem::path& folder, const ArchivedJob& job)
-    : writer(folder, job.info.ranks),
-      job_(job),
-      message_comms_{{short_id(kWorldComm), 0}},
-      collective_comms_{{kWorldComm, 0}} {
+    : writer(folder, job.info.ranks), comms(job.info.ranks), job_(job) {
   if (job.is_recording) writer.describe(kRecordingDescription);
 }
 
@@ -78,25 +75,14 @@ const JobArchive::Path& JobArchive::path(SiteId site) {
     const auto found = job_.sites.find(site);
     const Site& known = found != job_.sites.end() ? found->second : unknown;
     if (path.regions.empty()) path.operation = operation_of(known.name);
+    if (path.regions.empty() && known.name.starts_with("MPI_I") && known.name.size() > 5)
+      path.started_operation =
+          operation_of("MPI_" + std::string(1, static_cast<char>(std::toupper(known.name[5]))) + known.name.substr(6));
     path.regions.insert(path.regions.begin(),
                         regions_.try_emplace({known.name, known.kind}, regions_.size()).first->second);
     site = known.parent;
   }
   return path;
-}
-
-OTF2_CommRef JobArchive::message_comm(std::uint32_t id) {
-  const auto [entry, is_new] = message_comms_.try_emplace(id, members_.size());
-  if (is_new) members_.emplace_back();
-  return entry->second;
-}
-
-OTF2_CommRef JobArchive::collective_comm(const CollectivePart& part, WorldRank rank) {
-  const auto [entry, is_new] = collective_comms_.try_emplace(part.comm, members_.size());
-  if (is_new) members_.emplace_back(part.size);
-  if (std::vector<std::uint64_t>& members = members_[entry->second]; raw(part.member) < members.size())
-    members[raw(part.member)] = raw(rank);
-  return entry->second;
 }
 
 void JobArchive::cover(std::uint64_t first_time, std::uint64_t last_time) {
@@ -162,9 +148,10 @@ void JobArchive::define_communicators(OTF2_GlobalDefWriter* out) {
   std::iota(all.begin(), all.end(), 0);
   define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, all);
   std::map<std::vector<std::uint64_t>, OTF2_GroupRef> groups;
-  for (OTF2_CommRef id = 0; id < members_.size(); ++id) {
-    const auto [group, is_new] = groups.try_emplace(members_[id]);
-    if (is_new) group->second = define_group(OTF2_GROUP_TYPE_COMM_GROUP, members_[id].empty() ? all : members_[id]);
+  for (OTF2_CommRef id = 0; id < comms.members().size(); ++id) {
+    const auto [group, is_new] = groups.try_emplace(comms.members()[id]);
+    if (is_new)
+      group->second = define_group(OTF2_GROUP_TYPE_COMM_GROUP, comms.members()[id].empty() ? all : comms.members()[id]);
     writer.check(OTF2_GlobalDefWriter_WriteComm(
         out, id, writer.string(id == 0 ? "MPI_COMM_WORLD" : "Comm " + std::to_string(id)), group->second,
         OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));

@@ -6,6 +6,7 @@
 #include "core/event.hpp"
 #include "core/report.hpp"
 #include "exporters/otf2/archive_writer.hpp"
+#include "exporters/otf2/comm_table.hpp"
 
 namespace waitline {
 
@@ -23,15 +24,12 @@ class JobArchive {
   struct Path {
     std::vector<OTF2_RegionRef> regions;
     std::optional<OTF2_CollectiveOp> operation;
+    std::optional<OTF2_CollectiveOp> started_operation;  // of a non-blocking one
   };
 
   JobArchive(const std::filesystem::path& folder, const ArchivedJob& job);
 
   const Path& path(SiteId site);
-  /// Events name the peers of messages by their world ranks, so such a communicator has all ranks.
-  OTF2_CommRef message_comm(std::uint32_t id);
-  /// Notes that the rank is a member.
-  OTF2_CommRef collective_comm(const CollectivePart& part, WorldRank rank);
   OTF2_StringRef program_name() { return writer.string(job_.info.program); }
 
   static OTF2_LocationRef location_of(WorldRank rank, std::uint8_t thread) {
@@ -42,6 +40,7 @@ class JobArchive {
   void finish();
 
   ArchiveWriter writer;
+  CommTable comms;
 
  private:
   void define_regions(OTF2_GlobalDefWriter* out);
@@ -51,9 +50,6 @@ class JobArchive {
   const ArchivedJob& job_;
   std::unordered_map<SiteId, Path> paths_;
   std::map<std::pair<std::string, SiteKind>, OTF2_RegionRef> regions_;
-  std::unordered_map<std::uint64_t, OTF2_CommRef> message_comms_;
-  std::unordered_map<std::uint64_t, OTF2_CommRef> collective_comms_;
-  std::vector<std::vector<std::uint64_t>> members_{1};  // by communicator; empty for all ranks
   std::map<OTF2_LocationRef, std::uint64_t> events_;
   std::uint64_t first_time_ = UINT64_MAX;
   std::uint64_t last_time_ = 0;

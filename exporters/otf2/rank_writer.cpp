@@ -5,6 +5,8 @@
 namespace waitline {
 namespace {
 
+constexpr std::size_t kMostOpenCollectives = 1U << 16U;
+
 std::uint64_t stamp_of(JobTime time) { return static_cast<std::uint64_t>(time.time_since_epoch().count()); }
 
 }  // namespace
@@ -71,21 +73,25 @@ void RankWriter::write_start(Thread& thread, const Part& part) {
   const MessagePart<JobTime>& message = event.message;
   if (is_standard_collective(event)) {
     writer_.check(OTF2_EvtWriter_MpiCollectiveBegin(thread.out, nullptr, thread.now));
+  } else if (const auto& started = archive_.path(event.site).started_operation; started && event.has(kLastOfCall)) {
+    if (open_collectives_.size() == kMostOpenCollectives) open_collectives_.erase(open_collectives_.begin());
+    open_collectives_[event.enter] = {++requests_, *started};
+    writer_.check(OTF2_EvtWriter_NonBlockingCollectiveRequest(thread.out, nullptr, thread.now, requests_));
   } else if (event.kind == EventKind::kPost) {
     open_receives_[message.request] = {++requests_, event.enter};
     writer_.check(OTF2_EvtWriter_MpiIrecvRequest(thread.out, nullptr, thread.now, requests_));
   } else if (event.kind == EventKind::kSend && event.has(kImplied)) {
     write_implied(thread, Extra::kSend, event);
-  } else if (event.has(kPeek) && event.kind != EventKind::kRelease) {
+  } else if (event.has_message() && event.has(kPeek) && event.kind != EventKind::kRelease) {
     // A matched probe goes on to post a receive, which must not come first.
     write_implied(thread, Extra::kReceive, event);
   } else if (event.kind == EventKind::kSend) {
-    const auto& [comm, tag, peer] = message.envelope;
+    const auto [comm, peer] = archive_.comms.of_message(message.envelope);
+    const std::int32_t tag = message.envelope.tag;
     writer_.check(event.has(kNonblocking)
-                      ? OTF2_EvtWriter_MpiIsend(thread.out, nullptr, thread.now, raw(peer), archive_.message_comm(comm),
-                                                tag, message.bytes, open_sends_[message.request] = ++requests_)
-                      : OTF2_EvtWriter_MpiSend(thread.out, nullptr, thread.now, raw(peer), archive_.message_comm(comm),
-                                               tag, message.bytes));
+                      ? OTF2_EvtWriter_MpiIsend(thread.out, nullptr, thread.now, peer, comm, tag, message.bytes,
+                                                open_sends_[message.request] = ++requests_)
+                      : OTF2_EvtWriter_MpiSend(thread.out, nullptr, thread.now, peer, comm, tag, message.bytes));
   }
 }
 
@@ -117,20 +123,29 @@ void RankWriter::write_receive(Thread& thread, const Part& part) {
   if (event.has(kImplied)) return write_implied(thread, Extra::kReceive, event);
   if (message.mark != (open ? open.mapped().time : event.enter))
     write_extra(thread, Extra::kBegan, stamp_of(message.mark));
-  const auto& [comm, tag, peer] = message.envelope;
-  writer_.check(open ? OTF2_EvtWriter_MpiIrecv(thread.out, nullptr, thread.now, raw(peer), archive_.message_comm(comm),
-                                               tag, message.bytes, open.mapped().id)
-                     : OTF2_EvtWriter_MpiRecv(thread.out, nullptr, thread.now, raw(peer), archive_.message_comm(comm),
-                                              tag, message.bytes));
+  const auto [comm, peer] = archive_.comms.of_message(message.envelope);
+  const std::int32_t tag = message.envelope.tag;
+  writer_.check(
+      open ? OTF2_EvtWriter_MpiIrecv(thread.out, nullptr, thread.now, peer, comm, tag, message.bytes, open.mapped().id)
+           : OTF2_EvtWriter_MpiRecv(thread.out, nullptr, thread.now, peer, comm, tag, message.bytes));
 }
 
 void RankWriter::write_collective(Thread& thread, const Event& event) {
   const CollectivePart& part = event.collective;
   if (is_standard_collective(event)) {
-    // The probe only knows whether there were any bytes.
+    // The parts that an earlier release has left only know whether there were any bytes.
+    const auto [sent, received] = event.has(kHasDetails)
+                                      ? part.details()
+                                      : std::array<std::uint64_t, 2>{event.has(kSendsBytes), event.has(kReceivesBytes)};
     writer_.check(OTF2_EvtWriter_MpiCollectiveEnd(thread.out, nullptr, thread.now, *archive_.path(event.site).operation,
-                                                  archive_.collective_comm(part, rank_), raw(part.root),
-                                                  event.has(kSendsBytes) ? 1 : 0, event.has(kReceivesBytes) ? 1 : 0));
+                                                  archive_.comms.of_collective(part.comm), raw(part.root), sent,
+                                                  received));
+  } else if (const auto open = event.has(kNonblocking) && event.has(kHasDetails)
+                                   ? open_collectives_.extract(event.enter - part.lead)
+                                   : decltype(open_collectives_)::node_type()) {
+    writer_.check(OTF2_EvtWriter_NonBlockingCollectiveComplete(thread.out, nullptr, thread.now, open.mapped().operation,
+                                                               archive_.comms.of_collective(part.details()[1]),
+                                                               OTF2_UNDEFINED_UINT32, 0, 0, open.mapped().id));
   } else if (part.comm != kInitComm && part.comm != kFinalizeComm) {
     write_extra(thread, Extra::kChannel, part.comm);
     if (event.has(kNonblocking)) write_extra(thread, Extra::kBegan, stamp_of(event.enter - part.lead));
@@ -140,7 +155,8 @@ void RankWriter::write_collective(Thread& thread, const Event& event) {
 
 void RankWriter::write_implied(Thread& thread, Extra extra, const Event& event) {
   const auto& [comm, tag, peer] = event.message.envelope;
-  write_extra(thread, Extra::kChannel, Envelope{archive_.message_comm(comm), tag, peer}.channel());
+  write_extra(thread, Extra::kChannel,
+              Envelope{archive_.comms.of_message(event.message.envelope).comm, tag, peer}.channel());
   write_extra(thread, extra, ExtraFields{event.role, event.flags, 0, raw(peer)}.value());
 }
 

@@ -27,6 +27,10 @@ class RankWriter {
     std::uint64_t id = 0;
     JobTime time{};
   };
+  struct Started {
+    std::uint64_t id = 0;
+    OTF2_CollectiveOp operation{};
+  };
   struct Part {
     Event event;
     bool loose = false;
@@ -51,6 +55,7 @@ class RankWriter {
   std::vector<Part> call_;
   std::map<std::uint32_t, std::uint64_t> open_sends_;  // these two by the events' request
   std::map<std::uint32_t, Posted> open_receives_;
+  std::map<JobTime, Started> open_collectives_;  // by the entry of the call that started them
   std::uint64_t requests_ = 0;
 };
 

@@ -1,33 +1,30 @@
 #include "exporters/perfetto/packets.hpp"
 
-#include <protozero/pbf_writer.hpp>
-
+#include "exporters/perfetto/message_writer.hpp"
 #include "exporters/text/finding_text.hpp"
 
 namespace waitline::perfetto {
 namespace {
 
-using Writer = protozero::pbf_writer;
-
 // The numbers of the fields in Perfetto's trace_packet.proto and the files that it imports.
-constexpr protozero::pbf_tag_type kPacket = 1;
+constexpr Field kPacket = 1;
 namespace packet {
-constexpr protozero::pbf_tag_type kTime = 8, kSequence = 10, kEvent = 11, kInterned = 12, kFlags = 13, kTrack = 60;
+constexpr Field kTime = 8, kSequence = 10, kEvent = 11, kInterned = 12, kFlags = 13, kTrack = 60;
 constexpr std::uint32_t kClearsState = 1, kNeedsState = 2;
 }  // namespace packet
 namespace event {
-constexpr protozero::pbf_tag_type kArgument = 4, kType = 9, kNameId = 10, kTrack = 11, kCategory = 22, kName = 23,
-                                  kPlaceId = 34, kFlow = 47, kEndsFlow = 48;
+constexpr Field kArgument = 4, kType = 9, kNameId = 10, kTrack = 11, kCategory = 22, kName = 23, kPlaceId = 34,
+                kFlow = 47, kEndsFlow = 48;
 constexpr std::int32_t kBegin = 1, kEnd = 2, kInstant = 3;
 }  // namespace event
 namespace argument {
-constexpr protozero::pbf_tag_type kNumber = 3, kText = 6, kName = 10;
+constexpr Field kNumber = 3, kText = 6, kName = 10;
 }
 namespace interned {
-constexpr protozero::pbf_tag_type kNames = 2, kPlaces = 4, kId = 1, kName = 2, kFile = 2, kFunction = 3, kLine = 4;
+constexpr Field kNames = 2, kPlaces = 4, kId = 1, kName = 2, kFile = 2, kFunction = 3, kLine = 4;
 }
 namespace track {
-constexpr protozero::pbf_tag_type kId = 1, kName = 2, kParent = 5, kChildOrder = 11, kPlace = 12;
+constexpr Field kId = 1, kName = 2, kParent = 5, kChildOrder = 11, kPlace = 12;
 constexpr std::int32_t kExplicit = 3;
 }  // namespace track
 
@@ -43,13 +40,13 @@ std::uint64_t track_of(Location location, Lane lane) {
 void add_track(std::string& bytes, std::uint64_t id, const std::string& name) {
   Writer trace(bytes);
   Writer whole(trace, kPacket);
-  whole.add_uint32(packet::kSequence, 1);
+  whole.add_number(packet::kSequence, 1);
   Writer fields(whole, packet::kTrack);
-  fields.add_uint64(track::kId, id);
+  fields.add_number(track::kId, id);
   fields.add_string(track::kName, name);
-  if (id == kJobTrack) return fields.add_enum(track::kChildOrder, track::kExplicit);
-  fields.add_uint64(track::kParent, kJobTrack);
-  fields.add_int32(track::kPlace, static_cast<std::int32_t>(id));
+  if (id == kJobTrack) return fields.add_number(track::kChildOrder, track::kExplicit);
+  fields.add_number(track::kParent, kJobTrack);
+  fields.add_number(track::kPlace, id);
 }
 
 void add_tracks(std::string& bytes, Location location) {
@@ -63,13 +60,13 @@ template <class Fill>
 void add_event(std::string& bytes, JobTime time, std::uint64_t track, std::int32_t type, Fill fill) {
   Writer trace(bytes);
   Writer whole(trace, kPacket);
-  whole.add_uint64(packet::kTime,
+  whole.add_number(packet::kTime,
                    static_cast<std::uint64_t>(std::max<std::int64_t>(time.time_since_epoch().count(), 0)));
-  whole.add_uint32(packet::kSequence, 1);
-  whole.add_uint32(packet::kFlags, packet::kNeedsState);
+  whole.add_number(packet::kSequence, 1);
+  whole.add_number(packet::kFlags, packet::kNeedsState);
   Writer fields(whole, packet::kEvent);
-  fields.add_enum(event::kType, type);
-  fields.add_uint64(event::kTrack, track);
+  fields.add_number(event::kType, type);
+  fields.add_number(event::kTrack, track);
   fill(fields);
 }
 
@@ -85,37 +82,37 @@ void add_argument(Writer& fields, const char* name, const auto& value) {
   if constexpr (requires { value.size(); }) {
     pair.add_string(argument::kText, value);
   } else {
-    pair.add_uint64(argument::kNumber, value);
+    pair.add_number(argument::kNumber, value);
   }
 }
 
 void add_names(std::string& bytes, const JobReport& report) {
   Writer trace(bytes);
   Writer whole(trace, kPacket);
-  whole.add_uint32(packet::kSequence, 1);
-  whole.add_uint32(packet::kFlags, packet::kClearsState);
+  whole.add_number(packet::kSequence, 1);
+  whole.add_number(packet::kFlags, packet::kClearsState);
   Writer all(whole, packet::kInterned);
   for (const auto& [id, entry] : report.sites) {
     const Site& site = entry.site;
     if (id == kNoSite || site.kind == SiteKind::kStretch) continue;
     {
       Writer name(all, interned::kNames);
-      name.add_uint64(interned::kId, raw(id));
+      name.add_number(interned::kId, raw(id));
       name.add_string(interned::kName, site.name);
     }
     Writer place(all, interned::kPlaces);
-    place.add_uint64(interned::kId, raw(id));
+    place.add_number(interned::kId, raw(id));
     place.add_string(interned::kFile, site.file);
     place.add_string(interned::kFunction, std::string(report.caller_of(site)));
-    place.add_uint32(interned::kLine, site.line);
+    place.add_number(interned::kLine, site.line);
   }
 }
 
 auto named_after(SiteId site) {
   return [site](Writer& fields) {
     if (site == kNoSite) return fields.add_string(event::kName, "(unknown)");
-    fields.add_uint64(event::kNameId, raw(site));
-    fields.add_uint64(event::kPlaceId, raw(site));
+    fields.add_number(event::kNameId, raw(site));
+    fields.add_number(event::kPlaceId, raw(site));
   };
 }
 
@@ -176,14 +173,14 @@ void Part::add_message(WorldRank sender, JobTime sent, Location receiver, JobTim
   declare(receiver);
   add_event(bytes, sent + 1ns, track_of(main_thread_of(sender), Lane::kCalls), event::kInstant, [&](Writer& fields) {
     fields.add_string(event::kName, "sent");
-    fields.add_fixed64(event::kFlow, flow);
+    fields.add_fixed(event::kFlow, flow);
     add_argument(fields, "bytes", size);
   });
   // Within their calls, and in this order even if two nodes' clocks disagree.
   add_event(bytes, std::max(received - 1ns, sent + 2ns), track_of(receiver, Lane::kCalls), event::kInstant,
             [&](Writer& fields) {
               fields.add_string(event::kName, "received");
-              fields.add_fixed64(event::kEndsFlow, flow);
+              fields.add_fixed(event::kEndsFlow, flow);
             });
 }
 

@@ -1,3 +1,6 @@
+import re
+import subprocess
+
 import pytest
 
 from rig import self_timed
@@ -41,3 +44,18 @@ def assert_rare_waits(report, output, has_mpi_4):
             assert 0.6 * measured <= report["metrics"][kind]["by_region"].get(call, 0), name
         assert report["metrics"][kind]["by_region"].get(call, 0) <= measured + 0.05, name
     assert sum(measured > 0.05 for measured in timed.values()) >= len(timed) - 2
+
+
+def needed_by(file):
+    return set(re.findall(r"NEEDED.*\[(.*)\]", subprocess.check_output(["readelf", "-d", file], text=True)))
+
+
+def assert_stands_alone(libraries):
+    """So it cannot clash with a job's own C++ library, ZeroMQ or Python. The aggregators' plug-ins are in no job."""
+    libraries = [file for file in libraries if "-team-" not in file.name]
+    assert len(libraries) >= 3
+    for file in libraries:
+        assert all(re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", name) for name in needed_by(file)), file
+        names = subprocess.check_output(["nm", "-Dj", "--defined-only", file], text=True).split()
+        own = r"P?MPI_\w+|waitline_\w+|ompt_start_tool|dlsym|dlclose|PyInit__probe"
+        assert [name for name in names if not re.fullmatch(own, name)] == [], file

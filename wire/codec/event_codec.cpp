@@ -218,9 +218,11 @@ inline void EventCodec::unpack(Event& event, Input& in) {
     part.root = CommRank{in.small_number()};
   }
   if ((changes & kBytes) != 0) {
-    for (Duration* span : {&part.lead, &part.trail}) *span = checked::span(static_cast<std::int64_t>(in.number()));
+    for (Duration* span : {&part.lead, &part.trail}) *span = Duration{static_cast<std::int64_t>(in.number())};
   }
-  require(event.has(kNonblocking) || part.lead + part.trail <= event.exit - event.enter,
+  if (event.has(kNonblocking)) checked::span(part.lead.count());
+  require(event.has(kNonblocking) || event.has(kHasDetails) ||
+              checked::span(part.lead.count()) + checked::span(part.trail.count()) <= event.exit - event.enter,
           "a collective outlasts its call");
   event.collective = part;
 }

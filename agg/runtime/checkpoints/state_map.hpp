@@ -129,10 +129,12 @@ struct StateMap {
 
   static void carry(auto node, JobTotals& totals) {
     std::map<std::uint32_t, RankStatus> seen;
+    std::vector<MetricTimes> by_rank;
     for (std::uint32_t rank = 0; rank < totals.statuses_.size(); ++rank) {
+      by_rank.push_back(totals.by_rank_.of(rank));
       if (totals.statuses_[rank]) seen[rank] = *totals.statuses_[rank];
     }
-    LIST(ByRank, totals.by_rank_);
+    LIST(ByRank, by_rank);
     KEYED(Statuses, seen);
     LIST(Matrix, totals.matrix_);
     PART(History, totals.history_);
@@ -140,7 +142,9 @@ struct StateMap {
     PART(Traffic, totals.traffic_);
     PART(Losses, totals.losses_);
     if constexpr (!stored::kStores<decltype(node)>) {
-      totals.statuses_.resize(totals.by_rank_.size());
+      totals.statuses_.resize(by_rank.size());
+      totals.by_rank_ = RankMetrics(by_rank.size());
+      for (std::size_t rank = 0; rank < by_rank.size(); ++rank) totals.by_rank_.add(rank, by_rank[rank]);
       for (const auto& [rank, status] : seen) totals.statuses_.at(rank) = status;
       totals.ranks_seen_ = seen.size();
     }

@@ -23,7 +23,8 @@ class AwaitWatch:
                 self._next = task.get_loop().call_soon(self._look, task, "")
 
     def _look(self, task: asyncio.Task[Any], told: str) -> None:
-        frames, line, awaited = "", "", task.get_coro()
+        frames = line = ""
+        awaited: object = task.get_coro()
         while frame := getattr(awaited, "cr_frame", None):
             frames = f"{frame.f_lineno}\t{frame.f_code.co_qualname}\t{frame.f_code.co_filename}\n{frames}"
             if cell := self._cells.get(frame.f_code.co_filename):

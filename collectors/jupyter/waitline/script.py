@@ -49,7 +49,7 @@ async def _run(shell: InteractiveShell, source: str) -> ExecutionResult:
         python = ""
     if not shell.should_run_async(source, transformed_cell=python):
         return shell.run_cell(source, store_history=True)
-    result = await shell.run_cell_async(source, store_history=True, transformed_cell=python)
+    result: ExecutionResult = await shell.run_cell_async(source, store_history=True, transformed_cell=python)
     shell.events.trigger("post_execute")
     shell.events.trigger("post_run_cell", result)
     return result

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <tuple>
 
@@ -17,20 +18,24 @@ struct Member {
   int size;
   bool is_root;
 
-  [[nodiscard]] bool moves(auto count, MPI_Datatype type) const { return library.bytes(count, type) > 0; }
-  [[nodiscard]] bool moves_any(const auto* counts, MPI_Datatype type) const {
-    return moves(std::ranges::max(std::span(counts, static_cast<std::size_t>(size))), type);
+  [[nodiscard]] std::uint64_t bytes(auto count, MPI_Datatype type) const { return library.bytes(count, type); }
+  [[nodiscard]] std::uint64_t for_all(auto count, MPI_Datatype type) const {
+    return bytes(count, type) * static_cast<std::uint64_t>(size);
+  }
+  [[nodiscard]] std::uint64_t sum(const auto* counts, MPI_Datatype type) const {
+    return bytes(std::reduce(counts, counts + size, MPI_Count{0}), type);
   }
 };
 
+/// The bytes that a rank gives from its buffers, and gets into them.
 struct Moves {
-  bool sends = false;
-  bool receives = false;
+  std::uint64_t sends = 0;
+  std::uint64_t receives = 0;
 };
 
 inline constexpr int kNoRoot = -1;
 
-/// `describe(member)` says whether this rank sent and received bytes.
+/// `describe(member)` gives its Moves. It may also want the record.
 int collective_on(CallScope& call, auto find, int root, auto describe, auto next, auto... arguments) {
   Communicator* found = find();
   if (found != nullptr && found->reaches_other_job) call.meet_other_job();
@@ -52,9 +57,11 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
   if (!call.records()) return result;
   const Moves moves = *moved;
   ring::Record& record = call(EventKind::kCollective);
-  record.flags = (moves.sends ? kSendsBytes : 0) | (moves.receives ? kReceivesBytes : 0);
+  record.flags = (moves.sends > 0 ? kSendsBytes : 0) | (moves.receives > 0 ? kReceivesBytes : 0) | kHasDetails;
   record.collective = {
       0ns, 0ns, comm.id, comm.collectives, comm.members, comm.place, CommRank{static_cast<std::uint32_t>(root)}};
+  record.collective.set_details(moves.sends, moves.receives);
+  if constexpr (requires { describe.record; }) *describe.record = &record;
   return result;
 }
 
@@ -70,8 +77,8 @@ int barrier(CallScope& call, auto next, MPI_Comm comm) {
 
 int broadcast(CallScope& call, auto next, void* data, auto count, MPI_Datatype type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    const bool moves = member.moves(count, type);
-    return Moves{moves && member.is_root, moves};
+    const std::uint64_t bytes = member.bytes(count, type);
+    return Moves{member.is_root ? bytes : 0, bytes};
   };
   return collective(call, comm, root, describe, next, data, count, type, root, comm);
 }
@@ -79,8 +86,8 @@ int broadcast(CallScope& call, auto next, void* data, auto count, MPI_Datatype t
 int scatter(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in, auto in_count,
             MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    return member.is_root ? Moves{.sends = member.moves(out_count, out_type)}
-                          : Moves{.receives = member.moves(in_count, in_type)};
+    return member.is_root ? Moves{.sends = member.for_all(out_count, out_type)}
+                          : Moves{.receives = member.bytes(in_count, in_type)};
   };
   return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_count, in_type, root, comm);
 }
@@ -88,8 +95,8 @@ int scatter(CallScope& call, auto next, const void* out, auto out_count, MPI_Dat
 int scatter_v(CallScope& call, auto next, const void* out, const auto* out_counts, const auto* offsets,
               MPI_Datatype out_type, void* in, auto in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    return member.is_root ? Moves{.sends = member.moves_any(out_counts, out_type)}
-                          : Moves{.receives = member.moves(in_count, in_type)};
+    return member.is_root ? Moves{.sends = member.sum(out_counts, out_type)}
+                          : Moves{.receives = member.bytes(in_count, in_type)};
   };
   return collective(call, comm, root, describe, next, out, out_counts, offsets, out_type, in, in_count, in_type, root,
                     comm);
@@ -98,8 +105,8 @@ int scatter_v(CallScope& call, auto next, const void* out, const auto* out_count
 int reduce(CallScope& call, auto next, const void* out, void* in, auto count, MPI_Datatype type, MPI_Op operation,
            int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    const bool moves = member.moves(count, type);
-    return Moves{moves, moves && member.is_root};
+    const std::uint64_t bytes = member.bytes(count, type);
+    return Moves{bytes, member.is_root ? bytes : 0};
   };
   return collective(call, comm, root, describe, next, out, in, count, type, operation, root, comm);
 }
@@ -107,8 +114,8 @@ int reduce(CallScope& call, auto next, const void* out, void* in, auto count, MP
 int gather(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in, auto in_count,
            MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    return member.is_root ? Moves{.receives = member.moves(in_count, in_type)}
-                          : Moves{.sends = member.moves(out_count, out_type)};
+    return member.is_root ? Moves{.receives = member.for_all(in_count, in_type)}
+                          : Moves{.sends = member.bytes(out_count, out_type)};
   };
   return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_count, in_type, root, comm);
 }
@@ -116,8 +123,8 @@ int gather(CallScope& call, auto next, const void* out, auto out_count, MPI_Data
 int gather_v(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
              const auto* in_counts, const auto* offsets, MPI_Datatype in_type, int root, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    return member.is_root ? Moves{.receives = member.moves_any(in_counts, in_type)}
-                          : Moves{.sends = member.moves(out_count, out_type)};
+    return member.is_root ? Moves{.receives = member.sum(in_counts, in_type)}
+                          : Moves{.sends = member.bytes(out_count, out_type)};
   };
   return collective(call, comm, root, describe, next, out, out_count, out_type, in, in_counts, offsets, in_type, root,
                     comm);
@@ -126,8 +133,8 @@ int gather_v(CallScope& call, auto next, const void* out, auto out_count, MPI_Da
 int reduce_all(CallScope& call, auto next, const void* out, void* in, auto count, MPI_Datatype type, MPI_Op operation,
                MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    const bool moves = member.moves(count, type);
-    return Moves{moves, moves};
+    const std::uint64_t bytes = member.bytes(count, type);
+    return Moves{bytes, bytes};
   };
   return collective(call, comm, kNoRoot, describe, next, out, in, count, type, operation, comm);
 }
@@ -135,7 +142,7 @@ int reduce_all(CallScope& call, auto next, const void* out, void* in, auto count
 int reduce_scatter(CallScope& call, auto next, const void* out, void* in, const auto* counts, MPI_Datatype type,
                    MPI_Op operation, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    return Moves{member.moves_any(counts, type), member.moves(counts[member.rank], type)};
+    return Moves{member.sum(counts, type), member.bytes(counts[member.rank], type)};
   };
   return collective(call, comm, kNoRoot, describe, next, out, in, counts, type, operation, comm);
 }
@@ -143,8 +150,24 @@ int reduce_scatter(CallScope& call, auto next, const void* out, void* in, const 
 int exchange_all(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
                  auto in_count, MPI_Datatype in_type, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    const bool moves = member.moves(in_count, in_type);
-    return Moves{moves, moves};
+    const std::uint64_t bytes = member.for_all(in_count, in_type);
+    return Moves{bytes, bytes};
+  };
+  return collective(call, comm, kNoRoot, describe, next, out, out_count, out_type, in, in_count, in_type, comm);
+}
+
+int reduce_scatter_block(CallScope& call, auto next, const void* out, void* in, auto count, MPI_Datatype type,
+                         MPI_Op operation, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return Moves{member.for_all(count, type), member.bytes(count, type)};
+  };
+  return collective(call, comm, kNoRoot, describe, next, out, in, count, type, operation, comm);
+}
+
+int gather_all(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
+               auto in_count, MPI_Datatype in_type, MPI_Comm comm) {
+  const auto describe = [&](const Member& member) {
+    return Moves{member.bytes(in_count, in_type), member.for_all(in_count, in_type)};
   };
   return collective(call, comm, kNoRoot, describe, next, out, out_count, out_type, in, in_count, in_type, comm);
 }
@@ -152,7 +175,7 @@ int exchange_all(CallScope& call, auto next, const void* out, auto out_count, MP
 int gather_all_v(CallScope& call, auto next, const void* out, auto out_count, MPI_Datatype out_type, void* in,
                  const auto* in_counts, const auto* offsets, MPI_Datatype in_type, MPI_Comm comm) {
   const auto describe = [&](const Member& member) {
-    return Moves{member.moves(in_counts[member.rank], in_type), member.moves_any(in_counts, in_type)};
+    return Moves{member.bytes(in_counts[member.rank], in_type), member.sum(in_counts, in_type)};
   };
   return collective(call, comm, kNoRoot, describe, next, out, out_count, out_type, in, in_counts, offsets, in_type,
                     comm);

@@ -24,8 +24,8 @@ inline void imply_receive(CallScope& call, const Envelope& from, std::uint8_t fl
   if (from.peer != kNoRank) call.process.sequencer.receive(call, from, 0, call.entered(), kImplied | flags);
 }
 
-/// Whether the block at an index has bytes. Counts and types are each one for all blocks, or an array.
-auto has_bytes(const Library& library, auto counts, auto types) {
+/// The bytes of the block at an index. Counts and types are each one for all blocks, or an array.
+auto block_bytes(const Library& library, auto counts, auto types) {
   return [&library, counts, types](int index) {
     MPI_Count count = 0;
     if constexpr (std::is_pointer_v<decltype(counts)>) {
@@ -34,9 +34,9 @@ auto has_bytes(const Library& library, auto counts, auto types) {
       count = counts;
     }
     if constexpr (std::is_same_v<decltype(types), MPI_Datatype>) {
-      return library.bytes(count, types) > 0;
+      return library.bytes(count, types);
     } else {
-      return library.bytes(count, types[index]) > 0;
+      return library.bytes(count, types[index]);
     }
   };
 }
@@ -47,24 +47,26 @@ auto blocks_with_bytes(CallScope& call, int targets, auto sends, int sources, au
     const auto count = static_cast<std::size_t>(targets) + static_cast<std::size_t>(sources);
     bool* blocks = call.thread.blocks_with_bytes.reserve(count);
     if (blocks == nullptr) return std::span<bool>();
-    for (int index = 0; index < targets; ++index) blocks[index] = sends(index);
-    for (int index = 0; index < sources; ++index) blocks[targets + index] = receives(index);
+    for (int index = 0; index < targets; ++index) blocks[index] = sends(index) > 0;
+    for (int index = 0; index < sources; ++index) blocks[targets + index] = receives(index) > 0;
     return std::span(blocks, count);
   });
 }
 
 int exchange_irregular(CallScope& call, auto next, const void* out, auto out_counts, auto out_offsets, auto out_types,
                        void* in, auto in_counts, auto in_offsets, auto in_types, MPI_Comm handle) {
-  const auto receives = has_bytes(call.process.library, in_counts, in_types);
-  const auto sends = out == MPI_IN_PLACE ? receives : has_bytes(call.process.library, out_counts, out_types);
+  const auto receives = block_bytes(call.process.library, in_counts, in_types);
+  const auto sends = out == MPI_IN_PLACE ? receives : block_bytes(call.process.library, out_counts, out_types);
   const auto run = [&] {
     return next(out, out_counts, out_offsets, out_types, in, in_counts, in_offsets, in_types, handle);
   };
   Communicator* comm = call.communicator(handle);
   if (comm == nullptr || !comm->analyses_collectives() || comm->peer_count > kMostImpliedPeers) {
     const auto describe = [&](const Member& member) {
-      const auto peers = std::views::iota(0, member.size);
-      return Moves{std::ranges::any_of(peers, sends), std::ranges::any_of(peers, receives)};
+      Moves moves;
+      for (int peer = 0; peer < member.size; ++peer)
+        moves = {moves.sends + sends(peer), moves.receives + receives(peer)};
+      return moves;
     };
     return collective(call, handle, kNoRoot, describe, run);
   }
@@ -92,8 +94,9 @@ int exchange_with_neighbours(CallScope& call, auto next, auto... arguments) {
   communicators.find_neighbours(*comm, from_end<0>(arguments...));
   const int targets = comm->targets.count;
   const auto read_blocks = blocks_with_bytes(
-      call, targets, has_bytes(call.process.library, std::get<1>(all), std::get<2 + kOutOffsets>(all)),
-      comm->sources.count, has_bytes(call.process.library, std::get<4 + kOutOffsets>(all), from_end<1>(arguments...)));
+      call, targets, block_bytes(call.process.library, std::get<1>(all), std::get<2 + kOutOffsets>(all)),
+      comm->sources.count,
+      block_bytes(call.process.library, std::get<4 + kOutOffsets>(all), from_end<1>(arguments...)));
   const int result = call.run(next, arguments...);
   if (result != MPI_SUCCESS) return result;
   const std::span<bool> blocks = *read_blocks;

@@ -5,17 +5,33 @@
 
 namespace waitline::probe::handlers {
 
+inline void note_member(ring::Record& record, const Communicator* made) {
+  if (made == nullptr || made->is_inter) return;
+  record.flags |= kHasDetails;
+  record.collective.set_details(made->id, CollectivePart::made(made->members, made->place));
+}
+
 /// For a call that only the new communicator's members make. Who they are is known only afterwards.
 inline void record_creation(CallScope& call, const Communicator* made) {
   if (made == nullptr) return;
   if (made->reaches_other_job) return call.meet_other_job();
-  call(EventKind::kCollective).collective = {0ns, 0ns, combine(made->id, "made"), 0, made->members, made->place, {}};
+  ring::Record& record = call(EventKind::kCollective);
+  record.collective = {0ns, 0ns, combine(made->id, "made"), 0, made->members, made->place, {}};
+  note_member(record, made);
 }
 
+struct KeepsRecord {
+  ring::Record** record;
+  Moves operator()(const Member& /*member*/) const { return {}; }
+};
+
 int derive_comm(CallScope& call, auto next, MPI_Comm parent, auto... arguments) {
-  const int result = collective(call, parent, kNoRoot, kMovesNothing, next, parent, arguments...);
-  if (result == MPI_SUCCESS)
-    call.process.communicators.derive(parent, *from_end<0>(arguments...), *from_end<0>(arguments...));
+  ring::Record* record = nullptr;
+  const int result = collective(call, parent, kNoRoot, KeepsRecord{&record}, next, parent, arguments...);
+  if (result != MPI_SUCCESS) return result;
+  const Communicator* made =
+      call.process.communicators.derive(parent, *from_end<0>(arguments...), *from_end<0>(arguments...));
+  if (record != nullptr) note_member(*record, made);
   return result;
 }
 

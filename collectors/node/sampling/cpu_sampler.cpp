@@ -17,13 +17,18 @@ namespace {
 /// Room for 30 samples, which is four turns of the collector.
 constexpr std::size_t kBufferBytes = 1U << 18U;
 
-/// A sample as it is requested below. Other processors than x86-64 give only the part up to `time`.
+/// A sample as it is requested below. Other processors than x86-64 and ARM give only the part up to `time`.
 struct RawSample {
   perf_event_header header;
   std::uint64_t kernel_or_user_instruction;
   std::uint64_t time;
   std::uint64_t register_set;  // 0 if there are no registers
   std::uint64_t frame_pointer;
+#if defined(__aarch64__)
+  std::uint64_t link;
+#else
+  static constexpr std::uint64_t link = 0;  // NOLINT(readability-identifier-naming)
+#endif
   std::uint64_t stack_pointer;
   std::uint64_t instruction;
   std::uint64_t stack_bytes;  // they follow, and then how many of them are valid
@@ -41,10 +46,12 @@ FileDescriptor open_event(pid_t thread, Duration period) {
   request.exclude_hv = 1;
   request.disabled = period == CpuSampler::kOnDemand;
 #if defined(__x86_64__)
-  request.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   request.sample_regs_user = 0b111U << 6U;
-  request.sample_stack_user = kStackCopyBytes;
+#elif defined(__aarch64__)
+  request.sample_regs_user = 0b1111ULL << 29U;
 #endif
+  if (request.sample_regs_user != 0) request.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  request.sample_stack_user = kStackCopyBytes;
   // Time in the kernel belongs to the function that called it, but most systems let only root count that.
   for (const bool user_only : {false, true}) {
     request.exclude_kernel = user_only;
@@ -120,7 +127,7 @@ StackCopy CpuSampler::take() {
     return {sample.kernel_or_user_instruction};
   std::memcpy(&valid, &record_[record_.size() - sizeof valid], sizeof valid);
   return {sample.instruction, sample.stack_pointer, sample.frame_pointer,
-          std::span(record_).subspan(sizeof sample, std::min(valid, sample.stack_bytes))};
+          std::span(record_).subspan(sizeof sample, std::min(valid, sample.stack_bytes)), sample.link};
 }
 
 }  // namespace waitline

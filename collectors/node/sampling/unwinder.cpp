@@ -1,11 +1,14 @@
 #include "collectors/node/sampling/unwinder.hpp"
 
 #include <cstring>
+#include <utility>
 
 namespace waitline {
 namespace {
 
 constexpr std::size_t kMaxFrames = 64;
+/// ARM signs a return address in the others.
+constexpr std::uint64_t kAddressBits = (std::uint64_t{1} << 48U) - 1;
 }  // namespace
 
 std::vector<CodeAddress> unwind(const StackCopy& stack, AddressSpace& space, JobTime taken) {
@@ -25,8 +28,11 @@ std::vector<CodeAddress> unwind(const StackCopy& stack, AddressSpace& space, Job
     if (!rule.known) break;
     const std::uint64_t caller_stack =
         (rule.from_frame_pointer ? frame.frame_pointer : frame.stack_pointer) + rule.caller_stack;
-    const std::uint64_t return_address = word_at(caller_stack + rule.return_address);
-    if (caller_stack <= frame.stack_pointer || return_address == 0) break;
+    // Only the innermost function can have left it in the register, and so need no frame.
+    const std::uint64_t link = std::exchange(frame.link, 0);
+    const bool is_saved = rule.return_address != 0;
+    const std::uint64_t return_address = (is_saved ? word_at(caller_stack + rule.return_address) : link) & kAddressBits;
+    if (caller_stack < frame.stack_pointer + (is_saved ? 1 : 0) || return_address == 0) break;
     // In an epilogue the register is restored already, and its place is below the stack pointer.
     const std::uint64_t saved = caller_stack + rule.frame_pointer;
     if (rule.frame_pointer != 0 && saved >= frame.stack_pointer) frame.frame_pointer = word_at(saved);

@@ -16,6 +16,7 @@ struct StackCopy {
   std::uint64_t stack_pointer = 0;
   std::uint64_t frame_pointer = 0;  // 0 if unknown
   std::span<const char> bytes;      // from the stack pointer up
+  std::uint64_t link = 0;           // ARM's register with the return address, or 0
 };
 
 /// The innermost first. It ends early where the copy does, and at code that has no unwind table.

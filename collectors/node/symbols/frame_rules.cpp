@@ -8,9 +8,17 @@
 namespace waitline {
 namespace {
 
+#if defined(__aarch64__)
+constexpr int kFramePointer = 29;
+constexpr int kStackPointer = 31;
+constexpr int kReturnAddress = 30;
+constexpr bool kHasLinkRegister = true;
+#else
 constexpr int kFramePointer = 6;
 constexpr int kStackPointer = 7;
 constexpr int kReturnAddress = 16;
+constexpr bool kHasLinkRegister = false;
+#endif
 constexpr std::uint32_t kMaxCachedRules = 1U << 16U;
 
 /// Where a register is saved, from the caller's stack pointer.
@@ -68,11 +76,11 @@ FrameRule FrameRules::look_up(std::uint64_t address) const {
   Dwarf_Op* base = nullptr;
   std::size_t count = 0;
   const std::optional<std::int32_t> return_address = saved_at(found, kReturnAddress);
-  if (!return_address || dwarf_frame_cfa(found, &base, &count) != 0 || count != 1 || base->atom != DW_OP_bregx ||
-      (base->number != kFramePointer && base->number != kStackPointer)) {
+  if ((!return_address && !kHasLinkRegister) || dwarf_frame_cfa(found, &base, &count) != 0 || count != 1 ||
+      base->atom != DW_OP_bregx || (base->number != kFramePointer && base->number != kStackPointer)) {
     return {};
   }
-  return {true, base->number == kFramePointer, static_cast<std::int32_t>(base->number2), *return_address,
+  return {true, base->number == kFramePointer, static_cast<std::int32_t>(base->number2), return_address.value_or(0),
           saved_at(found, kFramePointer).value_or(0)};
 }
 

@@ -1,4 +1,4 @@
-// Says for an address in one executable or library how to get from its frame to the caller's, on x86-64.
+// Says for an address in one executable or library how to get from its frame to the caller's, on x86-64 and 64-bit ARM.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +19,9 @@ struct FrameRule {
   bool known = false;
   bool from_frame_pointer = false;  // what `caller_stack` is added to; otherwise the stack pointer
   std::int32_t caller_stack = 0;
-  std::int32_t return_address = 0;  // these two are added to the caller's stack pointer
-  std::int32_t frame_pointer = 0;   // 0 if the function leaves it alone
+  std::int32_t return_address =
+      0;  // these two are added to the caller's stack pointer; 0 while it is in ARM's link register
+  std::int32_t frame_pointer = 0;  // 0 if the function leaves it alone
 };
 
 class FrameRules {

@@ -28,11 +28,12 @@ void check_room(const std::vector<fs::path>& parts, const fs::path& folder) {
 void write_archive(const std::vector<fs::path>& parts, const ArchivedJob& job, const fs::path& folder) {
   const BlockReader blocks(parts, job.info.ranks);
   LooseEnds loose;
-  blocks.read_all(
-      [&](WorldRank rank, std::uint64_t position, const Event& event) { loose.add(rank, position, event); });
-  loose.finish();
-
   JobArchive archive(folder, job);
+  blocks.read_all([&](WorldRank rank, std::uint64_t position, const Event& event) {
+    loose.add(rank, position, event);
+    archive.comms.learn(rank, event);
+  });
+  loose.finish();
   for (std::uint32_t index = 0; index < job.info.ranks; ++index) {
     RankWriter writer(archive, WorldRank{index});
     JobTime last_exit{};

@@ -1,5 +1,6 @@
 """What OpenMP threads lose, under GCC's runtime and under LLVM's."""
 
+import json
 import os
 import re
 import subprocess
@@ -119,7 +120,10 @@ def test_a_library_that_is_loaded_later_is_watched(rig):
     command = ["gcc", "-g", "-O1", "-fopenmp", "-shared", "-fPIC", "-DALONE", ROOT / "tests" / SOURCE, "-o", library]
     subprocess.run(command, check=True)
     script = f"from ctypes import *; CDLL('{library}').main(3, (c_char_p * 3)(b'', b'uneven', b'10'))"
-    job, report = rig.watch(["/usr/bin/python3", "-c", script], environment=PASSIVE)
+    job, _ = rig.watch(["/usr/bin/python3", "-c", script], environment=PASSIVE)
+    reports = {(one := json.loads(file.read_text()))["job"]["type"]: one for file in rig.folder.glob("report*.json")}
+    assert reports.keys() == {"python", "program"}
+    report = reports["program"]
     assert total(report, "wait_omp_barrier") == pytest.approx(self_timed(job.out)["wait_omp_barrier"], rel=0.2)
 
 

@@ -99,3 +99,7 @@ def test_a_name_that_cannot_be_looked_up_is_a_failure_that_systemd_tries_again(r
     (rig.folder / "waitline.toml").write_text('aggregator = "head.invalid"\n')
     for options in (["--config", "waitline.toml"], ["--aggregator", "head.invalid"]):
         assert "unknown host" in rig.start(["unshare", "--net", WAITLINE, "collector", *options]).finish(1).err
+
+
+def test_the_doctor_asks_no_services_of_a_newcomer(rig):
+    assert doctor(rig).keys() <= {"attach"}

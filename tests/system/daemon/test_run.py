@@ -26,7 +26,7 @@ def test_the_command_inherits_no_file_and_no_signal_setting(rig):
 
 def test_a_command_without_mpi_is_never_shown_as_healthy(rig):
     job, report = rig.watch(["true"])
-    assert "neither MPI nor OpenMP" in " ".join(job.err.split())
+    assert "no MPI, OpenMP or Python" in " ".join(job.err.split())
     assert report["efficiency"]["parallel"] is None
     assert not report["complete"]
 

@@ -1,6 +1,7 @@
 """Archives of live jobs: whole ones, and the flight recorder's."""
 
 import json
+import re
 
 import pytest
 
@@ -131,3 +132,36 @@ def test_the_recording_of_a_deadlock_shows_the_calls_that_never_returned(rig):
         assert replayed["job"]["state"] == state
         assert replayed["job"]["elapsed_seconds"] > 2
         assert "MPI_Ssend" in json.dumps(replayed)
+
+
+def test_an_archive_has_real_bytes_members_and_records_of_non_blocking_collectives(rig):
+    _, live = rig.watch(scenario("overlapping", 4), "--otf2", "out")
+    listing = rig.start(["otf2-print", "-A", "out/traces.otf2"]).finish().out
+    assert len(re.findall(r"MPI_COLLECTIVE_END .*ALLGATHER.*Sent: 12, Received: 48", listing)) == 4
+    groups = re.findall(r"COMM_GROUP.* Members?: (.*)", listing)
+    assert sorted(re.findall(r"(\d) \(", group) for group in groups) == [list("0123"), list("20"), list("31")]
+    assert re.search(r'MPI_I?SEND +0 .*Receiver: 0 \("Master thread" <2>\)', listing)
+    assert len(re.findall("NON_BLOCKING_COLLECTIVE_REQUEST", listing)) == 8
+    assert len(re.findall("NON_BLOCKING_COLLECTIVE_COMPLETE .*(BARRIER|ALLREDUCE)", listing)) == 8
+    replayed = checked_replay(rig, "out")
+    assert_same_waits(replayed, live)
+    assert (replayed["notes"], replayed["metrics"]["wait_nonblocking_collective"]["total"] > 0.3) == ([], True)
+
+
+SWITCHED_OFF = """import otf2
+from otf2.enums import GroupType, MeasurementMode, Paradigm
+with otf2.writer.open("off", timer_resolution=1000) as trace:
+    define = trace.definitions
+    thread = define.location("main", group=define.location_group("rank 0", system_tree_parent=define.system_tree_node("node")))
+    define.group("", group_type=GroupType.COMM_LOCATIONS, paradigm=Paradigm.MPI, members=[thread])
+    out, init = trace.event_writer_from_location(thread), define.region("MPI_Init", paradigm=Paradigm.MPI)
+    out.enter(0, define.region("main"))
+    out.enter(1, init)
+    out.leave(2, init)
+    out.measurement_on_off(9, MeasurementMode.OFF)"""
+
+
+def test_a_recording_that_was_switched_off_is_not_aborted(rig):
+    rig.start(["/usr/bin/python3", "-c", SWITCHED_OFF]).finish()
+    report = rig.replay("off")
+    assert (report["job"]["state"], ["switching" in note for note in report["notes"]]) == ("finished", [True])

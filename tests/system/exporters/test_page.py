@@ -1,5 +1,7 @@
 """The web page, in a real browser."""
 
+import copy
+import itertools
 import json
 import re
 import shutil
@@ -130,7 +132,7 @@ def test_a_deadlock_is_the_last_word_and_fills_the_saved_page(rig):
         page.locator(".wl-tree .wl-marked", has_text="MPI_Ssend").wait_for()
         history = rig.report()["history"]
         assert history["interval_seconds"] * len(history["efficiency"]) > 1.9
-        assert history["efficiency"][-2] == 0
+        assert history["efficiency"].count(0) * history["interval_seconds"] > 1.5
 
 
 def test_the_page_stays_with_its_job_into_the_store(rig):
@@ -171,8 +173,15 @@ def test_a_redraw_takes_nothing_from_the_reader_and_old_figures_say_so(rig):
     service.start_job(scenario("trouble", 2, "sleep"))
     service.web.finding_when(lambda finding: finding["active"])
 
+    first, rounds = service.web.json(f"/api/v1/views/{service.web.job_id()}"), itertools.count(100)
+
     def crowd(report):
-        report["findings"] = [report["findings"][0] | {"id": number} for number in range(1, 9)]
+        """Every part changes each time, but none in its size, which would move what is under the pointer."""
+        report |= copy.deepcopy(first)
+        now = report["job"]["elapsed_seconds"] = next(rounds)
+        report["findings"] = [report["findings"][0] | {"id": number, "saving_seconds": now} for number in range(1, 9)]
+        report["call_tree"][0]["critical_path_seconds"] = now
+        report["history"]["start_seconds"] += now * 1e-6
         report["traffic"] = {"messages": 1, "bytes": 4}
         for node, seconds in zip(report["call_tree"], (4000, 20), strict=False):
             node["seconds"] = seconds

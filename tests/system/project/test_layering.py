@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
+from checks import assert_stands_alone
 from rig import ROOT, WAITLINE
 
 # What each folder may include beside itself and core/. A name that ends in "/" takes in subfolders, and one in "/*"
 # does not. "system" stands for the C library's headers.
-RING = "wire/ring/ os/file_descriptor system"
+RING = "wire/ring/ os/file_descriptor os/thread_id system"
 NODE = "os/ wire/ system spdlog/ fmt/"
 ELF = "elfutils/ gelf.h dwarf.h"
 DAEMON = "os/ wire/ agg/ collectors/ exporters/ daemon/* system spdlog/ fmt/ nlohmann/"
@@ -26,10 +27,10 @@ ALLOWED = {
     "collectors/mpi": f"{RING} collectors/probe/ collectors/mpi/ mpi.h",
     "collectors/mpi/handlers": "collectors/mpi/*",
     "collectors/mpi/front": "collectors/mpi/* collectors/openmp/ wire/ring/ system",
-    "collectors/openmp": "collectors/mpi/* collectors/mpi/front/ wire/ring/ system",
+    "collectors/openmp": "collectors/mpi/* collectors/mpi/front/ wire/ring/ os/thread_id system",
     "collectors/jupyter": f"{RING} Python.h",
     "collectors/node": f"{NODE} collectors/node/",
-    "collectors/node/kernel": f"{NODE} collectors/node/* collectors/node/sampling/ collectors/node/python/",
+    "collectors/node/kernel": f"{NODE} collectors/node/* collectors/node/sampling/ collectors/node/python/ collectors/node/symbols/",
     "collectors/node/python": f"{NODE} collectors/python/ collectors/node/",
     "collectors/node/sampling": f"{NODE} collectors/node/tick_map collectors/node/symbols/",
     "collectors/node/symbols": f"{NODE} {ELF} zlib.h",
@@ -56,9 +57,9 @@ ALLOWED = {
     "exporters/diff": "exporters/text/ exporters/json/ fmt/ nlohmann/",
     "exporters/prometheus": "exporters/* exporters/text/ prometheus/",
     "exporters/view": "fmt/",
-    "exporters/http": "exporters/ system fmt/ civetweb.h microhttpd.h",
+    "exporters/http": "exporters/ system fmt/ kj/ microhttpd.h",
     "exporters/otf2": "system otf2/",
-    "exporters/perfetto": "exporters/text/ protozero/",
+    "exporters/perfetto": "exporters/text/",
     "daemon": "wire/link/address system",
     "daemon/launch": DAEMON,
     "daemon/storage": DAEMON,
@@ -72,7 +73,7 @@ SYSTEM = re.compile(
     r"(sys|linux|netinet|arpa|net|asm)/"
     r"|(unistd|fcntl|poll|pwd|dlfcn|link|unwind|pthread|sched|netdb|cxxabi|malloc|elf|ifaddrs|stddef)\.h"
 )
-NO_LAYERS = ("build", "node_modules", "tests", "scripts", "include")
+NO_LAYERS = ("build", "node_modules", "tests", "scripts", "include", "packaging", "dist")
 
 
 def sources_in(folder):
@@ -142,3 +143,7 @@ def test_no_run_path_has_the_current_folder():
     for file in files:
         for path in re.findall(r"R(?:UN)?PATH +(.*)", subprocess.check_output(["objdump", "-p", file], text=True)):
             assert all(entry.startswith(("/", "$ORIGIN")) for entry in path.split(":")), file
+
+
+def test_what_is_loaded_into_a_job_needs_only_the_c_library_and_exports_only_its_entries():
+    assert_stands_alone([*(ROOT / "build/lib/waitline").glob("*.so"), *(ROOT / "build/python/waitline").glob("*.so")])

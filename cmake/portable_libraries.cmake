@@ -1,0 +1,42 @@
+# The same targets as in libraries.cmake, of headers and static libraries only.
+set(prefix ${WAITLINE_PORTABLE_PREFIX})
+include_directories(SYSTEM ${prefix}/include)
+link_directories(${prefix}/lib)
+add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections LINKER:--exclude-libs,ALL)
+add_compile_options(-ffunction-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+set(CMAKE_SKIP_RPATH ON)
+
+function(portable_library name)
+  add_library(${name} INTERFACE IMPORTED)
+  target_link_libraries(${name} INTERFACE ${ARGN})
+endfunction()
+
+add_library(newer_glibc OBJECT packaging/newer_glibc.c)
+portable_library(CapnProto::capnp capnp kj)
+portable_library(CapnProto::kj-http kj-http kj-async kj)
+portable_library(cereal::cereal)
+portable_library(CLI11::CLI11)
+portable_library(fmt::fmt fmt)
+portable_library(nlohmann_json::nlohmann_json)
+portable_library(spdlog::spdlog spdlog fmt)
+target_compile_definitions(spdlog::spdlog INTERFACE SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL)
+portable_library(ZLIB::ZLIB z)
+portable_library(PkgConfig::LIBDW dw elf lzma bz2 z)
+portable_library(PkgConfig::MICROHTTPD microhttpd)
+portable_library(PkgConfig::PROMETHEUS prometheus-cpp-core)
+portable_library(PkgConfig::TOML)
+set(ZEROMQ_INCLUDEDIR ${prefix}/include)
+set(ZEROMQ_LINK_LIBRARIES zmq sodium rt Threads::Threads)
+set(METIS metis m)
+set(OTF2 open-trace-format2 m)
+
+# The build machine's own compiler of schemas, which is of the libraries' version.
+function(capnp_generate_cpp source header schema)
+  set(made ${CMAKE_CURRENT_BINARY_DIR}/${schema})
+  add_custom_command(OUTPUT ${made}.c++ ${made}.h DEPENDS ${schema} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                     COMMAND capnp compile -oc++:${CMAKE_CURRENT_BINARY_DIR} ${schema})
+  set(${source} ${made}.c++ PARENT_SCOPE)
+endfunction()
+
+install(DIRECTORY ${prefix}/licences DESTINATION share/doc/waitline)
+install(FILES packaging/THIRD-PARTY.md DESTINATION share/doc/waitline/licences)
