@@ -34,6 +34,12 @@ void History::merge(const History& other) {
   add_cells(other);
 }
 
+History History::unpacked() const {
+  History copy = *this;
+  if (!packed_.empty()) copy.cells_ = std::exchange(copy.packed_, PackedCells()).unpack();
+  return copy;
+}
+
 HistoryReport History::report(JobTime job_start) const {
   HistoryReport report{intervals_ > 0 ? start() - job_start : 0ns, Duration{std::int64_t{1} << level_}};
   for (auto row = cells_.begin(); row != cells_.end(); row += groups_) report.cells.emplace_back(row, row + groups_);

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/overview.hpp"
+#include "agg/packed_cells.hpp"
 
 namespace waitline {
 
@@ -28,6 +28,12 @@ class History {
   }
 
   void merge(const History& other);
+  /// For a job that has ended. Afterwards only unpacked() may be used.
+  void pack() {
+    if (!cells_.empty()) packed_ = PackedCells(std::exchange(cells_, {}));
+  }
+  [[nodiscard]] History unpacked() const;
+
   [[nodiscard]] std::uint32_t level() const { return level_; }
   [[nodiscard]] HistoryReport report(JobTime job_start) const;
 
@@ -52,6 +58,7 @@ class History {
   std::int64_t first_ = 0;
   std::int64_t intervals_ = 0;
   std::vector<HistoryCell> cells_;
+  PackedCells packed_;
 };
 
 }  // namespace waitline

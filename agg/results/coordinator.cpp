@@ -117,7 +117,9 @@ Orders Coordinator::resume(JobTime now) {
   Orders orders;
   for (auto& [key, job] : std::exchange(jobs_, {})) {
     job->findings.resume(job->info.ranks, settings_.findings);
-    if (!job->ended) {
+    if (job->ended) {
+      job->totals.close();
+    } else {
       job->sources.resume(now);
       lay_out(*job, now);
       Owners owners = *std::exchange(job->next_owners, std::nullopt);
@@ -235,6 +237,7 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
   for (const JobKey key : orders.finished) {
     jobs_.at(key)->ended = now_;
     jobs_.at(key)->partition.reset();
+    jobs_.at(key)->totals.close();
   }
   for (const WindowOrder& window : orders.windows) judge(*jobs_.at(window.job), window.horizon);
   for (auto& [key, job] : jobs_) {

@@ -5,7 +5,7 @@ namespace waitline {
 JobReport JobRecord::report(JobTime now) const {
   JobReport report{.job = info};
   sources.describe(report, ended.value_or(now), ended.has_value());
-  History history = totals.history();
+  History history = totals.history().unpacked();
   report.findings = findings.report();
   const bool hangs =
       std::ranges::any_of(report.findings, [](const Finding& one) { return one.active && one.hang() != nullptr; });

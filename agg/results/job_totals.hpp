@@ -14,6 +14,8 @@ class JobTotals {
   explicit JobTotals(std::uint32_t ranks = 0) : JobTotals(ranks, RankGroups(ranks).count()) {}
 
   void add(const Ledger& ledger);
+  /// After the last ledger, to take less memory.
+  void close() { history_.pack(); }
 
   /// Fills in the numbers of a report, and notes on what they lack. A job that has ended is finished or aborted.
   void describe(JobReport& report, bool ended, const History& history) const;

@@ -124,7 +124,8 @@ struct StateMap {
     VALUE(Level, history.level_);
     VALUE(First, history.first_);
     VALUE(Intervals, history.intervals_);
-    LIST(Cells, history.cells_);
+    std::vector<HistoryCell> unpacked = history.packed_.unpack();
+    LIST(Cells, unpacked.empty() ? history.cells_ : unpacked);
   }
 
   static void carry(auto node, JobTotals& totals) {
