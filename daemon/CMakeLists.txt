@@ -6,7 +6,7 @@ target_link_libraries(waitline_commands PUBLIC waitline_runtime waitline_attach 
 
 add_executable(waitline cli/configuration.cpp cli/main.cpp cli/shell_help.cpp)
 target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(waitline PRIVATE waitline_commands CLI11::CLI11 PkgConfig::TOML)
+target_link_libraries(waitline PRIVATE waitline_commands CLI11::CLI11 tomlplusplus::tomlplusplus)
 add_dependencies(waitline waitline_probe)
 install(TARGETS waitline RUNTIME DESTINATION bin)
 

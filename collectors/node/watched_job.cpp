@@ -1,6 +1,7 @@
 #include "collectors/node/watched_job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <stdexcept>
 #include <thread>

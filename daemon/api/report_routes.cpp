@@ -44,7 +44,9 @@ Response list_of(const std::vector<KnownJob>& jobs, bool as_json) {
   nlohmann::json list = nlohmann::json::array();
   for (const auto& [id, user, array_task, stored] : jobs) {
     const std::time_t time = stored != nullptr ? std::chrono::system_clock::to_time_t(stored->ended) : 0;
-    text += fmt::format(kRow, id, user, stored != nullptr ? fmt::format("{:%F %R}", fmt::localtime(time)) : "not yet");
+    std::tm local{};
+    localtime_r(&time, &local);
+    text += fmt::format(kRow, id, user, stored != nullptr ? fmt::format("{:%F %R}", local) : "not yet");
     list.push_back(
         {{"id", id}, {"user", user}, {"stored_at", stored != nullptr ? nlohmann::json(time) : nlohmann::json()}});
   }

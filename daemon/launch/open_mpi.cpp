@@ -1,6 +1,7 @@
 #include "daemon/launch/open_mpi.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "daemon/launch/rank_agent.hpp"
 #include "wire/link/address.hpp"

@@ -1,42 +1,7 @@
 """What watching costs: in the job, and in a replay."""
 
-import re
-import shutil
-
 from measure import Figure, cpu_of, interleaved, usage_of
 from rig import BIN, WAITLINE, mpirun, program, self_timed
-
-
-def probe(rig):
-    binary = program("bench/call_cost.c")
-
-    def nanoseconds(job):
-        return float(re.search(r"nanoseconds (\S+)", job.finish().out)[1])
-
-    def watched():
-        job, report = rig.watch(mpirun(1, binary))
-        assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, 410_000)
-        return nanoseconds(job)
-
-    def dormant():
-        library = rig.start([WAITLINE, "probe-path"]).finish().out.strip()
-        return nanoseconds(rig.start(mpirun(1, binary), {"LD_PRELOAD": library, "WAITLINE_SOCKET": "waitline-none"}))
-
-    def traced():
-        cost = nanoseconds(rig.start(mpirun(1, "eztrace", "-t", "openmpi", "-o", "traced", binary)))
-        assert sum(file.stat().st_size for file in (rig.folder / "traced").rglob("*.evt")) > 10_000_000
-        shutil.rmtree(rig.folder / "traced")
-        return cost
-
-    # The small differences are between neighbours in a round, which leaves the machine's speed less time to change.
-    cost = interleaved(
-        21, dormant=dormant, plain=lambda: nanoseconds(rig.start(mpirun(1, binary))), waitline=watched, eztrace=traced
-    )
-    ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
-    detail = f"adds {ours:.0f} ns to a call, EZTrace {theirs:.0f} ns"
-    yield Figure("probe_vs_eztrace", cost.ratio("waitline", "eztrace", less="plain"), 0.15, detail)
-    detail = f"adds {cost['dormant'] - cost['plain']:.0f} ns to a call"
-    yield Figure("dormant_probe_vs_eztrace", cost.ratio("dormant", "eztrace", less="plain"), 0.05, detail)
 
 
 def attach(rig):

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import calls
 import costs
 import daemons
 import findings
@@ -19,7 +20,9 @@ from rig import Rig
 BENCHMARKS = {
     run.__name__: run
     for run in (
-        costs.probe,
+        calls.probe,
+        calls.halo,
+        calls.other_calls,
         costs.attach,
         threads.parallel_region,
         costs.replay,
@@ -54,14 +57,11 @@ def main():
         with tempfile.TemporaryDirectory(prefix="waitline-bench-") as folder, Rig(folder) as rig:
             for figure in BENCHMARKS[name](rig):
                 figures.append(figure)
-                verdict = "ok" if figure.value <= figure.target else "MISSED"
-                print(
-                    f"{figure.name:36} {figure.value:7.3f}  at most {figure.target:<5} {verdict:7}{figure.detail}",
-                    flush=True,
-                )
+                verdict = "" if figure.target is None else f"at most {figure.target:<5} {'MISSED' if figure.missed else 'ok'}"
+                print(f"{figure.name:36} {figure.value:7.3f}  {verdict:21}{figure.detail}", flush=True)
     if arguments.json:
         arguments.json.write_text(json.dumps({figure.name: figure.value for figure in figures}, indent=1) + "\n")
-    return int(any(figure.value > figure.target for figure in figures))
+    return int(any(figure.missed for figure in figures))
 
 
 if __name__ == "__main__":

@@ -11,8 +11,12 @@ from pathlib import Path
 class Figure:
     name: str
     value: float
-    target: float
+    target: float | None
     detail: str
+
+    @property
+    def missed(self):
+        return self.target is not None and self.value > self.target
 
 
 @dataclass

@@ -11,7 +11,7 @@ namespace waitline {
 
 enum class TickSource : std::uint8_t { kMonotonic, kCycleCounter };
 
-inline Ticks read_ticks(TickSource source) {
+inline Ticks read_ticks([[maybe_unused]] TickSource source) {
 #if defined(__x86_64__)
   if (source == TickSource::kCycleCounter) [[likely]]
     return Ticks{__builtin_ia32_rdtsc()};

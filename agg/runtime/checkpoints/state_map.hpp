@@ -125,7 +125,8 @@ struct StateMap {
     VALUE(First, history.first_);
     VALUE(Intervals, history.intervals_);
     std::vector<HistoryCell> unpacked = history.packed_.unpack();
-    LIST(Cells, unpacked.empty() ? history.cells_ : unpacked);
+    std::vector<HistoryCell>& cells = unpacked.empty() ? history.cells_ : unpacked;
+    LIST(Cells, cells);
   }
 
   static void carry(auto node, JobTotals& totals) {

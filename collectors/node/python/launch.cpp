@@ -1,6 +1,7 @@
 #include "collectors/node/python/launch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 

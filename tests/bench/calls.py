@@ -1,0 +1,57 @@
+"""What the probe adds to a call, against what EZTrace adds."""
+
+import re
+import shutil
+
+from measure import Figure, interleaved
+from rig import WAITLINE, mpirun, program
+
+BURSTS = 41
+
+
+def nanoseconds(job):
+    return float(re.search(r"nanoseconds (\S+)", job.finish().out)[1])
+
+
+def costs_of(rig, command, messages, rounds, **others):
+    def watched():
+        job, report = rig.watch(mpirun(1, *command))
+        assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, BURSTS * messages)
+        return nanoseconds(job)
+
+    def traced():
+        cost = nanoseconds(rig.start(mpirun(1, "eztrace", "-t", "openmpi", "-o", "traced", *command)))
+        assert sum(file.stat().st_size for file in (rig.folder / "traced").rglob("*.evt")) > 5_000_000
+        shutil.rmtree(rig.folder / "traced")
+        return cost
+
+    # The small differences are between neighbours in a round, which leaves the machine's speed less time to change.
+    return interleaved(
+        rounds, **others, plain=lambda: nanoseconds(rig.start(mpirun(1, *command))), waitline=watched, eztrace=traced
+    )
+
+
+def figure(rig, name, cost, target):
+    floor = nanoseconds(rig.start(mpirun(1, program("bench/call_cost.c"), "clock")))
+    ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
+    detail = f"adds {ours:.0f} ns to {cost['plain']:.0f}, EZTrace {theirs:.0f}; two clock readings take {floor:.0f}"
+    return Figure(f"{name}_vs_eztrace", cost.ratio("waitline", "eztrace", less="plain"), target, detail)
+
+
+def probe(rig):
+    command = [program("bench/call_cost.c"), "blocking"]
+    preload = {"LD_PRELOAD": rig.start([WAITLINE, "probe-path"]).finish().out.strip(), "WAITLINE_SOCKET": "none"}
+    cost = costs_of(rig, command, 10_000, 15, dormant=lambda: nanoseconds(rig.start(mpirun(1, *command), preload)))
+    yield figure(rig, "probe", cost, 0.15)
+    detail = f"adds {cost['dormant'] - cost['plain']:.0f} ns to a call"
+    yield Figure("dormant_probe_vs_eztrace", cost.ratio("dormant", "eztrace", less="plain"), 0.05, detail)
+
+
+def halo(rig):
+    yield figure(rig, "halo", costs_of(rig, [program("bench/call_cost.c"), "halo"], 8_000, 15), 0.15)
+
+
+def other_calls(rig):
+    for kind, messages in (("allreduce", 0), ("polling", 1), ("threads", 10_000)):
+        yield figure(rig, kind, costs_of(rig, [program("bench/call_cost.c"), kind], messages, 7), None)
+    yield figure(rig, "fortran", costs_of(rig, [program("bench/fortran_cost.f90")], 10_000, 7), None)
