@@ -20,7 +20,7 @@ class Sequencer {
   static constexpr std::uint32_t kMaxUnfinishedReceives = 1U << 18U;
 
   template <class Emit>
-  void send(Emit&& emit, const Envelope& to, std::uint64_t bytes, Time recorded, std::uint32_t request = 0,
+  [[gnu::always_inline]] void send(Emit&& emit, const Envelope& to, std::uint64_t bytes, Time recorded, std::uint32_t request = 0,
             std::uint8_t flags = 0) {
     std::uint64_t& sum = sums_of(to.peer).sent;
     auto& event = emit(EventKind::kSend);
@@ -54,7 +54,7 @@ class Sequencer {
   }
 
   /// Takes a place in the order of posting. Without room for it, the result is kNoSlot, which the other calls accept.
-  Slot post(const Envelope& pattern) {
+  [[gnu::always_inline]] Slot post(const Envelope& pattern) {
     static constexpr Receive kFresh;
     const Slot slot = receives_.acquire(kFresh);
     if (slot == kNoSlot) {
@@ -99,6 +99,17 @@ class Sequencer {
       remove(slot);
     }
     reconsider(emit, held_behind);
+  }
+
+  /// The same for a receive without wildcards, if it neither is held nor holds up another.
+  template <class Emit>
+  [[gnu::always_inline]] bool complete_in_turn(Emit&& emit, Slot slot, std::uint64_t bytes, Time posted) {
+    if (slot == kNoSlot) return false;
+    const Receive& receive = receives_[slot];
+    if (receive.first_held != kNoSlot || find_blocker(receive.previous, receive.envelope) != kNoSlot) return false;
+    stamp(emit(EventKind::kReceive), {posted, 0, bytes, receive.envelope, slot}, 0);
+    remove(slot);
+    return true;
   }
 
   /// The receive took no message.
@@ -161,7 +172,7 @@ class Sequencer {
     receive([&](EventKind) -> auto& { return unwanted; }, from, 0, Time{1}, flags);
   }
 
-  Sums& sums_of(WorldRank peer) { return raw(peer) < kNearPeers ? near_sums_[raw(peer)] : far_sums_of(peer); }
+  [[gnu::always_inline]] Sums& sums_of(WorldRank peer) { return raw(peer) < kNearPeers ? near_sums_[raw(peer)] : far_sums_of(peer); }
 
   [[gnu::noinline]] Sums& far_sums_of(WorldRank peer) {
     if (Sums* sums = sums_.try_emplace(raw(peer))) return *sums;
@@ -171,7 +182,7 @@ class Sequencer {
   }
 
   template <class AnyEvent>
-  void stamp(AnyEvent& event, const MessagePart<Time>& message, std::uint8_t flags) {
+  [[gnu::always_inline]] void stamp(AnyEvent& event, const MessagePart<Time>& message, std::uint8_t flags) {
     std::uint64_t& sum = sums_of(message.envelope.peer).received;
     event.flags = flags;
     // One by one: copying the fields together would wait for their stores.
@@ -214,7 +225,7 @@ class Sequencer {
     }
   }
 
-  void remove(Slot slot) {
+  [[gnu::always_inline]] void remove(Slot slot) {
     const Receive& receive = receives_[slot];
     (receive.previous == kNoSlot ? first_ : receives_[receive.previous].next) = receive.next;
     (receive.next == kNoSlot ? last_ : receives_[receive.next].previous) = receive.previous;

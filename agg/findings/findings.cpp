@@ -36,6 +36,33 @@ void Findings::resume(std::uint32_t ranks, const FindingSettings& settings) {
 
 Interval Findings::oldest_at(JobTime now) const { return Grid(ranks_).of(now - kRecent); }
 
+bool Findings::is_calm() const {
+  return std::ranges::none_of(tracker_.tracked, [](const Tracked& one) { return one.finding.active; });
+}
+
+JobTime Findings::next_look(JobTime after, JobTime end, const Look& look) {
+  bool is_settled = true;
+  std::vector<const Mend*> known;
+  for (const Tracked& one : tracker_.tracked) {
+    if (!one.finding.active) continue;
+    known.push_back(&one.mend);
+    is_settled = is_settled && after - look.job_start >= one.finding.appeared + kRecent;
+  }
+  const auto brings_news = [&](JobTime moment) {
+    double sudden = 0;
+    for (const Loss& loss : blame_.losses.between(look.grid.of(moment) - 2, look.grid.of(moment))) {
+      if (std::ranges::none_of(known, [&](const Mend* mend) { return mend->covers(loss.culprit, loss.origin); }))
+        sudden += loss.time;
+    }
+    return moment <= end && sudden >= look.least_rate * nanoseconds(kRecent);
+  };
+  // Judging is dear. It comes early for a sudden loss that is enough for a finding, and half as often while all is known.
+  const JobTime early = look.grid.last_moment(look.grid.of(after + 1ns));
+  const JobTime usual = look.grid.look_after(after);
+  if (known.empty()) return brings_news(early) ? early : usual;
+  return is_settled && look.grid.of(usual) % 4 == 1 && !brings_news(usual) ? look.grid.look_after(usual) : usual;
+}
+
 void Findings::judge(const Situation& situation) {
   const Grid grid(ranks_);
   Look look{
@@ -76,9 +103,8 @@ void Findings::judge(const Situation& situation) {
   for (look.now = now; !look.is_last;) {
     // Where nothing is lost and no finding holds, there is nothing to see until the next loss.
     const std::span<const Loss> ahead = blame_.losses.between(oldest_at(now), kLastInterval);
-    const bool is_calm = std::ranges::none_of(tracker_.tracked, [](const Tracked& one) { return one.finding.active; });
     const JobTime busy_from = std::min(end - kShortestSpan, ahead.empty() ? end : Grid::start(ahead.front().interval));
-    const JobTime next = grid.look_after(is_calm ? std::max(now, busy_from) : now);
+    const JobTime next = next_look(is_calm() ? std::max(now, busy_from) : now, end, look);
     if (next > end && !has_ended && (!is_silent || now == end)) break;
     look.is_last = next >= end && has_ended;
     look.now = now = std::min(next, end);

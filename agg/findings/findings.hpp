@@ -32,6 +32,8 @@ class Findings {
 
   /// A deadlock first, then the costliest.
   [[nodiscard]] std::vector<Finding> report() const;
+  /// Whether none holds now.
+  [[nodiscard]] bool is_calm() const;
   /// As of the last judging.
   [[nodiscard]] const Standstill& standstill() const { return standstill_; }
   /// Keeps only the findings.
@@ -41,6 +43,7 @@ class Findings {
   friend struct StateMap;
 
   [[nodiscard]] Interval oldest_at(JobTime now) const;
+  [[nodiscard]] JobTime next_look(JobTime after, JobTime end, const Look& look);
   void look_at(Look look, const Situation& situation, bool is_latest);
   [[nodiscard]] SiteId origin_now(WorldRank rank, JobTime now) const;
   /// Returns how many losses and effects it has added to the latest interval.

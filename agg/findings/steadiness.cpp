@@ -1,4 +1,5 @@
 #include "agg/findings/steadiness.hpp"
+#include <optional>
 
 namespace waitline {
 namespace {
@@ -16,6 +17,7 @@ struct Spree {
   Interval first = 0;
   Interval last = 0;
   int intervals = 0;
+  std::optional<bool> waits_little;
 };
 
 struct Origin {
@@ -103,11 +105,12 @@ std::vector<bool> find_steady(const Evidence& evidence) {
 
   const Waiting waiting(evidence);
   const auto waits_little = [&](const Loss& loss, SiteId origin, double most) {
-    const Spree& spree = spree_of(loss, origin);
+    Spree& spree = spree_of(loss, origin);
+    if (spree.waits_little) return *spree.waits_little;
     const Origin& all = origins[raw(origin)];
     const bool tells = spree.intervals >= kIntervalsThatTell || spree.time > 0.6 * all.brief;
-    return waiting.share_of(loss.culprit, origin, tells ? spree.first : all.first, tells ? spree.last : all.last) <
-           most;
+    const double share = waiting.share_of(loss.culprit, origin, tells ? spree.first : all.first, tells ? spree.last : all.last);
+    return spree.waits_little.emplace(share < most);
   };
   std::vector<bool> steady;
   for (const Loss& loss : evidence.losses) {

@@ -192,7 +192,7 @@ Orders Coordinator::give_orders(JobTime now) {
     job->sources.close_superseded(roll_call_);
     const bool over = stopping_ || is_over(*job);
     const std::optional<JobTime> horizon =
-        over ? JobTime::max() : job->windows.due(now, job->totals.statuses(), settings_.window_bytes);
+        over ? JobTime::max() : job->windows.due(now, job->totals.statuses(), settings_.window_bytes, job->findings.is_calm());
     if (horizon && job->plan)
       orders.windows.push_back(
           job->windows.order(*job->plan, settings_.aggregators, now, *horizon, job->totals.history().level()));

@@ -103,6 +103,11 @@ class CallScope {
     exit_ = std::max(enter_, process.lock.stamp(process.clock));
   }
 
+  void has_run(Ticks entered, Ticks left) {
+    enter_ = entered;
+    exit_ = left;
+  }
+
   /// Appends a record to this call.
   ring::Record& operator()(EventKind kind) {
     if (!records_) return thread.unwritten;

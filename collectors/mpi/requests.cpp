@@ -7,7 +7,11 @@ namespace waitline::probe {
 void Requests::add(CallScope& call, Handle handle, Request request) {
   // Open MPI gives all sends that complete at once the same handle, so its earlier holder is done.
   if (Request earlier; take(handle, earlier)) dismiss(call, earlier, nullptr);
+  if (const Slot* claimed = by_handle_.find(key_of(handle))) requests_[*claimed].has_lost_handle = true;
   request.handle = key_of(handle);
+  request.has_lost_handle = false;
+  request.is_plain = request.operation <= Operation::kSend && !request.persistent && !request.has_no_status &&
+                     request.comm == nullptr && request.own_send == 0;
   if (!request.persistent && !request.active) start(call, request);
   const Slot slot = requests_.acquire(request);
   Slot* entry = slot == kNoSlot ? nullptr : by_handle_.try_emplace(request.handle);
@@ -21,9 +25,14 @@ void Requests::add(CallScope& call, Handle handle, Request request) {
   dismiss(call, request, nullptr);
 }
 
+bool Requests::knows(Handle handle) const {
+  const Slot* slot = by_handle_.find(key_of(handle));
+  return slot != nullptr && !requests_[*slot].is_vacant();
+}
+
 Slot Requests::claim_idle(Handle handle) {
   const Slot* slot = by_handle_.find(key_of(handle));
-  if (slot == nullptr || requests_[*slot].active || std::exchange(requests_[*slot].claimed, true)) return kNoSlot;
+  if (!knows(handle) || requests_[*slot].active || std::exchange(requests_[*slot].claimed, true)) return kNoSlot;
   return *slot;
 }
 
@@ -36,17 +45,10 @@ void Requests::start(CallScope& call, Slot slot, const MPI_Request* handle) {
   if (key_of(*handle) == request.handle) [[likely]]
     return;
   // Open MPI makes a new request while the old one's message is still in the buffer.
-  if (const Slot* entry = by_handle_.find(request.handle); entry != nullptr && *entry == slot)
-    by_handle_.erase(request.handle);
+  if (!request.has_lost_handle) by_handle_.erase(request.handle);
   const Request moved = request;
   requests_.release(slot);
   add(call, *handle, moved);
-}
-
-std::uint32_t Requests::start_send(CallScope& call, const Envelope& to, std::uint64_t bytes) {
-  if (++sends_ == 0) ++sends_;
-  call.process.sequencer.send(call, to, bytes, call.entered(), sends_, kNonblocking);
-  return sends_;
 }
 
 std::uint32_t Requests::buffer_send(CallScope& call, const Envelope& to, std::uint64_t bytes) {
@@ -84,8 +86,7 @@ void Requests::start(CallScope& call, Request& request) {
   ++active_;
   switch (request.operation) {
     case Operation::kReceive:
-      request.number = call.process.sequencer.post(request.envelope);
-      call(EventKind::kPost).message = {request.posted, 0, 0, request.envelope, request.number};
+      request.number = post(call, request.envelope);
       return;
     case Operation::kSend:
       request.number = start_send(call, request.envelope, request.bytes);
@@ -143,31 +144,17 @@ void Requests::end_receive(CallScope& call, const Request& request, const MPI_St
   process.sequencer.complete(call, request.number, from, bytes, request.posted);
 }
 
-void Requests::retire(CallScope& call, Slot slot) {
+void Requests::retire(CallScope& call, Slot slot, const MPI_Status* status) {
   Request& request = requests_[slot];
+  end(call, request, status);
   request.claimed = false;
-  if (request.persistent) return;
-  // Another thread may have been given the same handle meanwhile.
-  if (const Slot* entry = by_handle_.find(request.handle); entry != nullptr && *entry == slot)
-    by_handle_.erase(request.handle);
+  if (!request.has_lost_handle && (request.persistent || (request.is_plain && requests_.size() <= kMostWithVacancies))) return;
+  if (!request.has_lost_handle) by_handle_.erase(request.handle);
   if (request.comm != nullptr) call.process.communicators.release(request.comm);
   requests_.release(slot);
 }
 
-void Requests::complete(CallScope& call, Slot slot, const MPI_Status& status) {
-  end(call, requests_[slot], &status);
-  retire(call, slot);
-}
-
 void Requests::abandon(CallScope& call, Slot slot) { complete(call, slot, Library::cancelled_status()); }
-
-void Requests::unclaim(CallScope& call, Slot slot) {
-  Request& request = requests_[slot];
-  request.claimed = false;
-  if (const Slot* entry = by_handle_.find(request.handle); entry != nullptr && *entry == slot) return;
-  end(call, request, nullptr);
-  retire(call, slot);
-}
 
 bool Requests::take(Handle handle, Request& request) {
   const Slot* slot = by_handle_.find(key_of(handle));
@@ -175,7 +162,9 @@ bool Requests::take(Handle handle, Request& request) {
   request = requests_[*slot];
   requests_.release(*slot);
   by_handle_.erase(key_of(handle));
-  return true;
+  if (!request.is_vacant()) return true;
+  request = {};
+  return false;
 }
 
 void Requests::dismiss(CallScope& call, Request& request, const MPI_Status* status) {

@@ -33,6 +33,11 @@ struct Request {
   bool persistent = false;
   bool active = false;
   bool claimed = false;  // a call that may complete it is under way
+  bool is_plain = false;  // a send, or a receive from a given rank, as Isend and Irecv make them
+  bool has_lost_handle = false;  // to a request of another thread, during that call
+
+  /// It has completed, and keeps its place for the next request with its handle. Libraries use a few over and over.
+  [[nodiscard]] bool is_vacant() const { return !active && !persistent; }
 
   [[nodiscard]] bool sends() const { return operation > Operation::kReceive && operation < Operation::kCollective; }
 };
@@ -41,12 +46,34 @@ class Requests {
  public:
   /// Starts the request unless it is persistent or active already.
   void add(CallScope& call, Handle handle, Request request);
+  /// The same for a plain one, if it can take the place of its handle's last holder.
+  [[gnu::always_inline]] bool add_plain(auto& call, Handle handle, Operation operation, const Envelope& envelope, std::uint64_t bytes) {
+    const Slot* slot = by_handle_.find(key_of(handle));
+    if (slot == nullptr) return false;
+    Request& request = requests_[*slot];
+    if (!request.is_plain || (request.active && (request.claimed || !request.sends()))) [[unlikely]] return false;
+    if (std::exchange(request.active, true)) {
+      call(EventKind::kSendDone).message.request = request.number;  // as in add()
+    } else {
+      ++active_;
+    }
+    request.operation = operation;
+    request.envelope = envelope;
+    request.bytes = bytes;
+    request.posted = call.entered();
+    request.number = operation == Operation::kReceive ? post(call, envelope) : start_send(call, envelope, bytes);
+    return true;
+  }
   /// Before and after a call that starts a persistent request, and may give it another handle. Null if it failed.
   Slot claim_idle(Handle handle);
   void start(CallScope& call, Slot slot, const MPI_Request* handle);
 
   /// Records a send that no request of its own follows, and returns its number.
-  std::uint32_t start_send(CallScope& call, const Envelope& to, std::uint64_t bytes);
+  [[gnu::always_inline]] std::uint32_t start_send(auto& call, const Envelope& to, std::uint64_t bytes) {
+    if (++sends_ == 0) ++sends_;
+    call.process.sequencer.send(call, to, bytes, call.entered(), sends_, kNonblocking);
+    return sends_;
+  }
   std::uint32_t buffer_send(CallScope& call, const Envelope& to, std::uint64_t bytes);
   /// Completes the buffered sends on a communicator, or on kAnyComm.
   void flush_buffer(CallScope& call, std::uint32_t comm);
@@ -57,16 +84,35 @@ class Requests {
 
   /// Before a call that may complete the request, since that call clears the handle. kNoSlot if there is nothing to
   /// follow. One of complete(), abandon() and unclaim() must come after the call.
-  Slot claim(Handle handle) {
+  [[gnu::always_inline]] Slot claim(Handle handle) {
     const Slot* slot = by_handle_.find(key_of(handle));
     if (slot == nullptr || !requests_[*slot].active || std::exchange(requests_[*slot].claimed, true)) return kNoSlot;
     return *slot;
   }
-  [[nodiscard]] bool knows(Handle handle) const { return by_handle_.find(key_of(handle)) != nullptr; }
-  void complete(CallScope& call, Slot slot, const MPI_Status& status);
+  [[nodiscard]] bool knows(Handle handle) const;
+  void complete(CallScope& call, Slot slot, const MPI_Status& status) { retire(call, slot, &status); }
+  /// The same for a plain one, if that takes one record.
+  [[gnu::always_inline]] bool complete_plain(auto& call, Slot slot, const MPI_Status& status) {
+    Request& request = requests_[slot];
+    if (Library::cancelled(status) || requests_.size() > kMostWithVacancies) [[unlikely]] return false;
+    if (request.operation == Operation::kSend) {
+      call(EventKind::kSendDone).message.request = request.number;
+    } else if (status.MPI_TAG != request.envelope.tag ||
+               !call.process.sequencer.complete_in_turn(call, request.number, Library::received_bytes(status), request.posted)) [[unlikely]] {
+      return false;
+    }
+    request.active = request.claimed = false;
+    --active_;
+    return true;
+  }
+  /// For a call that has not begun.
+  void give_back(Slot slot) { requests_[slot].claimed = false; }
   /// The request failed, and moved no message.
   void abandon(CallScope& call, Slot slot);
-  void unclaim(CallScope& call, Slot slot);
+  void unclaim(CallScope& call, Slot slot) {
+    requests_[slot].claimed = false;
+    if (requests_[slot].has_lost_handle) [[unlikely]] retire(call, slot, nullptr);
+  }
 
   /// Takes the request out, for a call that frees it or gives it a new handle.
   bool take(Handle handle, Request& request);
@@ -79,6 +125,8 @@ class Requests {
  private:
   static constexpr std::uint32_t kMaxRequests = 1U << 20U;
 
+  static constexpr std::uint32_t kMostWithVacancies = 4096;
+
   /// Older ones are taken to have left the buffer.
   static constexpr std::uint32_t kBufferedKept = 64;
 
@@ -90,7 +138,12 @@ class Requests {
   void start(CallScope& call, Request& request);
   void end_receive(CallScope& call, const Request& request, const MPI_Status* status);
   void end(CallScope& call, Request& request, const MPI_Status* status);
-  void retire(CallScope& call, Slot slot);
+  void retire(CallScope& call, Slot slot, const MPI_Status* status);
+  [[gnu::always_inline]] static Slot post(auto& call, const Envelope& from) {
+    const Slot place = call.process.sequencer.post(from);
+    call(EventKind::kPost).message = {call.entered(), 0, 0, from, place};
+    return place;
+  }
 
   Slab<Request> requests_{kMaxRequests};
   FlatMap<Slot> by_handle_;

@@ -4,7 +4,7 @@
 #include "collectors/mpi/finalization.hpp"
 #include "collectors/mpi/handlers/implied.hpp"
 #include "collectors/mpi/handlers/plain_messages.hpp"
-#include "collectors/mpi/handlers/requests.hpp"
+#include "collectors/mpi/handlers/plain_requests.hpp"
 #include "collectors/mpi/parameters.hpp"
 
 namespace waitline::probe {
@@ -106,6 +106,13 @@ template <Call kCall, class Handler, class... Arguments>
         return record_plain<kCall>(caller, *process, next, arguments...);
       if (!records && process->dormant) return count_plain<kCall>(caller, *process, next, arguments...);
     }
+  }
+  if (records) [[likely]] {
+    std::optional<int> result;
+    if constexpr (kCall == Call::kIsend || kCall == Call::kIrecv) result = start_plain<kCall>(caller, *process, next, arguments...);
+    if constexpr (kCall == Call::kWait) result = wait_plain<kCall>(caller, *process, next, 1, arguments...);
+    if constexpr (kCall == Call::kWaitall) result = wait_plain<kCall>(caller, *process, next, arguments...);
+    if (result) [[likely]] return *result;
   }
   if constexpr (kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv) {
     return records ? watch_frequent<kCall>(caller, *process, next, std::true_type{}, handler, arguments...)

@@ -19,6 +19,8 @@ namespace {
 
 /// A ring of the default size lasts this long at ten million calls a second.
 constexpr Duration kLookAtRings = 10ms;
+/// And this long at four million, which is about as many as one core can pass on.
+constexpr Duration kLookAtQuietRings = 30ms;
 /// Enough to measure the cycle counter's rate to about one part in 100,000.
 constexpr Duration kCalibration = 5ms;
 constexpr Duration kWaitForRanks = 2s;
@@ -69,7 +71,8 @@ void Collector::turn(int wake_file, Duration at_most) {
 void Collector::rest(int wake_file, Duration at_most) {
   std::vector<int> files = intake_.files();
   if (wake_file >= 0) files.push_back(wake_file);
-  const Duration between_looks = jobs_.empty() ? at_most : kLookAtRings;
+  const bool is_quiet = std::ranges::all_of(jobs_, [now = node_now()](const auto& entry) { return entry.second->is_quiet(now); });
+  const Duration between_looks = jobs_.empty() ? at_most : is_quiet ? kLookAtQuietRings : kLookAtRings;
   const NodeTime end = node_now() + at_most;
   while (!uplink_.wait(files, std::min(end - node_now(), between_looks))) {
     const NodeTime now = node_now();

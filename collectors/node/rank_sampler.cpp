@@ -19,6 +19,12 @@ Duration sampling_period(std::uint32_t ranks, std::uint32_t threads) {
   return 10'007us * std::clamp(std::max(ranks * threads / 256, threads / 16), 1U, 20U);
 }
 
+Duration process_cpu_time(pid_t process) {
+  timespec time{};
+  if (clockid_t clock{}; clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration{time.tv_nsec};
+}
+
 JobTime job_time_of(NodeTime time, const TickMap& monotonic) {
   return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count()));
 }
@@ -38,10 +44,23 @@ RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteN
       namer_(namer),
       space_(space),
       team_(team),
-      main_{OffCpu(process, thread)} {
-  if (thread == process && std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name))
-    python_.emplace(process, PythonSampler::Subject::kMpiRank, namer, sampling_period(ranks, 1));
+      main_{OffCpu(process, thread)},
+ io_counters_(open(("/proc/" + std::to_string(process) + "/io").c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (thread == process && space.has_file(is_interpreter_file)) {
+    try {
+      unstarted_python_ = Interpreter::find(process, namer.modules);
+    } catch (const std::runtime_error&) {
+      unstarted_python_.reset();  // the sampler says why
+    }
+    sample_python_once_started();
+  }
   if (!shows_python()) start_sampling(thread, main_, 1);
+}
+
+void RankSampler::sample_python_once_started() {
+  if (unstarted_python_ && unstarted_python_->threads().empty()) return;
+  unstarted_python_.reset();
+  python_.emplace(process_, PythonSampler::Subject::kMpiRank, namer_, sampling_period(ranks_, 1));
 }
 
 bool RankSampler::shows_python() const {
@@ -109,6 +128,10 @@ void RankSampler::follow_team() {
 }
 
 void RankSampler::find_busy_threads() {
+  // Listing the threads is dear. None of the others can be busy while the process has hardly run without them.
+  const Duration unsampled = process_cpu_time(process_) - main_.off_cpu.ran();
+  if (others_.empty() && unsampled < unsampled_ + kBusyThread) return;
+  unsampled_ = unsampled;
   std::erase_if(others_, [&](const auto& entry) {
     const Thread& thread = entry.second;
     if (thread.off_cpu.is_alive()) return false;
@@ -214,8 +237,9 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
 
   if (now >= next_survey_ || status.finalized) {
     next_survey_ = now + kBetweenSurveys;
+    if (unstarted_python_) sample_python_once_started();
     find_busy_threads();
-    const std::string bytes = read_short("/proc/" + std::to_string(process_) + "/io");
+    const std::string bytes = read_short(io_counters_);
     read_ = std::max<std::uint64_t>(read_, number_after(bytes, "rchar:"));
     written_ = std::max<std::uint64_t>(written_, number_after(bytes, "wchar:"));
   }

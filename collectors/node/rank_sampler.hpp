@@ -50,6 +50,7 @@ class RankSampler {
   using Origins = std::vector<std::pair<JobTime, SiteId>>;
 
   void start_sampling(pid_t id, Thread& thread, std::uint32_t threads);
+  void sample_python_once_started();
   void follow_team();
   void find_busy_threads();
   void add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken);
@@ -68,7 +69,9 @@ class RankSampler {
   AddressSpace& space_;
   const TeamMeter& team_;
   Thread main_;
+  FileDescriptor io_counters_;
   std::map<pid_t, Thread> others_;
+  std::optional<Interpreter> unstarted_python_;  // many programs link Python, and never start it
   std::optional<PythonSampler> python_;
   std::deque<PythonRound> rounds_;
   std::string problem_;
@@ -76,6 +79,7 @@ class RankSampler {
   TimeSplit split_;
   Duration queued_in_ended_threads_{};
   NodeTime next_survey_{};
+  Duration unsampled_{};
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;
   bool has_unwatched_team_ = false;

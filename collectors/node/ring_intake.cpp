@@ -1,5 +1,7 @@
 #include "collectors/node/ring_intake.hpp"
 
+#include <poll.h>
+
 #include <system_error>
 
 #include "core/text.hpp"
@@ -51,6 +53,8 @@ std::vector<Handover> RingIntake::take() {
   for (FileDescriptor& connection : std::exchange(connected_, {})) {
     if (!receive(connection, handovers)) connected_.push_back(std::move(connection));
   }
+  // An accept makes a socket first, even if nobody waits.
+  if (pollfd listener{listener_.get(), POLLIN, 0}; !out_of_files_ && poll(&listener, 1, 0) == 0) return handovers;
   // Bounded, so that a flood of connections leaves time for the rings.
   for (std::size_t accepted = 0; accepted < kMaxSilentConnections; ++accepted) {
     FileDescriptor connection(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));

@@ -18,8 +18,9 @@ class Source {
   }
   /// Moves what is due from the rings to the feed. Returns whether more is waiting.
   virtual bool drain(NodeTime now) = 0;
-  /// Whether drain() may have anything to do. This is asked a hundred times a second.
+  /// Whether drain() may have anything to do. This is asked a hundred times a second, or less while all are quiet.
   [[nodiscard]] virtual bool is_due(NodeTime /*now*/) const { return true; }
+  [[nodiscard]] virtual bool is_quiet(NodeTime /*now*/) const { return false; }
   /// Whether any of its processes here is alive.
   [[nodiscard]] virtual bool running() const = 0;
   /// Whether its Python sampler takes in this process; and whether as a descendant that runs Python itself.

@@ -14,6 +14,7 @@ namespace {
 
 constexpr Duration kBetweenTurns = 80ms;
 constexpr Duration kBetweenPlacements = 500ms;
+constexpr Duration kQuietAfter = 2s;
 /// Small enough to stay in the processor's cache, and to keep one busy job from delaying the others.
 constexpr std::size_t kEventsPerChunk = 4096;
 /// While this many chunks are unacknowledged, the link is down or slow, and statuses alone are not worth keeping.
@@ -106,6 +107,8 @@ void WatchedJob::look_at_placement() {
 }
 
 bool WatchedJob::drain(NodeTime now) {
+  const auto needs_looks = [](const WatchedRank& rank) { return rank.filling() || rank.python() != nullptr || rank.is_finalizing(); };
+  if (quiet_from_ == NodeTime::max() || std::ranges::any_of(ranks_, needs_looks)) quiet_from_ = now + kQuietAfter;
   const bool is_behind = drain_rings(now);
   for (WatchedRank& rank : ranks_) rank.look(node_now());
   return is_behind;

@@ -20,6 +20,7 @@ class WatchedJob final : public Source {
   /// All rings ten times a second, and in between those that fill.
   bool drain(NodeTime now) override;
   [[nodiscard]] bool is_due(NodeTime now) const override;
+  [[nodiscard]] bool is_quiet(NodeTime now) const override { return now >= quiet_from_; }
   [[nodiscard]] bool running() const override { return !std::ranges::all_of(ranks_, &WatchedRank::process_has_ended); }
 
   [[nodiscard]] std::size_t rings() const override { return ranks_.size(); }
@@ -39,6 +40,7 @@ class WatchedJob final : public Source {
   std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks
   std::map<WorldRank, Duration> with_other_jobs_;
   NodeTime next_placement_{};
+  NodeTime quiet_from_ = NodeTime::max();
   bool behind_ = false;
   std::optional<Aligner> aligner_;
 };

@@ -60,7 +60,7 @@ int main(int argc, char** argv) {
   MPI_Init_thread(NULL, NULL, strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   double bursts[kBursts] = {0};
   for (int burst = 0; burst < kBursts; burst++) {
-    nap(12);
+    nap(25);
     const double began = MPI_Wtime();
     kinds[kind].burst();
     bursts[burst] = MPI_Wtime() - began;

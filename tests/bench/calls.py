@@ -9,30 +9,35 @@ from rig import WAITLINE, mpirun, program
 BURSTS = 41
 
 
+def alone(*command):
+    """A poll that yields the processor would hide the probe's cost."""
+    return mpirun(1, "--mca", "mpi_yield_when_idle", 0, *command)
+
+
 def nanoseconds(job):
     return float(re.search(r"nanoseconds (\S+)", job.finish().out)[1])
 
 
 def costs_of(rig, command, messages, rounds, **others):
     def watched():
-        job, report = rig.watch(mpirun(1, *command))
+        job, report = rig.watch(alone(*command))
         assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, BURSTS * messages)
         return nanoseconds(job)
 
     def traced():
-        cost = nanoseconds(rig.start(mpirun(1, "eztrace", "-t", "openmpi", "-o", "traced", *command)))
+        cost = nanoseconds(rig.start(alone("eztrace", "-t", "openmpi", "-o", "traced", *command)))
         assert sum(file.stat().st_size for file in (rig.folder / "traced").rglob("*.evt")) > 5_000_000
         shutil.rmtree(rig.folder / "traced")
         return cost
 
     # The small differences are between neighbours in a round, which leaves the machine's speed less time to change.
     return interleaved(
-        rounds, **others, plain=lambda: nanoseconds(rig.start(mpirun(1, *command))), waitline=watched, eztrace=traced
+        rounds, **others, plain=lambda: nanoseconds(rig.start(alone(*command))), waitline=watched, eztrace=traced
     )
 
 
 def figure(rig, name, cost, target):
-    floor = nanoseconds(rig.start(mpirun(1, program("bench/call_cost.c"), "clock")))
+    floor = nanoseconds(rig.start(alone(program("bench/call_cost.c"), "clock")))
     ours, theirs = cost["waitline"] - cost["plain"], cost["eztrace"] - cost["plain"]
     detail = f"adds {ours:.0f} ns to {cost['plain']:.0f}, EZTrace {theirs:.0f}; two clock readings take {floor:.0f}"
     return Figure(f"{name}_vs_eztrace", cost.ratio("waitline", "eztrace", less="plain"), target, detail)
@@ -41,7 +46,7 @@ def figure(rig, name, cost, target):
 def probe(rig):
     command = [program("bench/call_cost.c"), "blocking"]
     preload = {"LD_PRELOAD": rig.start([WAITLINE, "probe-path"]).finish().out.strip(), "WAITLINE_SOCKET": "none"}
-    cost = costs_of(rig, command, 10_000, 15, dormant=lambda: nanoseconds(rig.start(mpirun(1, *command), preload)))
+    cost = costs_of(rig, command, 10_000, 15, dormant=lambda: nanoseconds(rig.start(alone(*command), preload)))
     yield figure(rig, "probe", cost, 0.15)
     detail = f"adds {cost['dormant'] - cost['plain']:.0f} ns to a call"
     yield Figure("dormant_probe_vs_eztrace", cost.ratio("dormant", "eztrace", less="plain"), 0.05, detail)

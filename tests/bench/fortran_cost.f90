@@ -15,7 +15,7 @@ program fortran_cost
 
   call MPI_Init(error)
   do burst = 1, bursts
-    call usleep(12000)
+    call usleep(25000)
     began = MPI_Wtime()
     do pair = 1, calls / 2
       call MPI_Send(pair, 1, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, error)

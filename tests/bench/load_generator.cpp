@@ -22,6 +22,7 @@ struct Settings {
   std::uint32_t parts = 0;
   std::uint32_t jobs = 1;
   double steps_per_second = 10;
+  double late = 0;
   bool shuffled = false;
   std::vector<std::string> phases;
 };
@@ -49,7 +50,7 @@ class SyntheticRank {
   static Site site(const char* call) { return Site::make(kNoSite, call, "synthetic.c", 1, SiteKind::kMpiCall); }
 
   /// Returns the time that it waits for senders.
-  Duration play(const Step& step, std::uint64_t number, JobTime begin, Duration length) {
+  Duration play(const Step& step, std::uint64_t number, JobTime begin, Duration length, Duration late) {
     static const std::array kSites{site("MPI_Irecv").id, site("MPI_Isend").id, site("MPI_Waitall").id,
                                    site("MPI_Allreduce").id};
     const std::uint32_t own = raw(run_.rank);
@@ -73,11 +74,11 @@ class SyntheticRank {
     for (std::uint32_t send = first_send; send != sends_; ++send) (*this)(EventKind::kSendDone).message.request = send;
     if (!run_.events.empty()) run_.events.back().flags |= kLastOfCall;
     in_mpi_ += call_.exit - start;
-    if (number % 10 == 9) {
+    if (number % 10 == 9 || late > 0ns) {
       call_ = {
-          begin + 120us, begin + 130us, kSites[3], {}, Role::kAllToAll, kLastOfCall | kSendsBytes | kReceivesBytes};
-      (*this)(EventKind::kCollective).collective = {0ns,    0ns,           9, static_cast<std::uint32_t>(number / 10),
-                                                    ranks_, CommRank{own}, {}};
+          begin + 120us + (own == 1 ? late : 0ns), begin + 130us + late, kSites[3], {}, Role::kAllToAll, kLastOfCall | kSendsBytes | kReceivesBytes};
+      (*this)(EventKind::kCollective).collective = {0ns, 0ns, 9, collectives_++, ranks_, CommRank{own}, {}};
+      in_mpi_ += call_.exit - call_.enter;
     }
     if (number == 0) first_ = begin;
     last_ = begin + length;
@@ -104,6 +105,7 @@ class SyntheticRank {
   Event call_;
   std::vector<Slot> places_;
   std::uint32_t sends_ = 0;
+  std::uint32_t collectives_ = 0;
   JobTime first_{};
   JobTime last_{};
   Duration in_mpi_{};
@@ -147,7 +149,7 @@ class Generator {
       for (const std::int64_t end = number + std::llround(duration * settings_.steps_per_second); number < end;
            ++number) {
         if (pattern == "all-to-all") step = layout_.step(pattern, number);
-        for (SyntheticRank& rank : ranks_) late_sender_ += rank.play(step, number, origin + number * length, length);
+        for (SyntheticRank& rank : ranks_) late_sender_ += rank.play(step, number, origin + number * length, length, from_seconds(settings_.late * seconds(length)));
         for (const auto& targets : step.sends_to) messages_ += targets.size();
         const NodeTime due = began + (number + 1) * length;
         if (due < next_flush) continue;
@@ -228,6 +230,7 @@ int main(int argc, char** argv) try {
   app.add_option("--parts", settings.parts,
                  "Also print the cross share of a fresh METIS plan for this many aggregators");
   app.add_option("--jobs", settings.jobs, "Play this many jobs, a few dozen at a time")->check(CLI::PositiveNumber);
+  app.add_option("--late", settings.late, "Rank 1 keeps all waiting in an all-reduce for this share of each step")->check(CLI::Range(0.0, 0.9));
   app.add_flag("--shuffled", settings.shuffled, "Place the ranks at random");
   CLI11_PARSE(app, argc, argv);
   waitline::test::play_jobs(settings);

@@ -21,11 +21,17 @@ class BasicWriter {
     return *(last_ = &record_at(next_++));
   }
 
-  /// For a call of one record: whether next_record() may be used, in place of append().
-  [[nodiscard]] bool has_room() const { return next_ < limit_; }
-  [[gnu::always_inline]] Item& next_record() { return record_at(next_); }
-  /// The record must be marked as the last of its call.
-  [[gnu::always_inline]] void commit_one() { header_->head.store(head_ = ++next_, std::memory_order_release); }
+  /// For a call of so many records at most: whether record_after() may be used, in place of append().
+  [[nodiscard]] bool has_room(std::uint64_t records) const { return next_ + records <= limit_; }
+  [[gnu::always_inline]] Item& record_after(std::uint64_t earlier) { return record_at(next_ + earlier); }
+  /// The last of them must be marked as such.
+  [[gnu::always_inline]] void commit_some(std::uint64_t records) {
+    header_->head.store(head_ = next_ += records, std::memory_order_release);
+  }
+  /// In place of that, for a call that goes on with append().
+  void keep_open(std::uint64_t records) {
+    if (records > 0) last_ = &record_at((next_ += records) - 1);
+  }
 
   /// The next record will follow a gap.
   void interrupt() {

@@ -27,7 +27,7 @@ template <Call kCall, class Data, class... Status>
 template <Call kCall>
 [[gnu::always_inline]] inline bool can_record_plainly(const Process& process) {
   return !process.dormant && process.clock == TickSource::kCycleCounter && !this_thread.thread->polling &&
-         process.writer.has_room() && (kCall == Call::kSend || !process.sequencer.has_open_receive());
+         process.writer.has_room(1) && (kCall == Call::kSend || !process.sequencer.has_open_receive());
 }
 
 template <Call kCall, class Data, class... Status>
@@ -50,7 +50,7 @@ template <Call kCall, class Data, class... Status>
   const int result = next(data, count, type, peer, tag, comm, (static_cast<void>(given), status)...);
   const Ticks exit = std::max(enter, read_ticks(TickSource::kCycleCounter));
 
-  ring::Record& record = process.writer.next_record();
+  ring::Record& record = process.writer.record_after(0);
   record.set(enter, exit, path, kSends ? EventKind::kSend : EventKind::kReceive, kRole, thread.index);
   record.flags = process.requests.any_active() ? kLastOfCall | kRequestsOpen : kLastOfCall;
   if (kSends ? result == MPI_SUCCESS : process.library.delivered(result)) [[likely]] {
@@ -66,7 +66,7 @@ template <Call kCall, class Data, class... Status>
   } else {
     record.kind = EventKind::kCall;
   }
-  process.writer.commit_one();
+  process.writer.commit_some(1);
   thread.show_return(ring::ThreadState::kOutside, exit, raw(exit) - raw(enter));
   this_thread.outermost.stack = nullptr;
   return result;

@@ -37,6 +37,8 @@ class Claims {
     // A call books one wait at most, and its messages come first.
     if (has_messages || call.role() == Role::kPoll) last_collective_ = -1;
   }
+  /// Takes over some that were claimed already.
+  Claims(CallScope& call, Slot* slots, int count) : call_(call), requests_(call.process.requests), slots_(slots), count_(count) {}
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
   ~Claims() {

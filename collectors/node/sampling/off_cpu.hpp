@@ -12,6 +12,7 @@ class OffCpu {
 
   void measure(NodeTime now);
   [[nodiscard]] bool is_alive() const;
+  [[nodiscard]] Duration ran() const { return ran_; }
   /// Ready to run, but without a CPU.
   [[nodiscard]] Duration queued() const { return std::max(queued_, 0ns); }
   [[nodiscard]] Duration blocked() const { return blocked_; }

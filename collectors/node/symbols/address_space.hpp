@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <vector>
+#include <algorithm>
 
 #include "collectors/node/symbols/modules.hpp"
 #include "core/time.hpp"
@@ -26,6 +27,10 @@ class AddressSpace {
 
   /// For code that ran at that time. Nothing where it is in no file, or it is unclear in which.
   std::optional<CodeAddress> find(std::uint64_t address, JobTime time);
+
+  [[nodiscard]] bool has_file(bool (*has_name)(std::string_view)) const {
+    return std::ranges::any_of(mappings_, [&](const Mapping& one) { return has_name(one.module->path()); });
+  }
 
   /// The module of a frame of a call path.
   Module& module_of(const ring::Reader& ring, ring::Frame frame);
