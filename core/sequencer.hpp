@@ -20,8 +20,8 @@ class Sequencer {
   static constexpr std::uint32_t kMaxUnfinishedReceives = 1U << 18U;
 
   template <class Emit>
-  [[gnu::always_inline]] void send(Emit&& emit, const Envelope& to, std::uint64_t bytes, Time recorded, std::uint32_t request = 0,
-            std::uint8_t flags = 0) {
+  [[gnu::always_inline]] void send(Emit&& emit, const Envelope& to, std::uint64_t bytes, Time recorded,
+                                   std::uint32_t request = 0, std::uint8_t flags = 0) {
     std::uint64_t& sum = sums_of(to.peer).sent;
     auto& event = emit(EventKind::kSend);
     event.flags = flags;
@@ -172,7 +172,9 @@ class Sequencer {
     receive([&](EventKind) -> auto& { return unwanted; }, from, 0, Time{1}, flags);
   }
 
-  [[gnu::always_inline]] Sums& sums_of(WorldRank peer) { return raw(peer) < kNearPeers ? near_sums_[raw(peer)] : far_sums_of(peer); }
+  [[gnu::always_inline]] Sums& sums_of(WorldRank peer) {
+    return raw(peer) < kNearPeers ? near_sums_[raw(peer)] : far_sums_of(peer);
+  }
 
   [[gnu::noinline]] Sums& far_sums_of(WorldRank peer) {
     if (Sums* sums = sums_.try_emplace(raw(peer))) return *sums;

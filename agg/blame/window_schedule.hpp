@@ -14,7 +14,8 @@ class WindowSchedule {
 
   /// The horizon of a window that is due: as soon as findings can be judged again. A replay waits until it has used its
   /// budget, and is one window if it never does.
-  [[nodiscard]] std::optional<JobTime> due(JobTime now, const Statuses& statuses, std::size_t budget, bool is_calm) const {
+  [[nodiscard]] std::optional<JobTime> due(JobTime now, const Statuses& statuses, std::size_t budget,
+                                           bool is_calm) const {
     if (read_until_) return bytes_ > budget && *read_until_ > horizon_ ? read_until_ : std::nullopt;
     const bool is_large = statuses.size() > kLargeJob && bytes_ < kBytesWorthAVisit * statuses.size();
     const bool is_overdue = now >= ordered_ + (is_large ? kLengthInLargeJob : kLongest) || bytes_ > budget;
@@ -27,7 +28,8 @@ class WindowSchedule {
     }
     // A rank that lags behind must not make the others' timelines grow without bound.
     horizon = bytes_ > budget ? newest : std::max(horizon, newest - kStaleStatus) - kCopiesUnderWay;
-    const bool is_due = is_overdue || horizon >= (is_calm ? Grid().last_moment(Grid().of(horizon_ + 1ns)) : Grid().look_after(horizon_));
+    const bool is_due = is_overdue || horizon >= (is_calm ? Grid().last_moment(Grid().of(horizon_ + 1ns))
+                                                          : Grid().look_after(horizon_));
     return is_due && newest > JobTime{} ? std::optional(std::max(horizon, horizon_)) : std::nullopt;
   }
 

@@ -34,6 +34,13 @@ void Findings::resume(std::uint32_t ranks, const FindingSettings& settings) {
   tracker_.resume();
 }
 
+Findings Findings::summary() const {
+  Findings copy;
+  copy.tracker_ = tracker_;
+  copy.standstill_ = standstill_;
+  return copy;
+}
+
 Interval Findings::oldest_at(JobTime now) const { return Grid(ranks_).of(now - kRecent); }
 
 bool Findings::is_calm() const {
@@ -56,7 +63,8 @@ JobTime Findings::next_look(JobTime after, JobTime end, const Look& look) {
     }
     return moment <= end && sudden >= look.least_rate * nanoseconds(kRecent);
   };
-  // Judging is dear. It comes early for a sudden loss that is enough for a finding, and half as often while all is known.
+  // Judging is dear. It comes early for a sudden loss that is enough for a finding, and half as often while all is
+  // known.
   const JobTime early = look.grid.last_moment(look.grid.of(after + 1ns));
   const JobTime usual = look.grid.look_after(after);
   if (known.empty()) return brings_news(early) ? early : usual;

@@ -36,6 +36,8 @@ class Findings {
   [[nodiscard]] bool is_calm() const;
   /// As of the last judging.
   [[nodiscard]] const Standstill& standstill() const { return standstill_; }
+  /// A copy that is good only for reading.
+  [[nodiscard]] Findings summary() const;
   /// Keeps only the findings.
   void resume(std::uint32_t ranks, const FindingSettings& settings);
 

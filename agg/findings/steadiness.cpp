@@ -1,4 +1,5 @@
 #include "agg/findings/steadiness.hpp"
+
 #include <optional>
 
 namespace waitline {
@@ -109,7 +110,8 @@ std::vector<bool> find_steady(const Evidence& evidence) {
     if (spree.waits_little) return *spree.waits_little;
     const Origin& all = origins[raw(origin)];
     const bool tells = spree.intervals >= kIntervalsThatTell || spree.time > 0.6 * all.brief;
-    const double share = waiting.share_of(loss.culprit, origin, tells ? spree.first : all.first, tells ? spree.last : all.last);
+    const double share =
+        waiting.share_of(loss.culprit, origin, tells ? spree.first : all.first, tells ? spree.last : all.last);
     return spree.waits_little.emplace(share < most);
   };
   std::vector<bool> steady;

@@ -192,7 +192,8 @@ Orders Coordinator::give_orders(JobTime now) {
     job->sources.close_superseded(roll_call_);
     const bool over = stopping_ || is_over(*job);
     const std::optional<JobTime> horizon =
-        over ? JobTime::max() : job->windows.due(now, job->totals.statuses(), settings_.window_bytes, job->findings.is_calm());
+        over ? JobTime::max()
+             : job->windows.due(now, job->totals.statuses(), settings_.window_bytes, job->findings.is_calm());
     if (horizon && job->plan)
       orders.windows.push_back(
           job->windows.order(*job->plan, settings_.aggregators, now, *horizon, job->totals.history().level()));
@@ -207,7 +208,7 @@ Orders Coordinator::give_orders(JobTime now) {
   return orders;
 }
 
-void Coordinator::take_results(const Orders& orders, const Post& in) {
+void Coordinator::take_results(const Orders& orders, Post& in) {
   for (std::uint32_t from = 0; from < in.size(); ++from) {
     health_.refused += in[from].refused;
     health_.aggregators.resize(in.size());
@@ -224,8 +225,8 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
     }
   }
   // Only now are all sites known that the ledgers name.
-  for (const Mail& from : in) {
-    for (const auto& [key, mail] : from.jobs) {
+  for (Mail& from : in) {
+    for (auto& [key, mail] : from.jobs) {
       if (mail.ledger) take_findings(*jobs_.at(key), *mail.ledger);
     }
   }
@@ -241,38 +242,10 @@ void Coordinator::take_results(const Orders& orders, const Post& in) {
   }
   for (const WindowOrder& window : orders.windows) judge(*jobs_.at(window.job), window.horizon);
   for (auto& [key, job] : jobs_) {
+    take_back_findings(*job, orders.stop);
     if (!orders.count_interactions || !job->partition || !job->plan || job->next_owners) continue;
     job->next_owners = job->partition->decide(job->plan->owners, now_);
   }
-}
-
-void Coordinator::take_findings(Job& job, const Ledger& ledger) {
-  job.profile.add(ledger, job.sites);
-  job.findings.add(ledger, job.sites);
-  if (job.info.kind != JobKind::kKernel) return;
-  for (const Sighting& sighting : ledger.sightings) {
-    for (const KernelUpdate& update : sighting.kernel) {
-      if (!job.kernel) job.kernel.emplace();
-      job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
-    }
-  }
-}
-
-void Coordinator::judge(Job& job, JobTime horizon) {
-  const std::uint32_t first_id = job.kernel ? KernelRecord::kFirstOtherFinding : 0;
-  job.findings.judge({.horizon = horizon,
-                      .statuses = job.totals.statuses(),
-                      .sites = job.sites,
-                      .is_archive = settings_.is_archive,
-                      .has_calls = job.info.kind == JobKind::kMpi,
-                      .lost_events = job.totals.lost_events(),
-                      .clock_error = job.sources.clock_error(),
-                      .sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); },
-                      .announce =
-                          [&](Finding finding) {
-                            finding.id += first_id;
-                            announce(job, finding);
-                          }});
 }
 
 std::vector<News> Coordinator::take_news() { return std::exchange(news_, {}); }

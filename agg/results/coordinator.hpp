@@ -23,6 +23,7 @@ struct CoordinatorSettings {
   bool is_archive = false;
   bool records = false;  // whether there is a flight recorder
   Executor planner = run_at_once;
+  Spawn spawn;  // without it, all findings are judged in the step
 };
 
 struct RecordingVerdict {
@@ -72,7 +73,7 @@ class Coordinator {
   Health& health() { return health_; }
 
   Orders give_orders(JobTime now);
-  void take_results(const Orders& orders, const Post& in);
+  void take_results(const Orders& orders, Post& in);
 
   /// What has happened to findings since the last call.
   std::vector<News> take_news();
@@ -94,7 +95,8 @@ class Coordinator {
   void announce(Job& job, const Finding& finding);
   [[nodiscard]] bool has_room_for(const JobInfo& info) const;
   void lay_out(Job& job, JobTime now);
-  void take_findings(Job& job, const Ledger& ledger);
+  void take_findings(Job& job, Ledger& ledger);
+  void take_back_findings(Job& job, bool waits);
   [[nodiscard]] Job* find(const std::string& job_id) const;
 
   CoordinatorSettings settings_;

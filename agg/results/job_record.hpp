@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "agg/blame/window_schedule.hpp"
-#include "agg/findings/findings.hpp"
 #include "agg/findings/kernel_record.hpp"
 #include "agg/partition/partition_gauge.hpp"
 #include "agg/partition/rolling_partition.hpp"
+#include "agg/results/absent_findings.hpp"
 #include "agg/results/job_profile.hpp"
 #include "agg/results/job_sources.hpp"
 #include "agg/results/job_totals.hpp"
@@ -32,7 +32,8 @@ struct JobRecord {
   SiteTable sites;
   WindowSchedule windows;
   JobProfile profile;
-  Findings findings;
+  Findings findings;  // while they are absent, a summary
+  std::unique_ptr<AbsentFindings> absent;
   std::optional<KernelRecord> kernel;
   PartitionGauge gauge{1};
   std::optional<RollingPartition> partition;

@@ -148,7 +148,8 @@ void Requests::retire(CallScope& call, Slot slot, const MPI_Status* status) {
   Request& request = requests_[slot];
   end(call, request, status);
   request.claimed = false;
-  if (!request.has_lost_handle && (request.persistent || (request.is_plain && requests_.size() <= kMostWithVacancies))) return;
+  if (!request.has_lost_handle && (request.persistent || (request.is_plain && requests_.size() <= kMostWithVacancies)))
+    return;
   if (!request.has_lost_handle) by_handle_.erase(request.handle);
   if (request.comm != nullptr) call.process.communicators.release(request.comm);
   requests_.release(slot);

@@ -32,8 +32,8 @@ struct Request {
   bool has_no_status = false;  // that says where its message came from
   bool persistent = false;
   bool active = false;
-  bool claimed = false;  // a call that may complete it is under way
-  bool is_plain = false;  // a send, or a receive from a given rank, as Isend and Irecv make them
+  bool claimed = false;          // a call that may complete it is under way
+  bool is_plain = false;         // a send, or a receive from a given rank, as Isend and Irecv make them
   bool has_lost_handle = false;  // to a request of another thread, during that call
 
   /// It has completed, and keeps its place for the next request with its handle. Libraries use a few over and over.
@@ -47,11 +47,13 @@ class Requests {
   /// Starts the request unless it is persistent or active already.
   void add(CallScope& call, Handle handle, Request request);
   /// The same for a plain one, if it can take the place of its handle's last holder.
-  [[gnu::always_inline]] bool add_plain(auto& call, Handle handle, Operation operation, const Envelope& envelope, std::uint64_t bytes) {
+  [[gnu::always_inline]] bool add_plain(auto& call, Handle handle, Operation operation, const Envelope& envelope,
+                                        std::uint64_t bytes) {
     const Slot* slot = by_handle_.find(key_of(handle));
     if (slot == nullptr) return false;
     Request& request = requests_[*slot];
-    if (!request.is_plain || (request.active && (request.claimed || !request.sends()))) [[unlikely]] return false;
+    if (!request.is_plain || (request.active && (request.claimed || !request.sends()))) [[unlikely]]
+      return false;
     if (std::exchange(request.active, true)) {
       call(EventKind::kSendDone).message.request = request.number;  // as in add()
     } else {
@@ -94,11 +96,13 @@ class Requests {
   /// The same for a plain one, if that takes one record.
   [[gnu::always_inline]] bool complete_plain(auto& call, Slot slot, const MPI_Status& status) {
     Request& request = requests_[slot];
-    if (Library::cancelled(status) || requests_.size() > kMostWithVacancies) [[unlikely]] return false;
+    if (Library::cancelled(status) || requests_.size() > kMostWithVacancies) [[unlikely]]
+      return false;
     if (request.operation == Operation::kSend) {
       call(EventKind::kSendDone).message.request = request.number;
     } else if (status.MPI_TAG != request.envelope.tag ||
-               !call.process.sequencer.complete_in_turn(call, request.number, Library::received_bytes(status), request.posted)) [[unlikely]] {
+               !call.process.sequencer.complete_in_turn(call, request.number, Library::received_bytes(status),
+                                                        request.posted)) [[unlikely]] {
       return false;
     }
     request.active = request.claimed = false;
@@ -111,7 +115,8 @@ class Requests {
   void abandon(CallScope& call, Slot slot);
   void unclaim(CallScope& call, Slot slot) {
     requests_[slot].claimed = false;
-    if (requests_[slot].has_lost_handle) [[unlikely]] retire(call, slot, nullptr);
+    if (requests_[slot].has_lost_handle) [[unlikely]]
+      retire(call, slot, nullptr);
   }
 
   /// Takes the request out, for a call that frees it or gives it a new handle.

@@ -109,10 +109,12 @@ template <Call kCall, class Handler, class... Arguments>
   }
   if (records) [[likely]] {
     std::optional<int> result;
-    if constexpr (kCall == Call::kIsend || kCall == Call::kIrecv) result = start_plain<kCall>(caller, *process, next, arguments...);
+    if constexpr (kCall == Call::kIsend || kCall == Call::kIrecv)
+      result = start_plain<kCall>(caller, *process, next, arguments...);
     if constexpr (kCall == Call::kWait) result = wait_plain<kCall>(caller, *process, next, 1, arguments...);
     if constexpr (kCall == Call::kWaitall) result = wait_plain<kCall>(caller, *process, next, arguments...);
-    if (result) [[likely]] return *result;
+    if (result) [[likely]]
+      return *result;
   }
   if constexpr (kCall == Call::kSend || kCall == Call::kRecv || kCall == Call::kIsend || kCall == Call::kIrecv) {
     return records ? watch_frequent<kCall>(caller, *process, next, std::true_type{}, handler, arguments...)

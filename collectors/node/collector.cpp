@@ -71,7 +71,8 @@ void Collector::turn(int wake_file, Duration at_most) {
 void Collector::rest(int wake_file, Duration at_most) {
   std::vector<int> files = intake_.files();
   if (wake_file >= 0) files.push_back(wake_file);
-  const bool is_quiet = std::ranges::all_of(jobs_, [now = node_now()](const auto& entry) { return entry.second->is_quiet(now); });
+  const bool is_quiet =
+      std::ranges::all_of(jobs_, [now = node_now()](const auto& entry) { return entry.second->is_quiet(now); });
   const Duration between_looks = jobs_.empty() ? at_most : is_quiet ? kLookAtQuietRings : kLookAtRings;
   const NodeTime end = node_now() + at_most;
   while (!uplink_.wait(files, std::min(end - node_now(), between_looks))) {

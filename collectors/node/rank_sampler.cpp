@@ -45,7 +45,7 @@ RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteN
       space_(space),
       team_(team),
       main_{OffCpu(process, thread)},
- io_counters_(open(("/proc/" + std::to_string(process) + "/io").c_str(), O_RDONLY | O_CLOEXEC)) {
+      io_counters_(open(("/proc/" + std::to_string(process) + "/io").c_str(), O_RDONLY | O_CLOEXEC)) {
   if (thread == process && space.has_file(is_interpreter_file)) {
     try {
       unstarted_python_ = Interpreter::find(process, namer.modules);

@@ -107,7 +107,9 @@ void WatchedJob::look_at_placement() {
 }
 
 bool WatchedJob::drain(NodeTime now) {
-  const auto needs_looks = [](const WatchedRank& rank) { return rank.filling() || rank.python() != nullptr || rank.is_finalizing(); };
+  const auto needs_looks = [](const WatchedRank& rank) {
+    return rank.filling() || rank.python() != nullptr || rank.is_finalizing();
+  };
   if (quiet_from_ == NodeTime::max() || std::ranges::any_of(ranks_, needs_looks)) quiet_from_ = now + kQuietAfter;
   const bool is_behind = drain_rings(now);
   for (WatchedRank& rank : ranks_) rank.look(node_now());

@@ -42,7 +42,9 @@ class WatchedRank {
   [[nodiscard]] bool process_has_ended() const { return process_.has_ended(); }
   /// Its last records are there. A batch system may end the collector soon after the rank.
   [[nodiscard]] bool leaving() const { return is_finalizing() && (has_backlog() || process_has_ended()); }
-  [[nodiscard]] bool is_finalizing() const { return ring_.header().finalize_enter.load(std::memory_order_relaxed) != Ticks{}; }
+  [[nodiscard]] bool is_finalizing() const {
+    return ring_.header().finalize_enter.load(std::memory_order_relaxed) != Ticks{};
+  }
   /// The process has ended, and everything was read.
   [[nodiscard]] bool done() const { return status_.ended; }
   /// Something that the report should say of this rank.

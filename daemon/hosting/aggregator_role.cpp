@@ -1,11 +1,21 @@
 #include "daemon/hosting/aggregator_role.hpp"
 
+#include <future>
+
 #include "core/text.hpp"
 #include "os/system.hpp"
 #include "os/whole_file.hpp"
 
 namespace waitline {
 namespace {
+
+std::function<bool(bool)> spawn(std::function<void()> work) {
+  return [end = std::async(std::launch::async, std::move(work)).share()](bool waits) {
+    if (!waits && end.wait_for(0s) != std::future_status::ready) return false;
+    end.get();
+    return true;
+  };
+}
 
 std::unique_ptr<Coordinator> coordinator_for(Seat seat, const Settings& options, BackgroundWork& planning) {
   if (seat.rank != kFirstAggregator) return nullptr;
@@ -17,7 +27,8 @@ std::unique_ptr<Coordinator> coordinator_for(Seat seat, const Settings& options,
                           .keep_ended = options.keep_ended,
                           .findings = options.team.findings,
                           .records = !options.archives.recorder_folder.empty(),
-                          .planner = [&](std::function<void()> work) { planning.add(std::move(work)); }});
+                          .planner = [&](std::function<void()> work) { planning.add(std::move(work)); },
+                          .spawn = spawn});
 }
 
 }  // namespace

@@ -51,8 +51,8 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*burst)(void);
-  } kinds[] = {{"blocking", blocking}, {"threads", blocking}, {"halo", halo},
-               {"allreduce", allreduce}, {"polling", polling}, {"clock", clock_readings}};
+  } kinds[] = {{"blocking", blocking},   {"threads", blocking}, {"halo", halo},
+               {"allreduce", allreduce}, {"polling", polling},  {"clock", clock_readings}};
   EXPECT(argc == 2);
   size_t kind = 0;
   while (strcmp(argv[1], kinds[kind].name) != 0) EXPECT(++kind < sizeof kinds / sizeof *kinds);

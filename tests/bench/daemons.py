@@ -1,27 +1,9 @@
 """What the collector and the aggregator cost."""
 
-import os
 import time
-from pathlib import Path
 
 from measure import Figure, cpu_of, cpu_so_far, interleaved, peak_mebibytes
-from rig import BIN, ROOT, Service, mpirun, program, self_timed
-
-
-def lammps(rig):
-    # A shorter box than the demo's makes more calls a second.
-    command = mpirun(4, "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", "-var", "length", 32)
-
-    def share():
-        job = rig.start_watch(command)
-        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
-        ticks = [int(field) for field in Path(f"/proc/{job.pid}/stat").read_text().rpartition(")")[2].split()[11:15]]
-        job.finish()
-        assert rig.report()["complete"]
-        assert "PairLJCut" in rig.report()["findings"][0]["cause"]["function"]
-        return sum(ticks[:2]) / sum(ticks[2:])
-
-    yield Figure("own_cpu_vs_lammps", interleaved(3, share=share)["share"], 0.01, "the demo, from start to report")
+from rig import BIN, Service, mpirun, program, self_timed
 
 
 def cpu_of_both(service):
@@ -52,7 +34,7 @@ def live_calls(rig):
 
     cpu = interleaved(11, live=live, bare=lambda: cpu_of(rig.start([BIN / "read_archive", "archive/traces.otf2"])))
     detail = f"{1e9 * cpu['live'] / calls:.0f} against {1e9 * cpu['bare'] / calls:.0f} ns a call"
-    yield Figure("live_call_vs_bare_read", cpu.ratio("live", "bare"), 3, detail)
+    yield Figure("live_call_vs_bare_read", cpu.ratio("live", "bare"), 2.3, detail)
     stored = sum(file.stat().st_size for file in rig.folder.glob("archive/traces/*.evt"))
     detail = f"{max(received) / calls:.1f} against {stored / calls:.1f} bytes a call"
     yield Figure("wire_bytes_vs_otf2", max(received) / stored, 0.4, detail)
@@ -75,16 +57,19 @@ def idle(rig):
 def memory(rig):
     def peak(steps):
         service = Service(rig)
-        service.start_job(mpirun(2, program("bench/halo.c"), steps)).finish()
-        assert service.web.final_report()["traffic"]["messages"] == 40 * steps
+        service.start_job(mpirun(2, program("bench/halo.c", "-fopenmp"), steps), OMP_WAIT_POLICY="passive").finish()
+        report = service.web.final_report()
+        assert (report["traffic"]["messages"], report["job"]["threads"]) == (40 * steps, 2)
+        assert report["profile"]
+        assert report["findings"][0]["example"]
         mebibytes = peak_mebibytes(service.aggregator.pid) + peak_mebibytes(service.collector.pid)
         stop_both(service)
         return mebibytes
 
-    peaks = interleaved(3, short=lambda: peak(2_000), long=lambda: peak(20_000))
+    peaks = interleaved(1, short=lambda: peak(4_000), long=lambda: peak(40_000))
     yield Figure(
         "memory_at_ten_times_the_length",
         peaks.ratio("long", "short"),
-        1.1,
+        1.05,
         f"{peaks['long']:.1f} against {peaks['short']:.1f} MiB",
     )

@@ -20,3 +20,12 @@ def diagnoses(rig):
     errors = [abs(float(error)) for trial in trials for error in trial[3:]]
     detail = f"the median of {len(errors)}; nine in ten are within {statistics.quantiles(errors, n=10)[-1]:.2f}"
     yield Figure("saving_error", statistics.median(errors), 0.1, detail)
+
+
+def judging(rig):
+    sizes = (1024, 4096, 16384, 65536)
+    rounds = [[rig.start([BIN / "judging", ranks]).finish().out.split() for ranks in sizes] for _ in range(3)]
+    for place, name in enumerate(("diagnose", "estimate")):
+        times = [statistics.median(float(one[size][place]) for one in rounds) for size in range(len(sizes))]
+        detail = ", ".join(f"{1e3 * time:.1f} ms at {ranks:,}" for time, ranks in zip(times, sizes, strict=True))
+        yield Figure(f"{name}_at_64_times_the_ranks", times[-1] / times[0], None, detail)

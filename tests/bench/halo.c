@@ -1,4 +1,4 @@
-/* A steady job of as many 1 ms steps as the argument says. Each has messages with ever new tags, and a collective. */
+/* A steady job of as many 2 ms steps as the argument says. Each has messages with ever new tags, and a collective. */
 #include "../programs/scenario.h"
 
 int main(int argc, char** argv) {
@@ -12,7 +12,8 @@ int main(int argc, char** argv) {
       MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     }
     MPI_Allreduce(&step, &got, 1, MPI_INT, MPI_SUM, WORLD);
-    nap(1);
+#pragma omp parallel num_threads(2)
+    nap(1 + rank);
   }
   MPI_Finalize();
   return 0;

@@ -31,11 +31,11 @@ def finding_latency(rig):
     rig.tell("mend")
     rig.start_watch(scenario("trouble", 2, "work"))
     rig.web.report_when(lambda report: report["job"]["elapsed_seconds"] > 6)
-    for _ in range(3):
+    for _ in range(5):
         (rig.folder / "mend").unlink()
         began = time.monotonic()
         rig.web.finding_when(lambda finding: finding["active"] and finding["cause"]["function"] == "extra_work")
         delays.append(time.monotonic() - began)
         rig.tell("mend")
         rig.web.report_when(lambda report: not any(finding["active"] for finding in report["findings"]))
-    yield Figure("seconds_until_a_finding_shows", max(delays), 3, "the slowest of 3, in a job that was healthy before")
+    yield Figure("seconds_until_a_finding_shows", max(delays), 1, "the slowest of 5, in a job that was healthy before")

@@ -75,8 +75,8 @@ class SyntheticRank {
     if (!run_.events.empty()) run_.events.back().flags |= kLastOfCall;
     in_mpi_ += call_.exit - start;
     if (number % 10 == 9 || late > 0ns) {
-      call_ = {
-          begin + 120us + (own == 1 ? late : 0ns), begin + 130us + late, kSites[3], {}, Role::kAllToAll, kLastOfCall | kSendsBytes | kReceivesBytes};
+      call_ = {begin + 120us + (own == 1 ? late : 0ns),   begin + 130us + late, kSites[3], {}, Role::kAllToAll,
+               kLastOfCall | kSendsBytes | kReceivesBytes};
       (*this)(EventKind::kCollective).collective = {0ns, 0ns, 9, collectives_++, ranks_, CommRank{own}, {}};
       in_mpi_ += call_.exit - call_.enter;
     }
@@ -149,7 +149,9 @@ class Generator {
       for (const std::int64_t end = number + std::llround(duration * settings_.steps_per_second); number < end;
            ++number) {
         if (pattern == "all-to-all") step = layout_.step(pattern, number);
-        for (SyntheticRank& rank : ranks_) late_sender_ += rank.play(step, number, origin + number * length, length, from_seconds(settings_.late * seconds(length)));
+        for (SyntheticRank& rank : ranks_)
+          late_sender_ +=
+              rank.play(step, number, origin + number * length, length, from_seconds(settings_.late * seconds(length)));
         for (const auto& targets : step.sends_to) messages_ += targets.size();
         const NodeTime due = began + (number + 1) * length;
         if (due < next_flush) continue;
@@ -230,7 +232,8 @@ int main(int argc, char** argv) try {
   app.add_option("--parts", settings.parts,
                  "Also print the cross share of a fresh METIS plan for this many aggregators");
   app.add_option("--jobs", settings.jobs, "Play this many jobs, a few dozen at a time")->check(CLI::PositiveNumber);
-  app.add_option("--late", settings.late, "Rank 1 keeps all waiting in an all-reduce for this share of each step")->check(CLI::Range(0.0, 0.9));
+  app.add_option("--late", settings.late, "Rank 1 keeps all waiting in an all-reduce for this share of each step")
+      ->check(CLI::Range(0.0, 0.9));
   app.add_flag("--shuffled", settings.shuffled, "Place the ranks at random");
   CLI11_PARSE(app, argc, argv);
   waitline::test::play_jobs(settings);

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import applications
 import calls
 import costs
 import daemons
@@ -27,7 +28,8 @@ BENCHMARKS = {
         threads.parallel_region,
         costs.replay,
         costs.replay_memory,
-        daemons.lammps,
+        applications.lammps,
+        applications.gromacs,
         daemons.live_calls,
         daemons.memory,
         daemons.idle,
@@ -37,6 +39,7 @@ BENCHMARKS = {
         latency.metric_latency,
         latency.finding_latency,
         findings.diagnoses,
+        findings.judging,
         page.page,
         notebook.always_on,
         notebook.script,
@@ -57,7 +60,9 @@ def main():
         with tempfile.TemporaryDirectory(prefix="waitline-bench-") as folder, Rig(folder) as rig:
             for figure in BENCHMARKS[name](rig):
                 figures.append(figure)
-                verdict = "" if figure.target is None else f"at most {figure.target:<5} {'MISSED' if figure.missed else 'ok'}"
+                verdict = (
+                    "" if figure.target is None else f"at most {figure.target:<5} {'MISSED' if figure.missed else 'ok'}"
+                )
                 print(f"{figure.name:36} {figure.value:7.3f}  {verdict:21}{figure.detail}", flush=True)
     if arguments.json:
         arguments.json.write_text(json.dumps({figure.name: figure.value for figure in figures}, indent=1) + "\n")

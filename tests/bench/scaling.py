@@ -51,12 +51,12 @@ def partition(rig):
     yield Figure("plans_while_a_pattern_holds", last["epoch"] - state["epoch"], 0, f"in the next {11 - settled:.0f} s")
 
 
-def play_stencil(rig, aggregators, ranks, rate, seconds):
+def play_stencil(rig, aggregators, ranks, rate, seconds, late=0):
     """Each aggregator's CPU time for the whole stream, planning included; their peak memory; and the report."""
     service = Service(rig, aggregators=aggregators, collector=False)
     ids = aggregator_ids(service)
     before = [cpu_so_far(pid) for pid in ids]
-    generator = start_load(service, f"stencil:{seconds}", ranks=ranks, rate=rate, shuffled=True).finish()
+    generator = start_load(service, f"stencil:{seconds}", ranks=ranks, rate=rate, late=late, shuffled=True).finish()
     cpu = [cpu_so_far(pid) - start for pid, start in zip(ids, before, strict=True)]
     report = exact_report(service, generator)
     memory = sum(peak_mebibytes(pid) for pid in ids)
@@ -77,10 +77,11 @@ def size(rig):
         cpu, _, report = play_stencil(rig, 1, ranks, rate, 8)
         return 1e9 * cpu[0] / report["events"]["analysed"]
 
-    _, memory, report = play_stencil(rig, 4, 16384, 4, 10)
+    _, memory, report = play_stencil(rig, 4, 65536, 1, 20, late=0.4)
+    assert report["findings"][0]["causing_ranks"] == [1]
     behind = report["planted"]["seconds_behind"]
     yield Figure(
-        "gibibytes_for_16384_ranks", memory / 1024, 2, f"on 4 aggregators, ending {behind:.1f} s after the job"
+        "gibibytes_for_65536_ranks", memory / 1024, 2, f"on 4 aggregators, ending {behind:.1f} s after the job"
     )
     cost = interleaved(3, small=lambda: nanoseconds(64, 1280), large=lambda: nanoseconds(16384, 4))
     detail = f"{cost['large']:.0f} against {cost['small']:.0f} ns an event"

@@ -1,4 +1,5 @@
 #include "agg/runtime/checkpoints/checkpoint_file.hpp"
+#include "exporters/diff/comparison.hpp"
 #include "exporters/http/routes.hpp"
 #include "exporters/text/text_report.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -37,19 +38,22 @@ void deliver_frames(Cluster& cluster, std::string_view input) {
 
 }  // namespace
 
-void finish_and_export(Cluster& cluster) {
-  respond(cluster.coordinator.snapshot(), "/top");
+void finish_and_export(Cluster& cluster, std::size_t choice) {
+  if (choice % 8 == 0) respond(cluster.coordinator.snapshot(), "/top");
   cluster.coordinator.stop();
   cluster.step();
   const Snapshot snapshot = cluster.coordinator.snapshot();
-  for (const JobReport& report : snapshot.reports()) text_report(report);
-  for (const char* path : {"/metrics", "/api/v1/jobs/job"}) respond(snapshot, path);
+  for (const JobReport& report : snapshot.reports()) {
+    if (choice % 8 == 1) text_report(report);
+  }
+  if (choice % 8 == 2) respond(snapshot, "/metrics");
+  if (choice % 8 == 3) respond(snapshot, "/api/v1/jobs/job");
 }
 
 void fuzz_frames(std::string_view input) {
   Cluster cluster({.instance = 1});
   deliver_frames(cluster, input);
-  finish_and_export(cluster);
+  finish_and_export(cluster, input.size());
 }
 
 std::string seed_of_frames(int seed) {
@@ -100,6 +104,22 @@ void fuzz_checkpoints(std::string_view input) {
   survives([&] { open_checkpoint(std::string(input)); });
   survives([&] { open_checkpoint(seal_checkpoint(1, input)); });
   survives([&] { load_part_of_version_1(input); });
+}
+
+void fuzz_reports(std::string_view input) {
+  static const Digest known = Digest::read(seed_of_reports(2));
+  try {
+    const Digest digest = Digest::read(std::string(input));
+    comparison_text({known, digest});
+    comparison_json({digest, known});
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): refusing it is right
+  }
+}
+
+std::string seed_of_reports(int seed) {
+  Cluster cluster({.instance = 1});
+  deliver_frames(cluster, seed_of_frames(seed));
+  return respond(cluster.coordinator.snapshot(), "/api/v1/jobs/job").body;
 }
 
 std::string seed_of_checkpoints(int seed) {

@@ -12,8 +12,10 @@ int main(int argc, char** argv) {
   if (argc < 3) return 2;
   const std::string name = argv[1];
   static const auto target = kFuzzTargets.at(name);
-  const std::map<std::string, std::string (*)(int)> seeds{
-      {"frames", seed_of_frames}, {"rings", seed_of_rings}, {"checkpoints", seed_of_checkpoints}};
+  const std::map<std::string, std::string (*)(int)> seeds{{"frames", seed_of_frames},
+                                                          {"rings", seed_of_rings},
+                                                          {"checkpoints", seed_of_checkpoints},
+                                                          {"reports", seed_of_reports}};
   for (int seed = 0; seed < 8 && seeds.contains(name) && std::filesystem::is_directory(argv[2]); ++seed)
     std::ofstream(std::filesystem::path(argv[2]) / ("seed-" + std::to_string(seed)), std::ios::binary)
         << seeds.at(name)(seed);

@@ -95,7 +95,7 @@ void fuzz_records(std::string_view input) {
       Chunk chunk = source.read();
       cluster.aggregators.front().shard(kJob)->read(chunk);
     }
-    finish_and_export(cluster);
+    finish_and_export(cluster, input.size());
   } catch (const otf2::ArchiveError&) {  // NOLINT(bugprone-empty-catch): refusing it is right
   }
   std::filesystem::remove_all(folder);

@@ -23,15 +23,18 @@ void fill(ring::Header& header, std::string_view input) {
   header.listening = true;
   header.thread_count = header.module_count = header.path_count = 2;
   header.paths[0] = {.call = 1, .depth = 1};
-  const std::array<void*, 9> parts{&header,
-                                   &header.head,
-                                   &header.finalize_enter,
-                                   &header.memo,
-                                   header.call_names.data(),
-                                   header.threads.data(),
-                                   &header.threads[1],
-                                   header.modules.data(),
-                                   header.paths.data()};
+  const std::array<void*, 12> parts{&header,
+                                    &header.head,
+                                    &header.finalize_enter,
+                                    &header.memo,
+                                    header.call_names.data(),
+                                    header.threads.data(),
+                                    &header.threads[1],
+                                    header.modules.data(),
+                                    header.paths.data(),
+                                    header.module_marks.data(),
+                                    &header.team,
+                                    header.team.constructs.data()};
   std::vector<Patch> patches(take<std::uint8_t>(input) % 32);
   for (Patch& patch : patches) patch = take<Patch>(input);
   for (; header.head < kFuzzedRecords && !input.empty(); ++header.head)
@@ -47,7 +50,7 @@ TickMaps clocks_for_fuzzing() {
   return {clock, clock};
 }
 
-void watch_rank(ring::Reader reader) {
+void watch_rank(ring::Reader reader, std::size_t choice) {
   const std::uint32_t ranks = reader.identity().ranks;
   TickMap resumed({});
   resumed.resume_from(reader.memo());
@@ -70,11 +73,11 @@ void watch_rank(ring::Reader reader) {
     if (!cluster.aggregators.front().accept(std::get<Batch>(message))) throw std::logic_error("its batch is refused");
     cluster.step(500ms);
   }
-  finish_and_export(cluster);
+  finish_and_export(cluster, choice);
 }
 
-void watch_kernel(ring::Reader reader) {
-  Network network;
+void watch_kernel(ring::Reader reader, std::size_t /*choice*/) {
+  static Network network;
   Uplink uplink(network, "inproc://nobody", "node");
   WatchedKernel(uplink.open({.key = kJob, .ranks = 1}), clocks_for_fuzzing(), std::move(reader), {}).drain(node_now());
 }
@@ -93,7 +96,7 @@ void fuzz_rings(std::string_view input) {
     return;
   }
   if (reader->identity().ranks < 100)
-    (reader->identity().kind == JobKind::kKernel ? watch_kernel : watch_rank)(std::move(*reader));
+    (reader->identity().kind == JobKind::kKernel ? watch_kernel : watch_rank)(std::move(*reader), input.size() / 8);
 }
 
 std::string seed_of_rings(int seed) {

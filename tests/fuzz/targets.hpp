@@ -17,14 +17,22 @@ void fuzz_rings(std::string_view input);
 void fuzz_checkpoints(std::string_view input);
 /// Definitions and records that libotf2 writes, and a replay then reads.
 void fuzz_records(std::string_view input);
+/// An interpreter's memory, through the reader of frames.
+void fuzz_python(std::string_view input);
+/// A copy of a stack, through the unwinder.
+void fuzz_stacks(std::string_view input);
+/// A JSON report, through a comparison.
+void fuzz_reports(std::string_view input);
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): only a lack of memory can throw
 inline const std::map<std::string, void (*)(std::string_view)> kFuzzTargets{
-    {"frames", fuzz_frames}, {"rings", fuzz_rings}, {"checkpoints", fuzz_checkpoints}, {"records", fuzz_records}};
+    {"frames", fuzz_frames}, {"rings", fuzz_rings},   {"checkpoints", fuzz_checkpoints}, {"records", fuzz_records},
+    {"python", fuzz_python}, {"stacks", fuzz_stacks}, {"reports", fuzz_reports}};
 
 /// Valid inputs to begin from.
 std::string seed_of_frames(int seed);
 std::string seed_of_rings(int seed);
+std::string seed_of_reports(int seed);
 std::string seed_of_checkpoints(int seed);
 
 /// Zeros once the input is used up.
@@ -37,7 +45,7 @@ Value take(std::string_view& input) {
   return value;
 }
 
-/// Ends all jobs, and puts their reports in every form.
-void finish_and_export(Cluster& cluster);
+/// Ends all jobs. Exporting takes most of a run's time, so `choice` picks one form, or none.
+void finish_and_export(Cluster& cluster, std::size_t choice);
 
 }  // namespace waitline::test

@@ -10,6 +10,10 @@ int main(int argc, char** argv) {
   for (int got = 0, last = 0; !last; steps++) {
     MPI_Request requests[2];
     if (pause > 0) nap(pause + (steps % size == rank));
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(2)
+    for (int thread = 0; thread < 2; thread++) nap(thread * pause);
+#endif
     MPI_Irecv(&got, 1, MPI_INT, (rank + size - 1) % size, steps % 3, WORLD, &requests[0]);
     MPI_Isend(&steps, 1, MPI_INT, (rank + 1) % size, steps % 3, WORLD, &requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);

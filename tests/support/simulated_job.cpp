@@ -188,7 +188,8 @@ class SimulatedJob::Feeder {
 };
 
 JobReport SimulatedJob::watch(const Watching& how) const {
-  Cluster cluster({.aggregators = how.aggregators, .window_bytes = 1U << 30U, .is_archive = how.as_replay});
+  Cluster cluster(
+      {.aggregators = how.aggregators, .window_bytes = 1U << 30U, .is_archive = how.as_replay, .spawn = how.spawn});
   cluster.now = begin_ - 100ms;
   cluster.open(size());
   Chunk sites{.sites = sites_};

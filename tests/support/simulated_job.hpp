@@ -35,6 +35,7 @@ class SimulatedJob {
     bool as_replay = false;  // in one window
     bool has_samples = true;
     std::function<void(Cluster&, Duration)> each_step;
+    Spawn spawn;
   };
   [[nodiscard]] JobReport watch(const Watching& how) const;
 

@@ -16,7 +16,8 @@ class PlainCall {
   }
 
   [[gnu::always_inline]] PlainCall(Caller caller, Process& watched)
-      : process(watched), thread_(*this_thread.thread),
+      : process(watched),
+        thread_(*this_thread.thread),
         path_(thread_.paths.find(kCall, caller, process.paths, TickSource::kCycleCounter)) {
     this_thread.outermost = caller;
   }
@@ -37,7 +38,8 @@ class PlainCall {
   [[nodiscard]] Ticks entered() const { return enter_; }
 
   [[gnu::always_inline]] void finish() {
-    if (records_ == 0) [[unlikely]] (*this)(EventKind::kCall);
+    if (records_ == 0) [[unlikely]]
+      (*this)(EventKind::kCall);
     last_->flags |= process.requests.any_active() ? kLastOfCall | kRequestsOpen : kLastOfCall;
     process.writer.commit_some(records_);
     thread_.show_return(ring::ThreadState::kOutside, exit_, raw(exit_) - raw(enter_));
@@ -56,7 +58,8 @@ class PlainCall {
  private:
   static constexpr Role kRole = role_of(name_of(kCall));
 
-  [[gnu::noinline, gnu::cold]] static void finish_in_scope(Process& process, ring::PathIndex path, Ticks enter, Ticks exit, auto rest) {
+  [[gnu::noinline, gnu::cold]] static void finish_in_scope(Process& process, ring::PathIndex path, Ticks enter,
+                                                           Ticks exit, auto rest) {
     CallScope scope(process, *this_thread.thread, path, kRole, true);
     scope.has_run(enter, exit);
     rest(scope);
@@ -72,13 +75,17 @@ class PlainCall {
 
 /// Nothing, if the call is not plain, and has not been made.
 template <Call kCall>
-[[gnu::always_inline]] inline std::optional<int> start_plain(Caller caller, Process& process, auto next, auto data, int count,
-                                                             MPI_Datatype type, int peer, int tag, MPI_Comm handle, MPI_Request* request) {
+[[gnu::always_inline]] inline std::optional<int> start_plain(Caller caller, Process& process, auto next, auto data,
+                                                             int count, MPI_Datatype type, int peer, int tag,
+                                                             MPI_Comm handle, MPI_Request* request) {
   constexpr Operation kOperation = kCall == Call::kIsend ? Operation::kSend : Operation::kReceive;
-  Communicator* comm = PlainCall<kCall>::can_record(process, 2) && tag >= 0 ? process.communicators.find(handle) : nullptr;
-  if (comm == nullptr) [[unlikely]] return std::nullopt;
+  Communicator* comm =
+      PlainCall<kCall>::can_record(process, 2) && tag >= 0 ? process.communicators.find(handle) : nullptr;
+  if (comm == nullptr) [[unlikely]]
+    return std::nullopt;
   const Envelope other = process.communicators.envelope(*comm, peer, tag);
-  if (other.peer == kNoRank) [[unlikely]] return std::nullopt;
+  if (other.peer == kNoRank) [[unlikely]]
+    return std::nullopt;
 
   PlainCall<kCall> call(caller, process);
   const int result = call.run(0, next, data, count, type, peer, tag, handle, request);
@@ -94,14 +101,16 @@ template <Call kCall>
 }
 
 /// Claims the requests and shows what they need, unless one is not plain. Returns how many needs there are.
-[[gnu::always_inline]] inline std::optional<std::uint32_t> claim_plain(Process& process, const MPI_Request* handles, int count, Slot* slots) {
+[[gnu::always_inline]] inline std::optional<std::uint32_t> claim_plain(Process& process, const MPI_Request* handles,
+                                                                       int count, Slot* slots) {
   const Thread& thread = *this_thread.thread;
   std::uint32_t needs = 0;
   for (int index = 0; index < count; ++index) {
     const Slot slot = slots[index] = process.requests.claim(handles[index]);
     if (slot != kNoSlot && process.requests[slot].is_plain) [[likely]] {
       const Request& request = process.requests[slot];
-      thread.show_need(needs++, request.operation == Operation::kSend ? Awaits::kReceiver : Awaits::kSender, request.envelope.channel(), raw(request.envelope.peer));
+      thread.show_need(needs++, request.operation == Operation::kSend ? Awaits::kReceiver : Awaits::kSender,
+                       request.envelope.channel(), raw(request.envelope.peer));
     } else if (slot != kNoSlot || front->injected) {
       for (; index >= 0; --index) {
         if (slots[index] != kNoSlot) process.requests.give_back(slots[index]);
@@ -115,12 +124,15 @@ template <Call kCall>
 }
 
 template <Call kCall>
-[[gnu::always_inline]] inline std::optional<int> wait_plain(Caller caller, Process& process, auto next, int count, MPI_Request* handles, MPI_Status* given) {
+[[gnu::always_inline]] inline std::optional<int> wait_plain(Caller caller, Process& process, auto next, int count,
+                                                            MPI_Request* handles, MPI_Status* given) {
   constexpr int kMost = kCall == Call::kWait ? 1 : ring::kMaxAwaited;
-  if (count <= 0 || count > kMost || handles == nullptr || !PlainCall<kCall>::can_record(process, count)) [[unlikely]] return std::nullopt;
+  if (count <= 0 || count > kMost || handles == nullptr || !PlainCall<kCall>::can_record(process, count)) [[unlikely]]
+    return std::nullopt;
   std::array<Slot, kMost> slots;
   const std::optional<std::uint32_t> needs = claim_plain(process, handles, count, slots.data());
-  if (!needs) [[unlikely]] return std::nullopt;
+  if (!needs) [[unlikely]]
+    return std::nullopt;
 
   std::array<MPI_Status, kMost> own;
   MPI_Status* statuses = given == (kCall == Call::kWait ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE) ? own.data() : given;
@@ -132,7 +144,9 @@ template <Call kCall>
     result = call.run(*needs, next, count, handles, statuses);
   }
   int done = 0;
-  while (result == MPI_SUCCESS && done < count && (slots[done] == kNoSlot || process.requests.complete_plain(call, slots[done], statuses[done]))) ++done;
+  while (result == MPI_SUCCESS && done < count &&
+         (slots[done] == kNoSlot || process.requests.complete_plain(call, slots[done], statuses[done])))
+    ++done;
   if (done == count) [[likely]] {
     call.finish();
     return result;

@@ -38,7 +38,8 @@ class Claims {
     if (has_messages || call.role() == Role::kPoll) last_collective_ = -1;
   }
   /// Takes over some that were claimed already.
-  Claims(CallScope& call, Slot* slots, int count) : call_(call), requests_(call.process.requests), slots_(slots), count_(count) {}
+  Claims(CallScope& call, Slot* slots, int count)
+      : call_(call), requests_(call.process.requests), slots_(slots), count_(count) {}
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
   ~Claims() {

@@ -1,9 +1,9 @@
 // Says which module an address of one process lies in.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
-#include <algorithm>
 
 #include "collectors/node/symbols/modules.hpp"
 #include "core/time.hpp"

@@ -5,12 +5,14 @@ import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from checks import assert_nothing_lost
-from rig import Service, scenario, self_timed, until
+from kernel import Kernel
+from rig import Service, mpirun, program, scenario, self_timed, until
 
 
 @pytest.mark.slow
@@ -111,3 +113,57 @@ def test_half_an_hour_of_jobs_leaves_nothing_behind(rig):
     for name, last in samples[-1].items():
         early = max(sample[name] for sample in samples[:3])
         assert last <= (1.1 * early if "MiB" in name else early), name
+
+
+POOL = """import multiprocessing
+def straggle(): time.sleep(0.3)
+def task(number):
+    time.sleep(0.05)
+    if number == 0: straggle()
+    return number
+total = 0
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    for _ in range(12): total += sum(pool.map(task, range(2)))
+print(total)"""
+
+
+@pytest.mark.slow
+def test_a_hybrid_job_and_a_pool_last_twenty_minutes_of_kills(rig):
+    service, dice, sizes, kills = Service(rig, "--state", "state"), random.Random(1), [], 0
+    job = service.start_job(
+        mpirun(2, program("programs/steady.c", "-fopenmp"), 10), SLURM_JOB_ID="1", OMP_WAIT_POLICY="passive"
+    )
+    kernel, hybrid = Kernel(rig, WAITLINE_SOCKET=service.socket), service.web.job_id("1.")
+    (notebook,) = until(lambda: [one["id"] for one in service.web.jobs() if one["id"] != hybrid])
+
+    def kill(pause, victim):
+        time.sleep(pause)
+        getattr(service, victim).kill_session()
+        until(lambda: not getattr(service, victim).session())
+        if victim == "aggregator":
+            service.start_aggregator()
+        else:
+            service.collector = service.start_collector(service.socket)
+
+    end = time.monotonic() + 1200
+    with ThreadPoolExecutor() as killer:
+        while time.monotonic() < end:
+            killing = killer.submit(kill, dice.uniform(0, 4), dice.choice(["aggregator", "collector"]))
+            assert kernel.run(POOL).shown == "12\n"
+            killing.result()
+            kills += 1
+            kernel.run(POOL)
+            count = int(kernel.run("print(get_ipython().execution_count)").shown)
+            service.web.report_when(
+                lambda report, count=count: report["cells"][-1]["execution_count"] >= count - 1, notebook
+            )
+            sizes.append(holdings(service))
+    rig.tell("stop")
+    own, report = self_timed(job.finish().out), service.web.final_report(hybrid)
+    print(kills, "kills;", sizes[10], "at first,", sizes[-1], "at last")
+    assert_nothing_lost(report)
+    assert (report["traffic"]["messages"], report["events"]["analysed"]) == (own["messages"], own["events"])
+    assert report["findings"][0]["reason"] in ("uneven_threads", "serial")
+    assert "uneven_workers" in [finding["reason"] for finding in service.web.report(notebook)["findings"]]
+    for name in sizes[0]:
+        assert max(size[name] for size in sizes[-20:]) <= 1.25 * max(size[name] for size in sizes[:20]), name

@@ -140,7 +140,16 @@ def test_a_job_in_apptainer_is_watched_from_outside(rig, unpacked):
     copy = shutil.copytree(unpacked, rig.folder / "copy")
     binds = f"/usr,/etc,{copy}/lib/waitline:/waitline"
     inside = ["--env", "LD_PRELOAD=/waitline/libwaitline-probe.so", image, *mpirun(2, "/app/mendable", "uneven")]
-    command = [LIBRARIES / "apptainer/bin/apptainer", "exec", "--userns", "--pid", "--no-home", "--bind", binds, *inside]
+    command = [
+        LIBRARIES / "apptainer/bin/apptainer",
+        "exec",
+        "--userns",
+        "--pid",
+        "--no-home",
+        "--bind",
+        binds,
+        *inside,
+    ]
     assert cause_found(rig, [copy / "bin/waitline"], command) == "assemble"
 
 

@@ -33,6 +33,27 @@ TEST_CASE("a slow rank is told by what it does meanwhile", "[agg][findings]") {
   CHECK(lost_by(report) == Approx(60 * 3 * 0.040).epsilon(0.01));
 }
 
+TEST_CASE("the steps of a large job go on while its findings are judged", "[agg][findings]") {
+  const SimulatedJob job = in_steps(1025, 8, [](SimulatedJob& own, std::uint32_t rank, std::uint32_t) {
+    own.work(rank, "solve", 400ms);
+    if (rank == 2) own.work(rank, "assemble", 200ms);
+  });
+  int steps_meanwhile = 0;
+  const Spawn slowly = [&](const std::function<void()>& work) {
+    return [&, work, left = 20](bool waits) mutable {
+      const bool ends = waits || --left == 0;
+      steps_meanwhile += ends ? 0 : 1;
+      if (ends) work();
+      return ends;
+    };
+  };
+  const JobReport report = job.watch({.has_samples = false, .spawn = slowly});
+  CHECK(steps_meanwhile > 20);
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].waits().causing == ranks_of({2}));
+  CHECK(lost_by(report) == Approx(8 * 1024 * 0.2).epsilon(0.01));
+}
+
 TEST_CASE("a rank with more of everything is one finding with parts", "[agg][findings]") {
   const JobReport report = in_steps(2, 60, [](SimulatedJob& job, std::uint32_t rank, std::uint32_t) {
                              for (const char* term : {"bonds", "angles", "charges", "walls"})
