@@ -165,7 +165,7 @@ export interface Reading {
 }
 
 export interface Kernel {
-  fate: "alive" | "left" | "killed" | "out_of_memory";
+  fate: "alive" | "left" | "killed" | "out_of_memory" | "crashed";
   activity: "idle" | "computing" | "waiting" | "ended";
   stack: Place[];
   region: string;

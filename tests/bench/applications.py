@@ -27,7 +27,7 @@ def run(rig, command, is_watched):
 
 def wall_time(rig, name, command):
     times = interleaved(7, plain=lambda: run(rig, command, False)[0], watched=lambda: run(rig, command, True)[0])
-detail = "; ".join(
+    detail = "; ".join(
         f"{kind} {times[kind]:.2f} s, from {min(one[kind] for one in times.samples):.2f} to {max(one[kind] for one in times.samples):.2f}"
         for kind in ("watched", "plain")
     )

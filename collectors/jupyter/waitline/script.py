@@ -48,7 +48,8 @@ async def _run(shell: InteractiveShell, source: str) -> ExecutionResult:
     except SyntaxError:
         python = ""
     if not shell.should_run_async(source, transformed_cell=python):
-        return shell.run_cell(source, store_history=True)
+        plain: ExecutionResult = shell.run_cell(source, store_history=True)
+        return plain
     result: ExecutionResult = await shell.run_cell_async(source, store_history=True, transformed_cell=python)
     shell.events.trigger("post_execute")
     shell.events.trigger("post_run_cell", result)

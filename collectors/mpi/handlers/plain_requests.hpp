@@ -93,7 +93,7 @@ template <Call kCall>
   if (result != MPI_SUCCESS || process.requests.add_plain(call, *request, kOperation, other, bytes)) [[likely]] {
     call.finish();
   } else {
-    call.hand_over([request, other, bytes](CallScope& scope) {
+    call.hand_over([=](CallScope& scope) {
       scope.process.requests.add(scope, *request, {.envelope = other, .bytes = bytes, .operation = kOperation});
     });
   }
@@ -135,7 +135,8 @@ template <Call kCall>
     return std::nullopt;
 
   std::array<MPI_Status, kMost> own;
-  MPI_Status* statuses = given == (kCall == Call::kWait ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE) ? own.data() : given;
+  // It is the same as MPI_STATUS_IGNORE in both kinds of library.
+  MPI_Status* statuses = given == MPI_STATUSES_IGNORE ? own.data() : given;
   PlainCall<kCall> call(caller, process);
   int result = MPI_SUCCESS;
   if constexpr (kCall == Call::kWait) {

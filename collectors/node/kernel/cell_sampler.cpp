@@ -28,7 +28,7 @@ CellSampler::CellSampler(const ring::Reader& ring, UserFiles files)
 
 void CellSampler::read_cell_files() {
   const std::uint32_t count = ring_.header().path_count.load(std::memory_order_acquire);
-  if (cell_files_.size() > 2 * ring::kMaxPaths) cell_files_.clear();
+  if (cell_files_.size() > std::size_t{2} * ring::kMaxPaths) cell_files_.clear();
   if (count - files_read_ > ring::kMaxPaths || cell_files_.empty())
     files_read_ = count - std::min(count, ring::kMaxPaths);
   for (; files_read_ != count; ++files_read_) {

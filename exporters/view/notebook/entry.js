@@ -4,7 +4,8 @@
   /** @type {Record<string, Record<string, { get: () => Promise<() => unknown> }>>} */
   let scope = {};
   const shared = async (/** @type {string} */ name) => (await Object.values(scope[name])[0].get())();
-  const containers = /** @type {any} */ (window._JUPYTERLAB ??= {});
+  const page = /** @type {{ _JUPYTERLAB?: Record<string, object> }} */ (window);
+  const containers = (page._JUPYTERLAB ??= {});
   containers.waitline = {
     init(/** @type {typeof scope} */ given) {
       scope = given;
