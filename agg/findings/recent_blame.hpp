@@ -38,7 +38,8 @@ class Rows {
   std::size_t sorted_ = 0;
 };
 
-inline constexpr Interval kFirstInterval = std::numeric_limits<Interval>::min();
+/// Before any job, and yet safe to compute with.
+inline constexpr Interval kFirstInterval = -(Interval{1} << 34U);
 inline constexpr Interval kLastInterval = std::numeric_limits<Interval>::max();
 
 class RecentBlame {
