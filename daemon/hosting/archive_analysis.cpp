@@ -17,7 +17,7 @@ constexpr std::size_t kMostSampled = 16384;
 
 /// What is left for a window beside the program itself, the reader's buffers, and one more step's events.
 std::size_t window_bytes(std::size_t mebibytes) {
-  return (mebibytes - std::min<std::size_t>(mebibytes * 3 / 4, 56)) << 20U;
+  return (mebibytes - std::min<std::size_t>(mebibytes * 3 / 4, 72)) << 20U;
 }
 
 }  // namespace

@@ -48,6 +48,6 @@ def gromacs(rig):
         (rig.folder / name).write_text(text)
     rig.start(["gmx", "solvate", "-cs", "spc216.gro", "-box", 5, "-o", "conf.gro", "-p", "topol.top"]).finish()
     rig.start(["gmx", "grompp", "-maxwarn", 5]).finish()
-    command = mpirun(1, "gmx_mpi", "mdrun", "-ntomp", 2, "-pin", "off", "-notunepme", "-noconfout")
+    command = mpirun(1, "-x", "OMP_NUM_THREADS=2", "gmx_mpi", "mdrun", "-pin", "off", "-notunepme", "-noconfout")
     yield wall_time(rig, "threaded_gromacs", command)
     assert rig.report()["job"]["threads"] == 2
