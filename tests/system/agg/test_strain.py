@@ -115,6 +115,7 @@ def test_half_an_hour_of_jobs_leaves_nothing_behind(rig):
         assert last <= (1.1 * early if "MiB" in name else early), name
 
 
+BYTES_FOR_A_CELL = 30_000
 POOL = """import multiprocessing
 def straggle(): time.sleep(0.3)
 def task(number):
@@ -165,5 +166,8 @@ def test_a_hybrid_job_and_a_pool_last_twenty_minutes_of_kills(rig):
     assert (report["traffic"]["messages"], report["events"]["analysed"]) == (own["messages"], own["events"])
     assert report["findings"][0]["reason"] in ("uneven_threads", "serial")
     assert "uneven_workers" in [finding["reason"] for finding in service.web.report(notebook)["findings"]]
+    # A kernel's cells are kept, up to a bound that this run does not reach.
+    for_cells = {"aggregator MiB": 3 * (kills - 20) * BYTES_FOR_A_CELL / 2**20}
     for name in sizes[0]:
-        assert max(size[name] for size in sizes[-20:]) <= 1.25 * max(size[name] for size in sizes[:20]), name
+        early, late = (max(size[name] for size in part) for part in (sizes[:20], sizes[-20:]))
+        assert late - for_cells.get(name, 0) <= 1.25 * early, name
