@@ -48,7 +48,9 @@ def test_a_library_at_an_unloaded_ones_address_has_its_own_names(rig):
     job, report = rig.watch(mpirun(2, program(SOURCE), *libraries))
     assert len(set(job.out.split())) == 1
     assert waiting_functions(report) == set(names)
-    assert "other_solver" in {finding["cause"]["function"] for finding in report["findings"]}
+    # A second of each is so short that they may be taken for two parts of one cause.
+    parts = [part for finding in report["findings"] for part in finding["cause"]["parts"]]
+    assert {part["function"] for part in parts if part["seconds"] > 0.4} == set(names)
 
 
 @pytest.mark.parametrize("way", ["debuglink", "checksum", "build-id"])

@@ -26,6 +26,20 @@ TEST_CASE("a finding clears soon after its delay stops, and keeps its number whe
   CHECK(seconds(report.findings[0].lost) == Approx(90 * 0.050).epsilon(0.02));
 }
 
+TEST_CASE("two brief causes on one rank keep their own seconds, as two findings or two parts", "[agg][findings]") {
+  const std::uint32_t steps = GENERATE(range(9U, 16U));  // each costs enough for a finding
+  CAPTURE(steps);
+  const SimulatedJob job = in_steps(2, 2 * steps, [&](SimulatedJob& running, std::uint32_t rank, std::uint32_t step) {
+    if (rank == 1) running.work(rank, step < steps ? "assemble" : "collide", 60ms);
+  });
+  std::map<std::string, double> lost;
+  for (const Finding& finding : job.watch({}).findings) {
+    for (const CausePart& part : finding.waits().cause.parts)
+      lost[part.place.function] += part.share * seconds(finding.lost);
+  }
+  for (const char* function : {"assemble", "collide"}) CHECK(lost[function] == Approx(0.060 * steps).epsilon(0.25));
+}
+
 TEST_CASE("the same events give the same findings on any number of aggregators", "[agg][findings]") {
   const std::uint64_t seed = GENERATE(range(1, 7));
   CAPTURE(seed);
