@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -161,7 +162,7 @@ def test_a_hybrid_job_and_a_pool_last_twenty_minutes_of_kills(rig):
             sizes.append(holdings(service))
     rig.tell("stop")
     own, report = self_timed(job.finish().out), service.web.final_report(hybrid)
-    print(kills, "kills;", sizes[10], "at first,", sizes[-1], "at last")
+    print(kills, "kills;", {name: [round(size[name]) for size in sizes] for name in sizes[0]})
     assert_nothing_lost(report)
     assert (report["traffic"]["messages"], report["events"]["analysed"]) == (own["messages"], own["events"])
     assert report["findings"][0]["reason"] in ("uneven_threads", "serial")
@@ -169,5 +170,6 @@ def test_a_hybrid_job_and_a_pool_last_twenty_minutes_of_kills(rig):
     # A kernel's cells are kept, up to a bound that this run does not reach.
     for_cells = {"aggregator MiB": 3 * (kills - 20) * BYTES_FOR_A_CELL / 2**20}
     for name in sizes[0]:
-        early, late = (max(size[name] for size in part) for part in (sizes[:20], sizes[-20:]))
+        # Medians, since now and then a sample makes one collector read a large library's symbols.
+        early, late = (statistics.median(size[name] for size in part) for part in (sizes[:20], sizes[-20:]))
         assert late - for_cells.get(name, 0) <= 1.25 * early, name
