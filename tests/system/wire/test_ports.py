@@ -35,8 +35,15 @@ def test_a_run_has_its_link_and_its_page_on_spare_ports(rig, taken):
     assert [port > LAST_AUTOMATIC for port in ports_of(job)] == [True, True]
 
 
-@pytest.mark.parametrize("port", [free_port(), LAST_AUTOMATIC - 7], ids=["below the kernel's range", "within it"])
-def test_a_collector_never_connects_to_whoever_gets_its_aggregators_port(rig, port):
+def automatic_port():
+    """Any fixed one in the kernel's range may be held by another test's connection."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("choose", [free_port, automatic_port], ids=["below the kernel's range", "within it"])
+def test_a_collector_never_connects_to_whoever_gets_its_aggregators_port(rig, choose):
+    port = choose()
     aggregator = [WAITLINE, "aggregator", "--listen", (web := Web()).address, "--link", port]
     first = rig.start(aggregator)
     collector = rig.start([WAITLINE, "collector", "--aggregator", port, "--socket", f"waitline-test-{port}"])
