@@ -46,6 +46,8 @@ def test_a_collector_never_connects_to_whoever_gets_its_aggregators_port(rig, ch
     port = choose()
     aggregator = [WAITLINE, "aggregator", "--listen", (web := Web()).address, "--link", port]
     first = rig.start(aggregator)
+    # Below the range, a collector insists on an answer by UDP only once it has had one.
+    until(lambda: web.text("/healthz"))
     collector = rig.start([WAITLINE, "collector", "--aggregator", port, "--socket", f"waitline-test-{port}"])
     until(lambda: web.series('waitline_collectors{state="answering"}') == 1)
     first.kill_session()
