@@ -68,6 +68,7 @@ class Contraster {
     sums.own.for_each([&](SiteId place, double time) { places[place] += {time, sums.own_in_origins.of(place)}; });
     sums.usual.for_each([&](SiteId place, double time) { places[place].usual = time; });
     for (const auto& [place, time] : places) add_stack(place, time);
+    if (sums.are_of_one_team) cut_to_common_callers();
   }
 
   Contrast find() {
@@ -109,6 +110,17 @@ class Contraster {
          frame != frames.end(); ++frame) {
       frame->function = numbers_.try_emplace(frame->name, numbers_.size()).first->second;
       if (std::ranges::count(stack.frames, frame->function, &Frame::function) == 0) stack.frames.push_back(*frame);
+    }
+  }
+
+  /// Only the main thread's stack has the functions around a region, which would seem to set that thread apart.
+  void cut_to_common_callers() {
+    const std::vector<Tally> all = tallies();
+    for (Stack& stack : stacks_) {
+      const auto outermost = std::find_if(stack.frames.rbegin(), stack.frames.rend(), [&](const Frame& frame) {
+        return all[frame.function].whole.own > 0 && all[frame.function].whole.usual > 0;
+      });
+      if (outermost != stack.frames.rend()) stack.frames.erase(outermost.base(), stack.frames.end());
     }
   }
 

@@ -11,6 +11,7 @@ struct SampleSums {
   Weights<SiteId> own;
   Weights<SiteId> own_in_origins;  // the part that lies where the blame does
   Weights<SiteId> usual;
+  bool are_of_one_team = false;  // the threads of a parallel region
 };
 
 struct Contrast {

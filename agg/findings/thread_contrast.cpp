@@ -17,7 +17,7 @@ class ThreadSamples {
 
   /// The busier threads against the rest of their team.
   [[nodiscard]] SampleSums uneven() const {
-    SampleSums sums;
+    SampleSums sums{.are_of_one_team = true};
     for (const Pick& one : picks_) {
       std::vector<double> work(evidence_.profiles.threads_of(one.rank));
       const auto each = [&](auto visit) {

@@ -44,6 +44,16 @@ static void uneven(int extra) {
   add_gap();
 }
 
+/* Only the main thread's stack has the functions around a region. */
+__attribute__((noinline)) void lopsided(void) {
+#pragma omp parallel num_threads(2)
+  {
+    relax(omp_get_thread_num() == 0 ? 80 : 30);
+    arrive();
+  }
+  add_gap();
+}
+
 static void uneven_loop(void) {
 #pragma omp parallel num_threads(2)
   {
@@ -131,6 +141,7 @@ static int step(const char* kind, omp_lock_t* lock) {
   if (!strcmp(kind, "even")) uneven(0);
   if (!strcmp(kind, "uneven") || !strcmp(kind, "far")) uneven(!strcmp(kind, "far") && rank == 0 ? 0 : 50);
   if (!strcmp(kind, "loop")) uneven_loop();
+  if (!strcmp(kind, "lopsided")) lopsided();
   if (!strcmp(kind, "critical") || !strcmp(kind, "lock")) queue(!strcmp(kind, "lock") ? lock : NULL);
   if (!strcmp(kind, "serial")) serial();
   if (!strcmp(kind, "crunch")) {

@@ -29,6 +29,7 @@ def total(report, metric):
     ("kind", "metric", "reason", "function"),
     [
         ("loop", "wait_omp_barrier", "uneven_threads", "relax"),
+        ("lopsided", "wait_omp_barrier", "uneven_threads", "relax"),
         ("critical", "wait_omp_lock", "lock", "deposit"),
         ("serial", "omp_idle", "serial", "sort_cells"),
     ],
