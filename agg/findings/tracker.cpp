@@ -190,11 +190,13 @@ void Tracker::count(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> lo
 
   auto& waits = std::get<Bottleneck>(finding.facts);
   if (diagnosis != nullptr && diagnosis->is_sampled == one.is_sampled) {
-    // Earlier diagnoses saw only a part of these losses, or some that have since passed to another finding.
-    const bool tells_all = one.settled == 0 && diagnosis->time >= 0.8 * nanoseconds(finding.lost);
-    if (tells_all) waits.cause.parts.clear();
-    if (tells_all || finding.lost > before)
+    if (one.settled == 0 && diagnosis->time >= 0.8 * nanoseconds(finding.lost)) {
+      // Earlier diagnoses saw only a part of these losses, or some that have since passed to another finding.
+      waits.cause.parts.clear();
+      blend(waits.cause, diagnosis->waits.cause, 1);
+    } else if (finding.lost > before) {
       blend(waits.cause, diagnosis->waits.cause, ratio(finding.lost - before, finding.lost));
+    }
   }
   one.patience = std::clamp(std::max(one.patience, 2 * longest_pause), kLeastPatience, kMostPatience);
   const Interval fresh_from = look.grid.of(look.now - one.patience);
