@@ -170,6 +170,7 @@ def test_a_hybrid_job_and_a_pool_last_twenty_minutes_of_kills(rig):
     # A kernel's cells are kept, up to a bound that this run does not reach.
     for_cells = {"aggregator MiB": 3 * (kills - 20) * BYTES_FOR_A_CELL / 2**20}
     for name in sizes[0]:
-        # Medians, since now and then a sample makes one collector read a large library's symbols.
-        early, late = (statistics.median(size[name] for size in part) for part in (sizes[:20], sizes[-20:]))
+        # Now and then a sample makes one collector unpack the C library's debug file.
+        measure = statistics.median if name == "collector MiB" else max
+        early, late = (measure(size[name] for size in part) for part in (sizes[:20], sizes[-20:]))
         assert late - for_cells.get(name, 0) <= 1.25 * early, name
