@@ -15,6 +15,8 @@
 #include <optional>
 
 #include "collectors/attach/tracee.hpp"
+#include "collectors/node/sampling/unwinder.hpp"
+#include "collectors/node/symbols/libraries.hpp"
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
 
@@ -140,7 +142,8 @@ ucontext_t context_of(const user_regs_struct& saved, std::uint64_t signal_mask, 
 
 }  // namespace
 
-Injection::Injection(pid_t process, std::string library) : process_(process), library_(std::move(library)) {
+Injection::Injection(pid_t process, std::string library, Modules& modules)
+    : process_(process), library_(std::move(library)), space_(process, modules) {
   const std::string folder = "/proc/" + std::to_string(process);
   const auto refuse = [&](const std::string& why) {
     return std::runtime_error("process " + std::to_string(process) + " " + why);
@@ -174,6 +177,13 @@ Injection::Injection(pid_t process, std::string library) : process_(process), li
   sigreturn_ = c_library->begin + sigreturn;
 }
 
+bool Injection::is_below_loader(std::uint64_t instruction, std::uint64_t stack_pointer, std::uint64_t frame_pointer) {
+  constexpr std::size_t kStackBytes = 1U << 17U;
+  const std::vector<char> bytes = read_memory(process_, stack_pointer, kStackBytes);
+  return std::ranges::any_of(unwind({instruction, stack_pointer, frame_pointer, bytes}, space_, {}),
+                             [](const CodeAddress& frame) { return is_one_of(frame.module->path(), {"ld-"}); });
+}
+
 bool Injection::attempt() {
   if (const SystemCall call = SystemCall::of(process_); !call.running && call.number >= 0 && !is_harmless(call.number))
     return false;
@@ -184,6 +194,7 @@ bool Injection::attempt() {
   const auto holds = [&](const MappedFile& file) { return saved.rip >= file.begin && saved.rip < file.end; };
   if (call >= 0 ? !is_harmless(call) || !rewind_call(process_, saved) : std::ranges::any_of(unsafe_, holds))
     return false;
+  if (is_below_loader(saved.rip, saved.rsp, saved.rbp)) return false;
   const std::optional<std::vector<char>> vector_state = as_in_signal_frame(tracee.vector_state());
   if (!vector_state) return false;
 
@@ -211,7 +222,8 @@ bool Injection::attempt() {
 #else
 namespace waitline {
 
-Injection::Injection(pid_t process, std::string /*library*/) : process_(process) {
+Injection::Injection(pid_t process, std::string /*library*/, Modules& modules)
+    : process_(process), space_(process, modules) {
   throw std::runtime_error("the probe can be loaded into a running job only on x86-64");
 }
 

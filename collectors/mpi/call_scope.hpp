@@ -6,7 +6,7 @@
 
 #include "collectors/mpi/process.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 class CallScope {
  public:
@@ -173,4 +173,4 @@ class FromTypes {
   std::optional<std::invoke_result_t<Read>> early_;
 };
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -40,11 +40,32 @@ constexpr bool is_mpi_name(const char* name) {
   return name[0] == 'M' && name[1] == 'P' && name[2] == 'I' && name[3] == '_';
 }
 
-/// By its name in either interface.
-inline std::optional<Call> call_named(const char* name) {
+enum class Interface : std::uint8_t { kMPI, kPMPI };
+
+/// A call, by its name in one of the two interfaces.
+struct Entry {
+  Call call;
+  Interface interface;
+
+  [[nodiscard]] constexpr const char* name() const { return name_of(call, interface == Interface::kPMPI); }
+  [[nodiscard]] constexpr bool initialises() const { return call == Call::kInit || call == Call::kInit_thread; }
+};
+
+inline constexpr std::size_t kEntryCount = 2 * kProfilingNames.size();
+
+template <class Visit>
+void for_each_entry(Visit visit) {
+  for (std::size_t call = 0; call < kProfilingNames.size(); ++call) {
+    for (const Interface interface : {Interface::kMPI, Interface::kPMPI})
+      visit(Entry{static_cast<Call>(call), interface});
+  }
+}
+
+inline std::optional<Entry> entry_named(const char* name) {
   if (!is_mpi_name(name)) return std::nullopt;
   for (std::size_t call = 0; call < kProfilingNames.size(); ++call) {
-    if (std::strcmp(name, name_of(static_cast<Call>(call), *name == 'P')) == 0) return static_cast<Call>(call);
+    const Entry entry{static_cast<Call>(call), *name == 'P' ? Interface::kPMPI : Interface::kMPI};
+    if (std::strcmp(name, entry.name()) == 0) return entry;
   }
   return std::nullopt;
 }

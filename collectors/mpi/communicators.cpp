@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 namespace {
 
 constexpr int kSamples = 256;
@@ -24,7 +24,7 @@ Communicators::Communicators(const Library& library) : library_(library) {
 
 bool Communicators::has_stranger(MPI_Group group, int size) {
   // Asking for every member is slow. A job meets strangers first as a whole side of an inter-communicator.
-  const int stride = has_met_strangers_ || front->injected ? 1 : std::max(size - 1, 1);
+  const int stride = has_met_strangers_ || is_injected ? 1 : std::max(size - 1, 1);
   bool found = static_cast<std::uint32_t>(size) > world_size_;
   for (int rank = 0; rank < size && !found; rank += stride) found = translate(group, rank) == kNoRank;
   has_met_strangers_ = has_met_strangers_ || found;
@@ -104,7 +104,7 @@ Communicator* Communicators::add(Handle handle, MPI_Comm model, std::uint64_t id
 Communicator* Communicators::derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm model) {
   Communicator* known_parent = find(parent);
   forget(handle);
-  if (known_parent == nullptr || front->injected) return nullptr;
+  if (known_parent == nullptr || is_injected) return nullptr;
   const std::uint64_t creation = combine(known_parent->id, known_parent->derived++);
   // The communicators of one creation share no member, so their first ones tell them apart.
   return handle != library_.null_comm ? add(handle, model, combine(creation, hash_members(model, 1))) : nullptr;
@@ -112,7 +112,7 @@ Communicator* Communicators::derive(MPI_Comm parent, MPI_Comm handle, MPI_Comm m
 
 Communicator* Communicators::assemble(MPI_Comm handle) {
   forget(handle);
-  if (handle == library_.null_comm || front->injected) return nullptr;
+  if (handle == library_.null_comm || is_injected) return nullptr;
   const std::uint64_t members = hash_members(handle, kSamples);
   std::uint32_t* made = assembled_.try_emplace(members);
   return made != nullptr ? add(handle, handle, combine(members, (*made)++)) : nullptr;
@@ -120,7 +120,7 @@ Communicator* Communicators::assemble(MPI_Comm handle) {
 
 void Communicators::derive_other(MPI_Comm parent, Handle handle) {
   Communicator* known_parent = find(parent);
-  if (known_parent == nullptr || front->injected) return forget(handle);
+  if (known_parent == nullptr || is_injected) return forget(handle);
   add(handle, parent, combine(known_parent->id, known_parent->derived++));
 }
 
@@ -180,4 +180,4 @@ void Communicators::release(Communicator* comm) {
   std::free(comm);
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

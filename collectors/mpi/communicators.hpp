@@ -6,7 +6,7 @@
 #include "collectors/mpi/library.hpp"
 #include "core/containers/flat_map.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 /// Some ranks of a communicator, or of the world.
 struct RankList {
@@ -54,7 +54,7 @@ class Communicators {
     if (handle == library_.world) [[likely]]
       return world_;
     Communicator* const* found = by_handle_.find(key_of(handle));
-    return found != nullptr ? *found : front->injected ? adopt(handle) : nullptr;
+    return found != nullptr ? *found : is_injected ? adopt(handle) : nullptr;
   }
 
   /// The same for a window or a file.
@@ -109,4 +109,4 @@ class Communicators {
   Communicator* world_ = nullptr;
 };
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -2,7 +2,7 @@
 
 #include "collectors/mpi/call_scope.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 namespace {
 
 class Finalization {
@@ -10,7 +10,9 @@ class Finalization {
   Finalization(Caller caller, Process& process)
       : caller_(caller),
         process_(process),
-        path_(this_thread.thread->paths.find(Call::kFinalize, caller, process.paths, process.clock)) {}
+        path_(process.header.listening.load()
+                  ? this_thread.thread->paths.find(Call::kFinalize, caller, process.paths, process.clock)
+                  : ring::PathIndex{raw(Call::kFinalize)}) {}
 
   void enter() {
     if (call_) return;
@@ -73,4 +75,4 @@ int finalize(Caller caller, Process& process, int (*next)()) {
   return result;
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -4,11 +4,11 @@
 
 #include "collectors/mpi/process.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 /// Right after Init. Returns whether it worked.
 bool add_last_callback(const Library& library);
 
 int finalize(Caller caller, Process& process, int (*next)());
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

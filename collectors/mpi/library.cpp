@@ -1,39 +1,27 @@
 #include "collectors/mpi/library.hpp"
 
-#include <dlfcn.h>
-
 #include <cstring>
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 namespace {
 
-template <class Function>
-bool bind(Function& function, const char* name) {
-  function = reinterpret_cast<Function>(front->find_next(name));
-  return function != nullptr;
+template <class Pointer>
+bool bind(Pointer& pointer, const char* name) {
+  pointer = reinterpret_cast<Pointer>(find_in_library(name));
+  return pointer != nullptr;
 }
-
-#ifdef OPEN_MPI
-/// The program may hold its own copy of a predefined object, and then that is the one in use.
-template <class Object>
-bool bind_object(Object& handle, const char* name) {
-  handle = static_cast<Object>(dlsym(RTLD_DEFAULT, name));
-  return handle != nullptr || bind(handle, name);
-}
-#endif
 
 }  // namespace
 
 bool Library::load() {
 #ifdef OPEN_MPI
-  const bool has_objects = bind_object(world, "ompi_mpi_comm_world") && bind_object(self, "ompi_mpi_comm_self") &&
-                           bind_object(null_comm, "ompi_mpi_comm_null") &&
-                           bind_object(null_type, "ompi_mpi_datatype_null") &&
-                           bind_object(null_request, "ompi_request_null");
+  const bool has_objects = bind(world, "ompi_mpi_comm_world") && bind(self, "ompi_mpi_comm_self") &&
+                           bind(null_comm, "ompi_mpi_comm_null") && bind(null_type, "ompi_mpi_datatype_null") &&
+                           bind(null_request, "ompi_request_null");
   if (!has_objects) return false;
   const auto shows = [](const char* name, std::uint64_t size) {
     MPI_Datatype type = nullptr;
-    return bind_object(type, name) && size_shown_by(type) == size;
+    return bind(type, name) && size_shown_by(type) == size;
   };
   // A pair has padding, so its size is not its extent.
   types_show_size = shows("ompi_mpi_char", 1) && shows("ompi_mpi_double", 8) && shows("ompi_mpi_double_int", 12);
@@ -77,4 +65,4 @@ std::uint32_t Library::context_id([[maybe_unused]] MPI_Comm comm) const {
   return 0;
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

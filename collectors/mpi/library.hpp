@@ -8,10 +8,7 @@
 
 #include "collectors/mpi/front/backend.hpp"
 
-namespace waitline::probe {
-
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): the front sets it once
-inline constinit const Backend* front = nullptr;
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 struct Library {
   /// Returns false if the library is not one whose handles and statuses the probe knows.
@@ -118,4 +115,4 @@ auto from_end(auto... arguments) {
   return std::get<sizeof...(arguments) - 1 - kPlace>(std::tuple(arguments...));
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

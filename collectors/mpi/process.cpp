@@ -9,10 +9,14 @@
 #include "collectors/mpi/finalization.hpp"
 #include "collectors/mpi/job_identity.hpp"
 #include "collectors/mpi/ring_setup.hpp"
+#include "collectors/openmp/team.hpp"
 #include "os/thread_id.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 namespace {
+
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+constinit std::atomic<bool> has_tried_to_start = false;
 
 std::uint32_t ring_records() {
   const char* text = std::getenv("WAITLINE_RING_RECORDS");
@@ -38,7 +42,9 @@ void retire_thread(void* data) {
 
 void record_init(Process& process, Thread& thread, Call call, Caller caller) {
   ring::Identity& identity = process.header.identity;
-  const ring::PathIndex path = thread.paths.find(call, caller, process.paths, process.clock);
+  // Finding a path takes the loader's lock.
+  const ring::PathIndex path =
+      collector_listens() ? thread.paths.find(call, caller, process.paths, process.clock) : ring::PathIndex{raw(call)};
   identity.init_exit = read_ticks(process.clock);
   ring::Record& record = process.writer.append();
   record = {identity.init_enter, identity.init_exit, path, EventKind::kCollective, Role::kInit};
@@ -118,7 +124,7 @@ Process* create_process(const Library& library, const BeforeInit& before, FileDe
   identity.any_thread_may_call = threading >= MPI_THREAD_SERIALIZED;
   identity.library_threads = std::max(count_threads(), before.threads) - before.threads;
   identity.init_exit = before.entered;
-  identity.injected = front->injected;
+  identity.injected = is_injected;
   std::snprintf(identity.socket.data(), identity.socket.size(), "%s", identity.injected ? "" : socket_name());
   identify_job(identity);
 
@@ -137,8 +143,11 @@ Process* create_process(const Library& library, const BeforeInit& before, FileDe
 void start_watching(Call call, Caller caller, BeforeInit before) {
   Library library;
   if (!library.load()) return step_aside("its MPI library lacks functions of MPI 3", "it is too old");
+  // Another tool's MPI_Init may succeed without calling the library's.
+  if (int initialised = 0; library.initialized(&initialised) != MPI_SUCCESS || initialised == 0) return;
+  if (has_tried_to_start.exchange(true)) return;
   // Messages through them would pass unseen.
-  if (MPI_VERSION < 4 && front->find_next("PMPI_Send_c") != nullptr)
+  if (MPI_VERSION < 4 && find_in_library("PMPI_Send_c") != nullptr)
     return step_aside("its MPI library has large-count calls", "build Waitline with that library's mpi.h");
   FileDescriptor file;
   Process* process = create_process(library, before, file);
@@ -146,7 +155,7 @@ void start_watching(Call call, Caller caller, BeforeInit before) {
   process->knows_last_callback = add_last_callback(library);
   record_init(*process, *this_thread.thread, call, caller);
   offer_to_collector(process->header, file);
-  front->watch_threads(process->header);
+  openmp::watch(process->header);
   process->dormant = !process->header.listening.load();
   watched_process.store(process, std::memory_order_release);
 }
@@ -155,9 +164,13 @@ void note_unload() {
   if (Process* process = watched_process.load(std::memory_order_acquire)) process->paths.note_unload(process->clock);
 }
 
+bool stop_watching() {
+  watched_process.store(nullptr);
+  return has_tried_to_start.load();
+}
+
 Process* start_watching_late() {
-  static constinit std::atomic<bool> tried = false;
-  if (tried.exchange(true)) return nullptr;
+  if (has_tried_to_start.exchange(true)) return nullptr;
   Library library;
   int initialised = 0;
   int finalised = 0;
@@ -170,9 +183,9 @@ Process* start_watching_late() {
   process->dormant = true;
   __atomic_store_n(&process->header.identity.owner, getpid(), __ATOMIC_RELEASE);
   file.release();
-  front->watch_threads(process->header);
+  openmp::watch(process->header);
   watched_process.store(process, std::memory_order_release);
   return process;
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -13,7 +13,7 @@
 #include "core/sequencer.hpp"
 #include "wire/ring/writer.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 /// An array that only ever grows, so that a steady job allocates nothing. It is not on the heap, where a leak checker
 /// would find nothing that points to it.
@@ -151,8 +151,9 @@ void start_watching(Call call, Caller caller, BeforeInit before);
 Process* start_watching_late();
 void mark_region(const char* name);
 void note_unload();
+bool stop_watching();
 
 /// Null when memory runs out.
 Thread* register_thread(Process& process);
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

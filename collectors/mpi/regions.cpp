@@ -1,7 +1,7 @@
 // The other side of include/waitline.h.
 #include "collectors/mpi/process.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 void mark_region(const char* name) {
   Process* process = watched_process.load(std::memory_order_acquire);
@@ -30,4 +30,4 @@ void mark_region(const char* name) {
   process->lock.unlock();
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -2,7 +2,7 @@
 
 #include "collectors/mpi/call_scope.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 void Requests::add(CallScope& call, Handle handle, Request request) {
   // Open MPI gives all sends that complete at once the same handle, so its earlier holder is done.
@@ -173,4 +173,4 @@ void Requests::dismiss(CallScope& call, Request& request, const MPI_Status* stat
   call.process.communicators.release(request.comm);
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

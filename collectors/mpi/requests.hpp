@@ -4,7 +4,7 @@
 #include "collectors/mpi/communicators.hpp"
 #include "core/containers/slab.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 class CallScope;
 
@@ -159,4 +159,4 @@ class Requests {
   std::uint32_t active_ = 0;
 };
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -13,6 +13,11 @@ inline const char* socket_name() {
   return name != nullptr && *name != '\0' ? name : ring::kDefaultSocket;
 }
 
+inline bool collector_listens() {
+  uid_t user = 0;
+  return ring::connect_to_anyone(socket_name(), user) && (ring::is_trusted(user) || user == ring::kUnmappedUser);
+}
+
 /// Tells the collector why this process is not watched.
 inline void step_aside(const char* reason, const char* detail) {
   ring::Text<ring::kMaxReasonBytes> text{};

@@ -1,4 +1,4 @@
-// The back end's wrappers. Each finds the function that it hides, and hands both to its handler.
+// The back end's wrappers. Each hands its arguments, and the function that it hides, to its handler.
 //
 // MPI_X goes on to the next MPI_X, so that another tool in the chain still sees the call.
 #include "collectors/mpi/finalization.hpp"
@@ -7,7 +7,7 @@
 #include "collectors/mpi/handlers/plain_requests.hpp"
 #include "collectors/mpi/parameters.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 namespace {
 
 template <class... Types>
@@ -15,23 +15,9 @@ std::tuple<Types...> parameters_of(int (* /*function*/)(Types...)) {
   return {};
 }
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-constinit std::array<std::array<std::atomic<void*>, kProfilingNames.size()>, 2> next_functions{};
-
-int no_such_function() { return MPI_ERR_OTHER; }
-
-[[gnu::noinline]] void* find_next_function(Call call, Interface interface) {
-  void* next = front->find_next(name_of(call, interface == Interface::kPMPI));
-  next_functions[raw(interface)][raw(call)].store(next, std::memory_order_relaxed);
-  return next != nullptr ? next : reinterpret_cast<void*>(no_such_function);
-}
-
 template <class... Arguments>
 [[gnu::always_inline]] inline auto next_function(Call call, Interface interface, Arguments... /*arguments*/) {
-  void* next = next_functions[raw(interface)][raw(call)].load(std::memory_order_relaxed);
-  if (next == nullptr) [[unlikely]]
-    next = find_next_function(call, interface);
-  return reinterpret_cast<int (*)(Arguments...)>(next);
+  return reinterpret_cast<int (*)(Arguments...)>(next_functions[{call, interface}]);
 }
 
 /// An error handler may have left a wrapper by an exception or longjmp, so a flag alone would not do.
@@ -48,7 +34,7 @@ template <class... Arguments>
 /// Null if the call is to pass unseen.
 [[gnu::always_inline]] inline Process* watching(Caller caller) {
   Process* process = watched_process.load(std::memory_order_acquire);
-  if (process == nullptr && front->injected) [[unlikely]]
+  if (process == nullptr && is_injected) [[unlikely]]
     process = start_watching_late();
   if (process == nullptr || is_nested(caller)) [[unlikely]]
     return nullptr;
@@ -259,17 +245,21 @@ template <Call kCall, class Handler, class... Arguments>
 #undef WORD_CALL
 #undef CALL
 
-}  // namespace
-
-extern "C" [[gnu::visibility("default")]] void waitline_backend(Backend& backend) {
-  front = &backend;
-  backend.mark_region = mark_region;
-  backend.note_unload = note_unload;
+void* wrapper_of(Entry entry) {
+  switch (entry.call) {
 #define WORD_CALL CALL
-#define CALL(name, parameters, handler)                                                               \
-  backend.wrappers[0][raw(Call::k##name)] = reinterpret_cast<void*>(wrapper_##name<Interface::kMPI>); \
-  backend.wrappers[1][raw(Call::k##name)] = reinterpret_cast<void*>(wrapper_##name<Interface::kPMPI>);
+#define CALL(name, parameters, handler)                                                                 \
+  case Call::k##name:                                                                                   \
+    return reinterpret_cast<void*>(entry.interface == Interface::kMPI ? wrapper_##name<Interface::kMPI> \
+                                                                      : wrapper_##name<Interface::kPMPI>);
 #include "collectors/mpi/calls.def"  // NOLINT(readability-duplicate-include)
+    default:
+      return nullptr;
+  }
 }
 
-}  // namespace waitline::probe
+}  // namespace
+
+extern constinit const Backend kBackend{wrapper_of, mark_region, note_unload, stop_watching};
+
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -37,7 +37,7 @@ JobTime next_time(std::optional<CpuSampler>& sampler, const TickMap& monotonic) 
 }  // namespace
 
 RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space,
-                         const TeamMeter& team)
+                         TeamMeter& team)
     : process_(process),
       main_id_(thread),
       ranks_(ranks),
@@ -158,6 +158,7 @@ void RankSampler::add_sample(Run& run, Sample sample, const StackCopy& stack, Jo
   } else if (team_.threads() > 1) {
     const StackReading reading(frames);
     if (reading.in_openmp) return;
+    if (reading.is_in_unwrapped_region) team_.note_unwatched_region();
     sample.traits |= (reading.below_openmp || sample.thread > 0 ? Sample::kInParallel : 0) |
                      (team_.holds_lock(frames) ? Sample::kHoldsLock : 0);
   }

@@ -14,8 +14,7 @@ namespace waitline {
 
 class RankSampler {
  public:
-  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space,
-              const TeamMeter& team);
+  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space, TeamMeter& team);
 
   /// What is known of the time after a run's last event.
   struct Tail {
@@ -67,7 +66,7 @@ class RankSampler {
   std::uint32_t ranks_;
   SiteNamer& namer_;
   AddressSpace& space_;
-  const TeamMeter& team_;
+  TeamMeter& team_;
   Thread main_;
   FileDescriptor io_counters_;
   std::map<pid_t, Thread> others_;

@@ -1,10 +1,9 @@
 #include "collectors/openmp/gnu_runtime.hpp"
 
 #include <algorithm>
+#include <cstring>
 
-#include "collectors/mpi/front/imports.hpp"
-#include "collectors/mpi/front/lookup.hpp"
-#include "collectors/mpi/ring_setup.hpp"
+#include "collectors/openmp/lone_process.hpp"
 #include "collectors/openmp/team.hpp"
 
 namespace waitline::probe::openmp {
@@ -61,7 +60,7 @@ constexpr auto kFunctions = std::to_array<Function>({
 });
 
 struct Runtime {
-  std::array<void*, kFunctions.size()> functions;
+  std::array<void*, kFunctions.size()> functions;  // each is set before the first import leads to its wrapper
   int (*thread_number)();
   int (*team_size)();
   int (*default_team_size)();
@@ -127,57 +126,89 @@ void* wrapper() {
   }
 }
 
-void* wrapper_for(const char* name) {
-  if (std::strncmp(name, "GOMP_", 5) != 0 && std::strncmp(name, "omp_", 4) != 0) return nullptr;
+constexpr SymbolName kMarkOfGnuInterface = "GOMP_parallel";
+/// LLVM's and Intel's runtimes have GCC's interface too, and OMPT.
+constexpr SymbolName kMarkOfLlvmInterface = "__kmpc_fork_call";
+
+/// Null unless GCC's is the only runtime.
+const link_map* sole_runtime(const AllObjects& objects) {
+  const link_map* found = nullptr;
+  int runtimes = 0;
+  objects.for_each([&](const link_map& map) {
+    const LoadedObject object(map);
+    const bool is_llvms = bool{object.find(kMarkOfLlvmInterface)};
+    if (!is_llvms && !object.find(kMarkOfGnuInterface)) return;
+    ++runtimes;
+    if (!is_llvms) found = &map;
+  });
+  if (runtimes > 1) note_gap(ring::kHasSeveralRuntimes);
+  return runtimes == 1 ? found : nullptr;
+}
+
+bool find_queries(const LoadedObject& library) {
+  const auto find = [&](const char* name) { return reinterpret_cast<int (*)()>(library.find(name).address); };
+  const Runtime found{.thread_number = find("omp_get_thread_num"),
+                      .team_size = find("omp_get_num_threads"),
+                      .default_team_size = find("omp_get_max_threads"),
+                      .active_level = find("omp_get_active_level"),
+                      .most_active_levels = find("omp_get_max_active_levels")};
+  const std::array queries{found.thread_number, found.team_size, found.default_team_size, found.active_level,
+                           found.most_active_levels};
+  if (std::ranges::count(queries, nullptr) > 0) return false;
+  // A runtime that has gone took its callers with it, so no import leads to a wrapper now.
+  if (found.thread_number != runtime.thread_number) runtime = found;
+  return true;
+}
+
+/// Returns whether it has changed the import.
+bool wrap_import(const AllObjects& objects, const LoadedObject& library, const LoadedObject& importer,
+                 const Import& import) {
+  if (std::strncmp(import.name, "GOMP_", 5) != 0 && std::strncmp(import.name, "omp_", 4) != 0) return false;
+  const auto* function =
+      std::ranges::find_if(kFunctions, [&](const Function& one) { return is_same_text(one.name, import.name); });
+  if (function == kFunctions.end()) return false;
+  const auto index = static_cast<std::size_t>(function - kFunctions.begin());
+  void* target = objects.target_of(importer, import);
+  if (target == nullptr || target != library.find(import.name, importer.version_of(import)).address) return false;
+  if (runtime.functions[index] == nullptr) runtime.functions[index] = target;
+  // A wrapper serves one version of its function.
+  if (runtime.functions[index] != target) return false;
   const auto wrappers = []<std::size_t... kIndices>(std::index_sequence<kIndices...>) {
     return std::array{wrapper<kIndices>()...};
   }(std::make_index_sequence<kFunctions.size()>());
-  for (std::size_t index = 0; index < kFunctions.size(); ++index) {
-    if (runtime.functions[index] != nullptr && std::strcmp(name, kFunctions[index].name) == 0) return wrappers[index];
-  }
-  return nullptr;
+  import.redirect(wrappers[index]);
+  return true;
 }
 
-bool find_runtime() {
-  if (runtime.thread_number != nullptr) return true;
-  const auto find = [](const char* name) { return reinterpret_cast<int (*)()>(find_next(name)); };
-  runtime.team_size = find("omp_get_num_threads");
-  runtime.default_team_size = find("omp_get_max_threads");
-  runtime.active_level = find("omp_get_active_level");
-  runtime.most_active_levels = find("omp_get_max_active_levels");
-  if (std::ranges::count(
-          std::array{runtime.team_size, runtime.default_team_size, runtime.active_level, runtime.most_active_levels},
-          nullptr) > 0)
-    return false;
-  std::ranges::transform(kFunctions, runtime.functions.begin(),
-                         [](const Function& function) { return find_next(function.name); });
-  runtime.thread_number = find("omp_get_thread_num");
-  return runtime.thread_number != nullptr;
-}
-
-void follow() {
-  static constinit Loaded seen;
-  static constinit Loaded redirected;
-  if (const Loaded loaded = Loaded::now(); std::exchange(seen, loaded).additions == loaded.additions) return;
-  const std::size_t copies = count_objects_named("/libgomp");
-  if (copies == 0 || is_switched_off()) return;
-  const bool has_llvms = find_next("__kmpc_fork_call") != nullptr;
-  const std::size_t others =
-      count_objects_named("/libomp.") + count_objects_named("/libomp-") + count_objects_named("/libiomp");
-  if (copies + others > 1) return note_gap(ring::kHasSeveralRuntimes);
-  // LLVM's runtime can stand in under this name, and has OMPT.
-  if (!has_llvms && find_runtime()) redirect_new_imports(wrapper_for, redirected);
+/// Returns whether it has changed an import.
+bool wrap_imports(const AllObjects& objects, const link_map& sole) {
+  const LoadedObject library(sole);
+  bool has_changed = false;
+  if (!find_queries(library)) return false;
+  objects.for_each_finished([&](const link_map& map) {
+    if (&map == &sole) return;
+    const LoadedObject importer(map);
+    importer.for_each_import(
+        [&](const Import& import) { has_changed = wrap_import(objects, library, importer, import) || has_changed; });
+  });
+  return has_changed;
 }
 
 }  // namespace
 
+void follow_gnu_runtime_without_mpi(const AllObjects& objects) {
+  if (const link_map* sole = sole_runtime(objects); sole != nullptr && is_watched_without_mpi())
+    wrap_imports(objects, *sole);
+}
+
 void follow_gnu_runtime() {
-  static constinit std::atomic<bool> is_busy = false;
-  if (is_busy.exchange(true)) return;
-  const int error = errno;
-  follow();
-  errno = error;
-  is_busy.store(false);
+  const KeptErrno kept;
+  AllObjects::with_lock([](const AllObjects& objects) {
+    static constinit std::uint64_t generation_seen = 0;
+    if (std::exchange(generation_seen, objects.generation()) == objects.generation()) return;
+    if (const link_map* sole = sole_runtime(objects); sole != nullptr && wrap_imports(objects, *sole))
+      note_late_library();
+  });
 }
 
 }  // namespace waitline::probe::openmp

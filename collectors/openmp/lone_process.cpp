@@ -1,6 +1,6 @@
 #include "collectors/openmp/lone_process.hpp"
 
-#include "collectors/mpi/front/lookup.hpp"
+#include "collectors/mpi/front/watched_library.hpp"
 #include "collectors/mpi/job_identity.hpp"
 #include "collectors/mpi/ring_setup.hpp"
 #include "os/thread_id.hpp"
@@ -11,18 +11,16 @@ namespace {
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 constinit std::atomic<ring::Header*> lone_ring = nullptr;
 
-/// A launcher's process may load MPI later, as Python does. Slurm also starts programs that never will.
-bool may_use_mpi(Launcher launcher) {
-  if (find_next("PMPI_Init") != nullptr) return true;
-  return launcher != Launcher::kNone && (launcher != Launcher::kSlurm || find_next("Py_Initialize") != nullptr);
+bool has_loaded_mpi() {
+  bool found = false;
+  AllObjects::with_lock([&](const AllObjects& objects) { found = objects.find(kMarkOfMpi) != nullptr; });
+  return found;
 }
 
 ring::Header* start() {
-  ring::Identity identity{.ranks = 1};
-  identify_job(identity);
   FileDescriptor file;
   ring::Header* header =
-      is_switched_off() || may_use_mpi(identity.launcher) ? nullptr : create_within_limit(ring::kMinRecords, file);
+      is_watched_without_mpi() && !has_loaded_mpi() ? create_within_limit(ring::kMinRecords, file) : nullptr;
   if (header == nullptr) return nullptr;
   ring::Identity& shown = header->identity;
   shown.ranks = 1;
@@ -47,6 +45,17 @@ ring::Header* start() {
 }
 
 }  // namespace
+
+bool may_use_mpi() {
+  if (find_first_at_startup(kMarkOfMpi)) return true;
+  ring::Identity identity{.ranks = 1};
+  identify_job(identity);
+  // A launcher's process may load MPI later, as Python does. Slurm also starts programs that never will.
+  return identity.launcher != Launcher::kNone &&
+         (identity.launcher != Launcher::kSlurm || find_first_at_startup("Py_Initialize"));
+}
+
+bool is_watched_without_mpi() { return !is_switched_off() && !may_use_mpi() && collector_listens(); }
 
 ring::Header* start_lone_process() {
   static constinit std::atomic<bool> tried = false;

@@ -5,7 +5,11 @@
 
 namespace waitline::probe::openmp {
 
-/// Null in a process that has MPI or may yet load it, and after the first call.
+/// Whether the process has MPI, or may yet load it.
+bool may_use_mpi();
+bool is_watched_without_mpi();
+
+/// Null in a process that is not watched without MPI, and after the first call.
 ring::Header* start_lone_process();
 void end_lone_process(ring::Header& header);
 

@@ -121,6 +121,10 @@ void note_gap(ring::TeamGap gap) {
   if (ring::Header* header = state.header.load()) header->team.gaps.fetch_or(gap);
 }
 
+void note_late_library() {
+  if (ring::Header* header = state.header.load()) ++header->team.late_libraries;
+}
+
 bool begin_region(std::uintptr_t address, std::uint32_t threads) {
   if (member.is_in_region) {
     ++member.nesting;

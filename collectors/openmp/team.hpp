@@ -8,6 +8,8 @@ namespace waitline::probe::openmp {
 /// From now on, the calling thread's regions count in this ring.
 void watch(ring::Header& header);
 void note_gap(ring::TeamGap gap);
+/// More regions have come into view. Their earlier runs looked like serial code.
+void note_late_library();
 
 /// The thread that meets a region calls these two around it, with the threads that it asks for.
 [[nodiscard]] bool begin_region(std::uintptr_t address, std::uint32_t threads);

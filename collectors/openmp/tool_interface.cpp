@@ -1,9 +1,8 @@
 // LLVM's and Intel's runtimes call a tool through OMPT. Its numbers are those of the OpenMP 5 standard, since GCC has
 // no header for it.
-#include <dlfcn.h>
-
-#include "collectors/mpi/front/lookup.hpp"
+#include "collectors/loader/scope.hpp"
 #include "collectors/mpi/ring_setup.hpp"
+#include "collectors/openmp/lone_process.hpp"
 #include "collectors/openmp/team.hpp"
 
 namespace waitline::probe::openmp {
@@ -38,16 +37,13 @@ constexpr unsigned kExplicitTask = 4;
 constexpr unsigned kLeague = 0x40000000;
 constexpr Data kWatched = 1;
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): callbacks have no other way to their state
-int (*most_active_levels)() = nullptr;
-
 std::uintptr_t call_before(const void* return_address) {
   return return_address == nullptr ? 0 : reinterpret_cast<std::uintptr_t>(return_address) - 1;
 }
 
 void on_parallel_begin(Data*, const void*, Data* region, unsigned threads, unsigned flags, const void* caller) {
-  const bool is_inactive =
-      (flags & kLeague) != 0 || (is_in_region() && most_active_levels != nullptr && most_active_levels() < 2);
+  // A nested region often gets fewer threads than it asks for. Its implicit task tells how many.
+  const bool is_inactive = (flags & kLeague) != 0 || is_in_region();
   *region = begin_region(call_before(caller), is_inactive ? 1 : threads) ? kWatched : 0;
 }
 
@@ -56,7 +52,8 @@ void on_parallel_end(const Data* region, Data*, unsigned, const void*) { end_reg
 void on_implicit_task(int endpoint, const Data* region, Data*, unsigned threads, unsigned index, unsigned flags) {
   if (endpoint != kBegins || (flags & kInitialTask) != 0) return;
   if (region != nullptr && *region == kWatched) return join(index, threads);
-  if (index > 0) leave();
+  if (index > 0) return leave();
+  if (threads > 1 && is_in_region()) note_gap(ring::kHasNestedTeams);
 }
 
 void on_sync_region(int kind, int endpoint, Data*, Data*, const void* caller) {
@@ -100,19 +97,41 @@ int initialise(LookUp look_up, int, Data*) {
 /// The runtime takes one tool only, and looks for these two after it has asked the probe.
 bool user_names_a_tool() {
   const char* libraries = std::getenv("OMP_TOOL_LIBRARIES");
-  return (libraries != nullptr && *libraries != '\0') || next_dlsym()(RTLD_DEFAULT, "__tsan_init") != nullptr;
+  return (libraries != nullptr && *libraries != '\0') || find_first_at_startup("__tsan_init");
+}
+
+/// The function that the runtime would have found in place of the probe's. `runtime` is an address in it.
+void* find_users_tool(const void* runtime) {
+  static constexpr std::array<SymbolName, 1> kName{"ompt_start_tool"};
+  if (const Definition found = find_at_startup(kName[0]); found || startup_holder_of(runtime) != nullptr)
+    return found.address;
+  const Providers providers(kName);
+  void* found = nullptr;
+  AllObjects::with_lock([&](const AllObjects& objects) {
+    if (const link_map* holder = objects.holder_of(runtime)) found = Scope(objects, providers, *holder).find(kName[0]);
+  });
+  return found;
 }
 
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] Tool* ompt_start_tool(unsigned version, const char* runtime) {
-  const auto next = reinterpret_cast<Tool* (*)(unsigned, const char*)>(next_dlsym()(RTLD_NEXT, "ompt_start_tool"));
+  const KeptErrno kept;
+  const auto next = reinterpret_cast<Tool* (*)(unsigned, const char*)>(find_users_tool(runtime));
   Tool* users = next != nullptr ? next(version, runtime) : nullptr;
-  const bool gives_way = users != nullptr || user_names_a_tool() || is_switched_off();
-  most_active_levels = reinterpret_cast<int (*)()>(find_next("omp_get_max_active_levels"));
-  if (gives_way) note_gap(ring::kHasOtherTeams);
+  // A rank's collector may come later, and a runtime asks for its tool only once.
+  if (is_switched_off() || (!may_use_mpi() && !collector_listens())) return users;
+  if (users != nullptr || user_names_a_tool()) {
+    note_gap(ring::kHasOtherTeams);
+    return users;
+  }
+  static constinit std::atomic<const char*> served = nullptr;
+  if (const char* first = nullptr; !served.compare_exchange_strong(first, runtime) && first != runtime) {
+    note_gap(ring::kHasSeveralRuntimes);
+    return nullptr;
+  }
   static constinit Tool own{initialise, [](Data*) {}};
-  return gives_way ? users : &own;
+  return &own;
 }
 
 }  // namespace waitline::probe::openmp

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <span>
 
+#include "collectors/loader/object_list.hpp"
+#include "collectors/openmp/gnu_runtime.hpp"
 #include "collectors/probe/python_caller.hpp"
 #include "wire/ring/build_id.hpp"
 
@@ -121,15 +123,8 @@ ring::Frame PathTable::locate(std::uintptr_t address) {
 }
 
 void PathTable::note_unload(TickSource clock) {
-  std::uint64_t removals = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* count) {
-        *static_cast<std::uint64_t*>(count) = object->dlpi_subs;
-        return 1;
-      },
-      &removals);
   // After Finalize, the library unloads its own parts, and nothing is named any more.
-  if (loader_removals_.exchange(removals) == removals || header_.finalize_enter.load() != Ticks{}) return;
+  if (header_.finalize_enter.load() != Ticks{}) return;
   header_.last_unload.store(read_ticks(clock));
   header_.unloads.store(++unloads_);
 }
@@ -157,11 +152,13 @@ ring::PathIndex PathTable::intern(const StackTrace& trace) {
 }
 
 ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
-  const PythonCallers callers;
+  const PythonCallers callers(trace.unloads);
   if (callers.depth() == 0) return trace.index;
   const std::uint64_t key = combine(callers.hash() + reinterpret_cast<std::uintptr_t>(trace.method), raw(trace.call));
+  bool is_new = false;
   lock_.lock();
   const ring::PathIndex index = find_or_add(key, trace.index, [&](ring::Path& path) {
+    is_new = true;
     path = {raw(trace.call), 0};
     const auto add = [&](std::uint32_t level, const char* method) {
       ring::Text<1024> name{};
@@ -173,6 +170,7 @@ ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
     for (std::uint32_t level = 0; level < callers.depth(); ++level) add(level, nullptr);
   });
   lock_.unlock();
+  if (is_new) openmp::follow_gnu_runtime();
   return index;
 }
 
@@ -196,11 +194,15 @@ ring::PathIndex PathTable::intern_region(ring::PathIndex outer, const char* name
 
 ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, TickSource clock, std::uint32_t start,
                                  std::uint32_t free_cell) {
+  const KeptErrno kept;
+  const ForkGuard guard;
   const std::uint64_t now = raw(read_ticks(clock));
   if (first_miss_ == 0) first_miss_ = now;
   StackTrace trace{.caller = caller, .call = call, .unloads = table.unloads(), .depth = 1};
   trace.frames[0].return_address = caller.return_address;
   if (ticks_unwinding_ > kFreeTicks + (now - first_miss_) / kShareOfTime) return table.intern(trace);
+  // A call from a new place is the probe's only sign that the program may have loaded a library.
+  openmp::follow_gnu_runtime();
   Module module{caller.return_address};
   trace.from_python = dl_iterate_phdr(find_module, &module) != 0 && std::strstr(module.name, "/mpi4py/") != nullptr;
 

@@ -76,7 +76,6 @@ class PathTable {
   ring::Header& header_;
   TurnLock& lock_;
   std::atomic<std::uint32_t> unloads_ = 0;
-  std::atomic<std::uint64_t> loader_removals_ = 0;
   FlatMap<ring::PathIndex> by_addresses_;  // since the last unload
   std::uint32_t unloads_known_ = 0;
   FlatMap<std::uint32_t> paths_;    // by a hash of the frames

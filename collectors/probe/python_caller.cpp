@@ -1,6 +1,5 @@
 #include "collectors/probe/python_caller.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <unwind.h>
 
@@ -8,6 +7,7 @@
 #include <cstdio>
 #include <tuple>
 
+#include "collectors/loader/object_list.hpp"
 #include "core/hash.hpp"
 
 namespace waitline::probe {
@@ -26,22 +26,26 @@ struct Python {
   python::Address (*own_thread)();
 };
 
-const Python& own_python() {
-  static constinit Python found{};
-  static constinit std::atomic<bool> looked = false;
-  if (looked.load(std::memory_order_acquire)) return found;
-  const auto* version = static_cast<const unsigned long*>(dlsym(RTLD_DEFAULT, "Py_Version"));
-  found.own_thread = reinterpret_cast<decltype(found.own_thread)>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
-  if (version != nullptr && found.own_thread != nullptr && dlsym(RTLD_DEFAULT, python::kMarkOfFreeThreading) == nullptr)
-    found.layout = python::layout_of(*version);
-  dlerror();
-  looked.store(true, std::memory_order_release);
-  return found;
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+constinit Python own_python{};
+
+/// After an unload, the interpreter may be another one.
+void find_python(std::uint32_t unloads) {
+  static constinit std::atomic<std::int64_t> found_after = -1;
+  if (found_after.load(std::memory_order_acquire) == unloads) return;
+  AllObjects::with_lock([](const AllObjects& objects) {
+    const auto* version = static_cast<const unsigned long*>(objects.find("Py_Version"));
+    const auto own_thread = reinterpret_cast<python::Address (*)()>(objects.find("PyGILState_GetThisThreadState"));
+    const bool is_known =
+        version != nullptr && own_thread != nullptr && objects.find(python::kMarkOfFreeThreading) == nullptr;
+    own_python = {is_known ? python::layout_of(*version) : nullptr, own_thread};
+  });
+  found_after.store(unloads, std::memory_order_release);
 }
 
 python::FrameReader<const OwnMemory> reader() {
   static constexpr OwnMemory kMemory;
-  return {kMemory, *own_python().layout};
+  return {kMemory, *own_python.layout};
 }
 
 struct MethodSearch {
@@ -80,8 +84,9 @@ int find_method(dl_phdr_info* object, std::size_t /*size*/, void* data) {
 
 }  // namespace
 
-PythonCallers::PythonCallers() {
-  const python::Address thread = own_python().layout != nullptr ? own_python().own_thread() : 0;
+PythonCallers::PythonCallers(std::uint32_t unloads) {
+  find_python(unloads);
+  const python::Address thread = own_python.layout != nullptr ? own_python.own_thread() : 0;
   if (thread == 0) return;
   std::ignore = reader().walk(thread, 2 * frames_.size(), [&](python::Address code, std::int64_t instruction) {
     const python::CodeHead head = reader().code_at(code);

@@ -11,8 +11,8 @@ namespace waitline::probe {
 /// It reads only the calling thread's own frames, which cannot change meanwhile, so it needs no GIL.
 class PythonCallers {
  public:
-  /// It has no frames without a Python that the probe knows.
-  PythonCallers();
+  /// It has no frames without a Python that the probe knows. `unloads` counts the libraries that have gone.
+  explicit PythonCallers(std::uint32_t unloads);
 
   [[nodiscard]] std::uint32_t depth() const { return depth_; }
   [[nodiscard]] std::uint64_t hash() const { return hash_; }

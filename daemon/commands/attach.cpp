@@ -85,10 +85,11 @@ class Attachment {
   }
 
   void load_probes() {
+    Modules modules;
     std::list<std::pair<WorldRank, Injection>> pending;
     for (const RankProcess& rank : ranks_) {
       if (!has_mapped(rank.id, find_probe().filename().native()))
-        pending.emplace_back(rank.rank, Injection(rank.id, find_probe()));
+        pending.emplace_back(rank.rank, Injection(rank.id, find_probe(), modules));
     }
     for (const NodeTime end = node_now() + kWaitForSafePoint; !pending.empty() && node_now() < end && !interrupted();) {
       pending.remove_if([](auto& rank) { return rank.second.attempt(); });

@@ -26,13 +26,9 @@ struct Verdict {
 };
 
 Verdict check_mpi() {
-  std::string families;
-  for (const auto& [file, name] :
-       {std::pair("libwaitline-openmpi.so", "Open MPI"), std::pair("libwaitline-mpich.so", "MPICH")}) {
-    if (std::filesystem::exists(find_probe().replace_filename(file)))
-      families += (families.empty() ? "" : " and ") + std::string(name);
-  }
-  if (families.empty()) return {"The probe has no back end for any MPI.", "Install Waitline again."};
+  find_probe();
+  const std::string families = WAITLINE_MPI_NAMES;
+  if (families.empty()) return {"The probe has no back end for any MPI.", "Build Waitline where an MPI's headers are."};
   std::istringstream folders(own_environment()["PATH"]);
   for (std::string folder; std::getline(folders, folder, ':');) {
     for (const char* launcher : {"/mpirun", "/mpiexec", "/srun"}) {

@@ -94,9 +94,9 @@ std::string describe(const Note& note) {
     case NoteKind::kNestedTeams:
       return "Nested parallel regions count as work of the outer team. Their threads are only in the profile.";
     case NoteKind::kUnwatchedThreads:
-      return "Some OpenMP threads are only in the profile, and their waits are missing: the runtime is linked "
-             "statically or has another tool, the team has more than 255 threads, or another thread than the main one "
-             "starts it.";
+      return "Some OpenMP threads are only in the profile, and their waits are missing: their code was loaded "
+             "with dlopen, the runtime is linked statically or has another tool, the team has more than 255 threads, "
+             "or another thread than the main one starts it.";
     case NoteKind::kSeveralRuntimes:
       return "A process has loaded several OpenMP runtimes, so the waits of its threads are missing or incomplete.";
     case NoteKind::kWaitsOnly:

@@ -53,9 +53,9 @@ def needed_by(file):
 def assert_stands_alone(libraries):
     """So it cannot clash with a job's own C++ library, ZeroMQ or Python. The aggregators' plug-ins are in no job."""
     libraries = [file for file in libraries if "-team-" not in file.name]
-    assert len(libraries) >= 3
+    assert any(file.name == "libwaitline-probe.so" for file in libraries)
     for file in libraries:
         assert all(re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", name) for name in needed_by(file)), file
         names = subprocess.check_output(["nm", "-Dj", "--defined-only", file], text=True).split()
-        own = r"P?MPI_\w+|waitline_\w+|ompt_start_tool|dlsym|dlclose|PyInit__probe"
+        own = r"P?MPI_\w+|waitline_\w+|ompt_start_tool|dlsym|dlclose|__asan_default_options|PyInit__probe"
         assert [name for name in names if not re.fullmatch(own, name)] == [], file

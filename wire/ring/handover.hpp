@@ -65,11 +65,15 @@ inline FileDescriptor connect_to_anyone(std::string_view socket_name, uid_t& use
 }
 
 /// Only our own collectors and the system's are trusted.
-inline FileDescriptor connect_to(std::string_view socket_name) {
+inline bool is_trusted(uid_t user) {
   constexpr uid_t kFirstHumanUser = 1000;
+  return user == geteuid() || user < kFirstHumanUser;
+}
+
+inline FileDescriptor connect_to(std::string_view socket_name) {
   uid_t user = 0;
   FileDescriptor connection = connect_to_anyone(socket_name, user);
-  return user == geteuid() || user < kFirstHumanUser ? std::move(connection) : FileDescriptor();
+  return is_trusted(user) ? std::move(connection) : FileDescriptor();
 }
 
 /// Never blocks and raises no signal.
@@ -124,14 +128,14 @@ inline void let_collector_read(const FileDescriptor& connection) {
 }
 
 inline constexpr std::string_view kInvitation = "fetch my ring";
+inline constexpr uid_t kUnmappedUser = 65534;
 
 /// In a user namespace, as in a rootless container, the system's collector is the same "nobody" as every other user.
 /// So it gets no ring. It is asked to fetch that through /proc, where the kernel checks its right to.
 inline bool invite(std::string_view socket_name) {
-  constexpr uid_t kUnmapped = 65534;
   uid_t user = 0;
   const FileDescriptor connection = connect_to_anyone(socket_name, user);
-  return user == kUnmapped && send_with_file(connection, kInvitation, -1);
+  return user == kUnmappedUser && send_with_file(connection, kInvitation, -1);
 }
 
 }  // namespace waitline::ring

@@ -46,6 +46,7 @@ struct Team {
   std::atomic<std::uint64_t> in_mpi_before_open;
 
   alignas(64) std::atomic<std::uint8_t> gaps;
+  std::atomic<std::uint8_t> late_libraries;  // it rises when more regions come into view, which may have run before
   std::array<std::atomic<std::int32_t>, kMaxTeam> thread_ids;
   std::array<Construct, kMaxConstructs> constructs;
 };

@@ -9,7 +9,7 @@
 
 #include "collectors/mpi/call_scope.hpp"
 
-namespace waitline::probe::handlers {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers {
 
 /// What a member knows of an operation.
 struct Member {
@@ -184,7 +184,7 @@ int gather_all_v(CallScope& call, auto next, const void* out, auto out_count, MP
 /// Each has an id of its own, since they may complete in any order.
 inline void add_collective(CallScope& call, Word handle, Word request, bool persistent, bool needs_all = false) {
   Communicator* comm = call.communicator(as<MPI_Comm>(handle));
-  if (comm == nullptr || front->injected || (comm->is_inter && !comm->reaches_other_job && !needs_all)) return;
+  if (comm == nullptr || is_injected || (comm->is_inter && !comm->reaches_other_job && !needs_all)) return;
   ++comm->users;
   call.process.requests.add(call, *as<MPI_Request*>(request),
                             {.comm = comm,
@@ -205,4 +205,4 @@ int prepare_collective(CallScope& call, auto next, auto... words) {
   return result;
 }
 
-}  // namespace waitline::probe::handlers
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers

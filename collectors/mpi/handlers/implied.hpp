@@ -5,7 +5,7 @@
 
 #include "collectors/mpi/handlers/setup.hpp"
 
-namespace waitline::probe::handlers {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers {
 
 /// In a larger communicator, an Alltoallv would need too many records, and counts as one collective.
 inline constexpr std::uint32_t kMostImpliedPeers = 64;
@@ -156,4 +156,4 @@ int wait_window(CallScope& call, auto next, MPI_Win handle, auto... done) {
   return on_window(call, handle, imply, next, handle, done...);
 }
 
-}  // namespace waitline::probe::handlers
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers

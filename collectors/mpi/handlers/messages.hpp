@@ -5,7 +5,7 @@
 
 #include "collectors/mpi/call_scope.hpp"
 
-namespace waitline::probe::handlers {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers {
 
 /// One end of a message, as a call's arguments name it.
 class Endpoint {
@@ -335,4 +335,4 @@ int post_matched(CallScope& call, auto next, void* data, auto count, MPI_Datatyp
   return result;
 }
 
-}  // namespace waitline::probe::handlers
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers

@@ -4,7 +4,7 @@
 
 #include "collectors/mpi/handlers/messages.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 [[gnu::always_inline]] inline bool is_plain(const Process& process, auto /*data*/, int /*count*/, MPI_Datatype /*type*/,
                                             int peer, int tag, MPI_Comm comm, auto... /*status*/) {
@@ -72,4 +72,4 @@ template <Call kCall, class Data, class... Status>
   return result;
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

@@ -4,7 +4,7 @@
 
 #include "collectors/mpi/handlers/requests.hpp"
 
-namespace waitline::probe {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 /// A CallScope that stays in registers.
 template <Call kCall>
@@ -111,7 +111,7 @@ template <Call kCall>
       const Request& request = process.requests[slot];
       thread.show_need(needs++, request.operation == Operation::kSend ? Awaits::kReceiver : Awaits::kSender,
                        request.envelope.channel(), raw(request.envelope.peer));
-    } else if (slot != kNoSlot || front->injected) {
+    } else if (slot != kNoSlot || is_injected) {
       for (; index >= 0; --index) {
         if (slots[index] != kNoSlot) process.requests.give_back(slots[index]);
       }
@@ -160,4 +160,4 @@ template <Call kCall>
   return result;
 }
 
-}  // namespace waitline::probe
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY

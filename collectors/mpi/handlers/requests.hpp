@@ -3,7 +3,7 @@
 
 #include "collectors/mpi/handlers/messages.hpp"
 
-namespace waitline::probe::handlers {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers {
 
 /// The requests that were passed to one Wait or Test.
 class Claims {
@@ -18,7 +18,7 @@ class Claims {
       const Slot slot = slots_[count_] = requests_.claim(handles[count_]);
       if (slot == kNoSlot) {
         call.await_unknown(handles[count_]);
-        has_strangers_ = has_strangers_ || (front->injected && handles[count_] != call.process.library.null_request &&
+        has_strangers_ = has_strangers_ || (is_injected && handles[count_] != call.process.library.null_request &&
                                             !requests_.knows(handles[count_]));
       } else if (const Request& request = requests_[slot]; request.operation >= Operation::kCollective) {
         call.await_unknown(handles[count_]);
@@ -183,4 +183,4 @@ int free_request(CallScope& call, auto next, MPI_Request* handle) {
   return result;
 }
 
-}  // namespace waitline::probe::handlers
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers

@@ -3,7 +3,7 @@
 
 #include "collectors/mpi/handlers/collectives.hpp"
 
-namespace waitline::probe::handlers {
+namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers {
 
 inline void note_member(ring::Record& record, const Communicator* made) {
   if (made == nullptr || made->is_inter) return;
@@ -107,4 +107,4 @@ int close_file(CallScope& call, auto next, MPI_File* handle) {
   return result;
 }
 
-}  // namespace waitline::probe::handlers
+}  // namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers

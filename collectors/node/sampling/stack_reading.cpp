@@ -3,6 +3,16 @@
 #include "collectors/node/symbols/libraries.hpp"
 
 namespace waitline {
+namespace {
+
+/// A thread begins in the C library, and the main one in the program's _start just outside it.
+bool has_reached_start(std::span<const CodeAddress> stack) {
+  return std::ranges::any_of(stack.last(std::min<std::size_t>(stack.size(), 2)),
+                             [](const CodeAddress& frame) { return is_c_library(frame.module->path()); }) &&
+         stack.size() > 2;
+}
+
+}  // namespace
 
 StackReading::StackReading(std::span<const CodeAddress> stack) {
   // The probe calls a region's code, which may have jumped straight on to the C library.
@@ -13,6 +23,11 @@ StackReading::StackReading(std::span<const CodeAddress> stack) {
     in_mpi = in_mpi || is_mpi(file);
     has_passed_code = has_passed_code || is_probe(file) || !is_runtime(file);
   }
+  // A stack that is cut short may have lost the probe's frame.
+  const auto has = [&](auto is_of) {
+    return std::ranges::any_of(stack, [&](const CodeAddress& frame) { return is_of(frame.module->path()); });
+  };
+  is_in_unwrapped_region = below_openmp && has(is_gnu_openmp) && !has(is_probe) && has_reached_start(stack);
 }
 
 bool has_openmp_frame(std::span<const CodeAddress> stack) {

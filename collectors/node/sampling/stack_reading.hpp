@@ -12,7 +12,8 @@ struct StackReading {
 
   bool in_openmp = false;  // itself, so it waits or spins
   bool in_mpi = false;
-  bool below_openmp = false;  // the runtime has called the code that it is in
+  bool below_openmp = false;            // the runtime has called the code that it is in
+  bool is_in_unwrapped_region = false;  // of GCC's runtime, so the probe knows nothing of it
 };
 
 /// Also for a runtime that is linked statically. It looks names up, and so takes longer.

@@ -46,9 +46,15 @@ void TeamMeter::add_to(Run& run, const Moment& moment) {
     useful_before_ = run.status->useful();
     return begin_here(moment);
   }
+  const std::optional<Regions> regions = regions_until(moment);
+  // What looked serial until now may have been the new library's regions.
+  if (const std::uint8_t late = team_.late_libraries.load(); regions && std::exchange(late_libraries_, late) != late) {
+    useful_before_ = run.status->useful();
+    before_ = *regions;
+    earlier_idle_ += std::exchange(idle_, 0ns);
+  }
   if (size == 1) return;
   add_waits(run, rate);
-  const std::optional<Regions> regions = regions_until(moment);
   if (!regions || (gaps() & (ring::kHasOtherTeams | ring::kHasSeveralRuntimes)) != 0) return;
   const Duration useful = std::max(run.status->useful() - useful_before_, 0ns);
   const Duration serial = useful - time_of(static_cast<double>(regions->ticks - before_.ticks), rate, useful);

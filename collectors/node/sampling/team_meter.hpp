@@ -24,9 +24,11 @@ class TeamMeter {
 
   [[nodiscard]] std::uint32_t threads() const { return std::clamp(team_.threads.load(), 1U, ring::kMaxTeam); }
   [[nodiscard]] pid_t thread_id(std::uint32_t index) const { return team_.thread_ids.at(index).load(); }
-  [[nodiscard]] std::uint8_t gaps() const { return team_.gaps.load(); }
+  [[nodiscard]] std::uint8_t gaps() const { return team_.gaps.load() | seen_gaps_; }
+  /// A sample has shown a region that the probe does not see.
+  void note_unwatched_region() { seen_gaps_ |= ring::kHasOtherTeams; }
   /// Over all threads.
-  [[nodiscard]] Duration lost() const { return waited_ + idle_; }
+  [[nodiscard]] Duration lost() const { return waited_ + earlier_idle_ + idle_; }
   /// Whether a stack lies between the taking and the release of a lock that threads have waited for.
   [[nodiscard]] bool holds_lock(std::span<const CodeAddress> stack) const;
 
@@ -64,7 +66,10 @@ class TeamMeter {
   std::map<std::uint32_t, Section> sections_;
   Duration useful_before_{};
   Duration waited_{};
-  Duration idle_{};
+  Duration earlier_idle_{};
+  Duration idle_{};  // since `before_`
+  std::uint8_t late_libraries_ = 0;
+  std::uint8_t seen_gaps_ = 0;
 };
 
 }  // namespace waitline

@@ -14,6 +14,7 @@ inline bool is_one_of(std::string_view file, std::initializer_list<std::string_v
 
 inline bool is_c_library(std::string_view file) { return is_one_of(file, {"libc.so", "libc-", "libpthread"}); }
 inline bool is_openmp(std::string_view file) { return is_one_of(file, {"libgomp", "libomp.", "libomp-", "libiomp"}); }
+inline bool is_gnu_openmp(std::string_view file) { return is_one_of(file, {"libgomp"}); }
 inline bool is_mpi(std::string_view file) { return is_one_of(file, {"libmpi", "libopen-"}); }
 inline bool is_probe(std::string_view file) { return is_one_of(file, {"libwaitline"}); }
 

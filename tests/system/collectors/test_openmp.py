@@ -116,16 +116,23 @@ def test_a_users_own_tool_keeps_working(rig, way):
     assert re.search("has another tool", " ".join(report["notes"]))
 
 
-def test_a_library_that_is_loaded_later_is_watched(rig):
+@pytest.fixture
+def script_with_library(rig):
     library = rig.folder / "libteams.so"
     command = ["gcc", "-g", "-O1", "-fopenmp", "-shared", "-fPIC", "-DALONE", ROOT / "tests" / SOURCE, "-o", library]
     subprocess.run(command, check=True)
-    script = f"from ctypes import *; CDLL('{library}').main(3, (c_char_p * 3)(b'', b'uneven', b'10'))"
-    job, _ = rig.watch(["/usr/bin/python3", "-c", script], environment=PASSIVE)
-    reports = {(one := json.loads(file.read_text()))["job"]["type"]: one for file in rig.folder.glob("report*.json")}
-    assert reports.keys() == {"python", "program"}
-    report = reports["program"]
+    return f"from ctypes import *; run = CDLL('{library}').main; {{}}; run(3, (c_char_p * 3)(b'', b'uneven', b'10'))"
+
+
+def test_a_library_that_a_rank_loads_is_watched_from_its_next_mpi_call(rig, script_with_library):
+    script = "from mpi4py import MPI; " + script_with_library.format("MPI.COMM_WORLD.Barrier()")
+    job, report = rig.watch(mpirun(1, "/usr/bin/python3", "-c", script), environment=PASSIVE)
     assert total(report, "wait_omp_barrier") == pytest.approx(self_timed(job.out)["wait_omp_barrier"], rel=0.2)
+
+
+def test_a_script_that_loads_an_openmp_library_gets_one_report(rig, script_with_library):
+    rig.watch(["/usr/bin/python3", "-c", script_with_library.format("pass")], environment=PASSIVE)
+    assert [json.loads(file.read_text())["job"]["type"] for file in rig.folder.glob("report*.json")] == ["python"]
 
 
 def test_without_sampling_the_waits_are_measured_and_the_report_says_what_is_missing(rig):

@@ -23,11 +23,12 @@ ALLOWED = {
     "wire/codec": "capnp/",
     "wire/link": "wire/codec/ os/ system zmq spdlog/",
     "collectors/python": "",
-    "collectors/probe": f"{RING} collectors/python/",
-    "collectors/mpi": f"{RING} collectors/probe/ collectors/mpi/ mpi.h",
+    "collectors/loader": "system",
+    "collectors/probe": f"{RING} collectors/python/ collectors/loader/ collectors/openmp/gnu_runtime",
+    "collectors/mpi": f"{RING} collectors/probe/ collectors/mpi/ collectors/openmp/team mpi.h",
     "collectors/mpi/handlers": "collectors/mpi/*",
-    "collectors/mpi/front": "collectors/mpi/* collectors/openmp/ wire/ring/ system",
-    "collectors/openmp": "collectors/mpi/* collectors/mpi/front/ wire/ring/ os/thread_id system",
+    "collectors/mpi/front": "collectors/mpi/* collectors/loader/ collectors/openmp/ wire/ring/ system",
+    "collectors/openmp": "collectors/mpi/* collectors/mpi/front/ collectors/loader/ wire/ring/ os/thread_id system",
     "collectors/jupyter": f"{RING} Python.h",
     "collectors/node": f"{NODE} collectors/node/",
     "collectors/node/kernel": f"{NODE} collectors/node/* collectors/node/sampling/ collectors/node/python/ collectors/node/symbols/",
@@ -134,7 +135,7 @@ def test_the_probe_needs_only_the_c_library_and_exports_only_mpi():
     assert "MPI_Send" in exported
     assert all(
         name.startswith(("MPI_", "PMPI_", "waitline_"))
-        for name in set(exported) - {"dlsym", "dlclose", "ompt_start_tool"}
+        for name in set(exported) - {"dlsym", "dlclose", "ompt_start_tool", "__asan_default_options"}
     )
 
 
