@@ -20,8 +20,8 @@ class Builder:
 
     def __init__(self, rig, glibc):
         self.rig, self.probe, self.compiler = rig, PROBE, "gcc"
-        self.flags = ["-Wl,--no-as-needed,--disable-new-dtags", f"-Wl,-rpath,{rig.folder}"]
-        self.mpi = subprocess.check_output(["pkg-config", "--cflags", "mpich"], text=True).split() + ["-lmpich"]
+        self.flags = ["-Wl,--no-as-needed,--disable-new-dtags", f"-Wl,-rpath-link,.,-rpath,{rig.folder}"]
+        self.mpi = [*subprocess.check_output(["pkg-config", "--cflags", "mpich"], text=True).split(), "-lmpich"]
         self.loader = []
         if glibc != "system":
             (libraries,) = (ROOT / "build/glibc" / glibc).glob("*/sysroot/lib64")
