@@ -1,11 +1,14 @@
 # Every event passes these three, so they are inlined into each other.
 add_layer(waitline_agg matching waits cluster)
 add_layer(waitline_blame blame)
-add_layer(waitline_results . findings findings/detectors findings/examples savings hangs partition results)
+file(GLOB detectors LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} detectors/*)
+add_layer(waitline_detectors . evidence detectors ${detectors})
+add_layer(waitline_results series tracking findings findings/examples savings partition results)
 foreach(target waitline_agg waitline_blame)
   target_compile_options(${target} PRIVATE ${WAITLINE_HOT_OPTIONS})
 endforeach()
-target_link_libraries(waitline_results PUBLIC waitline_core PRIVATE ${METIS})
+target_link_libraries(waitline_detectors PUBLIC waitline_core)
+target_link_libraries(waitline_results PUBLIC waitline_detectors PRIVATE ${METIS})
 target_link_libraries(waitline_blame PUBLIC waitline_results)
 target_link_libraries(waitline_agg PUBLIC waitline_blame)
 

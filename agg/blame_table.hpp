@@ -26,7 +26,7 @@ class Grid {
     return start(interval) + Duration{(stride_ << kLevel) - 1};
   }
   /// Findings are judged at fixed moments, about twice a second. This is the first that lies after a time.
-  [[nodiscard]] constexpr JobTime look_after(JobTime time) const {
+  [[nodiscard]] constexpr JobTime pass_after(JobTime time) const {
     return last_moment(of(time + 1ns) | (stride_ == 1 ? 1 : 0));
   }
   [[nodiscard]] constexpr Interval stride() const { return stride_; }
@@ -71,7 +71,7 @@ struct Effect {
 };
 
 /// One rank's time at one site or in one call path.
-struct Stay {
+struct RankTime {
   Interval interval = 0;
   SiteId path = kNoSite;
   WorldRank rank{};
@@ -86,8 +86,8 @@ struct Stay {
 struct BlameTable {
   PlainVector<Blame> blame;
   PlainVector<Effect> effects;
-  PlainVector<Stay> work;       // without waits
-  PlainVector<Stay> avoidable;  // waits that the work on older messages could have filled
+  PlainVector<RankTime> work;       // without waits
+  PlainVector<RankTime> avoidable;  // waits that the work on older messages could have filled
 
   template <class Archive>
   void serialize(Archive& archive) {

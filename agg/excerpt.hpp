@@ -36,7 +36,7 @@ class ExcerptRule {
 };
 
 /// Something that a call could not have returned without, whether it waited for it or not.
-struct Tie {
+struct Dependency {
   enum Kind : std::uint8_t {
     kGives = 1U << 0U,  // in a collective, the others need it
     kNeeds = 1U << 1U,  // and it needs them
@@ -72,17 +72,17 @@ struct ExcerptStep {
 /// Pieces of excerpts, each rank's steps in order.
 struct ExcerptPieces {
   PlainVector<ExcerptStep> steps;
-  PlainVector<Tie> ties;
+  PlainVector<Dependency> dependencies;
   PlainVector<JobTime> cuts;  // from each to the end of its period, some rank's steps are missing
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(steps, ties, cuts);
+    archive(steps, dependencies, cuts);
   }
 };
 
-/// Spares a busy rank the ties that no excerpt will want. It errs towards keeping them.
-class TieGate {
+/// Spares a busy rank the dependencies that no excerpt will want. It errs towards keeping them.
+class DependencyFilter {
  public:
   /// The rank has made so many steps, the last at this time.
   void follow(std::uint64_t steps, JobTime time, const ExcerptRule& rule) {
@@ -92,10 +92,10 @@ class TieGate {
 
   [[nodiscard]] bool admits(JobTime at) const { return at <= shut_ || at > ExcerptRule::last_moment(period_); }
 
-  TieGate() = default;
+  DependencyFilter() = default;
 
  private:
-  TieGate(Period period, std::uint64_t steps) : period_(period), steps_before_(steps) {}
+  DependencyFilter(Period period, std::uint64_t steps) : period_(period), steps_before_(steps) {}
 
   Period period_ = 0;
   std::uint64_t steps_before_ = 0;

@@ -12,6 +12,7 @@
 #include "core/containers/plain_vector.hpp"
 #include "core/kernel.hpp"
 #include "core/location.hpp"
+#include "core/observation.hpp"
 #include "core/rank_status.hpp"
 #include "core/report.hpp"
 
@@ -82,7 +83,7 @@ struct Stretch {
 };
 
 /// What a collector saw of a rank from outside.
-struct Sighting {
+struct Observation {
   WorldRank rank{};
   JobTime observed{};
   std::vector<Sample> samples;
@@ -91,26 +92,12 @@ struct Sighting {
   std::vector<OwnLoss> own_losses;
   std::uint32_t threads = 1;
   bool is_crowded = false;
+  std::vector<Gauge> gauges;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, observed, samples, activity, kernel, own_losses, threads, is_crowded);
+    archive(rank, observed, samples, activity, kernel, own_losses, threads, is_crowded, gauges);
   }
-};
-
-template <class Value>
-struct Located {
-  Location location{};
-  Value value;
-};
-
-/// A message that has met its receive.
-struct Delivery {
-  WorldRank sender{};
-  Location receiver{};
-  JobTime sent{};
-  JobTime received{};
-  std::uint64_t bytes = 0;
 };
 
 struct Ledger {
@@ -127,16 +114,9 @@ struct Ledger {
   std::vector<Stretch> stretches;
   BlameTable table;
   ExcerptPieces excerpts;
-  std::vector<Sighting> sightings;
+  std::vector<Observation> observations;
   History history;
   std::uint64_t blame_bytes = 0;  // how much more the next window will need
-
-  // These stay on their aggregator, which hands them to their timelines.
-  PlainVector<Located<Wait>> waits;
-  PlainVector<Located<Meeting>> meetings;
-  PlainVector<Tie> ties;
-  bool is_traced = false;  // then it has these too, and the waits of locations without a timeline
-  std::vector<Delivery> deliveries;
 
   /// A time of zero or less books nothing.
   void book(Metric metric, WorldRank rank, SiteId site, Duration time) {
@@ -145,16 +125,10 @@ struct Ledger {
     by_site[raw(site)].metrics[metric] += time;
   }
 
-  void book(const Wait& wait, Location waiter, SiteId site) {
-    if (wait.length <= 0ns) return;
-    book(wait.metric, rank_of(waiter), site, wait.length);
-    if (is_followed(waiter) || is_traced) waits.push_back({waiter, wait});
-  }
-
   template <class Archive>
   void serialize(Archive& archive) {
     archive(by_rank, by_site, statuses, edges, loads, analysed, sends, crossing_sends, matched, losses, stretches,
-            table, excerpts, sightings, history, blame_bytes);
+            table, excerpts, observations, history, blame_bytes);
   }
 };
 

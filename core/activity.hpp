@@ -1,11 +1,10 @@
-// What a rank does between its events: stack samples, and the calls that have not returned.
+// Where a rank is between its events, and the calls that have not returned.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "core/event.hpp"
-#include "core/metric.hpp"
 
 namespace waitline {
 
@@ -28,57 +27,6 @@ struct Whereabouts {
   }
 
   [[nodiscard]] constexpr SiteId origin() const { return region != kNoSite ? region : after(landmark); }
-};
-
-// Python's threads have no calls to be after. Checkpoints have these numbers.
-inline constexpr SiteId kPythonOrigin{8};
-inline constexpr SiteId kStragglerOrigin{9};
-inline constexpr SiteId kFeederOrigin{10};
-inline constexpr SiteId kGilOrigin{11};
-
-/// Time that a thread spent outside MPI with one stack.
-struct Sample {
-  /// A thread that is neither the main one nor of its OpenMP team.
-  static constexpr std::uint8_t kOtherThread = 255;
-  enum Trait : std::uint8_t {
-    kInParallel = 1U << 0U,
-    kHoldsLock = 1U << 1U,
-    kInIo = 1U << 2U,
-    kStandIn = 1U << 3U,  // a copy of a worker's sample, for the time that the main thread waits for it
-  };
-
-  SiteId origin{};
-  SiteId place{};  // a kLine site
-  Duration time{};
-  bool blocked = false;     // asleep in the kernel, not running
-  std::uint8_t thread = 0;  // in the team
-  std::uint8_t traits = 0;
-  std::uint32_t worker = 0;  // the id of a stand-in's process or thread
-
-  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
-  [[nodiscard]] bool is_like(const Sample& other) const {
-    return place == other.place && origin == other.origin && blocked == other.blocked && thread == other.thread &&
-           traits == other.traits && worker == other.worker;
-  }
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(origin, place, time, blocked, thread, traits, worker);
-  }
-};
-
-/// Time that a rank has lost by itself since its last run, in a metric of the threads' or the system's.
-struct OwnLoss {
-  Metric metric{};
-  Duration time{};
-  SiteId site = kNoSite;  // a barrier or lock
-  std::uint64_t count = 0;
-  Duration behind_locks{};  // the part of a barrier's time that goes back to locks
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(metric, time, site, count, behind_locks);
-  }
 };
 
 enum class Awaits : std::uint8_t { kSender, kReceiver, kMembers, kUnknown };
@@ -132,7 +80,7 @@ enum class OtherCallers : std::uint8_t { kNone, kPossible, kCertain };
 /// Where a rank stands, once its main thread has neither entered nor left a call for a while.
 struct Activity {
   JobTime since{};
-  SiteId origin{};
+  SiteId origin = kNoSite;
   std::vector<OpenCall> calls;
   OtherCallers others = OtherCallers::kNone;
   std::vector<Envelope> posted;  // its unfinished non-blocking receives

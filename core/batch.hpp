@@ -7,6 +7,7 @@
 
 #include "core/activity.hpp"
 #include "core/kernel.hpp"
+#include "core/observation.hpp"
 #include "core/plan.hpp"
 #include "core/rank_status.hpp"
 #include "core/site.hpp"
@@ -23,6 +24,7 @@ struct Run {
   std::optional<Activity> activity;  // as of the status
   std::vector<KernelUpdate> kernel;  // at most one
   std::vector<OwnLoss> own_losses;
+  std::vector<Gauge> gauges;
 };
 
 /// What the other end of a message needs to know of an event.

@@ -62,7 +62,7 @@ std::vector<TimeShare> breakdown(const JobReport& report) {
 }
 
 std::vector<TimeShare> breakdown(const HistoryCell& cell) {
-  RankReport all{.span = cell.known, .useful = cell.known - std::min(cell.in_mpi, cell.known)};
+  RankReport all{.span = cell.known, .useful = cell.known - std::min(cell.communicating, cell.known)};
   all.metrics[Metric::kLateSender] = cell.waiting;
   all.metrics[Metric::kWaitOmpBarrier] = cell.threads_waiting;
   all.metrics[Metric::kOmpIdle] = cell.threads_idle;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "core/hash.hpp"
@@ -31,7 +32,7 @@ enum EventFlag : std::uint8_t {
   kLastOfCall = 1U << 0U,
   kNonblocking = 1U << 1U,
   kPeek = 1U << 2U,     // a probe: it sees the message and leaves it there
-  kHasDetails = kPeek,  // of a collective: see its `details()`
+  kHasDetails = kPeek,  // of a collective: see CollectiveDetail
   kSendsBytes = 1U << 3U,
   kReceivesBytes = 1U << 4U,
   kRequestsOpen = 1U << 5U,  // the rank has an unfinished request when the call returns
@@ -79,30 +80,51 @@ struct MessagePart {
   std::uint32_t request;  // links the events of one non-blocking or held operation
 };
 
+/// What else is known of a collective. The event's flags and role say which of these it is.
+class CollectiveDetail {
+ public:
+  /// Without kHasDetails: the parts of the call before and after the operation. Live, both are 0.
+  struct Margins {
+    Duration lead;
+    Duration trail;
+  };
+  /// With kNonblocking: the time since the entry of the call that started it. The communicator needs kHasDetails.
+  template <class Time>
+  struct Started {
+    Time before;
+    std::uint64_t comm;
+  };
+  /// With kHasDetails, in a call that makes a communicator.
+  struct NewComm {
+    std::uint64_t id;
+    CommRank place;
+    std::uint32_t members;
+  };
+  /// With kHasDetails, in any other blocking call.
+  struct Bytes {
+    std::uint64_t sent;
+    std::uint64_t received;
+  };
+
+  bool operator==(const CollectiveDetail&) const = default;
+
+  constexpr void set(const auto& detail) { words = std::bit_cast<decltype(words)>(detail); }
+  template <class Detail>
+  [[nodiscard]] constexpr Detail as() const {
+    return std::bit_cast<Detail>(words);
+  }
+  [[nodiscard]] constexpr Duration since_start() const { return as<Started<Duration>>().before; }
+
+  std::array<std::uint64_t, 2> words;
+};
+
 struct CollectivePart {
-  /// From the call's entry to the operation's begin; live, 0. With kNonblocking, back to the entry of the call that
-  /// started it; in a ring, that entry's ticks.
-  Duration lead;
-  Duration trail;  // from the operation's end to the call's return; live, 0
+  CollectiveDetail detail;  // a ring has `Started<Ticks>`, with the ticks of that entry
   std::uint64_t comm;
   std::uint32_t sequence;  // counts the collectives on this communicator
   std::uint32_t size;
   CommRank member;
   CommRank root;
-
-  /// With kHasDetails, the two times give way to what only an archive needs. A blocking operation has the bytes that it
-  /// sent and received; one that makes a communicator, that one's id and made(). A non-blocking one keeps its lead, and
-  /// has its communicator second.
-  [[nodiscard]] constexpr std::array<std::uint64_t, 2> details() const {
-    return {static_cast<std::uint64_t>(lead.count()), static_cast<std::uint64_t>(trail.count())};
-  }
-  constexpr void set_details(std::uint64_t first, std::uint64_t second) {
-    lead = Duration{static_cast<std::int64_t>(first)};
-    trail = Duration{static_cast<std::int64_t>(second)};
-  }
-  static constexpr std::uint64_t made(std::uint32_t members, CommRank place) {
-    return std::uint64_t{members} << 32U | raw(place);
-  }
 };
 
 /// Init and Finalize count as the only collective on a communicator of their own.

@@ -105,7 +105,7 @@ struct Hang {
   std::vector<StuckCall> stuck;
 
   /// Whether those to blame are waiting themselves.
-  [[nodiscard]] bool is_knot() const { return std::ranges::includes(waits.waiting, waits.causing); }
+  [[nodiscard]] bool is_cycle() const { return std::ranges::includes(waits.waiting, waits.causing); }
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -113,17 +113,19 @@ struct Hang {
   }
 };
 
-struct KernelTrouble {
-  double amount = 0;  // of cores or bytes
+/// The facts of a finding that comes from gauges.
+struct ResourceUse {
+  double amount = 0;  // in the gauge's unit
   double available = 0;
   std::uint32_t cell = 0;  // that ran
   PythonPlace place;
   std::string command;       // that it waits for
-  std::uint32_t signal = 0;  // that ended the kernel, if known
+  std::uint32_t signal = 0;  // that ended the process, if known
+  WorldRank rank = kNoRank;  // none in a job of one rank
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(amount, available, cell, place, command, signal);
+    archive(amount, available, cell, place, command, signal, rank);
   }
 };
 
@@ -131,24 +133,26 @@ struct Finding {
   std::uint32_t id = 0;
   Reason reason = Reason::kMoreWork;
   bool active = true;
-  Duration appeared{};                                  // after the job's start
-  Duration lost{};                                      // by all ranks together
-  std::variant<Bottleneck, Hang, KernelTrouble> facts;  // by the reason's group
+  Duration appeared{};                                // after the job's start
+  Duration lost{};                                    // by all ranks together
+  std::variant<Bottleneck, Hang, ResourceUse> facts;  // by the reason's subject
   std::optional<Note> caveat;
   std::optional<Saving> saving;  // once it has been estimated
   std::vector<Spell> spells;
   std::optional<Example> example;
 
   [[nodiscard]] const Hang* hang() const { return std::get_if<Hang>(&facts); }
-  [[nodiscard]] const KernelTrouble* kernel() const { return std::get_if<KernelTrouble>(&facts); }
-  /// A kernel's finding has none.
+  [[nodiscard]] const ResourceUse* resource() const { return std::get_if<ResourceUse>(&facts); }
+  /// A finding that comes from gauges has none.
   [[nodiscard]] const Bottleneck& waits() const {
     return hang() != nullptr ? hang()->waits : std::get<Bottleneck>(facts);
   }
 
   [[nodiscard]] std::string_view kind() const {
-    return info(reason).group == ReasonGroup::kWaiting ? info(waits().wait).name : info(reason).name;
+    const ReasonInfo::Subject subject = info(reason).subject;
+    return subject == ReasonInfo::kRanks || subject == ReasonInfo::kThreads ? info(waits().wait).name : name_of(reason);
   }
+
   template <class Archive>
   void serialize(Archive& archive) {
     archive(id, reason, active, appeared, lost, facts, caveat, saving, spells, example);

@@ -96,23 +96,6 @@ struct Cell {
   }
 };
 
-/// Rates are those since the reading before.
-struct Reading {
-  Duration at{};
-  float cores = 0;
-  float worker_cores = 0;
-  float asleep = 0;  // the share of the time, of the thread that runs cells
-  float io_per_second = 0;
-  std::uint64_t memory = 0;
-  float gpu_use = 0;
-  std::uint64_t gpu_memory = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(at, cores, worker_cores, asleep, io_per_second, memory, gpu_use, gpu_memory);
-  }
-};
-
 enum class KernelFate : std::uint8_t { kAlive, kLeft, kKilled, kOutOfMemory, kCrashed };
 
 constexpr std::string_view name_of(KernelFate fate) {
@@ -121,24 +104,17 @@ constexpr std::string_view name_of(KernelFate fate) {
 
 struct KernelState {
   KernelFate fate = KernelFate::kAlive;
-  Reading reading;
   Usage usage;
   std::vector<PythonPlace> stack;  // the innermost first; empty between cells
   std::string region;
   std::uint32_t workers = 0;
-  float cores_available = 0;
-  std::uint64_t memory_limit = 0;
   std::string memory_limit_source;
-  std::uint64_t gpu_memory_total = 0;  // 0 without a GPU
-  std::uint32_t pool_workers = 0;      // of the pool that is at work,
-  std::uint32_t busy_workers = 0;      // and how many have a task
-  std::string command;                 // that the cell waits for
-  std::uint32_t signal = 0;            // that ended it, if known
+  std::string command;       // that the cell waits for
+  std::uint32_t signal = 0;  // that ended it, if known
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(fate, reading, usage, stack, region, workers, cores_available, memory_limit, memory_limit_source,
-            gpu_memory_total, pool_workers, busy_workers, command, signal);
+    archive(fate, usage, stack, region, workers, memory_limit_source, command, signal);
   }
 };
 
@@ -155,7 +131,6 @@ struct KernelUpdate {
 
 struct KernelReport {
   KernelState state;
-  std::vector<Reading> readings;
   std::vector<Cell> cells;
 
   [[nodiscard]] const Cell* running_cell() const {
@@ -164,9 +139,12 @@ struct KernelReport {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(state, readings, cells);
+    archive(state, cells);
   }
 };
+
+/// A thread that was asleep for more than this share of a reading's time is waiting, not computing.
+inline constexpr double kAsleepInReading = 0.5;
 
 inline constexpr std::size_t kMaxCells = 2000;
 inline constexpr std::size_t kMaxSourceBytes = 4000;

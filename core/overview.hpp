@@ -29,9 +29,9 @@ class RankGroups {
 
 /// One group of ranks in one interval.
 struct HistoryCell {
-  Duration known{};  // the ranks' time of which anything is known yet
-  Duration in_mpi{};
-  Duration waiting{};
+  Duration known{};          // the ranks' time of which anything is known yet
+  Duration communicating{};  // in MPI, or in torch.distributed
+  Duration waiting{};        // a part of that
   // These lie outside MPI, and are a mean over each rank's threads.
   Duration blocked{};
   Duration in_io{};  // a part of that
@@ -41,7 +41,7 @@ struct HistoryCell {
 
   HistoryCell& operator+=(const HistoryCell& other) {
     known += other.known;
-    in_mpi += other.in_mpi;
+    communicating += other.communicating;
     waiting += other.waiting;
     blocked += other.blocked;
     in_io += other.in_io;
@@ -53,7 +53,7 @@ struct HistoryCell {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(known, in_mpi, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle);
+    archive(known, communicating, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle);
   }
 };
 

@@ -32,6 +32,17 @@ struct SampledWork {
   }
 };
 
+/// Intervals of equal length.
+struct TimeAxis {
+  JobTime start{};
+  Duration interval{};
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(start, interval);
+  }
+};
+
 /// One function. Times are summed over ranks and threads.
 struct ProfileEntry {
   std::string function;
@@ -42,10 +53,11 @@ struct ProfileEntry {
   Duration most{};
   WorldRank most_on{};
   std::vector<ProfileLine> lines;  // the costliest few, and at least one
+  std::vector<Duration> own_by_interval;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(function, own, blocked, total, least, most, most_on, lines);
+    archive(function, own, blocked, total, least, most, most_on, lines, own_by_interval);
   }
 };
 

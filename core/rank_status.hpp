@@ -27,14 +27,15 @@ struct RankStatus {
   std::uint64_t read = 0;     // bytes so far, by the whole process
   std::uint64_t written = 0;
   Placement placement;
+  Duration in_distributed{};  // between `from` and `until`, waiting in torch.distributed
 
   [[nodiscard]] Duration span() const { return until - from; }
-  [[nodiscard]] Duration useful() const { return span() - in_mpi; }
+  [[nodiscard]] Duration useful() const { return span() - in_mpi - in_distributed; }
 
   template <class Archive>
   void serialize(Archive& archive) {
     archive(observed, began, from, until, in_mpi, dropped, finalized, ended, lag, queued, blocked, threads, read,
-            written, placement);
+            written, placement, in_distributed);
   }
 };
 

@@ -39,56 +39,81 @@ enum class Reason : std::uint8_t {
   kCrashed = 25,
 };
 
-enum class ReasonGroup : std::uint8_t { kWaiting, kPool, kTraffic, kHang, kKernelTime, kKernelMemory };
-
+/// All that the tracker and the exporters need to know of a reason, but for its words.
 struct ReasonInfo {
+  /// What a finding is about. That decides which facts it holds.
+  enum Subject : std::uint8_t { kRanks, kMessages, kThreads, kPool, kHang, kCell, kProcess };
+
+  /// A report begins with the highest. Above kByCost, that lasts only while the finding holds.
+  enum Order : std::uint8_t {
+    kLast,      // it says how the time passed, but not that all of it was lost
+    kByCost,    // by the lost time
+    kWarning,   // work may be lost
+    kStuck,     // the job does not move
+    kHopeless,  // it never will
+  };
+
+  /// What a diagnosis must share with a known finding to be that finding again.
+  enum Sameness : std::uint8_t { kSameReason, kSameOrigins, kSameCode, kSameCulprits, kSameCell, kSameRank };
+
+  /// Which savings it has. A finding's `Mend` has the figures that they are found from.
+  enum Remedy : std::uint8_t { kNoRemedy, kRemove, kSpreadOrRemove };
+
+  /// What its example shows.
+  enum Shows : std::uint8_t { kNothing, kTypicalWait, kRunOfCalls, kSampleShares, kStuckCalls };
+
   Reason reason;
   std::string_view name;
-  ReasonGroup group;
+  Subject subject;
+  Order order;
+  Sameness sameness;
+  Remedy remedy;
+  Shows example;
 
-  [[nodiscard]] constexpr bool concerns_kernel() const {
-    return group == ReasonGroup::kKernelTime || group == ReasonGroup::kKernelMemory;
-  }
+  /// Its findings come from gauges, and not from lost time or open calls.
+  [[nodiscard]] constexpr bool is_of_gauges() const { return subject == kCell || subject == kProcess; }
 };
 
-inline constexpr auto kReasons = std::to_array<ReasonInfo>({
-    {Reason::kMoreWork, "more_work", ReasonGroup::kWaiting},
-    {Reason::kOffCpu, "off_cpu", ReasonGroup::kWaiting},
-    {Reason::kBlocked, "blocked", ReasonGroup::kWaiting},
-    {Reason::kSlowCall, "slow_call", ReasonGroup::kWaiting},
-    {Reason::kSlowRankVaries, "slow_rank_varies", ReasonGroup::kWaiting},
-    {Reason::kSerialised, "serialised", ReasonGroup::kWaiting},
-    {Reason::kIdleRanks, "idle_ranks", ReasonGroup::kWaiting},
-    {Reason::kNoSingleCause, "no_single_cause", ReasonGroup::kWaiting},
-    {Reason::kUnevenThreads, "uneven_threads", ReasonGroup::kWaiting},
-    {Reason::kSerial, "serial", ReasonGroup::kWaiting},
-    {Reason::kLock, "lock", ReasonGroup::kWaiting},
-    {Reason::kAllInIo, "all_in_io", ReasonGroup::kWaiting},
-    {Reason::kWrongOrder, "wrong_order", ReasonGroup::kWaiting},
-    {Reason::kTinyMessages, "tiny_messages", ReasonGroup::kTraffic},
-    {Reason::kUnevenWorkers, "uneven_workers", ReasonGroup::kPool},
-    {Reason::kUnfedWorkers, "unfed_workers", ReasonGroup::kPool},
-    {Reason::kGil, "gil", ReasonGroup::kPool},
-    {Reason::kShortOfCpu, "short_of_cpu", ReasonGroup::kKernelTime},
-    {Reason::kOneCore, "one_core", ReasonGroup::kKernelTime},
-    {Reason::kWaitsForWorkers, "waits_for_workers", ReasonGroup::kKernelTime},
-    {Reason::kWaitsForIo, "waits_for_io", ReasonGroup::kKernelTime},
-    {Reason::kLowMemory, "low_memory", ReasonGroup::kKernelMemory},
-    {Reason::kKilled, "killed", ReasonGroup::kKernelMemory},
-    {Reason::kCrashed, "crashed", ReasonGroup::kKernelMemory},
-    {Reason::kStall, "stall", ReasonGroup::kHang},
-    {Reason::kDeadlock, "deadlock", ReasonGroup::kHang},
-});
+inline constexpr auto kReasons = [] {
+  using enum Reason;
+  using enum ReasonInfo::Subject;
+  using enum ReasonInfo::Order;
+  using enum ReasonInfo::Sameness;
+  using enum ReasonInfo::Remedy;
+  using enum ReasonInfo::Shows;
+  return std::to_array<ReasonInfo>({
+      {kMoreWork, "more_work", kRanks, kByCost, kSameCulprits, kSpreadOrRemove, kTypicalWait},
+      {kOffCpu, "off_cpu", kRanks, kByCost, kSameReason, kRemove, kTypicalWait},
+      {kBlocked, "blocked", kRanks, kByCost, kSameCulprits, kSpreadOrRemove, kTypicalWait},
+      {kSlowCall, "slow_call", kRanks, kByCost, kSameCulprits, kSpreadOrRemove, kTypicalWait},
+      {kSlowRankVaries, "slow_rank_varies", kRanks, kByCost, kSameOrigins, kSpreadOrRemove, kTypicalWait},
+      {kSerialised, "serialised", kRanks, kByCost, kSameOrigins, kRemove, kTypicalWait},
+      {kIdleRanks, "idle_ranks", kRanks, kByCost, kSameOrigins, kRemove, kTypicalWait},
+      {kNoSingleCause, "no_single_cause", kRanks, kByCost, kSameReason, kNoRemedy, kTypicalWait},
+      {kUnevenThreads, "uneven_threads", kThreads, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
+      {kSerial, "serial", kThreads, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
+      {kLock, "lock", kThreads, kByCost, kSameCode, kRemove, kSampleShares},
+      {kAllInIo, "all_in_io", kRanks, kByCost, kSameCode, kRemove, kSampleShares},
+      {kWrongOrder, "wrong_order", kRanks, kByCost, kSameOrigins, kRemove, kTypicalWait},
+      {kTinyMessages, "tiny_messages", kMessages, kByCost, kSameReason, kRemove, kRunOfCalls},
+      {kUnevenWorkers, "uneven_workers", kPool, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
+      {kUnfedWorkers, "unfed_workers", kPool, kByCost, kSameCode, kRemove, kSampleShares},
+      {kGil, "gil", kPool, kByCost, kSameCode, kRemove, kSampleShares},
+      {kShortOfCpu, "short_of_cpu", kCell, kLast, kSameCell, kNoRemedy, kNothing},
+      {kOneCore, "one_core", kCell, kLast, kSameCell, kNoRemedy, kNothing},
+      {kWaitsForWorkers, "waits_for_workers", kCell, kLast, kSameCell, kNoRemedy, kNothing},
+      {kWaitsForIo, "waits_for_io", kCell, kLast, kSameCell, kNoRemedy, kNothing},
+      {kLowMemory, "low_memory", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
+      {kKilled, "killed", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
+      {kCrashed, "crashed", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
+      {kStall, "stall", kHang, kStuck, kSameReason, kRemove, kStuckCalls},
+      {kDeadlock, "deadlock", kHang, kHopeless, kSameReason, kRemove, kStuckCalls},
+  });
+}();
 
 constexpr const ReasonInfo& info(Reason reason) {
   return kReasons.at(std::ranges::find(kReasons, reason, &ReasonInfo::reason) - kReasons.begin());
 }
-
-constexpr bool is_of_threads(Reason reason) {
-  return reason == Reason::kUnevenThreads || reason == Reason::kSerial || reason == Reason::kLock;
-}
-
-constexpr bool is_of_pool(Reason reason) { return info(reason).group == ReasonGroup::kPool; }
 
 constexpr std::string_view name_of(Reason reason) { return info(reason).name; }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/finding.hpp"
+#include "core/gauge.hpp"
 #include "core/job_info.hpp"
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
@@ -176,11 +177,13 @@ struct JobReport {
   std::vector<NodeReport> nodes;
   PartitionReport partition;
   std::vector<Note> notes;
-  std::vector<Finding> findings;  // a deadlock first, then the costliest
+  std::vector<Finding> findings;  // the most pressing first
   std::vector<Traffic> matrix;    // sent, by group of the sender and then of the receiver
   HistoryReport history;
   std::optional<KernelReport> kernel;
-  std::vector<ProfileEntry> profile;      // by own time
+  std::map<WorldRank, RankGauges> gauges;
+  std::vector<ProfileEntry> profile;  // by own time
+  TimeAxis profile_axis;
   std::vector<SampledWork> sampled_work;  // its functions are among the sites
 
   [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
@@ -189,6 +192,12 @@ struct JobReport {
       if (!ranks[rank].seen) unseen.push_back(WorldRank{rank});
     }
     return unseen;
+  }
+
+  /// The series of a job's first rank that has gauges, such as a kernel.
+  [[nodiscard]] const Series& gauge(GaugeKind what) const {
+    static const Series none;
+    return gauges.empty() ? none : gauges.begin()->second[what];
   }
 
   [[nodiscard]] std::size_t ranks_seen() const { return ranks.size() - unseen_ranks().size(); }
@@ -228,7 +237,7 @@ struct JobReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
-            notes, findings, matrix, history, kernel, profile, sampled_work);
+            notes, findings, matrix, history, kernel, gauges, profile, profile_axis, sampled_work);
   }
 };
 

@@ -9,12 +9,29 @@
 
 namespace waitline {
 
+/// How much of a job's report a reader needs. A summary lacks the call tree, the profile, the gauges and the charts.
+enum class Detail : std::uint8_t { kNone, kSummary, kFull };
+using Wanted = std::function<Detail(const JobInfo&)>;
+
+inline Detail every_report(const JobInfo& /*job*/) { return Detail::kFull; }
+
 struct Snapshot {
+  /// That of an ended job makes it anew for each reader, since keeping them all would double the memory.
+  using ReportSource = std::function<std::shared_ptr<const JobReport>()>;
+
   struct Job {
+    /// Without a full report, the summary must do.
+    [[nodiscard]] std::shared_ptr<const JobReport> report() const { return full ? full() : summary(); }
+
     JobInfo info;
-    /// That of an ended job is made anew for each reader, since keeping them all would double the memory.
-    std::function<std::shared_ptr<const JobReport>()> report;
+    ReportSource summary;
+    ReportSource full;
+    Detail current = Detail::kNone;  // anything beyond this is from an earlier step
   };
+
+  [[nodiscard]] bool has(const Wanted& wanted) const {
+    return std::ranges::all_of(jobs, [&](const Job& job) { return job.current >= wanted(job.info); });
+  }
 
   [[nodiscard]] const Job* find(std::string_view id) const {
     const auto found = std::ranges::find_if(jobs, [&](const Job& job) { return job.info.id == id; });

@@ -3,7 +3,7 @@ find_package(Catch2 2 REQUIRED)
 add_library(catch_main STATIC support/catch_main.cpp)
 target_link_libraries(catch_main PUBLIC Catch2::Catch2 waitline_core)
 
-add_library(simulation STATIC support/cluster.cpp support/planted_job.cpp support/simulated_job.cpp)
+add_library(simulation STATIC support/cluster.cpp support/observed_job.cpp support/planted_job.cpp support/simulated_job.cpp)
 target_link_libraries(simulation PUBLIC waitline_runtime)
 target_compile_options(simulation PRIVATE ${WAITLINE_COLD_OPTIONS})
 

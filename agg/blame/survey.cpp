@@ -14,7 +14,7 @@ std::size_t ended_by(const Timeline& timeline, JobTime time) {
 }
 
 void add_work(const Timeline& timeline, std::size_t from, std::size_t end, Grid grid, Profile& profile,
-              PlainVector<Stay>& work) {
+              PlainVector<RankTime>& work) {
   while (from < end) {
     const Interval interval = grid.of(timeline.steps[from].exit);
     const std::size_t next = std::min(end, ended_by(timeline, grid.last_moment(interval)));
@@ -49,33 +49,33 @@ Cuts add_steps(Timeline& timeline, std::size_t from, std::size_t end, const Exce
   return cuts;
 }
 
-/// The other waits have ties of their own. A send may need no receiver, so it is tied only if it waited.
-bool lacks_tie(Metric metric) {
+/// The other waits have dependencies of their own. A send may need no receiver, so it has one only if it waited.
+bool lacks_dependency(Metric metric) {
   return metric == Metric::kLateReceiver || metric == Metric::kWaitSendrecv || metric == Metric::kWaitWaitallSend ||
          metric == Metric::kWaitPoll || metric == Metric::kEarlyScan;
 }
 
-void add_ties(const TimelineWindow& part, JobTime horizon, const ExcerptRule& rule, const Cuts& cuts,
-              ExcerptPieces& pieces) {
+void add_dependencies(const TimelineWindow& part, JobTime horizon, const ExcerptRule& rule, const Cuts& cuts,
+                      ExcerptPieces& pieces) {
   Period period = 0;
   JobTime cut = JobTime::min();
   bool is_looked_up = false;
-  const auto offer = [&](const Tie& tie) {
-    if (const Period own = ExcerptRule::period_of(tie.at); own != period || !std::exchange(is_looked_up, true)) {
+  const auto offer = [&](const Dependency& dependency) {
+    if (const Period own = ExcerptRule::period_of(dependency.at); own != period || !std::exchange(is_looked_up, true)) {
       const auto found = cuts.find(period = own);
       cut = rule.steps_in(period) == 0 ? JobTime::min() : found == cuts.end() ? JobTime::max() : found->second;
     }
-    if (tie.at < cut) pieces.ties.push_back(tie);
+    if (dependency.at < cut) pieces.dependencies.push_back(dependency);
   };
-  for (const Tie& tie : std::exchange(part.timeline->ties, {})) {
-    if (tie.at <= horizon) {
-      offer(tie);
+  for (const Dependency& dependency : std::exchange(part.timeline->dependencies, {})) {
+    if (dependency.at <= horizon) {
+      offer(dependency);
     } else {
-      part.timeline->ties.push_back(tie);
+      part.timeline->dependencies.push_back(dependency);
     }
   }
   for (const Wait& wait : part.waits) {
-    if (lacks_tie(wait.metric))
+    if (lacks_dependency(wait.metric))
       offer({wait.end(), wait.culprit_entered, rank_of(part.location), raw(rank_of(wait.culprit))});
   }
 }
@@ -89,7 +89,7 @@ void survey(const TimelineWindow& part, JobTime horizon, std::uint32_t ranks, Pr
   if (from < end) timeline.surveyed = timeline.steps[end - 1].exit;
   add_work(timeline, from, end, Grid(ranks), profile, ledger.table.work);
   const ExcerptRule rule(ranks);
-  add_ties(part, horizon, rule, add_steps(timeline, from, end, rule, ledger.excerpts), ledger.excerpts);
+  add_dependencies(part, horizon, rule, add_steps(timeline, from, end, rule, ledger.excerpts), ledger.excerpts);
 }
 
 }  // namespace waitline

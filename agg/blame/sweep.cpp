@@ -18,7 +18,7 @@ constexpr double kNamedShare = 0.1;
 
 }  // namespace
 
-Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy, Grid grid) : legacy_(legacy), grid_(grid) {
+Sweep::Sweep(std::span<WindowMail> mails, RootCauses& root_causes, Grid grid) : root_causes_(root_causes), grid_(grid) {
   for (WindowMail& mail : mails) {
     path_end_.offer(mail.path_end);
     all_ends_.insert(all_ends_.end(), mail.all_ends.begin(), mail.all_ends.end());
@@ -35,14 +35,14 @@ Sweep::Sweep(std::span<WindowMail> mails, Legacy& legacy, Grid grid) : legacy_(l
     times_.append(std::exchange(mail.times, {}));
   }
   for (const Delay& delay : delays_) {
-    legacy_.locations.add(delay.waiter);
-    legacy_.locations.add(delay.wait.culprit);
+    root_causes_.locations.add(delay.waiter);
+    root_causes_.locations.add(delay.wait.culprit);
   }
   std::erase_if(all_ends_, [](const PathEnd& end) { return end.location == kNoLocation; });
-  for (const PathEnd& end : all_ends_) legacy_.locations.add(end.location);
-  if (path_end_.location != kNoLocation) legacy_.locations.add(path_end_.location);
-  legacy_.roots.resize(legacy_.locations.size());
-  first_place_.resize(legacy_.roots.size() + 1);
+  for (const PathEnd& end : all_ends_) root_causes_.locations.add(end.location);
+  if (path_end_.location != kNoLocation) root_causes_.locations.add(path_end_.location);
+  root_causes_.roots.resize(root_causes_.locations.size());
+  first_place_.resize(root_causes_.roots.size() + 1);
   for (const Delay& delay : delays_) ++first_place_[index_of(delay.waiter) + 1];
   std::partial_sum(first_place_.begin(), first_place_.end(), first_place_.begin());
   by_place_.resize(delays_.size());
@@ -75,7 +75,7 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     double factor = 0;
     double net_factor = 0;
   };
-  const auto locations = static_cast<std::uint32_t>(legacy_.roots.size());
+  const auto locations = static_cast<std::uint32_t>(root_causes_.roots.size());
   std::vector<Boundary> boundaries(delays_.size());
   for (const Delay& delay : delays_) {
     if (delay.first_wait < delay.end_wait)
@@ -110,7 +110,7 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
              is_work ? net_factor * delay.net_scale * time : 0);
     }
     const std::uint32_t culprit = index_of(delay.wait.culprit);
-    if (const Root& root = legacy_.roots[culprit]; delay.earlier_waiting > 0) {
+    if (const Root& root = root_causes_.roots[culprit]; delay.earlier_waiting > 0) {
       charge(delay, root.path, root.path != kNoSite ? root.location : kNoLocation, 0, factor * delay.earlier_waiting,
              net_factor * delay.earlier_waiting);
     }
@@ -163,7 +163,7 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
     offer({times_[index].path, delay.wait.culprit, 1}, time);
     waiting -= time;
   }
-  offer(legacy_.roots[index_of(delay.wait.culprit)], delay.earlier_waiting);
+  offer(root_causes_.roots[index_of(delay.wait.culprit)], delay.earlier_waiting);
   if (delay.first_wait < delay.end_wait) {
     const std::uint32_t end = first_place_[index_of(delay.wait.culprit)] + delay.end_wait;
     std::uint32_t largest = end - 1;
@@ -192,7 +192,7 @@ void Sweep::book_costs(Ledger& ledger) {
 }
 
 void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& table) {
-  std::vector<double> caused(legacy_.roots.size());
+  std::vector<double> caused(root_causes_.roots.size());
   costs_.for_each([&](std::uint64_t, const Cost& cost) {
     if (cost.blame.culprit != kNoLocation) caused[index_of(cost.blame.culprit)] += cost.blame.time;
   });
@@ -223,13 +223,13 @@ void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& ta
   }
   effects.for_each([&](std::uint64_t, const Effect& effect) { table.effects.push_back(effect); });
 
-  for (std::size_t location = 0; location < legacy_.roots.size(); ++location) {
+  for (std::size_t location = 0; location < root_causes_.roots.size(); ++location) {
     Duration longest{};
     const std::uint32_t end = first_place_[location + 1];
     for (std::uint32_t place = end - std::min(end - first_place_[location], kWaitsCompared); place < end; ++place) {
       if (at(place).wait.length < longest) continue;
       longest = at(place).wait.length;
-      legacy_.roots[location] = {roots[place][0].path, roots[place][0].location, 1};
+      root_causes_.roots[location] = {roots[place][0].path, roots[place][0].location, 1};
     }
   }
 }
@@ -243,7 +243,7 @@ std::uint32_t Sweep::end_of_waits(Location location, std::uint32_t end, JobTime 
 
 void Sweep::walk_critical_path(const std::function<void(const Leg&)>& take) {
   if (path_end_.location == kNoLocation) return;
-  const JobTime booked = std::exchange(legacy_.path_booked, std::max(legacy_.path_booked, path_end_.time));
+  const JobTime booked = std::exchange(root_causes_.path_booked, std::max(root_causes_.path_booked, path_end_.time));
   std::vector<std::uint32_t> ends(first_place_.begin() + 1, first_place_.end());
   Location location = path_end_.location;
   for (JobTime time = path_end_.time; time > booked;) {
@@ -261,7 +261,7 @@ std::vector<Branch> Sweep::grow(PathForest& forest, bool is_last, const std::fun
   // Walkers go back in time together. One arrives on a location, and leaves it at its next wait.
   using Move = std::tuple<JobTime, bool, Location, Branch>;
   std::priority_queue<Move> moves;
-  const std::size_t locations = legacy_.roots.size();
+  const std::size_t locations = root_causes_.roots.size();
   forest.tips.resize(locations);
   std::vector<PathForest::Tip> new_tips(locations);
   std::vector<PathForest::Tip> walkers(locations);
@@ -292,8 +292,8 @@ std::vector<Branch> Sweep::grow(PathForest& forest, bool is_last, const std::fun
   }
   for (std::uint32_t location = 0; location < locations; ++location) {
     if (walkers[location].branch == kNoBranch) continue;
-    take(
-        {legacy_.locations.at(location), forest.tips[location].time, walkers[location].time, walkers[location].branch});
+    take({root_causes_.locations.at(location), forest.tips[location].time, walkers[location].time,
+          walkers[location].branch});
     forest.earlier[walkers[location].branch] = forest.tips[location].branch;
   }
   if (is_last)

@@ -11,7 +11,7 @@ namespace waitline {
 class Sweep {
  public:
   /// Takes the delays out of the mails.
-  Sweep(std::span<WindowMail> mails, Legacy& legacy, Grid grid);
+  Sweep(std::span<WindowMail> mails, RootCauses& root_causes, Grid grid);
 
   void book_costs(Ledger& ledger);
   /// Gives the legs, the last one first.
@@ -30,7 +30,7 @@ class Sweep {
     double indirect = 0;
   };
 
-  [[nodiscard]] std::uint32_t index_of(Location location) const { return legacy_.locations.index(location); }
+  [[nodiscard]] std::uint32_t index_of(Location location) const { return root_causes_.locations.index(location); }
   [[nodiscard]] const Delay& at(std::uint32_t place) const { return delays_[by_place_[place]]; }
   /// Goes back to the last of a location's waits that the critical path can leave it by.
   [[nodiscard]] std::uint32_t end_of_waits(Location location, std::uint32_t end, JobTime time) const;
@@ -40,7 +40,7 @@ class Sweep {
   std::vector<std::uint32_t> pass_costs();
   [[nodiscard]] Roots roots_of(const Delay& delay, const std::vector<Roots>& known) const;
 
-  Legacy& legacy_;
+  RootCauses& root_causes_;
   Grid grid_;
   PlainVector<Delay> delays_;
   PlainVector<PathTime> times_;

@@ -84,7 +84,7 @@ class Timeline {
   double forgotten_waiting = 0;
   PlainVector<Wait> waits;  // these three are for windows to come, in no order
   PlainVector<Meeting> meetings;
-  PlainVector<Tie> ties;
+  PlainVector<Dependency> dependencies;
   FlatMap<std::uint64_t> last_exchange;    // by peer: the step in which one last waited for the other
   std::vector<LastMeeting> last_meetings;  // the latest first
   JobTime initialised = JobTime::min();

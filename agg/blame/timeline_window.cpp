@@ -83,7 +83,7 @@ void TimelineWindow::go_back(Span& span, Location other, Metric metric, const Fl
 }
 
 void TimelineWindow::find_spans(const FlatMap<bool>& memberships) {
-  // Ties are ordered too, so that sums do not depend on which aggregator's mail came first.
+  // Dependencies are ordered too, so that sums do not depend on which aggregator's mail came first.
   merge_runs(notices, [](const Notice& notice) { return std::pair(notice.culprit_entered, notice.waiter); });
   std::size_t entered = 0;
   for (const Notice& notice : notices) {
@@ -165,7 +165,7 @@ void TimelineWindow::chart(JobTime horizon, std::uint32_t group, History& histor
     history.add(group, from, to, &HistoryCell::known);
     for (std::size_t index = std::max<std::size_t>(timeline->entered_by(from, 0), 1) - 1; index < end; ++index) {
       const Timeline::Step& step = timeline->steps[index];
-      history.add(group, std::max(step.enter, from), std::min(step.exit, to), &HistoryCell::in_mpi);
+      history.add(group, std::max(step.enter, from), std::min(step.exit, to), &HistoryCell::communicating);
     }
     timeline->charted = to;
   }

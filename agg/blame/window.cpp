@@ -19,12 +19,13 @@ std::uint64_t key_of(Location waiter, std::uint32_t number) { return std::uint64
 
 }  // namespace
 
-Window::Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Heritage& heritage)
+Window::Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger,
+               WindowCarryover& carryover)
     : order_(order),
       plan_(plan),
       own_(own),
       ledger_(ledger),
-      heritage_(heritage),
+      carryover_(carryover),
       locations_(ranks()),
       places_(ranks()) {
   ledger_.history = History(RankGroups(ranks()).count(), order.history_level);
@@ -159,28 +160,28 @@ void Window::send_delays(Mails in, WindowMail& home) {
 
 void Window::send_legs(Mails in, Mails out) {
   if (own_ != order_.home) return;
-  if (heritage_.legacy.roots.empty()) heritage_.legacy.locations = Locations(ranks());
-  Sweep sweep(in, heritage_.legacy, Grid(ranks()));
+  if (carryover_.root_causes.roots.empty()) carryover_.root_causes.locations = Locations(ranks());
+  Sweep sweep(in, carryover_.root_causes, Grid(ranks()));
   sweep.book_costs(ledger_);
   const auto send = [&](const Leg& leg) { out[owner_of(leg.location)].legs.push_back(leg); };
   if (order_.is_replay) {
-    const std::vector<Branch> fates = sweep.grow(heritage_.forest, order_.horizon == JobTime::max(), send);
+    const std::vector<Branch> fates = sweep.grow(carryover_.forest, order_.horizon == JobTime::max(), send);
     for (WindowMail& mail : out) mail.fates = fates;
   } else {
     sweep.walk_critical_path(send);
   }
-  out[raw(order_.next_home)].legacy = std::exchange(heritage_.legacy, {});
-  out[raw(order_.next_home)].forest = std::exchange(heritage_.forest, {});
+  out[raw(order_.next_home)].root_causes = std::exchange(carryover_.root_causes, {});
+  out[raw(order_.next_home)].forest = std::exchange(carryover_.forest, {});
 }
 
 void Window::book_legs(Mails in) {
   WindowMail& mail = in[raw(order_.home)];
-  if (mail.legacy) heritage_ = {std::move(*mail.legacy), std::move(mail.forest), std::move(heritage_.held)};
+  if (mail.root_causes) carryover_ = {std::move(*mail.root_causes), std::move(mail.forest), std::move(carryover_.held)};
   const auto fate_of = [&](Branch branch) { return branch == kChosenBranch ? branch : mail.fates[branch]; };
   const auto hold = [&](Branch fate, Location location, SiteId site, double time) {
-    if (fate != kNoBranch) heritage_.held[{fate, location, site}] += time;
+    if (fate != kNoBranch) carryover_.held[{fate, location, site}] += time;
   };
-  for (const auto& [key, time] : std::exchange(heritage_.held, {})) {
+  for (const auto& [key, time] : std::exchange(carryover_.held, {})) {
     const auto [branch, location, site] = key;
     hold(fate_of(branch), location, site, time);
   }
@@ -207,7 +208,7 @@ void Window::book_legs(Mails in) {
     gather_for({kNoBranch, 1});
     part.timeline->trim(order_.horizon, steps_kept(ranks()), ledger_);
   }
-  std::erase_if(heritage_.held, [&](const auto& entry) {
+  std::erase_if(carryover_.held, [&](const auto& entry) {
     const auto [branch, location, site] = entry.first;
     if (branch == kChosenBranch)
       ledger_.book(Metric::kCriticalPath, rank_of(location), site, Duration{std::llround(entry.second)});

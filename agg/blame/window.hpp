@@ -16,11 +16,11 @@
 namespace waitline {
 
 /// What an aggregator keeps from one window for the next.
-struct Heritage {
+struct WindowCarryover {
   /// One location's time in one call path, on a branch that may yet be part of the critical path.
   using Held = std::map<std::tuple<Branch, Location, SiteId>, double>;
 
-  Legacy legacy;  // these two are on the next home only
+  RootCauses root_causes;  // these two are on the next home only
   PathForest forest;
   Held held;
 };
@@ -31,7 +31,7 @@ class Window {
   using Mails = std::span<WindowMail>;
   static constexpr int kRounds = 4;
 
-  Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, Heritage& heritage);
+  Window(const WindowOrder& order, const Plan& plan, AggregatorRank own, Ledger& ledger, WindowCarryover& carryover);
 
   void add(Timeline& timeline);
   /// Round 0 takes no mail, and round kRounds sends none.
@@ -54,7 +54,7 @@ class Window {
   const Plan& plan_;
   AggregatorRank own_;
   Ledger& ledger_;
-  Heritage& heritage_;
+  WindowCarryover& carryover_;
   std::vector<TimelineWindow> parts_;
   Locations locations_;
   std::vector<std::uint32_t> places_;  // by location: its place in `parts_`, plus 1

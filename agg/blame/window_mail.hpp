@@ -135,7 +135,7 @@ struct Root {
 };
 
 /// What one window's home leaves to the next one's.
-struct Legacy {
+struct RootCauses {
   Locations locations;
   std::vector<Root> roots;  // by location: the cause of its last waits
   JobTime path_booked = JobTime::min();
@@ -156,12 +156,12 @@ struct WindowMail {
   std::vector<PathEnd> all_ends;  // in a replay, before its last window
   PlainVector<Leg> legs;
   std::vector<Branch> fates;
-  std::optional<Legacy> legacy;
+  std::optional<RootCauses> root_causes;
   PathForest forest;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(notices, memberships, delays, times, sync_calls, path_end, all_ends, legs, fates, legacy, forest);
+    archive(notices, memberships, delays, times, sync_calls, path_end, all_ends, legs, fates, root_causes, forest);
   }
 };
 

@@ -29,7 +29,7 @@ class WindowSchedule {
     // A rank that lags behind must not make the others' timelines grow without bound.
     horizon = bytes_ > budget ? newest : std::max(horizon, newest - kStaleStatus) - kCopiesUnderWay;
     const bool is_due = is_overdue || horizon >= (is_calm ? Grid().last_moment(Grid().of(horizon_ + 1ns))
-                                                          : Grid().look_after(horizon_));
+                                                          : Grid().pass_after(horizon_));
     return is_due && newest > JobTime{} ? std::optional(std::max(horizon, horizon_)) : std::nullopt;
   }
 

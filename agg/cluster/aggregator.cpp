@@ -91,7 +91,9 @@ void Aggregator::send_results(Post& out) {
   }
   for (auto& [job, shard] : shards_) {
     const bool finished = std::ranges::find(orders_.finished, job) != orders_.finished.end();
-    shard.send_ledger(orders_.count_interactions || finished, out);
+    // Findings are judged after a window, and a checkpoint holds only the samples that aggregator 0 has.
+    const bool is_judged = std::ranges::count(orders_.windows, job, &WindowOrder::job) > 0;
+    shard.send_ledger(orders_.count_interactions || finished, is_judged || orders_.checkpoint || orders_.stop, out);
   }
   out.front().refused = std::exchange(refused_, {});
   out.front().usage = usage_;

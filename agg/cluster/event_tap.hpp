@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "agg/ledger.hpp"
+#include "agg/shard_ledger.hpp"
 #include "core/event.hpp"
 
 namespace waitline {

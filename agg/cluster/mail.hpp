@@ -51,7 +51,7 @@ struct SavedShard {
   std::vector<MovedRank> ranks;
   std::vector<CollectiveEntry> entries;
   Ledger ledger;
-  Legacy legacy;
+  RootCauses root_causes;
 };
 
 struct JobMail {
@@ -61,13 +61,13 @@ struct JobMail {
   std::vector<Contribution> wholes;
   std::vector<MovedRank> moved_ranks;
   std::vector<CollectiveEntry> moved_entries;
-  std::optional<Legacy> moved_legacy;
+  std::optional<RootCauses> moved_root_causes;
   std::optional<Ledger> ledger;
   std::optional<WindowMail> window;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(copies, sites, parts, wholes, moved_ranks, moved_entries, moved_legacy, ledger, window);
+    archive(copies, sites, parts, wholes, moved_ranks, moved_entries, moved_root_causes, ledger, window);
   }
 };
 

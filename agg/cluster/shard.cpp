@@ -7,7 +7,7 @@ namespace {
 
 /// At the peak of a window, in all its lists together.
 constexpr std::size_t kBytesPerWait = 300;
-constexpr std::size_t kBytesPerTie = 100;
+constexpr std::size_t kBytesPerDependency = 100;
 constexpr std::size_t kRanksInCache = 128;
 constexpr std::size_t kCopiesPerRank = 64;
 
@@ -24,6 +24,7 @@ Shard::Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap)
       seat_(seat),
       groups_(static_cast<std::uint32_t>(plan_.owners.size())),
       excerpt_rule_(static_cast<std::uint32_t>(plan_.owners.size())),
+      samples_(static_cast<std::uint32_t>(plan_.owners.size())),
       max_pending_(max_pending),
       tap_(tap),
       ranks_(plan_.owners.size()),
@@ -141,7 +142,7 @@ void Shard::apply(const Run& run) {
   added_since_count_ += 4 * run.events.size();
   state.observe(run, ledger_);
   hand_out_waits();
-  if (!run.events.empty()) state.limit_ties(run.events.back().exit, excerpt_rule_);
+  if (!run.events.empty()) state.limit_dependencies(run.events.back().exit, excerpt_rule_);
 }
 
 void Shard::hand_out_waits() {
@@ -150,12 +151,12 @@ void Shard::hand_out_waits() {
   if (!blames_) {
     ledger_.waits.clear();
     ledger_.meetings.clear();
-    ledger_.ties.clear();
+    ledger_.dependencies.clear();
     ledger_.table.avoidable.clear();
     ledger_.blame_bytes = 0;
   }
   ledger_.blame_bytes += kBytesPerWait * ledger_.waits.size() + sizeof(Meeting) * ledger_.meetings.size() +
-                         kBytesPerTie * ledger_.ties.size();
+                         kBytesPerDependency * ledger_.dependencies.size();
   const auto timeline_of = [&](Location location) -> Timeline& {
     return state_of(rank_of(location)).timeline(thread_of(location));
   };
@@ -163,15 +164,15 @@ void Shard::hand_out_waits() {
     if (is_followed(location)) timeline_of(location).waits.push_back(wait);
   }
   for (const auto& [location, meeting] : ledger_.meetings) timeline_of(location).meetings.push_back(meeting);
-  for (const Tie& tie : ledger_.ties) state_of(tie.rank).keep(tie);
-  ledger_.ties.clear();
+  for (const Dependency& dependency : ledger_.dependencies) state_of(dependency.rank).keep(dependency);
+  ledger_.dependencies.clear();
   ledger_.waits.clear();
   ledger_.meetings.clear();
 }
 
 void Shard::open_window(const WindowOrder& order) {
   hand_out_waits();
-  window_.emplace(order, plan_, seat_.rank, ledger_, heritage_);
+  window_.emplace(order, plan_, seat_.rank, ledger_, carryover_);
   for (RankState* state : owned_) state->for_each_timeline([&](Timeline& timeline) { window_->add(timeline); });
   ledger_.blame_bytes = 0;
 }
@@ -249,7 +250,8 @@ void Shard::send_saved(SavedShard saved, Post& out) const {
     mail_to(plan_.owner(moved.state->rank()), out).moved_ranks.push_back(std::move(moved));
   for (const CollectiveEntry& entry : saved.entries)
     mail_to(plan_.owner(entry.arrival.rank), out).moved_entries.push_back(entry);
-  if (!saved.legacy.roots.empty()) mail_to(plan_.owners.front(), out).moved_legacy = std::move(saved.legacy);
+  if (!saved.root_causes.roots.empty())
+    mail_to(plan_.owners.front(), out).moved_root_causes = std::move(saved.root_causes);
   mail_to(kFirstAggregator, out).ledger = std::move(saved.ledger);
 }
 
@@ -258,7 +260,7 @@ void Shard::note_kept() {
 }
 
 void Shard::take_moved(JobMail& mail) {
-  if (mail.moved_legacy) heritage_.legacy = std::move(*mail.moved_legacy);
+  if (mail.moved_root_causes) carryover_.root_causes = std::move(*mail.moved_root_causes);
   for (MovedRank& moved : mail.moved_ranks) {
     owned_.push_back(moved.state.get());
     added_since_count_ += moved.state->pending();
@@ -280,8 +282,10 @@ void Shard::finish() {
   collectives_.abandon(ledger_);
 }
 
-void Shard::send_ledger(bool with_interactions, Post& out) {
+void Shard::send_ledger(bool with_interactions, bool with_samples, Post& out) {
   hand_out_waits();
+  samples_.take_from(ledger_.observations);
+  if (with_samples || samples_.is_overdue()) samples_.give_to(ledger_.observations);
   if (with_interactions) {
     for (std::size_t index = 0; index < owned_.size(); ++index) {
       if (index + 4 < owned_.size()) owned_[index + 4]->prefetch_itself();
@@ -289,7 +293,7 @@ void Shard::send_ledger(bool with_interactions, Post& out) {
     }
   }
   JobMail& mail = mail_to(kFirstAggregator, out);
-  mail.ledger = std::exchange(ledger_, {.is_traced = ledger_.is_traced});
+  mail.ledger = ledger_.take();
   mail.sites = std::exchange(new_sites_, {});
 }
 

@@ -7,6 +7,7 @@
 #include "agg/blame/window.hpp"
 #include "agg/cluster/event_tap.hpp"
 #include "agg/cluster/mail.hpp"
+#include "agg/series/sample_reducer.hpp"
 
 namespace waitline {
 
@@ -32,7 +33,7 @@ class Shard {
   void open_window(const WindowOrder& order);
   void play_window_round(int round, Post& in, Post& out);
   void change_plan(const Plan& plan, Post& out);
-  void send_ledger(bool with_interactions, Post& out);
+  void send_ledger(bool with_interactions, bool with_samples, Post& out);
   void take_moved(JobMail& mail);
   void end_step();
 
@@ -41,12 +42,12 @@ class Shard {
     std::span<RankState* const> ranks;
     std::vector<CollectiveEntry> entries;
     Ledger& ledger;
-    Legacy& legacy;
+    RootCauses& root_causes;
   };
   /// Right after a step.
   Contents contents() {
     hand_out_waits();
-    return {owned_, collectives_.entries(), ledger_, heritage_.legacy};
+    return {owned_, collectives_.entries(), ledger_, carryover_.root_causes};
   }
 
   /// Mails its contents to their owners under this shard's plan.
@@ -81,6 +82,7 @@ class Shard {
   Seat seat_;
   RankGroups groups_;
   ExcerptRule excerpt_rule_;
+  SampleReducer samples_;
   std::size_t max_pending_;
   EventTap* tap_;
   std::vector<std::unique_ptr<RankState>> ranks_;  // by rank; null for those of others
@@ -90,9 +92,9 @@ class Shard {
   PlainVector<Copy> inbox_;  // then copies wait here, to be delivered rank by rank
   Collectives collectives_;
   std::vector<CollectiveEntry> moved_entries_;
-  Ledger ledger_;
+  ShardLedger ledger_;
   std::optional<Window> window_;
-  Heritage heritage_;
+  WindowCarryover carryover_;
   FlatMap<Progress> progress_;  // by source, under this plan
   std::vector<std::vector<Copy>> copies_to_mail_;
   std::vector<Site> new_sites_;

@@ -3,16 +3,17 @@
 // It walks through job time in small steps, however much a window brings, so a replay finds what the live job did.
 #pragma once
 
-#include "agg/findings/recent_blame.hpp"
-#include "agg/findings/tracker.hpp"
-#include "agg/hangs/standstill.hpp"
+#include "agg/evidence/open_calls.hpp"
+#include "agg/evidence/recent_losses.hpp"
+#include "agg/series/job_gauges.hpp"
+#include "agg/tracking/tracker.hpp"
 
 namespace waitline {
 
 class Findings {
  public:
   explicit Findings(std::uint32_t ranks = 0, const FindingSettings& settings = {})
-      : ranks_(ranks), settings_(settings), blame_(ranks), profiles_(ranks), standstill_(ranks) {}
+      : ranks_(ranks), settings_(settings), recent_(ranks), profiles_(ranks), open_calls_(ranks) {}
 
   struct Situation {
     JobTime horizon{};  // of the window
@@ -30,12 +31,15 @@ class Findings {
   /// Call after each window.
   void judge(const Situation& situation);
 
-  /// A deadlock first, then the costliest.
-  [[nodiscard]] std::vector<Finding> report() const;
-  /// Whether none holds now.
+  /// Call when there are new readings. `notebook` is null for a job without cells.
+  void judge_gauges(const JobGauges& gauges, const NotebookLog* notebook, const Situation& situation);
+
+  /// The most pressing first.
+  [[nodiscard]] std::vector<Finding> report() const { return tracker_.ranked(); }
+  /// Whether no finding of lost time holds now.
   [[nodiscard]] bool is_calm() const;
   /// As of the last judging.
-  [[nodiscard]] const Standstill& standstill() const { return standstill_; }
+  [[nodiscard]] const OpenCalls& open_calls() const { return open_calls_; }
   /// A copy that is good only for reading.
   [[nodiscard]] Findings summary() const;
   /// Keeps only the findings.
@@ -45,23 +49,22 @@ class Findings {
   friend struct StateMap;
 
   [[nodiscard]] Interval oldest_at(JobTime now) const;
-  [[nodiscard]] JobTime next_look(JobTime after, JobTime end, const Look& look);
-  void look_at(Look look, const Situation& situation, bool is_latest);
-  [[nodiscard]] SiteId origin_now(WorldRank rank, JobTime now) const;
-  /// Returns how many losses and effects it has added to the latest interval.
-  std::pair<std::size_t, std::size_t> add_open_waits(const Look& look, const Situation& situation);
+  [[nodiscard]] JobTime next_pass(JobTime after, JobTime end, const Pass& pass);
+  void run_pass(Pass pass, const Situation& situation, bool is_latest);
+  /// Returns how many losses and wait states it has added to the latest interval.
+  std::pair<std::size_t, std::size_t> add_open_waits(const Pass& pass, const Situation& situation);
   using Playbacks = std::map<Period, Playback>;
-  const Playback& playback_of(Period period, const Look& look, Playbacks& made) const;
-  void estimate_savings(const Look& look, const SiteTable& sites, bool is_latest, Playbacks& playbacks);
-  void cut_examples(const Look& look, const SiteTable& sites, Playbacks& playbacks);
-  void follow_hang(const Look& look, const Situation& situation);
+  const Playback& playback_of(Period period, const Pass& pass, Playbacks& made) const;
+  void estimate_savings(const Pass& pass, const SiteTable& sites, bool is_latest, Playbacks& playbacks);
+  void cut_examples(const Pass& pass, const SiteTable& sites, Playbacks& playbacks);
+  void judge_hang(const Pass& pass, const Situation& situation);
 
   std::uint32_t ranks_;
   FindingSettings settings_;
-  RecentBlame blame_;
+  RecentLosses recent_;
   RankProfiles profiles_;
   Excerpts excerpts_;
-  Standstill standstill_;
+  OpenCalls open_calls_;
   Tracker tracker_;
   std::optional<JobTime> judged_;
   std::optional<JobTime> horizon_;

@@ -2,7 +2,7 @@
 
 namespace waitline {
 
-void Collectives::add(const CollectiveEntry& entry, Ledger& ledger) {
+void Collectives::add(const CollectiveEntry& entry, ShardLedger& ledger) {
   if (entry.size < 2) return;
   const auto operation = operations_.try_emplace(entry.operation).first;
   auto& [entries, contributed] = operation->second;
@@ -35,13 +35,13 @@ std::vector<Contribution> Collectives::contribute() {
   return parts;
 }
 
-void Collectives::close(const Contribution& whole, Ledger& ledger) {
+void Collectives::close(const Contribution& whole, ShardLedger& ledger) {
   if (const auto operation = operations_.find(whole.operation); operation != operations_.end()) {
     close(operation, whole.summary, ledger);
   }
 }
 
-void Collectives::close(Operations::iterator operation, const CollectiveSummary& summary, Ledger& ledger) {
+void Collectives::close(Operations::iterator operation, const CollectiveSummary& summary, ShardLedger& ledger) {
   // Every member has passed the earlier operations on this communicator, so those still open have lost an entry.
   for (auto lost = operations_.lower_bound({operation->first.comm, 0}); lost != operation;) {
     ledger.losses.incomplete += lost->second.entries.size();
@@ -63,7 +63,7 @@ std::vector<CollectiveEntry> Collectives::entries() const {
 
 std::vector<CollectiveEntry> Collectives::take_entries() { return std::exchange(*this, {}).entries(); }
 
-void Collectives::abandon(Ledger& ledger) {
+void Collectives::abandon(ShardLedger& ledger) {
   ledger.losses.incomplete += entries_;
   *this = {};
 }

@@ -25,7 +25,7 @@ struct Contribution {
 
 class Collectives {
  public:
-  void add(const CollectiveEntry& entry, Ledger& ledger);
+  void add(const CollectiveEntry& entry, ShardLedger& ledger);
 
   /// Summaries of the entries that no home has heard of.
   std::vector<Contribution> contribute();
@@ -43,13 +43,13 @@ class Collectives {
     for (const AggregatorRank contributor : contributors) reply(contributor, Contribution{part.operation, summary});
     gatherings_.erase(gatherings_.lower_bound({part.operation.comm, 0}), std::next(gathering));
   }
-  void close(const Contribution& whole, Ledger& ledger);
+  void close(const Contribution& whole, ShardLedger& ledger);
 
   [[nodiscard]] std::vector<CollectiveEntry> entries() const;
   /// Hands out every entry, and forgets what homes were told. For a change of plan.
   std::vector<CollectiveEntry> take_entries();
   /// Gives up every open operation.
-  void abandon(Ledger& ledger);
+  void abandon(ShardLedger& ledger);
 
   [[nodiscard]] std::size_t pending() const { return entries_ + gatherings_.size(); }
 
@@ -64,7 +64,7 @@ class Collectives {
   };
   using Operations = std::map<OperationId, Operation>;
 
-  void close(Operations::iterator operation, const CollectiveSummary& summary, Ledger& ledger);
+  void close(Operations::iterator operation, const CollectiveSummary& summary, ShardLedger& ledger);
 
   Operations operations_;
   std::vector<OperationId> changed_;  // those with entries that are not contributed, and some that have closed

@@ -6,7 +6,7 @@ namespace waitline {
 struct RankState::Incoming {
   RankState& state;
   WorldRank sender;
-  Ledger& ledger;
+  ShardLedger& ledger;
 
   void paired(const Half& send, const Half& receive) {
     const bool peek = (receive.flags & kPeek) != 0;
@@ -29,7 +29,7 @@ struct RankState::Incoming {
 struct RankState::Outgoing {
   RankState& state;
   WorldRank receiver;
-  Ledger& ledger;
+  ShardLedger& ledger;
 
   void paired(const Half& send, const Half& receive) {
     state.halves_ -= 2;
@@ -62,7 +62,7 @@ struct RankState::Outgoing {
   }
 };
 
-bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger) {
+bool RankState::apply(std::uint64_t position, const Event& event, ShardLedger& ledger) {
   if (position < next_position_) return false;
   next_position_ = position + 1;
   ++recent_events_;
@@ -99,17 +99,17 @@ bool RankState::apply(std::uint64_t position, const Event& event, Ledger& ledger
   return true;
 }
 
-void RankState::skip_to(std::uint64_t position, Ledger& ledger) {
+void RankState::skip_to(std::uint64_t position, ShardLedger& ledger) {
   if (position <= next_position_) return;
   ledger.losses.skipped += position - std::exchange(next_position_, position);
   note_gap(ledger);
 }
 
-void RankState::observe(const Run& run, Ledger& ledger) {
+void RankState::observe(const Run& run, ShardLedger& ledger) {
   if (!run.status || run.status->observed < observed_) return;
   ledger.statuses[raw(rank_)] = *run.status;
   if (std::exchange(observed_, run.status->observed) == run.status->observed ||
-      (run.samples.empty() && !run.activity && run.kernel.empty() && run.own_losses.empty()))
+      (run.samples.empty() && !run.activity && run.kernel.empty() && run.own_losses.empty() && run.gauges.empty()))
     return;
   for (const OwnLoss& loss : run.own_losses) {
     ledger.by_rank[raw(rank_)][loss.metric] += loss.time;
@@ -118,9 +118,9 @@ void RankState::observe(const Run& run, Ledger& ledger) {
     ledger.by_site[raw(loss.site)].calls += loss.count;
   }
   std::optional<Activity>& activity =
-      ledger.sightings
-          .emplace_back(Sighting{rank_, observed_, run.samples, run.activity, run.kernel, run.own_losses,
-                                 run.status->threads, run.status->placement.is_crowded()})
+      ledger.observations
+          .emplace_back(Observation{rank_, observed_, run.samples, run.activity, run.kernel, run.own_losses,
+                                    run.status->threads, run.status->placement.is_crowded(), run.gauges})
           .activity;
   if (!activity) return;
   for (OpenCall& call : activity->calls) {
@@ -154,7 +154,7 @@ void RankState::prefetch(bool with_timeline) const {
   if (with_timeline) main_timeline_.prefetch();
 }
 
-void RankState::deliver(const Copy& copy, Ledger& ledger) {
+void RankState::deliver(const Copy& copy, ShardLedger& ledger) {
   Peer& other = peer(copy.from);
   if (copy.position < other.next_position) return;
   other.next_position = copy.position + 1;
@@ -190,12 +190,12 @@ Timeline& RankState::other_timeline(std::uint8_t thread) {
   return found != other_timelines_.end() ? *found : other_timelines_.emplace_back(location);
 }
 
-void RankState::note_gap(Ledger& ledger) {
+void RankState::note_gap(ShardLedger& ledger) {
   forget_requests(ledger);
   for_each_timeline([](Timeline& timeline) { timeline.note_gap(); });
 }
 
-void RankState::start_send(const Event& event, Ledger& ledger) {
+void RankState::start_send(const Event& event, ShardLedger& ledger) {
   const MessagePart<JobTime>& message = event.message;
   Half send{
       .channel = message.envelope.channel(), .sum = message.sum, .request = message.request, .flags = event.flags};
@@ -213,7 +213,7 @@ void RankState::start_send(const Event& event, Ledger& ledger) {
   receiver.outgoing.add_send(send, outcome);
 }
 
-void RankState::complete_send(const Event& event, Ledger& ledger) {
+void RankState::complete_send(const Event& event, ShardLedger& ledger) {
   OpenSend* open = open_sends_.find(event.message.request);
   if (open == nullptr || open->completion.call != kNoSlot) return;
   if (waits_for_receiver(event.role)) {
@@ -232,7 +232,7 @@ void RankState::cancel_send(const Event& event) {
   if (peer(message.envelope.peer).outgoing.cancel_send(message.envelope.channel(), message.request)) --halves_;
 }
 
-void RankState::add_receive(const Event& event, Completion completion, Ledger& ledger) {
+void RankState::add_receive(const Event& event, Completion completion, ShardLedger& ledger) {
   const MessagePart<JobTime>& message = event.message;
   Peer& sender = peer(message.envelope.peer);
   Half receive{
@@ -242,12 +242,12 @@ void RankState::add_receive(const Event& event, Completion completion, Ledger& l
   sender.incoming.add_receive(receive, outcome);
 }
 
-void RankState::hold_receive(const Event& event, Ledger& ledger) {
+void RankState::hold_receive(const Event& event, ShardLedger& ledger) {
   const Completion completion = waits_.expect_sender(event);
   waits_.sender_lost(std::exchange(held_[event.message.request], completion), ledger);
 }
 
-void RankState::forget_requests(Ledger& ledger) {
+void RankState::forget_requests(ShardLedger& ledger) {
   waits_.note_gap(ledger);
   held_.for_each([&](std::uint64_t, Completion receive) { waits_.sender_lost(receive, ledger); });
   held_ = {};
@@ -256,7 +256,7 @@ void RankState::forget_requests(Ledger& ledger) {
 }
 
 template <class Act>
-void RankState::end_links(Ledger& ledger, Act act) {
+void RankState::end_links(ShardLedger& ledger, Act act) {
   for (Peer& other : peers_) {
     act(other.incoming, Incoming{*this, other.rank, ledger});
     act(other.outgoing, Outgoing{*this, other.rank, ledger});
@@ -264,16 +264,16 @@ void RankState::end_links(Ledger& ledger, Act act) {
   forget_requests(ledger);
 }
 
-void RankState::finish(Ledger& ledger) {
+void RankState::finish(ShardLedger& ledger) {
   ledger.losses.unmatched += held_.size();
   end_links(ledger, [](Link& link, auto outcome) { link.finish(outcome); });
 }
 
-void RankState::shed(Ledger& ledger) {
+void RankState::shed(ShardLedger& ledger) {
   end_links(ledger, [](Link& link, auto outcome) { link.abandon(outcome); });
 }
 
-void RankState::flush_interactions(Ledger& ledger) {
+void RankState::flush_interactions(ShardLedger& ledger) {
   if (recent_events_ == 0) return;
   prefetch_start(peers_.data(), peers_.size());
   ledger.loads.push_back({rank_, std::exchange(recent_events_, 0)});

@@ -17,28 +17,28 @@ class RankState {
   explicit RankState(WorldRank rank) : rank_(rank), waits_(rank), main_timeline_(main_thread_of(rank)) {}
 
   /// Takes the event at this position of the rank's own stream. Returns false if it has taken it before.
-  bool apply(std::uint64_t position, const Event& event, Ledger& ledger);
+  bool apply(std::uint64_t position, const Event& event, ShardLedger& ledger);
   /// Counts the events before this position that never came.
-  void skip_to(std::uint64_t position, Ledger& ledger);
+  void skip_to(std::uint64_t position, ShardLedger& ledger);
   /// Takes a half of a peer's, unless it has taken it before.
-  void deliver(const Copy& copy, Ledger& ledger);
+  void deliver(const Copy& copy, ShardLedger& ledger);
 
   /// Passes on the run's status, samples and activity, unless it has seen them before.
-  void observe(const Run& run, Ledger& ledger);
+  void observe(const Run& run, ShardLedger& ledger);
 
   /// No event will follow.
-  void finish(Ledger& ledger);
+  void finish(ShardLedger& ledger);
   /// Gives up every half that waits for its partner.
-  void shed(Ledger& ledger);
+  void shed(ShardLedger& ledger);
   /// Hands over the counts that the partition is planned from.
-  void flush_interactions(Ledger& ledger);
+  void flush_interactions(ShardLedger& ledger);
 
   /// Call it after each run of events, with the time of the last.
-  void limit_ties(JobTime time, const ExcerptRule& rule) {
-    waits_.tie_gate.follow(main_timeline_.forgotten + main_timeline_.steps.size(), time, rule);
+  void limit_dependencies(JobTime time, const ExcerptRule& rule) {
+    waits_.dependency_filter.follow(main_timeline_.forgotten + main_timeline_.steps.size(), time, rule);
   }
-  void keep(const Tie& tie) {
-    if (waits_.tie_gate.admits(tie.at)) main_timeline_.ties.push_back(tie);
+  void keep(const Dependency& dependency) {
+    if (waits_.dependency_filter.admits(dependency.at)) main_timeline_.dependencies.push_back(dependency);
   }
 
   /// These fetch the state into the cache. The second reads what the first has asked for.
@@ -78,15 +78,15 @@ class RankState {
 
   Peer& peer(WorldRank rank);
   Timeline& other_timeline(std::uint8_t thread);
-  void note_gap(Ledger& ledger);
-  void start_send(const Event& event, Ledger& ledger);
-  void complete_send(const Event& event, Ledger& ledger);
+  void note_gap(ShardLedger& ledger);
+  void start_send(const Event& event, ShardLedger& ledger);
+  void complete_send(const Event& event, ShardLedger& ledger);
   void cancel_send(const Event& event);
-  void add_receive(const Event& event, Completion completion, Ledger& ledger);
-  void hold_receive(const Event& event, Ledger& ledger);
-  void forget_requests(Ledger& ledger);
+  void add_receive(const Event& event, Completion completion, ShardLedger& ledger);
+  void hold_receive(const Event& event, ShardLedger& ledger);
+  void forget_requests(ShardLedger& ledger);
   template <class Act>
-  void end_links(Ledger& ledger, Act act);
+  void end_links(ShardLedger& ledger, Act act);
   [[nodiscard]] bool is_met(const Need& need, const OpenCall& call) const;
 
   WorldRank rank_;

@@ -1,43 +1,53 @@
 #include "agg/results/job_record.hpp"
 
 namespace waitline {
+namespace {
 
-JobReport JobRecord::report(JobTime now) const {
-  JobReport report{.job = info};
-  sources.describe(report, ended.value_or(now), ended.has_value());
-  History history = totals.history().unpacked();
-  report.findings = findings.report();
+/// Adds what a summary lacks.
+void add_details(const JobRecord& job, JobReport& report) {
+  const OpenCalls& open_calls = job.findings.open_calls();
   const bool hangs =
       std::ranges::any_of(report.findings, [](const Finding& one) { return one.active && one.hang() != nullptr; });
-  if (has_only_samples(info.kind)) {
-    totals.chart_spans(history);
+  History history = job.totals.history().unpacked();
+  if (has_only_samples(job.info.kind)) {
+    job.totals.chart_spans(history);
   } else {
-    findings.standstill().chart(history, hangs);
+    open_calls.chart(history, hangs);
   }
-  totals.describe(report, ended.has_value(), history);
+  if (report.ranks_seen() > 0) report.history = history.report(report.began);
+  report.matrix = job.totals.matrix();
+
   std::unordered_map<SiteId, SiteTotals> stuck;
-  for (const auto& [rank, call] : findings.standstill().hung_calls) {
+  for (const auto& [rank, call] : open_calls.hung_calls) {
     if (hangs) stuck[call.site] += {1, call.exit - call.enter};
   }
-  report.sites = sites.report(stuck);
-  report.profile = profile.report(sites);
-  profile.join_call_tree(report, sites);
+  report.sites = job.sites.report(stuck);
+  report.profile = job.profile.report(job.sites);
+  report.profile_axis = job.profile.axis();
+  job.profile.join_call_tree(report, job.sites);
+  report.gauges = job.gauges.by_rank();
+  if (job.notebook) report.kernel = job.notebook->report();
+}
+
+}  // namespace
+
+JobReport JobRecord::report(JobTime now, Detail detail) const {
+  JobReport report{.job = info, .findings = findings.report()};
+  sources.describe(report, ended.value_or(now), ended.has_value());
+  totals.describe(report, ended.has_value());
   if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks))
     report.notes.insert(report.notes.begin(), {NoteKind::kUnseenRanks, report.unseen_ranks()});
-
   report.partition = {.epoch = plan ? plan->stamp.epoch : 0,
                       .owners = plan ? plan->owners : next_owners.value_or(Owners{}),
                       .moved_ranks = moved_ranks};
-  gauge.describe(report.partition);
-  if (!kernel) return report;
-  report.kernel = kernel->report();
-  for (Finding& finding : report.findings) finding.id += KernelRecord::kFirstOtherFinding;
-  std::ranges::copy(kernel->findings(), std::back_inserter(report.findings));
-  std::ranges::stable_sort(report.findings, std::greater{}, [](const Finding& one) {
-    return std::pair(one.active, waitline::info(one.reason).group == ReasonGroup::kKernelMemory);
-  });
+  partition_gauge.describe(report.partition);
+  if (detail == Detail::kFull) add_details(*this, report);
+  if (!notebook) return report;
+
+  // A notebook's earlier cells are over, whatever they cost.
+  std::ranges::stable_partition(report.findings, &Finding::active);
   report.efficiency.reset();
-  if (report.kernel->state.fate > KernelFate::kLeft) report.state = JobState::kAborted;
+  if (notebook->report().state.fate > KernelFate::kLeft) report.state = JobState::kAborted;
   return report;
 }
 

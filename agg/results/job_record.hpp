@@ -5,13 +5,14 @@
 #include <memory>
 
 #include "agg/blame/window_schedule.hpp"
-#include "agg/findings/kernel_record.hpp"
 #include "agg/partition/partition_gauge.hpp"
 #include "agg/partition/rolling_partition.hpp"
 #include "agg/results/absent_findings.hpp"
-#include "agg/results/job_profile.hpp"
 #include "agg/results/job_sources.hpp"
 #include "agg/results/job_totals.hpp"
+#include "agg/series/job_profile.hpp"
+#include "agg/series/notebook_log.hpp"
+#include "core/snapshot.hpp"
 
 namespace waitline {
 
@@ -20,7 +21,7 @@ struct JobRecord {
   static constexpr Duration kWaitForUnseenRanks = 3s;
 
   /// It lacks the number of aggregators, and the ids of the jobs that a kernel has started.
-  [[nodiscard]] JobReport report(JobTime now) const;
+  [[nodiscard]] JobReport report(JobTime now, Detail detail) const;
 
   JobInfo info;
   JobTime opened{};
@@ -32,10 +33,12 @@ struct JobRecord {
   SiteTable sites;
   WindowSchedule windows;
   JobProfile profile;
+  JobGauges gauges;
   Findings findings;  // while they are absent, a summary
   std::unique_ptr<AbsentFindings> absent;
-  std::optional<KernelRecord> kernel;
-  PartitionGauge gauge{1};
+  std::optional<NotebookLog> notebook;
+  bool has_new_gauges = false;
+  PartitionGauge partition_gauge{1};
   std::optional<RollingPartition> partition;
   std::uint64_t moved_ranks = 0;
   std::uint32_t recordings = 0;

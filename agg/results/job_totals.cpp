@@ -15,8 +15,8 @@ void note_losses(JobReport& report) {
   }
 }
 
-void chart_own_losses(const Sighting& sighting, std::uint32_t group, History& history) {
-  for (const OwnLoss& loss : sighting.own_losses) {
+void chart_own_losses(const Observation& observation, std::uint32_t group, History& history) {
+  for (const OwnLoss& loss : observation.own_losses) {
     const bool is_idle =
         loss.metric == Metric::kOmpIdle || loss.metric == Metric::kWorkersIdle || loss.metric == Metric::kWorkersUnfed;
     const auto part = loss.metric == Metric::kBlocked           ? &HistoryCell::blocked
@@ -25,11 +25,12 @@ void chart_own_losses(const Sighting& sighting, std::uint32_t group, History& hi
                       : loss.metric == Metric::kWaitDistributed ? &HistoryCell::waiting
                       : is_idle                                 ? &HistoryCell::threads_idle
                                                                 : &HistoryCell::threads_waiting;
-    const Duration each = info(loss.metric).group == MetricGroup::kThreads ? loss.time / sighting.threads : loss.time;
-    const JobTime from = sighting.observed - std::clamp<Duration>(each, 0ns, 1h);
-    history.cover(from, sighting.observed);
-    history.add(group, from, sighting.observed, part);
-    if (part == &HistoryCell::waiting) history.add(group, from, sighting.observed, &HistoryCell::in_mpi);
+    const Duration each =
+        info(loss.metric).group == MetricGroup::kThreads ? loss.time / observation.threads : loss.time;
+    const JobTime from = observation.observed - std::clamp<Duration>(each, 0ns, 1h);
+    history.cover(from, observation.observed);
+    history.add(group, from, observation.observed, part);
+    if (part == &HistoryCell::waiting) history.add(group, from, observation.observed, &HistoryCell::communicating);
   }
 }
 
@@ -41,7 +42,8 @@ void JobTotals::add(const Ledger& ledger) {
   for (const Edge& edge : ledger.edges)
     matrix_[groups.of(edge.from) * groups.count() + groups.of(edge.to)] += edge.traffic;
   history_.merge(ledger.history);
-  for (const Sighting& sighting : ledger.sightings) chart_own_losses(sighting, groups.of(sighting.rank), history_);
+  for (const Observation& observation : ledger.observations)
+    chart_own_losses(observation, groups.of(observation.rank), history_);
   ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
     std::optional<RankStatus>& known = statuses_.at(rank);
     if (!known) ++ranks_seen_;
@@ -89,12 +91,11 @@ std::optional<Efficiency> JobTotals::efficiency(std::vector<WorldRank>& left_out
   return Efficiency{sum / count / seconds(most), seconds(most) / seconds(elapsed)};
 }
 
-void JobTotals::describe(JobReport& report, bool ended, const History& history) const {
+void JobTotals::describe(JobReport& report, bool ended) const {
   report.analysed = analysed_;
   report.traffic = traffic_;
   report.losses = losses_;
   report.losses.dropped += losses_.skipped;
-  report.matrix = matrix_;
   report.ranks.resize(statuses_.size());
   JobTime first = JobTime::max();
   JobTime last = JobTime::min();
@@ -115,7 +116,6 @@ void JobTotals::describe(JobReport& report, bool ended, const History& history) 
   if (ranks_seen_ > 0) {
     report.began = first;
     report.elapsed = last - first;
-    report.history = history.report(first);
   }
   std::vector<WorldRank> left_out;
   report.efficiency = efficiency(left_out);

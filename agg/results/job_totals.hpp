@@ -18,12 +18,13 @@ class JobTotals {
   void close() { history_.pack(); }
 
   /// Fills in the numbers of a report, and notes on what they lack. A job that has ended is finished or aborted.
-  void describe(JobReport& report, bool ended, const History& history) const;
+  void describe(JobReport& report, bool ended) const;
   /// For ranks that make no calls, of which no window has any time.
   void chart_spans(History& history) const;
   [[nodiscard]] bool all_ranks_seen() const { return ranks_seen_ == statuses_.size(); }
   [[nodiscard]] const Statuses& statuses() const { return statuses_; }
   [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] const std::vector<Traffic>& matrix() const { return matrix_; }
   [[nodiscard]] bool lost_events() const;
 
  private:

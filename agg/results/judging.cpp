@@ -1,5 +1,4 @@
-// The coordinator's part in the findings: it brings them evidence, has them judged, and tells what is new.
-#include "agg/results/coordinator.hpp"
+#include "agg/results/judging.hpp"
 
 namespace waitline {
 namespace {
@@ -11,62 +10,70 @@ constexpr std::size_t kMostWindowsWaiting = 4;
 
 }  // namespace
 
-void Coordinator::take_findings(Job& job, Ledger& ledger) {
-  job.profile.add(ledger, job.sites);
-  for (const Sighting& sighting :
-       job.info.kind == JobKind::kKernel ? std::span(ledger.sightings) : std::span<Sighting>()) {
-    for (const KernelUpdate& update : sighting.kernel) {
-      if (!job.kernel) job.kernel.emplace();
-      job.kernel->add(update, [&](const Finding& finding) { announce(job, finding); });
-    }
+void Judging::announce(const Finding& finding) {
+  if (!job_.ended && !settings_.is_archive) notices_.announce(job_, finding, settings_.records);
+}
+
+Findings::Situation Judging::situation(const Statuses& statuses, const SiteTable& sites, JobTime horizon) {
+  return {.horizon = horizon,
+          .statuses = statuses,
+          .sites = sites,
+          .is_archive = settings_.is_archive,
+          .has_calls = job_.info.kind == JobKind::kMpi,
+          .lost_events = job_.totals.lost_events(),
+          .clock_error = job_.sources.clock_error(),
+          .sampling_problem = [this](WorldRank rank) { return job_.sources.sampling_problem(rank); },
+          .announce = [this](const Finding& finding) { announce(finding); }};
+}
+
+void Judging::add(Ledger& ledger) {
+  job_.profile.add(ledger, job_.sites);
+  for (const Observation& observation : ledger.observations) {
+    job_.gauges.add(observation);
+    job_.has_new_gauges |= !observation.gauges.empty();
+    if (observation.kernel.empty() || job_.info.kind != JobKind::kKernel) continue;
+    (job_.notebook ? *job_.notebook : job_.notebook.emplace()).add(observation.kernel.front(), observation.observed);
+    job_.has_new_gauges = true;
   }
-  if (job.absent) {
-    job.absent->ledgers.push_back(std::move(ledger));
+  if (job_.absent) {
+    job_.absent->ledgers.push_back(std::move(ledger));
   } else {
-    job.findings.add(ledger, job.sites);
+    job_.findings.add(ledger, job_.sites);
   }
 }
 
-void Coordinator::take_back_findings(Job& job, bool waits) {
-  if (!job.absent || !job.absent->has_ended(waits || job.absent->horizons.size() > kMostWindowsWaiting)) return;
-  const std::unique_ptr<AbsentFindings> back = std::move(job.absent);
-  job.findings = std::move(back->findings);
-  for (const Finding& finding : back->news) announce(job, finding);
-  for (const Ledger& ledger : back->ledgers) job.findings.add(ledger, job.sites);
-  if (!back->horizons.empty()) judge(job, back->horizons.back());
+void Judging::judge_new_gauges() {
+  if (job_.absent || !std::exchange(job_.has_new_gauges, false)) return;
+  job_.findings.judge_gauges(job_.gauges, job_.notebook ? &*job_.notebook : nullptr,
+                             situation(job_.totals.statuses(), job_.sites, {}));
 }
 
-void Coordinator::judge(Job& job, JobTime horizon) {
+void Judging::take_back(bool waits) {
+  if (!job_.absent || !job_.absent->has_ended(waits || job_.absent->horizons.size() > kMostWindowsWaiting)) return;
+  const std::unique_ptr<AbsentFindings> back = std::move(job_.absent);
+  job_.findings = std::move(back->findings);
+  for (const Finding& finding : back->news) announce(finding);
+  for (const Ledger& ledger : back->ledgers) job_.findings.add(ledger, job_.sites);
+  judge_new_gauges();
+  if (!back->horizons.empty()) judge(back->horizons.back());
+}
+
+void Judging::judge(JobTime horizon) {
   const bool is_last = horizon == JobTime::max();
-  if (job.absent) {
-    job.absent->horizons.push_back(horizon);
-    return take_back_findings(job, is_last);
+  if (job_.absent) {
+    job_.absent->horizons.push_back(horizon);
+    return take_back(is_last);
   }
-  const auto situation_in = [&](const Statuses& statuses, const SiteTable& sites) {
-    return Findings::Situation{.horizon = horizon,
-                               .statuses = statuses,
-                               .sites = sites,
-                               .is_archive = settings_.is_archive,
-                               .has_calls = job.info.kind == JobKind::kMpi,
-                               .lost_events = job.totals.lost_events(),
-                               .clock_error = job.sources.clock_error()};
-  };
-  if (is_last || !settings_.spawn || job.info.ranks <= kMostRanksJudgedInStep) {
-    Findings::Situation situation = situation_in(job.totals.statuses(), job.sites);
-    situation.sampling_problem = [&](WorldRank rank) { return job.sources.sampling_problem(rank); };
-    situation.announce = [&](Finding finding) {
-      finding.id += job.kernel ? KernelRecord::kFirstOtherFinding : 0;
-      announce(job, finding);
-    };
-    return job.findings.judge(situation);
-  }
-  job.absent = std::make_unique<AbsentFindings>(
-      AbsentFindings{std::exchange(job.findings, job.findings.summary()), job.totals.statuses(), job.sites});
-  AbsentFindings& away = *job.absent;
-  Findings::Situation situation = situation_in(away.statuses, away.sites);
-  situation.sampling_problem = [sources = job.sources](WorldRank rank) { return sources.sampling_problem(rank); };
-  situation.announce = [&away](const Finding& finding) { away.news.push_back(finding); };
-  away.has_ended = settings_.spawn([&away, situation = std::move(situation)] { away.findings.judge(situation); });
+  if (is_last || !settings_.spawn || job_.info.ranks <= kMostRanksJudgedInStep)
+    return job_.findings.judge(situation(job_.totals.statuses(), job_.sites, horizon));
+
+  job_.absent = std::make_unique<AbsentFindings>(
+      AbsentFindings{std::exchange(job_.findings, job_.findings.summary()), job_.totals.statuses(), job_.sites});
+  AbsentFindings& away = *job_.absent;
+  Findings::Situation copied = situation(away.statuses, away.sites, horizon);
+  copied.sampling_problem = [sources = job_.sources](WorldRank rank) { return sources.sampling_problem(rank); };
+  copied.announce = [&away](const Finding& finding) { away.news.push_back(finding); };
+  away.has_ended = settings_.spawn([&away, copied = std::move(copied)] { away.findings.judge(copied); });
 }
 
 }  // namespace waitline

@@ -11,9 +11,10 @@ namespace {
 
 constexpr Duration kWaitForSnapshot = 1s;
 constexpr Duration kWaitForVerdict = 10s;
-/// Even if nobody asks, so that there is a recent one when the analysis is held up.
+/// Even if nobody asks, so that every job has a recent summary when the analysis is held up.
 constexpr Duration kBetweenSnapshots = 5s;
 constexpr std::size_t kMostRecordingsWaiting = 16;
+constexpr std::size_t kMostWishes = 64;
 
 }  // namespace
 
@@ -27,11 +28,15 @@ void Bulletin::ring() {
   eventfd_write(bell_.get(), 1);
 }
 
-std::shared_ptr<const Snapshot> Bulletin::read() {
+std::shared_ptr<const Snapshot> Bulletin::read(const Wanted& wanted) {
   std::unique_lock lock(mutex_);
-  if (is_current_) return snapshot_;
+  if (is_current_ && snapshot_->has(wanted)) return snapshot_;
+  // Readers that have given up leave their wishes here for as long as the analysis is held up.
+  if (wishes_.size() == kMostWishes) wishes_ = {every_report};
+  wishes_.push_back(wanted);
   ring();
-  refreshed_.wait_for(lock, kWaitForSnapshot, [this, before = snapshot_] { return snapshot_ != before; });
+  refreshed_.wait_for(lock, kWaitForSnapshot,
+                      [&, before = snapshot_] { return snapshot_ != before && snapshot_->has(wanted); });
   return snapshot_;
 }
 
@@ -59,8 +64,11 @@ void Bulletin::tell(News news, std::uint64_t FailedWrites::* count) {
 }
 
 void Bulletin::attend() {
-  if (!has_rung_ && node_now() < next_refresh_) return;
+  const bool is_due = node_now() >= next_refresh_;
+  if (!has_rung_ && !is_due) return;
+  if (is_due) next_refresh_ = node_now() + kBetweenSnapshots;
   std::vector<Errand> errands;
+  std::vector<Wanted> wishes;
   {
     const std::scoped_lock lock(mutex_);
     eventfd_t rings = 0;
@@ -68,16 +76,20 @@ void Bulletin::attend() {
     has_rung_ = false;
     recordings_waiting_ = 0;
     errands.swap(errands_);
+    wishes.swap(wishes_);
   }
   for (const Errand& errand : errands) errand();
-  refresh();
+  refresh([&](const JobInfo& job) {
+    Detail most = is_due ? Detail::kSummary : Detail::kNone;
+    for (const Wanted& wanted : wishes) most = std::max(most, wanted(job));
+    return most;
+  });
 }
 
-std::shared_ptr<const Snapshot> Bulletin::refresh() {
-  next_refresh_ = node_now() + kBetweenSnapshots;
-  if (is_current_) return snapshot_;  // only this thread writes it
+std::shared_ptr<const Snapshot> Bulletin::refresh(const Wanted& wanted) {
+  if (is_current_ && snapshot_->has(wanted)) return snapshot_;  // only this thread writes it
   // Afterwards it is the old one, which is freed outside the lock.
-  auto other = std::make_shared<const Snapshot>(coordinator_.snapshot());
+  auto other = std::make_shared<const Snapshot>(coordinator_.snapshot(wanted, *snapshot_, is_current_));
   {
     const std::scoped_lock lock(mutex_);
     snapshot_.swap(other);

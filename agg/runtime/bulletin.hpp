@@ -1,6 +1,7 @@
 // Where other threads meet the one that takes the steps. They wait for it, and it never waits for them.
 //
-// A snapshot is made when someone asks, at most once a step. The lock guards only the passing of a pointer or a note.
+// A job's report is made when someone asks for it, at most once a step. The lock guards only the passing of a pointer
+// or a note.
 #pragma once
 
 #include <atomic>
@@ -18,8 +19,8 @@ class Bulletin {
 
   // For other threads.
 
-  /// The results of the last step. If the analysis is held up for a second, those of a few seconds before.
-  std::shared_ptr<const Snapshot> read();
+  /// The results of the last step. If the analysis is held up for a second, the latest that were made.
+  std::shared_ptr<const Snapshot> read(const Wanted& wanted = every_report);
   /// Nothing, if the analysis is held up.
   std::optional<RecordingVerdict> order_recording(const std::string& job_id);
   /// A failure is counted there.
@@ -31,7 +32,7 @@ class Bulletin {
   [[nodiscard]] int file() const { return bell_.get(); }
   void attend();
   void outdate() { is_current_ = false; }
-  std::shared_ptr<const Snapshot> refresh();
+  std::shared_ptr<const Snapshot> refresh(const Wanted& wanted = every_report);
 
  private:
   using Errand = std::function<void()>;
@@ -49,6 +50,7 @@ class Bulletin {
   std::condition_variable refreshed_;
   std::shared_ptr<const Snapshot> snapshot_ = std::make_shared<Snapshot>();
   std::vector<Errand> errands_;  // one for each task that the steps have handed out, and a few recordings
+  std::vector<Wanted> wishes_;   // one for each reader that waits
   std::size_t recordings_waiting_ = 0;
 };
 

@@ -10,7 +10,7 @@ namespace waitline {
 
 struct Excerpt {
   std::vector<ExcerptStep> steps;
-  std::vector<Tie> ties;
+  std::vector<Dependency> dependencies;
   JobTime cut = JobTime::max();
 };
 
@@ -26,8 +26,8 @@ struct Excerpts : std::map<Period, Excerpt> {
     for (const ExcerptStep& step : pieces.steps) {
       if (Excerpt& excerpt = of(step.exit); step.exit < excerpt.cut) excerpt.steps.push_back(step);
     }
-    for (const Tie& tie : pieces.ties) {
-      if (Excerpt& excerpt = of(tie.at); tie.at < excerpt.cut) excerpt.ties.push_back(tie);
+    for (const Dependency& dependency : pieces.dependencies) {
+      if (Excerpt& excerpt = of(dependency.at); dependency.at < excerpt.cut) excerpt.dependencies.push_back(dependency);
     }
   }
 };

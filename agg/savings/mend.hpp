@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/ids.hpp"
+#include "agg/evidence/evidence.hpp"
 
 namespace waitline {
 
@@ -16,16 +16,19 @@ struct Mend {
     kByShare,   // the dependencies would change, so they cannot be played again
   };
 
-  [[nodiscard]] bool covers(WorldRank rank, SiteId origin) const {
-    return std::ranges::binary_search(origins, origin) &&
-           (culprits.empty() || std::ranges::binary_search(culprits, rank));
+  [[nodiscard]] bool covers(LossKind kind) const { return std::ranges::binary_search(kinds, kind); }
+  [[nodiscard]] bool covers(const Loss& loss) const {
+    return (loss.is_mpi_wait() ? std::ranges::binary_search(origins, loss.origin) : covers(loss.kind)) &&
+           (culprits.empty() || std::ranges::binary_search(culprits, loss.culprit));
   }
+  [[nodiscard]] bool covers_nothing() const { return origins.empty() && kinds.empty(); }
 
   Way way = kUnknown;
-  std::vector<WorldRank> culprits;  // these two are sorted; no culprits stand for all ranks
-  std::vector<SiteId> origins;
-  double saved_share = 0;     // with kByShare, the run time saved for each second lost
-  double removed_factor = 1;  // and how many times as much if the cause is removed
+  std::vector<WorldRank> culprits;  // these three are sorted; no culprits stand for all ranks
+  std::vector<SiteId> origins;      // of the waits in MPI that it would end
+  std::vector<LossKind> kinds;      // of the other losses that it would end
+  double saved_share = 0;           // with kByShare, the run time saved for each second lost
+  double removed_factor = 1;        // and how many times as much if the cause is removed
 };
 
 }  // namespace waitline

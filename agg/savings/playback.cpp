@@ -15,7 +15,7 @@ Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks) :
   for (const ExcerptStep& step : excerpt.steps) {
     if (step.exit < until) steps_[next[raw(step.rank)]++] = {step, step.enter};
   }
-  tie_up(excerpt, until);
+  link_dependencies(excerpt, until);
   std::vector<std::pair<JobTime, std::uint32_t>> exits;
   for (std::uint32_t index = 0; index < steps_.size(); ++index) exits.emplace_back(steps_[index].exit, index);
   std::sort(exits.begin(), exits.end());
@@ -28,37 +28,37 @@ Playback::Entry Playback::entry_of(std::uint32_t rank, JobTime time) const {
   return {time, rank, entered == 0 ? kNone : first_step_[rank] + entered - 1};
 }
 
-void Playback::tie_up(const Excerpt& excerpt, JobTime until) {
+void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
   FlatMap<std::uint32_t> numbers;  // plus 1
-  const auto number_of = [&](const Tie& tie) {
-    std::uint32_t& number = numbers[tie.other];
+  const auto number_of = [&](const Dependency& dependency) {
+    std::uint32_t& number = numbers[dependency.other];
     if (number == 0) operations_.resize(number = numbers.size());
     return number - 1;
   };
-  for (const Tie& tie : excerpt.ties) {
-    if ((tie.kind & Tie::kGives) == 0) continue;
-    const std::uint32_t number = number_of(tie);
-    operations_[number].entries.push_back(entry_of(raw(tie.rank), tie.entered));
+  for (const Dependency& dependency : excerpt.dependencies) {
+    if ((dependency.kind & Dependency::kGives) == 0) continue;
+    const std::uint32_t number = number_of(dependency);
+    operations_[number].entries.push_back(entry_of(raw(dependency.rank), dependency.entered));
     Operation& operation = operations_[number];
     std::tie(operation.complete, operation.last) =
-        std::max(std::pair(operation.complete, operation.last), std::pair(tie.entered, tie.rank));
+        std::max(std::pair(operation.complete, operation.last), std::pair(dependency.entered, dependency.rank));
   }
-  for (const Tie& tie : excerpt.ties) {
-    if (tie.kind == Tie::kGives || tie.at >= until) continue;
-    const std::span<const Step> own = steps_of(raw(tie.rank));
-    const auto found = std::ranges::lower_bound(own, tie.at, {}, &Step::exit);
-    if (found == own.end() || found->enter > tie.at) continue;
+  for (const Dependency& dependency : excerpt.dependencies) {
+    if (dependency.kind == Dependency::kGives || dependency.at >= until) continue;
+    const std::span<const Step> own = steps_of(raw(dependency.rank));
+    const auto found = std::ranges::lower_bound(own, dependency.at, {}, &Step::exit);
+    if (found == own.end() || found->enter > dependency.at) continue;
     const auto index = static_cast<std::uint32_t>(&*found - steps_.data());
     Step& step = steps_[index];
-    const std::uint32_t operation = tie.kind == Tie::kMessage ? kNone : number_of(tie);
-    const JobTime came = operation == kNone ? tie.entered : operations_[operation].complete;
+    const std::uint32_t operation = dependency.kind == Dependency::kMessage ? kNone : number_of(dependency);
+    const JobTime came = operation == kNone ? dependency.entered : operations_[operation].complete;
     // A poll in vain returns before its message is sent. All of it is waiting, and the last poll has the need.
     if ((came <= step.exit || operation == kNone) && std::min(came, step.exit) > step.ready) {
       step.ready = std::min(came, step.exit);
-      step.awaited = operation == kNone ? WorldRank{tie.other} : operations_[operation].last;
+      step.awaited = operation == kNone ? WorldRank{dependency.other} : operations_[operation].last;
     }
     if (came <= step.exit)
-      needs_.push_back({index, operation, operation == kNone ? entry_of(tie.other, came) : Entry{}});
+      needs_.push_back({index, operation, operation == kNone ? entry_of(dependency.other, came) : Entry{}});
   }
   std::ranges::sort(needs_, {}, &Need::step);
   first_need_.resize(steps_.size() + 1);

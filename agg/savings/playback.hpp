@@ -65,7 +65,7 @@ class Playback {
   };
 
   [[nodiscard]] Entry entry_of(std::uint32_t rank, JobTime time) const;
-  void tie_up(const Excerpt& excerpt, JobTime until);
+  void link_dependencies(const Excerpt& excerpt, JobTime until);
 
   std::vector<Step> steps_;
   std::vector<std::uint32_t> first_step_;  // by rank, and one more

@@ -9,7 +9,7 @@ void keep_later(Arrival& latest, const Arrival& arrival) {
   if (arrival.known() && (!latest.known() || arrival.later_than(latest))) latest = arrival;
 }
 
-void book_wait(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, Ledger& ledger) {
+void book_wait(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, ShardLedger& ledger) {
   const Arrival& own = entry.arrival;
   if (!culprit.known()) return;
   ledger.book(
@@ -17,28 +17,31 @@ void book_wait(Metric metric, const CollectiveEntry& entry, const Arrival& culpr
       entry.location(), entry.site);
 }
 
-void note_meeting(const CollectiveEntry& entry, Ledger& ledger) {
+void note_meeting(const CollectiveEntry& entry, ShardLedger& ledger) {
   if (!is_followed(entry.location())) return;
   ledger.meetings.push_back(
       {entry.location(), {entry.arrival.begin, entry.has_all_ranks ? Meeting::kAllRanks : entry.operation.comm}});
 }
 
-void note_tie(const CollectiveEntry& entry, Ledger& ledger) {
+void note_dependency(const CollectiveEntry& entry, ShardLedger& ledger) {
   const Arrival& own = entry.arrival;
-  const auto kind = [](bool gives, bool needs) { return (gives ? Tie::kGives : 0) | (needs ? Tie::kNeeds : 0); };
+  const auto kind = [](bool gives, bool needs) {
+    return (gives ? Dependency::kGives : 0) | (needs ? Dependency::kNeeds : 0);
+  };
   const Role role = entry.role;
-  const std::uint8_t tie = role == Role::kOneToAll   ? kind(entry.is_root, own.receives())
-                           : role == Role::kAllToOne ? kind(own.sends(), entry.is_root)
-                           : role == Role::kScan     ? 0
-                           : role == Role::kIrregular || role == Role::kAllToAll
-                               ? kind(own.sends(), own.receives())
-                               : kind(true, entry.waits_from < own.end || role != Role::kWaitAll);
+  const std::uint8_t dependency = role == Role::kOneToAll   ? kind(entry.is_root, own.receives())
+                                  : role == Role::kAllToOne ? kind(own.sends(), entry.is_root)
+                                  : role == Role::kScan     ? 0
+                                  : role == Role::kIrregular || role == Role::kAllToAll
+                                      ? kind(own.sends(), own.receives())
+                                      : kind(true, entry.waits_from < own.end || role != Role::kWaitAll);
   const auto operation = static_cast<std::uint32_t>(mix(entry.operation.comm) + entry.operation.sequence);
-  if (tie != 0 && entry.thread == 0) ledger.ties.push_back({own.end, own.begin, own.rank, operation, tie});
+  if (dependency != 0 && entry.thread == 0)
+    ledger.dependencies.push_back({own.end, own.begin, own.rank, operation, dependency});
 }
 
 void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival& culprit, JobTime earliest_end,
-                     Ledger& ledger) {
+                     ShardLedger& ledger) {
   const Arrival& own = entry.arrival;
   ledger.book(metric, own.rank, entry.site, own.end - std::max(earliest_end, std::min(culprit.begin, own.end)));
 }
@@ -48,12 +51,11 @@ void book_completion(Metric metric, const CollectiveEntry& entry, const Arrival&
 CollectiveEntry CollectiveEntry::of(WorldRank rank, std::uint32_t ranks, const Event& event) {
   const CollectivePart& part = event.collective;
   const bool blocks = !event.has(kNonblocking);
+  const auto margins =
+      blocks && !event.has(kHasDetails) ? part.detail.as<CollectiveDetail::Margins>() : CollectiveDetail::Margins{};
   return {.operation = {part.comm, part.sequence},
-          .arrival = {!blocks                  ? event.enter - part.lead
-                      : event.has(kHasDetails) ? event.enter
-                                               : event.enter + part.lead,
-                      blocks && !event.has(kHasDetails) ? event.exit - part.trail : event.exit, rank, part.member,
-                      event.flags},
+          .arrival = {blocks ? event.enter + margins.lead : event.enter - part.detail.since_start(),
+                      event.exit - margins.trail, rank, part.member, event.flags},
           .site = event.site,
           .waits_from = event.has(kReceivesBytes) ? event.enter : event.exit,
           .size = part.size,
@@ -124,12 +126,12 @@ void CollectiveSummary::close() {
   kept_.clear();
 }
 
-void CollectiveSummary::book(const CollectiveEntry& entry, Ledger& ledger) const {
+void CollectiveSummary::book(const CollectiveEntry& entry, ShardLedger& ledger) const {
   if (!consistent_ || count_ != size_) {
     ++ledger.losses.incomplete;
     return;
   }
-  note_tie(entry, ledger);
+  note_dependency(entry, ledger);
   switch (role_) {
     case Role::kBarrier:
       note_meeting(entry, ledger);
@@ -177,7 +179,7 @@ void CollectiveSummary::book(const CollectiveEntry& entry, Ledger& ledger) const
   }
 }
 
-void CollectiveSummary::book_all_to_all(const CollectiveEntry& entry, Ledger& ledger) const {
+void CollectiveSummary::book_all_to_all(const CollectiveEntry& entry, ShardLedger& ledger) const {
   if (!last_sender_.known()) return;
   const Arrival& own = entry.arrival;
   const bool all_take_part = earliest_end_ > last_.begin;

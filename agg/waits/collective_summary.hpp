@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "agg/ledger.hpp"
+#include "agg/shard_ledger.hpp"
 #include "core/event.hpp"
 
 namespace waitline {
@@ -72,7 +72,7 @@ class CollectiveSummary {
   [[nodiscard]] bool complete() const { return count_ >= size_; }
   /// Call once, when all members are in, and before book().
   void close();
-  void book(const CollectiveEntry& entry, Ledger& ledger) const;
+  void book(const CollectiveEntry& entry, ShardLedger& ledger) const;
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -83,7 +83,7 @@ class CollectiveSummary {
  private:
   void note_kind(Role role, std::uint32_t size, std::uint32_t count);
   void keep_receiver(const Arrival& arrival);
-  void book_all_to_all(const CollectiveEntry& entry, Ledger& ledger) const;
+  void book_all_to_all(const CollectiveEntry& entry, ShardLedger& ledger) const;
 
   Role role_ = Role::kTimed;
   std::uint32_t size_ = 0;

@@ -20,7 +20,7 @@ void MessageWaits::follow_polls(const Event& event) {
   if (event.role == Role::kPoll && current_ != kNoSlot && !run.empty()) polls_before_[current_] = std::move(run);
 }
 
-void MessageWaits::book_polls(Slot slot, Ledger& ledger) {
+void MessageWaits::book_polls(Slot slot, ShardLedger& ledger) {
   const auto polls = polls_before_.extract(slot);
   const Largest& sender = calls_[slot].late_sender;
   if (polls.empty() || sender.culprit == kNoRank) return;
@@ -60,20 +60,21 @@ Completion MessageWaits::expect_receiver(const Event& event) {
   return {current_, next_place_++};
 }
 
-void MessageWaits::end_call(Ledger& ledger) {
+void MessageWaits::end_call(ShardLedger& ledger) {
   if (current_ != kNoSlot) close_receive(std::exchange(current_, kNoSlot), ledger);
 }
 
-void MessageWaits::note_gap(Ledger& ledger) {
+void MessageWaits::note_gap(ShardLedger& ledger) {
   end_call(ledger);
   polls_ = {};
 }
 
-void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger) {
+void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek,
+                                ShardLedger& ledger) {
   if (receive.call == kNoSlot) return;
   Call& call = calls_[receive.call];
-  if (tie_gate.admits(call.exit) && call.thread == 0)
-    ledger.ties.push_back({call.exit, send.entered, rank_, raw(sender)});
+  if (dependency_filter.admits(call.exit) && call.thread == 0)
+    ledger.dependencies.push_back({call.exit, send.entered, rank_, raw(sender)});
   if (ledger.is_traced && !peek) [[unlikely]]
     ledger.deliveries.push_back({sender, location_of(rank_, call.thread), send.entered, call.exit, send.bytes});
   if (!peek) call.oldest_send_recorded = std::min(call.oldest_send_recorded, send.recorded);
@@ -86,24 +87,24 @@ void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half
   close_receive(receive.call, ledger);
 }
 
-void MessageWaits::sender_lost(Completion receive, Ledger& ledger) {
+void MessageWaits::sender_lost(Completion receive, ShardLedger& ledger) {
   if (receive.call == kNoSlot) return;
   calls_[receive.call].lost_a_sender = true;
   close_receive(receive.call, ledger);
 }
 
-void MessageWaits::receiver_known(Completion send, WorldRank receiver, JobTime posted, Ledger& ledger) {
+void MessageWaits::receiver_known(Completion send, WorldRank receiver, JobTime posted, ShardLedger& ledger) {
   if (send.call == kNoSlot) return;
   Call& call = calls_[send.call];
   if (posted < call.exit) call.late_receiver.offer({posted - call.enter, send.place, receiver, posted});
   close_send(send.call, ledger);
 }
 
-void MessageWaits::receiver_lost(Completion send, Ledger& ledger) {
+void MessageWaits::receiver_lost(Completion send, ShardLedger& ledger) {
   if (send.call != kNoSlot) close_send(send.call, ledger);
 }
 
-void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
+void MessageWaits::close_receive(Slot slot, ShardLedger& ledger) {
   Call& call = calls_[slot];
   if (--call.open_receives > 0) return;
   if (const Largest& sender = call.late_sender; sender.wait > 0ns) {
@@ -115,7 +116,7 @@ void MessageWaits::close_receive(Slot slot, Ledger& ledger) {
   check_order(ledger);
 }
 
-void MessageWaits::book_send(const Call& call, Ledger& ledger) const {
+void MessageWaits::book_send(const Call& call, ShardLedger& ledger) const {
   const Duration for_sender = call.late_sender.wait;
   // Such a call may return for its receive alone.
   if (for_sender > 0ns && call.role == Role::kWaitAny) return;
@@ -128,7 +129,7 @@ void MessageWaits::book_send(const Call& call, Ledger& ledger) const {
               location_of(rank_, call.thread), call.site);
 }
 
-void MessageWaits::close_send(Slot slot, Ledger& ledger) {
+void MessageWaits::close_send(Slot slot, ShardLedger& ledger) {
   Call& call = calls_[slot];
   if (--call.open_sends > 0) return;
   // A lost sender may have been a late one, and then the call would book no late receiver.
@@ -136,7 +137,7 @@ void MessageWaits::close_send(Slot slot, Ledger& ledger) {
   if (!call.in_receiving) calls_.release(slot);
 }
 
-void MessageWaits::check_order(Ledger& ledger) {
+void MessageWaits::check_order(ShardLedger& ledger) {
   for (; !receiving_.empty() && calls_[receiving_.front()].open_receives == 0; receiving_.pop_front()) {
     Call& call = calls_[receiving_.front()];
     wrong_order_.received(call.oldest_send_recorded, call.enter, call.follows_send, rank_, ledger);

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "agg/ledger.hpp"
 #include "agg/matching/link.hpp"
+#include "agg/shard_ledger.hpp"
 #include "agg/waits/poll_runs.hpp"
 #include "agg/waits/wrong_order.hpp"
 
@@ -19,18 +19,18 @@ class MessageWaits {
   Completion expect_receiver(const Event& event);
   void note_send() { has_sent_ = true; }
   /// Takes each call's last event.
-  void end_call(const Event& event, Ledger& ledger) {
+  void end_call(const Event& event, ShardLedger& ledger) {
     if (event.role == Role::kPoll || !polls_.empty()) [[unlikely]]
       follow_polls(event);
     end_call(ledger);
   }
   /// Events are missing here, so no call or run of polls goes on.
-  void note_gap(Ledger& ledger);
+  void note_gap(ShardLedger& ledger);
 
-  void sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, Ledger& ledger);
-  void sender_lost(Completion receive, Ledger& ledger);
-  void receiver_known(Completion send, WorldRank receiver, JobTime posted, Ledger& ledger);
-  void receiver_lost(Completion send, Ledger& ledger);
+  void sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, ShardLedger& ledger);
+  void sender_lost(Completion receive, ShardLedger& ledger);
+  void receiver_known(Completion send, WorldRank receiver, JobTime posted, ShardLedger& ledger);
+  void receiver_lost(Completion send, ShardLedger& ledger);
 
   void prefetch() const {
     calls_.prefetch();
@@ -39,7 +39,7 @@ class MessageWaits {
 
   [[nodiscard]] std::uint32_t pending() const { return calls_.size() + polls_.size(); }
 
-  TieGate tie_gate;
+  DependencyFilter dependency_filter;
 
  private:
   friend struct StateMap;
@@ -75,15 +75,15 @@ class MessageWaits {
     bool follows_send = false;
   };
 
-  void end_call(Ledger& ledger);
+  void end_call(ShardLedger& ledger);
   void follow_polls(const Event& event);
-  void book_polls(Slot slot, Ledger& ledger);
+  void book_polls(Slot slot, ShardLedger& ledger);
   Call& current_call(const Event& event);
-  void book_send(const Call& call, Ledger& ledger) const;
+  void book_send(const Call& call, ShardLedger& ledger) const;
 
-  void close_receive(Slot slot, Ledger& ledger);
-  void close_send(Slot slot, Ledger& ledger);
-  void check_order(Ledger& ledger);
+  void close_receive(Slot slot, ShardLedger& ledger);
+  void close_send(Slot slot, ShardLedger& ledger);
+  void check_order(ShardLedger& ledger);
 
   WorldRank rank_;
   Slab<Call> calls_;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "agg/ledger.hpp"
+#include "agg/shard_ledger.hpp"
 #include "core/containers/fifo.hpp"
 
 namespace waitline {
@@ -19,7 +19,7 @@ class WrongOrder {
 
   /// In a call that it entered then, the rank completed a message whose send was recorded at this time. If it has sent
   /// something since its last receive, this message may belong to a later step.
-  void received(JobTime send_recorded, JobTime entered, bool has_sent, WorldRank rank, Ledger& ledger) {
+  void received(JobTime send_recorded, JobTime entered, bool has_sent, WorldRank rank, ShardLedger& ledger) {
     if (has_sent) last_sent_ = entered;
     if (send_recorded < newest_) [[unlikely]]
       book_overtaken(send_recorded, rank, ledger);
@@ -40,7 +40,7 @@ class WrongOrder {
 
   /// What a rank does between its receives stands for its work on a message. That could have filled the wait, for
   /// as long as the older message had been there.
-  void book_avoidable(JobTime send_recorded, JobTime entered, WorldRank rank, Ledger& ledger) {
+  void book_avoidable(JobTime send_recorded, JobTime entered, WorldRank rank, ShardLedger& ledger) {
     const Duration work = entered - std::exchange(worked_until_, entered);
     const Duration was_there = overtaken_.send_recorded - std::min(send_recorded, overtaken_.send_recorded);
     const Duration avoidable = std::min({overtaken_.wait, work, was_there});
@@ -49,7 +49,7 @@ class WrongOrder {
       overtaken_ = {};
       return;
     }
-    PlainVector<Stay>& rows = ledger.table.avoidable;
+    PlainVector<RankTime>& rows = ledger.table.avoidable;
     const Interval interval = Grid().of(overtaken_.send_recorded);
     if (rows.empty() || rows.back().interval != interval || rows.back().rank != rank ||
         rows.back().path != overtaken_.site)
@@ -57,7 +57,7 @@ class WrongOrder {
     rows.back().time += static_cast<float>(avoidable.count());
   }
 
-  void book_overtaken(JobTime send_recorded, WorldRank rank, Ledger& ledger) {
+  void book_overtaken(JobTime send_recorded, WorldRank rank, ShardLedger& ledger) {
     for (std::uint32_t left = kept_.size(); left > 0; --left) {
       const Kept kept = kept_.front();
       kept_.pop_front();

@@ -26,8 +26,8 @@ class Finalization {
     enter();
     call_->leave();
     const ring::Identity& identity = process_.header.identity;
-    (*call_)(EventKind::kCollective).collective = {
-        0ns, 0ns, kFinalizeComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};
+    (*call_)(EventKind::kCollective).collective = {{}, kFinalizeComm, 0, identity.ranks, CommRank{raw(identity.rank)},
+                                                   {}};
     watched_process.store(nullptr, std::memory_order_release);
     call_.reset();
     this_thread.outermost = {};

@@ -48,7 +48,7 @@ void record_init(Process& process, Thread& thread, Call call, Caller caller) {
   identity.init_exit = read_ticks(process.clock);
   ring::Record& record = process.writer.append();
   record = {identity.init_enter, identity.init_exit, path, EventKind::kCollective, Role::kInit};
-  record.collective = {0ns, 0ns, kInitComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};
+  record.collective = {{}, kInitComm, 0, identity.ranks, CommRank{raw(identity.rank)}, {}};
   process.writer.commit();
   thread.slot->path.store(path, std::memory_order_release);
   thread.slot->since.store(identity.init_exit, std::memory_order_release);

@@ -115,9 +115,9 @@ void Requests::end(CallScope& call, Request& request, const MPI_Status* status) 
     ring::Record& record = call(EventKind::kCollective);
     record.flags =
         kNonblocking | (std::exchange(call.waits_for_collective, false) && status != nullptr ? kReceivesBytes : 0);
-    record.collective = {Duration{raw(request.posted)}, 0ns, request.collective, 0, comm.members, comm.place, {}};
+    record.collective = {{}, request.collective, 0, comm.members, comm.place, {}};
     record.flags |= comm.is_inter ? 0 : kHasDetails;
-    record.collective.set_details(raw(request.posted), comm.id);
+    record.collective.detail.set(CollectiveDetail::Started<Ticks>{request.posted, comm.id});
   } else if (request.sends() && request.number != 0) {
     if (status != nullptr && Library::cancelled(*status))
       return call.process.sequencer.cancel_send(call, request.envelope, request.number);

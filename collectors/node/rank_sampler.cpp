@@ -13,11 +13,9 @@ constexpr Duration kBusyThread = 30ms;
 constexpr std::size_t kMostThreads = 512;
 constexpr std::size_t kMostRounds = 1024;
 
-/// 100 Hz up to 256 threads in all, and 16 in a rank. Beyond, aggregator 0 would get too many. It is odd so as not to
-/// keep step with a program.
-Duration sampling_period(std::uint32_t ranks, std::uint32_t threads) {
-  return 10'007us * std::clamp(std::max(ranks * threads / 256, threads / 16), 1U, 20U);
-}
+/// 100 Hz for up to 16 threads in a rank. More are sampled less often, since one collector unwinds all their stacks.
+/// The period is odd so as not to keep step with a program.
+Duration sampling_period(std::uint32_t threads) { return 10'007us * std::clamp(threads / 16, 1U, 20U); }
 
 Duration process_cpu_time(pid_t process) {
   timespec time{};
@@ -36,11 +34,9 @@ JobTime next_time(std::optional<CpuSampler>& sampler, const TickMap& monotonic) 
 
 }  // namespace
 
-RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space,
-                         TeamMeter& team)
+RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team)
     : process_(process),
       main_id_(thread),
-      ranks_(ranks),
       namer_(namer),
       space_(space),
       team_(team),
@@ -60,7 +56,7 @@ RankSampler::RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteN
 void RankSampler::sample_python_once_started() {
   if (unstarted_python_ && unstarted_python_->threads().empty()) return;
   unstarted_python_.reset();
-  python_.emplace(process_, PythonSampler::Subject::kMpiRank, namer_, sampling_period(ranks_, 1));
+  python_.emplace(process_, PythonSampler::Subject::kMpiRank, namer_, sampling_period(1));
 }
 
 bool RankSampler::shows_python() const {
@@ -96,7 +92,7 @@ void RankSampler::pass_python(Run& run, JobTime outside_until, JobTime inside_un
 void RankSampler::start_sampling(pid_t id, Thread& thread, std::uint32_t threads) {
   if (!problem_.empty() || thread.on_cpu) return;
   try {
-    thread.on_cpu.emplace(id, sampling_period(ranks_, threads));
+    thread.on_cpu.emplace(id, sampling_period(threads));
   } catch (const CpuSampler::ThreadHasEnded&) {
     return;
   } catch (const std::runtime_error& error) {

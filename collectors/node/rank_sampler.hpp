@@ -14,7 +14,7 @@ namespace waitline {
 
 class RankSampler {
  public:
-  RankSampler(pid_t process, pid_t thread, std::uint32_t ranks, SiteNamer& namer, AddressSpace& space, TeamMeter& team);
+  RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team);
 
   /// What is known of the time after a run's last event.
   struct Tail {
@@ -63,7 +63,6 @@ class RankSampler {
 
   pid_t process_;
   pid_t main_id_;
-  std::uint32_t ranks_;
   SiteNamer& namer_;
   AddressSpace& space_;
   TeamMeter& team_;

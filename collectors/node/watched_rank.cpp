@@ -24,7 +24,7 @@ WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Ten
       space_(process, namer.modules),
       team_(ring_.header().team, namer, space_,
             !ring_.header().listening.load() || tenure == Tenure::kLeased || ring_.memo().written.load() != 0),
-      sampler_(process, main_thread(ring_, process), identity().ranks, namer, space_, team_),
+      sampler_(process, main_thread(ring_, process), namer, space_, team_),
       tenure_(tenure),
       was_dormant_(!ring_.header().listening.load()) {
   join();
@@ -129,9 +129,13 @@ void WatchedRank::convert(const ring::Record& record, const TickMap& clock, Even
                                               message.bytes, message.envelope, message.request};
   } else if (record.kind == EventKind::kCollective) {
     event.collective = record.collective;
-    const auto started = static_cast<Ticks>(record.collective.lead.count());
-    if (!record.has(kHasDetails)) event.collective.set_details(0, 0);
-    if (record.has(kNonblocking)) event.collective.lead = std::max(enter - clock.to_job_time(started), 0ns);
+    if (record.has(kNonblocking)) {
+      const auto [started, comm] = record.collective.detail.as<CollectiveDetail::Started<Ticks>>();
+      event.collective.detail.set(CollectiveDetail::Started<Duration>{std::max(enter - clock.to_job_time(started), 0ns),
+                                                                      record.has(kHasDetails) ? comm : 0});
+    } else if (!record.has(kHasDetails)) {
+      event.collective.detail = {};
+    }
   }
 }
 

@@ -41,8 +41,8 @@ void CallBuilder::close_call(JobTime exit) {
     exit = std::max(call_entered_, exit);
     // Until now, a collective's event has held the times of the operation itself.
     if (event.kind == EventKind::kCollective) {
-      event.collective.lead = event.has(kNonblocking) ? call_entered_ - event.enter : event.enter - call_entered_;
-      event.collective.trail = exit - event.exit;
+      const Duration lead = event.has(kNonblocking) ? call_entered_ - event.enter : event.enter - call_entered_;
+      event.collective.detail.set(CollectiveDetail::Margins{lead, exit - event.exit});
     }
     event.enter = call_entered_;
     event.exit = exit;
@@ -100,8 +100,7 @@ void CallBuilder::pop(JobTime time) {
   const Frame& frame = stack_.back();
   if (frame.entered != JobTime::min()) [[likely]] {
     if (const Role role = frame.node.role; role == Role::kInit || role == Role::kFinalize) [[unlikely]] {
-      append_collective(frame.entered, time).collective = {0ns,
-                                                           0ns,
+      append_collective(frame.entered, time).collective = {{},
                                                            role == Role::kInit ? kInitComm : kFinalizeComm,
                                                            0,
                                                            static_cast<std::uint32_t>(archive_.ranks.size()),
@@ -233,13 +232,9 @@ void CallBuilder::end_collective(JobTime time, Role role, std::uint32_t comm, st
   Event& event = append_collective(begin, time);
   event.role = role;
   event.flags = flags;
-  event.collective = {0ns,
-                      0ns,
-                      combine(0, comm),
-                      0,
-                      static_cast<std::uint32_t>(view.peers->size()),
-                      view.member,
-                      view.names_world_ranks ? index_of(*view.peers, WorldRank{root}) : CommRank{root}};
+  event.collective = {{},          combine(0, comm),
+                      0,           static_cast<std::uint32_t>(view.peers->size()),
+                      view.member, view.names_world_ranks ? index_of(*view.peers, WorldRank{root}) : CommRank{root}};
   if (stack_.back().node.in_mpi) return;
   call_entered_ = begin;
   close_call(last_time_ = time);
@@ -263,7 +258,7 @@ void CallBuilder::complete_collective(JobTime time, std::uint64_t request) {
   Event& event = append_collective(std::min(started.time, call_entered_), time);
   event.flags = kNonblocking;
   const auto size = static_cast<std::uint32_t>(view.peers->size());
-  event.collective = {0ns, 0ns, started.id, 0, size, view.member, CommRank{size}};
+  event.collective = {{}, started.id, 0, size, view.member, CommRank{size}};
   completes_collectives_ = true;
 }
 
@@ -291,8 +286,7 @@ void CallBuilder::parameter(JobTime time, std::uint32_t id, std::uint64_t value)
   if (extra == Extra::kCollective) {
     event = &append_collective((fields.flags & kNonblocking) != 0 ? began : call_entered_, time);
     event->flags = fields.flags & (kNonblocking | kSendsBytes | kReceivesBytes);
-    event->collective = {
-        0ns, 0ns, extra_channel_, 0, fields.size, CommRank{fields.peer_or_member}, CommRank{fields.size}};
+    event->collective = {{}, extra_channel_, 0, fields.size, CommRank{fields.peer_or_member}, CommRank{fields.size}};
   } else {
     event = &append(extra == Extra::kSend ? EventKind::kSend : EventKind::kReceive);
     event->flags = fields.flags & (extra == Extra::kSend ? kImplied : kImplied | kPeek);

@@ -22,6 +22,15 @@ Response tell_verdict(const std::optional<RecordingVerdict>& verdict, const std:
 
 }  // namespace
 
+Wanted reports_needed_for(std::string_view path) {
+  if (path == "/metrics" || path == "/top") return every_report;
+  if (path == "/api/v1/jobs" || path == kJobPrefix) return [](const JobInfo&) { return Detail::kSummary; };
+  return [whole = std::string(path), last = std::string(path.substr(path.rfind('/') + 1))](const JobInfo& job) {
+    const bool is_named = whole.find(job.id) != std::string::npos || is_step_of(last, job.id, job.slurm.array_task);
+    return is_named ? Detail::kFull : Detail::kNone;
+  };
+}
+
 Response AggregatorRoutes::respond_to(const Viewer& viewer, std::string_view method, std::string_view path) const {
   constexpr std::string_view kRecordings = "/recordings";
   const Snapshot jobs = snapshot->seen_by(viewer.sees_only);

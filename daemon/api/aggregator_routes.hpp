@@ -8,6 +8,9 @@
 
 namespace waitline {
 
+/// What a snapshot must have for a request to this path.
+Wanted reports_needed_for(std::string_view path);
+
 struct AggregatorRoutes {
   [[nodiscard]] Response respond_to(const Viewer& viewer, std::string_view method, std::string_view path) const;
 

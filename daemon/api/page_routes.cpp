@@ -15,7 +15,7 @@ std::optional<Response> respond_to_page(const Snapshot& live, const ReportStore*
     return fits;
   };
   const auto find = [&](std::string_view id) -> std::optional<Digest> {
-    if (const Snapshot::Job* job = live.find(id)) return Digest::read(view_json(*job->report()));
+    if (const Snapshot::Job* job = live.find(id)) return Digest::of(*job->report());
     const std::vector<ReportStore::Entry> stored =
         store != nullptr ? store->entries_of(viewer.sees_only) : std::vector<ReportStore::Entry>{};
     const auto latest =

@@ -30,7 +30,8 @@ std::vector<KnownJob> known_jobs(const Snapshot& live, const std::vector<ReportS
     return is_new ? jobs.emplace_back(KnownJob{id}) : jobs[place->second];
   };
   for (const ReportStore::Entry& entry : stored) place_of(entry.id) = {entry.id, entry.user, entry.array_task, &entry};
-  for (const auto& [info, report] : live.jobs) {
+  for (const Snapshot::Job& one : live.jobs) {
+    const JobInfo& info = one.info;
     KnownJob& job = place_of(info.id);
     job = {info.id, info.user, info.slurm.array_task, job.stored};
   }
@@ -54,15 +55,17 @@ Response list_of(const std::vector<KnownJob>& jobs, bool as_json) {
                  : Response{200, kTextType, text};
 }
 
-/// Slurm's id of a job, or of a task in an array, stands for all its steps.
 void keep_named(std::vector<KnownJob>& jobs, const std::string& id) {
   const bool exact = std::ranges::count(jobs, id, &KnownJob::id) > 0;
-  std::erase_if(jobs, [&](const KnownJob& job) {
-    return exact ? job.id != id : !job.id.starts_with(id + ".") && job.array_task != id;
-  });
+  std::erase_if(jobs,
+                [&](const KnownJob& job) { return exact ? job.id != id : !is_step_of(id, job.id, job.array_task); });
 }
 
 }  // namespace
+
+bool is_step_of(const std::string& name, const std::string& id, const std::string& array_task) {
+  return !name.empty() && (id.starts_with(name + ".") || array_task == name);
+}
 
 bool asks_for_report(std::string_view path) {
   return std::ranges::any_of(std::array{kReportsPath, kJsonReportsPath}, [&](std::string_view route) {

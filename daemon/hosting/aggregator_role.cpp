@@ -51,7 +51,8 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
   if (!options.state_folder.empty()) restore(options.state_folder);
   if (!leads() || !options.http.wanted) return;
   const auto from_other_thread = [this](const Viewer& viewer, std::string_view method, std::string_view path) {
-    return routes(bulletin_->read(), std::bind_front(&Bulletin::order_recording, bulletin_.get()))
+    return routes(bulletin_->read(reports_needed_for(path)),
+                  std::bind_front(&Bulletin::order_recording, bulletin_.get()))
         .respond_to(viewer, method, path);
   };
   web_.emplace(options.http, from_other_thread, if_taken);
@@ -144,14 +145,15 @@ void AggregatorRole::put_away(JobKey ended) {
     bulletin_->tell({.job_id = id, .message = "its report is not stored for now: " + cause, .is_failure = true},
                     &FailedWrites::reports);
   };
-  const bool queued = storing_.add([this, fail, opened = job->opened, report = coordinator_->report_of(job)] {
-    try {
-      store_->add(*report(), opened);
-      store_->prune(retention_);
-    } catch (const std::exception& error) {
-      fail(error.what());
-    }
-  });
+  const bool queued =
+      storing_.add([this, fail, opened = job->opened, report = coordinator_->reports().source(job, Detail::kFull)] {
+        try {
+          store_->add(*report(), opened);
+          store_->prune(retention_);
+        } catch (const std::exception& error) {
+          fail(error.what());
+        }
+      });
   if (!queued) fail("too many wait to be written");
 }
 
@@ -165,7 +167,8 @@ Answer AggregatorRole::answer(const Query& query) {
   const std::size_t space = request.find(' ');
   Response response;
   try {
-    response = routes(bulletin_->refresh(), std::bind_front(&Coordinator::order_recording, coordinator_.get()))
+    response = routes(bulletin_->refresh(reports_needed_for(request.substr(space + 1))),
+                      std::bind_front(&Coordinator::order_recording, coordinator_.get()))
                    .respond_to({query.user}, request.substr(0, space), request.substr(space + 1));
   } catch (const std::exception& error) {
     response = refusal(500, error.what());

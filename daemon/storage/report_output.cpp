@@ -34,9 +34,8 @@ void write_json(const JobReport& report, const std::string& name, const OutputOp
 }
 
 void write_page(const JobReport& report, const std::string& name, const OutputOptions& /*options*/) {
-  const std::string view = view_json(report);
-  write_file(name,
-             saved_page(R"({"report":)" + view + R"(,"sources":)" + sources_json(Digest::read(view), geteuid()) + "}"));
+  write_file(name, saved_page(R"({"report":)" + view_json(report) + R"(,"sources":)" +
+                              sources_json(Digest::of(report), geteuid()) + "}"));
 }
 
 void write_perfetto(const JobReport& report, const std::string& name, const OutputOptions& options) {

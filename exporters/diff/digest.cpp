@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "core/text.hpp"
+#include "exporters/json/json_overview.hpp"
 
 namespace waitline {
 namespace {
@@ -72,12 +73,15 @@ Digest digest_of(Stored report) {
   add_call_tree(report.at("call_tree"), digest);
   digest.user = job.value("user", "");
   if (job.value("started_at", Stored()).is_number()) digest.started_at = job.at("started_at").get<std::int64_t>();
-  for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition"}) report.erase(by_rank);
-  digest.view = report.dump();
+  for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition", "gauges", "profile_over_time"})
+    report.erase(by_rank);
+  digest.view = report.dump(-1, ' ', false, Stored::error_handler_t::replace);
   return digest;
 }
 
 }  // namespace
+
+Digest Digest::of(const JobReport& report) { return digest_of(view_object(report)); }
 
 Digest Digest::read(const std::string& json) {
   std::istringstream stream(json);

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/report.hpp"
+
 namespace waitline {
 
 struct Digest {
@@ -32,6 +34,7 @@ struct Digest {
   /// Throws std::invalid_argument, with what is wrong.
   static Digest read(std::istream& json);
   static Digest read(const std::string& json);
+  static Digest of(const JobReport& report);
 
   std::string id;
   std::string program;

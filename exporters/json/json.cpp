@@ -134,7 +134,7 @@ Json view_of(const JobReport& report, std::size_t cells) {
   const Assessment calm = verdict(report);
   json["verdict"] = {{"text", calm.text}, {"calm", calm.is_calm}};
   if (report.kernel) {
-    json["kernel"] = kernel_json(*report.kernel);
+    json["kernel"] = kernel_json(*report.kernel, report);
     json["cells"] = cells_json(*report.kernel, cells);
   }
   return json;
@@ -142,7 +142,9 @@ Json view_of(const JobReport& report, std::size_t cells) {
 
 }  // namespace
 
-std::string view_json(const JobReport& report) { return text_of(view_of(report, kCellsInView)); }
+Json view_object(const JobReport& report) { return view_of(report, kCellsInView); }
+
+std::string view_json(const JobReport& report) { return text_of(view_object(report)); }
 
 std::string report_json(const JobReport& report) {
   Json json = view_of(report, kMaxCells);
@@ -152,13 +154,15 @@ std::string report_json(const JobReport& report) {
   json["useful_seconds"] = useful_seconds_of(report);
   json["nodes"] = nodes_of(report);
   json["partition"] = partition_of(report.partition);
+  json["gauges"] = gauges_json(report);
+  json["profile_over_time"] = profile_over_time_json(report);
   return text_of(json);
 }
 
 std::string jobs_json(const Snapshot& snapshot) {
   Json jobs = Json::array();
   for (const Snapshot::Job& job : snapshot.jobs) {
-    const std::shared_ptr<const JobReport> report = job.report();
+    const std::shared_ptr<const JobReport> report = job.summary();
     jobs.push_back(job_of(*report));
     jobs.back().erase("unseen_ranks");
     jobs.back()["efficiency"] = efficiency_of(*report);

@@ -48,32 +48,33 @@ Json cells_json(const KernelReport& kernel, std::size_t most) {
   return cells;
 }
 
-Json kernel_json(const KernelReport& kernel) {
+Json kernel_json(const KernelReport& kernel, const JobReport& report) {
   const KernelState& state = kernel.state;
   Json stack = Json::array();
   for (const PythonPlace& place : state.stack) stack.push_back(place_of(place));
   Json readings = Json::array();
-  for (const Reading& reading : kernel.readings) {
-    readings.push_back({{"seconds", seconds(reading.at)},
-                        {"cores", reading.cores},
-                        {"memory_bytes", reading.memory},
-                        {"io_bytes_per_second", reading.io_per_second},
-                        {"gpu_use", reading.gpu_use},
-                        {"gpu_memory_bytes", reading.gpu_memory}});
+  const auto bytes = [](double value) { return static_cast<std::uint64_t>(value); };
+  for (const auto& [at, cores] : report.gauge(GaugeKind::kCores).points) {
+    readings.push_back({{"seconds", seconds(at - report.began)},
+                        {"cores", cores},
+                        {"memory_bytes", bytes(report.gauge(GaugeKind::kMemory).value_at(at))},
+                        {"io_bytes_per_second", report.gauge(GaugeKind::kIoRate).value_at(at)},
+                        {"gpu_use", report.gauge(GaugeKind::kGpuUse).value_at(at)},
+                        {"gpu_memory_bytes", bytes(report.gauge(GaugeKind::kGpuMemory).value_at(at))}});
   }
-  const char* activity = state.fate != KernelFate::kAlive   ? "ended"
-                         : kernel.running_cell() == nullptr ? "idle"
-                         : state.reading.asleep > 0.5       ? "waiting"
-                                                            : "computing";
+  const char* activity = state.fate != KernelFate::kAlive                               ? "ended"
+                         : kernel.running_cell() == nullptr                             ? "idle"
+                         : report.gauge(GaugeKind::kAsleep).latest() > kAsleepInReading ? "waiting"
+                                                                                        : "computing";
   return {{"fate", name_of(state.fate)},
           {"activity", activity},
           {"stack", stack},
           {"region", state.region},
           {"workers", state.workers},
-          {"cores_available", state.cores_available},
-          {"memory_limit_bytes", state.memory_limit},
+          {"cores_available", report.gauge(GaugeKind::kCoreLimit).latest()},
+          {"memory_limit_bytes", bytes(report.gauge(GaugeKind::kMemoryLimit).latest())},
           {"memory_limit_source", state.memory_limit_source},
-          {"gpu_memory_total_bytes", state.gpu_memory_total},
+          {"gpu_memory_total_bytes", bytes(report.gauge(GaugeKind::kGpuMemoryLimit).latest())},
           {"readings", readings}};
 }
 

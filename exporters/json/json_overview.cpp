@@ -173,7 +173,7 @@ Json history_json(const JobReport& report) {
     // Of the latest intervals, the ranks that are known so far are no fair sample.
     const bool is_partial =
         report.state == JobState::kRunning && ratio(all.known, report.history.interval) < 0.9 * ranks_seen;
-    efficiency.push_back(is_partial ? Json() : share_of(all.known - all.in_mpi, all.known));
+    efficiency.push_back(is_partial ? Json() : share_of(all.known - all.communicating, all.known));
     for (const TimeShare& part : breakdown(all))
       parts[std::string(part.name)].push_back(is_partial ? Json() : share_of(part.time, all.known));
   }

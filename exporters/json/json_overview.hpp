@@ -9,12 +9,17 @@ namespace waitline {
 
 using Json = nlohmann::ordered_json;
 
+/// All that view_json() writes.
+Json view_object(const JobReport& report);
+
 Json findings_json(const JobReport& report);
 Json profile_json(const JobReport& report);
 Json call_tree_json(const JobReport& report);
 Json matrix_json(const JobReport& report);
 Json history_json(const JobReport& report);
-Json kernel_json(const KernelReport& kernel);
+Json gauges_json(const JobReport& report);
+Json profile_over_time_json(const JobReport& report);
+Json kernel_json(const KernelReport& kernel, const JobReport& report);
 /// The latest cells.
 Json cells_json(const KernelReport& kernel, std::size_t most);
 

@@ -12,11 +12,15 @@ void CommTable::add(std::uint64_t id, std::uint32_t size, CommRank place, WorldR
 void CommTable::learn(WorldRank rank, const Event& event) {
   if (event.kind != EventKind::kCollective) return;
   const CollectivePart& part = event.collective;
-  const auto [first, second] = part.details();
-  if (!event.has(kNonblocking) || event.has(kHasDetails))
-    add(event.has(kNonblocking) ? second : part.comm, part.size, part.member, rank);
-  if (event.role == Role::kSetup && event.has(kHasDetails) && !event.has(kNonblocking))
-    add(first, static_cast<std::uint32_t>(second >> 32U), CommRank{static_cast<std::uint32_t>(second)}, rank);
+  if (event.has(kNonblocking)) {
+    const std::uint64_t comm = part.detail.as<CollectiveDetail::Started<Duration>>().comm;
+    if (event.has(kHasDetails)) add(comm, part.size, part.member, rank);
+    return;
+  }
+  add(part.comm, part.size, part.member, rank);
+  if (event.role != Role::kSetup || !event.has(kHasDetails)) return;
+  const auto made = part.detail.as<CollectiveDetail::NewComm>();
+  add(made.id, made.members, made.place, rank);
 }
 
 std::uint32_t CommTable::of_collective(std::uint64_t id) {

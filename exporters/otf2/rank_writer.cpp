@@ -135,20 +135,21 @@ void RankWriter::write_collective(Thread& thread, const Event& event) {
   if (is_standard_collective(event)) {
     // The parts that an earlier release has left only know whether there were any bytes.
     const auto [sent, received] = event.has(kHasDetails)
-                                      ? part.details()
-                                      : std::array<std::uint64_t, 2>{event.has(kSendsBytes), event.has(kReceivesBytes)};
+                                      ? part.detail.as<CollectiveDetail::Bytes>()
+                                      : CollectiveDetail::Bytes{event.has(kSendsBytes), event.has(kReceivesBytes)};
     writer_.check(OTF2_EvtWriter_MpiCollectiveEnd(thread.out, nullptr, thread.now, *archive_.path(event.site).operation,
                                                   archive_.comms.of_collective(part.comm), raw(part.root), sent,
                                                   received));
   } else if (const auto open = event.has(kNonblocking) && event.has(kHasDetails)
-                                   ? open_collectives_.extract(event.enter - part.lead)
+                                   ? open_collectives_.extract(event.enter - part.detail.since_start())
                                    : decltype(open_collectives_)::node_type()) {
+    const std::uint64_t comm = part.detail.as<CollectiveDetail::Started<Duration>>().comm;
     writer_.check(OTF2_EvtWriter_NonBlockingCollectiveComplete(thread.out, nullptr, thread.now, open.mapped().operation,
-                                                               archive_.comms.of_collective(part.details()[1]),
+                                                               archive_.comms.of_collective(comm),
                                                                OTF2_UNDEFINED_UINT32, 0, 0, open.mapped().id));
   } else if (part.comm != kInitComm && part.comm != kFinalizeComm) {
     write_extra(thread, Extra::kChannel, part.comm);
-    if (event.has(kNonblocking)) write_extra(thread, Extra::kBegan, stamp_of(event.enter - part.lead));
+    if (event.has(kNonblocking)) write_extra(thread, Extra::kBegan, stamp_of(event.enter - part.detail.since_start()));
     write_extra(thread, Extra::kCollective, ExtraFields{event.role, event.flags, part.size, raw(part.member)}.value());
   }
 }

@@ -192,8 +192,9 @@ class JobSeries {
     }
     for (const ReasonInfo& entry : kReasons) {
       const bool is_kernel = report_.job.kind == JobKind::kKernel;
-      if (is_of_pool(entry.reason) ? !is_kernel && !report_.job.is_script() : entry.concerns_kernel() != is_kernel)
-        continue;
+      const bool is_expected =
+          entry.subject == ReasonInfo::kPool ? is_kernel || report_.job.is_script() : entry.is_of_gauges() == is_kernel;
+      if (!is_expected && !active.contains(entry.reason)) continue;
       add("findings_active", "Findings that hold now.", active[entry.reason], {{"reason", std::string(entry.name)}});
     }
 
@@ -222,18 +223,20 @@ class JobSeries {
   void add_kernel(const KernelReport& kernel) {
     const KernelState& state = kernel.state;
     const Cell* cell = kernel.running_cell();
+    const auto latest = [&](GaugeKind what) { return report_.gauge(what).latest(); };
     add("kernel_cells_total", "Cells begun.", kernel.cells.empty() ? 0 : kernel.cells.back().number);
     add("kernel_cell_seconds", "For how long the running cell has run, or 0.",
         cell != nullptr ? seconds(cell->time) : 0);
     add("kernel_cpu_seconds_total", "CPU time of the kernel and its children.", seconds(state.usage.cpu));
-    add("kernel_cores_available", "Cores that the kernel may use.", state.cores_available);
-    add("kernel_memory_bytes", "Memory of the kernel and its children.", state.reading.memory);
-    add("kernel_memory_limit_bytes", "The least of the cgroup's, Slurm's and the machine's limit.", state.memory_limit);
+    add("kernel_cores_available", "Cores that the kernel may use.", latest(GaugeKind::kCoreLimit));
+    add("kernel_memory_bytes", "Memory of the kernel and its children.", latest(GaugeKind::kMemory));
+    add("kernel_memory_limit_bytes", "The least of the cgroup's, Slurm's and the machine's limit.",
+        latest(GaugeKind::kMemoryLimit));
     add("kernel_io_bytes_total", "Bytes read and written by the kernel and its children.",
         state.usage.read + state.usage.written);
-    if (state.gpu_memory_total == 0) return;
-    add("kernel_gpu_use_ratio", "The mean use of the GPUs that the kernel is on.", state.reading.gpu_use);
-    add("kernel_gpu_memory_bytes", "The kernel's memory on GPUs.", state.reading.gpu_memory);
+    if (latest(GaugeKind::kGpuMemoryLimit) == 0) return;
+    add("kernel_gpu_use_ratio", "The mean use of the GPUs that the kernel is on.", latest(GaugeKind::kGpuUse));
+    add("kernel_gpu_memory_bytes", "The kernel's memory on GPUs.", latest(GaugeKind::kGpuMemory));
   }
 
   void add_partition() {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "exporters/text/kernel_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/placement_text.hpp"
 #include "exporters/text/pool_text.hpp"
+#include "exporters/text/resource_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {
@@ -106,7 +106,7 @@ std::string because(const Finding& finding, bool past) {
 
 std::string hang_summary(const Finding& finding, bool past) {
   const std::string where = in_calls(finding.waits());
-  if (!finding.hang()->is_knot()) {
+  if (!finding.hang()->is_cycle()) {
     return fmt::format("Stalled: {} {} for {}, which {} {}.",
                        Subject{finding.waits().waiting, past}.with("waits", "wait", "waited"), where,
                        describe_ranks(finding.waits().causing),
@@ -126,7 +126,7 @@ std::string hang_summary(const Finding& finding, bool past) {
 }  // namespace
 
 std::string summary(const Finding& finding, const JobReport* report) {
-  if (finding.kernel() != nullptr) return kernel_summary(finding);
+  if (finding.resource() != nullptr) return resource_summary(finding);
   const bool past = !finding.active || (report != nullptr && report->state != JobState::kRunning);
   if (finding.hang() != nullptr) return hang_summary(finding, past);
   std::string amount =
@@ -134,7 +134,7 @@ std::string summary(const Finding& finding, const JobReport* report) {
   if (past) amount = format_time(finding.lost);
   if (past && report != nullptr)
     amount += ", " + format_percent(std::min(1.0, ratio(finding.lost, report->rank_time()))) + " of the job's time,";
-  if (is_of_pool(finding.reason))
+  if (info(finding.reason).subject == ReasonInfo::kPool)
     return pool_summary(finding,
                         past ? format_time(finding.lost) : format_percent(finding.waits().share) + " of the time",
                         in_cause(finding.waits().cause), past);
@@ -144,8 +144,8 @@ std::string summary(const Finding& finding, const JobReport* report) {
 }
 
 std::string advice(const Finding& finding) {
-  if (finding.kernel() != nullptr) return kernel_advice(finding);
-  if (is_of_pool(finding.reason)) return pool_advice(finding);
+  if (finding.resource() != nullptr) return resource_advice(finding);
+  if (info(finding.reason).subject == ReasonInfo::kPool) return pool_advice(finding);
   const std::string culprits = describe_ranks(finding.waits().causing);
   const auto text = [&]() -> std::string {
     switch (finding.reason) {
@@ -217,25 +217,16 @@ std::string saving_text(const Finding& finding) {
                : "about " + format_time(saving);
   };
   const auto [if_spread, if_removed] = *finding.saving;
-  switch (finding.reason) {
-    case Reason::kMoreWork:
-    case Reason::kBlocked:
-    case Reason::kSlowCall:
-    case Reason::kSlowRankVaries:
-    case Reason::kUnevenThreads:
-    case Reason::kSerial:
-    case Reason::kUnevenWorkers:
-      return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
-                         about(if_spread), about(if_removed));
-    case Reason::kOffCpu:
-      return fmt::format("Without these waits, the run would be shorter by {}.", about(if_removed));
-    default:
-      return fmt::format("Mended, the run would be shorter by {}.", about(if_removed));
+  if (info(finding.reason).remedy == ReasonInfo::kSpreadOrRemove) {
+    return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
+                       about(if_spread), about(if_removed));
   }
+  return fmt::format("{}, the run would be shorter by {}.",
+                     finding.reason == Reason::kOffCpu ? "Without these waits" : "Mended", about(if_removed));
 }
 
 std::string parts_text(const Finding& finding) {
-  if (finding.kernel() != nullptr || finding.hang() != nullptr) return "";
+  if (finding.resource() != nullptr || finding.hang() != nullptr) return "";
   const std::vector<CausePart>& parts = finding.waits().cause.parts;
   if (parts.size() < 2 || finding.waits().placement.is_crowded() || parts.front().share > 0.9) return "";
   std::string text;
@@ -248,7 +239,7 @@ std::string parts_text(const Finding& finding) {
 }
 
 Duration saving_if_spread(const Finding& finding, std::uint32_t ranks) {
-  if (finding.kernel() != nullptr || finding.reason == Reason::kNoSingleCause) return 0ns;
+  if (info(finding.reason).remedy == ReasonInfo::kNoRemedy) return 0ns;
   return finding.saving ? finding.saving->if_spread : finding.lost / std::max(ranks, 1U);
 }
 
@@ -268,9 +259,10 @@ Assessment verdict(const JobReport& report) {
 }
 
 Bottleneck parties_and_places(const Finding& finding) {
-  if (finding.kernel() == nullptr) return finding.waits();
-  const CodePlace place = as_code_place(finding.kernel()->place);
-  return {.cause = {place}, .where = place};
+  if (finding.resource() == nullptr) return finding.waits();
+  const CodePlace place = as_code_place(finding.resource()->place);
+  const WorldRank rank = finding.resource()->rank;
+  return {.causing = rank != kNoRank ? std::vector{rank} : std::vector<WorldRank>{}, .cause = {place}, .where = place};
 }
 
 std::span<const StuckCall> stuck_calls(const Finding& finding) {

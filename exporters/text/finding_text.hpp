@@ -21,7 +21,7 @@ struct Assessment {
   bool is_calm = true;
 };
 Assessment verdict(const JobReport& report);
-/// For lists that have all kinds of finding. A kernel's has only its place.
+/// For lists that have all kinds of finding. One from gauges has only its rank and its place.
 Bottleneck parties_and_places(const Finding& finding);
 /// Only a hang has any.
 std::span<const StuckCall> stuck_calls(const Finding& finding);

@@ -8,9 +8,9 @@
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
 #include "exporters/text/finding_text.hpp"
-#include "exporters/text/kernel_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/profile_text.hpp"
+#include "exporters/text/resource_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
 namespace waitline {

@@ -2,7 +2,7 @@
 #include <ctime>
 #include <iostream>
 
-#include "agg/findings/diagnose.hpp"
+#include "agg/detectors/diagnosis.hpp"
 #include "agg/savings/estimate.hpp"
 
 namespace waitline {
@@ -21,21 +21,22 @@ double seconds_of(const auto& work) {
 /// Five intervals, in each of which every rank waits for the slow one, and causes a little waiting itself.
 double time_to_diagnose(std::uint32_t ranks) {
   std::vector<Loss> losses;
-  std::vector<Effect> effects;
-  std::vector<Stay> work;
+  std::vector<WaitState> waits;
+  std::vector<RankTime> work;
   const Interval stride = Grid(ranks).stride();
   for (Interval interval = 0; interval < 5 * stride; interval += stride) {
     for (std::uint32_t number = 0; number < ranks; ++number) {
       const WorldRank rank{number};
-      losses.push_back({interval, interval, kSolve, kSolve, rank, rank == kSlow ? 1e8 * ranks : 1e6});
-      if (rank != kSlow) effects.push_back({interval, kSolve, kMeet, kSlow, rank, 1e8F, 10, Metric::kWaitNxN});
+      losses.push_back(
+          {interval, interval, LossKind::kMpiWait, rank, kSolve, kSolve, rank == kSlow ? 1e8 * ranks : 1e6});
+      if (rank != kSlow) waits.push_back({interval, kSolve, kMeet, kSlow, rank, 1e8F, 10, Metric::kWaitNxN});
       work.push_back({interval, kSolve, rank, rank == kSlow ? 2e8F : 1e8F});
     }
   }
   const RankProfiles profiles(ranks);
   const SiteTable sites;
   return seconds_of([&] {
-    if (diagnose({ranks, losses, effects, work, {}, profiles, sites, 1e7 * ranks}).at(0).waits.causing !=
+    if (diagnose(Evidence{ranks, losses, waits, work, {}, profiles, sites, 1e7 * ranks}).at(0).waits.causing !=
         std::vector{kSlow})
       throw std::logic_error("the diagnosis is wrong");
   });
@@ -51,7 +52,7 @@ double time_to_estimate(std::uint32_t ranks) {
       const WorldRank rank{number};
       const Duration busy = rank == kSlow ? 2ms : 1ms;
       excerpt.steps.push_back({begin + busy, begin + 3ms, kSolve, kMeet, rank, static_cast<float>(busy.count())});
-      excerpt.ties.push_back({begin + 3ms, begin + busy, rank, step, Tie::kGives | Tie::kNeeds});
+      excerpt.dependencies.push_back({begin + 3ms, begin + busy, rank, step, Dependency::kGives | Dependency::kNeeds});
     }
   }
   return seconds_of([&] {

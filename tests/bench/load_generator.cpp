@@ -77,7 +77,7 @@ class SyntheticRank {
     if (number % 10 == 9 || late > 0ns) {
       call_ = {begin + 120us + (own == 1 ? late : 0ns),   begin + 130us + late, kSites[3], {}, Role::kAllToAll,
                kLastOfCall | kSendsBytes | kReceivesBytes};
-      (*this)(EventKind::kCollective).collective = {0ns, 0ns, 9, collectives_++, ranks_, CommRank{own}, {}};
+      (*this)(EventKind::kCollective).collective = {{}, 9, collectives_++, ranks_, CommRank{own}, {}};
       in_mpi_ += call_.exit - call_.enter;
     }
     if (number == 0) first_ = begin;

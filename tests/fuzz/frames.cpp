@@ -86,9 +86,9 @@ std::string seed_of_frames(int seed) {
                             {{after(line.id), line.id, 1s}},
                             Activity{JobTime{2s}, line.id, {call}, OtherCallers::kNone, {{1, 1, {}}}, {{1, 1}}}});
     }
+    batch.runs[0].gauges = {{GaugeKind::kMemory, 9}, {GaugeKind::kMemoryLimit, 9}};
     if (seed == 0)
-      batch.runs[0].kernel = {
-          {{.stack = {{"f", "a.py", 1, 2}}, .memory_limit = 9}, {{.number = 1, .time = 9s, .hot = {{{"f"}, 1s}}}}}};
+      batch.runs[0].kernel = {{{.stack = {{"f", "a.py", 1, 2}}}, {{.number = 1, .time = 9s, .hot = {{{"f"}, 1s}}}}}};
     add(encode(std::exchange(batch, {})));
   }
   return input;
@@ -103,7 +103,7 @@ void fuzz_checkpoints(std::string_view input) {
   };
   survives([&] { open_checkpoint(std::string(input)); });
   survives([&] { open_checkpoint(seal_checkpoint(1, input)); });
-  survives([&] { load_part_of_version_1(input); });
+  for (const std::uint32_t version : {1, 2}) survives([&] { load_part(input, version); });
 }
 
 void fuzz_reports(std::string_view input) {

@@ -43,7 +43,8 @@ void Cluster::step(Duration passed) {
 }
 
 JobReport Cluster::report(const std::string& id) const {
-  const Snapshot snapshot = coordinator.snapshot();
+  const Snapshot snapshot =
+      coordinator.snapshot([&](const JobInfo& job) { return job.id == id ? Detail::kFull : Detail::kNone; });
   if (snapshot.find(id) == nullptr) throw std::out_of_range("no such job: " + id);
   return *snapshot.find(id)->report();
 }

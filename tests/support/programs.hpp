@@ -29,6 +29,12 @@ SimulatedJob in_steps(std::uint32_t ranks, std::uint32_t steps, Extra extra) {
   return job;
 }
 
+inline double lost_by(const JobReport& report, std::size_t finding = 0) {
+  return seconds(report.findings.at(finding).lost);
+}
+
+using Causes = std::vector<std::string>;
+
 /// Such as "more_work in assemble on rank 2".
 inline std::vector<std::string> causes_in(const JobReport& report) {
   std::vector<std::string> causes;

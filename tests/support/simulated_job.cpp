@@ -5,7 +5,6 @@ namespace {
 
 constexpr Duration kCallTime = 1us;
 constexpr Duration kLatency = 5us;
-constexpr std::uint64_t kBytes = 4096;
 
 Envelope envelope(std::uint32_t peer) { return {1, 0, WorldRank{peer}}; }
 
@@ -61,7 +60,7 @@ void SimulatedJob::work(std::uint32_t rank, const std::string& function, Duratio
   own.clock += time;
   if (!watched_) return;
   own.spent.push_back({own.clock, time, doing});
-  // As a collector samples.
+  // Large jobs get fewer samples than a collector takes, so that they are quick to simulate.
   const Duration period = 10'007us * std::clamp(size() / 256, 1U, 20U);
   for (; own.next_sample < own.clock; own.next_sample += period) {
     if (own.next_sample < own.clock - time || doing == Doing::kQueueing) continue;
@@ -85,7 +84,7 @@ void SimulatedJob::collective(Role role, std::uint32_t line) {
     Call(ranks_[rank], site, role, ready).make(watched_, [&](Call& call) {
       Event& event = call(EventKind::kCollective);
       event.flags = (sends ? kSendsBytes : 0) | (receives ? kReceivesBytes : 0);
-      event.collective = {0ns, 0ns, kWorldComm, collectives_, size(), CommRank{rank}, CommRank{0}};
+      event.collective = {{}, kWorldComm, collectives_, size(), CommRank{rank}, CommRank{0}};
     });
   }
   ++collectives_;
@@ -95,7 +94,7 @@ void SimulatedJob::send(std::uint32_t from, std::uint32_t to, std::uint32_t line
   Rank& own = ranks_[from];
   const JobTime entered = ranks_[to].inbox[from].emplace_back(own.clock);
   Call(own, site_of("MPI_Send", line, SiteKind::kMpiCall), Role::kWaitingSend).make(watched_, [&](Call& call) {
-    own.sequencer.send(call, envelope(to), kBytes, entered);
+    own.sequencer.send(call, envelope(to), message_bytes, entered);
   });
 }
 
@@ -105,14 +104,14 @@ void SimulatedJob::receive(std::uint32_t rank, std::uint32_t from, std::uint32_t
   const JobTime sent = own.inbox[from].at(0);
   own.inbox[from].pop_front();
   Call(own, site_of("MPI_Recv", line, SiteKind::kMpiCall), Role::kWaitingReceive, sent + kLatency)
-      .make(watched_, [&](Call& call) { own.sequencer.receive(call, envelope(from), kBytes, entered); });
+      .make(watched_, [&](Call& call) { own.sequencer.receive(call, envelope(from), message_bytes, entered); });
 }
 
 void SimulatedJob::handshake(std::uint32_t from, std::uint32_t to, std::uint32_t line) {
   Rank& own = ranks_[from];
   const JobTime entered = ranks_[to].inbox[from].emplace_back(own.clock);
   Call(own, site_of("MPI_Ssend", line, SiteKind::kMpiCall), Role::kWaitingSend, ranks_[to].clock + kLatency)
-      .make(watched_, [&](Call& call) { own.sequencer.send(call, envelope(to), kBytes, entered); });
+      .make(watched_, [&](Call& call) { own.sequencer.send(call, envelope(to), message_bytes, entered); });
   receive(to, from, line);
 }
 
@@ -128,14 +127,14 @@ void SimulatedJob::exchange(const std::vector<std::vector<std::uint32_t>>& neigh
       const JobTime entered = own.clock;
       complete[peer] = std::max(complete[peer], entered + kLatency);
       Call(own, isend, Role::kTimed).make(watched_, [&](Call& call) {
-        own.sequencer.send(call, envelope(peer), kBytes, entered, ++request, kNonblocking);
+        own.sequencer.send(call, envelope(peer), message_bytes, entered, ++request, kNonblocking);
       });
     }
   }
   for (std::uint32_t rank = 0; rank < size(); ++rank) {
     Call(ranks_[rank], waitall, Role::kWaitAll, complete[rank]).make(watched_, [&](Call& call) {
       for (std::uint32_t request = 0; const std::uint32_t peer : neighbours[rank]) {
-        ranks_[rank].sequencer.receive(call, envelope(peer), kBytes, posted[rank]);
+        ranks_[rank].sequencer.receive(call, envelope(peer), message_bytes, posted[rank]);
         call(EventKind::kSendDone).message.request = ++request;
       }
     });

@@ -30,6 +30,8 @@ class SimulatedJob {
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(ranks_.size()); }
   [[nodiscard]] Duration clock(std::uint32_t rank) const { return ranks_[rank].clock - begin_; }
 
+  std::uint64_t message_bytes = 4096;
+
   struct Watching {
     std::uint32_t aggregators = 1;
     bool as_replay = false;  // in one window

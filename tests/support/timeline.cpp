@@ -118,8 +118,7 @@ void RankTimeline::collective(Role role, Duration enter, Duration exit, Group gr
       all ? rank_ : static_cast<std::uint32_t>(std::ranges::find(group.members, rank_) - group.members.begin());
   Event& event = (*this)(EventKind::kCollective);
   event.flags = group.moves;
-  event.collective = {0ns,
-                      0ns,
+  event.collective = {{},
                       group.comm,
                       collectives_[group.comm]++,
                       all ? ranks_ : static_cast<std::uint32_t>(group.members.size()),

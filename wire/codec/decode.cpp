@@ -49,8 +49,10 @@ RankStatus get(schema::RankStatus::Reader in) {
                           std::max<std::uint32_t>(in.getThreads(), 1),
                           in.getRead(),
                           in.getWritten(),
-                          get(in.getPlacement())};
-  require(status.began <= status.from && status.in_mpi <= status.span(), "a rank's times contradict each other");
+                          get(in.getPlacement()),
+                          span(in.getInDistributed())};
+  require(status.began <= status.from && status.in_mpi + status.in_distributed <= status.span(),
+          "a rank's times contradict each other");
   return status;
 }
 
@@ -74,8 +76,16 @@ Site get(schema::Site::Reader in) {
 }
 
 Sample get(schema::Sample::Reader in) {
-  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()), in.getBlocked(),
-          in.getThread(),         in.getTraits(),        in.getWorker()};
+  require(in.getCauseOf() <= raw(kLastLossKind), "a sample's loss is of an unknown kind");
+  return {SiteId{in.getOrigin()}, SiteId{in.getPlace()}, span(in.getTime()),        in.getBlocked(),
+          in.getThread(),         in.getTraits(),        LossKind{in.getCauseOf()}, in.getWorker()};
+}
+
+Gauge get(schema::Gauge::Reader in) {
+  constexpr double kLargest = 1e18;  // it must fit into 64 bits
+  require(in.getWhat() < kGauges.size(), "a gauge is of an unknown kind");
+  require(in.getValue() >= 0 && in.getValue() < kLargest, "a gauge is out of range");
+  return {GaugeKind{in.getWhat()}, in.getValue()};
 }
 
 std::vector<WorldRank> get_ranks(capnp::List<std::uint32_t>::Reader in, std::uint32_t size) {
@@ -140,6 +150,7 @@ Run get(schema::Run::Reader in, std::vector<Event> events) {
   if (in.hasStatus()) run.status = get(in.getStatus());
   if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
   if (in.hasOwnLosses()) run.own_losses = get_structs<schema::OwnLoss>(in.getOwnLosses());
+  if (in.hasGauges()) run.gauges = get_all(in.getGauges(), kGauges.size());
   if (in.hasActivity()) run.activity = get(in.getActivity());
   if (in.hasKernel()) run.kernel.push_back(get_update(in.getKernel()));
   return run;

@@ -47,6 +47,7 @@ void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setFrom(count(status.from));
   out.setUntil(count(status.until));
   out.setInMpi(status.in_mpi.count());
+  out.setInDistributed(status.in_distributed.count());
   out.setDropped(status.dropped);
   out.setFinalized(status.finalized);
   out.setEnded(status.ended);
@@ -102,7 +103,13 @@ void put(schema::Sample::Builder out, const Sample& sample) {
   out.setBlocked(sample.blocked);
   out.setThread(sample.thread);
   out.setTraits(sample.traits);
+  out.setCauseOf(raw(sample.cause_of));
   out.setWorker(sample.worker);
+}
+
+void put(schema::Gauge::Builder out, const Gauge& gauge) {
+  out.setWhat(raw(gauge.what));
+  out.setValue(gauge.value);
 }
 
 void put(capnp::List<std::uint32_t>::Builder out, const std::vector<WorldRank>& ranks) {
@@ -167,6 +174,7 @@ void put(schema::Run::Builder out, const Run& run) {
   if (run.status) put(out.initStatus(), *run.status);
   if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
   if (!run.own_losses.empty()) put_all(out.initOwnLosses(length(run.own_losses)), run.own_losses);
+  if (!run.gauges.empty()) put_all(out.initGauges(length(run.gauges)), run.gauges);
   if (run.activity) put(out.initActivity(), *run.activity);
   if (!run.kernel.empty()) put_update(out.initKernel(), run.kernel.front());
 }

@@ -141,14 +141,14 @@ inline void EventCodec::pack(const Event& event, Output& out) {
     const CollectivePart last = std::exchange(recent.collective, part);
     changes |= (part.comm != last.comm ? kChannel : 0) | (part.sequence != last.sequence + 1 ? kRequest : 0) |
                (part.size != last.size || part.member != last.member || part.root != last.root ? kPeer : 0) |
-               (part.lead != last.lead || part.trail != last.trail ? kBytes : 0);
+               (part.detail != last.detail ? kBytes : 0);
     if ((changes & kChannel) != 0) out.copy(&part.comm, sizeof part.comm);
     if ((changes & kRequest) != 0) out.number(part.sequence);
     if ((changes & kPeer) != 0) {
       for (const std::uint32_t value : {part.size, raw(part.member), raw(part.root)}) out.number(value);
     }
     if ((changes & kBytes) != 0) {
-      for (const Duration span : {part.lead, part.trail}) out.number(static_cast<std::uint64_t>(span.count()));
+      for (const std::uint64_t word : part.detail.words) out.number(word);
     }
   }
   lead[0] = static_cast<char>(place);
@@ -218,11 +218,12 @@ inline void EventCodec::unpack(Event& event, Input& in) {
     part.root = CommRank{in.small_number()};
   }
   if ((changes & kBytes) != 0) {
-    for (Duration* span : {&part.lead, &part.trail}) *span = Duration{static_cast<std::int64_t>(in.number())};
+    for (std::uint64_t& word : part.detail.words) word = in.number();
   }
-  if (event.has(kNonblocking)) checked::span(part.lead.count());
+  if (event.has(kNonblocking)) checked::span(part.detail.since_start().count());
+  const auto [lead, trail] = part.detail.as<CollectiveDetail::Margins>();
   require(event.has(kNonblocking) || event.has(kHasDetails) ||
-              checked::span(part.lead.count()) + checked::span(part.trail.count()) <= event.exit - event.enter,
+              checked::span(lead.count()) + checked::span(trail.count()) <= event.exit - event.enter,
           "a collective outlasts its call");
   event.collective = part;
 }

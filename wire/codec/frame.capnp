@@ -107,6 +107,12 @@ struct Run {
   activity @5 :Activity;
   kernel @6 :KernelUpdate;
   ownLosses @7 :List(OwnLoss);
+  gauges @8 :List(Gauge);
+}
+
+struct Gauge {
+  what @0 :UInt8;
+  value @1 :Float64;
 }
 
 struct OwnLoss {
@@ -125,6 +131,7 @@ struct Sample {
   thread @4 :UInt8;
   traits @5 :UInt8;
   worker @6 :UInt32;
+  causeOf @7 :UInt8;
 }
 
 struct Activity {
@@ -191,6 +198,7 @@ struct RankStatus {
   read @12 :UInt64;
   written @13 :UInt64;
   placement @14 :Placement;
+  inDistributed @15 :Int64;
 }
 
 struct Placement {
@@ -261,20 +269,7 @@ struct KernelUpdate {
   stack @3 :List(HotSpot);
   region @4 :Text;
   workers @5 :UInt32;
-  coresAvailable @6 :Float32;
-  memoryLimit @7 :UInt64;
-  memoryLimitSource @8 :Text;
-  gpuMemoryTotal @9 :UInt64;
-  at @10 :Int64;
-  cores @11 :Float32;
-  workerCores @12 :Float32;
-  asleep @13 :Float32;
-  ioPerSecond @14 :Float32;
-  memory @15 :UInt64;
-  gpuUse @16 :Float32;
-  gpuMemory @17 :UInt64;
-  poolWorkers @18 :UInt32;
-  busyWorkers @19 :UInt32;
-  command @20 :Text;
-  signal @21 :UInt8;
+  memoryLimitSource @6 :Text;
+  command @7 :Text;
+  signal @8 :UInt8;
 }

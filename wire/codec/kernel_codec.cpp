@@ -79,11 +79,6 @@ Cell get(schema::Cell::Reader in) {
   return cell;
 }
 
-float amount(float value) {
-  require(value >= 0 && value < 1e18F, "an amount is out of range");
-  return value;
-}
-
 }  // namespace
 
 void put_update(schema::KernelUpdate::Builder out, const KernelUpdate& update) {
@@ -96,43 +91,21 @@ void put_update(schema::KernelUpdate::Builder out, const KernelUpdate& update) {
   put(out.initStack(state.stack.size()), state.stack);
   out.setRegion(state.region);
   out.setWorkers(state.workers);
-  out.setCoresAvailable(state.cores_available);
-  out.setMemoryLimit(state.memory_limit);
   out.setMemoryLimitSource(state.memory_limit_source);
-  out.setGpuMemoryTotal(state.gpu_memory_total);
-  out.setPoolWorkers(state.pool_workers);
-  out.setBusyWorkers(state.busy_workers);
   out.setCommand(state.command);
   out.setSignal(state.signal);
-  out.setAt(state.reading.at.count());
-  out.setCores(state.reading.cores);
-  out.setWorkerCores(state.reading.worker_cores);
-  out.setAsleep(state.reading.asleep);
-  out.setIoPerSecond(state.reading.io_per_second);
-  out.setMemory(state.reading.memory);
-  out.setGpuUse(state.reading.gpu_use);
-  out.setGpuMemory(state.reading.gpu_memory);
 }
 
 KernelUpdate get_update(schema::KernelUpdate::Reader in) {
   require(in.getFate() <= raw(KernelFate::kCrashed) && in.getCells().size() <= kMaxCells + 1,
           "a kernel is out of range");
-  KernelUpdate update{
-
-      {.fate = KernelFate{in.getFate()},
-       .reading = {span(in.getAt()), amount(in.getCores()), amount(in.getWorkerCores()), amount(in.getAsleep()),
-                   amount(in.getIoPerSecond()), in.getMemory(), amount(in.getGpuUse()), in.getGpuMemory()},
-       .usage = get(in.getUsage()),
-       .region = text(in.getRegion()),
-       .workers = in.getWorkers(),
-       .cores_available = amount(in.getCoresAvailable()),
-       .memory_limit = in.getMemoryLimit(),
-       .memory_limit_source = text(in.getMemoryLimitSource()),
-       .gpu_memory_total = in.getGpuMemoryTotal(),
-       .pool_workers = in.getPoolWorkers(),
-       .busy_workers = in.getBusyWorkers(),
-       .command = text(in.getCommand()),
-       .signal = in.getSignal()}};
+  KernelUpdate update{{.fate = KernelFate{in.getFate()},
+                       .usage = get(in.getUsage()),
+                       .region = text(in.getRegion()),
+                       .workers = in.getWorkers(),
+                       .memory_limit_source = text(in.getMemoryLimitSource()),
+                       .command = text(in.getCommand()),
+                       .signal = in.getSignal()}};
   for (HotSpot& spot : get(in.getStack(), kMaxPythonDepth)) update.state.stack.push_back(std::move(spot.place));
   for (const auto cell : in.getCells()) update.cells.push_back(get(cell));
   return update;

@@ -1,14 +1,16 @@
 // Cuts the stretch of timeline that shows a finding.
 #pragma once
 
-#include "agg/findings/code_contrast.hpp"
-#include "agg/findings/evidence.hpp"
+#include "agg/detectors/causes/code_contrast.hpp"
+#include "agg/evidence/evidence.hpp"
 #include "agg/savings/mend.hpp"
 #include "agg/savings/playback.hpp"
 
 namespace waitline {
 
 inline constexpr std::size_t kExampleRows = 8;
+/// A smaller part of a cause is not marked, or the marks would cover all that the culprit does.
+inline constexpr double kLeastPartMarked = 0.1;
 
 struct ExampleSource {
   const Finding& finding;
@@ -30,7 +32,7 @@ Example example_of_hang(const Hang& hang, Duration end, Duration length);
 
 inline bool is_cause(const Finding& finding, std::string_view function) {
   return std::ranges::any_of(finding.waits().cause.parts, [&](const CausePart& part) {
-    return part.place.function == function && part.share >= 0.1;
+    return part.place.function == function && part.share >= kLeastPartMarked;
   });
 }
 

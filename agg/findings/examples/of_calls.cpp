@@ -12,6 +12,8 @@ constexpr std::size_t kLongestChain = 64;
 /// So a row has at most this many spans; shorter ones could not be seen.
 constexpr std::int64_t kFinestSpans = 200;
 constexpr std::ptrdiff_t kTinyCallsShown = 30;
+/// So a span's label has at most four names.
+constexpr double kLeastShareNamed = 0.2;
 
 class CallCutter {
  public:
@@ -19,7 +21,8 @@ class CallCutter {
       : source_(source), playback_(playback), waits_(source.finding.waits()) {}
 
   std::optional<Example> cut() {
-    if (!(source_.finding.reason == Reason::kTinyMessages ? frame_calls() : frame_wait())) return std::nullopt;
+    if (!(info(source_.finding.reason).example == ReasonInfo::kRunOfCalls ? frame_calls() : frame_wait()))
+      return std::nullopt;
     for (const std::vector<WorldRank>* others : {&waits_.causing, &waits_.waiting}) {
       const std::size_t most = others == &waits_.causing ? kExampleRows / 2 : kExampleRows;
       for (const WorldRank rank : std::span(*others).first(std::min(others->size(), kExampleRows))) {
@@ -67,7 +70,7 @@ class CallCutter {
   bool frame_wait() {
     std::vector<const Step*> waits;
     Duration all{};
-    for (const Pick& waiter : pick(waits_.waiting, 0, 0, kWaitersSearched)) {
+    for (const RankSpan& waiter : spans_of(waits_.waiting, 0, 0, kWaitersSearched)) {
       for (const Step& step : playback_.steps_of(raw(waiter.rank))) {
         if (step.awaited == kNoRank || step.enter < source_.from || step.ready > source_.to ||
             source_.sites.name_of(step.call) != waits_.call || chain_behind(step).empty())
@@ -110,7 +113,7 @@ class CallCutter {
     const SiteId origin = source_.sites.origin_of(path);
     std::map<std::string, double> times;
     double all = 0;
-    const Pick around{rank, source_.grid.of(source_.from), source_.grid.of(source_.to)};
+    const RankSpan around{rank, source_.grid.of(source_.from), source_.grid.of(source_.to)};
     source_.profiles.for_each_sample({&around, 1}, [&](const Sample& sample, double time) {
       if (sample.origin != origin || sample.thread == Sample::kOtherThread) return;
       times[function_of(sample, source_)] += time;
@@ -121,7 +124,7 @@ class CallCutter {
     const bool is_blamed = is_culprit(rank) && std::ranges::binary_search(source_.mend.origins, origin);
     Example::Span span{.doing = is_blamed ? Example::Doing::kCause : Example::Doing::kWork};
     for (const auto& [function, time] : functions) {
-      if (span.name.empty() || time > 0.2 * all) span.name += (span.name.empty() ? "" : ", ") + function;
+      if (span.name.empty() || time > kLeastShareNamed * all) span.name += (span.name.empty() ? "" : ", ") + function;
     }
     if (!span.name.empty() || path == kNoSite) return span;
     const Site* region = source_.sites.find(path);

@@ -49,11 +49,11 @@ std::optional<Example> example_of_samples(const ExampleSource& source) {
   if (last < first) return std::nullopt;
   Example example{Grid::start(first) - source.job_start, source.grid.last_moment(last) - source.job_start, false};
   const std::vector<WorldRank>& causing = source.finding.waits().causing;
-  for (const Pick& one : pick(causing, first, last, kExampleRows)) {
+  for (const RankSpan& one : spans_of(causing, first, last, kExampleRows)) {
     ThreadTimes threads(source.profiles.threads_of(one.rank));
     source.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double) {
       if (sample.thread < threads.size() &&
-          (!is_of_pool(source.finding.reason) || source.mend.covers(one.rank, sample.origin)))
+          (info(source.finding.reason).subject != ReasonInfo::kPool || source.mend.covers(sample.cause_of)))
         threads[sample.thread][function_of(sample, source)] += nanoseconds(sample.time);
     });
     if (std::ranges::all_of(threads, [](const auto& functions) { return functions.empty(); })) continue;

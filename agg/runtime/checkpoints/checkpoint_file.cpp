@@ -43,7 +43,7 @@ CheckpointFile open_checkpoint(std::string_view bytes) {
   }
   if (header.aggregators == 0 || header.aggregators > kMaxAggregators)
     throw std::runtime_error("its number of aggregators is out of range");
-  return {header.aggregators, (header.version == 1 ? load_part_of_version_1 : load_part)(bytes.substr(sizeof header))};
+  return {header.aggregators, load_part(bytes.substr(sizeof header), header.version)};
 }
 
 }  // namespace waitline

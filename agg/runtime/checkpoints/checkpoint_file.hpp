@@ -8,7 +8,7 @@
 namespace waitline {
 
 /// A field that is added to the schema needs no new version, unless an older release must not go on without it.
-inline constexpr std::uint32_t kCheckpointVersion = 2;
+inline constexpr std::uint32_t kCheckpointVersion = 3;
 
 /// Such a file is not damaged, and must not be set aside.
 class NewerCheckpoint : public std::runtime_error {

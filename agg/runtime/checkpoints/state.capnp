@@ -40,6 +40,22 @@ struct Job {
   sampledPlaces @17 :List(Keyed(SampledPlace));
   spreads @18 :List(Keyed(Spread));
   sampledWork @19 :List(Keyed(SampledWork));
+  profileStart @20 :Int64;
+  profileInterval @21 :Int64;
+  gauges @22 :List(Keyed(RankGauges));  # by rank
+}
+
+struct RankGauges {
+  series @0 :List(Series);  # by the number of the gauge
+}
+
+struct Series {
+  points @0 :List(Point);
+
+  struct Point {
+    at @0 :Int64;
+    value @1 :Float64;
+  }
 }
 
 struct SampledWork {
@@ -55,6 +71,7 @@ struct SampledPlace {
 
 struct Spread {
   byGroup @0 :List(Int64);
+  byInterval @1 :List(Int64);
 }
 
 struct JobInfo {
@@ -129,6 +146,7 @@ struct RankStatus {
   threads @11 :UInt32 = 1;
   read @12 :UInt64;
   written @13 :UInt64;
+  inDistributed @14 :Int64;
 }
 
 struct Placement {
@@ -204,6 +222,7 @@ struct TrackedFinding {
   mendCulprits @8 :List(UInt32);
   savedShare @9 :Float64;
   removedFactor @10 :Float64 = 1;
+  kinds @11 :List(UInt8);
 }
 
 struct Finding {
@@ -216,7 +235,7 @@ struct Finding {
   union {
     bottleneck @6 :Bottleneck;
     hang @7 :Hang;
-    kernel @8 :KernelTrouble;
+    resource @8 :ResourceUse;
   }
   saving @9 :Saving;
   spells @10 :List(Spell);
@@ -297,13 +316,14 @@ struct StuckCall {
   waitsFor @3 :List(UInt32);
 }
 
-struct KernelTrouble {
+struct ResourceUse {
   amount @0 :Float64;
   available @1 :Float64;
   cell @2 :UInt32;
   place @3 :Place;
   command @4 :Text;
   signal @5 :UInt32;
+  rank @6 :UInt32 = 0xffffffff;
 }
 
 struct Place {
@@ -315,17 +335,19 @@ struct Place {
 
 struct Kernel {
   fate @0 :UInt8;
-  reading @1 :Reading;
   usage @2 :Usage;
   stack @3 :List(Place);
   region @4 :Text;
   workers @5 :UInt32;
+  memoryLimitSource @8 :Text;
+  cells @11 :List(Cell);
+
+  # Only versions 1 and 2 have these.
+  reading @1 :Reading;
   coresAvailable @6 :Float32;
   memoryLimit @7 :UInt64;
-  memoryLimitSource @8 :Text;
   gpuMemoryTotal @9 :UInt64;
   readings @10 :List(Reading);
-  cells @11 :List(Cell);
   findings @12 :List(Finding);
   nextFinding @13 :UInt32;
 }
@@ -376,7 +398,7 @@ struct Shard {
   ranks @0 :List(Rank);
   entries @1 :List(CollectiveEntry);
   ledger @2 :Ledger;
-  legacy @3 :Legacy;
+  rootCauses @3 :RootCauses;
 }
 
 # A rank also moves between aggregators in this form.
@@ -502,7 +524,7 @@ struct Timeline {
   lastExit @14 :Int64;
   requestsOpen @15 :Bool;
   interrupted @16 :Bool;
-  ties @17 :List(Tie);
+  dependencies @17 :List(Dependency);
   surveyed @18 :Int64 = -9223372036854775807;
   excerptPeriod @19 :Int64;
   excerptSteps @20 :UInt32;
@@ -511,7 +533,7 @@ struct Timeline {
   forgottenWaiting @23 :Float64;
 }
 
-struct Tie {
+struct Dependency {
   at @0 :Int64;
   entered @1 :Int64;
   rank @2 :UInt32;
@@ -579,7 +601,7 @@ struct Ledger {
   blameBytes @5 :UInt64;
 }
 
-struct Legacy {
+struct RootCauses {
   roots @0 :List(Root);  # by rank, and then one for each of the other locations
   otherLocations @1 :List(UInt32);
   pathBooked @2 :Int64;

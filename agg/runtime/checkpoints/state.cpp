@@ -4,6 +4,7 @@
 
 #include "agg/runtime/checkpoints/state_map.hpp"
 #include "agg/runtime/checkpoints/version_1.hpp"
+#include "agg/runtime/checkpoints/version_2.hpp"
 
 namespace waitline {
 namespace {
@@ -56,14 +57,17 @@ std::string store_rank(RankState& rank) {
   return bytes_of(message);
 }
 
-SavedPart load_part(std::string_view bytes) { return read_message<stored::Part>(bytes, part_of); }
-
-SavedPart load_part_of_version_1(std::string_view bytes) {
+SavedPart load_part(std::string_view bytes, std::uint32_t version) {
+  if (version > 2) return read_message<stored::Part>(bytes, part_of);
   return guarded([&] {
     capnp::MallocMessageBuilder message;
-    const stored::Part::Builder part = message.initRoot<stored::Part>();
-    stored::read_version_1(bytes, part);
-    return part_of(part);
+    if (version == 1) {
+      stored::read_version_1(bytes, message.initRoot<stored::Part>());
+    } else {
+      read_message<stored::Part>(bytes, [&](stored::Part::Reader part) { message.setRoot(part); });
+    }
+    stored::migrate_version_2(message.getRoot<stored::Part>());
+    return part_of(message.getRoot<stored::Part>());
   });
 }
 

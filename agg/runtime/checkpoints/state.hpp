@@ -15,8 +15,7 @@ std::string store_part(const JobRecords& jobs, Aggregator& aggregator);
 std::string store_rank(RankState& rank);
 
 /// These throw std::runtime_error if the bytes are not whole.
-SavedPart load_part(std::string_view bytes);
-SavedPart load_part_of_version_1(std::string_view bytes);
+SavedPart load_part(std::string_view bytes, std::uint32_t version);
 MovedRank load_rank(std::string_view bytes);
 
 }  // namespace waitline

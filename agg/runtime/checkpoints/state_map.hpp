@@ -97,6 +97,7 @@ struct StateMap {
     VALUE(Threads, status.threads);
     VALUE(Read, status.read);
     VALUE(Written, status.written);
+    VALUE(InDistributed, status.in_distributed);
     status.threads = std::max(status.threads, 1U);
   }
 
@@ -110,7 +111,7 @@ struct StateMap {
 
   static void carry(auto node, HistoryCell& cell) {
     VALUE(Known, cell.known);
-    VALUE(InMpi, cell.in_mpi);
+    VALUE(InMpi, cell.communicating);
     VALUE(Waiting, cell.waiting);
     VALUE(Blocked, cell.blocked);
     VALUE(InIo, cell.in_io);
@@ -206,7 +207,10 @@ struct StateMap {
     VALUE(Blocked, place.blocked);
   }
 
-  static void carry(auto node, JobProfile::Spread& spread) { NUMBERS(ByGroup, spread.by_group); }
+  static void carry(auto node, JobProfile::Spread& spread) {
+    NUMBERS(ByGroup, spread.by_group);
+    NUMBERS(ByInterval, spread.by_interval);
+  }
 
   static void carry(auto node, Bottleneck& waits) {
     VALUE(Wait, waits.wait);
@@ -238,13 +242,14 @@ struct StateMap {
     LIST(Stuck, hang.stuck);
   }
 
-  static void carry(auto node, KernelTrouble& trouble) {
-    VALUE(Amount, trouble.amount);
-    VALUE(Available, trouble.available);
-    VALUE(Cell, trouble.cell);
-    PART(Place, trouble.place);
-    VALUE(Command, trouble.command);
-    VALUE(Signal, trouble.signal);
+  static void carry(auto node, ResourceUse& use) {
+    VALUE(Amount, use.amount);
+    VALUE(Available, use.available);
+    VALUE(Cell, use.cell);
+    PART(Place, use.place);
+    VALUE(Command, use.command);
+    VALUE(Signal, use.signal);
+    VALUE(Rank, use.rank);
   }
 
   static void carry(auto node, Example::Span& span) {
@@ -287,12 +292,12 @@ struct StateMap {
     MAYBE(Example, finding.example);
     if constexpr (!stored::kStores<decltype(node)>) {
       if (node.isHang()) finding.facts = Hang{};
-      if (node.isKernel()) finding.facts = KernelTrouble{};
+      if (node.isResource()) finding.facts = ResourceUse{};
     }
     if (auto* hang = std::get_if<Hang>(&finding.facts)) {
       PART(Hang, *hang);
-    } else if (auto* trouble = std::get_if<KernelTrouble>(&finding.facts)) {
-      PART(Kernel, *trouble);
+    } else if (auto* use = std::get_if<ResourceUse>(&finding.facts)) {
+      PART(Resource, *use);
     } else {
       PART(Bottleneck, std::get<Bottleneck>(finding.facts));
     }
@@ -304,6 +309,7 @@ struct StateMap {
     PART(Finding, tracked.finding);
     VALUE(Reason, tracked.reason);
     NUMBERS(Origins, tracked.mend.origins);
+    NUMBERS(Kinds, tracked.mend.kinds);
     VALUE(Booked, booked);
     VALUE(DescribedAtCost, tracked.described_at);
     VALUE(LacksSamples, lacks_samples);
@@ -314,20 +320,20 @@ struct StateMap {
     if constexpr (!stored::kStores<decltype(node)>) {
       tracked.settled = booked;
       tracked.is_sampled = !lacks_samples;
-      // Version 1 gave a knot of calls this origin.
-      std::erase(tracked.mend.origins, SiteId{2});
     }
   }
 
-  static void carry(auto node, Reading& reading) {
-    VALUE(At, reading.at);
-    VALUE(Cores, reading.cores);
-    VALUE(WorkerCores, reading.worker_cores);
-    VALUE(Asleep, reading.asleep);
-    VALUE(IoPerSecond, reading.io_per_second);
-    VALUE(Memory, reading.memory);
-    VALUE(GpuUse, reading.gpu_use);
-    VALUE(GpuMemory, reading.gpu_memory);
+  static void carry(auto node, Series::Point& point) {
+    VALUE(At, point.at);
+    VALUE(Value, point.value);
+  }
+
+  static void carry(auto node, Series& series) { LIST(Points, series.points); }
+
+  static void carry(auto node, RankGauges& gauges) {
+    if constexpr (!stored::kStores<decltype(node)>) gauges.series.clear();
+    LIST(Series, gauges.series);
+    gauges.series.resize(kGauges.size());
   }
 
   static void carry(auto node, Usage& usage) {
@@ -359,22 +365,15 @@ struct StateMap {
     VALUE(MemoryTaken, cell.memory_taken);
   }
 
-  static void carry(auto node, KernelRecord& kernel) {
-    KernelState& state = kernel.report_.state;
+  static void carry(auto node, NotebookLog& notebook) {
+    KernelState& state = notebook.report_.state;
     VALUE(Fate, state.fate);
-    PART(Reading, state.reading);
     PART(Usage, state.usage);
     LIST(Stack, state.stack);
     VALUE(Region, state.region);
     VALUE(Workers, state.workers);
-    VALUE(CoresAvailable, state.cores_available);
-    VALUE(MemoryLimit, state.memory_limit);
     VALUE(MemoryLimitSource, state.memory_limit_source);
-    VALUE(GpuMemoryTotal, state.gpu_memory_total);
-    LIST(Readings, kernel.report_.readings);
-    LIST(Cells, kernel.report_.cells);
-    LIST(Findings, kernel.findings_);
-    VALUE(NextFinding, kernel.next_id_);
+    LIST(Cells, notebook.report_.cells);
   }
 
   /// What only describes the last seconds is left out, and gathered anew.
@@ -399,13 +398,15 @@ struct StateMap {
     KEYED(SampledPlaces, job.profile.places_);
     KEYED(Spreads, job.profile.spreads_);
     KEYED(SampledWork, job.profile.work_);
-
-    MAYBE(Kernel, job.kernel);
+    VALUE(ProfileStart, job.profile.axis_.start);
+    VALUE(ProfileInterval, job.profile.axis_.interval);
+    KEYED(Gauges, job.gauges.by_rank_);
+    MAYBE(Kernel, job.notebook);
     VALUE(MovedRanks, job.moved_ranks);
     VALUE(Recordings, job.recordings);
     if constexpr (!stored::kStores<decltype(node)>) {
       job.sources.notes_.insert(notes.begin(), notes.end());
-      job.profile.ranks_ = job.info.ranks;
+      job.profile.ranks_ = job.gauges.ranks_ = job.info.ranks;
     }
   }
 
@@ -539,12 +540,12 @@ struct StateMap {
     VALUE(Comm, meeting.comm);
   }
 
-  static void carry(auto node, Tie& tie) {
-    VALUE(At, tie.at);
-    VALUE(Entered, tie.entered);
-    VALUE(Rank, tie.rank);
-    VALUE(Other, tie.other);
-    VALUE(Kind, tie.kind);
+  static void carry(auto node, Dependency& dependency) {
+    VALUE(At, dependency.at);
+    VALUE(Entered, dependency.entered);
+    VALUE(Rank, dependency.rank);
+    VALUE(Other, dependency.other);
+    VALUE(Kind, dependency.kind);
   }
 
   static void carry(auto node, Timeline::LastMeeting& last) {
@@ -581,7 +582,7 @@ struct StateMap {
     VALUE(Interrupted, timeline.interrupted_);
     VALUE(SummedFrom, timeline.summed_from);
     VALUE(ForgottenWaiting, timeline.forgotten_waiting);
-    LIST(Ties, timeline.ties);
+    LIST(Dependencies, timeline.dependencies);
     VALUE(Surveyed, timeline.surveyed);
     VALUE(ExcerptPeriod, timeline.excerpt.period);
     VALUE(ExcerptSteps, timeline.excerpt.steps);
@@ -656,14 +657,14 @@ struct StateMap {
     VALUE(Share, root.share);
   }
 
-  static void carry(auto node, Legacy& legacy) {
-    std::vector<Location> others = legacy.locations.others();
-    LIST(Roots, legacy.roots);
+  static void carry(auto node, RootCauses& root_causes) {
+    std::vector<Location> others = root_causes.locations.others();
+    LIST(Roots, root_causes.roots);
     NUMBERS(OtherLocations, others);
-    VALUE(PathBooked, legacy.path_booked);
+    VALUE(PathBooked, root_causes.path_booked);
     if constexpr (!stored::kStores<decltype(node)>) {
-      legacy.locations = Locations(static_cast<std::uint32_t>(legacy.roots.size() - others.size()));
-      for (const Location location : others) legacy.locations.add(location);
+      root_causes.locations = Locations(static_cast<std::uint32_t>(root_causes.roots.size() - others.size()));
+      for (const Location location : others) root_causes.locations.add(location);
     }
   }
 
@@ -673,7 +674,7 @@ struct StateMap {
     LIST(Ranks, shard.ranks);
     LIST(Entries, shard.entries);
     PART(Ledger, shard.ledger);
-    PART(Legacy, shard.legacy);
+    PART(RootCauses, shard.root_causes);
   }
 
   static void carry(stored::Shard::Builder node, Shard& shard) {

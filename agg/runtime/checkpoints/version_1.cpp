@@ -259,15 +259,15 @@ struct Version1 {
     waits.setCall(in.text());
     waits.setInOtherCalls(in.flag());
     read_all(in, hang.initStuck(in.count()));
-    KernelTrouble::Builder trouble = out.initKernel();
-    trouble.setCell(in.u32());
-    trouble.setAmount(in.f64());
-    trouble.setAvailable(in.f64());
+    ResourceUse::Builder use = out.initResource();
+    use.setCell(in.u32());
+    use.setAmount(in.f64());
+    use.setAvailable(in.f64());
     if (const std::string caveat = in.text(); !caveat.empty()) out.initCaveat().setSubject(caveat);
     if (out.getReason() < kFirstKernelReason) {
       out.setBottleneck(waits);
     } else if (out.getReason() < kFirstHangReason) {
-      take_python_place(waits.getWhere(), trouble.initPlace());
+      take_python_place(waits.getWhere(), use.initPlace());
     } else {
       out.setHang(hang);
     }
@@ -557,7 +557,7 @@ struct Version1 {
     in.skip(16);  // counts of sends
     read(in, out.initMatched());
     read(in, out.initLosses());
-    in.expect_empty(4);  // stretches, costs, effects and sightings
+    in.expect_empty(4);  // stretches, costs, effects and observations
     in.skip(24);         // the shape of a history
     in.expect_empty();
     out.setBlameBytes(in.u64());
@@ -569,7 +569,7 @@ struct Version1 {
     out.setShare(in.f32());
   }
 
-  static void read(Input& in, Legacy::Builder out) {
+  static void read(Input& in, RootCauses::Builder out) {
     read_all(in, out.initRoots(in.count()));
     out.setPathBooked(in.i64());
   }
@@ -578,7 +578,7 @@ struct Version1 {
     read_all(in, out.initRanks(in.count()));
     read_all(in, out.initEntries(in.count()));
     read(in, out.initLedger());
-    read(in, out.initLegacy());
+    read(in, out.initRootCauses());
   }
 
   static void read(Input& in, Part::Builder out) {

@@ -1,4 +1,5 @@
-// Migrates a checkpoint of version 1. That format is fixed, so this knows only the schema, and none of the classes.
+// Turns a checkpoint of version 1 into version 2. That format is fixed, so this knows only the schema, and none of the
+// classes.
 #pragma once
 
 #include <string_view>

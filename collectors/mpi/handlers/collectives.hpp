@@ -58,9 +58,9 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
   const Moves moves = *moved;
   ring::Record& record = call(EventKind::kCollective);
   record.flags = (moves.sends > 0 ? kSendsBytes : 0) | (moves.receives > 0 ? kReceivesBytes : 0) | kHasDetails;
-  record.collective = {
-      0ns, 0ns, comm.id, comm.collectives, comm.members, comm.place, CommRank{static_cast<std::uint32_t>(root)}};
-  record.collective.set_details(moves.sends, moves.receives);
+  record.collective = {{},           comm.id,    comm.collectives,
+                       comm.members, comm.place, CommRank{static_cast<std::uint32_t>(root)}};
+  record.collective.detail.set(CollectiveDetail::Bytes{moves.sends, moves.receives});
   if constexpr (requires { describe.record; }) *describe.record = &record;
   return result;
 }

@@ -8,7 +8,7 @@ namespace waitline::probe::inline WAITLINE_MPI_FAMILY::handlers {
 inline void note_member(ring::Record& record, const Communicator* made) {
   if (made == nullptr || made->is_inter) return;
   record.flags |= kHasDetails;
-  record.collective.set_details(made->id, CollectivePart::made(made->members, made->place));
+  record.collective.detail.set(CollectiveDetail::NewComm{made->id, made->place, made->members});
 }
 
 /// For a call that only the new communicator's members make. Who they are is known only afterwards.
@@ -16,7 +16,7 @@ inline void record_creation(CallScope& call, const Communicator* made) {
   if (made == nullptr) return;
   if (made->reaches_other_job) return call.meet_other_job();
   ring::Record& record = call(EventKind::kCollective);
-  record.collective = {0ns, 0ns, combine(made->id, "made"), 0, made->members, made->place, {}};
+  record.collective = {{}, combine(made->id, "made"), 0, made->members, made->place, {}};
   note_member(record, made);
 }
 

@@ -22,27 +22,28 @@ Allowance::Allowance(pid_t process, const std::filesystem::path& root) : process
   }
 }
 
-void Allowance::describe(KernelState& state, std::uint64_t slurm_limit) const {
-  state.memory_limit = 1024 * static_cast<std::uint64_t>(number_after(read_short(root_ / "proc/meminfo"), "MemTotal:"));
-  state.memory_limit_source = "machine";
+Limits Allowance::limits(std::uint64_t slurm_limit) const {
+  Limits least;
+  least.memory = 1024 * static_cast<std::uint64_t>(number_after(read_short(root_ / "proc/meminfo"), "MemTotal:"));
+  least.memory_source = "machine";
   const auto limit_memory = [&](std::int64_t bytes, const char* source) {
-    if (bytes <= 0 || static_cast<std::uint64_t>(bytes) >= state.memory_limit) return;
-    state.memory_limit = static_cast<std::uint64_t>(bytes);
-    state.memory_limit_source = source;
+    if (bytes <= 0 || static_cast<std::uint64_t>(bytes) >= least.memory) return;
+    least.memory = static_cast<std::uint64_t>(bytes);
+    least.memory_source = source;
   };
   limit_memory(static_cast<std::int64_t>(slurm_limit), "Slurm");
-  if (cpu_set_t cores; sched_getaffinity(process_, sizeof cores, &cores) == 0)
-    state.cores_available = static_cast<float>(CPU_COUNT(&cores));
+  if (cpu_set_t cores; sched_getaffinity(process_, sizeof cores, &cores) == 0) least.cores = CPU_COUNT(&cores);
   for (const std::filesystem::path& group : groups_) {
     for (const char* file : {"memory.max", "memory.limit_in_bytes"})
       limit_memory(number_after(read_short(group / file), ""), "cgroup");
     const std::string text = read_short(group / "cpu.max") + read_short(group / "cpu.cfs_quota_us") +
                              read_short(group / "cpu.cfs_period_us");
     std::string_view fields = text;
-    const auto quota = static_cast<float>(take_number(fields));
-    const auto period = static_cast<float>(take_number(fields));
-    if (quota > 0 && period > 0) state.cores_available = std::min(state.cores_available, quota / period);
+    const auto quota = static_cast<double>(take_number(fields));
+    const auto period = static_cast<double>(take_number(fields));
+    if (quota > 0 && period > 0) least.cores = std::min(least.cores, quota / period);
   }
+  return least;
 }
 
 std::int64_t Allowance::memory_kills() const {

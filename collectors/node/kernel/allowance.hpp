@@ -3,12 +3,18 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
-#include "core/kernel.hpp"
-
 namespace waitline {
+
+struct Limits {
+  double cores = 0;
+  std::uint64_t memory = 0;
+  std::string memory_source;
+};
 
 class Allowance {
  public:
@@ -16,7 +22,7 @@ class Allowance {
   explicit Allowance(pid_t process, const std::filesystem::path& root = "/");
 
   /// `slurm_limit` is what Slurm granted, which it does not always enforce through a cgroup, or 0.
-  void describe(KernelState& state, std::uint64_t slurm_limit) const;
+  [[nodiscard]] Limits limits(std::uint64_t slurm_limit) const;
   /// A count that grows when its cgroup, or without one the machine, kills a process for memory.
   [[nodiscard]] std::int64_t memory_kills() const;
 

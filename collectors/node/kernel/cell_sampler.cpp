@@ -73,10 +73,9 @@ void CellSampler::finish(CellLog& cells, KernelState& state) {
   const bool awaits = !round->main->meaning.has_users_code ||
                       (!cell_files_.empty() && !round->main->python.back().file.starts_with(kCellFile));
   if (awaits && awaited_.empty()) return;
-  if (awaits) round->leading = {{kPythonOrigin, namer_.name_python(awaited_), round->length, true}};
+  if (awaits) round->leading = {{kNoSite, namer_.name_python(awaited_), round->length, true}};
   state.stack = as_python(awaits ? awaited_ : round->main->python);
-  state.pool_workers = round->pool_workers;
-  state.busy_workers = round->busy_workers;
+  pool = {round->pool_workers, round->busy_workers};
   state.command = round->command;
   cells.add_sample(state.stack, round->length);
   for (const ThreadSight* helper : round->helpers) {

@@ -27,6 +27,12 @@ class CellSampler {
   Chunk take();
   [[nodiscard]] const PythonFamily& family() const { return sampler_.family; }
 
+  /// The pool that was at work in the last look.
+  struct Pool {
+    std::uint32_t workers = 0;
+    std::uint32_t busy = 0;
+  } pool;
+
  private:
   void read_cell_files();
   void name_cell(CodePlace& frame) const;

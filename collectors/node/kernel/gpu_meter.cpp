@@ -37,15 +37,15 @@ bool call(const char* name, Arguments... arguments) {
 
 }  // namespace
 
-void measure_gpus(std::span<const pid_t> processes, KernelState& state) {
+std::vector<Gauge> measure_gpus(std::span<const pid_t> processes) {
   static const bool present = call("nvmlInit_v2");
   unsigned devices = 0;
-  if (!present || !call("nvmlDeviceGetCount_v2", &devices)) return;
+  if (!present || !call("nvmlDeviceGetCount_v2", &devices)) return {};
   std::uint64_t all_total = 0;
   std::uint64_t used_total = 0;
   float used_devices = 0;
   float use = 0;
-  state.reading.gpu_memory = 0;
+  std::uint64_t own_memory = 0;
   for (unsigned index = 0; index < devices; ++index) {
     Device device = nullptr;
     Memory memory{};
@@ -59,7 +59,7 @@ void measure_gpus(std::span<const pid_t> processes, KernelState& state) {
     for (const Process& user : std::span(users).first(std::min<std::size_t>(count, users.size()))) {
       if (std::ranges::find(processes, static_cast<pid_t>(user.id)) == processes.end()) continue;
       is_used = true;
-      if (user.memory <= memory.total) state.reading.gpu_memory += user.memory;
+      if (user.memory <= memory.total) own_memory += user.memory;
     }
     if (!is_used) continue;
     ++used_devices;
@@ -67,8 +67,9 @@ void measure_gpus(std::span<const pid_t> processes, KernelState& state) {
     if (Utilisation rates{}; call("nvmlDeviceGetUtilizationRates", device, &rates))
       use += static_cast<float>(rates.gpu) / 100;
   }
-  state.reading.gpu_use = use / std::max(used_devices, 1.0F);
-  state.gpu_memory_total = used_total > 0 ? used_total : all_total;
+  return {{GaugeKind::kGpuUse, use / std::max(used_devices, 1.0F)},
+          {GaugeKind::kGpuMemory, static_cast<double>(own_memory)},
+          {GaugeKind::kGpuMemoryLimit, static_cast<double>(used_total > 0 ? used_total : all_total)}};
 }
 
 }  // namespace waitline

@@ -5,11 +5,11 @@
 
 #include <span>
 
-#include "core/kernel.hpp"
+#include "core/gauge.hpp"
 
 namespace waitline {
 
-/// Of the GPUs that these processes use: the mean use, and their memory on them. Does nothing without NVML.
-void measure_gpus(std::span<const pid_t> processes, KernelState& state);
+/// The gauges of the GPUs that these processes use: the mean use, and their memory on them. None without NVML.
+std::vector<Gauge> measure_gpus(std::span<const pid_t> processes);
 
 }  // namespace waitline

@@ -118,7 +118,7 @@ void WatchedKernel::take_cell_edge(NodeTime now) {
   own_peak_ = peak;
   state_.stack.clear();
   state_.command.clear();
-  state_.pool_workers = state_.busy_workers = 0;
+  sampler_.pool = {};
   changed_ = true;
 }
 
@@ -126,22 +126,26 @@ void WatchedKernel::take_reading(NodeTime now) {
   meter_.measure(now);
   off_cpu_.measure(now);
   if (now >= next_allowance_) {
-    allowance_.describe(state_, slurm_limit_);
+    limits_ = allowance_.limits(slurm_limit_);
+    state_.memory_limit_source = limits_.memory_source;
     next_allowance_ = now + kBetweenAllowances;
   }
-  Reading& reading = state_.reading;
   const Duration at = since_start(read_ticks(TickSource::kMonotonic));
-  const Duration passed = reading.memory == 0 ? 0ns : at - reading.at;
-  const auto rate = [&](Duration part) { return static_cast<float>(std::max(0.0, ratio(part, passed))); };
+  const Duration passed = at - std::exchange(read_at_, at).value_or(at);
+  const auto rate = [&](Duration part) { return std::max(0.0, ratio(part, passed)); };
   const Usage usage = meter_.own + meter_.workers;
   const Usage more = usage.since(std::exchange(state_.usage, usage));
-  reading = {at,
-             rate(more.cpu),
-             rate(meter_.workers.cpu - std::exchange(worker_cpu_, meter_.workers.cpu)),
-             std::min(1.0F, rate(off_cpu_.blocked() - std::exchange(blocked_, off_cpu_.blocked()))),
-             rate(1s) * static_cast<float>(more.read + more.written),
-             meter_.memory};
-  measure_gpus(meter_.family, state_);
+  gauges_ = {
+      {GaugeKind::kCores, rate(more.cpu)},
+      {GaugeKind::kWorkerCores, rate(meter_.workers.cpu - std::exchange(worker_cpu_, meter_.workers.cpu))},
+      {GaugeKind::kAsleep, std::min(1.0, rate(off_cpu_.blocked() - std::exchange(blocked_, off_cpu_.blocked())))},
+      {GaugeKind::kIoRate, rate(1s) * static_cast<double>(more.read + more.written)},
+      {GaugeKind::kMemory, static_cast<double>(meter_.memory)},
+      {GaugeKind::kCoreLimit, limits_.cores},
+      {GaugeKind::kMemoryLimit, static_cast<double>(limits_.memory)},
+      {GaugeKind::kPoolWorkers, static_cast<double>(sampler_.pool.workers)},
+      {GaugeKind::kBusyWorkers, static_cast<double>(sampler_.pool.busy)}};
+  std::ranges::copy(measure_gpus(meter_.family), std::back_inserter(gauges_));
   state_.workers = static_cast<std::uint32_t>(std::max<std::size_t>(meter_.family.size(), 1) - 1);
   cells_.note_memory(meter_.memory, own_line_in(state_.stack));
   cells_.update(at, usage, meter_.memory);
@@ -170,7 +174,8 @@ void WatchedKernel::send_update(const TickMap& clock) {
   state_.region = cells_.region();
   Chunk chunk = sampler_.take();
   chunk.runs.front().status = status;
-  chunk.runs.front().kernel = {{state_, cells_.news(state_.reading.at)}};
+  chunk.runs.front().kernel = {{state_, cells_.news(read_at_.value_or(0ns))}};
+  chunk.runs.front().gauges = std::exchange(gauges_, {});
   feed_.add(std::move(chunk));
   for (const Note& note : sampler_.family().notes()) feed_.add_note(note);
   feed_.set_complete(!running());

@@ -42,6 +42,9 @@ class WatchedKernel final : public Source {
   Allowance allowance_;
   CellLog cells_;
   KernelState state_;
+  Limits limits_;
+  std::vector<Gauge> gauges_;  // the last reading, until it is sent
+  std::optional<Duration> read_at_;
   CellSampler sampler_;
   ring::KernelRecord record_;  // whose text is being gathered
   std::string text_;

@@ -109,9 +109,7 @@ void PythonSampler::look(NodeTime now) {
   }
   if (now >= next_allowance_) {
     next_allowance_ = now + 5s;
-    KernelState state;
-    allowance_.describe(state, 0);
-    if (state.cores_available > 0) cores_ = state.cores_available;
+    if (const double cores = allowance_.limits(0).cores; cores > 0) cores_ = cores;
   }
   family.look(now);
   length_ = std::clamp<Duration>(now - std::exchange(looked_, now), 1ns, kLongestRound);
@@ -124,8 +122,7 @@ Sample PythonSampler::sample_of(const ThreadSight& thread, Duration length, cons
     stack.push_back(command.empty() ? thread.native.value_or(CodePlace{}) : CodePlace{"$ " + command});
   stack.insert(stack.end(), thread.python.begin(), thread.python.end());
   const bool in_io = thread.state == ThreadSight::State::kInIo && thread.meaning.awaits == StackMeaning::Wait::kNothing;
-  return {.origin = kPythonOrigin,
-          .place = namer_.name_python(stack),
+  return {.place = namer_.name_python(stack),
           .time = thread.runs() ? std::max(part_of(length, thread.cpu_share), std::min(thread.ran_unseen, unseen_))
                                 : length,
           .blocked = !thread.runs(),
@@ -182,12 +179,12 @@ void PythonSampler::add_pool(PythonRound& round, const PoolState& pool, std::spa
     // More threads would not help with what holds the GIL.
     const bool holds_gil = cause->runs() && cause->interprets && cause->meaning.team == StackMeaning::Team::kThreads;
     merge(is_unfed ? pending_.causes : round.others,
-          {.origin = is_unfed                        ? kFeederOrigin
-                     : pool.loss == Metric::kWaitGil ? kGilOrigin
-                                                     : kStragglerOrigin,
-           .place = sample_of(*cause, round.length).place,
+          {.place = sample_of(*cause, round.length).place,
            .time = round.length / pool.causes.size(),
            .traits = static_cast<std::uint8_t>(Sample::kStandIn | (holds_gil ? Sample::kHoldsLock : 0)),
+           .cause_of = is_unfed                        ? LossKind::kUnfedWorkers
+                       : pool.loss == Metric::kWaitGil ? LossKind::kGil
+                                                       : LossKind::kStraggler,
            .worker = static_cast<std::uint32_t>(cause->id)});
   }
 }

@@ -7,7 +7,7 @@
 #include "collectors/node/python/family.hpp"
 #include "collectors/node/python/pools.hpp"
 #include "collectors/node/symbols/site_namer.hpp"
-#include "core/activity.hpp"
+#include "core/observation.hpp"
 
 namespace waitline {
 

@@ -65,7 +65,7 @@ void WatchedScript::take(Rank& rank, const PythonRound& round) {
   }
   for (const OwnLoss& loss : round.losses) {
     merge(rank.run.own_losses, loss);
-    if (loss.metric == Metric::kWaitDistributed) rank.status.in_mpi += loss.time;
+    if (loss.metric == Metric::kWaitDistributed) rank.status.in_distributed += loss.time;
     if (loss.metric == Metric::kBlocked) rank.status.blocked += loss.time;
     if (loss.metric == Metric::kOffCpu) rank.status.queued += loss.time;
   }
@@ -85,7 +85,7 @@ Run WatchedScript::close_run(Rank& rank, NodeTime now) {
   if (status.began == JobTime{}) status.began = status.from = job_time(rank.began);
   status.observed = std::max(status.observed + 1ns, job_time(now));
   status.until = std::max({status.from, status.until, job_time(rank.alive)});
-  status.in_mpi = std::min(status.in_mpi, status.span());
+  status.in_distributed = std::min(status.in_distributed, status.span());
   status.finalized = status.ended = released_ || (is_of_torchrun_ && !lives);
   const std::string bytes = read_short("/proc/" + std::to_string(rank.process) + "/io");
   status.read = std::max<std::uint64_t>(status.read, number_after(bytes, "rchar:"));
@@ -95,7 +95,7 @@ Run WatchedScript::close_run(Rank& rank, NodeTime now) {
   Run run = std::exchange(rank.run, {rank.run.rank});
   run.status = status;
   if (feed_.job().ranks == 1 || !lives) return run;
-  run.activity = {.since = job_time(rank.steady_since), .origin = kPythonOrigin};
+  run.activity = {.since = job_time(rank.steady_since)};
   if (rank.waits_in != kNoSite) run.activity->calls.push_back({.site = rank.waits_in, .since = run.activity->since});
   return run;
 }

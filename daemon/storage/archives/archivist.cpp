@@ -84,7 +84,7 @@ void Archivist::assemble_later(const JobRecord& job, const PartSet& parts, const
   job.sources.describe(report, {}, true);
   const bool queued = work_.add([=, this,
                                  archived = ArchivedJob{job.info, std::move(report.nodes), job.sites.all(),
-                                                        job.findings.standstill().hung_calls, parts.recording != 0},
+                                                        job.findings.open_calls().hung_calls, parts.recording != 0},
                                  failure = std::move(failure)] {
     const std::string what = parts.recording == 0 ? "archive" : "recording";
     try {

@@ -14,7 +14,8 @@ RING = "wire/ring/ os/file_descriptor os/thread_id system"
 NODE = "os/ wire/ system spdlog/ fmt/"
 ELF = "elfutils/ gelf.h dwarf.h"
 DAEMON = "os/ wire/ agg/ collectors/ exporters/ daemon/* system spdlog/ fmt/ nlohmann/"
-STAGES = "agg/* agg/matching/ agg/waits/ agg/blame/ agg/findings/ agg/hangs/ agg/partition/"
+STAGES = "agg/* agg/matching/ agg/waits/ agg/blame/ agg/series/ agg/findings/ agg/partition/"
+DETECTORS = "agg/* agg/evidence/ agg/detectors/* agg/detectors/causes/"
 ALLOWED = {
     "core": "",
     "core/containers": "",
@@ -41,11 +42,14 @@ ALLOWED = {
     "agg/matching": "agg/* agg/waits/ agg/blame/timeline",
     "agg/waits": "agg/* agg/matching/link",
     "agg/blame": "agg/*",
-    "agg/hangs": "agg/*",
-    "agg/findings": "agg/* agg/hangs/ agg/savings/ agg/findings/",
-    "agg/findings/detectors": "agg/findings/*",
-    "agg/findings/examples": "agg/findings/* agg/savings/",
-    "agg/savings": "agg/*",
+    "agg/series": "agg/*",
+    "agg/evidence": "agg/*",
+    "agg/detectors": f"{DETECTORS} agg/detectors/mpi/steadiness agg/savings/mend agg/series/",
+    **{f"agg/detectors/{subject}": DETECTORS for subject in ("causes", "hangs", "mpi", "python", "system", "threads")},
+    "agg/tracking": "agg/detectors/diagnosis agg/detectors/thresholds agg/savings/",
+    "agg/findings": "agg/* agg/evidence/ agg/series/ agg/tracking/ agg/savings/ agg/findings/",
+    "agg/findings/examples": "agg/evidence/ agg/detectors/causes/ agg/savings/",
+    "agg/savings": "agg/* agg/evidence/evidence",
     "agg/partition": "agg/* metis.h",
     "agg/results": f"{STAGES} agg/cluster/mail",
     "agg/cluster": f"{STAGES} agg/results/",
@@ -118,7 +122,7 @@ def test_the_executable_links_no_mpi_and_no_systemd():
     assert [name for name in needed if name.startswith(("libmpi", "libsystemd"))] == []
 
 
-@pytest.mark.parametrize("library", ["agg", "blame", "results"])
+@pytest.mark.parametrize("library", ["agg", "blame", "detectors", "results"])
 def test_the_analysis_reads_no_clock_and_has_no_thread_or_lock(library):
     symbols = subprocess.check_output(["nm", "-uC", ROOT / f"build/agg/libwaitline_{library}.a"], text=True)
     assert "operator new" in symbols

@@ -26,7 +26,7 @@ struct OneJob {
   }
 
   operator Snapshot() const {
-    return {{{job.job, [report = std::make_shared<const JobReport>(job)] { return report; }}}};
+    return {{{.info = job.job, .summary = [report = std::make_shared<const JobReport>(job)] { return report; }}}};
   }
 
   JobReport job;

@@ -24,9 +24,9 @@ TEST_CASE("blame and the critical path go to the thread that was late, not to it
   timelines[2].waits.push_back({JobTime{10ms}, 90ms, JobTime{100ms}, worker, Metric::kLateSender});
 
   const Plan plan{.owners = block_owners(2, 1)};
-  Heritage heritage;
+  WindowCarryover carryover;
   Window window({.horizon = JobTime::max(), .history_level = History::kFinestLevel}, plan, kFirstAggregator, ledger,
-                heritage);
+                carryover);
   for (Timeline& one : timelines) window.add(one);
   std::vector<WindowMail> in(1);
   for (int round = 0; round <= Window::kRounds; ++round) {

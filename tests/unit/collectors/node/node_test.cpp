@@ -66,11 +66,9 @@ TEST_CASE("a kernel's limits are the least of its cgroups', Slurm's and the mach
   write("sys/fs/cgroup/job/memory.max", "5000\n");
   write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
   const Allowance allowance(getpid(), root);
-  KernelState state;
-  allowance.describe(state, 6000);
-  CHECK((state.memory_limit == 5000 && state.memory_limit_source == "cgroup" && state.cores_available == 0.5F));
-  allowance.describe(state, 4000);
-  CHECK(state.memory_limit_source == "Slurm");
+  const Limits limits = allowance.limits(6000);
+  CHECK((limits.memory == 5000 && limits.memory_source == "cgroup" && limits.cores == 0.5));
+  CHECK(allowance.limits(4000).memory_source == "Slurm");
   CHECK(allowance.memory_kills() == 2);
   std::filesystem::remove_all(root);
 }

@@ -1,0 +1,109 @@
+#include "agg/detectors/causes/thread_contrast.hpp"
+
+#include "agg/detectors/causes/code_contrast.hpp"
+#include "agg/detectors/causes/explain.hpp"
+
+namespace waitline {
+namespace {
+
+class ThreadSamples {
+ public:
+  ThreadSamples(const Claim& claim, const Inquiry& inquiry)
+      : claim_(claim),
+        evidence_(inquiry.evidence),
+        spans_(spans_of(claim.culprits.main(), claim.first, claim.last, kWitnessRanks)) {}
+
+  /// Compares the busier threads with the rest of their team.
+  [[nodiscard]] SampleSums uneven() const {
+    SampleSums sums{.are_of_one_team = true};
+    for (const RankSpan& one : spans_) {
+      std::vector<double> work(evidence_.profiles.threads_of(one.rank));
+      const auto each = [&](auto visit) {
+        evidence_.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double time) {
+          if (sample.has(Sample::kInParallel) && sample.thread < work.size()) visit(sample, time);
+        });
+      };
+      each([&](const Sample& sample, double time) { work[sample.thread] += time; });
+      const auto [least, most] = std::ranges::minmax(work);
+      if (most - least < kSteadyImbalance * one.weight * claim_.culprits.of(one.rank)) continue;
+      const double middle = (least + most) / 2;
+      const auto busy = static_cast<double>(std::ranges::count_if(work, [&](double time) { return time > middle; }));
+      each([&](const Sample& sample, double time) {
+        work[sample.thread] > middle ? add_own(sums, sample, time / busy)
+                                     : sums.usual.add(sample.place, time / (static_cast<double>(work.size()) - busy));
+      });
+    }
+    return sums.own.empty() ? in_construct() : std::move(sums);
+  }
+
+  /// A stack that was cut short may only seem to be outside a region, but then the other threads run its code too.
+  [[nodiscard]] SampleSums serial() const {
+    SampleSums sums;
+    for (const RankSpan& one : spans_) {
+      const double others = std::max(evidence_.profiles.threads_of(one.rank), 2U) - 1;
+      evidence_.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double time) {
+        if (sample.thread > 0) return sums.usual.add(sample.place, time / others);
+        sums.own.add(sample.place, time);
+        if (!sample.has(Sample::kInParallel)) sums.own_in_origins.add(sample.place, time);
+      });
+    }
+    return sums;
+  }
+
+  [[nodiscard]] SampleSums holding_locks() const {
+    return those([](const Sample& sample) { return sample.has(Sample::kHoldsLock); });
+  }
+
+  [[nodiscard]] SampleSums in_io() const {
+    return those([](const Sample& sample) { return sample.has(Sample::kInIo); });
+  }
+
+ private:
+  static void add_own(SampleSums& sums, const Sample& sample, double time) {
+    sums.own.add(sample.place, time);
+    sums.own_in_origins.add(sample.place, time);
+  }
+
+  template <class Fits>
+  [[nodiscard]] SampleSums those(Fits fits) const {
+    SampleSums sums;
+    evidence_.profiles.for_each_sample(spans_, [&](const Sample& sample, double time) {
+      if (fits(sample)) add_own(sums, sample, time);
+    });
+    return sums;
+  }
+
+  /// Where the threads take turns at being the last, it takes all that the costliest barrier's function runs.
+  [[nodiscard]] SampleSums in_construct() const {
+    const std::string function = evidence_.sites.place_of(claim_.paths.heaviest()).function;
+    return those([&](const Sample& sample) {
+      return sample.has(Sample::kInParallel) && lies_in(sample.place, function, evidence_.sites);
+    });
+  }
+
+  const Claim& claim_;
+  const Evidence& evidence_;
+  std::vector<RankSpan> spans_;
+};
+
+}  // namespace
+
+Diagnosis explain_threads(const Claim& claim, LossKind kind, const Inquiry& inquiry) {
+  const SiteTable& sites = inquiry.evidence.sites;
+  const ThreadSamples samples(claim, inquiry);
+  Contrast code = contrast(kind == LossKind::kOmpBarrier   ? samples.uneven()
+                           : kind == LossKind::kSerialCode ? samples.serial()
+                           : kind == LossKind::kOmpLock    ? samples.holding_locks()
+                                                           : samples.in_io(),
+                           sites);
+  Diagnosis diagnosis{.is_sampled = !code.parts.empty()};
+  if (code.parts.empty())
+    code.parts.push_back({sites.place_of(claim.paths.heaviest()), "", claim.paths.largest_share()});
+  diagnosis.waits.cause = {.place = code.parts.front().place,
+                           .called_from = code.parts.front().called_from,
+                           .lacks_names = code.lacks_names,
+                           .parts = std::move(code.parts)};
+  return diagnosis;
+}
+
+}  // namespace waitline

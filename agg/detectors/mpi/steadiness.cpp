@@ -1,0 +1,122 @@
+#include "agg/detectors/mpi/steadiness.hpp"
+
+#include <optional>
+
+#include "agg/detectors/thresholds.hpp"
+
+namespace waitline {
+namespace {
+
+/// The delays of one culprit in one origin.
+struct Episode {
+  double time = 0;
+  double peak = 0;  // in one interval
+  Interval first = 0;
+  Interval last = 0;
+  int intervals = 0;
+  std::optional<bool> waits_little;
+};
+
+struct Origin {
+  Interval first = std::numeric_limits<Interval>::max();
+  Interval last = 0;
+  double brief = 0;  // the time in episodes that are too short to tell
+};
+
+class Waiting {
+ public:
+  explicit Waiting(const Evidence& evidence) : stride_(Grid(evidence.ranks).stride()) {
+    for (const WaitState& wait : evidence.waits) {
+      if (wait.origin == kNoSite) continue;
+      for (const SiteId origin : {wait.origin, kNoSite}) {
+        Moments& moments = moments_[key(origin, wait.interval, kNoRank)];
+        double& own = times_[key(origin, wait.interval, wait.waiter)];
+        moments.sum += wait.time;
+        moments.squares += wait.time * (2 * own + wait.time);
+        own += wait.time;
+      }
+    }
+  }
+
+  /// A rank's waiting, divided by that of a typical waiter. kNoSite stands for all origins.
+  [[nodiscard]] double share_of(WorldRank rank, SiteId origin, Interval first, Interval last) const {
+    double own = 0;
+    double typical = 0;
+    for (Interval interval = first; interval <= last; interval += stride_) {
+      const Moments* moments = moments_.find(key(origin, interval, kNoRank));
+      if (moments == nullptr || moments->sum <= 0) continue;
+      typical += moments->squares / moments->sum;
+      if (const double* time = times_.find(key(origin, interval, rank))) own += *time;
+    }
+    return typical > 0 ? own / typical : 0;
+  }
+
+  static std::uint64_t key(SiteId origin, Interval interval, WorldRank rank) {
+    return combine(raw(origin), static_cast<std::uint64_t>(interval) << 32U | raw(rank));
+  }
+
+ private:
+  struct Moments {
+    double sum = 0;
+    double squares = 0;
+  };
+
+  Interval stride_;
+  FlatMap<double> times_;
+  FlatMap<Moments> moments_;
+};
+
+}  // namespace
+
+std::vector<bool> find_steady(const Evidence& evidence) {
+  const auto each_loss = [&](auto visit) {
+    for (const Loss& loss : evidence.losses) {
+      if (!loss.blames_a_rank_in_mpi()) continue;
+      for (const SiteId origin : {loss.origin, kNoSite}) visit(loss, origin);
+    }
+  };
+  FlatMap<double> by_interval;
+  FlatMap<Episode> episodes;
+  FlatMap<Origin> origins;
+  const auto episode_of = [&](const Loss& loss, SiteId origin) -> Episode& {
+    return episodes[Waiting::key(origin, 0, loss.culprit)];
+  };
+  each_loss([&](const Loss& loss, SiteId origin) {
+    Episode& episode = episode_of(loss, origin);
+    episode.time += loss.time;
+    episode.peak = std::max(episode.peak, by_interval[Waiting::key(origin, loss.interval, loss.culprit)] += loss.time);
+    Origin& all = origins[raw(origin)];
+    all = {std::min(all.first, loss.interval), loss.interval};
+  });
+  // Noise before and after must not stretch an episode.
+  each_loss([&](const Loss& loss, SiteId origin) {
+    Episode& episode = episode_of(loss, origin);
+    if (std::exchange(by_interval[Waiting::key(origin, loss.interval, loss.culprit)], -1) < kEpisodeEdge * episode.peak)
+      return;
+    if (episode.intervals++ == 0) episode.first = loss.interval;
+    episode.last = loss.interval;
+  });
+  each_loss([&](const Loss& loss, SiteId origin) {
+    const Episode& episode = episode_of(loss, origin);
+    if (episode.intervals < kIntervalsThatTell) origins[raw(origin)].brief += loss.time;
+  });
+
+  const Waiting waiting(evidence);
+  const auto waits_little = [&](const Loss& loss, SiteId origin, double most) {
+    Episode& episode = episode_of(loss, origin);
+    if (episode.waits_little) return *episode.waits_little;
+    const Origin& all = origins[raw(origin)];
+    const bool tells = episode.intervals >= kIntervalsThatTell || episode.time > kDominantEpisode * all.brief;
+    const double share =
+        waiting.share_of(loss.culprit, origin, tells ? episode.first : all.first, tells ? episode.last : all.last);
+    return episode.waits_little.emplace(share < most);
+  };
+  std::vector<bool> steady;
+  for (const Loss& loss : evidence.losses) {
+    steady.push_back(loss.blames_a_rank_in_mpi() &&
+                     (waits_little(loss, loss.origin, kSteadyInOrigin) || waits_little(loss, kNoSite, kSteadyInAll)));
+  }
+  return steady;
+}
+
+}  // namespace waitline

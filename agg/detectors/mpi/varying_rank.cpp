@@ -1,0 +1,54 @@
+// Some rank is slow in each step, but not the same one. Over time, all have about the same work.
+#include "agg/detectors/causes/explain.hpp"
+#include "agg/detectors/detectors.hpp"
+
+namespace waitline {
+namespace {
+
+/// Their sums over time are alike, so in each interval the ranks with much blame are set against the rest.
+Sides late_and_timely(const Claim& claim, const Inquiry& inquiry, const std::vector<WorldRank>& ranks) {
+  Sides sides;
+  for (auto next = claim.losses.begin(); next != claim.losses.end();) {
+    const Interval interval = inquiry.evidence.losses[*next].interval;
+    Weights<WorldRank> blame;
+    Interval began = interval;
+    for (; next != claim.losses.end() && inquiry.evidence.losses[*next].interval == interval; ++next) {
+      const Loss& loss = inquiry.evidence.losses[*next];
+      blame.add(loss.culprit, loss.time);
+      began = std::min(began, loss.began);
+    }
+    const std::vector<WorldRank> late = blame.above(kLateInInterval);
+    const std::vector<WorldRank> timely = without(ranks, late);
+    if (timely.empty()) continue;
+    // A wait that only just began in the interval before would halve the contrast.
+    const Interval first = std::min(interval, began + inquiry.grid.stride());
+    std::ranges::copy(spans_of(late, first, interval, kWitnessRanks), std::back_inserter(sides.culprits));
+    std::ranges::copy(spans_of(timely, first, interval, kWitnessRanks), std::back_inserter(sides.others));
+  }
+  return sides;
+}
+
+}  // namespace
+
+void detect_varying_rank(Inquiry& inquiry) {
+  const Evidence& evidence = inquiry.evidence;
+  const Claim claim =
+      inquiry.select([&](const Loss& loss) { return loss.blames_a_rank_in_mpi() && !inquiry.is_steady(loss); });
+  if (claim.time < kSharedCause * evidence.least_loss) return;
+  const Waiters waiters = inquiry.waiters_of(claim);
+  if (claim.time - waiters.clock_error < kSharedCause * evidence.least_loss) return;
+
+  const std::vector<WorldRank> causing = claim.culprits.notable();
+  const Sides all{spans_of(causing, sampled_from(claim, inquiry.grid), claim.last)};
+  Diagnosis diagnosis = explain(claim, all, evidence);
+  if (diagnosis.reason == Reason::kOffCpu) return inquiry.mark_crowded(claim);
+  if (Diagnosis sharper = explain(claim, late_and_timely(claim, inquiry, waiters.ranks.notable()), evidence);
+      sharper.is_sampled && sharper.reason != Reason::kOffCpu)
+    diagnosis = std::move(sharper);
+  diagnosis.reason = Reason::kSlowRankVaries;
+  diagnosis.waits.causing = causing;
+  diagnosis.mend.way = Mend::kEachStep;
+  inquiry.conclude(std::move(diagnosis), claim, waiters);
+}
+
+}  // namespace waitline

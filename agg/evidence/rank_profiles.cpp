@@ -1,0 +1,103 @@
+#include "agg/evidence/rank_profiles.hpp"
+
+namespace waitline {
+namespace {
+
+/// These two bound the memory of a rank. The slices cover three times as long as a cause is judged.
+constexpr std::size_t kMostStacks = 512;
+constexpr std::size_t kMostSlices = 64;
+/// Between statuses that lie further apart, samples are missing too.
+constexpr Duration kLongestGap = 4s;
+
+}  // namespace
+
+std::vector<RankSpan> spans_of(std::span<const WorldRank> ranks, Interval first, Interval last, std::size_t most) {
+  const std::size_t count = std::min(ranks.size(), most);
+  std::vector<RankSpan> spans;
+  for (std::size_t index = 0; index < count; ++index)
+    spans.push_back({ranks[index * ranks.size() / count], first, last, 1.0 / static_cast<double>(count)});
+  return spans;
+}
+
+RankProfiles::Slice& RankProfiles::slice_of(WorldRank rank, Interval interval) {
+  if (slices_.size() >= kMostSlices && !slices_.contains(interval)) slices_.erase(slices_.begin());
+  return slices_.try_emplace(interval, last_statuses_.size()).first->second[raw(rank)];
+}
+
+void RankProfiles::add(const Observation& observation) {
+  for (const OwnLoss& loss : observation.own_losses) {
+    if (loss.metric == Metric::kOffCpu && observation.threads > 1)
+      slice_of(observation.rank, grid_.of(observation.observed)).team_kept_off += static_cast<float>(loss.time.count());
+  }
+  if (observation.samples.empty()) return;
+  std::vector<Sample>& samples = slice_of(observation.rank, grid_.of(observation.observed)).samples;
+  for (const Sample& sample : observation.samples) {
+    if (sample.thread == Sample::kOtherThread) continue;
+    const auto same = std::ranges::find_if(samples, [&](const Sample& known) { return known.is_like(sample); });
+    if (same != samples.end()) {
+      same->time += sample.time;
+    } else if (samples.size() < kMostStacks) {
+      samples.push_back(sample);
+    }
+  }
+}
+
+void RankProfiles::follow(const Statuses& statuses) {
+  for (std::uint32_t rank = 0; rank < statuses.size(); ++rank) {
+    const std::optional<RankStatus>& now = statuses[rank];
+    const std::optional<RankStatus> last = std::exchange(last_statuses_[rank], now);
+    if (!last || now->until <= last->until || now->until - last->until > kLongestGap) continue;
+    for (JobTime from = last->until; from < now->until;) {
+      const Interval interval = grid_.of(from);
+      const JobTime to = std::min(now->until, grid_.last_moment(interval) + 1ns);
+      const double share = ratio(to - std::exchange(from, to), now->until - last->until);
+      // A collector that starts anew counts from 0 again.
+      const auto part = [&](Duration time) { return static_cast<float>(share * nanoseconds(std::max(time, 0ns))); };
+      Slice& slice = slice_of(WorldRank{rank}, interval);
+      slice.all += part(now->span() - last->span());
+      slice.outside += part(now->useful() - last->useful());
+      slice.queued += part(now->queued - last->queued);
+      slice.blocked += part(now->blocked - last->blocked);
+    }
+  }
+}
+
+RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
+  Times mean;
+  for (const RankSpan& one : spans) {
+    Times own;
+    double sampled = 0;
+    double asleep = 0;
+    for_each_slice({&one, 1}, [&](const Slice& slice, double weight) {
+      if (slice.all == 0) return;
+      own.all += weight * slice.all;
+      own.outside += weight * slice.outside;
+      own.queued += weight * slice.queued;
+      own.blocked += weight * slice.blocked;
+      own.kept_off += weight * slice.team_kept_off;
+      for (const Sample& sample : slice.samples)
+        (sample.blocked ? asleep : sampled) += weight * nanoseconds(sample.time);
+    });
+    mean.all += own.all;
+    mean.queued += own.queued;
+    if (const double threads = threads_of(one.rank); threads > 1) {
+      mean.outside += (sampled + asleep) / threads + own.kept_off;
+      mean.running += sampled / threads;
+      mean.blocked += asleep / threads;
+      mean.kept_off += own.kept_off;
+      continue;
+    }
+    // The scheduler does not know whether a thread was in MPI. Sleep is taken to be outside, since MPI spins.
+    const double blocked = std::min(own.blocked, own.outside);
+    const double awake = own.outside - blocked;
+    const double guess = sampled > 0 ? awake - sampled : awake * own.queued / std::max(own.all - own.blocked, 1.0);
+    const double kept_off = std::clamp(guess, 0.0, std::min(own.queued, awake));
+    mean.outside += own.outside;
+    mean.running += awake - kept_off;
+    mean.blocked += blocked;
+    mean.kept_off += kept_off;
+  }
+  return mean;
+}
+
+}  // namespace waitline

@@ -1,0 +1,25 @@
+// Every gauge of a job over its whole run. The latest readings stay as they are, and older ones are summed up, so the
+// size does not depend on the job's length.
+#pragma once
+
+#include <map>
+
+#include "agg/ledger.hpp"
+
+namespace waitline {
+
+class JobGauges {
+ public:
+  explicit JobGauges(std::uint32_t ranks = 0) : ranks_(ranks) {}
+
+  void add(const Observation& observation);
+  [[nodiscard]] const std::map<WorldRank, RankGauges>& by_rank() const { return by_rank_; }
+
+ private:
+  friend struct StateMap;
+
+  std::uint32_t ranks_;
+  std::map<WorldRank, RankGauges> by_rank_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,47 @@
+// The sum of one job's stack samples. It has a row for each site, so its size does not depend on the job's length.
+#pragma once
+
+#include <unordered_map>
+
+#include "agg/site_table.hpp"
+
+namespace waitline {
+
+class JobProfile {
+ public:
+  explicit JobProfile(std::uint32_t ranks = 0) : ranks_(ranks) {}
+
+  void add(const Ledger& ledger, const SiteTable& sites);
+  [[nodiscard]] std::vector<ProfileEntry> report(const SiteTable& sites) const;
+  [[nodiscard]] const TimeAxis& axis() const { return axis_; }
+  /// Says which functions the time of the report's stretches went to, and adds them to its sites.
+  void join_call_tree(JobReport& report, const SiteTable& sites) const;
+
+ private:
+  friend struct StateMap;
+
+  struct Place {
+    Duration running{};
+    Duration blocked{};
+  };
+  struct Work {
+    SiteId origin{};
+    SiteId function{};
+    Duration time{};
+  };
+  struct Spread {
+    std::vector<Duration> by_group;
+    std::vector<Duration> by_interval;
+  };
+
+  /// Doubles the intervals until one has this time, and returns its number.
+  std::size_t interval_of(JobTime time);
+
+  std::uint32_t ranks_;
+  TimeAxis axis_;
+  std::unordered_map<SiteId, Place> places_;
+  std::unordered_map<std::uint64_t, Spread> spreads_;  // by a hash of the function's name
+  std::unordered_map<std::uint64_t, Work> work_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,191 @@
+#include "agg/tracking/tracker.hpp"
+
+#include "agg/detectors/thresholds.hpp"
+#include "agg/tracking/likeness.hpp"
+#include "agg/tracking/recount.hpp"
+#include "agg/tracking/spells.hpp"
+
+namespace waitline {
+namespace {
+
+bool is_hang(const Tracked& one) { return one.finding.hang() != nullptr; }
+
+/// The description with most evidence behind it stands, so that noise does not take over as a cause dies away.
+void describe(Tracked& one, const Diagnosis& diagnosis) {
+  const bool learns_code = diagnosis.is_sampled && !one.is_sampled;
+  if (is_hang(one) ||
+      (!learns_code && (diagnosis.time < kAsWellFounded * one.described_at || diagnosis.is_sampled != one.is_sampled)))
+    return;
+  auto& waits = std::get<Bottleneck>(one.finding.facts);
+  std::vector<CausePart> parts = learns_code ? std::vector<CausePart>{} : std::move(waits.cause.parts);
+  const Cause known = std::exchange(waits, diagnosis.waits).cause;
+  if (!parts.empty()) {
+    waits.cause.parts = std::move(parts);
+    waits.cause.place = known.place;
+    waits.cause.called_from = known.called_from;
+  }
+  one.finding.reason = one.reason = diagnosis.reason;
+  one.is_sampled = diagnosis.is_sampled;
+  one.mend = diagnosis.mend;
+  one.described_at = std::max(one.described_at, diagnosis.time);
+}
+
+/// A finding of lost time that has turned into a stall keeps its cause, which has more samples behind it.
+void take_over_hang(Tracked& one, const Finding& hang) {
+  Finding& finding = one.finding;
+  const bool has_losses = !one.mend.covers_nothing();
+  Hang facts = *hang.hang();
+  if (has_losses) facts.waits.cause = finding.waits().cause;
+  if (!has_losses) finding.caveat = hang.caveat;
+  if (!has_losses || !finding.example) finding.example = hang.example;
+  finding.lost = std::max(finding.lost, hang.lost);
+  finding.facts = std::move(facts);
+}
+
+/// Each judging looks back over much of the same time, and only the new part of its spell adds to the finding's.
+void take_over_resource(Finding& finding, const Finding& holding) {
+  for (const auto [from, to] : holding.spells)
+    finding.lost += std::max(to - std::max(from, finding.spells.empty() ? from : finding.spells.back().to), 0ns);
+  finding.caveat = holding.caveat;
+  finding.facts = holding.facts;
+}
+
+/// A finding that only stood in for a hang goes back to what it was.
+void release(Tracked& one) {
+  one.finding.active = !one.mend.covers_nothing();
+  if (!one.finding.active) return;
+  one.finding.reason = one.reason;
+  one.finding.facts = Bottleneck(one.finding.waits());
+}
+
+auto rank_in_report(const Finding& finding) {
+  const ReasonInfo& reason = info(finding.reason);
+  const double worth = reason.is_of_gauges() ? 0 : finding.reason == Reason::kNoSingleCause ? kWorthOfUnknownCause : 1;
+  return std::tuple(finding.active ? reason.order : std::min(reason.order, ReasonInfo::kByCost),
+                    worth * seconds(finding.lost), finding.id);
+}
+
+}  // namespace
+
+Tracked* Tracker::find(std::uint32_t id) {
+  const auto found = std::ranges::find(tracked, id, [](const Tracked& one) { return one.finding.id; });
+  return found == tracked.end() ? nullptr : &*found;
+}
+
+void Tracker::settle(const Loss& loss) {
+  if (Tracked* owner = loss.finding != 0 ? find(loss.finding) : nullptr) owner->settled += loss.time;
+}
+
+void Tracker::resume() {
+  for (Tracked& one : tracked) {
+    one.awaits_evidence = true;
+    if (one.finding.saving) one.savings.begin_with(*one.finding.saving, one.finding.lost);
+  }
+}
+
+Tracked& Tracker::add(const Pass& pass) {
+  if (tracked.size() == kMaxFindings) {
+    tracked.erase(std::ranges::min_element(
+        tracked, {}, [](const Tracked& one) { return std::pair(one.finding.active, one.finding.lost); }));
+  }
+  return tracked.emplace_back(
+      Tracked{.finding = {.id = next_id_++, .active = false, .appeared = pass.now - pass.job_start}});
+}
+
+bool Tracker::may_take(const Loss& loss, const Pass& pass) {
+  const Tracked* owner =
+      loss.finding != 0 && loss.interval < pass.grid.of(pass.now - kHindsight) ? find(loss.finding) : nullptr;
+  return owner == nullptr || owner->settled == 0;
+}
+
+Tracked* Tracker::match(const Diagnosis& diagnosis, std::span<Loss> losses, const std::vector<std::uint32_t>& taken,
+                        const Pass& pass) {
+  Tracked* best = nullptr;
+  double closest = 0;
+  for (Tracked& one : tracked) {
+    const double alike = std::ranges::count(taken, one.finding.id) == 0 ? likeness(one, diagnosis) : 0;
+    if (alike > closest) std::tie(best, closest) = std::pair(&one, alike);
+  }
+  if (best != nullptr) return best;
+
+  enum class Id : std::uint32_t {};
+  Weights<Id> owners;
+  double to_take = 0;
+  for (const std::uint32_t index : diagnosis.losses) {
+    owners.add(Id{losses[index].finding}, losses[index].time);
+    to_take += may_take(losses[index], pass) ? losses[index].time : 0;
+  }
+  // Near the line between two reasons, a finding that has stood for a while keeps its losses.
+  Tracked* holder = owners.largest_share() > kMostly ? find(raw(owners.heaviest())) : nullptr;
+  if (holder != nullptr && holder->reason != diagnosis.reason && holder->finding.active && holder->settled > 0 &&
+      pass.now < holder->last_diagnosed + kHindsight) {
+    for (const std::uint32_t index : diagnosis.losses) {
+      if (losses[index].finding == 0) losses[index].finding = holder->finding.id;
+    }
+    return nullptr;
+  }
+  if (to_take < std::max(nanoseconds(pass.least_time), kMostly * diagnosis.time)) return nullptr;
+  Tracked& added = add(pass);
+  added.is_sampled = diagnosis.is_sampled;
+  added.first_lost = Duration{std::llround(std::min(to_take, pass.least_rate * nanoseconds(pass.now - pass.since)))};
+  return &added;
+}
+
+void Tracker::update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, const Pass& pass) {
+  const double fading = std::exp(-ratio(pass.now - std::exchange(last_pass_, pass.now), kDescriptionFades));
+  for (Tracked& one : tracked) one.described_at *= fading;
+  std::vector<std::uint32_t> matched;  // by diagnosis
+  for (const Diagnosis& diagnosis : diagnoses) {
+    Tracked* one = match(diagnosis, losses, matched, pass);
+    matched.push_back(one != nullptr ? one->finding.id : 0);
+    if (one == nullptr) continue;
+    for (const std::uint32_t index : diagnosis.losses) {
+      if (may_take(losses[index], pass)) losses[index].finding = one->finding.id;
+    }
+    one->last_diagnosed = pass.now;
+    describe(*one, diagnosis);
+  }
+  for (Tracked& one : tracked) {
+    const auto place = static_cast<std::size_t>(std::ranges::find(matched, one.finding.id) - matched.begin());
+    if (one.counts_losses()) recount(one, place < matched.size() ? &diagnoses[place] : nullptr, losses, pass);
+  }
+  std::erase_if(tracked, [&](Tracked& one) {
+    if (is_hang(one) || !one.counts_losses() || one.settled > 0 ||
+        one.finding.lost > kHysteresis * std::max(pass.least_time, one.first_lost))
+      return false;
+    if (std::exchange(one.finding.active, false)) pass.announce(one.finding);
+    return true;
+  });
+}
+
+void Tracker::follow(Conditions kind, const std::vector<Finding>& holding, const Pass& pass) {
+  std::vector<std::uint32_t> shown;
+  // Further ones would only push each other out.
+  for (const Finding& now : std::span(holding).first(std::min(holding.size(), kMaxFindings / 2))) {
+    const auto same = std::ranges::find_if(tracked, [&](const Tracked& one) { return is_same(one, now, pass.now); });
+    Tracked& one = same != tracked.end() ? *same : add(pass);
+    Finding& finding = one.finding;
+    const bool is_news = !finding.active || finding.reason != now.reason;
+    now.hang() != nullptr ? take_over_hang(one, now) : take_over_resource(finding, now);
+    finding.reason = now.reason;
+    finding.active = true;
+    for (const Spell& spell : now.spells) extend_spells(finding.spells, spell, true);
+    shown.push_back(finding.id);
+    if (is_news) pass.announce(finding);
+  }
+  for (Tracked& one : tracked) {
+    const bool is_of_kind = kind == Conditions::kHangs ? is_hang(one) : !one.counts_losses();
+    if (!is_of_kind || !one.finding.active || std::ranges::count(shown, one.finding.id) > 0) continue;
+    release(one);
+    pass.announce(one.finding);
+  }
+}
+
+std::vector<Finding> Tracker::ranked() const {
+  std::vector<Finding> findings;
+  for (const Tracked& one : tracked) findings.push_back(one.finding);
+  std::ranges::sort(findings, std::greater{}, rank_in_report);
+  return findings;
+}
+
+}  // namespace waitline

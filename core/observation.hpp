@@ -1,0 +1,77 @@
+// What a collector sees of a rank from outside, beside its events: stack samples, lost time and gauges.
+#pragma once
+
+#include <cstdint>
+
+#include "core/gauge.hpp"
+#include "core/metric.hpp"
+
+namespace waitline {
+
+/// The ways in which time is lost. Checkpoints and frames have these numbers.
+enum class LossKind : std::uint8_t {
+  kNone = 0,
+  kMpiWait = 1,  // the only kind that has an origin
+  kTinyMessages = 2,
+  kOmpBarrier = 3,
+  kOmpLock = 4,
+  kSerialCode = 5,
+  kIo = 6,
+  kCrowdedCores = 7,
+  kPeerWait = 8,  // in torch.distributed
+  kStraggler = 9,
+  kUnfedWorkers = 10,
+  kGil = 11,
+};
+inline constexpr LossKind kLastLossKind = LossKind::kGil;
+
+/// Frames are untrusted, and sums of samples must not overflow.
+inline constexpr Duration kLongestSample = 1h;
+
+/// Time that a thread spent outside MPI with one stack.
+struct Sample {
+  /// A thread that is neither the main one nor of its OpenMP team.
+  static constexpr std::uint8_t kOtherThread = 255;
+  enum Trait : std::uint8_t {
+    kInParallel = 1U << 0U,
+    kHoldsLock = 1U << 1U,
+    kInIo = 1U << 2U,
+    kStandIn = 1U << 3U,  // a copy of a worker's sample, for the time that the main thread waits for it
+  };
+
+  SiteId origin = kNoSite;  // none for a Python thread that makes no MPI calls
+  SiteId place = kNoSite;   // a kLine site
+  Duration time{};
+  bool blocked = false;     // asleep in the kernel, not running
+  std::uint8_t thread = 0;  // in the team
+  std::uint8_t traits = 0;
+  LossKind cause_of = LossKind::kNone;  // what a pool lost while this stand-in ran
+  std::uint32_t worker = 0;             // the id of a stand-in's process or thread
+
+  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
+  [[nodiscard]] bool is_like(const Sample& other) const {
+    return place == other.place && origin == other.origin && blocked == other.blocked && thread == other.thread &&
+           traits == other.traits && cause_of == other.cause_of && worker == other.worker;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(origin, place, time, blocked, thread, traits, cause_of, worker);
+  }
+};
+
+/// Time that a rank has lost by itself since its last run, in a metric of the threads' or the system's.
+struct OwnLoss {
+  Metric metric{};
+  Duration time{};
+  SiteId site = kNoSite;  // a barrier or lock
+  std::uint64_t count = 0;
+  Duration behind_locks{};  // the part of a barrier's time that goes back to locks
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(metric, time, site, count, behind_locks);
+  }
+};
+
+}  // namespace waitline
