@@ -99,6 +99,8 @@ def mpich(folder):
     shell("./configure", "--enable-fortran", "--enable-threads=multiple", *options, folder=tests)
     for part in ("dtpools", "util"):
         shell("make", "-C", part, folder=tests)
+    # Outside MPICH's own tree, the suite leaves out the helpers of its Fortran 2008 tests.
+    shell("mpif90.mpich", "-c", "mtest_f08.f90", folder=tests / "util")
 
 
 def mpich_tests(*parts):
@@ -107,7 +109,8 @@ def mpich_tests(*parts):
         listed = "".join(file.read_text() for file in (folder / "testlist", folder / "testlist.dtp") if file.exists())
         for name, ranks, rest in re.findall(r"^(\w+) (\d+)(.*)", listed, re.MULTILINE):
             command = mpirun(min(int(ranks), MOST_RANKS), folder / name, *re.findall(r"arg=(\S+)", rest), mpi="mpich")
-            case = Case(f"{folder.parent.name}/{folder.name}/{name}", command, ["make", "-C", folder, name])
+            helpers = ["LIBS=../../util/mtest_f08.o"] if folder.parent.name == "f08" else []
+            case = Case(f"{folder.parent.name}/{folder.name}/{name}", command, ["make", "-C", folder, name, *helpers])
             cases.setdefault(case.name, dataclasses.replace(case, verdicts=r"No Errors|Found \d+ errors"))
     return sample(list(cases.values()))
 
@@ -125,8 +128,10 @@ def mpi4py(folder, version):
 def mpi4py_tests(mpi):
     python = "/usr/bin/python3" if mpi == "openmpi" else LIBRARIES / mpi / "bin/python"
     version = shell(python, "-c", "import mpi4py; print(mpi4py.__version__)", folder=ROOT).strip()
+    # Ranks that print at once would mix their verdicts within a line.
+    apart = ["sh", "-c", 'exec "$@" >rank.$$.log 2>&1', "sh"]
     return [
-        Case(file.name, mpirun(2, python, file, mpi=mpi), seconds=30, verdicts=UNITTEST_VERDICTS)
+        Case(file.name, mpirun(2, *apart, python, file, mpi=mpi), seconds=30, verdicts=UNITTEST_VERDICTS)
         for file in sorted(mpi4py(version).glob("*/test/test_*.py"))
     ]
 

@@ -33,6 +33,8 @@ REPEATS = 5
 
 def result_of(case, mode, rig):
     """The status, and the verdicts in any order, since ranks print at once."""
+    for log in rig.folder.glob("rank.*.log"):
+        log.unlink()
     job = start_in_mode(rig, mode, case.command, case.environment)
     try:
         job.wait(case.seconds * (1 if mode == "alone" else 10))
@@ -40,7 +42,8 @@ def result_of(case, mode, rig):
         return "too slow", []
     finally:
         job.kill_session()
-    return job.returncode, sorted(re.findall(case.verdicts, job.files[0].read_text(errors="replace") + job.err))
+    output = "\n".join(file.read_text(errors="replace") for file in [*job.files, *rig.folder.glob("rank.*.log")])
+    return job.returncode, sorted(re.findall(case.verdicts, output))
 
 
 def judge(case, folder):
