@@ -52,12 +52,15 @@ def lasting_part(report):
 
 
 @pytest.mark.parametrize("aggregators", [1, 3])
-@pytest.mark.parametrize("version", ["1", "2"])
-def test_a_checkpoint_with_findings_a_kernel_and_waiting_messages(rig, version, aggregators):
-    """reports.json is what the release of version 1 showed once it had taken up that checkpoint."""
-    shutil.copytree(SAMPLES / version / "busy/checkpoints", rig.folder / "state/checkpoints")
+@pytest.mark.parametrize(("sample", "first_version", "version"), [("busy", 1, 1), ("busy", 1, 2), ("pools", 2, 2), ("pools", 2, 3)])
+def test_a_checkpoint_opens_whole(rig, sample, first_version, version, aggregators):
+    """`busy` has a deadlock, a killed kernel and waiting messages; `pools` has findings of a notebook's pool and of threads.
+
+    reports.json is what the release of the first version showed once it had taken up that checkpoint.
+    """
+    shutil.copytree(SAMPLES / f"{version}/{sample}/checkpoints", rig.folder / "state/checkpoints")
     service = Service(rig, "--state", "state", "--keep-ended", "1e9", aggregators=aggregators, collector=False)
     until(lambda: service.web.series("waitline_checkpoints_total") > 1)
-    for job, wanted in json.loads((SAMPLES / "1/busy/reports.json").read_text()).items():
+    for job, wanted in json.loads((SAMPLES / f"{first_version}/{sample}/reports.json").read_text()).items():
         found = lasting_part(service.web.report(job))
         assert [field for field, part in lasting_part(wanted).items() if not holds(found[field], part)] == [], job
