@@ -16,13 +16,13 @@ Json gauges_json(const JobReport& report) {
 }
 
 Json profile_over_time_json(const JobReport& report) {
-  constexpr std::size_t kMostFunctions = 20;
+  constexpr std::size_t kFunctionsShown = 20;
   std::size_t intervals = 0;
   for (const ProfileEntry& entry : report.profile) intervals = std::max(intervals, entry.own_by_interval.size());
   if (intervals == 0) return {};
   Json functions = Json::array();
   for (const ProfileEntry& entry : report.profile) {
-    if (entry.own_by_interval.empty() || functions.size() == kMostFunctions) continue;
+    if (entry.own_by_interval.empty() || functions.size() == kFunctionsShown) continue;
     std::vector<double> times(intervals);
     std::ranges::transform(entry.own_by_interval, times.begin(), seconds);
     functions.push_back({{"function", entry.function}, {"seconds", times}});

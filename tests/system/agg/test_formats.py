@@ -52,7 +52,9 @@ def lasting_part(report):
 
 
 @pytest.mark.parametrize("aggregators", [1, 3])
-@pytest.mark.parametrize(("sample", "first_version", "version"), [("busy", 1, 1), ("busy", 1, 2), ("pools", 2, 2), ("pools", 2, 3)])
+@pytest.mark.parametrize(
+    ("sample", "first_version", "version"), [("busy", 1, 1), ("busy", 1, 2), ("pools", 2, 2), ("pools", 2, 3)]
+)
 def test_a_checkpoint_opens_whole(rig, sample, first_version, version, aggregators):
     """`busy` has a deadlock, a killed kernel and waiting messages; `pools` has findings of a notebook's pool and of threads.
 

@@ -2,11 +2,10 @@
 #include "agg/detectors/diagnosis.hpp"
 #include "exporters/text/note_text.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/programs.hpp"
 
 namespace waitline::test {
 namespace {
-
-using Ranks = std::vector<WorldRank>;
 
 constexpr std::uint32_t kAny = raw(kAnyPeer);
 constexpr std::uint64_t kChannel = Envelope{1, 0, {}}.channel();
@@ -19,12 +18,6 @@ Activity meeting(std::uint32_t members, Role role = Role::kBarrier) {
   return in(role, {{Awaits::kMembers, 9, 0, members}});
 }
 const Activity kComputing{};  // NOLINT(bugprone-throwing-static-initialization): it is empty
-
-Ranks ranks(std::initializer_list<std::uint32_t> numbers) {
-  Ranks list;
-  for (const std::uint32_t number : numbers) list.push_back(WorldRank{number});
-  return list;
-}
 
 std::optional<Finding> hang_of(const std::vector<Activity>& job, Duration since = 5s, bool lost_events = false) {
   OpenCalls open_calls(static_cast<std::uint32_t>(job.size()));
@@ -42,12 +35,12 @@ Ranks cycle_of(const std::vector<Activity>& job) {
 }
 
 TEST_CASE("a cycle of calls is a deadlock, and those behind it are only victims", "[agg][detectors]") {
-  CHECK(cycle_of({receiving(1), receiving(0), receiving(0), meeting(4)}) == ranks({0, 1}));
-  CHECK(hang_of({receiving(1), receiving(0), receiving(0), kComputing})->waits().waiting == ranks({0, 1, 2}));
-  CHECK(cycle_of({in(Role::kWaitingSend, {to(1)}), in(Role::kWaitingSend, {to(0)})}) == ranks({0, 1}));
-  CHECK(cycle_of({receiving(1), meeting(3), meeting(3)}) == ranks({0, 1}));
-  CHECK(cycle_of({receiving(0)}) == ranks({0}));
-  CHECK(cycle_of({meeting(2), meeting(2, Role::kAllToAll)}) == ranks({0, 1}));
+  CHECK(cycle_of({receiving(1), receiving(0), receiving(0), meeting(4)}) == ranks_of({0, 1}));
+  CHECK(hang_of({receiving(1), receiving(0), receiving(0), kComputing})->waits().waiting == ranks_of({0, 1, 2}));
+  CHECK(cycle_of({in(Role::kWaitingSend, {to(1)}), in(Role::kWaitingSend, {to(0)})}) == ranks_of({0, 1}));
+  CHECK(cycle_of({receiving(1), meeting(3), meeting(3)}) == ranks_of({0, 1}));
+  CHECK(cycle_of({receiving(0)}) == ranks_of({0}));
+  CHECK(cycle_of({meeting(2), meeting(2, Role::kAllToAll)}) == ranks_of({0, 1}));
 }
 
 TEST_CASE("a long transfer is no deadlock", "[agg][detectors]") {
@@ -62,10 +55,10 @@ TEST_CASE("a long transfer is no deadlock", "[agg][detectors]") {
 }
 
 TEST_CASE("Waitall needs every peer; Waitany, wildcards and threads need one", "[agg][detectors]") {
-  CHECK(cycle_of({in(Role::kWaitAll, {from(1), from(2)}), receiving(0), kComputing}) == ranks({0, 1}));
+  CHECK(cycle_of({in(Role::kWaitAll, {from(1), from(2)}), receiving(0), kComputing}) == ranks_of({0, 1}));
   CHECK_FALSE(hang_of({in(Role::kWaitAny, {from(1), from(2)}), receiving(0), kComputing}));
   CHECK_FALSE(hang_of({receiving(kAny), receiving(0), kComputing}));
-  CHECK(cycle_of({receiving(kAny), receiving(0)}) == ranks({0, 1}));
+  CHECK(cycle_of({receiving(kAny), receiving(0)}) == ranks_of({0, 1}));
   Activity threaded = receiving(1);
   threaded.others = OtherCallers::kCertain;
   CHECK_FALSE(hang_of({threaded, receiving(0)}));
@@ -88,7 +81,7 @@ TEST_CASE("it is a stall once all have waited long enough for a rank outside MPI
   const std::vector job{receiving(1), receiving(2), kComputing};
   CHECK_FALSE(hang_of(job, 9s));
   CHECK(hang_of(job, 11s)->reason == Reason::kStall);
-  CHECK(hang_of(job, 11s)->waits().causing == ranks({2}));
+  CHECK(hang_of(job, 11s)->waits().causing == ranks_of({2}));
   CHECK_FALSE(hang_of({kComputing, kComputing}, 11s));
   CHECK_FALSE(hang_of({receiving(1), receiving(0)}, 1s));
 }
