@@ -61,8 +61,10 @@ void release(Tracked& one) {
 auto rank_in_report(const Finding& finding) {
   const ReasonInfo& reason = info(finding.reason);
   const double worth = reason.is_of_gauges() ? 0 : finding.reason == Reason::kNoSingleCause ? kWorthOfUnknownCause : 1;
+  // Findings from gauges have no cost to go by, so the latest comes first.
+  const std::int64_t recency = reason.is_of_gauges() ? std::int64_t{finding.id} : -std::int64_t{finding.id};
   return std::tuple(finding.active ? reason.order : std::min(reason.order, ReasonInfo::kByCost),
-                    worth * seconds(finding.lost), finding.id);
+                    worth * seconds(finding.lost), recency);
 }
 
 }  // namespace
