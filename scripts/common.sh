@@ -30,6 +30,12 @@ need_libraries() {
     libmicrohttpd-dev zlib1g-dev
 }
 
+need_linters() {
+  # This clang-tidy leaves out system headers, on which older ones spend most of their time.
+  need git clang-format-22 clang-tidy-22 shellcheck
+  command -v npm >/dev/null || need nodejs npm
+}
+
 # Makes a folder with these packages from conda-forge, unless it has been made.
 conda_environment() {
   [[ -d $1/conda-meta ]] && return

@@ -1,36 +1,30 @@
 find_package(Catch2 2 REQUIRED)
 
-add_library(catch_main STATIC support/catch_main.cpp)
-target_link_libraries(catch_main PUBLIC Catch2::Catch2 waitline_core)
+find_library(CATCH_MAIN Catch2WithMain REQUIRED)
 
-add_library(simulation STATIC support/cluster.cpp support/observed_job.cpp support/planted_job.cpp support/simulated_job.cpp)
+add_library(simulation STATIC EXCLUDE_FROM_ALL support/cluster.cpp support/observed_job.cpp support/planted_job.cpp support/simulated_job.cpp)
 target_link_libraries(simulation PUBLIC waitline_runtime)
 target_compile_options(simulation PRIVATE ${WAITLINE_COLD_OPTIONS})
 
 set(support support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/records.cpp fuzz/rings.cpp fuzz/stacks.cpp)
 set(layers simulation waitline_exporters waitline_node waitline_otf2 ${OTF2})
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${support} support/reference.cpp ${cases})
-
-target_link_libraries(unit_tests PRIVATE catch_main ${layers})
+add_executable(unit_tests EXCLUDE_FROM_ALL ${support} support/reference.cpp ${cases})
+target_link_libraries(unit_tests PRIVATE ${CATCH_MAIN} ${layers})
 target_compile_definitions(unit_tests PRIVATE WAITLINE_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
-add_test(NAME unit_tests COMMAND unit_tests)
 
 # On its own, so that ThreadSanitizer's build is small.
 add_executable(ring_tests EXCLUDE_FROM_ALL unit/wire/ring/ring_test.cpp ${PROJECT_SOURCE_DIR}/wire/ring/reader.cpp)
-target_link_libraries(ring_tests PRIVATE catch_main Threads::Threads)
+target_link_libraries(ring_tests PRIVATE ${CATCH_MAIN} waitline_core Threads::Threads)
 
 # Optimising the tests' own code takes longer than running it.
-foreach(target catch_main unit_tests)
-  target_compile_options(${target} PRIVATE -O0)
-endforeach()
-target_compile_options(catch_main PRIVATE -fno-sanitize=all)
+target_compile_options(unit_tests PRIVATE -O0)
 
 add_executable(load_generator bench/load_generator.cpp)
 target_link_libraries(load_generator PRIVATE waitline_agg waitline_wire CLI11::CLI11)
-add_executable(diagnoses bench/diagnoses.cpp)
+add_executable(diagnoses EXCLUDE_FROM_ALL bench/diagnoses.cpp)
 target_link_libraries(diagnoses PRIVATE simulation)
-add_executable(judging bench/judging.cpp)
+add_executable(judging EXCLUDE_FROM_ALL bench/judging.cpp)
 target_link_libraries(judging PRIVATE waitline_agg)
 add_executable(write_archive bench/write_archive.cpp)
 target_link_libraries(write_archive PRIVATE ${OTF2})

@@ -34,7 +34,7 @@ int main(void) {
   pthread_t reader;
   begin();
   EXPECT(pipe(ends) == 0 && pthread_create(&reader, NULL, read_slowly, ends) == 0);
-  for (int step = 0; step < 50; step++) {
+  for (int step = 0; step < 150; step++) {
     TIMED(times[0], integrate());
     TIMED(times[1], rest());
     TIMED(times[2], write_output(ends[1]));

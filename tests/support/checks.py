@@ -5,10 +5,17 @@ import pytest
 
 from rig import self_timed
 
+LEAST_EXPLAINED = 0.9
+
+
+def slow(*values):
+    """Further variants of a timed case, which scripts/test-slow runs."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
 
 def assert_explains(wait, measured):
-    """A program's own timing of a call includes the wait, and then any time that it takes to get a core again."""
-    assert 0.6 * measured <= wait <= measured + 0.002
+    """A program's own timing of a call includes the wait, and then a time slice or two until it has a core again."""
+    assert LEAST_EXPLAINED * measured <= wait <= measured + 0.002
 
 
 def assert_nothing_lost(report):
@@ -41,7 +48,7 @@ def assert_rare_waits(report, output, has_mpi_4):
         kind, call = name.split("__")
         # A library may get through a call without the other rank.
         if measured > 0.05:
-            assert 0.6 * measured <= report["metrics"][kind]["by_region"].get(call, 0), name
+            assert LEAST_EXPLAINED * measured <= report["metrics"][kind]["by_region"].get(call, 0), name
         assert report["metrics"][kind]["by_region"].get(call, 0) <= measured + 0.05, name
     assert sum(measured > 0.05 for measured in timed.values()) >= len(timed) - 2
 

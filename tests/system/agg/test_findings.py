@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from checks import slow
 from rig import WAITLINE, line_of, mpirun, program, scenario, until
 
 SOURCE = "programs/trouble.c"
@@ -52,7 +53,7 @@ def test_a_costly_way_of_sending_is_named(rig, kind, reason, line):
     assert finding["cause"]["line"] == line_of(SOURCE, line)
 
 
-@pytest.mark.parametrize("aggregators", [1, 2])
+@pytest.mark.parametrize("aggregators", [2, *slow(1)])
 @pytest.mark.timed
 def test_a_finding_reaches_the_log_and_prometheus_and_keeps_its_identity(rig, aggregators):
     job = rig.start_watch(scenario("trouble", 2, "work"), "--aggregators", aggregators)
@@ -68,7 +69,7 @@ def test_a_finding_reaches_the_log_and_prometheus_and_keeps_its_identity(rig, ag
     assert rig.web.finding_when(lambda finding: finding["active"] and finding["reason"] == "more_work")["id"] == number
 
 
-@pytest.mark.parametrize("flags", [(), ("-fno-pie", "-no-pie")])
+@pytest.mark.parametrize("flags", [(), *slow(("-fno-pie", "-no-pie"))])
 @pytest.mark.timed
 def test_marked_regions_are_named_and_need_no_library(rig, flags):
     command = mpirun(2, program(SOURCE, *flags), "region")

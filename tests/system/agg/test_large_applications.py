@@ -35,7 +35,9 @@ def test_gromacs(rig):
     assert_nothing_lost(report)
     assert report["traffic"]["messages"] > 1000
 
-    _, hybrid = rig.watch(mpirun(1, "gmx_mpi", "mdrun", "-ntomp", 2, "-pin", "off"), environment={"OMP_NUM_THREADS": "2"})
+    _, hybrid = rig.watch(
+        mpirun(1, "gmx_mpi", "mdrun", "-ntomp", 2, "-pin", "off"), environment={"OMP_NUM_THREADS": "2"}
+    )
     assert (hybrid["job"]["threads"], hybrid["notes"]) == (2, [])
     assert hybrid["metrics"]["wait_omp_barrier"]["total"] > 0
     assert 0 < hybrid["efficiency"]["threads"] < 1

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from checks import assert_explains, assert_nothing_lost, wait_of
+from checks import LEAST_EXPLAINED, assert_explains, assert_nothing_lost, wait_of
 from rig import ROOT, mpirun, program, scenario, self_timed
 
 
@@ -15,7 +15,7 @@ def test_every_way_to_pass_a_message_is_matched(rig, mpi):
     assert_nothing_lost(report)
     assert report["traffic"] == {"messages": timed["sent"], "bytes": 4 * timed["sent"]}
     for call in ("MPI_Probe", "MPI_Mprobe", "MPI_Recv"):
-        assert report["metrics"]["late_sender"]["by_region"][call] >= 0.6 * timed[call] > 0.05
+        assert report["metrics"]["late_sender"]["by_region"][call] >= LEAST_EXPLAINED * timed[call] > 0.05
     assert not any("Test" in call for call in report["metrics"]["late_sender"]["by_region"])
 
 

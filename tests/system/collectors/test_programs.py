@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from checks import assert_nothing_lost, wait_of
+from checks import LEAST_EXPLAINED, assert_nothing_lost, wait_of
 from rig import ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, self_timed
 
 PROBE = subprocess.check_output([WAITLINE, "probe-path"], text=True).strip()
@@ -27,7 +27,7 @@ def test_the_waits_that_scalasca_does_not_see(rig, mpi):
         assert set(calls) <= set(report["metrics"][kind]["by_region"])
         # Later calls of the same kind, which are not timed, add a little.
         assert 0.12 * len(calls) < wait_of(report, kind, 2) < sum(timed[call] for call in calls) + 0.1
-    assert 0.6 * timed["polls_on_core"] < wait_of(report, "wait_poll", 2) <= timed["MPI_Test"] + 0.002
+    assert LEAST_EXPLAINED * timed["polls_on_core"] < wait_of(report, "wait_poll", 2) <= timed["MPI_Test"] + 0.002
 
 
 @pytest.mark.parametrize("binding", ["HEADER", "MODULE", "F08"])

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from checks import assert_explains, assert_nothing_lost, assert_rare_waits, assert_same_waits, wait_of
+from checks import assert_explains, assert_nothing_lost, assert_rare_waits, assert_same_waits, slow, wait_of
 from rig import ROOT, mpirun, program, scenario, self_timed, until
 
 
-@pytest.mark.parametrize("way", ["accepted", "merged", "exchange"])
+@pytest.mark.parametrize("way", ["accepted", *slow("merged", "exchange")])
 @pytest.mark.timed
 def test_a_wait_for_another_job_is_no_deadlock_and_is_noted(rig, way):
     job = rig.start_watch(

@@ -93,7 +93,7 @@ def test_bad_frames_are_counted_and_the_aggregator_goes_on(rig):
         link.connect(f"tcp://{service.link}")
         for frame in (
             [b""],
-            [b"WAITLN\x02\x00" + b"\xff" * 64],
+            [b"WAITLN\x03\x00" + b"\xff" * 64],
             [b"two", b"parts"],
             [b"WAITLN\x63\x00"],
             [bytes(33 << 20)],
@@ -125,7 +125,7 @@ def test_prometheus_scrapes_a_running_job(rig):
     query = Prometheus(rig, rig.web.address).value
     until(lambda: query("count_over_time(waitline_messages_total[1m])") >= 3)
     planted = 'waitline_rank_wait_seconds_total{rank="1",kind="late_sender"}'
-    assert query(f"{planted} / on(job_id) waitline_messages_total") == pytest.approx(0.05, rel=0.3)
+    assert query(f"{planted} / on(job_id) waitline_messages_total") == pytest.approx(0.05, rel=0.1)
     assert query('waitline_efficiency_ratio{kind="load_balance"}') == pytest.approx(0.5, abs=0.05)
     lint = subprocess.run(
         ["promtool", "check", "metrics"], input=rig.web.text("/metrics"), text=True, capture_output=True, check=True
