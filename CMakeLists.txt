@@ -27,6 +27,10 @@ set(WAITLINE_PRIVATE_LIBDIR lib/waitline)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${WAITLINE_WERROR}>:-Werror>)
 # GCC 12 warns falsely about std::string and std::optional once it optimises.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+if(WAITLINE_TESTS)
+  # GCC spends a tenth of its time on a whole layer in collecting garbage. With a gigabyte, it seldom has to.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
+endif()
 # For the layers that every event passes. Vector loads of fields that were just stored one by one stall the processor.
 set(WAITLINE_HOT_OPTIONS $<$<CONFIG:Release>:-O3> -fno-tree-slp-vectorize)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

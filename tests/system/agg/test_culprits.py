@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from checks import slow
 from rig import scenario
 
 PATTERNS = ["chain", "handshake", "ring", "halo", "master", "barrier", "allreduce"]
@@ -25,8 +26,8 @@ def test_the_first_finding_names_the_planted_rank_and_function(rig):
     assert len(wrong) <= 1
 
 
+@pytest.mark.parametrize("seed", [0, 3, 6, *slow(1, 2, 4, 5, 7, 8, 9)])
 @pytest.mark.timed
-def test_balanced_programs_have_no_finding(rig):
-    for seed in range(10):
-        _, report = rig.watch(scenario("planted", 2 + seed % 4, PATTERNS[seed % len(PATTERNS)], -1, "none", 0))
-        assert (report["complete"], report["findings"]) == (True, [])
+def test_balanced_programs_have_no_finding(rig, seed):
+    _, report = rig.watch(scenario("planted", 2 + seed % 4, PATTERNS[seed % len(PATTERNS)], -1, "none", 0))
+    assert (report["complete"], report["findings"]) == (True, [])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from checks import slow
 from rig import ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, until
 
 PROBE = subprocess.check_output([WAITLINE, "probe-path"], text=True).strip()
@@ -46,10 +47,12 @@ def assert_paired_rightly(report):
     assert report["traffic"]["bytes"] == pytest.approx(40 * rounds, abs=40)
 
 
-@pytest.mark.parametrize("environment", [None, DORMANT], ids=["ptrace", "dormant"])
+@pytest.mark.parametrize(
+    ("mpi", "way"), [("openmpi", "ptrace"), ("mpich", "dormant"), *slow(("openmpi", "dormant"), ("mpich", "ptrace"))]
+)
 @pytest.mark.timed
-def test_attaching_leaving_and_attaching_again(rig, mpi, environment):
-    job = start_churn(rig, mpi, environment)
+def test_attaching_leaving_and_attaching_again(rig, mpi, way):
+    job = start_churn(rig, mpi, DORMANT if way == "dormant" else None)
     for _ in range(2):
         report = attach(rig, job.pid, 1.5)
         assert (report["job"]["state"], report["job"]["ranks_seen"]) == ("running", 2)

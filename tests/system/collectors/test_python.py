@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from checks import slow
 from rig import LIBRARIES, ROOT, WAITLINE, line_of, mpirun, scenario, until
 
 POOLS = ROOT / "tests/programs/pools.py"
@@ -30,7 +31,7 @@ def assert_straggler(report):
 
 
 @pytest.mark.timed
-@pytest.mark.parametrize("kind", ["joblib", "threads", "plain"])
+@pytest.mark.parametrize("kind", ["joblib", "plain", *slow("threads")])
 def test_a_script_is_a_job_and_its_straggler_is_named(rig, kind):
     _, report = rig.watch([sys.executable, POOLS, kind, "straggler"])
     assert_straggler(report)
@@ -52,7 +53,7 @@ def test_a_script_is_a_job_and_its_straggler_is_named(rig, kind):
         ("fork", "busy", []),
         ("threads", "busy", [("gil", "crunch")]),
         ("fork", "slow_input", [("unfed_workers", "read_input")]),
-        ("threads", "busy_straggler", [("uneven_workers", "crunch")]),
+        *slow(("threads", "busy_straggler", [("uneven_workers", "crunch")])),
     ],
 )
 def test_what_keeps_a_pool_from_working_is_told_apart(rig, kind, tasks, causes):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from checks import assert_same_waits
+from checks import assert_same_waits, slow
 from rig import WAITLINE, Service, scenario, until
 
 COUNT_EVENTS = "import otf2, sys\nwith otf2.reader.open(sys.argv[1]) as trace: print(sum(1 for _ in trace.events))"
@@ -108,7 +108,7 @@ def test_a_request_without_a_recorder_says_so(rig):
     assert "--recorder" in rig.start([WAITLINE, "record", "--at", rig.web.address, name]).finish(1).err
 
 
-@pytest.mark.parametrize("size", ["3m", "6m", "8m"])
+@pytest.mark.parametrize("size", ["3m", "8m", *slow("6m")])
 @pytest.mark.parametrize("flag", ["--otf2", "--recorder"])
 def test_an_archive_that_does_not_fit_is_left_out_whole(rig, small_disk, flag, size):
     rig.start(["mount", "-o", f"remount,size={size}", small_disk]).finish()

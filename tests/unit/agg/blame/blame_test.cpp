@@ -113,7 +113,7 @@ TEST_CASE("overlap is the time outside MPI with a request open", "[agg][blame]")
 }
 
 TEST_CASE("blame does not depend on the aggregators, their plans or the order of arrival", "[agg][blame]") {
-  const int seed = GENERATE(range(0, 24));
+  const int seed = GENERATE(range(0, seeds(24)));
   CAPTURE(seed);
   Dice dice(seed);
   const Timeline job = random_job(dice, 4 + dice.below(6), 25);

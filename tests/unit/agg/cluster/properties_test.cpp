@@ -38,7 +38,7 @@ void cut_gap(std::vector<Event>& stream, Dice& dice) {
 }
 
 TEST_CASE("the answer does not depend on batches or the order of arrival", "[agg][cluster]") {
-  const int seed = GENERATE(range(0, 60));
+  const int seed = GENERATE(range(0, seeds(60)));
   CAPTURE(seed);
   Dice dice(seed);
   const Timeline job = random_job(dice, 2 + dice.below(6), 30);
@@ -49,7 +49,7 @@ TEST_CASE("the answer does not depend on batches or the order of arrival", "[agg
 
 TEST_CASE("the answer does not depend on the aggregators, their plans, or links that fail", "[agg][cluster]") {
   const std::uint32_t aggregators = GENERATE(range(1U, 9U));
-  const int seed = GENERATE(range(0, 6));
+  const int seed = GENERATE(range(0, seeds(6)));
   CAPTURE(aggregators, seed);
   Dice dice(100 * aggregators + seed);
   const Timeline job = random_job(dice, 4 + dice.below(9), 25);
@@ -59,7 +59,7 @@ TEST_CASE("the answer does not depend on the aggregators, their plans, or links 
 }
 
 TEST_CASE("dropped records never cause a wrong pair, and pairing resumes after them", "[agg][cluster]") {
-  const int seed = GENERATE(range(0, 150));
+  const int seed = GENERATE(range(0, seeds(150)));
   CAPTURE(seed);
   Dice dice(seed);
   const Timeline job = random_job(dice, 2 + dice.below(3), 60);
@@ -79,7 +79,7 @@ TEST_CASE("dropped records never cause a wrong pair, and pairing resumes after t
 }
 
 TEST_CASE("at its memory bound the analysis gives up halves, counts them, and pairs none wrongly", "[agg][cluster]") {
-  const int seed = GENERATE(range(0, 30));
+  const int seed = GENERATE(range(0, seeds(30)));
   CAPTURE(seed);
   Dice dice(seed);
   const Timeline job = random_job(dice, 3, 60);

@@ -151,7 +151,7 @@ TEST_CASE("another order of receiving is advised only if there is work to fill t
   CHECK(std::ranges::count(report.findings, Reason::kWrongOrder, &Finding::reason) == (work > 0ns ? 1 : 0));
 }
 
-TEST_CASE("very many messages are a finding only if they are tiny", "[agg][detectors]") {
+TEST_CASE("very many messages are a finding only if they are tiny", "[agg][detectors][large]") {
   const std::uint64_t bytes = GENERATE(8, 4096);
   const JobReport report = in_steps(2, 20, [&](SimulatedJob& job, std::uint32_t rank, std::uint32_t) {
                              job.message_bytes = bytes;

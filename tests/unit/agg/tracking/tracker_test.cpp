@@ -41,7 +41,7 @@ TEST_CASE("two brief causes on one rank keep their own seconds, as two findings 
 }
 
 TEST_CASE("the same events give the same findings on any number of aggregators", "[agg][tracking]") {
-  const std::uint64_t seed = GENERATE(range(1, 7));
+  const std::uint64_t seed = GENERATE(range(1, 1 + seeds(6)));
   CAPTURE(seed);
   const JobReport one = run_trial(seed, 12).report;
   const JobReport three = run_trial(seed, 12, {.aggregators = 3}).report;
@@ -68,7 +68,7 @@ TEST_CASE("a replay, which blames all waits in one window, finds what the live j
 TEST_CASE("generated jobs get the planted cause first, and no second is counted twice", "[agg][tracking]") {
   std::vector<std::string> wrong;
   std::vector<double> errors;
-  for (std::uint64_t seed = 100; seed < 160; ++seed) {
+  for (int seed = 100; seed < 100 + seeds(60); ++seed) {
     const Trial trial = run_trial(seed, 16);
     CAPTURE(trial.description);
     if (!trial.is_right) wrong.push_back(trial.description);
