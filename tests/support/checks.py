@@ -10,7 +10,7 @@ LEAST_EXPLAINED = 0.9
 
 def slow(*values):
     """Further variants of a timed case, which scripts/test-slow runs."""
-    return [pytest.param(*(value if isinstance(value, tuple) else [value]), marks=pytest.mark.slow) for value in values]
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 def assert_explains(wait, measured):

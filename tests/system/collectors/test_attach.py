@@ -47,11 +47,10 @@ def assert_paired_rightly(report):
     assert report["traffic"]["bytes"] == pytest.approx(40 * rounds, abs=40)
 
 
-@pytest.mark.parametrize(
-    ("mpi", "way"), [("openmpi", "ptrace"), ("mpich", "dormant"), *slow(("openmpi", "dormant"), ("mpich", "ptrace"))]
-)
+@pytest.mark.parametrize("case", ["openmpi ptrace", "mpich dormant", *slow("openmpi dormant", "mpich ptrace")])
 @pytest.mark.timed
-def test_attaching_leaving_and_attaching_again(rig, mpi, way):
+def test_attaching_leaving_and_attaching_again(rig, case):
+    mpi, way = case.split()
     job = start_churn(rig, mpi, DORMANT if way == "dormant" else None)
     for _ in range(2):
         report = attach(rig, job.pid, 1.5)

@@ -53,7 +53,7 @@ def test_a_script_is_a_job_and_its_straggler_is_named(rig, kind):
         ("fork", "busy", []),
         ("threads", "busy", [("gil", "crunch")]),
         ("fork", "slow_input", [("unfed_workers", "read_input")]),
-        *slow(("threads", "busy_straggler", [("uneven_workers", "crunch")])),
+        pytest.param("threads", "busy_straggler", [("uneven_workers", "crunch")], marks=pytest.mark.slow),
     ],
 )
 def test_what_keeps_a_pool_from_working_is_told_apart(rig, kind, tasks, causes):
