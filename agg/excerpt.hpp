@@ -41,6 +41,7 @@ struct Dependency {
     kGives = 1U << 0U,  // in a collective, the others need it
     kNeeds = 1U << 1U,  // and it needs them
     kMessage = 1U << 2U,
+    kProgress = 1U << 3U,  // of a message: it needs the other rank only to be in MPI
   };
 
   JobTime at{};       // within the call, at its end

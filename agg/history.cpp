@@ -1,6 +1,23 @@
 #include "agg/history.hpp"
 
 namespace waitline {
+namespace {
+
+/// A collector reports what a rank has lost by itself in lumps, a little after the time. What does not fit into a
+/// cell's time outside MPI was lost earlier.
+void move_overflow(HistoryCell& cell, HistoryCell& earlier) {
+  const Duration lost = cell.blocked + cell.off_cpu + cell.threads_waiting + cell.threads_idle + cell.not_seen;
+  const Duration room = std::max(cell.known - cell.communicating, 0ns);
+  if (lost <= room) return;
+  for (const auto part : {&HistoryCell::blocked, &HistoryCell::in_io, &HistoryCell::off_cpu,
+                          &HistoryCell::threads_waiting, &HistoryCell::threads_idle, &HistoryCell::not_seen}) {
+    const Duration moved = from_seconds(seconds(cell.*part) * seconds(lost - room) / seconds(lost));
+    cell.*part -= moved;
+    earlier.*part += moved;
+  }
+}
+
+}  // namespace
 
 void History::cover(JobTime from, JobTime to) {
   if (intervals_ == 0 || from < start() || to > last_moment()) reshape(from, to, level_);
@@ -43,6 +60,10 @@ History History::unpacked() const {
 HistoryReport History::report(JobTime job_start) const {
   HistoryReport report{intervals_ > 0 ? start() - job_start : 0ns, Duration{std::int64_t{1} << level_}};
   for (auto row = cells_.begin(); row != cells_.end(); row += groups_) report.cells.emplace_back(row, row + groups_);
+  for (std::size_t row = report.cells.size(); row-- > 1;) {
+    for (std::uint32_t group = 0; group < groups_; ++group)
+      move_overflow(report.cells[row][group], report.cells[row - 1][group]);
+  }
   return report;
 }
 

@@ -56,6 +56,21 @@ struct Wait {
   }
 };
 
+/// The part of a call after all its peers had begun their halves, where that is too long for its messages.
+struct SlowTransfer {
+  JobTime ready{};
+  JobTime exit{};
+  Duration needed{};  // for its messages, at most
+  SiteId site{};
+  WorldRank waiter{};
+  WorldRank peer{};  // a call has an entry for each
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(ready, exit, needed, site, waiter, peer);
+  }
+};
+
 /// A location's part in a collective that synchronises all its members.
 struct Meeting {
   static constexpr std::uint64_t kAllRanks = 0;

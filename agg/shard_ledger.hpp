@@ -35,6 +35,7 @@ struct ShardLedger : Ledger {
   PlainVector<Located<Wait>> waits;
   PlainVector<Located<Meeting>> meetings;
   PlainVector<Dependency> dependencies;
+  PlainVector<SlowTransfer> transfers;
   bool is_traced = false;  // then it has the deliveries too, and the waits of locations without a timeline
   std::vector<Delivery> deliveries;
 };

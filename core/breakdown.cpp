@@ -15,10 +15,11 @@ enum Part : std::uint8_t {
   kMpiOther,
   kThreadsWaiting,
   kThreadsIdle,
+  kNotSeen,
   kParts
 };
 constexpr std::array<std::string_view, kParts> kPartNames{
-    "computing", "blocked", "io", "off_cpu", "mpi_waiting", "mpi_other", "threads_waiting", "threads_idle"};
+    "computing", "blocked", "io", "off_cpu", "mpi_waiting", "mpi_other", "threads_waiting", "threads_idle", "not_seen"};
 
 /// The parts are measured in different ways, so each gets at most what the more exact ones leave.
 std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
@@ -31,7 +32,7 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
       left -= time;
     };
     const MetricTimes& metrics = rank.metrics;
-    take(kMpiWaiting, metrics.waiting());
+    take(kMpiWaiting, metrics.waiting() + rank.open_waiting);
     take(kMpiOther, left);
     left = rank.useful;
     take(kThreadsWaiting,
@@ -41,6 +42,7 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
     take(kIo, metrics[Metric::kBlockedInIo]);
     take(kBlocked, metrics[Metric::kBlocked] - metrics[Metric::kBlockedInIo]);
     take(kOffCpu, metrics[Metric::kOffCpu]);
+    take(kNotSeen, metrics[Metric::kNotSeen]);
     take(kComputing, left);
   }
   return times;
@@ -69,6 +71,7 @@ std::vector<TimeShare> breakdown(const HistoryCell& cell) {
   all.metrics[Metric::kBlocked] = cell.blocked;
   all.metrics[Metric::kBlockedInIo] = cell.in_io;
   all.metrics[Metric::kOffCpu] = cell.off_cpu;
+  all.metrics[Metric::kNotSeen] = cell.not_seen;
   return shares_of({&all, 1}, cell.known);
 }
 
@@ -84,6 +87,11 @@ std::optional<ThreadEfficiency> thread_efficiency(const JobReport& report) {
   }
   if (all <= serial) return std::nullopt;
   return ThreadEfficiency{1 - serial / all, std::max(1 - uneven / (all - serial), 0.0)};
+}
+
+std::optional<double> overall_efficiency(const JobReport& report) {
+  if (!report.efficiency) return std::nullopt;
+  return report.efficiency->parallel() * thread_efficiency(report).value_or(ThreadEfficiency{}).both();
 }
 
 }  // namespace waitline

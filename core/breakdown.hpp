@@ -30,4 +30,7 @@ struct ThreadEfficiency {
 /// Nothing without OpenMP.
 std::optional<ThreadEfficiency> thread_efficiency(const JobReport& report);
 
+/// That of the ranks, times that of their threads.
+std::optional<double> overall_efficiency(const JobReport& report);
+
 }  // namespace waitline

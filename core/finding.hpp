@@ -50,10 +50,11 @@ struct Cause {
 struct Saving {
   Duration if_spread{};
   Duration if_removed{};
+  double doubt = 1;  // the true ones may be this many times as large, or as small
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(if_spread, if_removed);
+    archive(if_spread, if_removed, doubt);
   }
 };
 
@@ -70,6 +71,9 @@ struct Spell {
 
 /// Who waits, where, and for whom.
 struct Bottleneck {
+  /// What the words of its reason must allow for. Checkpoints have these numbers.
+  enum class Variant : std::uint8_t { kUsual = 0, kMayBeCores = 1, kSmallTeam = 2 };
+
   Metric wait = Metric::kLateSender;  // the commonest kind of the waiting
   double share = 0;                   // of the waiting ranks' recent time
   std::vector<WorldRank> causing;
@@ -80,10 +84,11 @@ struct Bottleneck {
   bool in_other_calls = false;  // too, for a good part
   Placement placement;          // where that keeps ranks off the CPU
   std::uint32_t worker = 0;     // the id of a pool's process or thread, if mostly one is to blame
+  Variant variant = Variant::kUsual;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(wait, share, causing, waiting, cause, where, call, in_other_calls, placement, worker);
+    archive(wait, share, causing, waiting, cause, where, call, in_other_calls, placement, worker, variant);
   }
 };
 
@@ -146,6 +151,14 @@ struct Finding {
   /// A finding that comes from gauges has none.
   [[nodiscard]] const Bottleneck& waits() const {
     return hang() != nullptr ? hang()->waits : std::get<Bottleneck>(facts);
+  }
+
+  /// The least and the most that one of its savings may truly be.
+  [[nodiscard]] std::pair<Duration, Duration> saving_range(Duration estimate) const {
+    const double doubt = saving.value_or(Saving{}).doubt;
+    if (doubt <= 1) return {estimate, estimate};
+    return {from_seconds(seconds(estimate) / doubt),
+            std::max(estimate, std::min(from_seconds(seconds(estimate) * doubt), lost))};
   }
 
   [[nodiscard]] std::string_view kind() const {

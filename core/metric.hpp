@@ -48,6 +48,8 @@ enum class Metric : std::uint8_t {
   kWorkersIdle,
   kWorkersUnfed,
   kWaitGil,
+  kWaitProgress,
+  kNotSeen,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -153,6 +155,11 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kWorkersUnfed, MetricGroup::kThreads, "workers_unfed",
      "Workers of a pool waited for their next task to be handed out."},
     {Metric::kWaitGil, MetricGroup::kThreads, "wait_gil", "A Python thread waited for the GIL while a core was free."},
+    {Metric::kWaitProgress, MetricGroup::kWait, "wait_progress",
+     "Both sides had begun a large message, but it did not move until the other rank next entered MPI.",
+     "Call MPI_Test now and then while computing, use a progress thread, or raise the eager limit."},
+    {Metric::kNotSeen, MetricGroup::kSystem, "not_seen",
+     "It is not known what a rank did, since it could not be read."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

@@ -65,8 +65,10 @@ enum class NoteKind : std::uint8_t {
   kSeveralRuntimes = 45,
   kNoExit = 46,
   kTooManyThreads = 47,
+  kPythonFailed = 48,
+  kOnlyBusiestThread = 49,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kTooManyThreads;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kOnlyBusiestThread;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -36,7 +36,8 @@ struct Sample {
     kInParallel = 1U << 0U,
     kHoldsLock = 1U << 1U,
     kInIo = 1U << 2U,
-    kStandIn = 1U << 3U,  // a copy of a worker's sample, for the time that the main thread waits for it
+    kStandIn = 1U << 3U,    // a copy of a worker's sample, for the time that the main thread waits for it
+    kStraggles = 1U << 4U,  // at most half of its team was at work
   };
 
   SiteId origin = kNoSite;  // none for a Python thread that makes no MPI calls

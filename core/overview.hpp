@@ -38,6 +38,7 @@ struct HistoryCell {
   Duration off_cpu{};
   Duration threads_waiting{};
   Duration threads_idle{};
+  Duration not_seen{};
 
   HistoryCell& operator+=(const HistoryCell& other) {
     known += other.known;
@@ -48,12 +49,13 @@ struct HistoryCell {
     off_cpu += other.off_cpu;
     threads_waiting += other.threads_waiting;
     threads_idle += other.threads_idle;
+    not_seen += other.not_seen;
     return *this;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(known, communicating, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle);
+    archive(known, communicating, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle, not_seen);
   }
 };
 

@@ -19,19 +19,6 @@ struct ProfileLine {
   }
 };
 
-/// What samples have found a stretch's time to be spent in.
-struct SampledWork {
-  SiteId stretch = kNoSite;  // none, for time after a call that no other has followed yet
-  SiteId function = kNoSite;
-  double share = 0;
-  Duration time{};  // only without a stretch
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(stretch, function, share, time);
-  }
-};
-
 /// Intervals of equal length.
 struct TimeAxis {
   JobTime start{};

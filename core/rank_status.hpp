@@ -28,6 +28,9 @@ struct RankStatus {
   std::uint64_t written = 0;
   Placement placement;
   Duration in_distributed{};  // between `from` and `until`, waiting in torch.distributed
+  Duration stolen{};      // the part of `queued` in which no other thread had the core: a hypervisor did, or a quota
+  Duration yardsticks{};  // the sum of the times that a fixed piece of work took on its core
+  std::uint64_t yardstick_count = 0;
 
   [[nodiscard]] Duration span() const { return until - from; }
   [[nodiscard]] Duration useful() const { return span() - in_mpi - in_distributed; }
@@ -35,7 +38,7 @@ struct RankStatus {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(observed, began, from, until, in_mpi, dropped, finalized, ended, lag, queued, blocked, threads, read,
-            written, placement, in_distributed);
+            written, placement, in_distributed, stolen, yardsticks, yardstick_count);
   }
 };
 

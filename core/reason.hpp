@@ -37,6 +37,9 @@ enum class Reason : std::uint8_t {
   kGil = 23,
   kShortOfCpu = 24,
   kCrashed = 25,
+  kSlowCore = 26,
+  kSlowRank = 27,  // the evidence cannot tell more work from a slower core
+  kNoProgress = 28,
 };
 
 /// All that the tracker and the exporters need to know of a reason, but for its words.
@@ -83,6 +86,9 @@ inline constexpr auto kReasons = [] {
   using enum ReasonInfo::Shows;
   return std::to_array<ReasonInfo>({
       {kMoreWork, "more_work", kRanks, kByCost, kSameCulprits, kSpreadOrRemove, kTypicalWait},
+      {kSlowCore, "slow_core", kRanks, kByCost, kSameReason, kRemove, kTypicalWait},
+      {kSlowRank, "slow_rank", kRanks, kByCost, kSameReason, kNoRemedy, kTypicalWait},
+      {kNoProgress, "no_progress", kRanks, kByCost, kSameOrigins, kRemove, kTypicalWait},
       {kOffCpu, "off_cpu", kRanks, kByCost, kSameReason, kRemove, kTypicalWait},
       {kBlocked, "blocked", kRanks, kByCost, kSameCulprits, kSpreadOrRemove, kTypicalWait},
       {kSlowCall, "slow_call", kRanks, kByCost, kSameCulprits, kSpreadOrRemove, kTypicalWait},
@@ -113,6 +119,12 @@ inline constexpr auto kReasons = [] {
 
 constexpr const ReasonInfo& info(Reason reason) {
   return kReasons.at(std::ranges::find(kReasons, reason, &ReasonInfo::reason) - kReasons.begin());
+}
+
+/// These all say that ranks compute longer than others. As the evidence grows, one may turn out to be another.
+constexpr bool is_longer_computing(Reason reason) {
+  return reason == Reason::kMoreWork || reason == Reason::kSlowCore || reason == Reason::kSlowRank ||
+         reason == Reason::kSlowRankVaries;
 }
 
 constexpr std::string_view name_of(Reason reason) { return info(reason).name; }

@@ -116,10 +116,11 @@ struct RankReport {
   std::uint32_t threads = 1;
   std::uint64_t read = 0;
   std::uint64_t written = 0;
+  Duration open_waiting{};  // in a call that has not returned, and so in no metric
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(seen, span, useful, metrics, threads, read, written);
+    archive(seen, span, useful, metrics, threads, read, written, open_waiting);
   }
 };
 
@@ -177,14 +178,16 @@ struct JobReport {
   std::vector<NodeReport> nodes;
   PartitionReport partition;
   std::vector<Note> notes;
-  std::vector<Finding> findings;  // the most pressing first
-  std::vector<Traffic> matrix;    // sent, by group of the sender and then of the receiver
+  std::vector<Finding> findings;        // the most pressing first
+  std::vector<Finding> minor_findings;  // of a job that has ended with no others
+  std::vector<Traffic> matrix;          // sent, by group of the sender and then of the receiver
   HistoryReport history;
   std::optional<KernelReport> kernel;
   std::map<WorldRank, RankGauges> gauges;
   std::vector<ProfileEntry> profile;  // by own time
   TimeAxis profile_axis;
-  std::vector<SampledWork> sampled_work;  // its functions are among the sites
+  std::vector<SiteId> shared_stretches;         // sorted; samples say which functions they consist of
+  std::map<SiteId, SiteTotals> from_stretches;  // what the call tree shows in their place
 
   [[nodiscard]] std::vector<WorldRank> unseen_ranks() const {
     std::vector<WorldRank> unseen;
@@ -214,7 +217,7 @@ struct JobReport {
     state = JobState::kRunning;
     std::erase_if(notes, [](const Note& note) {
       return note.kind == NoteKind::kNoFinalize || note.kind == NoteKind::kNoExit ||
-             note.kind == NoteKind::kLostFromSight;
+             note.kind == NoteKind::kPythonFailed || note.kind == NoteKind::kLostFromSight;
     });
   }
 
@@ -237,7 +240,8 @@ struct JobReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
-            notes, findings, matrix, history, kernel, gauges, profile, profile_axis, sampled_work);
+            notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis, shared_stretches,
+            from_stretches);
   }
 };
 

@@ -18,6 +18,9 @@ enum class SiteKind : std::uint8_t {
 };
 inline constexpr SiteKind kLastSiteKind = SiteKind::kLine;
 
+/// Stands in a call path for the frames that a cut stack lacks.
+inline constexpr const char* kUnknownCallers = "(unknown callers)";
+
 struct Site {
   SiteId id = kNoSite;
   SiteId parent = kNoSite;

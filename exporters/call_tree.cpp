@@ -7,39 +7,22 @@ namespace {
 
 constexpr std::size_t kMostNodes = 500;
 
-/// The totals that sampled stretches give to their functions. It lists those stretches.
-std::map<SiteId, SiteTotals> shared_out(const JobReport& report, std::map<SiteId, double>& stretches) {
-  for (const SampledWork& work : report.sampled_work) stretches[work.stretch] += work.share;
-  std::map<SiteId, SiteTotals> functions;
-  for (const SampledWork& work : report.sampled_work) {
-    SiteTotals& gains = functions[work.function];
-    gains.time += work.time;
-    if (work.stretch == kNoSite) continue;
-    const SiteTotals& whole = report.sites.at(work.stretch).totals;
-    const auto part = [&](Duration time) { return from_seconds(seconds(time) * work.share / stretches[work.stretch]); };
-    gains.time += part(whole.time);
-    for (const MetricInfo& entry : kMetrics) gains.metrics[entry.metric] += part(whole.metrics[entry.metric]);
-  }
-  stretches.erase(kNoSite);
-  return functions;
-}
-
 }  // namespace
 
 std::vector<CallTreeNode> call_tree(const JobReport& report) {
-  std::map<SiteId, double> sampled;
-  const std::map<SiteId, SiteTotals> functions = shared_out(report, sampled);
+  const std::map<SiteId, SiteTotals>& functions = report.from_stretches;
   // Sites that form a circle have no root, and are never reached.
   std::multimap<SiteId, const SiteReport*> children;
   std::vector<CallTreeNode> nodes;
   std::vector<std::size_t> parents;
   for (const auto& [id, entry] : report.sites) {
-    if (sampled.contains(id)) continue;
+    const bool is_shared = std::ranges::binary_search(report.shared_stretches, id);
+    if (is_shared && (!functions.contains(id) || functions.at(id) == SiteTotals{})) continue;
     if (entry.site.parent != kNoSite && report.sites.contains(entry.site.parent)) {
       children.emplace(entry.site.parent, &entry);
     } else if (id != kNoSite || entry.totals.time > 0ns) {
       parents.push_back(nodes.size());
-      nodes.push_back({&entry, 0, entry.totals});
+      nodes.push_back({&entry, 0, is_shared ? SiteTotals{} : entry.totals});
     }
   }
   for (std::size_t index = 0; index < nodes.size(); ++index) {

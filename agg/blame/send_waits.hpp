@@ -1,5 +1,6 @@
-// The waits of a Sendrecv's or a Waitall's sends. Findings follow them as any other wait. Scalasca takes them for time
-// in the call, and so do the delay costs and the critical path, which stay comparable with its own.
+// The waits of a Sendrecv's or a Waitall's sends, and those for progress. Findings follow them as any other wait.
+// Scalasca takes them for time in the call, and so do the delay costs and the critical path, which stay comparable with
+// its own.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 namespace waitline {
 
 constexpr bool is_send_wait(Metric metric) {
-  return metric == Metric::kWaitSendrecv || metric == Metric::kWaitWaitallSend;
+  return metric == Metric::kWaitSendrecv || metric == Metric::kWaitWaitallSend || metric == Metric::kWaitProgress;
 }
 
 /// One location's, in one window.

@@ -52,7 +52,7 @@ Cuts add_steps(Timeline& timeline, std::size_t from, std::size_t end, const Exce
 /// The other waits have dependencies of their own. A send may need no receiver, so it has one only if it waited.
 bool lacks_dependency(Metric metric) {
   return metric == Metric::kLateReceiver || metric == Metric::kWaitSendrecv || metric == Metric::kWaitWaitallSend ||
-         metric == Metric::kWaitPoll || metric == Metric::kEarlyScan;
+         metric == Metric::kWaitPoll || metric == Metric::kEarlyScan || metric == Metric::kWaitProgress;
 }
 
 void add_dependencies(const TimelineWindow& part, JobTime horizon, const ExcerptRule& rule, const Cuts& cuts,
@@ -75,8 +75,10 @@ void add_dependencies(const TimelineWindow& part, JobTime horizon, const Excerpt
     }
   }
   for (const Wait& wait : part.waits) {
-    if (lacks_dependency(wait.metric))
-      offer({wait.end(), wait.culprit_entered, rank_of(part.location), raw(rank_of(wait.culprit))});
+    if (!lacks_dependency(wait.metric)) continue;
+    const auto kind = static_cast<std::uint8_t>(Dependency::kMessage |
+                                                (wait.metric == Metric::kWaitProgress ? Dependency::kProgress : 0));
+    offer({wait.end(), wait.culprit_entered, rank_of(part.location), raw(rank_of(wait.culprit)), kind});
   }
 }
 

@@ -112,7 +112,7 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     const std::uint32_t culprit = index_of(delay.wait.culprit);
     if (const Root& root = root_causes_.roots[culprit]; delay.earlier_waiting > 0) {
       charge(delay, root.path, root.path != kNoSite ? root.location : kNoLocation, 0, factor * delay.earlier_waiting,
-             net_factor * delay.earlier_waiting);
+             net_factor * delay.net_earlier_waiting);
     }
 
     const std::uint32_t first = first_place_[culprit] + delay.first_wait;
@@ -120,12 +120,13 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     if (first == end) return;
     if (--boundaries[end - 1].awaited == 0 && end == progress[culprit].end) ready.push_back(culprit);
     if (first >= progress[culprit].end) return;
-    const auto pass = [&](Boundary& boundary, double sign) {
-      boundary.change += sign * factor;
-      boundary.net_change += sign * net_factor;
-    };
-    pass(boundaries[std::min(end, progress[culprit].end) - 1], 1);
-    if (delay.first_wait > 0) pass(boundaries[first - 1], -1);
+    const std::uint32_t last = std::min(end, progress[culprit].end) - 1;
+    boundaries[last].change += factor;
+    if (delay.first_wait > 0) boundaries[first - 1].change -= factor;
+    const std::uint32_t net_first = first_place_[culprit] + delay.net_first_wait;
+    if (net_first > last) return;
+    boundaries[last].net_change += net_factor;
+    if (delay.net_first_wait > 0) boundaries[net_first - 1].net_change -= net_factor;
   };
   const auto has_more = [&](std::uint32_t location) { return progress[location].end > first_place_[location]; };
   for (std::uint32_t stuck = 0; order.size() < delays_.size();) {
@@ -157,17 +158,17 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
     for (; place != roots.begin() && place->share > place[-1].share; --place) std::swap(*place, place[-1]);
   };
 
-  double waiting = delay.net_total - delay.earlier_waiting;
+  double waiting = delay.net_total - delay.net_earlier_waiting;
   for (std::uint32_t index = delay.first_time; index + (delay.ends_with_sends ? 1 : 0) < delay.end_time; ++index) {
     const double time = delay.net_scale * times_[index].time;
     offer({times_[index].path, delay.wait.culprit, 1}, time);
     waiting -= time;
   }
-  offer(root_causes_.roots[index_of(delay.wait.culprit)], delay.earlier_waiting);
-  if (delay.first_wait < delay.end_wait) {
+  offer(root_causes_.roots[index_of(delay.wait.culprit)], delay.net_earlier_waiting);
+  if (delay.net_first_wait < delay.end_wait) {
     const std::uint32_t end = first_place_[index_of(delay.wait.culprit)] + delay.end_wait;
     std::uint32_t largest = end - 1;
-    for (std::uint32_t place = end - std::min(delay.end_wait - delay.first_wait, kWaitsCompared); place < end - 1;
+    for (std::uint32_t place = end - std::min(delay.end_wait - delay.net_first_wait, kWaitsCompared); place < end - 1;
          ++place) {
       if (at(place).wait.length > at(largest).wait.length) largest = place;
     }
@@ -206,7 +207,7 @@ void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& ta
     const Interval interval = grid_.of(delay.wait.end());
     const WorldRank waiter = rank_of(delay.waiter);
     const std::uint64_t where =
-        raw(delay.site) + (static_cast<std::uint64_t>(interval) << 32U | raw(waiter) << 5U | raw(delay.wait.metric));
+        raw(delay.site) + (static_cast<std::uint64_t>(interval) << 32U | raw(waiter) << 6U | raw(delay.wait.metric));
     const auto length = static_cast<float>(delay.wait.length.count());
     const auto add = [&](SiteId path, WorldRank culprit, float share) {
       Effect& effect = effects[where + (raw(path) + raw(culprit)) * 0x9e3779b97f4a7c15ULL];

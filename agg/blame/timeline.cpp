@@ -89,6 +89,14 @@ bool Timeline::took_as_usual(SiteId path, std::size_t step) const {
   return 2 * static_cast<std::size_t>(shorter) < std::max<std::size_t>(count, 1);
 }
 
+JobTime Timeline::last_release(std::size_t first, std::size_t end) const {
+  constexpr std::size_t kStepsSearched = 8;
+  for (std::size_t index = end; index-- > std::max(first, end - std::min(end, kStepsSearched));) {
+    if (steps[index].wait > 0) return steps[index].enter + Duration{static_cast<std::int64_t>(steps[index].wait)};
+  }
+  return {};
+}
+
 void Timeline::drop_unused_paths() {
   summed_from = 0;
   const std::vector<Path> old = std::exchange(paths_, std::vector<Path>(1));

@@ -73,6 +73,8 @@ class Timeline {
   [[nodiscard]] double forgotten_time(std::size_t path) const { return paths_[path].forgotten; }
   /// Whether the last visit to a path outside MPI, up to this step, was not much longer than those before it.
   [[nodiscard]] bool took_as_usual(SiteId path, std::size_t step) const;
+  /// When the last wait in a few steps before `end`, from `first` on, ended. JobTime{} if there is none.
+  [[nodiscard]] JobTime last_release(std::size_t first, std::size_t end) const;
   /// How many steps were entered by this time. The search is quick if there are about `guess`.
   [[nodiscard]] std::size_t entered_by(JobTime time, std::size_t guess) const;
 
@@ -82,9 +84,10 @@ class Timeline {
   // Those since a meeting of all ranks are kept as sums, so that ranks that meet rarely can still be compared.
   std::uint64_t summed_from = 0;
   double forgotten_waiting = 0;
-  PlainVector<Wait> waits;  // these three are for windows to come, in no order
+  PlainVector<Wait> waits;  // these four are for windows to come, in no order
   PlainVector<Meeting> meetings;
   PlainVector<Dependency> dependencies;
+  PlainVector<SlowTransfer> transfers;
   FlatMap<std::uint64_t> last_exchange;    // by peer: the step in which one last waited for the other
   std::vector<LastMeeting> last_meetings;  // the latest first
   JobTime initialised = JobTime::min();

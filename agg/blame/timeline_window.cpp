@@ -142,6 +142,7 @@ SyncCall TimelineWindow::sync_call(const Span& span) const {
     const Timeline::Step& step = timeline->steps[span.from - 1];
     call = {step.enter + Duration{static_cast<std::int64_t>(step.wait)}, step.exit, timeline->site(step.call)};
   }
+  call.released = timeline->last_release(span.from, span.to);
   const auto earlier = send_waits.overlapping(JobTime::min(), timeline->steps[span.to].enter);
   if (earlier.empty()) return call;
   call.send_site = timeline->site(earlier.back().call);

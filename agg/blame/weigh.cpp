@@ -6,6 +6,8 @@ namespace waitline {
 namespace {
 
 constexpr double kShareInTurn = 0.4;
+/// Two locations whose last waits ended within this share of a delay of each other were released by the same third one.
+constexpr double kReleasedTogether = 0.02;
 
 bool is_point_to_point(Metric metric) {
   return metric == Metric::kLateSender || metric == Metric::kLateReceiver || is_send_wait(metric);
@@ -44,6 +46,32 @@ double take_in_sync_call(Delay& delay, const TimelineWindow& culprit, const Time
   return only_for_send ? sync.send_wait : culprit.timeline->steps[span.from - 1].wait;
 }
 
+/// Narrows the culprit's waits in between to the last ones that last `needed` together, and returns their length.
+double keep_last_waits(Delay& delay, const TimelineWindow& culprit, double needed, double all) {
+  const Duration* first = culprit.waited_before.begin() + delay.first_wait;
+  const Duration* end = culprit.waited_before.begin() + delay.end_wait;
+  if (needed >= nanoseconds(*end - *first)) {
+    delay.net_first_wait = delay.first_wait;
+    delay.net_earlier_waiting = needed > 0 ? delay.earlier_waiting : 0;
+    return needed > 0 ? all : 0;
+  }
+  const Duration* kept = std::upper_bound(first, end + 1, *end - Duration{std::llround(std::max(needed, 0.0))}) - 1;
+  delay.net_first_wait = static_cast<std::uint32_t>(kept - culprit.waited_before.begin());
+  return nanoseconds(*end - *kept);
+}
+
+/// No other work is to blame than that which kept the culprit out of MPI.
+void weigh_progress(Delay& delay, const Timeline& culprit, Profile& profile, PlainVector<PathTime>& excess) {
+  profile.add_between(culprit, delay.wait.begin, delay.wait.culprit_entered);
+  profile.drain([&](Timeline::PathNumber path, double time) {
+    excess.push_back({culprit.site(path), time});
+    delay.net_total += static_cast<float>(time);
+  });
+  delay.end_time = static_cast<std::uint32_t>(excess.size());
+  delay.net_scale = 1;
+  delay.net_share = delay.net_total > 0 ? static_cast<float>(nanoseconds(delay.wait.length)) / delay.net_total : 0;
+}
+
 }  // namespace
 
 void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall& waiter_sync,
@@ -52,6 +80,7 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
   delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
   if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
   const Timeline& timeline = *culprit.timeline;
+  if (delay.wait.metric == Metric::kWaitProgress) return weigh_progress(delay, timeline, profile, excess);
   const auto add = [&](SiteId site, double time) {
     if (const Timeline::PathNumber* path = time != 0 ? timeline.find(site) : nullptr) profile.add(*path, time);
   };
@@ -89,10 +118,15 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
   const auto share_of = [&](double total) {
     return static_cast<float>(std::min(length / total, capped ? 1.0 : HUGE_VAL));
   };
-  const double net_excess = std::clamp(std::max(more_work, length - waiting), 0.0, all_excess);
+  const bool were_released_together =
+      sync.released != JobTime{} && waiter_sync.released != JobTime{} &&
+      std::abs(nanoseconds(sync.released - waiter_sync.released)) < kReleasedTogether * length;
+  const double net_excess =
+      std::clamp(std::max(more_work, length - (were_released_together ? 0 : waiting)), 0.0, all_excess);
+  const double net_waiting = keep_last_waits(delay, culprit, length - net_excess, waiting);
   delay.net_scale = static_cast<float>(all_excess > 0 ? net_excess / all_excess : 0);
-  delay.net_total = static_cast<float>(net_excess + waiting);
-  delay.net_share = share_of(net_excess + waiting);
+  delay.net_total = static_cast<float>(net_excess + net_waiting);
+  delay.net_share = net_excess + net_waiting > 0 ? share_of(net_excess + net_waiting) : 0;
   // A small share means that the waiter did about as much, in paths of other names.
   delay.in_turn = length > kShareInTurn * (all_excess + waiting) &&
                   std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&

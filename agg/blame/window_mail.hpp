@@ -23,6 +23,19 @@ struct WindowOrder {
   }
 };
 
+/// What a slow transfer's peer did meanwhile.
+struct ProgressAnswer {
+  SlowTransfer transfer;
+  Duration stood_still{};  // while the peer was outside MPI
+  JobTime peer_entered{};
+  bool is_too_early = false;  // the peer's calls of that time are not all known yet
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(transfer, stood_still, peer_entered, is_too_early);
+  }
+};
+
 /// Tells a culprit of a wait for it.
 struct Notice {
   JobTime culprit_entered{};
@@ -65,6 +78,9 @@ struct Delay {
 
   // Findings net the excess against the work that the waiter did in other paths. Else a rank that only passes a delay
   // on would be blamed for its usual work, wherever the two reach it by different calls.
+  // Of the culprit's waits, they follow only the last ones that make up the delay, since it had time to spare before.
+  std::uint32_t net_first_wait = 0;
+  float net_earlier_waiting = 0;
   float net_scale = 0;  // of the excess
   float net_share = 0;
   float net_total = 0;
@@ -74,7 +90,7 @@ struct Delay {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(wait, site, waiter, number, first_time, end_time, first_wait, end_wait, earlier_waiting, direct_share,
-            total, net_scale, net_share, net_total, ends_with_sends, in_turn);
+            total, net_first_wait, net_earlier_waiting, net_scale, net_share, net_total, ends_with_sends, in_turn);
   }
 };
 
@@ -86,10 +102,11 @@ struct SyncCall {
   SiteId send_site = kNoSite;  // of its last send wait
   float send_wait = 0;         // the last part of its wait
   float later_send_waits = 0;  // from there to the delay's end
+  JobTime released{};          // the end of its last wait before the delay's end, for whomever
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(enter, exit, site, send_site, send_wait, later_send_waits);
+    archive(enter, exit, site, send_site, send_wait, later_send_waits, released);
   }
 };
 
@@ -147,6 +164,8 @@ struct RootCauses {
 };
 
 struct WindowMail {
+  std::vector<SlowTransfer> transfers;
+  std::vector<ProgressAnswer> answers;
   PlainVector<Notice> notices;
   PlainVector<std::uint64_t> memberships;  // hashes of a communicator and one of its ranks
   PlainVector<Delay> delays;
@@ -161,7 +180,8 @@ struct WindowMail {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(notices, memberships, delays, times, sync_calls, path_end, all_ends, legs, fates, root_causes, forest);
+    archive(transfers, answers, notices, memberships, delays, times, sync_calls, path_end, all_ends, legs, fates,
+            root_causes, forest);
   }
 };
 

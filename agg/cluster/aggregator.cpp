@@ -70,7 +70,6 @@ Post Aggregator::take_wholes(Post& in) {
   for (const JobKey job : orders_.finished) {
     if (Shard* ending = shard(job)) ending->finish();
   }
-  for (const WindowOrder& order : orders_.windows) shards_.at(order.job).open_window(order);
   round_ = Round::kWindows;
   window_round_ = 0;
   return play_windows(in);
@@ -78,8 +77,9 @@ Post Aggregator::take_wholes(Post& in) {
 
 Post Aggregator::play_windows(Post& in) {
   Post out(seat_.count);
-  for (const WindowOrder& order : orders_.windows) shards_.at(order.job).play_window_round(window_round_, in, out);
-  if (orders_.windows.empty() || window_round_++ == Window::kRounds) send_results(out);
+  for (const WindowOrder& order : orders_.windows)
+    shards_.at(order.job).play_window_round(order, window_round_, in, out);
+  if (orders_.windows.empty() || window_round_++ == Shard::kWindowRounds) send_results(out);
   return out;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "agg/blame/progress.hpp"
+
 namespace waitline {
 namespace {
 
@@ -152,6 +154,7 @@ void Shard::hand_out_waits() {
     ledger_.waits.clear();
     ledger_.meetings.clear();
     ledger_.dependencies.clear();
+    ledger_.transfers.clear();
     ledger_.table.avoidable.clear();
     ledger_.blame_bytes = 0;
   }
@@ -165,25 +168,50 @@ void Shard::hand_out_waits() {
   }
   for (const auto& [location, meeting] : ledger_.meetings) timeline_of(location).meetings.push_back(meeting);
   for (const Dependency& dependency : ledger_.dependencies) state_of(dependency.rank).keep(dependency);
+  for (const SlowTransfer& transfer : ledger_.transfers)
+    state_of(transfer.waiter).timeline(0).transfers.push_back(transfer);
+  ledger_.transfers.clear();
   ledger_.dependencies.clear();
   ledger_.waits.clear();
   ledger_.meetings.clear();
 }
 
-void Shard::open_window(const WindowOrder& order) {
+void Shard::ask_about_progress(JobTime horizon, Window::Mails out) {
+  hand_out_waits();
+  for (RankState* state : owned_) {
+    if (state->timeline(0).transfers.empty()) continue;
+    for (const SlowTransfer& transfer : take_due_transfers(state->timeline(0), horizon))
+      out[raw(plan_.owner(transfer.peer))].transfers.push_back(transfer);
+  }
+}
+
+void Shard::answer_about_progress(JobTime horizon, Window::Mails in, Window::Mails out) {
+  for (std::uint32_t from = 0; from < seat_.count; ++from) {
+    for (const SlowTransfer& transfer : in[from].transfers)
+      out[from].answers.push_back(answer_on_progress(transfer, state_of(transfer.peer).timeline(0), horizon));
+  }
+}
+
+void Shard::open_window(const WindowOrder& order, Window::Mails in) {
+  std::vector<ProgressAnswer> answers;
+  for (WindowMail& mail : in) move_append(mail.answers, answers);
+  book_progress_waits(answers, ledger_);
   hand_out_waits();
   window_.emplace(order, plan_, seat_.rank, ledger_, carryover_);
   for (RankState* state : owned_) state->for_each_timeline([&](Timeline& timeline) { window_->add(timeline); });
   ledger_.blame_bytes = 0;
 }
 
-void Shard::play_window_round(int round, Post& in, Post& out) {
+void Shard::play_window_round(const WindowOrder& order, int round, Post& in, Post& out) {
   std::vector<WindowMail> received(seat_.count);
   std::vector<WindowMail> sent(seat_.count);
   for (std::uint32_t from = 0; round > 0 && from < seat_.count; ++from)
     received[from] = std::move(in[from].jobs[plan_.job].window).value();
-  window_->play_round(round, received, sent);
-  if (round == Window::kRounds) return window_.reset();
+  if (round == 0) ask_about_progress(order.horizon, sent);
+  if (round == 1) answer_about_progress(order.horizon, received, sent);
+  if (round == kRoundsOnProgress) open_window(order, received);
+  if (round >= kRoundsOnProgress) window_->play_round(round - kRoundsOnProgress, received, sent);
+  if (round == kWindowRounds) return window_.reset();
   for (std::uint32_t to = 0; to < seat_.count; ++to) mail_to(AggregatorRank{to}, out).window = std::move(sent[to]);
 }
 

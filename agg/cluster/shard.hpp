@@ -13,6 +13,9 @@ namespace waitline {
 
 class Shard {
  public:
+  static constexpr int kRoundsOnProgress = 2;
+  static constexpr int kWindowRounds = kRoundsOnProgress + Window::kRounds;
+
   enum class Verdict : std::uint8_t { kApplied, kOutOfTurn, kMalformed };
 
   Shard(Plan plan, Seat seat, std::size_t max_pending, EventTap* tap);
@@ -30,8 +33,8 @@ class Shard {
   void take_parts(AggregatorRank from, JobMail& mail, Post& out);
   void take_wholes(const JobMail& mail);
   void finish();
-  void open_window(const WindowOrder& order);
-  void play_window_round(int round, Post& in, Post& out);
+  /// Round 0 takes no mail, and round kWindowRounds sends none.
+  void play_window_round(const WindowOrder& order, int round, Post& in, Post& out);
   void change_plan(const Plan& plan, Post& out);
   void send_ledger(bool with_interactions, bool with_samples, Post& out);
   void take_moved(JobMail& mail);
@@ -77,6 +80,9 @@ class Shard {
   void count(const Event& event, bool crosses);
   void keep_bound();
   void hand_out_waits();
+  void ask_about_progress(JobTime horizon, Window::Mails out);
+  void answer_about_progress(JobTime horizon, Window::Mails in, Window::Mails out);
+  void open_window(const WindowOrder& order, Window::Mails in);
 
   Plan plan_;
   Seat seat_;

@@ -56,6 +56,22 @@ inline constexpr double kRunningExplainsDelay = 0.25;
 /// scheduler's counters are coarse.
 inline constexpr double kMeasurableCpuWait = 0.03;
 
+// ---- More work, or a slower core
+
+/// Over some seconds, equal cores differ by up to this factor beyond what their yardsticks show, through sibling
+/// threads, caches and memory. Balanced LAMMPS reaches 1.3 on a shared machine.
+inline constexpr double kMostCoreSwing = 1.5;
+/// A function's samples must exceed that by so many standard deviations, since several functions are tried.
+inline constexpr double kBeyondSamplingNoise = 2.5;
+/// A rank is sampled once in this time.
+inline constexpr Duration kSamplingPeriod = 10ms;
+/// Swings even out over a run. A rank that has been this much slower all along, on a core that is not, has more work.
+inline constexpr double kLastingExcess = 1.12;
+/// They have not evened out before this time.
+inline constexpr Duration kSwingsEvenOut = 4s;
+/// The yardsticks of equal cores differ by less.
+inline constexpr double kSlowerCore = 1.04;
+
 // ---- Slow ranks
 
 /// A steady culprit waits at most this share of what a typical rank does because of its origin. Ranks that take turns
@@ -121,6 +137,11 @@ inline constexpr double kExtraShowsInAll = 0.25;
 inline constexpr double kOneRankDominates = 0.6;
 /// The work right after a wait is the serialised part only if it has this share of the loss.
 inline constexpr double kWorkAfterWaits = 0.2;
+/// Code keeps messages from moving if this share of the waiting for it is for progress. The rest is what follows from
+/// those waits, and that is about as much again for each rank that they hold up.
+inline constexpr double kBegunByNoProgress = 0.02;
+/// Its ranks must wait this share of such a wait themselves. Otherwise they are late anyway, and progress gains little.
+inline constexpr double kProgressComesBack = 0.4;
 /// Another order must avoid this share of a loss. It is just under a half, since the sender may wait as long again for
 /// the receiver's late work.
 inline constexpr double kAvoidableByOrder = 0.4;
@@ -140,6 +161,9 @@ inline constexpr double kThreadsExplainDelay = 0.3;
 inline constexpr double kThreadsLoseMore = 2;
 /// Samples show a team's imbalance if the threads differ by this share of the loss. Otherwise they take turns.
 inline constexpr double kSteadyImbalance = 0.5;
+/// Serial code takes at least as long as a rank's threads are idle beside it on average. With samples of less than this
+/// share of that, they are idle for another reason.
+inline constexpr double kSerialExplainsIdle = 0.4;
 /// With this share of the samples, one worker is named. Pools hand out tasks by chance, so a lower one would mislead.
 inline constexpr double kMostlyOneWorker = 0.8;
 /// Samples cannot rank late ranks finely, so all with this share of the worst one's blame are named.

@@ -73,6 +73,18 @@ void OpenCalls::chart(History& history, bool still_hangs) const {
   }
 }
 
+void OpenCalls::describe(JobReport& report, bool still_hangs) const {
+  const auto set = [&](WorldRank rank, JobTime since) {
+    report.ranks.at(raw(rank)).open_waiting = std::max(observed_[raw(rank)] - since, 0ns);
+  };
+  for (const OpenWait& wait : waits) {
+    if (wait.metric != Metric::kFinalizeWait) set(wait.rank, wait.since);
+  }
+  for (const auto& [rank, call] : hung_calls) {
+    if (still_hangs && !activities_.contains(rank)) set(rank, call.enter);
+  }
+}
+
 void OpenCalls::update(const Statuses& statuses) {
   const JobTime now = newest_of(statuses);
   std::erase_if(activities_, [&](const auto& entry) {

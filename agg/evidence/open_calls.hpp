@@ -47,6 +47,9 @@ class OpenCalls {
   /// still holds, that includes the calls in which its ranks were ended.
   void chart(History& history, bool still_hangs) const;
 
+  /// The same waiting, by rank.
+  void describe(JobReport& report, bool still_hangs) const;
+
   std::vector<OpenWait> waits;  // these two are sorted by rank
   std::vector<OpenCause> causes;
   std::optional<WaitCycle> cycle;  // only if the last two updates have both found it

@@ -58,12 +58,19 @@ void RankProfiles::follow(const Statuses& statuses) {
       slice.outside += part(now->useful() - last->useful());
       slice.queued += part(now->queued - last->queued);
       slice.blocked += part(now->blocked - last->blocked);
+      // A wait for a core counts as stolen until it has ended, so this sum may fall.
+      slice.stolen += static_cast<float>(share * nanoseconds(now->stolen - last->stolen));
+      if (now->yardstick_count < last->yardstick_count) continue;
+      slice.yardsticks += part(now->yardsticks - last->yardsticks);
+      slice.yardstick_count +=
+          static_cast<float>(share * static_cast<double>(now->yardstick_count - last->yardstick_count));
     }
   }
 }
 
 RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
   Times mean;
+  double yardstick_count = 0;
   for (const RankSpan& one : spans) {
     Times own;
     double sampled = 0;
@@ -75,6 +82,9 @@ RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
       own.queued += weight * slice.queued;
       own.blocked += weight * slice.blocked;
       own.kept_off += weight * slice.team_kept_off;
+      mean.stolen += weight * slice.stolen;
+      mean.yardstick += weight * slice.yardsticks;
+      yardstick_count += weight * slice.yardstick_count;
       for (const Sample& sample : slice.samples)
         (sample.blocked ? asleep : sampled) += weight * nanoseconds(sample.time);
     });
@@ -97,6 +107,21 @@ RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
     mean.blocked += blocked;
     mean.kept_off += kept_off;
   }
+  mean.yardstick = yardstick_count > 0 ? mean.yardstick / yardstick_count : 0;
+  return mean;
+}
+
+RankProfiles::Times RankProfiles::times_of_run(std::span<const RankSpan> spans) const {
+  Times mean;
+  double yardstick_count = 0;
+  for (const RankSpan& one : spans) {
+    const RankStatus status = last_statuses_[raw(one.rank)].value_or(RankStatus{});
+    mean.all += one.weight * nanoseconds(status.span());
+    mean.outside += one.weight * nanoseconds(status.useful());
+    mean.yardstick += one.weight * nanoseconds(status.yardsticks);
+    yardstick_count += one.weight * static_cast<double>(status.yardstick_count);
+  }
+  mean.yardstick = yardstick_count > 0 ? mean.yardstick / yardstick_count : 0;
   return mean;
 }
 

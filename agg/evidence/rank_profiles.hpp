@@ -42,8 +42,12 @@ class RankProfiles {
     double running = 0;
     double blocked = 0;
     double kept_off = 0;
+    double stolen = 0;     // a part of `queued`
+    double yardstick = 0;  // one of them on its core; 0 if unknown
   };
   [[nodiscard]] Times times(std::span<const RankSpan> spans) const;
+  /// Of the same ranks since their start. It has only `all`, `outside` and `yardstick`.
+  [[nodiscard]] Times times_of_run(std::span<const RankSpan> spans) const;
 
   [[nodiscard]] std::uint32_t threads_of(WorldRank rank) const {
     return last_statuses_[raw(rank)].value_or(RankStatus{}).threads;
@@ -66,6 +70,9 @@ class RankProfiles {
     float outside = 0;
     float queued = 0;
     float blocked = 0;
+    float stolen = 0;
+    float yardsticks = 0;
+    float yardstick_count = 0;
     float team_kept_off = 0;  // a mean over the threads, whose main one says little
     std::vector<Sample> samples;
   };

@@ -45,6 +45,16 @@ Findings Findings::summary() const {
   return copy;
 }
 
+std::vector<CauseInOrigins> Findings::causes() const {
+  std::vector<CauseInOrigins> causes;
+  for (const Tracked& one : tracker_.tracked) {
+    if (!one.counts_losses() || !one.is_sampled) continue;
+    for (const CausePart& part : one.finding.waits().cause.parts)
+      causes.push_back({part.place.function, one.mend.origins, part.share * seconds(one.finding.lost)});
+  }
+  return causes;
+}
+
 Interval Findings::oldest_at(JobTime now) const { return Grid(ranks_).of(now - kRecent); }
 
 bool Findings::is_calm() const { return std::ranges::none_of(tracker_.tracked, holds_with_losses); }

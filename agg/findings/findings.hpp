@@ -6,6 +6,7 @@
 #include "agg/evidence/open_calls.hpp"
 #include "agg/evidence/recent_losses.hpp"
 #include "agg/series/job_gauges.hpp"
+#include "agg/series/job_profile.hpp"
 #include "agg/tracking/tracker.hpp"
 
 namespace waitline {
@@ -36,6 +37,8 @@ class Findings {
 
   /// The most pressing first.
   [[nodiscard]] std::vector<Finding> report() const { return tracker_.ranked(); }
+  /// Of the findings that samples have explained.
+  [[nodiscard]] std::vector<CauseInOrigins> causes() const;
   /// Whether no finding of lost time holds now.
   [[nodiscard]] bool is_calm() const;
   /// As of the last judging.

@@ -44,7 +44,7 @@ void Findings::estimate_savings(const Pass& pass, const SiteTable& sites, bool i
     const bool is_final = end <= pass.now || pass.is_last;
     const JobTime until = pass.is_last ? end : std::min(end, pass.now);
     for (Tracked& one : tracker_.tracked) {
-      const bool is_played = one.mend.way == Mend::kInSum || one.mend.way == Mend::kEachStep;
+      const bool is_played = one.mend.way != Mend::kUnknown && one.mend.way != Mend::kByShare;
       if (!is_played || one.recent == 0 || !(is_final || is_latest) ||
           !one.savings.wants(period, until - from, is_final))
         continue;

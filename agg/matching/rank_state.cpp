@@ -36,8 +36,9 @@ struct RankState::Outgoing {
     if (OpenSend* open = open_send(send); open != nullptr && open->completion.call == kNoSlot) {
       open->receiver = receiver;
       open->posted = receive.entered;
+      open->bytes = receive.bytes;
     } else {
-      state.waits_.receiver_known(take_completion(send), receiver, receive.entered, ledger);
+      state.waits_.receiver_known(take_completion(send), receiver, receive.entered, receive.bytes, ledger);
     }
   }
 
@@ -219,7 +220,7 @@ void RankState::complete_send(const Event& event, ShardLedger& ledger) {
   if (waits_for_receiver(event.role)) {
     open->completion = waits_.expect_receiver(event);
     if (open->receiver == kNoRank) return;
-    waits_.receiver_known(open->completion, open->receiver, open->posted, ledger);
+    waits_.receiver_known(open->completion, open->receiver, open->posted, open->bytes, ledger);
   }
   open_sends_.erase(event.message.request);
 }

@@ -71,6 +71,7 @@ class RankState {
     Completion completion;
     WorldRank receiver = kNoRank;  // known once it is paired
     JobTime posted{};
+    std::uint64_t bytes = 0;
   };
 
   struct Incoming;

@@ -12,10 +12,23 @@ constexpr std::uint64_t kStepsPerSample = 2;
 /// With no plan to make, only the matrix and the findings need them.
 constexpr std::uint64_t kStepsPerSampleAlone = 8;
 
+/// A rank lives once. A collector that is new, and has yet to send any of its events, has then found a later job.
+bool is_of_later_job(const Announcement& announcement, const JobRecord& job) {
+  const Statuses& statuses = job.totals.statuses();
+  return !announcement.closed && announcement.known_plan.instance == 0 && !job.sources.knows(announcement.source) &&
+         std::ranges::any_of(announcement.ranks, [&](WorldRank rank) {
+           return raw(rank) < statuses.size() && statuses[raw(rank)].value_or(RankStatus{}).ended;
+         });
+}
+
 }  // namespace
 
 Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTime now) {
   JobRecord* job = jobs_.find(announcement.job.key);
+  if (job != nullptr && is_of_later_job(announcement, *job)) {
+    job->kept_until = now + JobRecord::kKeptForLaterJob;
+    return Standing::kKeyIsTaken;
+  }
   if (job == nullptr) {
     // A collector repeats its closing until it is answered, and by then the job may be forgotten.
     if (announcement.closed) return Standing::kEnded;
@@ -80,7 +93,7 @@ Orders Coordinator::give_orders(JobTime now) {
   now_ = now;
   std::erase_if(jobs_.records, [&](const auto& entry) {
     const JobTime ended = entry.second->ended.value_or(now);
-    return now - ended > settings_.keep_ended && (!keeps_ || ended <= kept_at_);
+    return now - ended > settings_.keep_ended && now > entry.second->kept_until && (!keeps_ || ended <= kept_at_);
   });
   Orders orders{
       .recordings = notices_.take_recordings(),

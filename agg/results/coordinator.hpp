@@ -13,6 +13,7 @@ namespace waitline {
 class Coordinator {
  public:
   enum class Standing : std::uint8_t {
+    kKeyIsTaken,  // by an earlier job
     kRunning,
     kClosing,  // a source has closed, and no checkpoint says so yet
     kEnded,

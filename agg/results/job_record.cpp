@@ -3,28 +3,43 @@
 namespace waitline {
 namespace {
 
+/// Over a whole run, a cause that has cost less than this share is no reason to change anything.
+constexpr double kLeastShareOfRun = 0.02;
+
+bool hangs(const JobReport& report) {
+  return std::ranges::any_of(report.findings, [](const Finding& one) { return one.active && one.hang() != nullptr; });
+}
+
+/// Users act on the first finding, so a final report must not lead with a passing trifle.
+void set_minor_findings_aside(JobReport& report) {
+  const auto is_minor = [&](const Finding& finding) {
+    return info(finding.reason).order == ReasonInfo::kByCost &&
+           ratio(finding.lost, report.rank_time()) < kLeastShareOfRun;
+  };
+  if (std::ranges::all_of(report.findings, is_minor)) std::swap(report.findings, report.minor_findings);
+  std::ranges::stable_partition(report.findings, std::not_fn(is_minor));
+}
+
 /// Adds what a summary lacks.
 void add_details(const JobRecord& job, JobReport& report) {
   const OpenCalls& open_calls = job.findings.open_calls();
-  const bool hangs =
-      std::ranges::any_of(report.findings, [](const Finding& one) { return one.active && one.hang() != nullptr; });
   History history = job.totals.history().unpacked();
   if (has_only_samples(job.info.kind)) {
     job.totals.chart_spans(history);
   } else {
-    open_calls.chart(history, hangs);
+    open_calls.chart(history, hangs(report));
   }
   if (report.ranks_seen() > 0) report.history = history.report(report.began);
   report.matrix = job.totals.matrix();
 
   std::unordered_map<SiteId, SiteTotals> stuck;
-  for (const auto& [rank, call] : open_calls.hung_calls) {
-    if (hangs) stuck[call.site] += {1, call.exit - call.enter};
+  if (hangs(report)) {
+    for (const auto& [rank, call] : open_calls.hung_calls) stuck[call.site] += {1, call.exit - call.enter};
   }
   report.sites = job.sites.report(stuck);
   report.profile = job.profile.report(job.sites);
   report.profile_axis = job.profile.axis();
-  job.profile.join_call_tree(report, job.sites);
+  job.profile.join_call_tree(report, job.sites, job.findings.causes());
   report.gauges = job.gauges.by_rank();
   if (job.notebook) report.kernel = job.notebook->report();
 }
@@ -41,6 +56,8 @@ JobReport JobRecord::report(JobTime now, Detail detail) const {
                       .owners = plan ? plan->owners : next_owners.value_or(Owners{}),
                       .moved_ranks = moved_ranks};
   partition_gauge.describe(report.partition);
+  findings.open_calls().describe(report, hangs(report));
+  if (ended && !notebook) set_minor_findings_aside(report);
   if (detail == Detail::kFull) add_details(*this, report);
   if (!notebook) return report;
 

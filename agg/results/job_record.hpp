@@ -19,6 +19,8 @@ namespace waitline {
 struct JobRecord {
   /// How long a job whose known collectors have closed waits for one that has not been heard of yet.
   static constexpr Duration kWaitForUnseenRanks = 3s;
+  /// All nodes of a later job must find its key taken, and they start within this time.
+  static constexpr Duration kKeptForLaterJob = 1min;
 
   /// It lacks the number of aggregators, and the ids of the jobs that a kernel has started.
   [[nodiscard]] JobReport report(JobTime now, Detail detail) const;
@@ -26,6 +28,7 @@ struct JobRecord {
   JobInfo info;
   JobTime opened{};
   std::optional<JobTime> ended;
+  JobTime kept_until = JobTime::min();
   std::optional<Plan> plan;
   std::optional<Owners> next_owners;
   JobSources sources;

@@ -18,6 +18,7 @@ class JobSources {
   /// A collector that answers, but says nothing of the job, has not found it: nothing more will come from there.
   void close_superseded(const RollCall& roll_call);
 
+  [[nodiscard]] bool knows(SourceId source) const { return sources_.contains(source); }
   [[nodiscard]] bool all_closed() const;
   /// The time since any source that is still open, or else any at all, was last heard.
   [[nodiscard]] Duration silence(JobTime now) const;

@@ -23,6 +23,7 @@ void chart_own_losses(const Observation& observation, std::uint32_t group, Histo
                       : loss.metric == Metric::kBlockedInIo     ? &HistoryCell::in_io
                       : loss.metric == Metric::kOffCpu          ? &HistoryCell::off_cpu
                       : loss.metric == Metric::kWaitDistributed ? &HistoryCell::waiting
+                      : loss.metric == Metric::kNotSeen         ? &HistoryCell::not_seen
                       : is_idle                                 ? &HistoryCell::threads_idle
                                                                 : &HistoryCell::threads_waiting;
     const Duration each =
@@ -122,8 +123,10 @@ void JobTotals::describe(JobReport& report, bool ended) const {
 
   if (ended) report.state = unfinalized.empty() && ranks_seen_ > 0 ? JobState::kFinished : JobState::kAborted;
   if (ended && !unfinalized.empty())
-    report.notes.push_back(
-        {report.job.kind == JobKind::kProgram ? NoteKind::kNoExit : NoteKind::kNoFinalize, unfinalized});
+    report.notes.push_back({report.job.kind == JobKind::kProgram  ? NoteKind::kNoExit
+                            : report.job.kind == JobKind::kPython ? NoteKind::kPythonFailed
+                                                                  : NoteKind::kNoFinalize,
+                            unfinalized});
   if (ended && !lost.empty()) {
     if (unfinalized.empty()) report.state = JobState::kLost;
     report.notes.push_back({NoteKind::kLostFromSight, lost});

@@ -85,6 +85,8 @@ void Server::take(const std::string& peer, Message& message) {
 void Server::take_announcement(const std::string& peer, const Announcement& announcement) {
   const JobKey job = announcement.job.key;
   switch (coordinator_->hear(announcement, job_now())) {
+    case Coordinator::Standing::kKeyIsTaken:
+      return gateway_.send(peer, encode(Farewell{.job = job, .key_is_taken = true}));
     case Coordinator::Standing::kEnded:
       return gateway_.send(peer, encode(Farewell{job, "the aggregators have closed its report"}));
     case Coordinator::Standing::kRefused:

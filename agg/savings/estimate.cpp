@@ -217,10 +217,17 @@ class Estimator {
   std::vector<bool> takes_part_;
 };
 
+Gain gain_by_progress(const Mend& mend, const Playback& playback) {
+  const std::vector<double> gains = playback.play(std::vector<Playback::Cut>(playback.steps().size()), mend.culprits);
+  double gain = 0;
+  for (const WorldRank rank : mend.culprits) gain += gains[raw(rank)] / static_cast<double>(mend.culprits.size());
+  return {gain, gain};
+}
+
 }  // namespace
 
 Gain estimate(const Mend& mend, const Playback& playback, const SiteTable& sites) {
-  return Estimator(mend, playback).run(sites);
+  return mend.way == Mend::kProgress ? gain_by_progress(mend, playback) : Estimator(mend, playback).run(sites);
 }
 
 }  // namespace waitline

@@ -14,6 +14,7 @@ struct Mend {
     kInSum,     // the culprits come down to the others' time in the origins
     kEachStep,  // so does whichever rank is slow, step by step
     kByShare,   // the dependencies would change, so they cannot be played again
+    kProgress,  // the culprits' messages move while they compute
   };
 
   [[nodiscard]] bool covers(LossKind kind) const { return std::ranges::binary_search(kinds, kind); }

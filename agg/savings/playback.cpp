@@ -50,7 +50,7 @@ void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
     if (found == own.end() || found->enter > dependency.at) continue;
     const auto index = static_cast<std::uint32_t>(&*found - steps_.data());
     Step& step = steps_[index];
-    const std::uint32_t operation = dependency.kind == Dependency::kMessage ? kNone : number_of(dependency);
+    const std::uint32_t operation = (dependency.kind & Dependency::kMessage) != 0 ? kNone : number_of(dependency);
     const JobTime came = operation == kNone ? dependency.entered : operations_[operation].complete;
     // A poll in vain returns before its message is sent. All of it is waiting, and the last poll has the need.
     if ((came <= step.exit || operation == kNone) && std::min(came, step.exit) > step.ready) {
@@ -58,7 +58,8 @@ void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
       step.awaited = operation == kNone ? WorldRank{dependency.other} : operations_[operation].last;
     }
     if (came <= step.exit)
-      needs_.push_back({index, operation, operation == kNone ? entry_of(dependency.other, came) : Entry{}});
+      needs_.push_back({index, operation, operation == kNone ? entry_of(dependency.other, came) : Entry{},
+                        (dependency.kind & Dependency::kProgress) != 0});
   }
   std::ranges::sort(needs_, {}, &Need::step);
   first_need_.resize(steps_.size() + 1);
@@ -83,7 +84,7 @@ bool Playback::is_meeting(const Step& step) const {
                      });
 }
 
-std::vector<double> Playback::play(std::span<const Cut> cuts) const {
+std::vector<double> Playback::play(std::span<const Cut> cuts, std::span<const WorldRank> making_progress) const {
   std::vector<double> gains(ranks());
   std::vector<double> at_entry(steps_.size());
   std::vector<std::uint32_t> next(first_step_.begin(), first_step_.end() - 1);
@@ -110,6 +111,7 @@ std::vector<double> Playback::play(std::span<const Cut> cuts) const {
     double gain = at_entry[index] + nanoseconds(step.ready - step.enter);
     for (std::uint32_t place = first_need_[index]; place < first_need_[index + 1]; ++place) {
       const Need& need = needs_[place];
+      if (need.is_for_progress && std::ranges::binary_search(making_progress, WorldRank{need.sender.rank})) continue;
       if (need.operation == kNone) {
         gain = std::min(gain, lead_of(need.sender, step.ready));
       } else if (const Operation& operation = operations_[need.operation]; !operation.entries.empty()) {

@@ -36,8 +36,9 @@ class Playback {
     float before = 0;
     float call = 0;
   };
-  /// By rank, how much sooner it ends.
-  [[nodiscard]] std::vector<double> play(std::span<const Cut> cuts) const;
+  /// By rank, how much sooner it ends. The messages of the ranks in the sorted list move while those compute.
+  [[nodiscard]] std::vector<double> play(std::span<const Cut> cuts,
+                                         std::span<const WorldRank> making_progress = {}) const;
 
   /// The ranks that depend on these, while none of these depends on them.
   [[nodiscard]] std::vector<std::uint32_t> followers_of(std::span<const WorldRank> leaders) const;
@@ -56,6 +57,7 @@ class Playback {
     std::uint32_t step = 0;
     std::uint32_t operation = kNone;
     Entry sender;
+    bool is_for_progress = false;
   };
 
   struct Operation {

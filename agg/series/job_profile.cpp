@@ -9,10 +9,6 @@ constexpr std::size_t kMostSpreads = 4096;
 constexpr std::size_t kMostFunctions = 200;
 constexpr std::size_t kMostLines = 5;
 constexpr std::size_t kMostWork = 1U << 16U;
-/// Fewer samples say too little of a stretch.
-constexpr Duration kLeastSampled = 40ms;
-/// A smaller part of a stretch would be too thin to see in the flame graph.
-constexpr double kLeastOfStretch = 0.002;
 /// Enough to tell a job's phases apart, and to see which function grows.
 constexpr std::int64_t kMostIntervals = 32;
 constexpr Duration kFirstIntervalLength = 1s;
@@ -43,10 +39,11 @@ void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
       if (function == nullptr || sample.has(Sample::kStandIn)) continue;
       const Duration time = sample.time;
       (sample.blocked ? places_[sample.place].blocked : places_[sample.place].running) += time;
-      if (const std::uint64_t pair = combine(raw(sample.origin), raw(function->id));
-          (sample.thread != Sample::kOtherThread || sample.origin == kNoSite) &&
-          (work_.size() < kMostWork || work_.contains(pair)))
-        work_.try_emplace(pair, Work{sample.origin, function->id}).first->second.time += time / observation.threads;
+      // A thread outside the team has no part in the main thread's stretches.
+      const SiteId origin = sample.thread != Sample::kOtherThread ? sample.origin : kNoSite;
+      if (const std::uint64_t pair = combine(raw(origin), raw(function->id));
+          work_.size() < kMostWork || work_.contains(pair))
+        work_.try_emplace(pair, Work{origin, function->id}).first->second.time += time;
       const std::uint64_t key = combine(0, function->name);
       if (spreads_.size() == kMostSpreads && !spreads_.contains(key)) continue;
       Spread& spread = spreads_[key];
@@ -55,32 +52,6 @@ void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
       spread.by_interval.resize(std::max(spread.by_interval.size(), interval + 1));
       spread.by_interval[interval] += time;
     }
-  }
-}
-
-void JobProfile::join_call_tree(JobReport& report, const SiteTable& sites) const {
-  struct Origin {
-    Duration sampled{};
-    std::vector<SiteId> stretches;
-    bool is_region = false;
-  };
-  std::unordered_map<SiteId, Origin> origins;
-  for (const auto& [key, work] : work_) origins[work.origin].sampled += work.time;
-  for (const auto& [id, entry] : report.sites) {
-    const auto origin = origins.find(sites.origin_of(id));
-    if (origin == origins.end()) continue;
-    origin->second.is_region = entry.site.kind == SiteKind::kRegion;
-    if (entry.site.kind == SiteKind::kStretch) origin->second.stretches.push_back(id);
-  }
-  for (const auto& [key, work] : work_) {
-    const Origin& origin = origins[work.origin];
-    const double share = ratio(work.time, origin.sampled);
-    if (origin.is_region || origin.sampled < kLeastSampled || share < kLeastOfStretch) continue;
-    for (const SiteId stretch : origin.stretches) report.sampled_work.push_back({stretch, work.function, share});
-    if (origin.stretches.empty()) report.sampled_work.push_back({kNoSite, work.function, share, work.time});
-    const Site* site = sites.find(work.function);
-    while (site != nullptr && report.sites.try_emplace(site->id, SiteReport{*site}).second)
-      site = sites.find(site->parent);
   }
 }
 

@@ -1,11 +1,19 @@
 // The sum of one job's stack samples. It has a row for each site, so its size does not depend on the job's length.
 #pragma once
 
+#include <span>
 #include <unordered_map>
 
 #include "agg/site_table.hpp"
 
 namespace waitline {
+
+/// A function that a finding blames.
+struct CauseInOrigins {
+  std::string_view function;
+  std::span<const SiteId> origins;  // sorted
+  double seconds = 0;
+};
 
 class JobProfile {
  public:
@@ -14,8 +22,9 @@ class JobProfile {
   void add(const Ledger& ledger, const SiteTable& sites);
   [[nodiscard]] std::vector<ProfileEntry> report(const SiteTable& sites) const;
   [[nodiscard]] const TimeAxis& axis() const { return axis_; }
-  /// Says which functions the time of the report's stretches went to, and adds them to its sites.
-  void join_call_tree(JobReport& report, const SiteTable& sites) const;
+  /// Gives the totals of the report's stretches to the functions that were sampled in them, and adds those to its
+  /// sites.
+  void join_call_tree(JobReport& report, const SiteTable& sites, std::span<const CauseInOrigins> causes) const;
 
  private:
   friend struct StateMap;

@@ -41,11 +41,22 @@ double likeness(const Tracked& known, const Diagnosis& diagnosis) {
   double code = code_in_common(waits.cause, diagnosis.waits.cause);
   if (code < kCodeInCommon) code = 0;
 
+  const std::vector<WorldRank>& culprits = diagnosis.waits.causing;
+  const double ranks = ratio(count_in_common(waits.causing, culprits), std::min(waits.causing.size(), culprits.size()));
+  if (is_longer_computing(known.reason) && is_longer_computing(diagnosis.reason)) {
+    const bool is_same_reason = diagnosis.reason == known.reason;
+    const bool has_steady_culprits =
+        known.reason != Reason::kSlowRankVaries && diagnosis.reason != Reason::kSlowRankVaries;
+    if (is_same_reason && sameness == ReasonInfo::kSameReason) return 1;
+    if (!is_same_reason && has_steady_culprits && ranks >= kCulpritsInCommon)
+      return known.is_sampled == diagnosis.is_sampled ? code : kCodeInCommon * losses;
+    // One function is one cause, unless another finding fits better.
+    if ((!is_same_reason || (has_steady_culprits && ranks < kCulpritsInCommon)) && known.is_sampled &&
+        diagnosis.is_sampled)
+      return waits.cause.place.function == diagnosis.waits.cause.place.function ? kCodeInCommon * code : 0;
+  }
   if (sameness == ReasonInfo::kSameCulprits && info(known.reason).sameness == sameness) {
-    const std::vector<WorldRank>& culprits = diagnosis.waits.causing;
-    if (ratio(count_in_common(waits.causing, culprits), std::min(waits.causing.size(), culprits.size())) <
-        kCulpritsInCommon)
-      return 0;
+    if (ranks < kCulpritsInCommon) return 0;
     // Samples may be missing at first, and after a restart. Without them, the reason is only a guess.
     if (known.is_sampled != diagnosis.is_sampled) return kCodeInCommon * losses;
     return diagnosis.reason == known.reason || !diagnosis.is_sampled ? code : 0;

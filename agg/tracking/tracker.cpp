@@ -10,12 +10,31 @@ namespace {
 
 bool is_hang(const Tracked& one) { return one.finding.hang() != nullptr; }
 
+/// Returns whether most of the evidence so far is for the diagnosis's reason.
+bool add_support(Tracked& one, const Diagnosis& diagnosis) {
+  if (!is_longer_computing(diagnosis.reason)) return true;
+  const double own = one.support[diagnosis.reason] +=
+      diagnosis.time * (diagnosis.reason == Reason::kSlowRank ? kSupportOfUnknownReason : 1);
+  return std::ranges::all_of(one.support, [&](const auto& other) { return other.second <= own; });
+}
+
+/// Where the same code is slow on other ranks than before, the finding names them all.
+void keep_earlier_ranks(Bottleneck& waits, const Bottleneck& earlier) {
+  std::ranges::set_union(earlier.causing, std::exchange(waits.causing, {}), std::back_inserter(waits.causing));
+  std::ranges::set_union(earlier.waiting, std::exchange(waits.waiting, {}), std::back_inserter(waits.waiting));
+}
+
 /// The description with most evidence behind it stands, so that noise does not take over as a cause dies away.
 void describe(Tracked& one, const Diagnosis& diagnosis) {
   const bool learns_code = diagnosis.is_sampled && !one.is_sampled;
-  if (is_hang(one) ||
-      (!learns_code && (diagnosis.time < kAsWellFounded * one.described_at || diagnosis.is_sampled != one.is_sampled)))
-    return;
+  if (learns_code) one.support.clear();
+  if (is_hang(one) || (!learns_code && diagnosis.is_sampled != one.is_sampled) || !add_support(one, diagnosis)) return;
+  const bool learns_reason = diagnosis.reason != one.reason && is_longer_computing(diagnosis.reason);
+  const Bottleneck earlier = one.finding.waits();
+  const bool has_moved = is_longer_computing(diagnosis.reason) && !learns_reason && one.settled > 0 &&
+                         std::ranges::find_first_of(earlier.causing, diagnosis.waits.causing) == earlier.causing.end();
+  if (!learns_code && !learns_reason && !has_moved && diagnosis.time < kAsWellFounded * one.described_at) return;
+  one.has_moved = (one.has_moved && !learns_reason) || has_moved;
   auto& waits = std::get<Bottleneck>(one.finding.facts);
   std::vector<CausePart> parts = learns_code ? std::vector<CausePart>{} : std::move(waits.cause.parts);
   const Cause known = std::exchange(waits, diagnosis.waits).cause;
@@ -24,6 +43,7 @@ void describe(Tracked& one, const Diagnosis& diagnosis) {
     waits.cause.place = known.place;
     waits.cause.called_from = known.called_from;
   }
+  if (one.has_moved) keep_earlier_ranks(waits, earlier);
   one.finding.reason = one.reason = diagnosis.reason;
   one.is_sampled = diagnosis.is_sampled;
   one.mend = diagnosis.mend;
@@ -81,6 +101,7 @@ void Tracker::settle(const Loss& loss) {
 void Tracker::resume() {
   for (Tracked& one : tracked) {
     one.awaits_evidence = true;
+    if (is_longer_computing(one.reason)) one.support[one.reason] = one.settled;
     if (one.finding.saving) one.savings.begin_with(*one.finding.saving, one.finding.lost);
   }
 }
@@ -100,13 +121,15 @@ bool Tracker::may_take(const Loss& loss, const Pass& pass) {
   return owner == nullptr || owner->settled == 0;
 }
 
-Tracked* Tracker::match(const Diagnosis& diagnosis, std::span<Loss> losses, const std::vector<std::uint32_t>& taken,
-                        const Pass& pass) {
+Tracked* Tracker::match(const Diagnosis& diagnosis, std::span<const Diagnosis> later, std::span<Loss> losses,
+                        const std::vector<std::uint32_t>& taken, const Pass& pass) {
   Tracked* best = nullptr;
   double closest = 0;
   for (Tracked& one : tracked) {
     const double alike = std::ranges::count(taken, one.finding.id) == 0 ? likeness(one, diagnosis) : 0;
-    if (alike > closest) std::tie(best, closest) = std::pair(&one, alike);
+    // A finding that another of this pass's diagnoses fits better is left to that one.
+    const auto fits_better = [&](const Diagnosis& other) { return likeness(one, other) > alike; };
+    if (alike > closest && std::ranges::none_of(later, fits_better)) std::tie(best, closest) = std::pair(&one, alike);
   }
   if (best != nullptr) return best;
 
@@ -138,7 +161,7 @@ void Tracker::update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, c
   for (Tracked& one : tracked) one.described_at *= fading;
   std::vector<std::uint32_t> matched;  // by diagnosis
   for (const Diagnosis& diagnosis : diagnoses) {
-    Tracked* one = match(diagnosis, losses, matched, pass);
+    Tracked* one = match(diagnosis, std::span(diagnoses).subspan(matched.size() + 1), losses, matched, pass);
     matched.push_back(one != nullptr ? one->finding.id : 0);
     if (one == nullptr) continue;
     for (const std::uint32_t index : diagnosis.losses) {
@@ -155,6 +178,7 @@ void Tracker::update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, c
     if (is_hang(one) || !one.counts_losses() || one.settled > 0 ||
         one.finding.lost > kHysteresis * std::max(pass.least_time, one.first_lost))
       return false;
+    one.finding.lost = 0ns;
     if (std::exchange(one.finding.active, false)) pass.announce(one.finding);
     return true;
   });

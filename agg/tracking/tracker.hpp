@@ -20,7 +20,9 @@ struct Tracked {
   Finding finding;
   Reason reason{};  // the finding's, whenever it is no hang
   Mend mend;
+  std::map<Reason, double> support;  // for each reason, the time in all its diagnoses so far
   bool is_sampled = true;
+  bool has_moved = false;   // to other ranks, so that no single diagnosis has all its culprits
   double settled = 0;       // in losses that are no longer recent
   double recent = 0;        // in the others, without open waits
   double described_at = 0;  // the time in the diagnosis that it shows; this fades
@@ -69,8 +71,8 @@ class Tracker {
   friend struct StateMap;
 
   Tracked* find(std::uint32_t id);
-  Tracked* match(const Diagnosis& diagnosis, std::span<Loss> losses, const std::vector<std::uint32_t>& taken,
-                 const Pass& pass);
+  Tracked* match(const Diagnosis& diagnosis, std::span<const Diagnosis> later, std::span<Loss> losses,
+                 const std::vector<std::uint32_t>& taken, const Pass& pass);
   Tracked& add(const Pass& pass);
   bool may_take(const Loss& loss, const Pass& pass);
 

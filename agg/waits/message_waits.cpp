@@ -6,6 +6,14 @@
 namespace waitline {
 namespace {
 
+/// Open MPI's shared memory has the lowest eager limit, just above this. A smaller message needs no help to move.
+constexpr std::uint64_t kLeastLargeBytes = 4000;
+/// A network that moves messages by itself takes less than these two, even when it is busy.
+constexpr Duration kLongestLatency = 200us;
+constexpr Duration kLongestPerByte = 2ns;
+/// Sizes are untrusted, and their times must not overflow.
+constexpr std::uint64_t kMostBytesCounted = std::uint64_t{1} << 40U;
+
 constexpr bool waits_for_peer(Role role) {
   return waits_for_sender(role) || role == Role::kIrregular || role == Role::kEpoch;
 }
@@ -69,6 +77,27 @@ void MessageWaits::note_gap(ShardLedger& ledger) {
   polls_ = {};
 }
 
+inline void MessageWaits::note_if_large(Slot slot, LargeMessage message, JobTime peer_began) {
+  const Call& call = calls_[slot];
+  if (message.bytes >= kLeastLargeBytes && call.exit - std::max(call.enter, peer_began) > kLongestLatency &&
+      call.thread == 0 && message.peer != rank_) [[unlikely]]
+    large_messages_[slot].push_back(message);
+}
+
+void MessageWaits::pass_on_transfers(Slot slot, ShardLedger& ledger) {
+  const auto entry = large_messages_.extract(slot);
+  const Call& call = calls_[slot];
+  if (entry.empty() || call.lost_a_sender) return;
+  std::uint64_t bytes = 0;
+  for (const LargeMessage& message : entry.mapped())
+    bytes = std::min(bytes + std::min(message.bytes, kMostBytesCounted), kMostBytesCounted);
+  const Duration needed = kLongestLatency + static_cast<std::int64_t>(bytes) * kLongestPerByte;
+  const JobTime ready = call.enter + std::max(call.late_sender.wait, call.late_receiver.wait);
+  if (call.exit - ready <= needed) return;
+  for (const LargeMessage& message : entry.mapped())
+    ledger.transfers.push_back({ready, call.exit, needed, call.site, rank_, message.peer});
+}
+
 void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half& send, bool peek,
                                 ShardLedger& ledger) {
   if (receive.call == kNoSlot) return;
@@ -84,6 +113,7 @@ void MessageWaits::sender_known(Completion receive, WorldRank sender, const Half
   } else if (waits_for_peer(call.role) && call.late_sender.offer({wait, receive.place, sender, send.entered})) {
     call.late_send_recorded = send.recorded;
   }
+  if (!peek && waits_for_sender(call.role)) note_if_large(receive.call, {sender, send.bytes}, send.entered);
   close_receive(receive.call, ledger);
 }
 
@@ -93,10 +123,12 @@ void MessageWaits::sender_lost(Completion receive, ShardLedger& ledger) {
   close_receive(receive.call, ledger);
 }
 
-void MessageWaits::receiver_known(Completion send, WorldRank receiver, JobTime posted, ShardLedger& ledger) {
+void MessageWaits::receiver_known(Completion send, WorldRank receiver, JobTime posted, std::uint64_t bytes,
+                                  ShardLedger& ledger) {
   if (send.call == kNoSlot) return;
   Call& call = calls_[send.call];
   if (posted < call.exit) call.late_receiver.offer({posted - call.enter, send.place, receiver, posted});
+  note_if_large(send.call, {receiver, bytes}, posted);
   close_send(send.call, ledger);
 }
 
@@ -134,6 +166,8 @@ void MessageWaits::close_send(Slot slot, ShardLedger& ledger) {
   if (--call.open_sends > 0) return;
   // A lost sender may have been a late one, and then the call would book no late receiver.
   if (call.late_receiver.wait > call.late_sender.wait && !call.lost_a_sender) book_send(call, ledger);
+  if (!large_messages_.empty()) [[unlikely]]
+    pass_on_transfers(slot, ledger);
   if (!call.in_receiving) calls_.release(slot);
 }
 

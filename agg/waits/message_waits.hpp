@@ -29,7 +29,7 @@ class MessageWaits {
 
   void sender_known(Completion receive, WorldRank sender, const Half& send, bool peek, ShardLedger& ledger);
   void sender_lost(Completion receive, ShardLedger& ledger);
-  void receiver_known(Completion send, WorldRank receiver, JobTime posted, ShardLedger& ledger);
+  void receiver_known(Completion send, WorldRank receiver, JobTime posted, std::uint64_t bytes, ShardLedger& ledger);
   void receiver_lost(Completion send, ShardLedger& ledger);
 
   void prefetch() const {
@@ -75,6 +75,14 @@ class MessageWaits {
     bool follows_send = false;
   };
 
+  struct LargeMessage {
+    WorldRank peer{};
+    std::uint64_t bytes = 0;
+  };
+  using LargeMessages = std::vector<LargeMessage>;
+
+  void note_if_large(Slot slot, LargeMessage message, JobTime peer_began);
+  void pass_on_transfers(Slot slot, ShardLedger& ledger);
   void end_call(ShardLedger& ledger);
   void follow_polls(const Event& event);
   void book_polls(Slot slot, ShardLedger& ledger);
@@ -91,6 +99,7 @@ class MessageWaits {
   WrongOrder wrong_order_;
   PollRuns polls_;
   std::map<Slot, PollRuns::Run> polls_before_;  // a poll that found a message
+  std::map<Slot, LargeMessages> large_messages_;
   Slot current_ = kNoSlot;
   std::uint32_t next_place_ = 0;
   bool has_sent_ = false;  // since the last receive

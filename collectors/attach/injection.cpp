@@ -180,7 +180,7 @@ Injection::Injection(pid_t process, std::string library, Modules& modules)
 bool Injection::is_below_loader(std::uint64_t instruction, std::uint64_t stack_pointer, std::uint64_t frame_pointer) {
   constexpr std::size_t kStackBytes = 1U << 17U;
   const std::vector<char> bytes = read_memory(process_, stack_pointer, kStackBytes);
-  return std::ranges::any_of(unwind({instruction, stack_pointer, frame_pointer, bytes}, space_, {}),
+  return std::ranges::any_of(unwind({instruction, stack_pointer, frame_pointer, bytes}, space_, {}).frames,
                              [](const CodeAddress& frame) { return is_one_of(frame.module->path(), {"ld-"}); });
 }
 

@@ -28,7 +28,7 @@ std::vector<CodeAddress> stack_of(pid_t process, AddressSpace& space) {
   const std::vector<char> bytes = read_memory(process, copy.stack_pointer, kStackBytes);
   tracee.reset();
   copy.bytes = bytes;
-  return unwind(copy, space, {});
+  return unwind(copy, space, {}).frames;
 }
 
 /// Empty unless the stack reaches the program's own code.

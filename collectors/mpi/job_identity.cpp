@@ -23,7 +23,7 @@ const char* variable(const char* name) {
 
 /// MPICH's launcher tells a rank nothing of its job. But the proxy at the other end of PMI_FD has the launcher's port
 /// and the number of the process group on its command line, on every node.
-bool name_hydra_job(ring::Text<64>& name, ucred& proxy) {
+bool name_hydra_job(ring::Text<64>& name, ucred& proxy, std::uint64_t& launcher) {
   socklen_t size = sizeof proxy;
   const char* number = variable("PMI_FD");
   char* end = nullptr;
@@ -39,6 +39,7 @@ bool name_hydra_job(ring::Text<64>& name, ucred& proxy) {
   };
   const char* port = std::strrchr(value_of("--control-port"), ':');
   if (port != nullptr) std::snprintf(name.data(), name.size(), "%.20s.%.20s", port + 1, value_of("--pgid"));
+  launcher = combine(0, value_of("--control-port"));
   return port != nullptr;
 }
 
@@ -69,11 +70,12 @@ void identify_job(ring::Identity& identity) {
   // Under mpirun, the ranks on its own node are in no step of Slurm's, or in another one than the rest.
   ring::Text<64> hydra_job{};
   ucred proxy{};
-  identity.launcher = *variable("OMPI_COMM_WORLD_SIZE") != '\0' ? Launcher::kOpenMpi
-                      : name_hydra_job(hydra_job, proxy)        ? Launcher::kMpich
-                      : name_intel_job(hydra_job)               ? Launcher::kIntel
-                      : *variable("SLURM_STEP_ID") != '\0'      ? Launcher::kSlurm
-                                                                : Launcher::kNone;
+  std::uint64_t hydra_address = 0;
+  identity.launcher = *variable("OMPI_COMM_WORLD_SIZE") != '\0'         ? Launcher::kOpenMpi
+                      : name_hydra_job(hydra_job, proxy, hydra_address) ? Launcher::kMpich
+                      : name_intel_job(hydra_job)                       ? Launcher::kIntel
+                      : *variable("SLURM_STEP_ID") != '\0'              ? Launcher::kSlurm
+                                                                        : Launcher::kNone;
   const char* step = identity.launcher == Launcher::kSlurm ? variable("SLURM_STEP_ID") : "";
   const char* name_space = variable("PMIX_NAMESPACE");
   const char* launch = *step != '\0' ? step : name_space;
@@ -87,7 +89,7 @@ void identify_job(ring::Identity& identity) {
   std::snprintf(id.data(), id.size(), "%s%s%s", slurm_job, *slurm_job != '\0' ? "." : "", launch);
   if (*slurm_job != '\0') describe_slurm_job(identity, step);
   // Open MPI's namespaces repeat, but it also gives each job a random key.
-  std::uint64_t key = combine(combine(identity.ranks, id.data()), name_space);
+  std::uint64_t key = combine(combine(identity.ranks + hydra_address, id.data()), name_space);
   key = combine(key, variable("OMPI_MCA_orte_precondition_transports"));
   // Ports and process ids repeat too.
   if (identity.ranks == 1) key = combine(combine(key, process.data()), static_cast<std::uint64_t>(std::time(nullptr)));

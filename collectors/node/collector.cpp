@@ -99,9 +99,9 @@ WatchedScript* Collector::open_script() const {
   return script != nullptr && script->is_open() ? script : nullptr;
 }
 
-void Collector::end_scripts() {
+void Collector::end_scripts(bool has_succeeded) {
   watches_scripts_ = false;
-  if (WatchedScript* script = open_script()) script->release();
+  if (WatchedScript* script = open_script()) script->end(has_succeeded);
 }
 
 std::vector<pid_t> Collector::awake_ranks() const {
@@ -125,6 +125,10 @@ void Collector::admit(Handover& handover) {
   if (!handover.ring && handover.reason == ring::kInvitation) {
     if (std::optional<Handover> fetched = find_ring(handover.process)) return admit(*fetched);
     return refuse("A rank in a user namespace is not watched: the collector may not look into its process.");
+  }
+  if (!handover.ring && handover.reason == ring::kPythonSuccess) {
+    for (auto& [key, job] : jobs_) job->note_success(handover.process);
+    return;
   }
   const bool is_python = !handover.ring && handover.reason == ring::kPythonGreeting;
   if (!handover.ring && !is_python)
@@ -155,6 +159,7 @@ void Collector::admit_python(const Handover& handover) {
   JobInfo job = launch.job();
   job.key = !rank && open_script() != nullptr ? script_ : JobKey{combine(raw(job.key), handover.user)};
   job.user = user_name(handover.user);
+  if (rank) set_aside_if_over(job.key, *rank);
   check_room(job.user, !jobs_.contains(job.key));
   if (!jobs_.contains(job.key)) {
     give_to_kernel(job, handover.process);
@@ -186,6 +191,7 @@ void Collector::admit_ring(const Handover& handover) {
     script->give_up(handover.process);
   // With the user in the key, nobody can add a rank to another's job.
   const JobKey key{combine(raw(identity.job), handover.user)};
+  set_aside_if_over(key, identity.rank);
   const std::string user = jobs_.contains(key) ? jobs_.at(key)->feed().job().user : user_name(handover.user);
   check_room(user, !jobs_.contains(key));
   if (!jobs_.contains(key)) {
@@ -195,6 +201,13 @@ void Collector::admit_ring(const Handover& handover) {
   }
   auto* job = dynamic_cast<WatchedJob*>(jobs_.at(key).get());
   if (job != nullptr && identity.kind != JobKind::kKernel) job->add(std::move(ring), handover.process, tenure_);
+}
+
+void Collector::set_aside_if_over(JobKey key, WorldRank rank) {
+  if (!jobs_.contains(key) || !jobs_.at(key)->is_over_for(rank)) return;
+  auto earlier = jobs_.extract(key);
+  earlier.key() = JobKey{random_id()};
+  jobs_.insert(std::move(earlier));
 }
 
 void Collector::check_room(const std::string& user, bool for_job) const {
@@ -219,8 +232,8 @@ void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& han
     return;
   }
   give_to_kernel(job, handover.process);
-  jobs_[job.key] =
-      std::make_unique<WatchedJob>(uplink_.open(job), blank_clocks_, UserFiles{handover.user, handover.process});
+  jobs_[job.key] = std::make_unique<WatchedJob>(uplink_.open(job), blank_clocks_,
+                                                UserFiles{handover.user, handover.process}, cores_);
 }
 
 void Collector::refuse(const std::string& reason) {
@@ -270,7 +283,7 @@ void Collector::forget_ended_jobs() {
       ++entry;
       continue;
     }
-    const JobKey ended = key;
+    const JobKey ended = job->feed().job().key;
     entry = jobs_.erase(entry);
     uplink_.close(ended);
   }

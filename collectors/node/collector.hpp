@@ -34,7 +34,7 @@ class Collector {
   /// Also for a process that was found, and has not come by itself.
   void admit(Handover& handover);
   /// The command has ended, so no more Python scripts will follow.
-  void end_scripts();
+  void end_scripts(bool has_succeeded);
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
   void release();
   /// The processes whose probes record.
@@ -52,6 +52,8 @@ class Collector {
   void admit_python(const Handover& handover);
   void give_to_kernel(const JobInfo& job, pid_t process);
   [[nodiscard]] WatchedScript* open_script() const;
+  /// Makes room for a job that has the key of an earlier one, as when a launcher gets the same port again.
+  void set_aside_if_over(JobKey key, WorldRank rank);
   void check_room(const std::string& user, bool for_job) const;
   void open(const JobInfo& job, ring::Reader& ring, const Handover& handover);
   [[nodiscard]] std::set<std::string> users_over_their_share() const;
@@ -66,6 +68,7 @@ class Collector {
   bool watches_scripts_;
   JobKey script_{};
   TickMaps blank_clocks_;
+  CoreMeter cores_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;
   QueryDesk queries_;
   std::set<std::string> refusals_;

@@ -68,7 +68,20 @@ void RankSampler::finish_look() {
   if (round && rounds_.size() < kMostRounds) rounds_.push_back(std::move(*round));
 }
 
+bool RankSampler::needs_frequent_looks() const {
+  return python_ ||
+         std::ranges::any_of(far_stacks_, [](const auto& entry) { return entry.second.needs_frequent_looks(); });
+}
+
+bool RankSampler::wants_look(NodeTime now) const {
+  return (python_ && python_->is_due(now)) ||
+         std::ranges::any_of(far_stacks_, [&](const auto& entry) { return entry.second.is_due(now); });
+}
+
 void RankSampler::look(NodeTime now) {
+  for (auto& [id, stack] : far_stacks_) {
+    if (stack.is_due(now)) stack.look(now, space_);
+  }
   if (!python_ || !python_->is_due(now)) return;
   finish_look();
   python_->look(now);
@@ -131,6 +144,7 @@ void RankSampler::find_busy_threads() {
   std::erase_if(others_, [&](const auto& entry) {
     const Thread& thread = entry.second;
     if (thread.off_cpu.is_alive()) return false;
+    far_stacks_.erase(entry.first);
     queued_in_ended_threads_ += thread.index != Sample::kOtherThread ? thread.off_cpu.queued() : 0ns;
     return true;
   });
@@ -145,32 +159,47 @@ void RankSampler::find_busy_threads() {
   });
 }
 
-void RankSampler::add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken) {
-  const std::vector<CodeAddress> frames = unwind(stack, space_, taken);
+void RankSampler::add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken) {
+  const std::vector<CodeAddress>& frames = stack.frames;
   if (sample.thread == Sample::kOtherThread) {
     const StackReading reading(frames);
     has_unwatched_team_ = has_unwatched_team_ || (!reading.in_openmp && has_openmp_frame(frames));
     if (reading.in_openmp || reading.in_mpi) return;
   } else if (team_.threads() > 1) {
     const StackReading reading(frames);
-    if (reading.in_openmp) return;
+    if (reading.in_openmp) {
+      if (const auto caller = caller_of_doacross_wait(frames)) team_.add_doacross_wait(run, *caller, sample.time);
+      return;
+    }
     if (reading.is_in_unwrapped_region) team_.note_unwatched_region();
     sample.traits |= (reading.below_openmp || sample.thread > 0 ? Sample::kInParallel : 0) |
                      (team_.holds_lock(frames) ? Sample::kHoldsLock : 0);
   }
-  sample.place = namer_.name_sample(frames);
-  if (!run.samples.empty() && run.samples.back().is_like(sample)) {
+  sample.place = namer_.name_sample(frames, stack.is_whole, sample.thread == 0);
+  if (sample.has(Sample::kInParallel)) {
+    in_regions_.push_back({taken, sample});
+  } else if (!run.samples.empty() && run.samples.back().is_like(sample)) {
     run.samples.back().time += sample.time;
   } else {
     run.samples.push_back(sample);
   }
 }
 
-void RankSampler::add_sleep(Run& run, Thread& thread) {
+void RankSampler::add_running(Run& run, Thread& thread, SiteId origin, JobTime taken) {
+  CpuSampler& sampler = thread.on_cpu.value();
+  const NodeTime on_node = sampler.next_time().value();
+  Unwound stack = unwind(sampler.take(), space_, taken);
+  if (const pid_t id = thread.off_cpu.thread(); stack.lacked_word)
+    far_stacks_.try_emplace(id, id).first->second.complete(stack, on_node);
+  add_sample(run, {origin, kNoSite, sampler.period(), false, thread.index}, stack, taken);
+}
+
+void RankSampler::add_sleep(Run& run, Thread& thread, JobTime now) {
   const std::optional<OffCpu::Sleep> sleep = thread.off_cpu.take_sleep();
   if (!sleep) return;
   const std::uint8_t traits = sleep->in_io ? Sample::kInIo : 0;
-  add_sample(run, {origin(), kNoSite, sleep->time, true, thread.index, traits}, sleep->stack, JobTime::max());
+  add_sample(run, {origin(), kNoSite, sleep->time, true, thread.index, traits},
+             unwind(sleep->stack, space_, JobTime::max()), now);
 }
 
 RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
@@ -179,7 +208,7 @@ RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap
   const auto pass = [&](JobTime outside_until, JobTime inside_until) {
     pass_python(run, outside_until, inside_until, monotonic);
     for (; next < outside_until && !shows_python(); next = next_time(sampler, monotonic))
-      add_sample(run, {origin(), kNoSite, sampler->period()}, sampler->take(), next);
+      add_running(run, main_, origin(), next);
     for (; next < inside_until; next = next_time(sampler, monotonic)) sampler->skip();
   };
   Origins origins;
@@ -198,8 +227,7 @@ void RankSampler::sample_other(Run& run, Thread& thread, const Origins& origins,
   auto origin_then = origins.begin();
   for (JobTime next{}; (next = next_time(thread.on_cpu, monotonic)) < origins.back().first;) {
     while (origin_then->first <= next) ++origin_then;
-    add_sample(run, {origin_then->second, kNoSite, thread.on_cpu->period(), false, thread.index}, thread.on_cpu->take(),
-               next);
+    add_running(run, thread, origin_then->second, next);
   }
 }
 
@@ -212,11 +240,12 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   const Origins origins = sample_main(run, tail, monotonic);
   main_.off_cpu.measure(now);
   status.queued = main_.off_cpu.queued();
+  status.stolen = main_.off_cpu.stolen();
   status.blocked = main_.off_cpu.blocked();
   if (shows_python()) {
     main_.off_cpu.forget_sleep();
   } else if (tail.in_mpi_since == JobTime::max()) {
-    add_sleep(run, main_);
+    add_sleep(run, main_, tail.until);
   }
 
   TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked,
@@ -226,10 +255,12 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
     // Other threads mostly sleep, and that loses no time.
     if (thread.index == Sample::kOtherThread) continue;
     thread.off_cpu.measure(now);
-    add_sleep(run, thread);
+    add_sleep(run, thread, tail.until);
     counters.queued += thread.off_cpu.queued();
     counters.blocked += thread.off_cpu.blocked();
   }
+  mark_stragglers(in_regions_, team_.threads(), sampling_period(team_.threads()));
+  for (const TimedSample& one : std::exchange(in_regions_, {})) merge(run.samples, one.sample);
   split_.add_to(run, counters);
 
   if (now >= next_survey_ || status.finalized) {

@@ -5,7 +5,9 @@
 
 #include "collectors/node/python/python_sampler.hpp"
 #include "collectors/node/sampling/cpu_sampler.hpp"
+#include "collectors/node/sampling/far_stack.hpp"
 #include "collectors/node/sampling/off_cpu.hpp"
+#include "collectors/node/sampling/stragglers.hpp"
 #include "collectors/node/sampling/team_meter.hpp"
 #include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
@@ -25,13 +27,16 @@ class RankSampler {
   /// Gives the run the samples up to its tail's end and the times off the CPU, and its status the bytes of I/O.
   void add_to(Run& run, Tail tail, const TickMap& monotonic);
 
-  /// For a rank that runs Python, these must be called about a hundred times a second.
-  [[nodiscard]] bool wants_look(NodeTime now) const { return python_ && python_->is_due(now); }
+  /// Then the next two must be called about a hundred times a second.
+  [[nodiscard]] bool needs_frequent_looks() const;
+  [[nodiscard]] bool wants_look(NodeTime now) const;
   void look(NodeTime now);
   [[nodiscard]] const PythonFamily* python() const { return python_ ? &python_->family : nullptr; }
 
   [[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
   [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
+  /// Where the main thread runs, unless it sleeps.
+  [[nodiscard]] std::optional<int> cpu() const { return main_.off_cpu.cpu(); }
   /// The main thread and the rest of its team.
   [[nodiscard]] std::vector<pid_t> team_ids() const;
   /// Whether other threads than those have run OpenMP code.
@@ -52,8 +57,10 @@ class RankSampler {
   void sample_python_once_started();
   void follow_team();
   void find_busy_threads();
-  void add_sample(Run& run, Sample sample, const StackCopy& stack, JobTime taken);
-  void add_sleep(Run& run, Thread& thread);
+  void add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken);
+  /// Takes the thread's oldest sample.
+  void add_running(Run& run, Thread& thread, SiteId origin, JobTime taken);
+  void add_sleep(Run& run, Thread& thread, JobTime now);
   /// Not where compiled code calls MPI below a Python that has only started it.
   [[nodiscard]] bool shows_python() const;
   void finish_look();
@@ -72,6 +79,8 @@ class RankSampler {
   std::optional<Interpreter> unstarted_python_;  // many programs link Python, and never start it
   std::optional<PythonSampler> python_;
   std::deque<PythonRound> rounds_;
+  std::map<pid_t, FarStack> far_stacks_;  // of the threads whose samples have been cut
+  std::vector<TimedSample> in_regions_;   // of this run, until the whole team's are there
   std::string problem_;
   Whereabouts whereabouts_;
   TimeSplit split_;

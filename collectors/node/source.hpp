@@ -28,6 +28,11 @@ class Source {
   [[nodiscard]] virtual bool samples_as_worker(pid_t /*process*/) const { return false; }
   [[nodiscard]] virtual std::size_t rings() const { return 1; }
 
+  /// Whether it has had this rank, and all its processes have ended. Then the rank is that of a later job.
+  [[nodiscard]] virtual bool is_over_for(WorldRank /*rank*/) const { return false; }
+  /// A Python process, perhaps of another job, is ending with the status 0.
+  virtual void note_success(pid_t /*process*/) {}
+
   /// Leaves the job running, and unwatched.
   virtual void release() {}
 

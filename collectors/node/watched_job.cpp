@@ -108,7 +108,7 @@ void WatchedJob::look_at_placement() {
 
 bool WatchedJob::drain(NodeTime now) {
   const auto needs_looks = [](const WatchedRank& rank) {
-    return rank.filling() || rank.python() != nullptr || rank.is_finalizing();
+    return rank.filling() || rank.needs_frequent_looks() || rank.is_finalizing();
   };
   if (quiet_from_ == NodeTime::max() || std::ranges::any_of(ranks_, needs_looks)) quiet_from_ = now + kQuietAfter;
   const bool is_behind = drain_rings(now);
@@ -129,6 +129,10 @@ bool WatchedJob::drain_rings(NodeTime now) {
   const bool wants_statuses = its_turn && feed_.outbox().backlog() < kChunksOfNews;
   if (!its_turn && !behind_ && std::ranges::none_of(ranks_, &WatchedRank::filling)) return false;
 
+  if (wants_statuses && feed_.job().ranks > 1) {
+    for (WatchedRank& rank : ranks_) rank.time_core(cores_);
+    cores_.start_round();
+  }
   behind_ = false;
   Chunk chunk;
   std::size_t events = 0;

@@ -11,7 +11,8 @@ namespace waitline {
 
 class WatchedJob final : public Source {
  public:
-  WatchedJob(Feed& feed, const TickMaps& clocks, UserFiles files) : Source(feed, clocks), namer_(files) {}
+  WatchedJob(Feed& feed, const TickMaps& clocks, UserFiles files, CoreMeter& cores)
+      : Source(feed, clocks), namer_(files), cores_(cores) {}
 
   /// Throws std::runtime_error if the rank cannot be one of this job's.
   void add(ring::Reader ring, pid_t process, Tenure tenure);
@@ -25,6 +26,10 @@ class WatchedJob final : public Source {
 
   [[nodiscard]] std::size_t rings() const override { return ranks_.size(); }
 
+  [[nodiscard]] bool is_over_for(WorldRank rank) const override {
+    return std::ranges::count(known_ranks_, rank) > 0 && !running();
+  }
+
   [[nodiscard]] bool samples(pid_t process) const override;
   [[nodiscard]] bool samples_as_worker(pid_t process) const override;
 
@@ -35,6 +40,7 @@ class WatchedJob final : public Source {
   void look_at_placement();
 
   SiteNamer namer_;
+  CoreMeter& cores_;
   std::list<WatchedRank> ranks_;
   std::vector<WorldRank> known_ranks_;
   std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks

@@ -77,6 +77,17 @@ void WatchedRank::listen() {
                                             : std::nullopt);
 }
 
+void WatchedRank::time_core(CoreMeter& meter) {
+  // A core's speed changes within seconds.
+  constexpr Duration kOldestTiming = 1s;
+  const std::optional<int> cpu = sampler_.cpu();
+  const std::optional<CoreMeter::Timing> timing = cpu ? meter.ask(*cpu) : std::nullopt;
+  if (!timing || timing->at <= std::max(last_timing_, node_now() - kOldestTiming)) return;
+  last_timing_ = timing->at;
+  status_.yardsticks += timing->took;
+  ++status_.yardstick_count;
+}
+
 std::optional<Note> WatchedRank::note() const {
   if (ring_.corrupt() || corrupt_records_ > 0) return Note{NoteKind::kCorruptRing, {identity().rank}};
   if (ring_.header().aborted.load())

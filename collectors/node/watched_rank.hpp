@@ -8,6 +8,7 @@
 
 #include "collectors/node/open_operations.hpp"
 #include "collectors/node/rank_sampler.hpp"
+#include "collectors/node/sampling/core_meter.hpp"
 #include "core/containers/fifo.hpp"
 #include "core/note.hpp"
 #include "os/process_handle.hpp"
@@ -56,6 +57,8 @@ class WatchedRank {
     status_.placement = placement;
     status_.placement.launcher = identity().launcher;
   }
+  /// Adds the latest timing of the core that it runs on to its status.
+  void time_core(CoreMeter& meter);
   /// So far, since it was joined.
   [[nodiscard]] std::uint64_t calls_on_unknown_communicators() const { return unknown_calls_; }
   [[nodiscard]] Duration time_with_other_jobs() const { return with_other_jobs_; }
@@ -63,6 +66,7 @@ class WatchedRank {
   [[nodiscard]] const std::string& sampling_problem() const { return sampler_.problem(); }
 
   [[nodiscard]] bool wants_look(NodeTime now) const { return sampler_.wants_look(now); }
+  [[nodiscard]] bool needs_frequent_looks() const { return sampler_.needs_frequent_looks(); }
   void look(NodeTime now) { sampler_.look(now); }
   /// Null unless it runs Python.
   [[nodiscard]] const PythonFamily* python() const { return sampler_.python(); }
@@ -105,6 +109,7 @@ class WatchedRank {
   RankStatus status_;
   TeamMeter::Moment moment_;
   Ticks last_seen_alive_{};
+  NodeTime last_timing_{};
   std::uint64_t corrupt_records_ = 0;
   std::uint64_t unknown_calls_ = 0;
   Duration with_other_jobs_{};

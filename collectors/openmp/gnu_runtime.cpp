@@ -14,7 +14,16 @@ using ring::ConstructKind;
 using Word = std::uintptr_t;
 using Body = void (*)(void*);
 
-enum class Does : std::uint8_t { kRegion, kBarrier, kAcquire, kRelease, kTask };
+enum class Does : std::uint8_t {
+  kRegion,
+  kBarrier,
+  kLoopEnd,
+  kLoopEndAndBarrier,
+  kCopyStart,
+  kAcquire,
+  kRelease,
+  kTask
+};
 
 struct Function {
   const char* name;
@@ -36,8 +45,11 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"GOMP_parallel_loop_maybe_nonmonotonic_runtime", Does::kRegion},
     {"GOMP_barrier", Does::kBarrier},
     {"GOMP_barrier_cancel", Does::kBarrier},
-    {"GOMP_loop_end", Does::kBarrier},
-    {"GOMP_loop_end_cancel", Does::kBarrier},
+    {"GOMP_loop_end", Does::kLoopEndAndBarrier},
+    {"GOMP_loop_end_cancel", Does::kLoopEndAndBarrier},
+    {"GOMP_loop_end_nowait", Does::kLoopEnd},
+    {"GOMP_single_copy_start", Does::kCopyStart},
+    {"GOMP_single_copy_end", Does::kBarrier},
     {"GOMP_sections_end", Does::kBarrier},
     {"GOMP_sections_end_cancel", Does::kBarrier},
     {"GOMP_critical_start", Does::kAcquire, ConstructKind::kCritical},
@@ -104,12 +116,17 @@ template <std::size_t kIndex, class... Words>
 [[gnu::noinline]] Word wrap(Words... arguments) {
   constexpr Function kFunction = kFunctions[kIndex];
   const Word caller = reinterpret_cast<Word>(__builtin_return_address(0)) - 1;
-  if constexpr (kFunction.does == Does::kBarrier) reach_barrier();
+  constexpr bool kIsBarrier = kFunction.does == Does::kBarrier || kFunction.does == Does::kLoopEndAndBarrier;
+  if constexpr (kFunction.does == Does::kLoopEnd || kFunction.does == Does::kLoopEndAndBarrier) end_scheduled_loop();
+  if constexpr (kIsBarrier || kFunction.does == Does::kCopyStart) reach_barrier();
   if constexpr (kFunction.does == Does::kAcquire) ask_for_lock();
   if constexpr (kFunction.does == Does::kRelease) release_lock(caller);
   if constexpr (kFunction.does == Does::kTask) note_task();
   const Word result = call<kIndex>(arguments...);
-  if constexpr (kFunction.does == Does::kBarrier) pass_barrier(caller, ConstructKind::kBarrier);
+  if constexpr (kIsBarrier) pass_barrier(caller, ConstructKind::kBarrier);
+  // The thread that is to run the block gets null, and meets the others at its end.
+  if constexpr (kFunction.does == Does::kCopyStart)
+    result == 0 ? turn_back_from_barrier() : pass_barrier(caller, ConstructKind::kBarrier);
   if constexpr (kFunction.does == Does::kAcquire) get_lock(caller, kFunction.kind);
   return result;
 }

@@ -55,7 +55,9 @@ struct Member {
   std::uint64_t barrier;
   std::uint64_t for_locks;
   Ticks asked;
-  ring::Construct* holds;  // a lock that it had to wait for
+  ring::Construct* holds;       // a lock that it had to wait for
+  bool has_ended_dynamic_loop;  // these two are since the barrier before
+  bool has_run_in_order;
 
   [[nodiscard]] bool counts() const { return is_in_region && nesting == 0; }
 };
@@ -158,6 +160,7 @@ void end_region(bool is_watched) {
   ring::publish(team, [&] {
     raise(team.in_regions, length);
     raise(team.in_regions_by_threads, length * state.threads);
+    raise(team.in_regions_by_size[state.threads], length);
     team.open_since.store(Ticks{}, std::memory_order_release);
   });
 }
@@ -175,7 +178,7 @@ void join(std::uint32_t index, std::uint32_t threads) {
   if (team.thread_ids[index].load(kRelaxed) != member.thread_id) team.thread_ids[index].store(member.thread_id);
   if (index > 0) return;
   state.threads = threads;
-  if (threads > team.threads.load(kRelaxed)) team.threads.store(threads);
+  if (threads != team.threads.load(kRelaxed)) team.threads.store(threads);
 }
 
 void leave() { member.is_in_region = false; }
@@ -190,7 +193,19 @@ void reach_barrier() {
                                                                 std::exchange(member.for_locks, 0)};
 }
 
+void turn_back_from_barrier() {
+  if (!member.counts()) return;
+  member.for_locks = state.arrivals[member.index].by_parity[member.barrier % 2].for_locks;
+  --member.barrier;
+}
+
+void end_scheduled_loop() {
+  // A static loop calls the runtime too if it is ordered.
+  member.has_ended_dynamic_loop = !std::exchange(member.has_run_in_order, false);
+}
+
 void pass_barrier(std::uintptr_t address, ring::ConstructKind kind) {
+  const bool follows_dynamic_loop = std::exchange(member.has_ended_dynamic_loop, false);
   if (!leads_region() || state.has_tasks.load(kRelaxed)) return;
   std::uint64_t last = 0;
   std::uint64_t last_without_locks = 0;
@@ -207,6 +222,7 @@ void pass_barrier(std::uintptr_t address, ring::ConstructKind kind) {
   const std::uint64_t waited = state.threads * last - times;
   const std::uint64_t without_locks = state.threads * last_without_locks - (times - for_locks);
   ring::Construct& construct = construct_at(address, kind);
+  if (follows_dynamic_loop) construct.follows_dynamic_loop.store(true, kRelaxed);
   raise(construct.count, 1);
   raise(construct.behind_locks, waited - std::min(waited, without_locks));
   raise(construct.waited, waited);
@@ -224,6 +240,7 @@ void ask_for_lock() {
 
 void get_lock(std::uintptr_t address, ring::ConstructKind kind) {
   if (!member.is_in_region || member.asked == Ticks{}) return;
+  member.has_run_in_order = member.has_run_in_order || kind == ring::ConstructKind::kOrdered;
   const std::uint64_t waited = raw(now()) - raw(std::exchange(member.asked, Ticks{}));
   if (waited < kLeastLockWait || waited >> 62U != 0) return;
   member.for_locks += waited;

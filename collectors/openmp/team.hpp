@@ -26,6 +26,10 @@ void leave();
 // The rest do nothing on a thread that is in no watched region.
 
 void reach_barrier();
+/// The call has turned out to be no barrier for this thread.
+void turn_back_from_barrier();
+/// The runtime has handed out the loop's iterations.
+void end_scheduled_loop();
 void pass_barrier(std::uintptr_t address, ring::ConstructKind kind);
 /// Threads run tasks while they are in barriers, so those of this region are no waiting.
 void note_task();

@@ -30,7 +30,7 @@ Region make_region(const std::string& name, OTF2_Paradigm paradigm) {
   return {name.empty() ? "(unnamed)" : name, role, in_mpi};
 }
 
-std::vector<ArchivedRank> make_ranks(Definitions& definitions, const ArchiveFiles& files) {
+std::vector<ArchivedRank> make_ranks(Definitions& definitions, const ArchiveFiles& files, std::vector<Note>& notes) {
   std::map<OTF2_LocationGroupRef, std::vector<OTF2_LocationRef>> threads_of;
   for (const auto& [location, thread] : definitions.threads) threads_of[thread.process].push_back(location);
   std::vector<OTF2_LocationRef> masters = definitions.mpi_locations;
@@ -53,6 +53,14 @@ std::vector<ArchivedRank> make_ranks(Definitions& definitions, const ArchiveFile
       return thread == master || (threads.size() > 1 && std::ranges::find(masters, thread) != masters.end());
     });
     threads.insert(threads.begin(), master);
+    // Tools for tasks, such as APEX, record only the workers.
+    const auto events_of = [&](OTF2_LocationRef thread) { return definitions.threads.at(thread).events; };
+    if (const auto busiest = std::ranges::max_element(threads, {}, events_of);
+        events_of(master) == 0 && events_of(*busiest) > 0) {
+      std::iter_swap(threads.begin(), busiest);
+      if (std::ranges::count(notes, NoteKind::kOnlyBusiestThread, &Note::kind) == 0)
+        notes.push_back({NoteKind::kOnlyBusiestThread});
+    }
     for (const OTF2_LocationRef thread : threads) {
       const std::uint64_t events = definitions.threads.at(thread).events;
       if (events == 0 && !std::filesystem::exists(files.events(thread))) continue;
@@ -103,7 +111,7 @@ Archive::Archive(const std::filesystem::path& given) : files(given) {
   }
   is_recording = definitions.description == kRecordingDescription;
   if (is_recording) notes.push_back({NoteKind::kRecording});
-  ranks = make_ranks(definitions, files);
+  ranks = make_ranks(definitions, files, notes);
   for (const auto& [id, region] : definitions.regions)
     regions[id] = make_region(definitions.strings[region.name], region.paradigm);
   for (const auto& [id, context] : definitions.contexts) contexts[id] = {context.region, context.parent};

@@ -163,6 +163,14 @@ void RankStream::finish(Run& run) {
     if (!status_.finalized) status_.until = main.last_time();
     status_.finalized = status_.finalized || main.is_switched_off();
   }
+  // Without MPI_Init, a process lasts as long as any of its threads.
+  for (const LocationReader& thread : calls_.threads()) {
+    const std::optional<JobTime> first = thread.calls().first_time();
+    if (initialised_ || !first) continue;
+    const bool is_first = status_.until == status_.from;
+    status_.began = status_.from = is_first ? *first : std::min(status_.from, *first);
+    if (!status_.finalized) status_.until = std::max(status_.until, thread.calls().last_time());
+  }
   status_.until = std::max(status_.from, status_.until);
   status_.in_mpi = std::min(status_.in_mpi, status_.span());
   status_.finalized = status_.finalized || !initialised_;  // a tool that records no Init records no Finalize

@@ -57,7 +57,7 @@ class Watch {
         pass_on_signals(job);
         act_on_news(job);
       }
-      collector_.end_scripts();
+      collector_.end_scripts(job.wait() == 0);
       collector_.deliver(kWaitForDelivery);
     });
     while (!job.status()) {
@@ -121,8 +121,6 @@ class Watch {
       std::erase_if(reports, [](const JobReport& one) { return one.job.is_script() && one.findings.empty(); });
     if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
-      // Python is watched from outside, where its end looks the same either way.
-      if (report.job.kind == JobKind::kPython && wait_status != 0) report.state = JobState::kAborted;
       auto place = report.notes.begin();
       for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
       if (collector_.has_ranks() && report.state != JobState::kFinished)

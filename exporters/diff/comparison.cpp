@@ -13,7 +13,7 @@ constexpr std::size_t kMostFunctions = 20;
 constexpr double kLeastChange = 0.01;
 
 double share_of(const Digest::Finding* finding, const Digest& run) {
-  return finding != nullptr && run.length * run.ranks > 0 ? finding->seconds / (run.length * run.ranks) : 0;
+  return finding != nullptr && run.rank_seconds > 0 ? std::min(finding->seconds / run.rank_seconds, 1.0) : 0;
 }
 
 /// The reason may change with a partial fix, and the ranks with their number. The code tells.
@@ -99,13 +99,21 @@ Comparison::Comparison(const Digest& earlier, const Digest& later)
   std::ranges::stable_sort(functions, std::greater{}, [](const Function& one) { return std::abs(one.change()); });
   functions.resize(std::min(functions.size(), kMostFunctions));
 
-  const auto helped = std::ranges::find_if(findings, [](const Findings& pair) {
-    return (pair.change() == "went" || pair.change() == "shrank") &&
-           pair.before->if_spread + pair.before->if_removed.value_or(0) > 0;
-  });
-  if (helped != findings.end() && before.ranks == after.ranks && before.state == "finished" &&
-      after.state == "finished")
-    mended = helped->before;
+  if (before.ranks != after.ranks || before.state != "finished" || after.state != "finished") return;
+  for (const Findings& pair : findings) {
+    if ((pair.change() != "went" && pair.change() != "shrank") ||
+        pair.before->if_spread + pair.before->if_removed.value_or(0) <= 0)
+      continue;
+    mended.push_back(pair.before->function);
+    if (!foreseen) {
+      foreseen = *pair.before;
+      continue;
+    }
+    foreseen->seconds += pair.before->seconds;
+    foreseen->if_removed =
+        foreseen->if_removed.value_or(foreseen->if_spread) + pair.before->if_removed.value_or(pair.before->if_spread);
+    foreseen->if_spread += pair.before->if_spread;
+  }
 }
 
 }  // namespace waitline

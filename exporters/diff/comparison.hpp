@@ -33,8 +33,9 @@ struct Comparison {
   const Digest& after;
   std::vector<Findings> findings;
   std::vector<Function> functions;  // the largest changes first
-  /// The finding whose saving the real one is held against: the first that went or shrank.
-  const Digest::Finding* mended = nullptr;
+  std::vector<std::string> mended;  // the functions of the findings that went or shrank
+  /// The first of those, with the times of them all. The real saving is held against it.
+  std::optional<Digest::Finding> foreseen;
   std::vector<std::string> notes;
 };
 

@@ -32,7 +32,8 @@ std::string comparison_json(const Comparison& comparison) {
             {"after", run_json(comparison.after)},
             {"notes", comparison.notes},
             {"saved_seconds", comparison.before.length - comparison.after.length},
-            {"foreseen", finding_json(comparison.mended)},
+            {"foreseen", finding_json(comparison.foreseen ? &*comparison.foreseen : nullptr)},
+            {"mended", comparison.mended},
             {"findings", Json::array()},
             {"functions", Json::array()}};
   for (const Comparison::Findings& pair : comparison.findings)

@@ -33,14 +33,18 @@ std::string length_lines(const Comparison& runs) {
   if (before.ranks != after.ranks)
     text += "Rank time    " + change_text(before.length * before.ranks, after.length * after.ranks, "less", "more") +
             ", over all ranks\n";
-  if (const Digest::Finding* finding = runs.mended) {
+  if (const std::optional<Digest::Finding>& finding = runs.foreseen) {
+    std::string functions;
+    for (const std::string& function : runs.mended)
+      functions += (functions.empty() ? "" : " and ") + printable(function, kFunctionBytes);
     const std::string spread = time_text(finding->if_spread);
     const bool differ = finding->if_removed && time_text(*finding->if_removed) != spread;
     text +=
-        wrap("Foreseen     ", (differ ? fmt::format("{} shorter with the extra spread evenly, and {} with it removed,",
-                                                    spread, time_text(*finding->if_removed))
-                                      : spread + " shorter,") +
-                                  " for the finding in " + printable(finding->function, kFunctionBytes));
+        wrap("Foreseen     ",
+             (differ ? fmt::format("{} shorter with the extra spread evenly, and {} with it removed,", spread,
+                                   time_text(*finding->if_removed))
+                     : spread + " shorter,") +
+                 (runs.mended.size() > 1 ? " as the sum for the findings in " : " for the finding in ") + functions);
   }
   std::string efficiencies;
   for (const char* name : {"parallel", "load_balance", "communication", "threads"}) {

@@ -55,6 +55,17 @@ void add_call_tree(const Stored& nodes, Digest& digest) {
   }
 }
 
+/// The first releases did not state it. Their breakdown has the share of the time that is outside MPI.
+double rank_seconds_of(const Stored& report, const Digest& digest) {
+  if (report.at("job").contains("rank_seconds")) return seconds_at(report.at("job"), "rank_seconds");
+  double useful = 0;
+  for (const Stored& time : report.value("useful_seconds", Stored::array()))
+    useful += time.is_null() ? 0 : time.get<double>();
+  const Stored shares = report.value("breakdown", Stored::object());
+  const double outside = 1 - shares.value("mpi_waiting", 1.0) - shares.value("mpi_other", 0.0);
+  return useful > 0 && outside > 0 ? useful / outside : digest.length * digest.ranks;
+}
+
 Digest digest_of(Stored report) {
   if (!report.is_object() || !report.contains("schema") || !report.contains("job"))
     throw std::invalid_argument("it is JSON, but no report of Waitline's");
@@ -71,6 +82,7 @@ Digest digest_of(Stored report) {
                                                     seconds_at(entry, "most_seconds")};
   }
   add_call_tree(report.at("call_tree"), digest);
+  digest.rank_seconds = rank_seconds_of(report, digest);
   digest.user = job.value("user", "");
   if (job.value("started_at", Stored()).is_number()) digest.started_at = job.at("started_at").get<std::int64_t>();
   for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition", "gauges", "profile_over_time"})

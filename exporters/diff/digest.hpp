@@ -42,6 +42,7 @@ struct Digest {
   std::uint32_t ranks = 0;
   bool is_complete = true;
   double length = 0;
+  double rank_seconds = 0;                     // of which a finding's time is a share
   std::map<std::string, double> efficiencies;  // those that are known
   std::vector<Finding> findings;
   std::map<std::string, Code> functions;  // by samples

@@ -35,6 +35,7 @@ Json job_of(const JobReport& report) {
           {"started_at",
            report.is_of_archive() || report.began == JobTime{} ? Json() : Json(report.began.time_since_epoch() / 1s)},
           {"elapsed_seconds", seconds(report.elapsed)},
+          {"rank_seconds", seconds(report.rank_time())},
           {"state", name_of(report.state)}};
 }
 
@@ -65,7 +66,9 @@ Json metric_of(Metric metric, const JobReport& report, std::vector<CallPlace>& p
 Json efficiency_of(const JobReport& report) {
   const std::optional<Efficiency>& ranks = report.efficiency;
   const std::optional<ThreadEfficiency> threads = thread_efficiency(report);
-  return {{"parallel", ranks ? Json(ranks->parallel()) : Json()},
+  const std::optional<double> overall = overall_efficiency(report);
+  return {{"overall", overall ? Json(*overall) : Json()},
+          {"parallel", ranks ? Json(ranks->parallel()) : Json()},
           {"load_balance", ranks ? Json(ranks->load_balance) : Json()},
           {"communication", ranks ? Json(ranks->communication) : Json()},
           {"threads", threads ? Json(threads->both()) : Json()},
@@ -114,7 +117,8 @@ Json view_of(const JobReport& report, std::size_t cells) {
             {"job", job_of(report)},
             {"complete", report.is_complete()},
             {"notes", notes_of(report)},
-            {"findings", findings_json(report)},
+            {"findings", findings_json(report.findings, report)},
+            {"minor_findings", findings_json(report.minor_findings, report)},
             {"events",
              {{"analysed", report.analysed},
               {"dropped", report.losses.dropped},

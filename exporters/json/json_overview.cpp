@@ -50,9 +50,9 @@ Json example_json(const Example& example) {
 
 }  // namespace
 
-Json findings_json(const JobReport& report) {
+Json findings_json(std::span<const Finding> listed, const JobReport& report) {
   Json findings = Json::array();
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : listed) {
     const Bottleneck waits = parties_and_places(finding);
     Json stuck = Json::array();
     for (const StuckCall& call : stuck_calls(finding)) {
@@ -70,7 +70,9 @@ Json findings_json(const JobReport& report) {
              {"appeared_seconds", seconds(finding.appeared)},
              {"seconds", seconds(finding.lost)},
              {"saving_seconds", seconds(saving_if_spread(finding, report.job.ranks))},
-             {"saving_if_removed_seconds", finding.saving ? Json(seconds(finding.saving->if_removed)) : Json()},
+             {"saving_if_removed_seconds", finding.saving && info(finding.reason).remedy != ReasonInfo::kNoRemedy
+                                               ? Json(seconds(finding.saving->if_removed))
+                                               : Json()},
              {"causing_ranks", waits.causing},
              {"waiting_ranks", waits.waiting},
              {"cause", place_of(waits.cause.place)},
@@ -88,6 +90,8 @@ Json findings_json(const JobReport& report) {
                                                    {"cpus", crowd.cpus},
                                                    {"free_cpus", crowd.free_cpus}}
                                             : Json();
+    const auto [least, most] = finding.saving_range(saving_if_spread(finding, report.job.ranks));
+    entry["saving_range_seconds"] = {seconds(least), seconds(most)};
     entry["saving_summary"] = saving_text(finding);
     entry["parts_summary"] = parts_text(finding);
     Json& parts = entry["cause"]["parts"] = Json::array();

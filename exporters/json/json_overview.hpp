@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 /// All that view_json() writes.
 Json view_object(const JobReport& report);
 
-Json findings_json(const JobReport& report);
+Json findings_json(std::span<const Finding> listed, const JobReport& report);
 Json profile_json(const JobReport& report);
 Json call_tree_json(const JobReport& report);
 Json matrix_json(const JobReport& report);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/openmp_names.hpp"
 #include "core/text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/placement_text.hpp"
@@ -18,6 +19,19 @@ constexpr std::size_t kNameBytes = 160;
 constexpr std::size_t kPartNameBytes = 60;
 constexpr std::size_t kPartsShown = 5;
 constexpr double kMainPart = 0.6;
+
+constexpr std::string_view kCannotTell =
+    "The evidence cannot tell whether that is more work or slower cores, so there is no advice.";
+
+using Variant = Bottleneck::Variant;
+
+bool names_code(const Finding& finding) {
+  return finding.reason != Reason::kSlowCore && !finding.waits().placement.is_crowded();
+}
+
+bool is_ordered_loop(const Finding& finding) {
+  return finding.waits().call == kOmpOrdered || finding.waits().call == kOmpOrderedDepend;
+}
 
 /// Some ranks, and verbs that agree with them.
 struct Subject {
@@ -69,9 +83,22 @@ std::string because(const Finding& finding, bool past) {
       return fmt::format("threads of {} {} more work than the rest of their team {}", describe_ranks(culprits.ranks),
                          past ? "had" : "have", in_cause(finding.waits().cause));
     case Reason::kSerial:
-      return fmt::format("{} on one thread {}", culprits.with("works", "work", "worked"),
+      return fmt::format("{} {} {}", culprits.with("works", "work", "worked"),
+                         finding.waits().variant == Variant::kSmallTeam ? "with a smaller team" : "on one thread",
+                         in_cause(finding.waits().cause));
+    case Reason::kSlowCore:
+      return fmt::format("{} on a slower core{}", culprits.with("runs", "run", "ran"),
+                         culprits.ranks.size() > 1 ? " at times" : "");
+    case Reason::kSlowRank:
+      return fmt::format("{} longer than others for the same code, mostly {}", culprits.with("takes", "take", "took"),
+                         in_cause(finding.waits().cause));
+    case Reason::kNoProgress:
+      return fmt::format("large messages {} not move while {} outside MPI, {}", past ? "did" : "do", culprits.is(),
                          in_cause(finding.waits().cause));
     case Reason::kLock:
+      if (is_ordered_loop(finding))
+        return fmt::format("a loop's iterations {} one after another {}", past ? "ran" : "run",
+                           in_cause(finding.waits().cause));
       return fmt::format("threads of {} {} a lock {}", describe_ranks(culprits.ranks), past ? "held" : "hold",
                          in_cause(finding.waits().cause));
     case Reason::kAllInIo:
@@ -153,11 +180,32 @@ std::string advice(const Finding& finding) {
         return "Share this work more evenly: move some of it from " + culprits +
                " to the ranks that wait, or make it faster.";
       case Reason::kUnevenThreads:
-        return "Share this work more evenly among the threads, as with schedule(dynamic) or smaller chunks.";
+        if (finding.waits().call == kOmpDynamicLoop)
+          return "The loop's schedule is dynamic already. Split its longest iterations or begin with them, or make its "
+                 "chunks smaller.";
+        return "Share this work more evenly among the threads. In a loop with a static schedule, try "
+               "schedule(dynamic); "
+               "otherwise split the longest pieces of work.";
+      case Reason::kSlowCore:
+        return "The same fixed work took longer on that core, so the program is not to blame. Look for a busy sibling "
+               "thread, throttling, a CPU quota or a shared host, and bind each rank to a whole core.";
+      case Reason::kSlowRank:
+        return std::string(kCannotTell);
+      case Reason::kNoProgress:
+        return "Both sides had begun, but this MPI library moves a large message only within its calls. Call MPI_Test "
+               "now "
+               "and then in this code, turn on the library's progress thread, or raise its eager limit above the "
+               "message's size.";
       case Reason::kSerial:
+        if (finding.waits().variant == Variant::kSmallTeam)
+          return "The other threads are idle meanwhile. Give this region all threads, or run more ranks with fewer "
+                 "threads each.";
         return "The other threads are idle meanwhile. Make this code parallel, or run more ranks with fewer threads "
                "each.";
       case Reason::kLock:
+        if (is_ordered_loop(finding))
+          return "Each iteration waits for an earlier one. Move work out of the ordered part, or let an iteration "
+                 "depend on less.";
         return "Only one thread at a time can run this code. Move work out of the locked part, or use a reduction, "
                "atomics or a copy for each thread.";
       case Reason::kAllInIo:
@@ -169,6 +217,7 @@ std::string advice(const Finding& finding) {
                "their binding, and other processes there, also those that the job starts. Give each rank a core of its "
                "own.";
       case Reason::kSlowRankVaries:
+        if (finding.waits().variant == Variant::kMayBeCores) return std::string(kCannotTell);
         return "Over time the ranks have about the same work, so another fixed share will not help. Share it out step "
                "by step, or synchronise less often, so that the differences even out.";
       case Reason::kSerialised:
@@ -202,7 +251,7 @@ std::string advice(const Finding& finding) {
         return {};
     }
   }();
-  const std::string names = finding.waits().cause.lacks_names && !finding.waits().placement.is_crowded()
+  const std::string names = finding.waits().cause.lacks_names && names_code(finding)
                                 ? " Much of this code has no names. To get them, build it with -g and do not strip it, "
                                   "or install its debug symbols."
                                 : "";
@@ -210,25 +259,29 @@ std::string advice(const Finding& finding) {
 }
 
 std::string saving_text(const Finding& finding) {
-  if (!finding.saving || finding.hang() != nullptr) return "";
-  const auto about = [&](Duration saving) {
-    return 200 * saving < finding.lost / std::max<std::size_t>(finding.waits().waiting.size(), 1)
-               ? "next to nothing"
-               : "about " + format_time(saving);
+  if (!finding.saving || finding.hang() != nullptr || info(finding.reason).remedy == ReasonInfo::kNoRemedy) return "";
+  const Duration if_spread = finding.saving->if_spread;
+  const Duration if_removed = finding.saving->if_removed;
+  const auto about = [&](Duration saving) -> std::string {
+    if (200 * saving < finding.lost / std::max<std::size_t>(finding.waits().waiting.size(), 1))
+      return "next to nothing";
+    const auto [least, most] = finding.saving_range(saving);
+    return least == most ? "about " + format_time(saving) : format_time(least) + " to " + format_time(most);
   };
-  const auto [if_spread, if_removed] = *finding.saving;
   if (info(finding.reason).remedy == ReasonInfo::kSpreadOrRemove) {
     return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
                        about(if_spread), about(if_removed));
   }
-  return fmt::format("{}, the run would be shorter by {}.",
-                     finding.reason == Reason::kOffCpu ? "Without these waits" : "Mended", about(if_removed));
+  return fmt::format(
+      "{}, the run would be shorter by {}.",
+      finding.reason == Reason::kOffCpu || finding.reason == Reason::kSlowCore ? "Without these waits" : "Mended",
+      about(if_removed));
 }
 
 std::string parts_text(const Finding& finding) {
   if (finding.resource() != nullptr || finding.hang() != nullptr) return "";
   const std::vector<CausePart>& parts = finding.waits().cause.parts;
-  if (parts.size() < 2 || finding.waits().placement.is_crowded() || parts.front().share > 0.9) return "";
+  if (parts.size() < 2 || !names_code(finding) || parts.front().share > 0.9) return "";
   std::string text;
   for (const CausePart& part : std::span(parts).first(std::min(parts.size(), kPartsShown))) {
     if (part.share < 0.02) break;
@@ -247,6 +300,10 @@ Assessment verdict(const JobReport& report) {
   constexpr double kMuchWaiting = 0.1;
   const bool running = report.state == JobState::kRunning;
   const double waiting = ratio(report.totals.waiting(), report.rank_time());
+  if (!report.minor_findings.empty() && waiting < kMuchWaiting) {
+    return {fmt::format("No finding: the largest passing cause cost only {} of the job's time.",
+                        format_percent(ratio(report.minor_findings.front().lost, report.rank_time())))};
+  }
   if (report.findings.empty() && waiting >= kMuchWaiting) {
     return {fmt::format("The ranks {} {} of their time, but no cause {} enough for a finding{}.",
                         running ? "have waited" : "waited", format_percent(std::min(waiting, 1.0)),
@@ -276,6 +333,9 @@ std::string describe(const StuckCall& call) {
 
 std::string describe(const News& news) {
   if (!news.message.empty()) return fmt::format("job {}: {}", news.job_id, news.message);
+  if (!news.finding.active && news.finding.lost == 0ns && news.finding.resource() == nullptr)
+    return fmt::format("job {}, finding {} is withdrawn: further evidence does not bear it out.", news.job_id,
+                       news.finding.id);
   std::string text = fmt::format("job {}, finding {}{}: {}", news.job_id, news.finding.id,
                                  news.finding.active ? "" : " has cleared", summary(news.finding, nullptr));
   if (const std::string saving = saving_text(news.finding); !saving.empty() && !news.finding.active)

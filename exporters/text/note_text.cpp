@@ -26,6 +26,13 @@ std::string describe(const Note& note) {
       return "MPI_Finalize was not seen on " + ranks + ".";
     case NoteKind::kNoExit:
       return "The program did not reach its exit: a signal ended it, or it called _exit or exec.";
+    case NoteKind::kPythonFailed:
+      return "Python did not end with the status 0" + (note.ranks == std::vector{WorldRank{0}} ? "" : " on " + ranks) +
+             ".";
+    case NoteKind::kOnlyBusiestThread:
+      return "A process's first thread has no events, so its busiest thread stands for it. The regions of the others "
+             "are "
+             "left out.";
     case NoteKind::kLostFromSight:
       return "Waitline lost sight of " + ranks + " before the end. What came after, and how the job ended, is unknown.";
     case NoteKind::kStaleRanks:

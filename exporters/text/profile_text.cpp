@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kFunctionsShown = 5;
 constexpr std::size_t kProfileNameBytes = 60;
 constexpr double kLeastShown = 0.01;
+/// With fewer, the callers' totals are off by no more than sampling makes them.
+constexpr double kManyCutStacks = 0.05;
 
 std::string label_of(std::string_view part, const JobReport& report) {
   if (part == "io") {
@@ -27,6 +29,7 @@ std::string label_of(std::string_view part, const JobReport& report) {
       {"off_cpu", "kept off the CPU"},
       {"mpi_waiting", report.job.kind == JobKind::kPython ? "waiting in torch.distributed" : "waiting in MPI"},
       {"mpi_other", "other MPI"},
+      {"not_seen", "not seen"},
       {"threads_waiting", "threads waiting"},
       {"threads_idle", report.job.kind == JobKind::kPython ? "workers idle" : "threads idle"}};
   return labels.at(part);
@@ -48,9 +51,15 @@ std::string breakdown_text(const JobReport& report) {
 std::string profile_caveat(const JobReport& report) {
   const auto node =
       std::ranges::find_if(report.nodes, [](const NodeReport& one) { return !one.sampling_problem.empty(); });
-  return node == report.nodes.end() ? ""
-                                    : "The profile lacks running code, because stacks cannot be sampled: " +
-                                          printable(node->sampling_problem) + ".";
+  if (node != report.nodes.end())
+    return "The profile lacks running code, because stacks cannot be sampled: " + printable(node->sampling_problem) +
+           ".";
+  Duration sampled{};
+  for (const ProfileEntry& entry : report.profile) sampled += entry.own;
+  const auto cut = std::ranges::find(report.profile, kUnknownCallers, &ProfileEntry::function);
+  const double share = cut != report.profile.end() ? std::min(ratio(cut->total, sampled), 1.0) : 0;
+  if (share < kManyCutStacks) return "";
+  return fmt::format("In {} of the samples, the outer callers could not be found.", format_percent(share));
 }
 
 std::string profile_table(const JobReport& report) {

@@ -53,12 +53,14 @@ std::string findings(const JobReport& report) {
 std::string efficiency(const JobReport& report) {
   if (!report.efficiency) return "Efficiency   unknown\n";
   const Efficiency& value = *report.efficiency;
-  std::string text =
-      report.job.kind == JobKind::kProgram || report.job.is_script()
-          ? ""
-          : fmt::format("Efficiency   {} = load balance {} x communication {}\n", format_percent(value.parallel()),
-                        format_percent(value.load_balance), format_percent(value.communication));
-  if (const auto threads = thread_efficiency(report))
+  const std::optional<ThreadEfficiency> threads = thread_efficiency(report);
+  std::string text = report.job.kind == JobKind::kProgram || report.job.is_script()
+                         ? ""
+                         : fmt::format("Efficiency   {} = load balance {} x communication {}{}\n",
+                                       format_percent(overall_efficiency(report).value_or(0)),
+                                       format_percent(value.load_balance), format_percent(value.communication),
+                                       threads ? " x threads " + format_percent(threads->both()) : "");
+  if (threads)
     text += fmt::format("Threads      {} = serialisation {} x load balance {}\n", format_percent(threads->both()),
                         format_percent(threads->serialisation), format_percent(threads->load_balance));
   if (report.ranks_seen() < 2) return text;
@@ -99,7 +101,7 @@ std::string waits(const JobReport& report) {
   std::string text = fmt::format("\nWaiting      {} over all ranks, {} of the job's time\n", format_time(waiting),
                                  format_percent(ratio(waiting, whole)));
   if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !stuck_calls(finding).empty(); }))
-    text += "             Waits in calls that have not returned count only in the finding.\n";
+    text += "             Waits in calls that have not returned count only in the finding and the first line.\n";
   for (const MetricInfo& kind : kinds) {
     const Duration time = report.totals[kind.metric];
     text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(ratio(time, whole)),
@@ -162,7 +164,7 @@ std::string worst_ranks(const JobReport& report) {
 std::string text_status(const JobReport& report) {
   std::string text = heading(report);
   if (report.efficiency && report.job.kind == JobKind::kMpi)
-    text.insert(text.size() - 1, ", efficiency " + format_percent(report.efficiency->parallel()));
+    text.insert(text.size() - 1, ", efficiency " + format_percent(overall_efficiency(report).value_or(0)));
   for (const Note& note : report.notes) text += wrap("  Note: ", describe(note));
   if (const std::string time = breakdown_text(report); !time.empty()) text += wrap("  ", time);
   const bool running = report.state == JobState::kRunning;

@@ -11,6 +11,7 @@ export const TIME_PARTS = {
   threads_idle: "threads or workers idle",
   mpi_waiting: "waiting for ranks",
   mpi_other: "other MPI",
+  not_seen: "not seen",
 };
 const FUNCTIONS_SHOWN = 10;
 

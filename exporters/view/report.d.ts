@@ -14,6 +14,8 @@ export interface Job {
 }
 
 export interface Efficiency {
+  /** Reports of earlier releases lack it. */
+  overall?: number | null;
   parallel: number | null;
   load_balance: number | null;
   communication: number | null;

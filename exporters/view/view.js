@@ -25,7 +25,7 @@ function heading({ job, efficiency, traffic }) {
     `${state} ${formatTime(job.elapsed_seconds)}`,
   );
   const ofRanks = [
-    tile(formatPercent(efficiency.parallel), "efficiency"),
+    tile(formatPercent(efficiency.overall ?? efficiency.parallel), "efficiency"),
     tile(formatPercent(efficiency.load_balance), "load balance"),
     tile(formatPercent(efficiency.communication), "communication"),
   ];

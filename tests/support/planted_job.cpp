@@ -7,8 +7,8 @@
 namespace waitline::test {
 namespace {
 
-enum class Pattern : std::uint8_t { kCollectives, kStencil, kPipeline, kManager };
-enum class Fault : std::uint8_t { kOneFunction, kEverything, kVaries };
+enum class Pattern : std::uint8_t { kCollectives, kStencil, kPipeline, kManager, kOverlap };
+enum class Fault : std::uint8_t { kOneFunction, kEverything, kVaries, kOwnFunction, kSlope, kOnePhase, kNoProgress };
 enum class Fix : std::uint8_t { kNone, kSpread, kRemoved };
 
 constexpr std::uint32_t kPhases = 2;
@@ -27,6 +27,12 @@ struct Plant {
   std::uint32_t function = 0;
   double extra = 0;  // as a share of a step
   Fix fix = Fix::kNone;
+
+  /// kOwnFunction and kOnePhase run code that the other ranks never do, in a stretch whose other work is even.
+  [[nodiscard]] bool has_own_code() const { return fault == Fault::kOwnFunction || fault == Fault::kOnePhase; }
+  [[nodiscard]] std::string code() const {
+    return has_own_code() ? "extra_" + std::to_string(function) : function_name(function);
+  }
 };
 
 struct Program {
@@ -61,15 +67,47 @@ struct Program {
       free.erase(first, first + static_cast<std::ptrdiff_t>(culprits));
       std::ranges::sort(plant.ranks);
     }
+    if (dice.one_in(3)) vary(dice);
+  }
+
+  /// Turns the job into one of the rarer kinds.
+  void vary(Dice& dice) {
+    const std::uint32_t kind = dice.below(5);
+    if (plants.empty() || kind == 0) {
+      drifts = true;
+      // Only a cause that costs more than the drift must come first.
+      std::erase_if(plants, [](const Plant& plant) { return plant.fault != Fault::kOneFunction || plant.extra < 0.6; });
+      return;
+    }
+    Plant& plant = plants.front();
+    plant.fault = std::array{Fault::kOwnFunction, Fault::kSlope, Fault::kOnePhase, Fault::kNoProgress}.at(kind - 1);
+    if (plant.fault == Fault::kOwnFunction) return;
+    plants.resize(1);
+    if (plant.fault != Fault::kNoProgress) return;
+    pattern = Pattern::kOverlap;
+    first_worker = 0;
+    plant.ranks.clear();
+    for (std::uint32_t rank = 0; rank + 1 < ranks; rank += 2) plant.ranks.push_back(WorldRank{rank});
+    plant.function = kFunctionsInPhase + plant.function % kFunctionsInPhase;
+  }
+
+  /// From 1 to 1.25, and another one and a half seconds later. `series` tells independent ones apart.
+  [[nodiscard]] double drift_of(std::uint32_t rank, std::uint32_t at, std::uint64_t series) const {
+    const double place = at * seconds(step) / 1.5 + chance(seed, rank, 0, series);
+    const auto knot = [&](double whole) { return chance(seed + series, rank, static_cast<std::uint64_t>(whole), 0); };
+    return 1 + 0.25 * std::lerp(knot(place), knot(place + 1), place - std::floor(place));
   }
 
   [[nodiscard]] double extra_of(const Plant& plant, std::uint32_t rank, std::uint32_t at,
                                 std::uint32_t function) const {
-    const double extra = plant.fault == Fault::kEverything ? plant.extra * weights.at(function)
-                         : function == plant.function      ? plant.extra
-                                                           : 0;
+    double extra = plant.fault == Fault::kEverything ? plant.extra * weights.at(function)
+                   : function == plant.function      ? plant.extra
+                                                     : 0;
+    if (plant.fault == Fault::kOnePhase) extra *= at == 1 + seed % (steps / 2) ? steps / 2.0 : 0;
     const std::uint32_t workers = ranks - first_worker;
-    if (extra == 0 || plant.fix == Fix::kRemoved) return 0;
+    if (extra == 0 || plant.fix == Fix::kRemoved || plant.fault == Fault::kNoProgress) return 0;
+    if (plant.fault == Fault::kSlope)
+      return plant.fix == Fix::kSpread ? extra / 2 : extra * (rank - first_worker) / (workers - 1);
     if (plant.fix == Fix::kSpread) return extra * static_cast<double>(plant.ranks.size()) / workers;
     const auto shift = static_cast<std::uint32_t>(chance(seed, at, function, 1) * workers);
     return (plant.fault == Fault::kVaries ? (rank + shift) % workers < plant.ranks.size()
@@ -79,13 +117,22 @@ struct Program {
   }
 
   void work(SimulatedJob& job, std::uint32_t rank, std::uint32_t at, std::uint32_t phase) const {
+    // The yardstick shows most of a core's drift, but not all.
+    const double shown = drifts ? drift_of(rank, at, 100) : 1;
+    const double slowness = drifts ? std::pow(shown, 0.8) * std::pow(drift_of(rank, at, 101), 0.4) : 1;
+    job.set_slowness(rank, shown);
     for (std::uint32_t function = phase * kFunctionsInPhase; function < (phase + 1) * kFunctionsInPhase; ++function) {
-      double share = weights.at(function);
-      for (const Plant& plant : plants) share += extra_of(plant, rank, at, function);
       // Each call varies by `noise`, and each rank is up to half of that faster or slower throughout.
       const double draw = chance(seed, rank, at, 2 + function) + chance(~seed, rank, at, 2 + function) - 1;
-      share *= 1 + noise * (std::sqrt(6.0) * draw + chance(seed, rank, 0, 0) - 0.5);
-      job.work(rank, function_name(function), from_seconds(share * seconds(step)));
+      const double scale =
+          slowness * seconds(step) * (1 + noise * (std::sqrt(6.0) * draw + chance(seed, rank, 0, 0) - 0.5));
+      double share = weights.at(function);
+      for (const Plant& plant : plants) {
+        const double extra = extra_of(plant, rank, at, function);
+        if (plant.has_own_code() && extra > 0) job.work(rank, plant.code(), from_seconds(extra * scale));
+        share += plant.has_own_code() ? 0 : extra;
+      }
+      job.work(rank, function_name(function), from_seconds(share * scale));
     }
   }
 
@@ -151,10 +198,28 @@ struct Program {
     }
   }
 
+  /// Every other rank sends a large message to the next, and computes meanwhile. That one then computes as long.
+  void run_overlap(SimulatedJob& job) const {
+    const Plant& plant = plants.front();
+    job.message_bytes = 100'000;
+    for (std::uint32_t at = 0; at < steps; ++at) {
+      for (std::uint32_t rank = 0; rank < ranks; ++rank) work(job, rank, at, 0);
+      for (std::uint32_t rank = 0; rank + 1 < ranks; rank += 2) {
+        job.start_send(rank, rank + 1, 10);
+        job.work(rank, plant.code(), from_seconds(plant.extra * seconds(step)));
+        job.finish_send(rank, rank + 1, 11, plant.fix != Fix::kNone);
+        job.work(rank + 1, "edges", from_seconds(plant.extra * seconds(step)));
+      }
+      if (ranks % 2 == 1) job.work(ranks - 1, "edges", from_seconds(plant.extra * seconds(step)));
+      job.collective(Role::kAllToAll, 20);
+    }
+  }
+
   Duration run(SimulatedJob& job) const {
-    pattern == Pattern::kPipeline  ? run_pipeline(job)
-    : pattern == Pattern::kManager ? run_manager(job)
-                                   : run_in_phases(job);
+    pattern == Pattern::kOverlap    ? run_overlap(job)
+    : pattern == Pattern::kPipeline ? run_pipeline(job)
+    : pattern == Pattern::kManager  ? run_manager(job)
+                                    : run_in_phases(job);
     return job.finalize();
   }
 
@@ -169,12 +234,15 @@ struct Program {
 
   [[nodiscard]] std::string describe() const {
     std::ostringstream text;
-    text << std::array{"collectives", "stencil", "pipeline", "manager"}.at(raw(pattern)) << " " << variant << ", "
-         << ranks << " ranks, " << steps << " steps of " << step / 1ms << " ms, noise " << noise;
+    text << std::array{"collectives", "stencil", "pipeline", "manager", "overlap"}.at(raw(pattern)) << " " << variant
+         << ", " << ranks << " ranks, " << steps << " steps of " << step / 1ms << " ms, noise " << noise
+         << (drifts ? ", drift" : "");
     for (const Plant& plant : plants)
-      text << "; " << std::array{"slow", "all slow", "varying"}.at(raw(plant.fault)) << " " << plant.ranks.size()
-           << " from rank " << raw(plant.ranks.front()) << " by " << plant.extra << " in "
-           << function_name(plant.function);
+      text << "; "
+           << std::array{"slow", "all slow", "varying", "own code", "slope", "one phase", "no progress"}.at(
+                  raw(plant.fault))
+           << " " << plant.ranks.size() << " from rank " << raw(plant.ranks.front()) << " by " << plant.extra << " in "
+           << plant.code();
     return text.str();
   }
 
@@ -188,15 +256,26 @@ struct Program {
   std::uint32_t first_worker;
   std::array<double, std::size_t{kPhases} * kFunctionsInPhase> weights{};
   std::vector<Plant> plants;
+  bool drifts = false;
 };
 
-bool fits(const Finding& finding, const Plant& plant) {
+bool fits(const std::vector<Finding>& findings, const Plant& plant, std::uint32_t ranks) {
+  const Finding& finding = findings.front();
   const Bottleneck& waits = finding.waits();
-  const bool has_function =
-      plant.fault == Fault::kEverything || waits.cause.place.function == function_name(plant.function);
-  return has_function &&
-         (plant.fault == Fault::kVaries ? finding.reason == Reason::kSlowRankVaries
-                                        : finding.reason == Reason::kMoreWork && waits.causing == plant.ranks);
+  if (plant.fault != Fault::kEverything && waits.cause.place.function != plant.code()) return false;
+  if (plant.fault == Fault::kVaries) return finding.reason == Reason::kSlowRankVaries;
+  if (finding.reason != (plant.fault == Fault::kNoProgress ? Reason::kNoProgress : Reason::kMoreWork)) return false;
+  if (plant.fault != Fault::kSlope) return waits.causing == plant.ranks;
+  // A slope has no sharp edge. It is one cause, though, and lies with the last ranks.
+  const auto names_it = [&](const Finding& one) { return one.waits().cause.place.function == plant.code(); };
+  return std::ranges::count_if(findings, names_it) == 1 && 4 * raw(waits.causing.front()) >= ranks &&
+         10 * (raw(waits.causing.back()) + 1) > 9 * ranks;
+}
+
+/// Whether it tells the user to change a program whose work is even.
+bool blames_program(const Finding& finding) {
+  return finding.reason != Reason::kSlowCore && finding.reason != Reason::kSlowRank &&
+         finding.reason != Reason::kNoSingleCause && finding.waits().variant != Bottleneck::Variant::kMayBeCores;
 }
 
 }  // namespace
@@ -212,10 +291,12 @@ Trial run_trial(std::uint64_t seed, std::uint32_t most_ranks, const SimulatedJob
   Trial trial{.description = program.describe(), .is_healthy = program.plants.empty(), .report = job.watch(how)};
   const std::vector<Finding>& findings = trial.report.findings;
   const auto found =
-      findings.empty()
-          ? program.plants.end()
-          : std::ranges::find_if(program.plants, [&](const Plant& plant) { return fits(findings.front(), plant); });
-  trial.is_right = trial.is_healthy ? findings.empty() : found != program.plants.end();
+      findings.empty() ? program.plants.end() : std::ranges::find_if(program.plants, [&](const Plant& plant) {
+        return fits(findings, plant, program.ranks);
+      });
+  trial.is_right = trial.is_healthy
+                       ? findings.empty() || (program.drifts && std::ranges::none_of(findings, blames_program))
+                       : found != program.plants.end();
   if (found == program.plants.end()) return trial;
   const Saving claimed = findings.front().saving.value_or(Saving{});
   for (const auto& [fix, saving] : {std::pair(Fix::kSpread, claimed.if_spread), {Fix::kRemoved, claimed.if_removed}}) {

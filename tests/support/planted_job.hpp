@@ -8,7 +8,8 @@ namespace waitline::test {
 struct Trial {
   std::string description;
   bool is_healthy = false;
-  bool is_right = false;  // it has no finding if it is healthy, and else the first has a planted cause's ranks and code
+  /// The first finding has a planted cause's reason, ranks and code. A healthy job has none, or blames only its cores.
+  bool is_right = false;
   /// Of the first finding's two savings, each over the true one; or over 2 % of the run, if that is more.
   std::vector<double> saving_errors;
   JobReport report;

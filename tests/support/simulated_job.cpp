@@ -5,6 +5,7 @@ namespace {
 
 constexpr Duration kCallTime = 1us;
 constexpr Duration kLatency = 5us;
+constexpr Duration kYardstick = 4us;
 
 Envelope envelope(std::uint32_t peer) { return {1, 0, WorldRank{peer}}; }
 
@@ -59,7 +60,7 @@ void SimulatedJob::work(std::uint32_t rank, const std::string& function, Duratio
   Rank& own = ranks_[rank];
   own.clock += time;
   if (!watched_) return;
-  own.spent.push_back({own.clock, time, doing});
+  own.spent.push_back({own.clock, time, doing, own.slowness});
   // Large jobs get fewer samples than a collector takes, so that they are quick to simulate.
   const Duration period = 10'007us * std::clamp(size() / 256, 1U, 20U);
   for (; own.next_sample < own.clock; own.next_sample += period) {
@@ -115,6 +116,23 @@ void SimulatedJob::handshake(std::uint32_t from, std::uint32_t to, std::uint32_t
   receive(to, from, line);
 }
 
+void SimulatedJob::start_send(std::uint32_t from, std::uint32_t to, std::uint32_t line) {
+  Rank& own = ranks_[from];
+  const JobTime entered = ranks_[to].inbox[from].emplace_back(own.clock);
+  Call(own, site_of("MPI_Isend", line, SiteKind::kMpiCall), Role::kTimed).make(watched_, [&](Call& call) {
+    own.sequencer.send(call, envelope(to), message_bytes, entered, 1, kNonblocking);
+  });
+}
+
+void SimulatedJob::finish_send(std::uint32_t from, std::uint32_t to, std::uint32_t line, bool moves_by_itself) {
+  Rank& own = ranks_[from];
+  if (!moves_by_itself) ranks_[to].inbox[from].at(0) = own.clock;
+  Call(own, site_of("MPI_Wait", line, SiteKind::kMpiCall), Role::kWaitAll,
+       std::max(own.clock, ranks_[to].clock) + kLatency)
+      .make(watched_, [&](Call& call) { call(EventKind::kSendDone).message.request = 1; });
+  receive(to, from, line);
+}
+
 void SimulatedJob::exchange(const std::vector<std::vector<std::uint32_t>>& neighbours, std::uint32_t line) {
   const SiteId isend = site_of("MPI_Isend", line, SiteKind::kMpiCall);
   const SiteId waitall = site_of("MPI_Waitall", line, SiteKind::kMpiCall);
@@ -160,13 +178,17 @@ class SimulatedJob::Feeder {
       if (has_samples) run.samples.push_back(rank_.samples[next_sample_].second);
     }
     for (; next_spent_ < rank_.spent.size(); ++next_spent_) {
-      const auto [end, time, doing] = rank_.spent[next_spent_];
+      const auto [end, time, doing, slowness] = rank_.spent[next_spent_];
+      slowness_ = slowness;
       const Duration part = std::max(std::min(end, now) - std::max(end - time, status_.observed), 0ns);
       outside_ += part;
       status_.blocked += doing == Doing::kSleeping ? part : 0ns;
       status_.queued += doing == Doing::kQueueing ? part : 0ns;
       if (end > now) break;
     }
+    // One timing is off by up to a tenth.
+    const double error = static_cast<double>(combine(mix(raw(id_)), ++status_.yardstick_count) % 201) / 1000 - 0.1;
+    status_.yardsticks += from_seconds(seconds(kYardstick) * slowness_ * (1 + error));
     status_.observed = now;
     status_.finalized = rank_.events.back().enter <= now;
     status_.ended = next_event_ == rank_.events.size();
@@ -181,6 +203,7 @@ class SimulatedJob::Feeder {
   WorldRank id_;
   RankStatus status_;
   Duration outside_{};
+  double slowness_ = 1;
   std::size_t next_event_ = 0;
   std::size_t next_sample_ = 0;
   std::size_t next_spent_ = 0;

@@ -15,6 +15,9 @@ class SimulatedJob {
   enum class Doing : std::uint8_t { kComputing, kSleeping, kQueueing };
   void work(std::uint32_t rank, const std::string& function, Duration time, Doing doing = Doing::kComputing);
 
+  /// From now on the rank's core takes this many times as long for the yardstick. It does not change the work's time.
+  void set_slowness(std::uint32_t rank, double slowness) { ranks_[rank].slowness = slowness; }
+
   // A line tells calls of one name apart.
   void collective(Role role, std::uint32_t line);
   /// It returns at once.
@@ -22,6 +25,10 @@ class SimulatedJob {
   void receive(std::uint32_t rank, std::uint32_t from, std::uint32_t line);
   /// The same two, but the send lasts until the receive has begun.
   void handshake(std::uint32_t from, std::uint32_t to, std::uint32_t line);
+  /// A non-blocking send. Unless it `moves_by_itself`, its receive returns only once finish_send() has begun.
+  void start_send(std::uint32_t from, std::uint32_t to, std::uint32_t line);
+  /// It has the receive too.
+  void finish_send(std::uint32_t from, std::uint32_t to, std::uint32_t line, bool moves_by_itself);
   /// Every rank posts receives, sends to its neighbours, and waits for all.
   void exchange(const std::vector<std::vector<std::uint32_t>>& neighbours, std::uint32_t line);
   /// Returns the job's length.
@@ -46,6 +53,7 @@ class SimulatedJob {
     JobTime until{};
     Duration time{};
     Doing doing{};
+    double slowness = 1;
   };
 
   struct Rank {
@@ -56,6 +64,7 @@ class SimulatedJob {
     std::vector<std::pair<JobTime, Sample>> samples;
     std::vector<Spent> spent;
     JobTime next_sample{};
+    double slowness = 1;
     std::map<std::uint32_t, std::deque<JobTime>> inbox;  // by sender
   };
 

@@ -50,7 +50,10 @@ RankStatus get(schema::RankStatus::Reader in) {
                           in.getRead(),
                           in.getWritten(),
                           get(in.getPlacement()),
-                          span(in.getInDistributed())};
+                          span(in.getInDistributed()),
+                          span(in.getStolen()),
+                          span(in.getYardsticks()),
+                          in.getYardstickCount()};
   require(status.began <= status.from && status.in_mpi + status.in_distributed <= status.span(),
           "a rank's times contradict each other");
   return status;
@@ -239,7 +242,8 @@ Message get(schema::Frame::Reader in) {
                              acknowledgement.getNumber(), acknowledgement.getKept()};
     }
     case schema::Frame::FAREWELL:
-      return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason())};
+      return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason()),
+                      in.getFarewell().getKeyIsTaken()};
     case schema::Frame::QUERY:
       return Query{in.getQuery().getId(), get(in.getQuery().getUser()), get(in.getQuery().getRequest())};
     case schema::Frame::ANSWER: {

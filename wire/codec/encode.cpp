@@ -48,6 +48,9 @@ void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setUntil(count(status.until));
   out.setInMpi(status.in_mpi.count());
   out.setInDistributed(status.in_distributed.count());
+  out.setStolen(status.stolen.count());
+  out.setYardsticks(status.yardsticks.count());
+  out.setYardstickCount(status.yardstick_count);
   out.setDropped(status.dropped);
   out.setFinalized(status.finalized);
   out.setEnded(status.ended);
@@ -300,6 +303,7 @@ std::string encode(const Farewell& farewell) {
     auto out = root.initFarewell();
     out.setJob(raw(farewell.job));
     out.setReason(farewell.reason);
+    out.setKeyIsTaken(farewell.key_is_taken);
   });
 }
 

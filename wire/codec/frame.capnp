@@ -84,6 +84,7 @@ struct Acknowledgement {
 struct Farewell {
   job @0 :UInt64;
   reason @1 :Text;
+  keyIsTaken @2 :Bool;
 }
 
 struct Batch {
@@ -199,6 +200,9 @@ struct RankStatus {
   written @13 :UInt64;
   placement @14 :Placement;
   inDistributed @15 :Int64;
+  stolen @16 :Int64;
+  yardsticks @17 :Int64;
+  yardstickCount @18 :UInt64;
 }
 
 struct Placement {

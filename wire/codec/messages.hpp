@@ -30,7 +30,8 @@ struct PlanNotice {
 /// Aggregator 0 wants no more of this job from this collector.
 struct Farewell {
   JobKey job{};
-  std::string reason;  // empty in answer to a closing announcement
+  std::string reason;         // empty in answer to a closing announcement
+  bool key_is_taken = false;  // by an earlier job, so the collector should try the next
 };
 
 /// A user on a collector's node asks what HTTP would answer, of that user's own jobs.

@@ -23,6 +23,9 @@ class Outbox {
   Outbox(JobKey job, SourceId source, std::size_t capacity = kDefaultCapacity)
       : job_(job), source_(source), capacity_(capacity) {}
 
+  /// Only before it has a plan.
+  void rename(JobKey job) { job_ = job; }
+
   /// The caller stops adding while there is no room, so that events are dropped in one place only: their ring.
   [[nodiscard]] bool has_room() const { return weight_ < capacity_; }
   [[nodiscard]] bool empty() const { return entries_.empty(); }

@@ -58,7 +58,25 @@ Uplink::Uplink(Network& network, const std::string& endpoint, std::string node, 
   connections_.push_back(std::make_unique<Connection>(network, endpoint));
 }
 
-Feed& Uplink::open(const JobInfo& job) { return feeds_.try_emplace(job.key, job, node_, post_).first->second; }
+JobKey Uplink::first_free(JobKey key) const {
+  while (feeds_.contains(key)) key = JobKey{mix(raw(key) + 1)};
+  return key;
+}
+
+Feed& Uplink::open(JobInfo job) {
+  job.key = first_free(job.key);
+  return feeds_.try_emplace(job.key, job, node_, post_).first->second;
+}
+
+void Uplink::take_next_key(JobKey taken) {
+  const JobKey next = first_free(taken);
+  auto entry = feeds_.extract(taken);
+  Feed& feed = entry.mapped();
+  entry.key() = feed.announcement_.job.key = next;
+  feed.outbox_.rename(next);
+  feed.next_announcement_ = {};
+  feeds_.insert(std::move(entry));
+}
 
 void Uplink::pump() {
   // While this process was stopped, as by Ctrl-Z, it asked nothing.
@@ -154,6 +172,7 @@ void Uplink::take(AggregatorRank from, Message& message) {
     const auto found = feeds_.find(farewell->job);
     if (found == feeds_.end() || found->second.dismissed_) return;
     Feed& feed = found->second;
+    if (farewell->key_is_taken) return feed.outbox_.stamp().instance == 0 ? take_next_key(farewell->job) : void();
     feed.dismissed_ = feed.announcement_.closed || !farewell->reason.empty();
     if (!feed.announcement_.closed && feed.dismissed_) {
       spdlog::warn("job {} is no longer watched: {}", feed.job().id, farewell->reason);

@@ -46,8 +46,8 @@ class Uplink {
  public:
   Uplink(Network& network, const std::string& endpoint, std::string node, std::uint64_t post = 0);
 
-  /// The feed lives until close().
-  Feed& open(const JobInfo& job);
+  /// The feed lives until close(). Its job gets another key where an earlier job has had this one.
+  Feed& open(JobInfo job);
   void close(JobKey job) { feeds_.erase(job); }
 
   /// Sends a frame to aggregator 0 once, if the link takes it.
@@ -65,6 +65,9 @@ class Uplink {
 
  private:
   void take(AggregatorRank from, Message& message);
+  /// All nodes try the same keys in the same order.
+  [[nodiscard]] JobKey first_free(JobKey key) const;
+  void take_next_key(JobKey taken);
   void take_pong(const Pong& pong);
   void take_plan(const PlanNotice& notice);
   void announce(Feed& feed, NodeTime now);

@@ -118,6 +118,8 @@ inline bool hand_over(std::string_view socket_name, std::string_view text, int r
 
 /// A Python interpreter has no ring. It says that it has begun, and the collector samples it from outside.
 inline constexpr std::string_view kPythonGreeting = "Python has begun";
+/// How a process ends cannot be seen from outside, so it says this too. A signal leaves it no time to.
+inline constexpr std::string_view kPythonSuccess = "Python has ended well";
 
 /// Where Yama lets only ancestors read a process, this adds the collector, if that is the user's own.
 inline void let_collector_read(const FileDescriptor& connection) {

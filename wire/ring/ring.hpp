@@ -18,7 +18,7 @@
 namespace waitline::ring {
 
 inline constexpr std::uint64_t kMagic = 0x474e49524c54574dULL;
-inline constexpr std::uint32_t kVersion = 2;
+inline constexpr std::uint32_t kVersion = 3;
 
 inline constexpr std::uint32_t kDefaultRecords = 1U << 17U;
 inline constexpr std::uint32_t kMinRecords = 1U << 6U;

@@ -25,6 +25,7 @@ struct Construct {
   std::atomic<std::uint64_t>
       behind_locks;  // the part of a barrier's waiting that is for threads which waited for locks
   std::atomic<ConstructKind> kind;
+  std::atomic<bool> follows_dynamic_loop;
 };
 
 /// What the probe has seen, and cannot analyse.
@@ -39,7 +40,7 @@ enum TeamGap : std::uint8_t {
 /// The outermost parallel regions of the main thread. Their times leave out that thread's time in MPI.
 struct Team {
   std::atomic<std::uint32_t> version;  // odd while the next five change
-  std::atomic<std::uint32_t> threads;  // of the largest team so far
+  std::atomic<std::uint32_t> threads;  // of the latest team
   std::atomic<std::uint64_t> in_regions;
   std::atomic<std::uint64_t> in_regions_by_threads;
   std::atomic<Ticks> open_since;  // 0 between regions
@@ -48,6 +49,7 @@ struct Team {
   alignas(64) std::atomic<std::uint8_t> gaps;
   std::atomic<std::uint8_t> late_libraries;  // it rises when more regions come into view, which may have run before
   std::array<std::atomic<std::int32_t>, kMaxTeam> thread_ids;
+  std::array<std::atomic<std::uint64_t>, kMaxTeam + 1> in_regions_by_size;
   std::array<Construct, kMaxConstructs> constructs;
 };
 

@@ -11,7 +11,7 @@ namespace {
 bool is_header(std::string_view file) {
   return file.ends_with(".h") || file.ends_with(".hpp") || file.ends_with(".hh");
 }
-bool is_main(std::string_view name) { return name == "main" || name == "MAIN__"; }
+bool is_main(std::string_view name) { return name == "main" || name == "MAIN__" || name == kUnknownCallers; }
 bool is_nameless(std::string_view name) { return name.find("+0x") != std::string_view::npos; }
 
 struct Amounts {
@@ -51,6 +51,7 @@ struct Candidate {
   double excess = 0;
   double specificity = 0;
   double height = 0;
+  double own = 0;
 };
 
 class Contraster {
@@ -71,7 +72,11 @@ class Contraster {
     while (found.parts.size() < kMostParts) {
       const std::optional<Candidate> next = choose();
       if (!next || (next->excess < kLeastSampledPart * all && !found.parts.empty())) break;
-      if (found.parts.empty()) found.specificity = next->specificity;
+      if (found.parts.empty()) {
+        found.specificity = next->specificity;
+        found.first_own = next->own;
+        found.first_usual = next->own * (1 - next->specificity);
+      }
       found.parts.push_back(take(*next, nameless));
       found.excess += next->excess;
     }
@@ -139,8 +144,8 @@ class Contraster {
                                                 kHardlyRunByOthers * tally.whole.own * total_.usual;
       const Amounts& time = is_own ? tally.whole : tally.itself;
       if (time.excess() > 0)
-        candidates.push_back(
-            {number, is_own, time.excess(), 1 - time.usual / time.own, is_own ? tally.levels / time.in_origins : 0});
+        candidates.push_back({number, is_own, time.excess(), 1 - time.usual / time.own,
+                              is_own ? tally.levels / time.in_origins : 0, time.own});
     }
     if (candidates.empty()) return std::nullopt;
     const double least_excess = kCandidateExcess * std::ranges::max(candidates, {}, &Candidate::excess).excess;

@@ -18,6 +18,8 @@ struct Contrast {
   std::vector<CausePart> parts;  // the largest first, with shares of all the excess; no sample counts in two
   double excess = 0;             // in all the parts
   double specificity = 0;        // of the first: the share of its time that the others lack
+  double first_own = 0;          // and its time on the two sides
+  double first_usual = 0;
   bool lacks_names = false;
 };
 

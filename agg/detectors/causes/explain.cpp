@@ -1,6 +1,6 @@
 #include "agg/detectors/causes/explain.hpp"
 
-#include "agg/detectors/causes/code_contrast.hpp"
+#include "agg/detectors/causes/work_or_core.hpp"
 
 namespace waitline {
 namespace {
@@ -33,11 +33,15 @@ Reason reason_outside_mpi(const Sides& sides, const Contrast& running, const Ran
                                   running.excess * running.parts.front().share > kDistinctCodeShare * own.running;
   const bool runs_longer =
       more_running > kClearlyMoreRunning * own.running && more_running > kRunningExplainsDelay * more_outside;
-  if (!sides.others.empty() && (runs_distinct_code || runs_longer)) return Reason::kMoreWork;
+  if (!sides.others.empty() && (runs_distinct_code || runs_longer)) {
+    const Reason reason = work_or_core(sides, running, profiles);
+    if (reason == Reason::kMoreWork || !is_short_of_cpu(own, false)) return reason;
+  }
 
   const bool cpu_wait_explains_delay =
       more_kept_off > kMostly * more_outside && more_kept_off > kMeasurableCpuWait * own.outside;
-  return is_short_of_cpu(own, false) || cpu_wait_explains_delay ? Reason::kOffCpu : Reason::kMoreWork;
+  if (!is_short_of_cpu(own, false) && !cpu_wait_explains_delay) return work_or_core(sides, running, profiles);
+  return own.stolen > kMostly * own.queued ? Reason::kSlowCore : Reason::kOffCpu;
 }
 
 CausePart part_for_path(SiteId path, double share, const SiteTable& sites) {

@@ -9,6 +9,7 @@ namespace waitline {
 struct Sides {
   std::vector<RankSpan> culprits;
   std::vector<RankSpan> others;
+  bool are_fixed = true;  // or else the ranks change sides from one interval to the next
 };
 
 /// Gives a diagnosis its cause, and one of the reasons for a single slow rank.

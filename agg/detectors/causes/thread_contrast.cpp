@@ -50,6 +50,19 @@ class ThreadSamples {
     return sums;
   }
 
+  /// Whether the threads are idle mostly beside regions of a smaller team, and not beside serial code.
+  [[nodiscard]] bool has_small_teams() const {
+    const double sampled = those([](const Sample& sample) { return sample.thread == 0; }).own.sum();
+    const double idle = claim_.culprits.typical();
+    return sampled > kMostly * idle && serial().own_in_origins.sum() < kSerialExplainsIdle * idle;
+  }
+
+  [[nodiscard]] SampleSums in_small_teams() const {
+    SampleSums sums = those([](const Sample& sample) { return sample.has(Sample::kStraggles); });
+    return sums.own.empty() ? those([](const Sample& sample) { return sample.has(Sample::kInParallel); })
+                            : std::move(sums);
+  }
+
   [[nodiscard]] SampleSums holding_locks() const {
     return those([](const Sample& sample) { return sample.has(Sample::kHoldsLock); });
   }
@@ -73,12 +86,16 @@ class ThreadSamples {
     return sums;
   }
 
-  /// Where the threads take turns at being the last, it takes all that the costliest barrier's function runs.
+  /// Where the threads take turns at being the last, it takes what the costliest barrier's function runs while many
+  /// wait.
   [[nodiscard]] SampleSums in_construct() const {
     const std::string function = evidence_.sites.place_of(claim_.paths.heaviest()).function;
-    return those([&](const Sample& sample) {
-      return sample.has(Sample::kInParallel) && lies_in(sample.place, function, evidence_.sites);
-    });
+    const auto with = [&](Sample::Trait trait) {
+      return those(
+          [&](const Sample& sample) { return sample.has(trait) && lies_in(sample.place, function, evidence_.sites); });
+    };
+    SampleSums straggling = with(Sample::kStraggles);
+    return straggling.own.empty() ? with(Sample::kInParallel) : std::move(straggling);
   }
 
   const Claim& claim_;
@@ -91,12 +108,15 @@ class ThreadSamples {
 Diagnosis explain_threads(const Claim& claim, LossKind kind, const Inquiry& inquiry) {
   const SiteTable& sites = inquiry.evidence.sites;
   const ThreadSamples samples(claim, inquiry);
+  const bool has_small_teams = kind == LossKind::kSerialCode && samples.has_small_teams();
   Contrast code = contrast(kind == LossKind::kOmpBarrier   ? samples.uneven()
+                           : has_small_teams               ? samples.in_small_teams()
                            : kind == LossKind::kSerialCode ? samples.serial()
                            : kind == LossKind::kOmpLock    ? samples.holding_locks()
                                                            : samples.in_io(),
                            sites);
   Diagnosis diagnosis{.is_sampled = !code.parts.empty()};
+  if (has_small_teams) diagnosis.waits.variant = Bottleneck::Variant::kSmallTeam;
   if (code.parts.empty())
     code.parts.push_back({sites.place_of(claim.paths.heaviest()), "", claim.paths.largest_share()});
   diagnosis.waits.cause = {.place = code.parts.front().place,

@@ -7,7 +7,7 @@ namespace {
 
 /// Their sums over time are alike, so in each interval the ranks with much blame are set against the rest.
 Sides late_and_timely(const Claim& claim, const Inquiry& inquiry, const std::vector<WorldRank>& ranks) {
-  Sides sides;
+  Sides sides{.are_fixed = false};
   for (auto next = claim.losses.begin(); next != claim.losses.end();) {
     const Interval interval = inquiry.evidence.losses[*next].interval;
     Weights<WorldRank> blame;
@@ -42,10 +42,14 @@ void detect_varying_rank(Inquiry& inquiry) {
   const Sides all{spans_of(causing, sampled_from(claim, inquiry.grid), claim.last)};
   Diagnosis diagnosis = explain(claim, all, evidence);
   if (diagnosis.reason == Reason::kOffCpu) return inquiry.mark_crowded(claim);
-  if (Diagnosis sharper = explain(claim, late_and_timely(claim, inquiry, waiters.ranks.notable()), evidence);
-      sharper.is_sampled && sharper.reason != Reason::kOffCpu)
-    diagnosis = std::move(sharper);
-  diagnosis.reason = Reason::kSlowRankVaries;
+  const Diagnosis sharper = explain(claim, late_and_timely(claim, inquiry, waiters.ranks.notable()), evidence);
+  if (sharper.is_sampled && sharper.reason != Reason::kOffCpu) diagnosis = sharper;
+  diagnosis.reason = sharper.reason == Reason::kSlowCore ? Reason::kSlowCore : Reason::kSlowRankVaries;
+  // Of ranks that take turns, each is the late one for its share of the steps, and waits in the others.
+  const double waiting_share = 1 - 1.0 / static_cast<double>(std::max<std::size_t>(waiters.ranks.notable().size(), 2));
+  const double swings_could_cost = (kMostCoreSwing - 1) * waiting_share * evidence.profiles.times(all.culprits).running;
+  if (sharper.reason == Reason::kSlowRank && waiters.ranks.typical() < swings_could_cost)
+    diagnosis.waits.variant = Bottleneck::Variant::kMayBeCores;
   diagnosis.waits.causing = causing;
   diagnosis.mend.way = Mend::kEachStep;
   inquiry.conclude(std::move(diagnosis), claim, waiters);

@@ -42,12 +42,13 @@ void pass_blame_through(Diagnosis& slow, const ThreadLoss& sought, Inquiry& inqu
   slow.reason = sought.reason;
   slow.is_sampled = threads.is_sampled;
   slow.waits.cause = threads.waits.cause;
+  slow.waits.variant = threads.waits.variant;
   inquiry.extend(slow, own);
 }
 
 void diagnose_threads(const ThreadLoss& sought, Inquiry& inquiry) {
   for (Diagnosis& known : inquiry.diagnoses) {
-    if (known.reason == Reason::kMoreWork || known.reason == Reason::kBlocked)
+    if (known.reason == Reason::kMoreWork || known.reason == Reason::kSlowRank || known.reason == Reason::kBlocked)
       pass_blame_through(known, sought, inquiry);
   }
   const Claim claim = inquiry.select(sought.kind);

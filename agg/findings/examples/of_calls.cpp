@@ -108,28 +108,46 @@ class CallCutter {
     return true;
   }
 
-  /// What samples have found the rank to do in that part of its code, in the seconds around.
-  [[nodiscard]] Example::Span describe_work(WorldRank rank, SiteId path) const {
-    const SiteId origin = source_.sites.origin_of(path);
-    std::map<std::string, double> times;
+  /// A stretch or region, as the code to blame and the rest.
+  struct Work {
+    std::string usual;
+    std::string cause;
+    double share_of_cause = 0;
+  };
+
+  static std::string names_of(const std::map<std::string, double>& times) {
+    std::vector<std::pair<std::string, double>> functions(times.begin(), times.end());
+    std::ranges::stable_sort(functions, std::greater{}, &std::pair<std::string, double>::second);
     double all = 0;
+    for (const auto& [function, time] : functions) all += time;
+    std::string names;
+    for (const auto& [function, time] : functions) {
+      if (names.empty() || time > kLeastShareNamed * all) names += (names.empty() ? "" : ", ") + function;
+    }
+    return names;
+  }
+
+  /// What samples have found the rank to do in that part of its code, in the seconds around.
+  [[nodiscard]] Work describe_work(WorldRank rank, SiteId path) const {
+    const SiteId origin = source_.sites.origin_of(path);
+    const bool is_blamed = is_culprit(rank) && std::ranges::binary_search(source_.mend.origins, origin);
+    std::map<std::string, double> usual;
+    std::map<std::string, double> causes;
+    double all = 0;
+    double in_causes = 0;
     const RankSpan around{rank, source_.grid.of(source_.from), source_.grid.of(source_.to)};
     source_.profiles.for_each_sample({&around, 1}, [&](const Sample& sample, double time) {
       if (sample.origin != origin || sample.thread == Sample::kOtherThread) return;
-      times[function_of(sample, source_)] += time;
+      const std::string function = function_of(sample, source_);
+      const bool is_to_blame = is_blamed && is_cause(source_.finding, function);
+      (is_to_blame ? causes : usual)[function] += time;
+      in_causes += is_to_blame ? time : 0;
       all += time;
     });
-    std::vector<std::pair<std::string, double>> functions(times.begin(), times.end());
-    std::ranges::stable_sort(functions, std::greater{}, &std::pair<std::string, double>::second);
-    const bool is_blamed = is_culprit(rank) && std::ranges::binary_search(source_.mend.origins, origin);
-    Example::Span span{.doing = is_blamed ? Example::Doing::kCause : Example::Doing::kWork};
-    for (const auto& [function, time] : functions) {
-      if (span.name.empty() || time > kLeastShareNamed * all) span.name += (span.name.empty() ? "" : ", ") + function;
-    }
-    if (!span.name.empty() || path == kNoSite) return span;
+    if (all > 0 || path == kNoSite) return {names_of(usual), names_of(causes), all > 0 ? in_causes / all : 0};
     const Site* region = source_.sites.find(path);
-    span.name = region != nullptr ? region->name : source_.sites.describe_stretch(path).name;
-    return span;
+    const std::string name = region != nullptr ? region->name : source_.sites.describe_stretch(path).name;
+    return {name, name, is_blamed ? 1.0 : 0.0};
   }
 
   void add_row(WorldRank rank) {
@@ -146,17 +164,19 @@ class CallCutter {
       spans.back().to = to - source_.job_start;
       return true;
     };
-    std::map<SiteId, Example::Span> works;
+    std::map<SiteId, Work> works;
     const std::span<const Step> steps = playback_.steps_of(raw(rank));
     for (auto step = std::ranges::upper_bound(steps, from_, {}, &Step::exit);
          step != steps.end() && step->began() < to_; ++step) {
       const auto call = [&](Example::Doing doing) {
         return [&, doing] { return Example::Span{.doing = doing, .name = source_.sites.name_of(step->call)}; };
       };
-      add(step->began(), step->enter, [&] {
-        if (!works.contains(step->before)) works[step->before] = describe_work(rank, step->before);
-        return works[step->before];
-      });
+      if (!works.contains(step->before)) works[step->before] = describe_work(rank, step->before);
+      const Work& work = works[step->before];
+      // Samples give only the shares. The cause comes last, where the others wait for it.
+      const JobTime turn = step->enter - from_seconds(work.share_of_cause * seconds(step->enter - step->began()));
+      add(step->began(), turn, [&] { return Example::Span{.doing = Example::Doing::kWork, .name = work.usual}; });
+      add(turn, step->enter, [&] { return Example::Span{.doing = Example::Doing::kCause, .name = work.cause}; });
       if (add(step->enter, step->ready, call(Example::Doing::kWait)) && step->ready <= to_ && step->awaited != rank &&
           row_of(step->awaited) < ranks_.size()) {
         example_.arrows.push_back({row_of(step->awaited), step->ready - source_.job_start, row_of(rank),

@@ -147,6 +147,9 @@ struct RankStatus {
   read @12 :UInt64;
   written @13 :UInt64;
   inDistributed @14 :Int64;
+  stolen @15 :Int64;
+  yardsticks @16 :Int64;
+  yardstickCount @17 :UInt64;
 }
 
 struct Placement {
@@ -186,6 +189,7 @@ struct HistoryCell {
   offCpu @5 :Int64;
   threadsWaiting @6 :Int64;
   threadsIdle @7 :Int64;
+  notSeen @8 :Int64;
 }
 
 struct Site {
@@ -223,6 +227,7 @@ struct TrackedFinding {
   savedShare @9 :Float64;
   removedFactor @10 :Float64 = 1;
   kinds @11 :List(UInt8);
+  hasMoved @12 :Bool;
 }
 
 struct Finding {
@@ -273,6 +278,7 @@ struct Example {
 struct Saving {
   ifSpread @0 :Int64;
   ifRemoved @1 :Int64;
+  doubt @2 :Float64 = 1;
 }
 
 struct Spell {
@@ -302,6 +308,7 @@ struct Bottleneck {
   parts @12 :List(CausePart);
   placement @13 :Placement;
   worker @14 :UInt32;
+  variant @15 :UInt8;
 }
 
 struct Hang {
@@ -452,6 +459,25 @@ struct OpenSend {
   completion @0 :Completion;
   receiver @1 :UInt32;
   posted @2 :Int64;
+  bytes @3 :UInt64;
+}
+
+struct LargeMessage {
+  peer @0 :UInt32;
+  bytes @1 :UInt64;
+}
+
+struct LargeMessages {
+  all @0 :List(LargeMessage);
+}
+
+struct SlowTransfer {
+  ready @0 :Int64;
+  exit @1 :Int64;
+  needed @2 :Int64;
+  site @3 :UInt64;
+  waiter @4 :UInt32;
+  peer @5 :UInt32;
 }
 
 struct MessageWaits {
@@ -463,6 +489,7 @@ struct MessageWaits {
   pollsBefore @5 :List(Keyed(Polls));  # by call
   current @6 :UInt32;
   nextPlace @7 :UInt32;
+  largeMessages @8 :List(Keyed(LargeMessages));  # by call
 }
 
 struct WaitingCall {
@@ -531,6 +558,7 @@ struct Timeline {
   excerptCut @21 :Int64 = 9223372036854775807;
   summedFrom @22 :UInt64;
   forgottenWaiting @23 :Float64;
+  transfers @24 :List(SlowTransfer);
 }
 
 struct Dependency {

@@ -98,6 +98,9 @@ struct StateMap {
     VALUE(Read, status.read);
     VALUE(Written, status.written);
     VALUE(InDistributed, status.in_distributed);
+    VALUE(Stolen, status.stolen);
+    VALUE(Yardsticks, status.yardsticks);
+    VALUE(YardstickCount, status.yardstick_count);
     status.threads = std::max(status.threads, 1U);
   }
 
@@ -118,6 +121,7 @@ struct StateMap {
     VALUE(OffCpu, cell.off_cpu);
     VALUE(ThreadsWaiting, cell.threads_waiting);
     VALUE(ThreadsIdle, cell.threads_idle);
+    VALUE(NotSeen, cell.not_seen);
   }
 
   static void carry(auto node, History& history) {
@@ -189,6 +193,7 @@ struct StateMap {
   static void carry(auto node, Saving& saving) {
     VALUE(IfSpread, saving.if_spread);
     VALUE(IfRemoved, saving.if_removed);
+    VALUE(Doubt, saving.doubt);
   }
 
   static void carry(auto node, Spell& spell) {
@@ -216,6 +221,7 @@ struct StateMap {
     VALUE(Wait, waits.wait);
     VALUE(Share, waits.share);
     VALUE(Worker, waits.worker);
+    VALUE(Variant, waits.variant);
     NUMBERS(Causing, waits.causing);
     NUMBERS(Waiting, waits.waiting);
     PART(Cause, waits.cause.place);
@@ -311,6 +317,7 @@ struct StateMap {
     NUMBERS(Origins, tracked.mend.origins);
     NUMBERS(Kinds, tracked.mend.kinds);
     VALUE(Booked, booked);
+    VALUE(HasMoved, tracked.has_moved);
     VALUE(DescribedAtCost, tracked.described_at);
     VALUE(LacksSamples, lacks_samples);
     VALUE(MendWay, tracked.mend.way);
@@ -452,6 +459,23 @@ struct StateMap {
     PART(Completion, send.completion);
     VALUE(Receiver, send.receiver);
     VALUE(Posted, send.posted);
+    VALUE(Bytes, send.bytes);
+  }
+
+  static void carry(auto node, MessageWaits::LargeMessage& message) {
+    VALUE(Peer, message.peer);
+    VALUE(Bytes, message.bytes);
+  }
+
+  static void carry(auto node, MessageWaits::LargeMessages& messages) { LIST(All, messages); }
+
+  static void carry(auto node, SlowTransfer& transfer) {
+    VALUE(Ready, transfer.ready);
+    VALUE(Exit, transfer.exit);
+    VALUE(Needed, transfer.needed);
+    VALUE(Site, transfer.site);
+    VALUE(Waiter, transfer.waiter);
+    VALUE(Peer, transfer.peer);
   }
 
   static void carry(auto node, MessageWaits::Largest& largest) {
@@ -499,6 +523,7 @@ struct StateMap {
     VALUE(NewestKept, waits.wrong_order_.newest_);
     PART(Polls, polls);
     KEYED(PollsBefore, waits.polls_before_);
+    KEYED(LargeMessages, waits.large_messages_);
     VALUE(Current, waits.current_);
     VALUE(NextPlace, waits.next_place_);
     if constexpr (stored::kStores<decltype(node)>) {
@@ -583,6 +608,7 @@ struct StateMap {
     VALUE(SummedFrom, timeline.summed_from);
     VALUE(ForgottenWaiting, timeline.forgotten_waiting);
     LIST(Dependencies, timeline.dependencies);
+    LIST(Transfers, timeline.transfers);
     VALUE(Surveyed, timeline.surveyed);
     VALUE(ExcerptPeriod, timeline.excerpt.period);
     VALUE(ExcerptSteps, timeline.excerpt.steps);

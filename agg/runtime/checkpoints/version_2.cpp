@@ -74,7 +74,12 @@ void turn_readings_into_gauges(Job::Builder job) {
 
 void migrate_job(Job::Builder job) {
   for (auto tracked : job.getFindings()) split_origins(tracked);
+  // It had the mean over a rank's threads.
+  std::uint64_t threads = 1;
+  for (auto entry : job.getTotals().getStatuses())
+    threads = std::max<std::uint64_t>(threads, entry.getValue().getThreads());
   for (auto work : job.getSampledWork()) {
+    work.getValue().setTime(static_cast<std::int64_t>(threads * static_cast<std::uint64_t>(work.getValue().getTime())));
     if (work.getValue().getOrigin() != kOriginOfPython) continue;
     work.getValue().setOrigin(0);
     work.setKey(combine(0, work.getValue().getFunction()));

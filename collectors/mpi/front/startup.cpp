@@ -11,7 +11,11 @@ void greet_if_python() {
   if (!find_first_at_startup("Py_Initialize")) return;
   const FileDescriptor connection = ring::connect_to(socket_name());
   if (std::getenv("WAITLINE_SOCKET") != nullptr) ring::let_collector_read(connection);
-  ring::send_with_file(connection, ring::kPythonGreeting, -1);
+  if (!ring::send_with_file(connection, ring::kPythonGreeting, -1)) return;
+  const auto say_goodbye = [](int status, void*) {
+    if (status == 0) ring::hand_over(socket_name(), ring::kPythonSuccess);
+  };
+  on_exit(say_goodbye, nullptr);
 }
 
 /// From now on, the loader binds every name as if the probe were not there.

@@ -208,6 +208,8 @@ std::optional<PythonRound> PythonSampler::finish() {
     const std::vector<const ThreadSight*> leaders = add_leading(round, *round.main);
     add_pool(round, subject_ == Subject::kScript ? pools_.judge(threads, *round.main, cores_, looked_) : PoolState{},
              leaders);
+  } else {
+    round.losses.push_back({Metric::kNotSeen, round.length});
   }
   measure_cost(began);
   return round;

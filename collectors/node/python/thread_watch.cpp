@@ -107,7 +107,7 @@ void ThreadWatch::finish(PythonProcess& process) {
 
 void ThreadWatch::take_native(PythonProcess& process, const StackCopy& stack) {
   if (!process.space) process.space = std::make_unique<AddressSpace>(process.id, *process.modules);
-  std::vector<CodeAddress> frames = unwind(stack, *process.space, JobTime::max());
+  std::vector<CodeAddress> frames = unwind(stack, *process.space, JobTime::max()).frames;
   const auto python = std::ranges::find(frames, process.interpreter.module(), &CodeAddress::module);
   const bool reaches_python = python != frames.end();
   frames.erase(python, frames.end());

@@ -49,6 +49,15 @@ void WatchedScript::give_up(pid_t process) {
   }
 }
 
+void WatchedScript::end(bool has_succeeded) {
+  released_ = true;
+  has_failed_ = !has_succeeded;
+}
+
+void WatchedScript::note_success(pid_t process) {
+  for (Rank& rank : ranks_) rank.has_succeeded = rank.has_succeeded || rank.process == process;
+}
+
 bool WatchedScript::running() const {
   return !released_ &&
          std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.sampler.family.has_living_root(); });
@@ -86,7 +95,10 @@ Run WatchedScript::close_run(Rank& rank, NodeTime now) {
   status.observed = std::max(status.observed + 1ns, job_time(now));
   status.until = std::max({status.from, status.until, job_time(rank.alive)});
   status.in_distributed = std::min(status.in_distributed, status.span());
-  status.finalized = status.ended = released_ || (is_of_torchrun_ && !lives);
+  // A rank's last message may be read only after its end has been seen.
+  const bool is_gone = !lives && (std::exchange(rank.was_gone, true) || rank.has_succeeded);
+  status.ended = released_ || (is_of_torchrun_ && is_gone);
+  status.finalized = status.ended && (is_of_torchrun_ && !lives ? rank.has_succeeded : !has_failed_);
   const std::string bytes = read_short("/proc/" + std::to_string(rank.process) + "/io");
   status.read = std::max<std::uint64_t>(status.read, number_after(bytes, "rchar:"));
   status.written = std::max<std::uint64_t>(status.written, number_after(bytes, "wchar:"));

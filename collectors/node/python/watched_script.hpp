@@ -18,8 +18,11 @@ class WatchedScript final : public Source {
   [[nodiscard]] bool samples_as_worker(pid_t process) const override;
   /// It has become another job. If that leaves nothing, this one ends.
   void give_up(pid_t process);
-  /// Until this, a script that ends may be followed by another.
+  /// Until one of these two, a script that ends may be followed by another.
   void release() override { released_ = true; }
+  void end(bool has_succeeded);
+  void note_success(pid_t process) override;
+  [[nodiscard]] bool is_over_for(WorldRank rank) const override { return known_ranks_.contains(rank) && !running(); }
   [[nodiscard]] bool is_open() const { return !released_; }
 
   bool drain(NodeTime now) override;
@@ -38,6 +41,8 @@ class WatchedScript final : public Source {
     NodeTime began;
     NodeTime alive;
     SiteId waits_in = kNoSite;
+    bool has_succeeded = false;
+    bool was_gone = false;  // at its last run
     NodeTime steady_since;  // it has neither entered nor left a wait
   };
 
@@ -49,6 +54,7 @@ class WatchedScript final : public Source {
   std::set<WorldRank> known_ranks_;
   bool is_of_torchrun_ = false;
   bool released_ = false;
+  bool has_failed_ = false;
 };
 
 }  // namespace waitline

@@ -44,6 +44,18 @@ void OffCpu::measure(NodeTime now) {
   const Duration blocked = slept ? std::max(unexplained, 0ns) : 0ns;
   blocked_ += blocked;
   queued_ += off_cpu - blocked;
+  stolen_ += unexplained - blocked;
+}
+
+std::optional<int> OffCpu::cpu() const {
+  constexpr int kFieldsFromStateToCpu = 36;
+  const std::string text = read_short(folder_ + "/stat");
+  std::size_t place = text.rfind(')');
+  if (place == std::string::npos || text.compare(place, 3, ") R") != 0) return std::nullopt;
+  for (int field = 0; field <= kFieldsFromStateToCpu && place != std::string::npos; ++field)
+    place = text.find(' ', place + 1);
+  if (place == std::string::npos) return std::nullopt;
+  return static_cast<int>(number_after(text.substr(place), ""));
 }
 
 std::optional<OffCpu::Sleep> OffCpu::take_sleep() {

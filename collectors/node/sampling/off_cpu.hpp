@@ -11,11 +11,16 @@ class OffCpu {
   OffCpu(pid_t process, pid_t thread);
 
   void measure(NodeTime now);
+  [[nodiscard]] pid_t thread() const { return thread_; }
   [[nodiscard]] bool is_alive() const;
   [[nodiscard]] Duration ran() const { return ran_; }
   /// Ready to run, but without a CPU.
   [[nodiscard]] Duration queued() const { return std::max(queued_, 0ns); }
+  /// The part of that in which the scheduler did not have it in a queue.
+  [[nodiscard]] Duration stolen() const { return std::clamp(stolen_, 0ns, queued()); }
   [[nodiscard]] Duration blocked() const { return blocked_; }
+  /// Nothing while it sleeps.
+  [[nodiscard]] std::optional<int> cpu() const;
 
   struct Sleep {
     StackCopy stack;  // valid until the next call
@@ -39,6 +44,7 @@ class OffCpu {
   std::int64_t sleeps_ = 0;
   bool asleep_ = false;
   Duration queued_{};
+  Duration stolen_{};
   Duration blocked_{};
   Duration placed_{};  // the part of `blocked_` that take_sleep() has given out
   std::vector<char> stack_;

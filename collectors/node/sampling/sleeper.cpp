@@ -35,7 +35,15 @@ StackCopy Sleeper::copy_stack(pid_t thread, std::vector<char>& room) const {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
   const iovec other{reinterpret_cast<void*>(stack_pointer), room.size()};
   room.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(thread, &own, 1, &other, 1, 0))));
-  return {instruction - 1, stack_pointer, 0, room};
+  // While the thread sleeps, the rest of its stack stays as it is.
+  const auto read_beyond = [thread](std::uint64_t place) {
+    std::uint64_t word = 0;
+    const iovec to{&word, sizeof word};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
+    const iovec from{reinterpret_cast<void*>(place), sizeof word};
+    return process_vm_readv(thread, &to, 1, &from, 1, 0) == sizeof word ? std::optional(word) : std::nullopt;
+  };
+  return {instruction - 1, stack_pointer, 0, room, 0, read_beyond};
 }
 
 }  // namespace waitline

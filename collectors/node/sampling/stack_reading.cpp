@@ -30,6 +30,15 @@ StackReading::StackReading(std::span<const CodeAddress> stack) {
   is_in_unwrapped_region = below_openmp && has(is_gnu_openmp) && !has(is_probe) && has_reached_start(stack);
 }
 
+std::optional<CodeAddress> caller_of_doacross_wait(std::span<const CodeAddress> stack) {
+  const auto caller =
+      std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
+  if (caller == stack.begin() || caller == stack.end()) return std::nullopt;
+  const std::string& entry = caller[-1].module->symbols().resolve(caller[-1].address).back().function;
+  const bool waits = entry.find("_doacross_") != std::string::npos && entry.find("_wait") != std::string::npos;
+  return waits ? std::optional(*caller) : std::nullopt;
+}
+
 bool has_openmp_frame(std::span<const CodeAddress> stack) {
   return std::ranges::any_of(stack, [](const CodeAddress& frame) {
     const std::string& name = frame.module->symbols().resolve(frame.address).back().function;

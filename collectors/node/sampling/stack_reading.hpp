@@ -16,6 +16,9 @@ struct StackReading {
   bool is_in_unwrapped_region = false;  // of GCC's runtime, so the probe knows nothing of it
 };
 
+/// The user's frame, if the thread waits in `ordered depend` for an earlier iteration.
+std::optional<CodeAddress> caller_of_doacross_wait(std::span<const CodeAddress> stack);
+
 /// Also for a runtime that is linked statically. It looks names up, and so takes longer.
 bool has_openmp_frame(std::span<const CodeAddress> stack);
 

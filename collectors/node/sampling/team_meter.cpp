@@ -1,10 +1,18 @@
 #include "collectors/node/sampling/team_meter.hpp"
 
+#include "core/openmp_names.hpp"
+
 namespace waitline {
 namespace {
 
 constexpr auto kConstructNames =
-    std::to_array<const char*>({"omp parallel", "omp barrier", "omp critical", "omp ordered", "omp_set_lock"});
+    std::to_array<const char*>({"omp parallel", "omp barrier", "omp critical", kOmpOrdered, "omp_set_lock"});
+/// Programs open a wide region just to count or pin their threads. A size counts once it has been used for this long,
+/// or for half the time of so many regions.
+constexpr Duration kRealWork = 100ms;
+constexpr std::uint32_t kRegionsThatTell = 10;
+/// The beginning and the end of a region each raise it twice.
+constexpr std::uint32_t kVersionsPerRegion = 4;
 
 /// The ring may hold any number, and no thread loses more than all its time.
 Duration time_of(double ticks, double rate, Duration most) {
@@ -33,14 +41,29 @@ std::optional<TeamMeter::Regions> TeamMeter::regions_until(const Moment& moment)
     const std::uint64_t in_mpi = moment.ticks_in_mpi - std::min(moment.ticks_in_mpi, team_.in_mpi_before_open.load());
     if (version % 2 != 0 || version != team_.version.load()) continue;
     const std::uint64_t open = since == Ticks{} ? 0 : raw(moment.now) - std::min(raw(moment.now), raw(since) + in_mpi);
-    return Regions{regions.ticks + open, regions.by_threads + open * threads()};
+    return Regions{regions.ticks + open, regions.by_threads + open * latest_team()};
   }
   return std::nullopt;
 }
 
+void TeamMeter::update_size(const Moment& moment, bool has_ended) {
+  const std::optional<Regions> regions = team_.threads.load() > 0 ? regions_until(moment) : std::nullopt;
+  if (!regions) return;
+  const auto all = static_cast<double>(regions->ticks);
+  const bool has_enough = has_ended || team_.version.load() >= kRegionsThatTell * kVersionsPerRegion;
+  const double least = std::min(nanoseconds(kRealWork) / moment.nanoseconds_a_tick, has_enough ? all / 2 : HUGE_VAL);
+  const double open = std::max(all - static_cast<double>(team_.in_regions.load()), 0.0);
+  double in_larger = 0;
+  for (std::uint32_t size = ring::kMaxTeam; size > size_; --size) {
+    in_larger += static_cast<double>(team_.in_regions_by_size.at(size).load()) + (size == latest_team() ? open : 0);
+    if (in_larger > least) size_ = size;
+  }
+}
+
 void TeamMeter::add_to(Run& run, const Moment& moment) {
   const double rate = moment.nanoseconds_a_tick;
-  const std::uint32_t size = run.status->threads = threads();
+  if (rate > 0) update_size(moment, run.status->finalized || run.status->ended);
+  const std::uint32_t size = run.status->threads = size_;
   if (rate == 0) return;
   if (std::exchange(awaits_start_, false)) {
     useful_before_ = run.status->useful();
@@ -75,7 +98,8 @@ void TeamMeter::add_waits(Run& run, double rate) {
     const bool is_lock = kind > ring::ConstructKind::kBarrier;
     if (known.site == kNoSite)
       known.site =
-          namer_.name_construct(kConstructNames.at(raw(kind)), space_.find(construct.address.load(), JobTime::max()));
+          namer_.name_construct(construct.follows_dynamic_loop.load() ? kOmpDynamicLoop : kConstructNames.at(raw(kind)),
+                                space_.find(construct.address.load(), JobTime::max()));
     if (is_lock) note_section(index);
     const auto more = [](std::uint64_t& before, std::uint64_t sum) { return sum - std::exchange(before, sum); };
     const Duration time = time_of(static_cast<double>(more(known.waited, waited)), rate, std::max(most - waited_, 0ns));
@@ -100,14 +124,25 @@ void TeamMeter::note_section(std::uint32_t index) {
   sections_[index] = {taken->module, function, taken->address, has_end ? released->address : UINT64_MAX};
 }
 
+void TeamMeter::add_doacross_wait(Run& run, const CodeAddress& caller, Duration time) {
+  if (size_ == 1) return;
+  run.own_losses.push_back({Metric::kWaitOmpLock, time, namer_.name_construct(kOmpOrderedDepend, caller)});
+  waited_ += time;
+  const std::uint64_t function = caller.module->symbols().function_start(caller.address);
+  if (doacross_loops_.size() < ring::kMaxConstructs &&
+      std::ranges::count(doacross_loops_, function, &Section::function) == 0)
+    doacross_loops_.push_back({caller.module, function, function, UINT64_MAX});
+}
+
 bool TeamMeter::holds_lock(std::span<const CodeAddress> stack) const {
-  return std::ranges::any_of(sections_, [&](const auto& entry) {
-    const Section& section = entry.second;
+  const auto is_within = [&](const Section& section) {
     return std::ranges::any_of(stack, [&](const CodeAddress& frame) {
       return frame.module == section.module && frame.address > section.from && frame.address <= section.to &&
              section.module->symbols().function_start(frame.address) == section.function;
     });
-  });
+  };
+  return std::ranges::any_of(doacross_loops_, is_within) ||
+         std::ranges::any_of(sections_, [&](const auto& entry) { return is_within(entry.second); });
 }
 
 }  // namespace waitline

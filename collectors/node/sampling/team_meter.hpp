@@ -22,7 +22,11 @@ class TeamMeter {
   /// Gives the run the losses since the last one, and its status the threads.
   void add_to(Run& run, const Moment& moment);
 
-  [[nodiscard]] std::uint32_t threads() const { return std::clamp(team_.threads.load(), 1U, ring::kMaxTeam); }
+  /// A sample has found a thread waiting for an earlier iteration, in a call from this place. No runtime reports that.
+  void add_doacross_wait(Run& run, const CodeAddress& caller, Duration time);
+
+  /// Of the largest team that has done real work, or of the latest until one has.
+  [[nodiscard]] std::uint32_t threads() const { return size_ > 1 ? size_ : latest_team(); }
   [[nodiscard]] pid_t thread_id(std::uint32_t index) const { return team_.thread_ids.at(index).load(); }
   [[nodiscard]] std::uint8_t gaps() const { return team_.gaps.load() | seen_gaps_; }
   /// A sample has shown a region that the probe does not see.
@@ -52,6 +56,8 @@ class TeamMeter {
     std::uint64_t to = 0;
   };
 
+  [[nodiscard]] std::uint32_t latest_team() const { return std::clamp(team_.threads.load(), 1U, ring::kMaxTeam); }
+  void update_size(const Moment& moment, bool has_ended);
   void begin_here(const Moment& moment);
   [[nodiscard]] std::optional<Regions> regions_until(const Moment& moment) const;
   void add_waits(Run& run, double rate);
@@ -64,6 +70,8 @@ class TeamMeter {
   Regions before_;
   std::map<std::uint32_t, Known> known_;  // these two are by the place in the ring's table
   std::map<std::uint32_t, Section> sections_;
+  std::vector<Section> doacross_loops_;
+  std::uint32_t size_ = 1;
   Duration useful_before_{};
   Duration waited_{};
   Duration earlier_idle_{};

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -17,9 +18,20 @@ struct StackCopy {
   std::uint64_t frame_pointer = 0;  // 0 if unknown
   std::span<const char> bytes;      // from the stack pointer up
   std::uint64_t link = 0;           // ARM's register with the return address, or 0
+  std::function<std::optional<std::uint64_t>(std::uint64_t)>
+      read_beyond;  // a word that `bytes` lacks, if it can be had
+
+  [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t place) const;
 };
 
-/// The innermost first. It ends early where the copy does, and at code that has no unwind table.
-std::vector<CodeAddress> unwind(const StackCopy& stack, AddressSpace& space, JobTime taken);
+struct Unwound {
+  std::vector<CodeAddress> frames;           // the innermost first
+  std::vector<std::uint64_t> frame_ends;     // by frame, its caller's stack pointer, or 0
+  bool is_whole = false;                     // it reaches the start of its thread
+  std::optional<std::uint64_t> lacked_word;  // its place, if that has cut the stack
+};
+
+/// It ends early where the copy does, and at code that has no unwind table.
+Unwound unwind(const StackCopy& stack, AddressSpace& space, JobTime taken);
 
 }  // namespace waitline

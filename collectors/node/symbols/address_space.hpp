@@ -28,6 +28,8 @@ class AddressSpace {
   /// For code that ran at that time. Nothing where it is in no file, or it is unclear in which.
   std::optional<CodeAddress> find(std::uint64_t address, JobTime time);
 
+  /// Of the code that is known so far. It is for words that may be anything.
+  [[nodiscard]] bool is_code(std::uint64_t address) const { return search(mappings_, address) != nullptr; }
   [[nodiscard]] bool has_file(bool (*has_name)(std::string_view)) const {
     return std::ranges::any_of(mappings_, [&](const Mapping& one) { return has_name(one.module->path()); });
   }

@@ -33,6 +33,15 @@ std::optional<std::int32_t> saved_at(Dwarf_Frame* frame, int number) {
   return static_cast<std::int32_t>(operations[1].number);
 }
 
+/// So the first function of a thread says that it has no caller.
+bool lacks_return_address(Dwarf_Frame* frame) {
+  std::array<Dwarf_Op, 3> room{};
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  return dwarf_frame_register(frame, kReturnAddress, room.data(), &operations, &count) == 0 && count == 0 &&
+         operations != nullptr;
+}
+
 }  // namespace
 
 FrameRules::FrameRules() : elf_(nullptr, elf_end), table_(nullptr, dwarf_cfi_end) {
@@ -63,6 +72,19 @@ std::uint64_t FrameRules::address_at(std::uint64_t file_offset) const {
   return file_offset;
 }
 
+std::string_view FrameRules::code(std::uint64_t from, std::uint64_t to) const {
+  std::size_t size = 0;
+  const char* image = elf_ ? elf_rawfile(elf_.get(), &size) : nullptr;
+  GElf_Phdr segment{};
+  for (int index = 0; image != nullptr && gelf_getphdr(elf_.get(), index, &segment) != nullptr; ++index) {
+    if (segment.p_type != PT_LOAD || from < segment.p_vaddr || to < from || to - segment.p_vaddr > segment.p_filesz)
+      continue;
+    const std::uint64_t offset = from - segment.p_vaddr + segment.p_offset;
+    if (offset <= size) return std::string_view(image, size).substr(offset, to - from);
+  }
+  return {};
+}
+
 FrameRule FrameRules::rule(std::uint64_t address) {
   if (const FrameRule* known = known_.find(address)) return *known;
   if (known_.size() == kMaxCachedRules) known_.clear();
@@ -73,6 +95,7 @@ FrameRule FrameRules::look_up(std::uint64_t address) const {
   Dwarf_Frame* found = nullptr;
   if (!table_ || dwarf_cfi_addrframe(table_.get(), address, &found) != 0) return {};
   const std::unique_ptr<Dwarf_Frame, void (*)(void*)> frame(found, std::free);
+  if (lacks_return_address(found)) return {.is_outermost = true};
   Dwarf_Op* base = nullptr;
   std::size_t count = 0;
   const std::optional<std::int32_t> return_address = saved_at(found, kReturnAddress);

@@ -22,6 +22,7 @@ struct FrameRule {
   std::int32_t return_address =
       0;  // these two are added to the caller's stack pointer; 0 while it is in ARM's link register
   std::int32_t frame_pointer = 0;  // 0 if the function leaves it alone
+  bool is_outermost = false;
 };
 
 class FrameRules {
@@ -35,6 +36,8 @@ class FrameRules {
   /// Turns a position in the file into an address as its symbols count them.
   [[nodiscard]] std::uint64_t address_at(std::uint64_t file_offset) const;
   FrameRule rule(std::uint64_t address);
+  /// The machine code between two addresses, or nothing.
+  [[nodiscard]] std::string_view code(std::uint64_t from, std::uint64_t to) const;
 
  private:
   [[nodiscard]] FrameRule look_up(std::uint64_t address) const;

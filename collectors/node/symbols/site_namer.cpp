@@ -31,6 +31,14 @@ std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
   return places;
 }
 
+void SiteNamer::root(std::vector<CodePlace>& places, bool is_whole, bool is_of_main_thread) {
+  if (places.empty()) return;
+  if (is_whole && is_of_main_thread && main_function_.empty()) main_function_ = places.back().function;
+  if (is_whole || places.back().function == main_function_) return;
+  places.push_back({kUnknownCallers});
+  if (is_of_main_thread && !main_function_.empty()) places.push_back({main_function_});
+}
+
 SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space) {
   constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
   std::vector<std::string> names(path.depth);
@@ -55,10 +63,13 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
   }
   if (path.call != ring::kRegionPath) {
     // Another tool's wrapper may lie between the program and the probe.
-    const std::vector<CodePlace> places = resolve(stack);
+    std::vector<CodePlace> places = resolve(stack);
+    const std::string call = printable(ring.call_name(path.call));
+    // Any thread may make a call, but most are the main one's, and the start of MPI is for certain.
+    const bool is_whole = path.depth < ring::kMaxDepth;
+    root(places, is_whole, !is_whole || call.starts_with("MPI_Init"));
     const auto own =
         std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
-    const std::string call = printable(ring.call_name(path.call));
     const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
     if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob) native_calls_.insert(site);
     return site;
@@ -69,12 +80,12 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
   return region;
 }
 
-SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
+SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack, bool is_whole, bool is_of_main_thread) {
   if (stack.empty()) return kNoSite;
   const auto own =
       std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
   std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
-  std::uint64_t key = 0;
+  std::uint64_t key = is_whole ? 0 : is_of_main_thread ? 1 : 2;
   for (const auto [module, address] : frames)
     key = combine(combine(key, reinterpret_cast<std::uintptr_t>(module)), address);
   if (const SiteId* known = samples_.find(key)) return *known;
@@ -84,10 +95,11 @@ SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack) {
   // Without lines, each instruction would be a site of its own.
   auto& [module, address] = frames.front();
   if (module->symbols().resolve(address).front().line == 0) address = module->symbols().function_start(address);
-  const std::vector<CodePlace> places = resolve(frames);
+  std::vector<CodePlace> places = resolve(frames);
   const auto first = std::ranges::find_if_not(places, is_system_header);
-  return samples_[key] =
-             define_path({first == places.end() ? places.begin() : first, places.end()}, "", SiteKind::kLine);
+  if (first != places.end()) places.erase(places.begin(), first);
+  root(places, is_whole, is_of_main_thread);
+  return samples_[key] = define_path(places, "", SiteKind::kLine);
 }
 
 SiteId SiteNamer::name_python(std::span<const CodePlace> stack, const std::string& call) {

@@ -35,7 +35,7 @@ function jobRow(job, chosen) {
       "td",
       "",
       job.efficiency?.parallel && (job.type === "mpi" || Number(job.ranks) > 1)
-        ? formatPercent(job.efficiency.parallel)
+        ? formatPercent(job.efficiency.overall ?? job.efficiency.parallel)
         : "",
     ),
     element("td", "", chosen && chosen !== job.id ? link("compare", { job: chosen, with: job.id }) : ""),

@@ -23,7 +23,7 @@ namespace {
   Modules modules;
   AddressSpace space(getpid(), modules);
   std::vector<std::string> names;
-  for (const CodeAddress& frame : unwind(stack, space, JobTime::max()))
+  for (const CodeAddress& frame : unwind(stack, space, JobTime::max()).frames)
     names.push_back(frame.module->symbols().resolve(frame.address).back().function);
   return names;
 }

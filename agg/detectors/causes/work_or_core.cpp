@@ -1,0 +1,51 @@
+#include "agg/detectors/causes/work_or_core.hpp"
+
+#include <cmath>
+
+namespace waitline {
+namespace {
+
+using Times = RankProfiles::Times;
+
+/// How many times as long the same work takes on the culprits' cores. Nothing without a yardstick on both sides.
+std::optional<double> slowness(const Times& own, const Times& usual) {
+  return own.yardstick > 0 && usual.yardstick > 0 ? std::optional(own.yardstick / usual.yardstick) : std::nullopt;
+}
+
+/// A slower core makes all code slower by about the same factor, so it cannot explain one function that stands out.
+bool has_code_beyond(double factor, const Contrast& running) {
+  const double variance = nanoseconds(kSamplingPeriod) * (running.first_own + factor * factor * running.first_usual);
+  return running.first_own - factor * running.first_usual > kBeyondSamplingNoise * std::sqrt(variance);
+}
+
+bool is_slower_all_along(const Sides& sides, const RankProfiles& profiles) {
+  const Times own = profiles.times_of_run(sides.culprits);
+  const Times usual = profiles.times_of_run(sides.others);
+  return own.all >= nanoseconds(kSwingsEvenOut) &&
+         own.outside > kLastingExcess * std::max(slowness(own, usual).value_or(1), 1.0) * usual.outside;
+}
+
+}  // namespace
+
+Reason work_or_core(const Sides& sides, const Contrast& running, const RankProfiles& profiles) {
+  const Times own = profiles.times(sides.culprits);
+  const Times usual = profiles.times(sides.others);
+  if (usual.running <= 0) return Reason::kMoreWork;
+  const double longer = own.running / usual.running;
+  const std::optional<double> measured = slowness(own, usual);
+  const double by_core = std::max(measured.value_or(1), 1.0);
+  if (getenv("WL_DEBUG")) {
+    auto a = profiles.times_of_run(sides.culprits), b = profiles.times_of_run(sides.others);
+    fprintf(stderr, "DBG rank %d n %zu t %.1f longer %.3f core %.3f run %.3f runcore %.3f first %.2f %.2f\n",
+            int(raw(sides.culprits[0].rank)), sides.culprits.size(), a.all / 1e9, longer, measured.value_or(0),
+            a.outside / b.outside, slowness(a, b).value_or(0), running.first_own / 1e9, running.first_usual / 1e9);
+  }
+  if (longer > kMostCoreSwing * by_core || has_code_beyond(kMostCoreSwing * by_core, running)) return Reason::kMoreWork;
+  if (!measured) return Reason::kSlowRank;
+  if (sides.are_fixed && longer > kLastingExcess * by_core && is_slower_all_along(sides, profiles))
+    return Reason::kMoreWork;
+  // The core explains at least half of the factor.
+  return by_core > kSlowerCore && by_core * by_core >= longer ? Reason::kSlowCore : Reason::kSlowRank;
+}
+
+}  // namespace waitline
