@@ -15,6 +15,9 @@ constexpr std::uint32_t kWaitsCompared = 16;
 /// Effects name any culprit in a job of this size, and in a larger one those with this share of a window's costs.
 constexpr std::size_t kAllNamed = 16;
 constexpr double kNamedShare = 0.1;
+/// A long delay takes several windows to reach all ranks, and the short waits in between must not make its cause
+/// forgotten.
+constexpr float kRootFades = 0.7F;
 
 }  // namespace
 
@@ -126,7 +129,8 @@ std::vector<std::uint32_t> Sweep::pass_costs() {
     const std::uint32_t net_first = first_place_[culprit] + delay.net_first_wait;
     if (net_first > last) return;
     boundaries[last].net_change += net_factor;
-    if (delay.net_first_wait > 0) boundaries[net_first - 1].net_change -= net_factor;
+    boundaries[net_first].net_change -= net_factor * (1 - delay.net_first_share);
+    if (delay.net_first_wait > 0) boundaries[net_first - 1].net_change -= net_factor * delay.net_first_share;
   };
   const auto has_more = [&](std::uint32_t location) { return progress[location].end > first_place_[location]; };
   for (std::uint32_t stuck = 0; order.size() < delays_.size();) {
@@ -167,10 +171,13 @@ Sweep::Roots Sweep::roots_of(const Delay& delay, const std::vector<Roots>& known
   offer(root_causes_.roots[index_of(delay.wait.culprit)], delay.net_earlier_waiting);
   if (delay.net_first_wait < delay.end_wait) {
     const std::uint32_t end = first_place_[index_of(delay.wait.culprit)] + delay.end_wait;
+    const std::uint32_t first = end - (delay.end_wait - delay.net_first_wait);
+    const auto length_at = [&](std::uint32_t place) {
+      return nanoseconds(at(place).wait.length) * (place == first ? delay.net_first_share : 1);
+    };
     std::uint32_t largest = end - 1;
-    for (std::uint32_t place = end - std::min(delay.end_wait - delay.net_first_wait, kWaitsCompared); place < end - 1;
-         ++place) {
-      if (at(place).wait.length > at(largest).wait.length) largest = place;
+    for (std::uint32_t place = end - std::min(end - first, kWaitsCompared); place < end - 1; ++place) {
+      if (length_at(place) > length_at(largest)) largest = place;
     }
     for (const Root& root : known[largest]) offer(root, std::max(waiting, 0.0));
   }
@@ -225,12 +232,11 @@ void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& ta
   effects.for_each([&](std::uint64_t, const Effect& effect) { table.effects.push_back(effect); });
 
   for (std::size_t location = 0; location < root_causes_.roots.size(); ++location) {
-    Duration longest{};
-    const std::uint32_t end = first_place_[location + 1];
-    for (std::uint32_t place = end - std::min(end - first_place_[location], kWaitsCompared); place < end; ++place) {
-      if (at(place).wait.length < longest) continue;
-      longest = at(place).wait.length;
-      root_causes_.roots[location] = {roots[place][0].path, roots[place][0].location, 1};
+    Root& root = root_causes_.roots[location];
+    root.weight *= kRootFades;
+    for (std::uint32_t place = first_place_[location]; place < first_place_[location + 1]; ++place) {
+      const auto length = static_cast<float>(at(place).wait.length.count());
+      if (length >= root.weight) root = {roots[place][0].path, roots[place][0].location, 1, length};
     }
   }
 }

@@ -50,7 +50,10 @@ TimelineWindow::TimelineWindow(Timeline& own_timeline, JobTime horizon)
     : location(own_timeline.location),
       timeline(&own_timeline),
       waits(take_due(timeline->waits, [&](const Wait& wait) { return wait.end() <= horizon; })),
-      meetings(take_due(timeline->meetings, [&](const Meeting& meeting) { return meeting.begin <= horizon; })) {
+      meetings(take_due(timeline->meetings, [&](const Meeting& meeting) {
+        // A meeting whose own wait is left to the next window must not count as the one before that wait.
+        return meeting.begin <= horizon && (timeline->waits.empty() || meeting.begin < timeline->waits[0].begin);
+      })) {
   // A wait can become known so late that its step is forgotten.
   const JobTime oldest = timeline->steps.empty() ? JobTime::max() : timeline->steps[0].enter;
   waits.erase_first(

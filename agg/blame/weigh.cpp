@@ -46,18 +46,20 @@ double take_in_sync_call(Delay& delay, const TimelineWindow& culprit, const Time
   return only_for_send ? sync.send_wait : culprit.timeline->steps[span.from - 1].wait;
 }
 
-/// Narrows the culprit's waits in between to the last ones that last `needed` together, and returns their length.
-double keep_last_waits(Delay& delay, const TimelineWindow& culprit, double needed, double all) {
+/// Narrows the culprit's waits in between to their last `needed` nanoseconds, and returns how many there are.
+double keep_last_waits(Delay& delay, const TimelineWindow& culprit, double needed) {
   const Duration* first = culprit.waited_before.begin() + delay.first_wait;
   const Duration* end = culprit.waited_before.begin() + delay.end_wait;
-  if (needed >= nanoseconds(*end - *first)) {
+  if (const double in_window = nanoseconds(*end - *first); needed >= in_window) {
     delay.net_first_wait = delay.first_wait;
-    delay.net_earlier_waiting = needed > 0 ? delay.earlier_waiting : 0;
-    return needed > 0 ? all : 0;
+    delay.net_earlier_waiting = static_cast<float>(std::min<double>(delay.earlier_waiting, needed - in_window));
+    return in_window + delay.net_earlier_waiting;
   }
-  const Duration* kept = std::upper_bound(first, end + 1, *end - Duration{std::llround(std::max(needed, 0.0))}) - 1;
+  const Duration from = *end - Duration{std::llround(needed)};
+  const Duration* kept = std::upper_bound(first, end + 1, from) - 1;
   delay.net_first_wait = static_cast<std::uint32_t>(kept - culprit.waited_before.begin());
-  return nanoseconds(*end - *kept);
+  if (kept < end) delay.net_first_share = static_cast<float>(ratio(kept[1] - from, kept[1] - kept[0]));
+  return needed;
 }
 
 /// No other work is to blame than that which kept the culprit out of MPI.
@@ -123,10 +125,10 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
       std::abs(nanoseconds(sync.released - waiter_sync.released)) < kReleasedTogether * length;
   const double net_excess =
       std::clamp(std::max(more_work, length - (were_released_together ? 0 : waiting)), 0.0, all_excess);
-  const double net_waiting = keep_last_waits(delay, culprit, length - net_excess, waiting);
   delay.net_scale = static_cast<float>(all_excess > 0 ? net_excess / all_excess : 0);
-  delay.net_total = static_cast<float>(net_excess + net_waiting);
-  delay.net_share = net_excess + net_waiting > 0 ? share_of(net_excess + net_waiting) : 0;
+  delay.net_total =
+      static_cast<float>(net_excess + keep_last_waits(delay, culprit, std::max(length - net_excess, 0.0)));
+  delay.net_share = delay.net_total > 0 ? share_of(delay.net_total) : 0;
   // A small share means that the waiter did about as much, in paths of other names.
   delay.in_turn = length > kShareInTurn * (all_excess + waiting) &&
                   std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&

@@ -80,6 +80,7 @@ struct Delay {
   // on would be blamed for its usual work, wherever the two reach it by different calls.
   // Of the culprit's waits, they follow only the last ones that make up the delay, since it had time to spare before.
   std::uint32_t net_first_wait = 0;
+  float net_first_share = 1;  // of that first one
   float net_earlier_waiting = 0;
   float net_scale = 0;  // of the excess
   float net_share = 0;
@@ -90,7 +91,8 @@ struct Delay {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(wait, site, waiter, number, first_time, end_time, first_wait, end_wait, earlier_waiting, direct_share,
-            total, net_first_wait, net_earlier_waiting, net_scale, net_share, net_total, ends_with_sends, in_turn);
+            total, net_first_wait, net_first_share, net_earlier_waiting, net_scale, net_share, net_total,
+            ends_with_sends, in_turn);
   }
 };
 
@@ -144,10 +146,11 @@ struct Root {
   SiteId path = kNoSite;
   Location location{};
   float share = 0;
+  float weight = 0;  // between windows: the length of the wait that it explains, which fades
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(path, location, share);
+    archive(path, location, share, weight);
   }
 };
 

@@ -8,6 +8,7 @@ namespace waitline {
 // Of lost time. Each takes the losses that it can explain, and leaves the rest to those after it.
 void detect_tiny_messages(Inquiry& inquiry);
 void detect_no_progress(Inquiry& inquiry);
+void detect_slope(Inquiry& inquiry);
 void detect_serialised(Inquiry& inquiry);
 void detect_varying_rank(Inquiry& inquiry);
 void detect_slow_ranks(Inquiry& inquiry);

@@ -34,6 +34,8 @@ inline constexpr double kLeastPath = 0.001;
 inline constexpr double kCandidateExcess = 0.6;
 /// Candidates count as equally specific to the culprits within this margin, which is the noise of their samples.
 inline constexpr double kSpecificityMargin = 0.12;
+/// A more specific one takes another's place even within that margin if it has this much of the other's excess.
+inline constexpr double kCallerExplains = 0.8;
 /// A function stands for all that it calls only if the other ranks spend less than this of its share in it. Otherwise
 /// it is a driver that all ranks run.
 inline constexpr double kHardlyRunByOthers = 0.2;
@@ -79,12 +81,18 @@ inline constexpr double kSlowerCore = 1.04;
 inline constexpr double kSteadyInOrigin = 0.3;
 /// The same over all origins. It is higher, since a slow rank may wait for another cause.
 inline constexpr double kSteadyInAll = 0.4;
+/// A rank is steady too if its work exceeds the mean by this share of a typical wait. Of ranks that take turns, none
+/// comes near that once there are so many.
+inline constexpr double kExtraExplainsWaits = 0.6;
+inline constexpr double kRanksForMeanWork = 8;
 /// Fewer intervals may hold a single delay, which cannot show whether a rank is slow throughout.
 inline constexpr int kIntervalsThatTell = 3;
 /// An interval with less than this share of an episode's worst one is noise before or after it.
 inline constexpr double kEpisodeEdge = 0.2;
 /// A brief episode speaks for itself if it has this share of all brief ones. It is above a half, so only one can.
 inline constexpr double kDominantEpisode = 0.6;
+/// A longer one does if it has this share of all that was lost meanwhile, so that two causes at once still can.
+inline constexpr double kLeadingEpisode = 0.4;
 /// Each round reads all losses again, and a job rarely has more groups that are each worth a finding.
 inline constexpr int kMostSlowGroups = 12;
 /// An origin with less of a leader's losses is noise, and must not draw other ranks into its group.
@@ -110,6 +118,20 @@ inline constexpr double kAlsoLate = 0.25;
 inline constexpr double kOriginOfSameCode = 0.2;
 /// Ranks with less than this share of the others' work hand it out, and do not take part in it.
 inline constexpr double kIdleWork = 0.1;
+
+// ---- Work that rises from rank to rank
+
+/// With the middle half of the ranks spread over this share of the range, they are no two groups. An even slope has a
+/// half.
+inline constexpr double kSpreadOfSlope = 0.2;
+/// Among a few ranks, one must lie this far from both ends of the range.
+inline constexpr double kBetweenEnds = 0.25;
+/// The ranks' work in the two halves of the evidence must be this alike. Ranks that take turns, or drifting cores, are
+/// not.
+inline constexpr double kLastingOrder = 0.9;
+/// Ranks above this share of the range are named. All others but those below the second share have some extra too.
+inline constexpr double kTopOfSlope = 0.6;
+inline constexpr double kFootOfSlope = 0.05;
 
 // ---- Two causes in turn
 

@@ -75,8 +75,18 @@ RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
     Times own;
     double sampled = 0;
     double asleep = 0;
+    // After an outage, a rank's statuses arrive together and only the last is kept. Its samples then stand for them.
+    const auto add_unmeasured = [&](const Slice& slice, double weight) {
+      for (const Sample& sample : slice.samples) {
+        const double time = weight * nanoseconds(sample.time);
+        (sample.blocked ? asleep : sampled) += time;
+        own.blocked += sample.blocked ? time : 0;
+        own.outside += time;
+        own.all += time;
+      }
+    };
     for_each_slice({&one, 1}, [&](const Slice& slice, double weight) {
-      if (slice.all == 0) return;
+      if (slice.all == 0) return add_unmeasured(slice, weight);
       own.all += weight * slice.all;
       own.outside += weight * slice.outside;
       own.queued += weight * slice.queued;

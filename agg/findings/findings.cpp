@@ -11,6 +11,11 @@ constexpr Duration kRecent = 5s;
 /// A job's first moments count as this long, so that one slow step among them is no finding.
 constexpr Duration kShortestSpan = 2500ms;
 
+/// A delay may reach the ranks that wait for it long after the code that caused it has run. The samples of a large job
+/// would take too much memory for that.
+constexpr Duration kSamplesBeforeLosses = 10s;
+constexpr std::uint32_t kMostRanksWithOldSamples = 4096;
+
 /// Of several ranks that have not arrived, only the last will be to blame. So they count only after a long wait.
 constexpr Duration kSharedOpenWait = 2s;
 /// Nothing moves in a hang, so a longer example would show no more.
@@ -133,7 +138,7 @@ void Findings::judge(const Situation& situation) {
   recent_.waits.erase(recent_.waits.between(kFirstInterval, oldest_ - 1));
   recent_.work.erase(recent_.work.between(kFirstInterval, oldest_ - 1));
   recent_.avoidable.erase(recent_.avoidable.between(kFirstInterval, oldest_ - 1));
-  profiles_.forget_before(oldest_);
+  profiles_.forget_before(ranks_ > kMostRanksWithOldSamples ? oldest_ : oldest_at(now - kSamplesBeforeLosses));
   excerpts_.erase(excerpts_.begin(), excerpts_.lower_bound(ExcerptRule::period_of(now) - 1));
   if (situation.horizon != JobTime::max()) return;
   recent_ = RecentLosses(ranks_);
@@ -171,7 +176,7 @@ void Findings::run_pass(Pass pass, const Situation& situation, bool is_latest) {
   recent_.waits.erase(recent_.waits.between(latest, latest).last(open_waits));
 
   Playbacks playbacks;
-  estimate_savings(pass, situation.sites, is_latest, playbacks);
+  estimate_savings(pass, situation, is_latest, playbacks);
   cut_examples(pass, situation.sites, playbacks);
   for (Tracked& one : tracker_.tracked) {
     Finding& finding = one.finding;

@@ -58,7 +58,7 @@ class Findings {
   std::pair<std::size_t, std::size_t> add_open_waits(const Pass& pass, const Situation& situation);
   using Playbacks = std::map<Period, Playback>;
   const Playback& playback_of(Period period, const Pass& pass, Playbacks& made) const;
-  void estimate_savings(const Pass& pass, const SiteTable& sites, bool is_latest, Playbacks& playbacks);
+  void estimate_savings(const Pass& pass, const Situation& situation, bool is_latest, Playbacks& playbacks);
   void cut_examples(const Pass& pass, const SiteTable& sites, Playbacks& playbacks);
   void judge_hang(const Pass& pass, const Situation& situation);
 

@@ -3,6 +3,45 @@
 #include "agg/findings/findings.hpp"
 
 namespace waitline {
+namespace {
+
+/// As if every other rank waited for all of the culprits' extra time, and nothing else held the job up.
+Gain rough_gain(const Tracked& one, std::uint32_t ranks) {
+  const double culprits = static_cast<double>(std::max<std::size_t>(one.mend.culprits.size(), 1));
+  const double if_removed =
+      nanoseconds(one.finding.lost) / (one.mend.way == Mend::kProgress ? ranks : std::max(ranks - culprits, 1.0));
+  return {one.mend.way == Mend::kProgress ? if_removed : if_removed * (1 - culprits / ranks), if_removed};
+}
+
+/// A run is no shorter than the work of any rank that stays as it is. An excerpt may end before that rank holds it up.
+Duration least_slack(const Tracked& one, const Statuses& statuses) {
+  const Mend& mend = one.mend;
+  Duration longest{};
+  Duration busiest{};
+  for (std::uint32_t rank = 0; rank < statuses.size(); ++rank) {
+    if (!statuses[rank]) return Duration::max();
+    longest = std::max(longest, statuses[rank]->span());
+    if (!std::ranges::binary_search(mend.culprits, WorldRank{rank}) &&
+        !std::ranges::binary_search(one.finding.waits().causing, WorldRank{rank}))
+      busiest = std::max(busiest, statuses[rank]->useful());
+  }
+  return mend.way == Mend::kInSum ? longest - busiest : longest;
+}
+
+Saving saving_of(const Tracked& one, const Statuses& statuses, std::uint32_t ranks) {
+  const Finding& finding = one.finding;
+  if (one.mend.way == Mend::kByShare) {
+    const Duration saved = from_seconds(one.mend.saved_share * seconds(finding.lost));
+    return {saved, from_seconds(one.mend.removed_factor * seconds(saved))};
+  }
+  Duration held{};
+  for (const Spell& spell : finding.spells) held += spell.to - spell.from;
+  Saving saving = one.savings.saving(finding.lost, held, rough_gain(one, ranks));
+  const Duration beyond = std::max(saving.if_removed - least_slack(one, statuses), 0ns);
+  return {std::max(saving.if_spread - beyond, 0ns), saving.if_removed - beyond, saving.doubt};
+}
+
+}  // namespace
 
 const Playback& Findings::playback_of(Period period, const Pass& pass, Playbacks& made) const {
   const Excerpt& excerpt = excerpts_.at(period);
@@ -35,7 +74,7 @@ void Findings::cut_examples(const Pass& pass, const SiteTable& sites, Playbacks&
   }
 }
 
-void Findings::estimate_savings(const Pass& pass, const SiteTable& sites, bool is_latest, Playbacks& playbacks) {
+void Findings::estimate_savings(const Pass& pass, const Situation& situation, bool is_latest, Playbacks& playbacks) {
   const Period latest = ExcerptRule::period_of(pass.now);
   for (auto next = excerpts_.lower_bound(latest - 1); next != excerpts_.upper_bound(latest); ++next) {
     const auto& [period, excerpt] = *next;
@@ -56,17 +95,14 @@ void Findings::estimate_savings(const Pass& pass, const SiteTable& sites, bool i
       }
       // Before a cause began, there is only noise to remove.
       if (one.finding.spells.empty() || until < pass.job_start + one.finding.spells.front().from) continue;
-      const Gain gain = estimate(one.mend, playback_of(period, pass, playbacks), sites);
+      const Gain gain = estimate(one.mend, playback_of(period, pass, playbacks), situation.sites);
       one.savings.add(period, {gain, lost * gain.covered, until - from, is_final});
     }
   }
   for (Tracked& one : tracker_.tracked) {
-    if (one.mend.way == Mend::kByShare) {
-      const Duration saved = from_seconds(one.mend.saved_share * seconds(one.finding.lost));
-      one.finding.saving = {saved, from_seconds(one.mend.removed_factor * seconds(saved))};
-    } else if (const std::optional<Saving> saving = one.savings.saving(one.finding.lost)) {
-      one.finding.saving = saving;
-    }
+    if (one.mend.way != Mend::kUnknown && (one.last_lost != one.finding.lost || one.recent > 0))
+      one.finding.saving = saving_of(one, situation.statuses, ranks_);
+    one.last_lost = one.finding.lost;
   }
 }
 

@@ -118,9 +118,12 @@ void RankState::observe(const Run& run, ShardLedger& ledger) {
     ledger.by_site[raw(loss.site)].metrics[loss.metric] += loss.time;
     ledger.by_site[raw(loss.site)].calls += loss.count;
   }
+  // A collector that had no clock reads a rank only when the aggregators are back, which may be long after its end.
+  const JobTime taken =
+      run.status->ended && run.kernel.empty() && !run.activity ? std::min(observed_, run.status->until) : observed_;
   std::optional<Activity>& activity =
       ledger.observations
-          .emplace_back(Observation{rank_, observed_, run.samples, run.activity, run.kernel, run.own_losses,
+          .emplace_back(Observation{rank_, taken, run.samples, run.activity, run.kernel, run.own_losses,
                                     run.status->threads, run.status->placement.is_crowded(), run.gauges})
           .activity;
   if (!activity) return;

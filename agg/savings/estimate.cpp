@@ -9,6 +9,10 @@ namespace {
 
 /// So many ranks say how long a step usually takes.
 constexpr std::size_t kWitnesses = 15;
+/// With three or more whole rounds of a loop, the part of one has at most a third of the waiting.
+constexpr double kEdgeIsPhase = 0.35;
+/// A visit that is this many times as long as the mean is a phase of its own, and has the extra.
+constexpr double kStandsOut = 4;
 
 /// One rank's time in one of the mend's origins, before a call or in it.
 struct Visit {
@@ -73,7 +77,7 @@ class Estimator {
     const auto sharing = static_cast<std::size_t>(std::ranges::count(takes_part_, true));
     const bool has_others = sharing > mend_.culprits.size();
     return {gain - std::max(extra, 0.0) / static_cast<double>(has_others ? sharing : playback_.ranks()), gain,
-            covered()};
+            share_of_waiting(from_, to_)};
   }
 
  private:
@@ -104,15 +108,18 @@ class Estimator {
     for (const Playback::Step& step : playback_.steps_of(raw(mend_.culprits.at(0)))) {
       if (playback_.is_meeting(step)) meetings.push_back(step.ready);
     }
-    if (meetings.size() > 2) std::tie(from_, to_) = std::pair(meetings.front(), meetings.back());
+    if (meetings.size() <= 2) return;
+    // An edge that has much of the waiting is a phase of its own, and no part of a round.
+    if (share_of_waiting(JobTime::min(), meetings.front()) < kEdgeIsPhase) from_ = meetings.front();
+    if (share_of_waiting(meetings.back(), JobTime::max()) < kEdgeIsPhase) to_ = meetings.back();
   }
 
-  [[nodiscard]] double covered() const {
+  [[nodiscard]] double share_of_waiting(JobTime from, JobTime to) const {
     double all = 0;
     double within = 0;
     for (std::uint32_t rank = 0; rank < playback_.ranks(); ++rank) {
       all += playback_.waiting_of(rank);
-      within += playback_.waiting_of(rank, from_, to_);
+      within += playback_.waiting_of(rank, from, to);
     }
     return all > 0 ? within / all : 1;
   }
@@ -134,6 +141,8 @@ class Estimator {
 
   /// Takes the time out of those visits during which others wait.
   void cut_in_all(std::span<const Visit> visits, double time, double sum) {
+    const auto longest = std::ranges::max_element(visits, {}, &Visit::time);
+    if (longest->time > time && longest->time * std::ssize(visits) > kStandsOut * sum) return cut(*longest, time);
     double mean = 0;
     for (const Visit& visit : visits) mean += others_waiting_[visit.step] * visit.time / sum;
     const auto room_in = [&](const Visit& visit) {

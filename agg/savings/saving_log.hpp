@@ -33,25 +33,34 @@ class SavingLog {
     earlier_ = {{nanoseconds(saving.if_spread), nanoseconds(saving.if_removed)}, nanoseconds(lost)};
   }
 
-  [[nodiscard]] std::optional<Saving> saving(Duration lost) const {
+  /// The finding has lost so much while it held. As far as the excerpts have missed that, `rough` stands in for them.
+  [[nodiscard]] Saving saving(Duration lost, Duration held, const Gain& rough) const {
     Entry all = earlier_;
     for (const auto& [period, entry] : entries_) add_up(all, entry);
-    if (all.lost <= 0 || all.lost < kLeastSample * nanoseconds(lost) * (entries_.size() < kKept ? 1 : 0))
-      return std::nullopt;
-    const auto scale = [&](double gain) {
-      return Duration{std::llround(std::clamp(gain / all.lost, 0.0, 1.0) * nanoseconds(lost))};
+    const double seen = all.lost / std::max(nanoseconds(lost), 1.0);
+    const double as_seen_if_even = std::min(ratio(all.length, held), 1.0);
+    const double trust = std::min(seen / std::max(kFairSample * as_seen_if_even, kLeastSample), 1.0);
+    const auto blend = [&](double played, double otherwise) {
+      const double scaled = all.lost > 0 ? std::clamp(played / all.lost, 0.0, 1.0) * nanoseconds(lost) : 0;
+      return Duration{std::llround(std::lerp(otherwise, scaled, trust))};
     };
-    return Saving{scale(all.gain.if_spread), scale(all.gain.if_removed)};
+    return {blend(all.gain.if_spread, rough.if_spread), blend(all.gain.if_removed, rough.if_removed),
+            trust < kFairSample ? kDoubtOfRoughSaving : 1};
   }
 
  private:
   static constexpr std::size_t kKept = 4;
+  /// Excerpts with this much of the loss that their length would make expected are a fair sample of it.
+  static constexpr double kFairSample = 0.5;
   /// Noise in an excerpt that has next to none of the loss must not be scaled up.
   static constexpr double kLeastSample = 0.002;
+  /// Without a playback, the next slowest rank and the slack of messages are unknown.
+  static constexpr double kDoubtOfRoughSaving = 1.5;
 
   static void add_up(Entry& sum, const Entry& entry) {
     sum.gain = {sum.gain.if_spread + entry.gain.if_spread, sum.gain.if_removed + entry.gain.if_removed};
     sum.lost += entry.lost;
+    sum.length += entry.length;
   }
 
   Entry earlier_;

@@ -65,6 +65,15 @@ void update_parts(Tracked& one, const Diagnosis& diagnosis, Duration lost_before
   }
 }
 
+void update_ranks(Tracked& one, const Diagnosis& diagnosis, Duration lost_before) {
+  const double lost = nanoseconds(one.finding.lost);
+  if (one.settled == 0 && diagnosis.time >= kAsWellFounded * lost) one.as_culprit = one.as_waiter = {};
+  const double news = one.as_culprit.empty() ? lost : std::max(lost - nanoseconds(lost_before), 0.0);
+  if (news <= 0) return;
+  one.as_culprit.add(diagnosis.waits.causing, news);
+  one.as_waiter.add(diagnosis.waits.waiting, news);
+}
+
 /// Whether it has lately cost enough to appear, or to stay.
 bool costs_enough(const Tracked& one, bool is_diagnosed, std::span<const Loss> losses, const Pass& pass) {
   const Interval first = pass.grid.of(pass.now - one.patience);
@@ -106,6 +115,12 @@ void recount(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> losses, c
       std::exchange(finding.lost, hangs || awaits_records ? std::max(finding.lost, counted) : counted);
   if (hangs) return;
   if (diagnosis != nullptr && diagnosis->is_sampled == one.is_sampled) update_parts(one, *diagnosis, before);
+  if (is_longer_computing(one.reason) || one.reason == Reason::kBlocked) {
+    if (diagnosis != nullptr && diagnosis->reason == one.reason) update_ranks(one, *diagnosis, before);
+    auto& waits = std::get<Bottleneck>(finding.facts);
+    if (!one.as_culprit.often_named().empty())
+      std::tie(waits.causing, waits.waiting) = std::pair(one.as_culprit.often_named(), one.as_waiter.often_named());
+  }
 
   one.patience = std::clamp(std::max(one.patience, 2 * own.longest_pause), kLeastPatience, kMostPatience);
   const bool holds = costs_enough(one, diagnosis != nullptr, losses, pass);

@@ -36,6 +36,8 @@ inline constexpr double kNoiseInPause = 0.01;
 inline constexpr double kAsWellFounded = 0.8;
 /// The time behind a description fades at this pace, so that a cause which changes slowly is described anew.
 inline constexpr Duration kDescriptionFades = 30s;
+/// A finding lists the ranks that were named for this share of the most named one's time. One diagnosis has less.
+inline constexpr double kOftenNamed = 0.3;
 /// A diagnosis that cannot tell the reason counts this much against those that can, since it contradicts none.
 inline constexpr double kSupportOfUnknownReason = 0.4;
 /// Waiting without a cause ranks as this share of its time, since a cause that is known says more.

@@ -18,23 +18,14 @@ bool add_support(Tracked& one, const Diagnosis& diagnosis) {
   return std::ranges::all_of(one.support, [&](const auto& other) { return other.second <= own; });
 }
 
-/// Where the same code is slow on other ranks than before, the finding names them all.
-void keep_earlier_ranks(Bottleneck& waits, const Bottleneck& earlier) {
-  std::ranges::set_union(earlier.causing, std::exchange(waits.causing, {}), std::back_inserter(waits.causing));
-  std::ranges::set_union(earlier.waiting, std::exchange(waits.waiting, {}), std::back_inserter(waits.waiting));
-}
-
 /// The description with most evidence behind it stands, so that noise does not take over as a cause dies away.
 void describe(Tracked& one, const Diagnosis& diagnosis) {
   const bool learns_code = diagnosis.is_sampled && !one.is_sampled;
   if (learns_code) one.support.clear();
   if (is_hang(one) || (!learns_code && diagnosis.is_sampled != one.is_sampled) || !add_support(one, diagnosis)) return;
   const bool learns_reason = diagnosis.reason != one.reason && is_longer_computing(diagnosis.reason);
-  const Bottleneck earlier = one.finding.waits();
-  const bool has_moved = is_longer_computing(diagnosis.reason) && !learns_reason && one.settled > 0 &&
-                         std::ranges::find_first_of(earlier.causing, diagnosis.waits.causing) == earlier.causing.end();
-  if (!learns_code && !learns_reason && !has_moved && diagnosis.time < kAsWellFounded * one.described_at) return;
-  one.has_moved = (one.has_moved && !learns_reason) || has_moved;
+  if (!learns_code && !learns_reason && diagnosis.time < kAsWellFounded * one.described_at) return;
+  if (learns_code || learns_reason) one.as_culprit = one.as_waiter = {};
   auto& waits = std::get<Bottleneck>(one.finding.facts);
   std::vector<CausePart> parts = learns_code ? std::vector<CausePart>{} : std::move(waits.cause.parts);
   const Cause known = std::exchange(waits, diagnosis.waits).cause;
@@ -43,11 +34,45 @@ void describe(Tracked& one, const Diagnosis& diagnosis) {
     waits.cause.place = known.place;
     waits.cause.called_from = known.called_from;
   }
-  if (one.has_moved) keep_earlier_ranks(waits, earlier);
   one.finding.reason = one.reason = diagnosis.reason;
   one.is_sampled = diagnosis.is_sampled;
   one.mend = diagnosis.mend;
   one.described_at = std::max(one.described_at, diagnosis.time);
+}
+
+/// The smaller finding is left with nothing, and is then withdrawn.
+void absorb(Tracked& larger, Tracked& smaller, std::span<Loss> losses) {
+  for (Loss& loss : losses) {
+    if (loss.finding == smaller.finding.id) loss.finding = larger.finding.id;
+  }
+  larger.settled += std::exchange(smaller.settled, 0);
+  larger.recent += std::exchange(smaller.recent, 0);
+  larger.finding.lost += std::exchange(smaller.finding.lost, 0ns);
+  for (const auto& [reason, time] : smaller.support) larger.support[reason] += time;
+  std::ranges::set_union(smaller.mend.origins, std::exchange(larger.mend.origins, {}),
+                         std::back_inserter(larger.mend.origins));
+  std::vector<Spell> spells;
+  std::ranges::merge(std::exchange(larger.finding.spells, {}), smaller.finding.spells, std::back_inserter(spells), {},
+                     &Spell::from, &Spell::from);
+  for (const Spell& spell : spells) extend_spells(larger.finding.spells, spell, true);
+  if (larger.reason != smaller.reason) return;
+  larger.as_culprit.add(smaller.as_culprit);
+  larger.as_waiter.add(smaller.as_waiter);
+}
+
+/// Two findings may turn out to name the same function only once they have more samples.
+void join_equal_findings(std::span<Tracked> tracked, std::span<Loss> losses) {
+  const auto may_join = [](const Tracked& one) {
+    return one.counts_losses() && !is_hang(one) && one.is_sampled && one.finding.lost > 0ns;
+  };
+  for (Tracked& larger : tracked) {
+    for (Tracked& smaller : tracked) {
+      if (&larger != &smaller && may_join(larger) && may_join(smaller) && larger.finding.lost >= smaller.finding.lost &&
+          blame_one_function(larger.reason, larger.finding.waits().cause, smaller.reason,
+                             smaller.finding.waits().cause))
+        absorb(larger, smaller, losses);
+    }
+  }
 }
 
 /// A finding of lost time that has turned into a stall keeps its cause, which has more samples behind it.
@@ -102,6 +127,11 @@ void Tracker::resume() {
   for (Tracked& one : tracked) {
     one.awaits_evidence = true;
     if (is_longer_computing(one.reason)) one.support[one.reason] = one.settled;
+    one.last_lost = one.finding.lost;
+    if (std::holds_alternative<Bottleneck>(one.finding.facts)) {
+      one.as_culprit.add(one.finding.waits().causing, one.settled);
+      one.as_waiter.add(one.finding.waits().waiting, one.settled);
+    }
     if (one.finding.saving) one.savings.begin_with(*one.finding.saving, one.finding.lost);
   }
 }
@@ -174,6 +204,7 @@ void Tracker::update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, c
     const auto place = static_cast<std::size_t>(std::ranges::find(matched, one.finding.id) - matched.begin());
     if (one.counts_losses()) recount(one, place < matched.size() ? &diagnoses[place] : nullptr, losses, pass);
   }
+  join_equal_findings(tracked, losses);
   std::erase_if(tracked, [&](Tracked& one) {
     if (is_hang(one) || !one.counts_losses() || one.settled > 0 ||
         one.finding.lost > kHysteresis * std::max(pass.least_time, one.first_lost))

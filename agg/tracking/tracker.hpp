@@ -9,6 +9,7 @@
 
 #include "agg/detectors/diagnosis.hpp"
 #include "agg/savings/saving_log.hpp"
+#include "agg/tracking/named_ranks.hpp"
 
 namespace waitline {
 
@@ -22,7 +23,8 @@ struct Tracked {
   Mend mend;
   std::map<Reason, double> support;  // for each reason, the time in all its diagnoses so far
   bool is_sampled = true;
-  bool has_moved = false;   // to other ranks, so that no single diagnosis has all its culprits
+  NamedRanks as_culprit;
+  NamedRanks as_waiter;
   double settled = 0;       // in losses that are no longer recent
   double recent = 0;        // in the others, without open waits
   double described_at = 0;  // the time in the diagnosis that it shows; this fades
@@ -33,6 +35,7 @@ struct Tracked {
   bool awaits_evidence = false;  // after a restart, which has lost the recent evidence
   JobTime held_until = JobTime::min();
   SavingLog savings;
+  Duration last_lost{};     // when its saving was last worked out
   Duration next_example{};  // it gets a new one when it has lost this much
 };
 

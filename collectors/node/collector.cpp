@@ -23,6 +23,8 @@ constexpr Duration kLookAtRings = 10ms;
 constexpr Duration kLookAtQuietRings = 30ms;
 /// Enough to measure the cycle counter's rate to about one part in 100,000.
 constexpr Duration kCalibration = 5ms;
+/// An aggregator that is up answers much sooner.
+constexpr Duration kWaitForClock = 1s;
 constexpr Duration kWaitForRanks = 2s;
 constexpr Duration kKeepUndelivered = 10min;
 
@@ -258,14 +260,22 @@ std::set<std::string> Collector::users_over_their_share() const {
 }
 
 bool Collector::drain() {
-  if (jobs_.empty() || !uplink_.clock().ready()) return false;
+  const bool is_aligned = uplink_.clock().ready();
+  if (jobs_.empty() || (!is_aligned && node_now() < uplink_.last_answer() + kWaitForClock)) return false;
+  // Samples cannot wait for the aggregators to come back. A job on one node needs no clock but that node's.
+  const auto has_clock = [&](const Source& job) { return is_aligned || job.feed().has_all_ranks(); };
   for (const TickSource source : {TickSource::kMonotonic, TickSource::kCycleCounter}) {
     const TickReading now = TickReading::take(source);
-    for (auto& [key, job] : jobs_) job->follow(source, now, uplink_.clock().to_job_time(now.time));
+    const JobTime time = is_aligned ? uplink_.clock().to_job_time(now.time)
+                                    : JobTime{std::chrono::system_clock::now().time_since_epoch()};
+    for (auto& [key, job] : jobs_) {
+      if (has_clock(*job)) job->follow(source, now, time);
+    }
   }
   const std::set<std::string> paused = users_over_their_share();
   bool behind = false;
   for (auto& [key, job] : jobs_) {
+    if (!has_clock(*job)) continue;
     // A job with nothing under way goes on, so that a user's small jobs stay current beside a flooding one.
     if (job->feed().outbox().backlog() > 0 && paused.contains(job->feed().job().user)) continue;
     behind = job->drain(node_now()) || behind;

@@ -95,6 +95,39 @@ static void serial(void) {
   in_serial += omp_get_wtime();
 }
 
+static void in_order(void) {
+#pragma omp parallel for ordered(1) num_threads(2) schedule(static, 1)
+  for (int row = 0; row < 8; row++) {
+#pragma omp ordered depend(sink : row - 1)
+    deposit(15);
+#pragma omp ordered depend(source)
+  }
+}
+
+static void handed_round(void) {
+#pragma omp parallel num_threads(2)
+  {
+    int value = 0;
+#pragma omp single copyprivate(value)
+    {
+      sort_cells(50);
+      value = 10;
+    }
+    move_on(value);
+  }
+}
+
+/* The long iteration takes less time than all the short ones together. */
+static void one_long_iteration(void) {
+#pragma omp parallel for schedule(dynamic) num_threads(2)
+  for (int item = 0; item < 7; item++) item == 6 ? relax(50) : move_on(item == 0 ? 18 : 15);
+}
+
+static void with_team_of(int threads, int milliseconds) {
+#pragma omp parallel num_threads(threads)
+  threads > 2 ? move_on(milliseconds) : relax(milliseconds);
+}
+
 static int count_in_tasks(void) {
   int done = 0;
 #pragma omp parallel num_threads(2)
@@ -144,6 +177,11 @@ static int step(const char* kind, omp_lock_t* lock) {
   if (!strcmp(kind, "lopsided")) lopsided();
   if (!strcmp(kind, "critical") || !strcmp(kind, "lock")) queue(!strcmp(kind, "lock") ? lock : NULL);
   if (!strcmp(kind, "serial")) serial();
+  if (!strcmp(kind, "depend")) in_order();
+  if (!strcmp(kind, "copy")) handed_round();
+  if (!strcmp(kind, "long")) one_long_iteration();
+  if (!strcmp(kind, "narrow")) with_team_of(8, 10);
+  if (!strcmp(kind, "narrow") || !strcmp(kind, "once_wide")) with_team_of(2, 50);
   if (!strcmp(kind, "crunch")) {
 #pragma omp parallel num_threads(2)
     crunch();
@@ -163,6 +201,7 @@ int main(int argc, char** argv) {
 #endif
   omp_lock_t lock;
   omp_init_lock(&lock);
+  if (!strcmp(argv[1], "once_wide")) with_team_of(16, 0);
   for (long left = argc > 2 ? strtol(argv[2], NULL, 10) : 40; left > 0; left--) {
     if (step(argv[1], &lock) != 4) return 70;
 #ifndef ALONE

@@ -16,6 +16,8 @@ import urllib.request
 import uuid
 from pathlib import Path
 
+from consistency import assert_consistent
+
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
 WAITLINE = str(BIN / "waitline")
@@ -125,6 +127,13 @@ def self_timed(output):
     return {name: float(seconds) for name, seconds in re.findall(r"^(\w+) \d+ ([\d.]+)$", output, re.MULTILINE)}
 
 
+def checked(report):
+    """Every report that a test reads must agree with itself. Those that earlier releases stored are as they were."""
+    if "minor_findings" in report:
+        assert_consistent(report)
+    return report
+
+
 class Web:
     def __init__(self):
         self.address = f"127.0.0.1:{free_port()}"
@@ -152,7 +161,7 @@ class Web:
         return until(lambda: next((job["id"] for job in self.jobs() if job["id"].startswith(beginning)), None))
 
     def report(self, job=None):
-        return self.json(f"/api/v1/jobs/{job or self.jobs()[0]['id']}")
+        return checked(self.json(f"/api/v1/jobs/{job or self.jobs()[0]['id']}"))
 
     def report_when(self, condition, job=None, seconds=60):
         return until(lambda: report if condition(report := self.report(job)) else None, seconds)
@@ -282,7 +291,7 @@ class Rig(contextlib.AbstractContextManager):
         return self.report()
 
     def report(self):
-        return json.loads((self.folder / "report.json").read_text())
+        return checked(json.loads((self.folder / "report.json").read_text()))
 
     def tell(self, name):
         (self.folder / name).touch()

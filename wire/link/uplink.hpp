@@ -26,6 +26,7 @@ class Feed {
   void set_complete(bool complete) { complete_ = complete; }
 
   [[nodiscard]] const JobInfo& job() const { return announcement_.job; }
+  [[nodiscard]] bool has_all_ranks() const { return announcement_.ranks.size() == job().ranks; }
   [[nodiscard]] const Outbox& outbox() const { return outbox_; }
   /// The aggregators have all they want of it.
   [[nodiscard]] bool dismissed() const { return dismissed_; }

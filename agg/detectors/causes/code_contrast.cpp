@@ -1,5 +1,6 @@
 #include "agg/detectors/causes/code_contrast.hpp"
 
+#include <cmath>
 #include <map>
 
 #include "agg/detectors/thresholds.hpp"
@@ -150,8 +151,15 @@ class Contraster {
     if (candidates.empty()) return std::nullopt;
     const double least_excess = kCandidateExcess * std::ranges::max(candidates, {}, &Candidate::excess).excess;
     std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.excess < least_excess; });
-    const double least = std::ranges::max(candidates, {}, &Candidate::specificity).specificity - kSpecificityMargin;
-    std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.specificity < least; });
+    const Candidate most_specific = std::ranges::max(candidates, {}, &Candidate::specificity);
+    std::erase_if(candidates, [&](const Candidate& one) {
+      // Where the others clearly run a function too, a caller that only the culprits use says more.
+      const double noise =
+          std::sqrt(nanoseconds(kSamplingPeriod) * (one.own - one.excess + nanoseconds(kSamplingPeriod))) / one.own;
+      const bool is_explained = most_specific.excess > kCallerExplains * one.excess;
+      return one.specificity <
+             most_specific.specificity - std::min(kSpecificityMargin, is_explained ? kBeyondSamplingNoise * noise : 1);
+    });
     return std::ranges::min(candidates, {}, [](const Candidate& one) { return std::pair(one.height, -one.excess); });
   }
 

@@ -34,12 +34,6 @@ Reason work_or_core(const Sides& sides, const Contrast& running, const RankProfi
   const double longer = own.running / usual.running;
   const std::optional<double> measured = slowness(own, usual);
   const double by_core = std::max(measured.value_or(1), 1.0);
-  if (getenv("WL_DEBUG")) {
-    auto a = profiles.times_of_run(sides.culprits), b = profiles.times_of_run(sides.others);
-    fprintf(stderr, "DBG rank %d n %zu t %.1f longer %.3f core %.3f run %.3f runcore %.3f first %.2f %.2f\n",
-            int(raw(sides.culprits[0].rank)), sides.culprits.size(), a.all / 1e9, longer, measured.value_or(0),
-            a.outside / b.outside, slowness(a, b).value_or(0), running.first_own / 1e9, running.first_usual / 1e9);
-  }
   if (longer > kMostCoreSwing * by_core || has_code_beyond(kMostCoreSwing * by_core, running)) return Reason::kMoreWork;
   if (!measured) return Reason::kSlowRank;
   if (sides.are_fixed && longer > kLastingExcess * by_core && is_slower_all_along(sides, profiles))

@@ -27,7 +27,10 @@ void detect_no_progress(Inquiry& inquiry) {
            for_progress_by_origin.of(loss.origin) > kBegunByNoProgress * all_by_origin.of(loss.origin);
   });
   if (claim.time < evidence.least_loss) return;
-  const std::vector<WorldRank> causing = claim.culprits.main();
+  // All that follows from these waits goes to the rank that happens to be last, so each is measured against one wait.
+  const double least_blame = kAlsoLate * std::min(for_progress_by_waiter.typical(), claim.culprits.typical());
+  const std::vector<WorldRank> causing =
+      claim.culprits.above(least_blame / claim.culprits.of(claim.culprits.heaviest()));
   double culprits_waiting = 0;
   for (const WorldRank rank : causing) culprits_waiting += all_by_waiter.of(rank) / static_cast<double>(causing.size());
   if (culprits_waiting < kProgressComesBack * for_progress_by_waiter.typical()) return;
@@ -40,7 +43,7 @@ void detect_no_progress(Inquiry& inquiry) {
   Diagnosis diagnosis = explain(claim, {spans_of(causing, from, claim.last)}, evidence);
   diagnosis.reason = Reason::kNoProgress;
   diagnosis.waits.causing = causing;
-  diagnosis.mend = {.way = Mend::kProgress, .culprits = claim.culprits.involved()};
+  diagnosis.mend = {.way = Mend::kProgress, .culprits = causing};
   // The waits that follow from it are as long, but it is mended where the message stands still.
   Waiters waiters = inquiry.waiters_of(claim);
   waiters.metrics.add(Metric::kWaitProgress, claim.time);

@@ -33,9 +33,24 @@ class Waiting {
         double& own = times_[key(origin, wait.interval, wait.waiter)];
         moments.sum += wait.time;
         moments.squares += wait.time * (2 * own + wait.time);
+        moments.origin = origin;
         own += wait.time;
+        Totals& totals = totals_[raw(origin)];
+        double& own_in_all = times_[key(origin, kAllIntervals, wait.waiter)];
+        totals.sum += wait.time;
+        totals.squares += wait.time * (2 * own_in_all + wait.time);
+        own_in_all += wait.time;
       }
     }
+    moments_.for_each([&](std::uint64_t, const Moments& moments) {
+      if (moments.sum > 0) totals_[raw(moments.origin)].typical_by_interval += moments.squares / moments.sum;
+    });
+  }
+
+  /// What a typical waiter has waited in all the evidence.
+  [[nodiscard]] double typical_in(SiteId origin) const {
+    const Totals* totals = totals_.find(raw(origin));
+    return totals != nullptr && totals->sum > 0 ? totals->squares / totals->sum : 0;
   }
 
   /// A rank's waiting, divided by that of a typical waiter. kNoSite stands for all origins.
@@ -48,7 +63,10 @@ class Waiting {
       typical += moments->squares / moments->sum;
       if (const double* time = times_.find(key(origin, interval, rank))) own += *time;
     }
-    return typical > 0 ? own / typical : 0;
+    if (typical <= 0) return 0;
+    // Where a delay spreads as a wave, other ranks wait in each interval, and none is typical in all of them.
+    return own /
+           (first == last ? typical : typical * typical_in(origin) / totals_.find(raw(origin))->typical_by_interval);
   }
 
   static std::uint64_t key(SiteId origin, Interval interval, WorldRank rank) {
@@ -59,11 +77,43 @@ class Waiting {
   struct Moments {
     double sum = 0;
     double squares = 0;
+    SiteId origin{};
   };
+  struct Totals {
+    double sum = 0;
+    double squares = 0;
+    double typical_by_interval = 0;
+  };
+  static constexpr Interval kAllIntervals = -1;
 
   Interval stride_;
   FlatMap<double> times_;
   FlatMap<Moments> moments_;
+  FlatMap<Totals> totals_;
+};
+
+/// By how much each rank's work in an origin exceeds the mean of the ranks that have any.
+class ExtraWork {
+ public:
+  explicit ExtraWork(const Evidence& evidence) {
+    for (const RankTime& row : evidence.work) {
+      double& own = own_[Waiting::key(row.path, 0, row.rank)];
+      workers_.add(row.path, own == 0 ? 1 : 0);
+      own += row.time;
+      all_.add(row.path, row.time);
+    }
+  }
+
+  [[nodiscard]] double of(WorldRank rank, SiteId origin) const {
+    const double* own = own_.find(Waiting::key(origin, 0, rank));
+    return own != nullptr && workers_.of(origin) >= kRanksForMeanWork ? *own - all_.of(origin) / workers_.of(origin)
+                                                                      : 0;
+  }
+
+ private:
+  FlatMap<double> own_;
+  Weights<SiteId> all_;
+  Weights<SiteId> workers_;
 };
 
 }  // namespace
@@ -85,6 +135,7 @@ std::vector<bool> find_steady(const Evidence& evidence) {
     Episode& episode = episode_of(loss, origin);
     episode.time += loss.time;
     episode.peak = std::max(episode.peak, by_interval[Waiting::key(origin, loss.interval, loss.culprit)] += loss.time);
+    by_interval[Waiting::key(origin, loss.interval, kNoRank)] += loss.time;
     Origin& all = origins[raw(origin)];
     all = {std::min(all.first, loss.interval), loss.interval};
   });
@@ -106,15 +157,26 @@ std::vector<bool> find_steady(const Evidence& evidence) {
     Episode& episode = episode_of(loss, origin);
     if (episode.waits_little) return *episode.waits_little;
     const Origin& all = origins[raw(origin)];
-    const bool tells = episode.intervals >= kIntervalsThatTell || episode.time > kDominantEpisode * all.brief;
+    // One delay also lasts for some intervals while it spreads from rank to rank, but then beside those of others.
+    double meanwhile = 0;
+    for (Interval interval = episode.first; interval <= episode.last; ++interval) {
+      if (const double* time = by_interval.find(Waiting::key(origin, interval, kNoRank))) meanwhile += *time;
+    }
+    const bool tells = episode.intervals >= kIntervalsThatTell ? episode.time > kLeadingEpisode * meanwhile
+                                                               : episode.time > kDominantEpisode * all.brief;
     const double share =
         waiting.share_of(loss.culprit, origin, tells ? episode.first : all.first, tells ? episode.last : all.last);
     return episode.waits_little.emplace(share < most);
   };
+  // One that is slow throughout may still wait much, where another cause pushes it out of step.
+  const ExtraWork extra(evidence);
+  const auto works_more = [&](const Loss& loss) {
+    return extra.of(loss.culprit, loss.origin) > kExtraExplainsWaits * waiting.typical_in(loss.origin);
+  };
   std::vector<bool> steady;
   for (const Loss& loss : evidence.losses) {
-    steady.push_back(loss.blames_a_rank_in_mpi() &&
-                     (waits_little(loss, loss.origin, kSteadyInOrigin) || waits_little(loss, kNoSite, kSteadyInAll)));
+    steady.push_back(loss.blames_a_rank_in_mpi() && (waits_little(loss, loss.origin, kSteadyInOrigin) ||
+                                                     waits_little(loss, kNoSite, kSteadyInAll) || works_more(loss)));
   }
   return steady;
 }

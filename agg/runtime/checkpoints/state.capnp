@@ -227,7 +227,6 @@ struct TrackedFinding {
   savedShare @9 :Float64;
   removedFactor @10 :Float64 = 1;
   kinds @11 :List(UInt8);
-  hasMoved @12 :Bool;
 }
 
 struct Finding {

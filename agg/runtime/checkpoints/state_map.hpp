@@ -317,7 +317,6 @@ struct StateMap {
     NUMBERS(Origins, tracked.mend.origins);
     NUMBERS(Kinds, tracked.mend.kinds);
     VALUE(Booked, booked);
-    VALUE(HasMoved, tracked.has_moved);
     VALUE(DescribedAtCost, tracked.described_at);
     VALUE(LacksSamples, lacks_samples);
     VALUE(MendWay, tracked.mend.way);

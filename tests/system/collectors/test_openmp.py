@@ -49,6 +49,36 @@ def test_a_loss_is_measured_and_its_code_named(rig, runtime, kind, metric, reaso
     assert report["complete"]
 
 
+@pytest.mark.parametrize("runtime", [(), pytest.param((LLVM,), marks=pytest.mark.slow)], ids=["gcc", "llvm"])
+@pytest.mark.parametrize(
+    ("kind", "steps", "function", "efficiency", "words"),
+    [
+        ("depend", 14, "deposit", 0.5, "one after another"),
+        ("copy", 30, "sort_cells", 7 / 12, "more work than the rest"),
+        ("narrow", 30, "relax", 3 / 8, "with a smaller team"),
+    ],
+)
+@pytest.mark.timed
+def test_rarer_waits_are_no_computing(rig, runtime, kind, steps, function, efficiency, words):
+    _, report = rig.watch(mpirun(1, teams(*runtime), kind, steps), environment=PASSIVE)
+    finding = report["findings"][0]
+    assert (finding["cause"]["function"], words in finding["summary"]) == (function, True)
+    assert report["efficiency"]["overall"] == pytest.approx(efficiency, abs=0.1)
+
+
+@pytest.mark.timed
+def test_a_dynamic_loop_is_told_of_its_long_iteration(rig):
+    [finding] = rig.watch(mpirun(1, teams(), "long", 40), environment=PASSIVE)[1]["findings"]
+    assert (finding["cause"]["function"], "schedule(dynamic)" in finding["advice"]) == ("relax", False)
+
+
+@pytest.mark.timed
+def test_one_wide_region_does_not_make_the_later_ones_serial(rig):
+    _, report = rig.watch(mpirun(1, teams(), "once_wide", 20), environment=PASSIVE)
+    assert (report["findings"], report["job"]["threads"]) == ([], 2)
+    assert report["efficiency"]["threads"] > 0.9
+
+
 @pytest.mark.timed
 def test_a_rank_that_waits_for_anothers_thread_is_told_of_its_function(rig):
     _, report = rig.watch(mpirun(2, teams(), "far"), environment=PASSIVE)

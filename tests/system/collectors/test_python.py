@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from checks import slow
-from rig import LIBRARIES, ROOT, WAITLINE, line_of, mpirun, scenario, until
+from rig import LIBRARIES, ROOT, WAITLINE, Service, line_of, mpirun, scenario, until
 
 POOLS = ROOT / "tests/programs/pools.py"
 needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core is never idle")
@@ -125,6 +125,35 @@ def test_a_python_that_cannot_be_read_says_so_and_runs(rig):
     job = rig.start_watch([sys.executable, "-c", hide], under=without_rights).finish()
     assert job.out == "done\n"
     assert "Python's functions and lines are missing" in rig.report()["notes"][0]
+    assert rig.report()["breakdown"]["not_seen"] > 0.7
+
+
+def test_a_script_that_crashes_is_aborted(rig):
+    _, report = rig.watch([sys.executable, "-c", "import time; time.sleep(0.3); 1 / 0"], status=1)
+    assert (report["job"]["state"], report["notes"]) == ("aborted", ["Python did not end with the status 0."])
+
+
+def test_ranks_of_torchrun_that_repeat_an_address_are_another_job_with_its_own_end(rig):
+    """Two collectors stand for two nodes, so nothing but the address names the job."""
+    service = Service(rig)
+    sockets = [service.socket, service.socket + "-second"]
+    service.start_collector(sockets[1], "--node", "second")
+    launch = {"TORCHELASTIC_RUN_ID": "none", "MASTER_PORT": "29500", "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "1"}
+    ends = {"finished": "pass", "aborted": "1 / 0"}
+    for name, state in zip(("torch-29500", "torch-29500-2"), ends, strict=True):
+        ranks = [
+            service.start_job(
+                [sys.executable, "-c", f"import time; time.sleep(0.5); {end}"],
+                RANK=str(rank),
+                WAITLINE_SOCKET=sockets[rank],
+                **launch,
+            )
+            for rank, end in enumerate(("pass", ends[state]))
+        ]
+        for rank in ranks:
+            rank.finish(None)
+        job = service.web.final_report(name)["job"]
+        assert (job["state"], job["ranks_seen"]) == (state, 2)
 
 
 @pytest.mark.slow

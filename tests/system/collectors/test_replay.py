@@ -97,3 +97,11 @@ def test_an_archive_from_tracing_with_unwinding(rig):
         "The replay passes over 2 records of flushes of the tracer's buffer.",
         "The replay passes over 2 records of threads, locks and tasks.",
     ]
+
+
+def test_an_archive_whose_events_are_all_on_worker_threads(rig):
+    rig.start(["/usr/bin/python3", ROOT / "tests/programs/write_workers.py", "workers"]).finish()
+    report = rig.replay("workers")
+    assert report["job"]["elapsed_seconds"] == pytest.approx(0.3)
+    assert {node["name"]: node["seconds"] for node in report["call_tree"]}["task"] == pytest.approx(0.3)
+    assert any("its busiest thread stands for it" in note for note in report["notes"])

@@ -10,7 +10,7 @@ import zmq
 
 from checks import assert_explains, assert_nothing_lost, wait_of
 from prometheus import Prometheus
-from rig import WAITLINE, Service, scenario, self_timed, until
+from rig import WAITLINE, Service, free_port, scenario, self_timed, until
 
 
 @pytest.mark.timed
@@ -73,6 +73,20 @@ def test_a_collector_keeps_a_job_for_an_aggregator_that_comes_late(rig):
     report = service.web.final_report()
     assert_nothing_lost(report)
     assert report["traffic"]["messages"] == 5
+
+
+def test_mpich_jobs_on_a_fixed_port_are_all_watched(rig):
+    service = Service(rig)
+    port = free_port()
+    # With two hosts, the launcher has two proxies, and a rank knows its job only by the port.
+    command = scenario("late_sender", 2, 2, mpi="mpich")
+    command[1:1] = ["-launcher", "fork", "-hosts", "localhost,127.0.0.1", "-ppn", "1"]
+    for _ in range(3):
+        service.start_job(command, MPIEXEC_PORT_RANGE=f"{port}:{port}").finish()
+    for suffix in ("", "-2", "-3"):
+        report = service.web.final_report(f"{port}.0{suffix}")
+        assert_nothing_lost(report)
+        assert report["traffic"]["messages"] == 2
 
 
 def test_after_a_restart_the_aggregator_goes_on_and_says_so(rig):

@@ -1,6 +1,7 @@
 """`waitline diff` says whether a change helped."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -31,6 +32,17 @@ def test_it_names_what_was_mended_and_holds_the_saving_against_the_real_one(rig)
     other_size = json.loads(diff(rig, "--json", "-", "before.json", "wider.json").out)
     assert (other_size["after"]["ranks"], other_size["foreseen"]) == (3, None)
     assert "Came " in diff(rig, "after.json", "before.json").out
+    now, before = re.findall(
+        r"\d+ %", " ".join(diff(rig, "before.json", "before.json").out.partition("Stayed")[2].split())
+    )
+    assert now == before
+
+    twice = json.loads((rig.folder / "before.json").read_text())
+    twice["findings"].append(twice["findings"][0] | {"cause": {"function": "other"}})
+    (rig.folder / "twice.json").write_text(json.dumps(twice))
+    both = json.loads(diff(rig, "--json", "-", "twice.json", "after.json").out)
+    assert both["mended"] == ["assemble", "other"]
+    assert both["foreseen"]["saving_seconds"] == pytest.approx(2 * result["foreseen"]["saving_seconds"])
 
 
 def test_it_takes_ids_and_reports_of_version_1(rig):

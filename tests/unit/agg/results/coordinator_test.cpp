@@ -20,6 +20,18 @@ Announcement from_node(const std::string& node, std::uint32_t rank, bool closed)
           .closed = closed};
 }
 
+TEST_CASE("a new collector with a rank that has ended is told that it has another job", "[agg][results]") {
+  Cluster cluster({});
+  cluster.open(2);
+  cluster.read(status_of(0, 10s, 2s, true, true));
+  cluster.step();
+  Announcement later = from_node("a", 0, false);
+  later.source = SourceId{77};
+  CHECK(cluster.coordinator.hear(later, cluster.now) == Coordinator::Standing::kKeyIsTaken);
+  later.ranks = {WorldRank{1}};
+  CHECK(cluster.coordinator.hear(later, cluster.now) == Coordinator::Standing::kRunning);
+}
+
 TEST_CASE("the efficiencies are POP's", "[agg][results]") {
   Cluster cluster({});
   cluster.open(2);

@@ -57,6 +57,7 @@ TEST_CASE("a replay, which blames all waits in one window, finds what the live j
   });
   const JobReport live = job.watch({});
   const JobReport replayed = job.watch({.as_replay = true});
+  CAPTURE(causes_in(live));
   REQUIRE(causes_in(live).size() == 2);
   REQUIRE(causes_in(replayed) == causes_in(live));
   for (const std::size_t index : {0, 1}) {
