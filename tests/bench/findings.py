@@ -18,8 +18,8 @@ def diagnoses(rig):
         wrong = [trial[2] == "wrong" for trial in trials if trial[1] == kind]
         yield Figure(name, statistics.mean(wrong), 0.01, f"{sum(wrong)} of {len(wrong)} jobs")
     errors = [abs(float(error)) for trial in trials for error in trial[3:]]
-    detail = f"the median of {len(errors)}; nine in ten are within {statistics.quantiles(errors, n=10)[-1]:.2f}"
-    yield Figure("saving_error", statistics.median(errors), 0.1, detail)
+    yield Figure("saving_error", statistics.median(errors), 0.1, f"the median of {len(errors)}")
+    yield Figure("saving_error_of_nine_in_ten", statistics.quantiles(errors, n=10)[-1], 0.25, f"of {len(errors)}")
 
 
 def judging(rig):

@@ -79,7 +79,8 @@ void ThreadWatch::look(PythonProcess& process, python::Address state, NodeTime n
   is_valid_ = true;
   if (slept && !sight_.has_run) return;
 
-  const std::optional<Sleeper> sleeper = Sleeper::parse(read_short(system_call_));
+  const std::string system_call = read_short(system_call_);
+  const std::optional<Sleeper> sleeper = Sleeper::parse(system_call);
   sight_.state = !sleeper                                                                                   ? kRunning
                  : sleeper->call == SYS_futex && process.interpreter.is_in_runtime(sleeper->first_argument) ? kAwaitsGil
                  : sleeper->is_in_io()                                                                      ? kInIo
@@ -88,6 +89,8 @@ void ThreadWatch::look(PythonProcess& process, python::Address state, NodeTime n
   sight_.python.clear();
   is_valid_ = state == 0 || process.interpreter.read_stack(state, sight_.python) ||
               process.interpreter.read_stack(state, sight_.python);
+  // A process that may not be read would seem to run all the time.
+  is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty());
   if (*process.rename) std::ranges::for_each(sight_.python, *process.rename);
   sight_.meaning = StackMeaning::take_from(sight_.python);
   sight_.native.reset();

@@ -48,6 +48,9 @@ def lasting_part(report):
         | {time: round(finding[time], 2) for time in ("seconds", "saving_seconds")}
         for finding in report["findings"]
     ]
+    if report["job"].get("threads", 1) > 1:
+        # Those releases showed a function's time there as the mean over the threads, and not as their sum.
+        report = report | {"call_tree": sorted((node["name"], node["calls"], node["waiting_seconds"]) for node in report["call_tree"])}
     return report | {"findings": findings, "notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
 
 
