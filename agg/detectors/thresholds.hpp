@@ -13,7 +13,7 @@ namespace waitline {
 inline constexpr double kSharedCause = 2;
 /// A rank is short of CPU if it is ready to run but has no core for this share of its time. Interrupts and the
 /// collector itself take only a few percent.
-inline constexpr double kShortOfCpu = 0.15;
+inline constexpr double kShortOfCpuShare = 0.15;
 /// With this share, one call site or region stands for all, and the sentence leaves out the rest.
 inline constexpr double kNearlyAll = 0.9;
 /// The greater part.
@@ -65,8 +65,9 @@ inline constexpr double kMeasurableCpuWait = 0.03;
 inline constexpr double kMostCoreSwing = 1.5;
 /// A function's samples must exceed that by so many standard deviations, since several functions are tried.
 inline constexpr double kBeyondSamplingNoise = 2.5;
-/// A rank is sampled once in this time.
+/// A rank is sampled once in this time while it runs, and once in each turn of its collector while it sleeps.
 inline constexpr Duration kSamplingPeriod = 10ms;
+inline constexpr Duration kSleepSamplingPeriod = 80ms;
 /// Swings even out over a run. A rank that has been this much slower all along, on a core that is not, has more work.
 inline constexpr double kLastingExcess = 1.12;
 /// They have not evened out before this time.
@@ -93,6 +94,8 @@ inline constexpr double kEpisodeEdge = 0.2;
 inline constexpr double kDominantEpisode = 0.6;
 /// A longer one does if it has this share of all that was lost meanwhile, so that two causes at once still can.
 inline constexpr double kLeadingEpisode = 0.4;
+/// The first losses of a rank, up to this share, are noise from before its cause began.
+inline constexpr double kNoiseBeforeCause = 0.02;
 /// Each round reads all losses again, and a job rarely has more groups that are each worth a finding.
 inline constexpr int kMostSlowGroups = 12;
 /// An origin with less of a leader's losses is noise, and must not draw other ranks into its group.

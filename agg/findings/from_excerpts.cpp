@@ -21,11 +21,11 @@ Duration least_slack(const Tracked& one, const Statuses& statuses) {
   for (std::uint32_t rank = 0; rank < statuses.size(); ++rank) {
     if (!statuses[rank]) return Duration::max();
     longest = std::max(longest, statuses[rank]->span());
-    if (!std::ranges::binary_search(mend.culprits, WorldRank{rank}) &&
-        !std::ranges::binary_search(one.finding.waits().causing, WorldRank{rank}))
-      busiest = std::max(busiest, statuses[rank]->useful());
+    const bool is_mended = std::ranges::binary_search(mend.culprits, WorldRank{rank}) ||
+                           std::ranges::binary_search(one.finding.waits().causing, WorldRank{rank});
+    if (!is_mended || mend.way == Mend::kEachStep) busiest = std::max(busiest, statuses[rank]->useful());
   }
-  return mend.way == Mend::kInSum ? longest - busiest : longest;
+  return mend.way == Mend::kProgress ? longest : longest - busiest;
 }
 
 Saving saving_of(const Tracked& one, const Statuses& statuses, std::uint32_t ranks) {
@@ -37,7 +37,9 @@ Saving saving_of(const Tracked& one, const Statuses& statuses, std::uint32_t ran
   Duration held{};
   for (const Spell& spell : finding.spells) held += spell.to - spell.from;
   Saving saving = one.savings.saving(finding.lost, held, rough_gain(one, ranks));
-  const Duration beyond = std::max(saving.if_removed - least_slack(one, statuses), 0ns);
+  // Where the ranks take turns, spreading leaves each one's work as it is.
+  const Duration beyond = std::max(
+      (one.mend.way == Mend::kEachStep ? saving.if_spread : saving.if_removed) - least_slack(one, statuses), 0ns);
   return {std::max(saving.if_spread - beyond, 0ns), saving.if_removed - beyond, saving.doubt};
 }
 

@@ -226,6 +226,14 @@ class Estimator {
   std::vector<bool> takes_part_;
 };
 
+/// The beginning of a period may be too short to show how the ranks hold each other up.
+bool has_whole_rounds(const Mend& mend, const Playback& playback) {
+  const auto is_meeting = [&](const Playback::Step& step) { return playback.is_meeting(step); };
+  return !playback.is_cut() ||
+         std::ranges::count_if(playback.steps_of(mend.culprits.empty() ? 0 : raw(mend.culprits.front())), is_meeting) >
+             2;
+}
+
 Gain gain_by_progress(const Mend& mend, const Playback& playback) {
   const std::vector<double> gains = playback.play(std::vector<Playback::Cut>(playback.steps().size()), mend.culprits);
   double gain = 0;
@@ -236,6 +244,7 @@ Gain gain_by_progress(const Mend& mend, const Playback& playback) {
 }  // namespace
 
 Gain estimate(const Mend& mend, const Playback& playback, const SiteTable& sites) {
+  if (!has_whole_rounds(mend, playback)) return {.covered = 0};
   return mend.way == Mend::kProgress ? gain_by_progress(mend, playback) : Estimator(mend, playback).run(sites);
 }
 

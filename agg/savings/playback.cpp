@@ -7,7 +7,8 @@
 
 namespace waitline {
 
-Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks) : first_step_(ranks + 1) {
+Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks)
+    : is_cut_(excerpt.cut <= until), first_step_(ranks + 1) {
   for (const ExcerptStep& step : excerpt.steps) first_step_[raw(step.rank) + 1] += step.exit < until ? 1 : 0;
   std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
   steps_.resize(first_step_.back());

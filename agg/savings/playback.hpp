@@ -22,6 +22,8 @@ class Playback {
   Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks);
 
   [[nodiscard]] std::uint32_t ranks() const { return static_cast<std::uint32_t>(first_step_.size() - 1); }
+  /// Whether some rank made more calls in the period than the excerpt has.
+  [[nodiscard]] bool is_cut() const { return is_cut_; }
   /// Rank by rank, each in order.
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
   [[nodiscard]] std::span<const Step> steps_of(std::uint32_t rank) const {
@@ -69,6 +71,7 @@ class Playback {
   [[nodiscard]] Entry entry_of(std::uint32_t rank, JobTime time) const;
   void link_dependencies(const Excerpt& excerpt, JobTime until);
 
+  bool is_cut_;
   std::vector<Step> steps_;
   std::vector<std::uint32_t> first_step_;  // by rank, and one more
   std::vector<Need> needs_;

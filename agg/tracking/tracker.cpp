@@ -174,7 +174,7 @@ Tracked* Tracker::match(const Diagnosis& diagnosis, std::span<const Diagnosis> l
   Tracked* holder = owners.largest_share() > kMostly ? find(raw(owners.heaviest())) : nullptr;
   if (holder != nullptr && holder->reason != diagnosis.reason &&
       !(is_longer_computing(holder->reason) && is_longer_computing(diagnosis.reason)) && holder->finding.active &&
-      holder->settled > 0 && pass.now < holder->last_diagnosed + kHindsight) {
+      holder->settled > nanoseconds(pass.least_time) && pass.now < holder->last_diagnosed + kHindsight) {
     for (const std::uint32_t index : diagnosis.losses) {
       if (losses[index].finding == 0) losses[index].finding = holder->finding.id;
     }

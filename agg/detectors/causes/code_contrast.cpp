@@ -3,7 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "agg/detectors/thresholds.hpp"
 #include "core/python_files.hpp"
 
 namespace waitline {
@@ -57,7 +56,7 @@ struct Candidate {
 
 class Contraster {
  public:
-  Contraster(const SampleSums& sums, const SiteTable& sites) : sites_(sites) {
+  Contraster(const SampleSums& sums, const SiteTable& sites) : sites_(sites), period_(nanoseconds(sums.period)) {
     std::map<SiteId, Amounts> places;
     sums.own.for_each([&](SiteId place, double time) { places[place] += {time, sums.own_in_origins.of(place)}; });
     sums.usual.for_each([&](SiteId place, double time) { places[place].usual = time; });
@@ -73,6 +72,12 @@ class Contraster {
     while (found.parts.size() < kMostParts) {
       const std::optional<Candidate> next = choose();
       if (!next || (next->excess < kLeastSampledPart * all && !found.parts.empty())) break;
+      if (!found.parts.empty() && found.specificity > 1 - kHardlyRunByOthers && is_noise(*next)) {
+        double unused = 0;
+        take(*next, unused);
+        all -= next->excess;
+        continue;
+      }
       if (found.parts.empty()) {
         found.specificity = next->specificity;
         found.first_own = next->own;
@@ -88,6 +93,11 @@ class Contraster {
   }
 
  private:
+  /// Beside code that only the culprits run, a function that all run must exceed the others' by more than chance.
+  [[nodiscard]] bool is_noise(const Candidate& one) const {
+    return one.specificity < kDistinctCode && one.excess < kBeyondSamplingNoise * std::sqrt(period_ * one.own);
+  }
+
   void add_stack(SiteId place, const Amounts& time) {
     total_ += time;
     std::vector<Frame> frames;
@@ -154,8 +164,7 @@ class Contraster {
     const Candidate most_specific = std::ranges::max(candidates, {}, &Candidate::specificity);
     std::erase_if(candidates, [&](const Candidate& one) {
       // Where the others clearly run a function too, a caller that only the culprits use says more.
-      const double noise =
-          std::sqrt(nanoseconds(kSamplingPeriod) * (one.own - one.excess + nanoseconds(kSamplingPeriod))) / one.own;
+      const double noise = std::sqrt(period_ * (one.own - one.excess + period_)) / one.own;
       const bool is_explained = most_specific.excess > kCallerExplains * one.excess;
       return one.specificity <
              most_specific.specificity - std::min(kSpecificityMargin, is_explained ? kBeyondSamplingNoise * noise : 1);
@@ -185,6 +194,7 @@ class Contraster {
   }
 
   const SiteTable& sites_;
+  double period_;
   std::vector<Stack> stacks_;
   std::map<std::string_view, std::uint32_t> numbers_;
   Amounts total_;

@@ -1,6 +1,7 @@
 // Finds the functions in which some ranks' samples exceed those of others. Times are nanoseconds.
 #pragma once
 
+#include "agg/detectors/thresholds.hpp"
 #include "agg/evidence/weights.hpp"
 #include "agg/site_table.hpp"
 
@@ -11,7 +12,8 @@ struct SampleSums {
   Weights<SiteId> own;
   Weights<SiteId> own_in_origins;  // the part that lies where the blame does
   Weights<SiteId> usual;
-  bool are_of_one_team = false;  // the threads of a parallel region
+  Duration period = kSamplingPeriod;  // that one sample stands for
+  bool are_of_one_team = false;       // the threads of a parallel region
 };
 
 struct Contrast {

@@ -8,7 +8,7 @@ namespace {
 Contrast contrast_of(const Claim& claim, const Sides& sides, bool blocked, const Evidence& evidence) {
   // Only waits in MPI have an origin. For other losses, any of the culprits' code may be to blame.
   const bool is_anywhere = !claim.kinds.empty();
-  SampleSums sums;
+  SampleSums sums{.period = blocked ? kSleepSamplingPeriod : kSamplingPeriod};
   evidence.profiles.for_each_sample(sides.culprits, [&](const Sample& sample, double time) {
     if (sample.blocked != blocked) return;
     sums.own.add(sample.place, time);
@@ -82,7 +82,7 @@ bool is_mpi_call(SiteId origin, const SiteTable& sites) {
 }
 
 bool is_short_of_cpu(const RankProfiles::Times& times, bool in_mpi_too) {
-  return in_mpi_too ? times.queued > kShortOfCpu * times.all : times.kept_off > kShortOfCpu * times.outside;
+  return in_mpi_too ? times.queued > kShortOfCpuShare * times.all : times.kept_off > kShortOfCpuShare * times.outside;
 }
 
 Interval sampled_from(const Claim& claim, Grid grid) {

@@ -1,6 +1,7 @@
 // The ranks' work in some code covers a whole range, with no group that is slow and none that is not. Each rank then
 // waits for a busier one, and is waited for by another, which would look like several causes.
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "agg/detectors/causes/explain.hpp"
@@ -97,6 +98,14 @@ void detect_slope(Inquiry& inquiry) {
     return;
   diagnosis.waits.causing = top;
   diagnosis.mend = {.way = Mend::kInSum, .culprits = ranks_between(work, kFootOfSlope, 1)};
+  // Some ranks get to the same code from other calls, and a playback would leave them as they are.
+  if (work.size() < evidence.ranks) {
+    const double mean = std::transform_reduce(work.begin(), work.end(), 0.0, std::plus{}, std::mem_fn(&RankWork::all)) /
+                        static_cast<double>(work.size());
+    diagnosis.mend.way = Mend::kByShare;
+    diagnosis.mend.saved_share = std::min((work.back().all() - mean) / claim.time, 1.0);
+    diagnosis.mend.removed_factor = range / (work.back().all() - mean);
+  }
   inquiry.conclude(std::move(diagnosis), claim, inquiry.waiters_of(claim));
 }
 

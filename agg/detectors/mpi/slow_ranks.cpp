@@ -17,7 +17,7 @@ class Suspects {
       : inquiry_(inquiry),
         evidence_(inquiry.evidence),
         leader_(leaders_claim.culprits.heaviest()),
-        core_(keep_to_one_state(leaders_claim)) {
+        core_(keep_to_one_state(without_early_noise(leaders_claim))) {
     others_ = without(inquiry_.waiters_of(core_).ranks.main(), {leader_});
     from_ = sampled_from(core_, inquiry_.grid);
     to_ = core_.last + inquiry_.grid.stride();
@@ -60,6 +60,20 @@ class Suspects {
  private:
   [[nodiscard]] bool is_in_core(const Loss& loss) const {
     return loss.culprit == leader_ && inquiry_.is_steady(loss) && core_.origins.of(loss.origin) > 0;
+  }
+
+  /// Samples from before the cause would water down the contrast, most of all if other ranks were slow then.
+  [[nodiscard]] Claim without_early_noise(const Claim& claim) const {
+    Interval first = claim.first;
+    double passed = 0;
+    for (auto index = claim.losses.begin(); index != claim.losses.end() && passed <= kNoiseBeforeCause * claim.time;
+         ++index) {
+      first = evidence_.losses[*index].interval;
+      passed += evidence_.losses[*index].time;
+    }
+    return inquiry_.select([&](const Loss& loss) {
+      return loss.interval >= first && std::ranges::binary_search(claim.losses, &loss - evidence_.losses.data());
+    });
   }
 
   /// Computing more and sleeping in output have different remedies. They are two causes if each is worth a finding.

@@ -28,20 +28,17 @@ Sides late_and_timely(const Claim& claim, const Inquiry& inquiry, const std::vec
   return sides;
 }
 
-}  // namespace
-
-void detect_varying_rank(Inquiry& inquiry) {
+/// Nothing if the claim costs too little.
+std::optional<Diagnosis> explain_varying(const Claim& claim, const Inquiry& inquiry) {
   const Evidence& evidence = inquiry.evidence;
-  const Claim claim =
-      inquiry.select([&](const Loss& loss) { return loss.blames_a_rank_in_mpi() && !inquiry.is_steady(loss); });
-  if (claim.time < kSharedCause * evidence.least_loss) return;
+  if (claim.time < kSharedCause * evidence.least_loss) return std::nullopt;
   const Waiters waiters = inquiry.waiters_of(claim);
-  if (claim.time - waiters.clock_error < kSharedCause * evidence.least_loss) return;
+  if (claim.time - waiters.clock_error < kSharedCause * evidence.least_loss) return std::nullopt;
 
   const std::vector<WorldRank> causing = claim.culprits.notable();
   const Sides all{spans_of(causing, sampled_from(claim, inquiry.grid), claim.last)};
   Diagnosis diagnosis = explain(claim, all, evidence);
-  if (diagnosis.reason == Reason::kOffCpu) return inquiry.mark_crowded(claim);
+  if (diagnosis.reason == Reason::kOffCpu) return diagnosis;
   const Diagnosis sharper = explain(claim, late_and_timely(claim, inquiry, waiters.ranks.notable()), evidence);
   if (sharper.is_sampled && sharper.reason != Reason::kOffCpu) diagnosis = sharper;
   diagnosis.reason = sharper.reason == Reason::kSlowCore ? Reason::kSlowCore : Reason::kSlowRankVaries;
@@ -52,7 +49,37 @@ void detect_varying_rank(Inquiry& inquiry) {
     diagnosis.waits.variant = Bottleneck::Variant::kMayBeCores;
   diagnosis.waits.causing = causing;
   diagnosis.mend.way = Mend::kEachStep;
-  inquiry.conclude(std::move(diagnosis), claim, waiters);
+  return diagnosis;
+}
+
+/// Two origins are two causes if each is worth a finding, and has a function of its own that stands out.
+bool conclude_by_origin(const Claim& claim, Inquiry& inquiry) {
+  std::vector<std::pair<Claim, Diagnosis>> causes;
+  for (const SiteId origin : claim.origins.above(kSecondCause)) {
+    Claim part = inquiry.select([&](const Loss& loss) {
+      return loss.origin == origin && loss.blames_a_rank_in_mpi() && !inquiry.is_steady(loss);
+    });
+    std::optional<Diagnosis> diagnosis = explain_varying(part, inquiry);
+    if (!diagnosis) continue;
+    if (diagnosis->reason != Reason::kSlowRankVaries || !diagnosis->is_sampled ||
+        diagnosis->waits.cause.parts.front().share < kMostly)
+      return false;
+    causes.emplace_back(std::move(part), std::move(*diagnosis));
+  }
+  if (causes.size() < 2) return false;
+  for (auto& [part, diagnosis] : causes) inquiry.conclude(std::move(diagnosis), part, inquiry.waiters_of(part));
+  return true;
+}
+
+}  // namespace
+
+void detect_varying_rank(Inquiry& inquiry) {
+  const Claim claim =
+      inquiry.select([&](const Loss& loss) { return loss.blames_a_rank_in_mpi() && !inquiry.is_steady(loss); });
+  if (claim.origins.largest_share() < kNearlyAll && conclude_by_origin(claim, inquiry)) return;
+  std::optional<Diagnosis> diagnosis = explain_varying(claim, inquiry);
+  if (diagnosis && diagnosis->reason == Reason::kOffCpu) return inquiry.mark_crowded(claim);
+  if (diagnosis) inquiry.conclude(std::move(*diagnosis), claim, inquiry.waiters_of(claim));
 }
 
 }  // namespace waitline

@@ -41,10 +41,13 @@ std::optional<Duration> time_on(int cpu) {
   CPU_ZERO(&only);
   CPU_SET(cpu, &only);
   if (sched_setaffinity(0, sizeof only, &only) != 0) return std::nullopt;
-  // The median leaves out a cold start or an interrupt.
-  std::array times{time_yardstick(), time_yardstick(), time_yardstick()};
-  std::ranges::sort(times);
-  return times[1];
+  // Interrupts slow the rank down too, so they count. A time slice of another thread does not.
+  constexpr int kLongestInterrupted = 8;
+  const Duration warming_up = time_yardstick();
+  const std::array times{time_yardstick(), time_yardstick(), time_yardstick()};
+  const auto [least, most] = std::ranges::minmax(times);
+  if (most > kLongestInterrupted * std::min(least, warming_up)) return std::nullopt;
+  return (times[0] + times[1] + times[2]) / std::ssize(times);
 }
 
 }  // namespace

@@ -118,6 +118,7 @@ def test_a_deadlocked_job_is_ended_on_request_even_under_a_script(rig):
     finding, line = report["findings"][0], line_of(SOURCE, "MPI_Ssend")
     assert (finding["kind"], finding["causing_ranks"], report["job"]["state"]) == ("deadlock", [0, 1], "aborted")
     assert f"rank 1 is in MPI_Ssend at trouble.c:{line}, waiting for rank 0" in job.err
+    assert report["breakdown"]["mpi_waiting"] > 5 * report["breakdown"]["mpi_other"]
     until(lambda: not job.session())
 
 
