@@ -17,9 +17,6 @@ struct Diagnosis {
   Mend mend;
 };
 
-/// Whether two sampled causes are late ranks in the same function, and so are one to the user.
-bool blame_one_function(Reason reason, const Cause& cause, Reason other_reason, const Cause& other);
-
 /// The causes of lost time, the costliest first.
 std::vector<Diagnosis> diagnose(const Evidence& evidence);
 

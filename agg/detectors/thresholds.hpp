@@ -72,8 +72,8 @@ inline constexpr Duration kSleepSamplingPeriod = 80ms;
 inline constexpr double kLastingExcess = 1.12;
 /// They have not evened out before this time.
 inline constexpr Duration kSwingsEvenOut = 4s;
-/// The yardsticks of equal cores differ by less.
-inline constexpr double kSlowerCore = 1.04;
+/// The yardsticks of equal cores allow for less.
+inline constexpr double kSlowerCore = 1.08;
 
 // ---- Slow ranks
 

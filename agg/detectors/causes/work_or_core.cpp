@@ -7,9 +7,11 @@ namespace {
 
 using Times = RankProfiles::Times;
 
-/// How many times as long the same work takes on the culprits' cores. Nothing without a yardstick on both sides.
-std::optional<double> slowness(const Times& own, const Times& usual) {
-  return own.yardstick > 0 && usual.yardstick > 0 ? std::optional(own.yardstick / usual.yardstick) : std::nullopt;
+/// How many times as long the same code may take on the culprits' cores. Nothing without a yardstick on both sides.
+std::optional<double> most_slowness(const Times& own, const Times& usual) {
+  if (own.yardstick <= 0 || usual.yardstick <= 0) return std::nullopt;
+  // A program loses its caches too, so it may feel a disturbance twice as much as the yardstick does.
+  return std::pow(std::max(own.yardstick / usual.yardstick, 1.0), 2);
 }
 
 /// A slower core makes all code slower by about the same factor, so it cannot explain one function that stands out.
@@ -22,7 +24,7 @@ bool is_slower_all_along(const Sides& sides, const RankProfiles& profiles) {
   const Times own = profiles.times_of_run(sides.culprits);
   const Times usual = profiles.times_of_run(sides.others);
   return own.all >= nanoseconds(kSwingsEvenOut) &&
-         own.outside > kLastingExcess * std::max(slowness(own, usual).value_or(1), 1.0) * usual.outside;
+         own.outside > kLastingExcess * most_slowness(own, usual).value_or(1) * usual.outside;
 }
 
 }  // namespace
@@ -32,14 +34,13 @@ Reason work_or_core(const Sides& sides, const Contrast& running, const RankProfi
   const Times usual = profiles.times(sides.others);
   if (usual.running <= 0) return Reason::kMoreWork;
   const double longer = own.running / usual.running;
-  const std::optional<double> measured = slowness(own, usual);
-  const double by_core = std::max(measured.value_or(1), 1.0);
+  const std::optional<double> measured = most_slowness(own, usual);
+  const double by_core = measured.value_or(1);
   if (longer > kMostCoreSwing * by_core || has_code_beyond(kMostCoreSwing * by_core, running)) return Reason::kMoreWork;
   if (!measured) return Reason::kSlowRank;
   if (sides.are_fixed && longer > kLastingExcess * by_core && is_slower_all_along(sides, profiles))
     return Reason::kMoreWork;
-  // The core explains at least half of the factor.
-  return by_core > kSlowerCore && by_core * by_core >= longer ? Reason::kSlowCore : Reason::kSlowRank;
+  return by_core > std::max(kSlowerCore, longer) ? Reason::kSlowCore : Reason::kSlowRank;
 }
 
 }  // namespace waitline
