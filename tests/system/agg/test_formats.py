@@ -50,7 +50,9 @@ def lasting_part(report):
     ]
     if report["job"].get("threads", 1) > 1:
         # Those releases showed a function's time there as the mean over the threads, and not as their sum.
-        report = report | {"call_tree": sorted((node["name"], node["calls"], node["waiting_seconds"]) for node in report["call_tree"])}
+        report = report | {
+            "call_tree": sorted((node["name"], node["calls"], node["waiting_seconds"]) for node in report["call_tree"])
+        }
     return report | {"findings": findings, "notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
 
 
