@@ -162,9 +162,10 @@ class Contraster {
     const double least_excess = kCandidateExcess * std::ranges::max(candidates, {}, &Candidate::excess).excess;
     std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.excess < least_excess; });
     const Candidate most_specific = std::ranges::max(candidates, {}, &Candidate::specificity);
+    const double finest = nanoseconds(kSamplingPeriod);
     std::erase_if(candidates, [&](const Candidate& one) {
       // Where the others clearly run a function too, a caller that only the culprits use says more.
-      const double noise = std::sqrt(period_ * (one.own - one.excess + period_)) / one.own;
+      const double noise = std::sqrt(finest * (one.own - one.excess + finest)) / one.own;
       const bool is_explained = most_specific.excess > kCallerExplains * one.excess;
       return one.specificity <
              most_specific.specificity - std::min(kSpecificityMargin, is_explained ? kBeyondSamplingNoise * noise : 1);
