@@ -9,7 +9,7 @@ LEAST_EXPLAINED = 0.9
 
 
 def slow(*values):
-    """Further variants of a timed case, which scripts/test-slow runs."""
+    """Further variants of a case, which scripts/test-slow runs."""
     return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 

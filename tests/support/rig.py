@@ -34,6 +34,7 @@ ENVIRONMENT = os.environ | {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    "HWLOC_PLUGINS_PATH": "/nonexistent",  # loading them takes much of a launcher's start
     "UCX_TLS": "self,sm",
     "UCX_LOG_LEVEL": "error",
     "OMP_NUM_THREADS": "1",

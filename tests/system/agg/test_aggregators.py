@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from archives import unpack
-from checks import assert_explains, assert_nothing_lost, wait_of
+from checks import assert_explains, assert_nothing_lost, slow, wait_of
 from load import exact_report, start_load
 from rig import WAITLINE, Service, mpirun, scenario, self_timed, until
 
@@ -56,7 +56,7 @@ def test_a_replay_plans_from_a_sample(rig):
     assert shares[0] < 0.1 < 0.6 < shares[1]
 
 
-@pytest.mark.parametrize("aggregators", [1, 3])
+@pytest.mark.parametrize("aggregators", [1, *slow(3)])
 def test_an_archive_of_8192_ranks_needs_few_files(rig, aggregators):
     report = rig.replay(
         rig.write_archive(8192, 20),

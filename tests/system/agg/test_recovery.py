@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from checks import assert_nothing_lost, assert_same_waits
+from checks import assert_nothing_lost, assert_same_waits, slow
 from cuttable_link import CuttableLink
 from rig import WAITLINE, Service, mpirun, program, scenario, self_timed, until
 
@@ -61,7 +61,7 @@ def suffer(rig, faults, seed, **environment):
     return self_timed(job.out), report
 
 
-@pytest.mark.parametrize("faults", [30, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("faults", [12, *slow(30, 100)])
 def test_faults_change_no_total(rig, faults):
     own, report = suffer(rig, faults, seed=1)
     assert_nothing_lost(report)

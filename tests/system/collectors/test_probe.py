@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from checks import LEAST_EXPLAINED, assert_explains, assert_nothing_lost, wait_of
+from checks import LEAST_EXPLAINED, assert_explains, assert_nothing_lost, slow, wait_of
 from rig import ROOT, mpirun, program, scenario, self_timed
 
 
@@ -42,6 +42,7 @@ def test_every_kind_of_communicator_is_followed(rig, mpi):
     assert report["traffic"]["messages"] == 4 * 13
 
 
+@pytest.mark.parametrize("mpi", ["openmpi", *slow("mpich")])
 def test_threads_and_forked_children(rig, mpi):
     _, report = rig.watch(scenario("threads_and_children", 2, mpi=mpi), environment={"SCENARIO_THREADS": "1"})
     assert_nothing_lost(report)

@@ -136,6 +136,7 @@ def test_a_corrupt_or_flooding_ring_starves_no_other_job(rig, mischief):
     assert (service.collector.poll(), service.aggregator.poll()) == (None, None)
 
 
+@pytest.mark.slow
 def test_a_scrape_of_100_large_jobs_stays_under_20000_series(rig):
     service = Service(rig, collector=False)
     for first in range(0, 100, 4):

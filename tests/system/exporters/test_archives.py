@@ -69,7 +69,7 @@ def test_a_full_disk_stops_the_archive_and_nothing_else(rig, small_disk):
     assert [path.name for path in small_disk.iterdir()] == ["other"]
 
 
-@pytest.mark.parametrize("aggregators", [1, 2])
+@pytest.mark.parametrize("aggregators", [2, *slow(1)])
 def test_the_recorder_writes_the_last_seconds_at_a_finding_and_on_request(rig, aggregators):
     options = ("--recorder", "tapes", "--recorder-seconds", 1, "--aggregators", aggregators)
     job = rig.start_watch(scenario("trouble", 2, "work"), *options)
@@ -108,7 +108,7 @@ def test_a_request_without_a_recorder_says_so(rig):
     assert "--recorder" in rig.start([WAITLINE, "record", "--at", rig.web.address, name]).finish(1).err
 
 
-@pytest.mark.parametrize("size", ["3m", "8m", *slow("6m")])
+@pytest.mark.parametrize("size", ["3m", *slow("6m", "8m")])
 @pytest.mark.parametrize("flag", ["--otf2", "--recorder"])
 def test_an_archive_that_does_not_fit_is_left_out_whole(rig, small_disk, flag, size):
     rig.start(["mount", "-o", f"remount,size={size}", small_disk]).finish()

@@ -45,6 +45,7 @@ def test_idle_and_dripping_connections_keep_nobody_out(rig, count):
             clients[-1].recv(1)
 
 
+@pytest.mark.slow
 def test_scrapes_of_many_ended_jobs_take_little_memory(rig):
     service = Service(rig, collector=False)
     for half in ("a", "b"):

@@ -48,6 +48,7 @@ def assert_holds(ask, report):
     assert ask("select count(*) from slice where category = 'finding'") == [[spells]]
 
 
+@pytest.mark.slow
 def test_lammps_live_and_replayed(rig, perfetto):
     script = (ROOT / "examples/unbalanced.lammps").read_text().partition("timer timeout")[0] + "run 100\n"
     (rig.folder / "in.lammps").write_text(script)
