@@ -60,6 +60,29 @@ std::vector<WorldRank> ranks_between(std::span<const RankWork> work, double from
   return ranks;
 }
 
+/// Two causes in two stretches also add up to a slope. Then the middle ranks' extra lies where the top ones have none.
+bool has_cause_of_its_own(const std::vector<WorldRank>& middle, const std::vector<WorldRank>& top,
+                          const std::vector<WorldRank>& foot, const Claim& claim, const Evidence& evidence) {
+  const auto mean_work = [&](const std::vector<WorldRank>& ranks) {
+    Weights<SiteId> by_origin;
+    for (const RankTime& row : evidence.work) {
+      if (row.interval >= claim.first && row.interval <= claim.last && claim.origins.of(row.path) > 0 &&
+          std::ranges::binary_search(ranks, row.rank))
+        by_origin.add(row.path, row.time / static_cast<double>(ranks.size()));
+    }
+    return by_origin;
+  };
+  const Weights<SiteId> of_middle = mean_work(middle);
+  const Weights<SiteId> of_top = mean_work(top);
+  const Weights<SiteId> of_foot = mean_work(foot);
+  double beyond_both = 0;
+  of_middle.for_each([&](SiteId origin, double time) {
+    if (of_top.of(origin) > 0 && of_foot.of(origin) > 0)
+      beyond_both += std::max(time - std::max(of_top.of(origin), of_foot.of(origin)), 0.0);
+  });
+  return beyond_both > kMostly * (of_middle.sum() - of_foot.sum());
+}
+
 }  // namespace
 
 void detect_slope(Inquiry& inquiry) {
@@ -85,17 +108,18 @@ void detect_slope(Inquiry& inquiry) {
     return spans_of(ranks, sampled_from(claim, inquiry.grid), claim.last);
   };
   const std::vector<WorldRank> top = ranks_between(work, kTopOfSlope, 1);
-  const std::vector<RankSpan> foot = spans(ranks_between(work, 0, kBetweenEnds / 2));
-  Diagnosis diagnosis = explain(claim, {spans(ranks_between(work, 1 - kBetweenEnds / 2, 1)), foot}, evidence);
+  const std::vector<WorldRank> highest = ranks_between(work, 1 - kBetweenEnds / 2, 1);
+  const std::vector<WorldRank> lowest = ranks_between(work, 0, kBetweenEnds / 2);
+  if (has_cause_of_its_own(middle, highest, lowest, claim, evidence)) return;
+  const std::vector<RankSpan> foot = spans(lowest);
+  Diagnosis diagnosis = explain(claim, {spans(highest), foot}, evidence);
   if (!is_longer_computing(diagnosis.reason) && diagnosis.reason != Reason::kBlocked) return;
-  // The ranks in between may be slow for a cause of their own.
+  // The ranks in between may be slow in other code of the same stretch.
   const std::string& function = diagnosis.waits.cause.place.function;
   const auto excess_of = [&](const std::vector<WorldRank>& ranks) {
     return time_in(function, spans(ranks), evidence) - time_in(function, foot, evidence);
   };
-  if (diagnosis.is_sampled &&
-      excess_of(middle) < kBetweenEnds * excess_of(ranks_between(work, 1 - kBetweenEnds / 2, 1)))
-    return;
+  if (diagnosis.is_sampled && excess_of(middle) < kBetweenEnds * excess_of(highest)) return;
   diagnosis.waits.causing = top;
   diagnosis.mend = {.way = Mend::kInSum, .culprits = ranks_between(work, kFootOfSlope, 1)};
   // Some ranks get to the same code from other calls, and a playback would leave them as they are.

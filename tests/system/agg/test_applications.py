@@ -26,6 +26,7 @@ def test_lammps(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_hpcc(rig):
     # Debian's example input, for a smaller matrix. Containers often leave out /usr/share/doc.
     lines = [

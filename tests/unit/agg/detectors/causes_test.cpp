@@ -113,6 +113,21 @@ TEST_CASE("work that rises with the rank is one finding, with the saving of the 
   CHECK(seconds(report.findings[0].saving.value().if_spread) == Approx(80 * 0.030).epsilon(0.05));
 }
 
+TEST_CASE("two causes on two ranks are no slope, even where no sample tells them apart", "[agg][detectors]") {
+  SimulatedJob job(4);
+  for (int step = 0; step < 45; ++step) {
+    for (std::uint32_t rank = 0; rank < 4; ++rank) job.work(rank, "fluid", rank == 0 ? 70ms : 10ms);
+    job.collective(Role::kAllToAll, 10);
+    for (std::uint32_t rank = 0; rank < 4; ++rank) job.work(rank, "solid", rank == 3 ? 40ms : 10ms);
+    job.collective(Role::kAllToAll, 20);
+  }
+  job.finalize();
+  const JobReport report = job.watch({.has_samples = false});
+  REQUIRE(report.findings.size() == 2);
+  CHECK(report.findings[0].waits().causing == ranks_of({0}));
+  CHECK(report.findings[1].waits().causing == ranks_of({3}));
+}
+
 TEST_CASE("one slow phase has its saving, wherever in the run it lies", "[agg][savings]") {
   const std::uint32_t slow_step = GENERATE(0U, 20U, 55U);
   const JobReport report = in_steps(2, 80, [&](SimulatedJob& job, std::uint32_t rank, std::uint32_t step) {
