@@ -113,6 +113,8 @@ inline constexpr Duration kLeastExcessWithShape = 100ms;
 inline constexpr double kAlikeInSamples = 0.45;
 /// With this much in the same origins, which are measured exactly, or in the same functions, the shape alone convinces.
 inline constexpr double kClearlyAlike = 0.7;
+/// Where one function has most of a rank's excess, a rank with the same cause has at least this part of that share.
+inline constexpr double kShareOfOthersFunction = 0.4;
 /// A rank that is alike only by its shape must also have this much of the leader's excess.
 inline constexpr double kAsMuchExcess = 0.6;
 /// A rank that has caused this share of the leader's waiting is at times the last one itself.

@@ -120,6 +120,10 @@ void detect_slope(Inquiry& inquiry) {
     return time_in(function, spans(ranks), evidence) - time_in(function, foot, evidence);
   };
   if (diagnosis.is_sampled && excess_of(middle) < kBetweenEnds * excess_of(highest)) return;
+  const CausePart of_middle = explain(claim, {spans(middle), foot}, evidence).waits.cause.parts.front();
+  if (diagnosis.is_sampled && of_middle.share > kMostly &&
+      diagnosis.waits.cause.parts.front().share < kShareOfOthersFunction * of_middle.share)
+    return;
   diagnosis.waits.causing = top;
   diagnosis.mend = {.way = Mend::kInSum, .culprits = ranks_between(work, kFootOfSlope, 1)};
   // Some ranks get to the same code from other calls, and a playback would leave them as they are.

@@ -22,6 +22,12 @@ double overlap(const Shape& one, double one_sum, const Shape& other, double othe
   return common;
 }
 
+/// A rank that is slow in one function shares that function, and some noise, with a rank that has more of everything.
+bool is_narrower(const Shape& one, const Shape& other) {
+  const double share = one.largest_share();
+  return share > kMostly && other.of(one.heaviest()) < kShareOfOthersFunction * share * other.sum();
+}
+
 class Search {
  public:
   Search(WorldRank leader, const Claim& core, Interval earliest, const Inquiry& inquiry)
@@ -93,6 +99,7 @@ class Search {
     Weights<SiteId> origins;
     for (const WorldRank rank : candidates) {
       const Shape own = excess_of(sampled(only(rank)), usual);
+      if (is_narrower(excess, own) || is_narrower(own, excess)) continue;
       const double in_shape = overlap(excess, sum, own, own.sum());
       // It may get to the same code from other calls, where its work has another origin.
       const bool has_as_much = in_shape > kClearlyAlike && overlap(excess, sum, own, sum) > kAsMuchExcess;
