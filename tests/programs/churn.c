@@ -31,7 +31,7 @@ static void add_up(void) {
 static void pass_four(MPI_Comm comm, int step) {
   int numbers[4] = {step};
   for (int index = 0; index < 4; index++) {
-    if (rank == 0 && index == 0) SPIN(2)
+    if (rank == 0 && index == 0) SPIN(6)
     if (rank == 0) MPI_Send(numbers, 1 + index, MPI_INT, 0, 0, comm);
     if (rank == 1 && index == 0) MPI_Recv(numbers, 4, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE); /* waits */
     if (rank == 1 && index > 0) MPI_Recv(numbers, 4, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
