@@ -46,7 +46,7 @@ ALLOWED = {
     "agg/evidence": "agg/*",
     "agg/detectors": f"{DETECTORS} agg/detectors/mpi/steadiness agg/savings/mend agg/series/",
     **{f"agg/detectors/{subject}": DETECTORS for subject in ("causes", "hangs", "mpi", "python", "system", "threads")},
-    "agg/tracking": "agg/detectors/diagnosis agg/detectors/thresholds agg/savings/",
+    "agg/tracking": "agg/detectors/diagnosis agg/detectors/equal_causes agg/detectors/thresholds agg/savings/",
     "agg/findings": "agg/* agg/evidence/ agg/series/ agg/tracking/ agg/savings/ agg/findings/",
     "agg/findings/examples": "agg/evidence/ agg/detectors/causes/ agg/savings/",
     "agg/savings": "agg/* agg/evidence/evidence",
