@@ -38,7 +38,4 @@ class SiteTable {
   std::unordered_map<SiteId, SiteTotals> totals_;
 };
 
-/// Walks up from a site end here, since a collector could send a circle.
-inline constexpr std::size_t kMaxSiteDepth = 512;
-
 }  // namespace waitline

@@ -95,7 +95,7 @@ struct Bottleneck {
 /// Ranks of a hung job that stand in the same call.
 struct StuckCall {
   std::vector<WorldRank> ranks;
-  std::string call;
+  std::string call;  // empty for ranks that are in none, and that the others wait for
   CodePlace place;
   std::vector<WorldRank> waits_for;
 
@@ -184,10 +184,11 @@ struct News {
   Finding finding;
   std::string message;
   bool is_failure = false;
+  bool is_of_single = false;  // its job has no ranks
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(job_id, finding, message, is_failure);
+    archive(job_id, finding, message, is_failure, is_of_single);
   }
 };
 

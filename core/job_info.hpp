@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/job_kind.hpp"
+#include "core/member.hpp"
 #include "core/note.hpp"
 #include "core/plan.hpp"
 #include "core/time.hpp"
@@ -36,8 +37,8 @@ struct JobInfo {
   SlurmIds slurm;
   JobKind kind = JobKind::kMpi;
 
-  /// It may only be what has started the real job.
-  [[nodiscard]] bool is_script() const { return kind == JobKind::kPython && ranks == 1; }
+  /// Its users think of it as one program or command, not as ranks.
+  [[nodiscard]] bool is_single() const { return has_only_samples(kind) && ranks == 1; }
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -57,6 +58,7 @@ struct Announcement {
   std::vector<Note> notes;
   std::string sampling_problem;  // why its ranks' stacks cannot be sampled, if so
   std::uint64_t post = 0;        // a collector's successor on its node has the same, and no other collector there
+  std::vector<Member> members;
 };
 
 struct Acknowledgement {

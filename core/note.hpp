@@ -67,8 +67,10 @@ enum class NoteKind : std::uint8_t {
   kTooManyThreads = 47,
   kPythonFailed = 48,
   kOnlyBusiestThread = 49,
+  kUnreadableProcess = 50,
+  kUnseenCpuTime = 51,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kOnlyBusiestThread;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kUnseenCpuTime;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -30,6 +30,29 @@ struct TimeAxis {
   }
 };
 
+/// A line of the user's own, with the time of all the libraries that it calls.
+struct OwnLine {
+  CodePlace place;
+  Duration time{};
+  std::string callee;  // the one that takes most of that time, if it takes more than the line itself
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(place, time, callee);
+  }
+};
+
+/// The system's package that has the symbols of a stripped file.
+struct DebugPackage {
+  std::string file;
+  std::string name;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(file, name);
+  }
+};
+
 /// One function. Times are summed over ranks and threads.
 struct ProfileEntry {
   std::string function;
@@ -41,10 +64,11 @@ struct ProfileEntry {
   WorldRank most_on{};
   std::vector<ProfileLine> lines;  // the costliest few, and at least one
   std::vector<Duration> own_by_interval;
+  std::string named_caller;  // the nearest, for a function that has no name itself
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(function, own, blocked, total, least, most, most_on, lines, own_by_interval);
+    archive(function, own, blocked, total, least, most, most_on, lines, own_by_interval, named_caller);
   }
 };
 

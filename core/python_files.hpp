@@ -15,7 +15,17 @@ constexpr bool is_users_python(std::string_view file) {
   for (const std::string_view library : {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"}) {
     if (file.find(library) != std::string_view::npos) return false;
   }
-  return file.ends_with(".py") || file.starts_with(kCellFile) || file == "<stdin>" || file == kPickledFile;
+  // A script may have no ending. C++'s own headers have none either, nor has a place in a program without lines.
+  const std::string_view name = file.substr(file.rfind('/') + 1);
+  const bool is_bare_script = !name.empty() && name.find_first_of(".<") == std::string_view::npos &&
+                              name.find("+0x") == std::string_view::npos &&
+                              file.find("/include/") == std::string_view::npos;
+  return file.ends_with(".py") || is_bare_script || file == "<stdin>" || file == kPickledFile;
+}
+
+/// Of a user's or a library's.
+constexpr bool is_python(std::string_view file) {
+  return file.ends_with(".py") || file.starts_with('<') || is_users_python(file);
 }
 
 /// The probe puts a function of such a name above the calls of which mpi4py makes one of its own.

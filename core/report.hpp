@@ -186,6 +186,9 @@ struct JobReport {
   std::map<WorldRank, RankGauges> gauges;
   std::vector<ProfileEntry> profile;  // by own time
   TimeAxis profile_axis;
+  std::vector<OwnLine> own_lines;  // by time
+  std::vector<Member> members;
+  std::vector<DebugPackage> debug_packages;     // only where the report is made on the job's own node
   std::vector<SiteId> shared_stretches;         // sorted; samples say which functions they consist of
   std::map<SiteId, SiteTotals> from_stretches;  // what the call tree shows in their place
 
@@ -240,8 +243,8 @@ struct JobReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
-            notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis, shared_stretches,
-            from_stretches);
+            notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis, own_lines, members,
+            debug_packages, shared_stretches, from_stretches);
   }
 };
 

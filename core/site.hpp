@@ -21,6 +21,17 @@ inline constexpr SiteKind kLastSiteKind = SiteKind::kLine;
 /// Stands in a call path for the frames that a cut stack lacks.
 inline constexpr const char* kUnknownCallers = "(unknown callers)";
 
+/// Begins the name of what stands in a call path for a whole command, or for the program that the path lies in.
+inline constexpr const char* kCommandMark = "$ ";
+/// Stands for the frames of code that is in no file, such as a just-in-time compiler's.
+inline constexpr const char* kGeneratedCode = "(code made at run time)";
+
+/// Where a program has no symbols, a function is called by its file and its offset there.
+inline bool is_nameless(std::string_view function) { return function.find("+0x") != std::string_view::npos; }
+
+/// Walks up from a site end here, since a collector could send a circle.
+inline constexpr std::size_t kMaxSiteDepth = 512;
+
 struct Site {
   SiteId id = kNoSite;
   SiteId parent = kNoSite;

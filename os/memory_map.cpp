@@ -1,6 +1,7 @@
 #include "os/memory_map.hpp"
 
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include <fstream>
 #include <sstream>
@@ -29,5 +30,21 @@ std::vector<MappedFile> mapped_files(pid_t process) {
   }
   return files;
 }
+
+// NOLINTBEGIN(performance-no-int-to-ptr): addresses in the other process
+std::vector<char> read_memory(pid_t process, std::uint64_t address, std::size_t bytes) {
+  std::vector<char> copy(bytes);
+  const iovec own{copy.data(), bytes};
+  const iovec other{reinterpret_cast<void*>(address), bytes};
+  copy.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(process, &own, 1, &other, 1, 0))));
+  return copy;
+}
+
+bool write_memory(pid_t process, std::uint64_t address, std::span<const char> bytes) {
+  const iovec own{const_cast<char*>(bytes.data()), bytes.size()};
+  const iovec other{reinterpret_cast<void*>(address), bytes.size()};
+  return process_vm_writev(process, &own, 1, &other, 1, 0) == static_cast<ssize_t>(bytes.size());
+}
+// NOLINTEND(performance-no-int-to-ptr)
 
 }  // namespace waitline

@@ -1,9 +1,10 @@
-// The files that a process has mapped, as /proc lists them.
+// Another process's memory, and the files that it has mapped.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,9 @@ struct MappedFile {
 
 /// By address. Empty for a process that has ended, or is out of reach.
 std::vector<MappedFile> mapped_files(pid_t process);
+
+/// It ends early where the memory does.
+std::vector<char> read_memory(pid_t process, std::uint64_t address, std::size_t bytes);
+bool write_memory(pid_t process, std::uint64_t address, std::span<const char> bytes);
 
 }  // namespace waitline

@@ -65,7 +65,7 @@ inline constexpr double kMeasurableCpuWait = 0.03;
 inline constexpr double kMostCoreSwing = 1.5;
 /// A function's samples must exceed that by so many standard deviations, since several functions are tried.
 inline constexpr double kBeyondSamplingNoise = 2.5;
-/// A rank is sampled once in this time while it runs, and once in each turn of its collector while it sleeps.
+/// A rank is sampled once in this time while it runs, and at least once in each turn of its collector while it sleeps.
 inline constexpr Duration kSamplingPeriod = 10ms;
 inline constexpr Duration kSleepSamplingPeriod = 80ms;
 /// Swings even out over a run. A rank that has been this much slower all along, on a core that is not, has more work.
@@ -111,6 +111,8 @@ inline constexpr Duration kLeastExcessWithShape = 100ms;
 /// Ranks with one cause have this much of their excess in the same functions. It is low since samples are noisy, so the
 /// rank must be as late too.
 inline constexpr double kAlikeInSamples = 0.45;
+/// A rank that only sleeps between its calls still has a sample or two of running code, which is no cause.
+inline constexpr Duration kStraySamples = 30ms;
 /// With this much in the same origins, which are measured exactly, or in the same functions, the shape alone convinces.
 inline constexpr double kClearlyAlike = 0.7;
 /// Where one function has most of a rank's excess, a rank with the same cause has at least this part of that share.

@@ -38,6 +38,7 @@ void add_details(const JobRecord& job, JobReport& report) {
   }
   report.sites = job.sites.report(stuck);
   report.profile = job.profile.report(job.sites);
+  report.own_lines = job.profile.own_lines(job.sites);
   report.profile_axis = job.profile.axis();
   job.profile.join_call_tree(report, job.sites, job.findings.causes());
   report.gauges = job.gauges.by_rank();

@@ -44,6 +44,7 @@ bool JobSources::hear(const Announcement& announcement, JobTime now) {
   source.node.clock_uncertainty = announcement.clock_uncertainty;
   source.node.sampling_problem = announcement.sampling_problem;
   source.post = announcement.post;
+  source.members = announcement.members;
   // Where a note's figures have changed, it takes the place of the earlier one.
   for (const Note& note : std::exchange(source.notes, announcement.notes)) {
     if (std::ranges::count(announcement.notes, note) == 0) notes_.erase(note);
@@ -95,6 +96,7 @@ void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
   std::size_t silent = 0;
   for (const auto& [id, source] : sources_) {
     if (source.node.name.empty()) continue;
+    report.members.insert(report.members.end(), source.members.begin(), source.members.end());
     NodeReport& node = report.nodes.emplace_back(source.node);
     if (source.closed || (!ended && now - source.heard < kSilentAfter)) continue;
     node.silent_for = now - source.heard;
@@ -104,6 +106,7 @@ void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
   if (silent > kSilentNodesNamed)
     report.notes.push_back({.kind = NoteKind::kMoreSilentCollectors, .count = silent - kSilentNodesNamed});
 
+  keep_weightiest(report.members);
   std::ranges::sort(report.nodes, {}, &NodeReport::ranks);
 }
 

@@ -42,6 +42,7 @@ class JobSources {
     bool closed = false;
     std::uint64_t post = 0;
     std::vector<Note> notes;
+    std::vector<Member> members;
   };
 
   /// A collector that restarts is a new source, with some or all of the ranks of the old one.

@@ -13,7 +13,7 @@ constexpr std::size_t kMaxNews = 128 * kMaxJobs;
 }  // namespace
 
 void Notices::announce(JobRecord& job, const Finding& finding, bool has_recorder) {
-  tell({job.info.id, finding});
+  tell({.job_id = job.info.id, .finding = finding, .is_of_single = job.info.is_single()});
   if (has_recorder && finding.active && job.info.kind == JobKind::kMpi && job.recordings < kMaxRecordingsPerJob / 2)
     recordings_.push_back({job.info.key, ++job.recordings, finding.id});
 }

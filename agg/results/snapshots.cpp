@@ -27,7 +27,7 @@ std::vector<Snapshot::Job> ReportMaker::jobs(const Wanted& wanted, const Snapsho
   std::vector<std::shared_ptr<JobRecord>> sorted;
   for (const auto& [key, job] : records) sorted.push_back(job);
   std::ranges::sort(sorted, {}, [](const auto& job) {
-    return std::tuple(job->ended.has_value(), job->info.is_script(), job->opened);
+    return std::tuple(job->ended.has_value(), job->info.is_single(), job->opened);
   });
   std::map<JobKey, const Snapshot::Job*> known;
   for (const Snapshot::Job& job : earlier.jobs) known[job.info.key] = &job;

@@ -60,11 +60,13 @@ std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
     ProfileEntry entry;
     std::map<std::pair<std::string_view, std::uint32_t>, Duration> lines;
     SiteId counted = kNoSite;
+    std::map<std::string_view, Duration> named_callers;
   };
   std::unordered_map<std::string_view, Sums> functions;
   for (const auto& [place, times] : places_) {
     const Duration time = times.running + times.blocked;
     const Site* line = sites.find(place);
+    Sums* nameless = nullptr;
     for (std::size_t depth = 0; line != nullptr && depth < kMaxSiteDepth; ++depth) {
       const Site* function = sites.find(line->parent);
       if (function == nullptr) break;
@@ -73,6 +75,9 @@ std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
       sums.lines[{line->file, line->line}] += depth == 0 ? time : 0ns;
       sums.entry.own += depth == 0 ? time : 0ns;
       sums.entry.blocked += depth == 0 ? times.blocked : 0ns;
+      if (depth == 0 && is_nameless(function->name)) nameless = &sums;
+      if (nameless != nullptr && !is_nameless(function->name) && function->name != kUnknownCallers)
+        std::exchange(nameless, nullptr)->named_callers[function->name] += time;
       line = function;
     }
   }
@@ -89,6 +94,9 @@ std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
   for (const auto& [name, sums] : chosen) {
     ProfileEntry& entry = entries.emplace_back(std::move(sums->entry));
     entry.function = name;
+    if (!sums->named_callers.empty())
+      entry.named_caller =
+          std::ranges::max_element(sums->named_callers, {}, [](const auto& one) { return one.second; })->first;
     for (const auto& [line, time] : sums->lines) {
       if (time > 0ns || entry.own == 0ns) entry.lines.push_back({std::string(line.first), line.second, time});
     }

@@ -21,6 +21,7 @@ class JobProfile {
 
   void add(const Ledger& ledger, const SiteTable& sites);
   [[nodiscard]] std::vector<ProfileEntry> report(const SiteTable& sites) const;
+  [[nodiscard]] std::vector<OwnLine> own_lines(const SiteTable& sites) const;
   [[nodiscard]] const TimeAxis& axis() const { return axis_; }
   /// Gives the totals of the report's stretches to the functions that were sampled in them, and adds those to its
   /// sites.

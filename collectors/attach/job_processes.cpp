@@ -6,8 +6,7 @@
 #include <optional>
 #include <sstream>
 
-#include "collectors/node/python/interpreter.hpp"
-#include "collectors/node/python/launch.hpp"
+#include "collectors/node/tree/launch.hpp"
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
 #include "os/process_tree.hpp"
@@ -42,20 +41,20 @@ bool has_mapped(pid_t process, std::string_view name) {
                              [&](const MappedFile& file) { return base_name(file.name).starts_with(name); });
 }
 
-std::vector<pid_t> pythons_of_job(pid_t process) {
-  while (Launch(process).torch_rank()) process = parent_of(process);
-  std::vector<pid_t> family = family_of(process);
-  std::erase_if(family, [](pid_t member) {
-    return std::ranges::none_of(mapped_files(member), is_interpreter_file, &MappedFile::name);
-  });
-  return family;
-}
-
-std::vector<RankProcess> ranks_of_job(pid_t process) {
+void check_readable(pid_t process) {
   const std::string named = "process " + std::to_string(process);
   if (process <= 0 || (kill(process, 0) != 0 && errno == ESRCH)) throw std::runtime_error("there is no " + named);
   if (mapped_files(process).empty())
     throw std::runtime_error(named + " is another user's, or has ended; attach as its owner or as root");
+}
+
+pid_t top_of_job(pid_t process) {
+  while (Launch(process).is_torch_rank()) process = parent_of(process);
+  return process;
+}
+
+std::vector<RankProcess> ranks_of_job(pid_t process) {
+  check_readable(process);
   pid_t launcher = process;
   while (rank_of(launcher)) launcher = parent_of(launcher);
   std::vector<RankProcess> ranks;
@@ -65,12 +64,6 @@ std::vector<RankProcess> ranks_of_job(pid_t process) {
     if ((rank || member == process) && uses_mpi(member) &&
         std::ranges::count(ranks, rank.value_or(WorldRank{}), &RankProcess::rank) == 0)
       ranks.push_back({member, rank.value_or(WorldRank{})});
-  }
-  if (ranks.empty() && pythons_of_job(process).empty()) {
-    throw std::runtime_error(
-        named +
-        " has no MPI rank and no Python on this node. Name one of the ranks, on the node where it runs; "
-        "a program with MPI linked statically cannot be watched");
   }
   std::ranges::sort(ranks, {}, &RankProcess::rank);
   return ranks;

@@ -20,10 +20,13 @@ struct RankProcess {
   WorldRank rank{};  // as its launcher says
 };
 
-/// The process may be the launcher or any rank. Throws std::runtime_error if there is no such job.
+/// Throws std::runtime_error, with the cause.
+void check_readable(pid_t process);
+
+/// The process may be the launcher or any rank. There are none in a job without MPI.
 std::vector<RankProcess> ranks_of_job(pid_t process);
 
-/// For a job without MPI. Each comes before its descendants.
-std::vector<pid_t> pythons_of_job(pid_t process);
+/// For a job without MPI: the process itself, or the torchrun that it is a rank of.
+pid_t top_of_job(pid_t process);
 
 }  // namespace waitline

@@ -41,20 +41,6 @@ SystemCall SystemCall::of(pid_t process) {
   return {false, static_cast<std::int64_t>(numbers.front()), numbers[numbers.size() - 2], numbers.back()};
 }
 
-std::vector<char> read_memory(pid_t process, std::uint64_t address, std::size_t bytes) {
-  std::vector<char> copy(bytes);
-  const iovec own{copy.data(), bytes};
-  const iovec other{as_pointer(address), bytes};
-  copy.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(process, &own, 1, &other, 1, 0))));
-  return copy;
-}
-
-bool write_memory(pid_t process, std::uint64_t address, std::span<const char> bytes) {
-  const iovec own{const_cast<char*>(bytes.data()), bytes.size()};
-  const iovec other{as_pointer(address), bytes.size()};
-  return process_vm_writev(process, &own, 1, &other, 1, 0) == static_cast<ssize_t>(bytes.size());
-}
-
 Tracee::Tracee(pid_t process) : process_(process) {
   if (ptrace(PTRACE_SEIZE, process, nullptr, nullptr) != 0) {
     if (errno == ESRCH || read_short("/proc/" + std::to_string(process) + "/maps").empty()) return;

@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "os/memory_map.hpp"
+
 namespace waitline {
 
 /// What /proc says without stopping it.
@@ -19,9 +21,6 @@ struct SystemCall {
 
   static SystemCall of(pid_t process);
 };
-
-std::vector<char> read_memory(pid_t process, std::uint64_t address, std::size_t bytes);
-bool write_memory(pid_t process, std::uint64_t address, std::span<const char> bytes);
 
 class Tracee {
  public:

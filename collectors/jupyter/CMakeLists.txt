@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
 python_add_library(waitline_kernel_probe MODULE WITH_SOABI kernel_probe.cpp module.cpp signals.cpp tracer.cpp)
 target_include_directories(waitline_kernel_probe PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(waitline_kernel_probe PRIVATE PY_SSIZE_T_CLEAN)

@@ -38,7 +38,7 @@ PyObject* stop_tracing(PyObject* /*module*/, PyObject* keep) {
   Instruments& all = instruments();
   if (std::exchange(all.traced, nullptr) == PyThreadState_Get()) PyEval_SetProfile(nullptr, nullptr);
   const std::unique_ptr<Tracer> tracer(std::exchange(all.tracer, nullptr));
-  return tracer && keep == Py_True ? tracer->result() : Py_NewRef(Py_None);
+  return tracer && keep == Py_True ? tracer->result() : Py_BuildValue("");
 }
 
 PyObject* start_tracing(PyObject* /*module*/, PyObject* arguments) {

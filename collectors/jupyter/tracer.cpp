@@ -18,7 +18,7 @@ std::uint64_t key_of(const void* address) { return reinterpret_cast<std::uintptr
 
 Tracer::Tracer(const CellFiles& cells, PyObject* keeps, bool lists_events)
     : cells_(cells),
-      keeps_(Py_NewRef(keeps)),
+      keeps_(Py_BuildValue("O", keeps)),
       functions_(PyList_New(0)),
       owners_(PyList_New(0)),
       lists_events_(lists_events),
@@ -56,11 +56,14 @@ std::uint32_t Tracer::add_function(PyObject* owner, PyObject* description) {
 
 std::uint32_t Tracer::describe_python(PyFrameObject* frame, PyCodeObject* code) {
   const std::uint32_t cell = cell_of(code);
-  const Owned globals(PyFrame_GetGlobals(frame));
+  // These two have functions of their own only from Python 3.11 on, and before that no qualified name.
+  const Owned globals(PyObject_GetAttrString(reinterpret_cast<PyObject*>(frame), "f_globals"));
+  const Owned name(
+      PyObject_GetAttrString(reinterpret_cast<PyObject*>(code), PY_MINOR_VERSION < 11 ? "co_name" : "co_qualname"));
   const bool kept = cell > 0 || is_kept(PyDict_GetItemString(globals.get(), "__name__"));
   return add_function(
       reinterpret_cast<PyObject*>(code),
-      kept ? Py_BuildValue("OOIi", code->co_qualname, code->co_filename, cell, code->co_firstlineno) : nullptr);
+      kept ? Py_BuildValue("OOIi", name.get(), code->co_filename, cell, code->co_firstlineno) : nullptr);
 }
 
 std::uint32_t Tracer::describe_builtin(PyObject* callee) {

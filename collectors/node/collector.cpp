@@ -6,8 +6,8 @@
 
 #include "collectors/node/kernel/watched_kernel.hpp"
 #include "collectors/node/node_check.hpp"
-#include "collectors/node/python/launch.hpp"
 #include "collectors/node/ring_finder.hpp"
+#include "collectors/node/tree/launch.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/system.hpp"
@@ -32,6 +32,10 @@ constexpr Duration kKeepUndelivered = 10min;
 constexpr std::size_t kMaxEventsInAll = 4 * Outbox::kDefaultCapacity;
 constexpr std::size_t kMaxRingsPerUser = 2048;
 
+uid_t user_of(pid_t process) {
+  return static_cast<uid_t>(number_after(read_short("/proc/" + std::to_string(process) + "/status"), "\nUid:"));
+}
+
 JobInfo describe_job(JobKey key, const ring::Identity& identity, std::string user) {
   const auto text = [](const auto& field) { return printable(ring::to_string(field)); };
   const std::string id = text(identity.job_id);
@@ -53,7 +57,7 @@ Collector::Collector(Network& network, const CollectorSettings& settings)
       uplink_(network, settings.aggregator, settings.node, combine(0, settings.socket_name)),
       only_user_(settings.only_user),
       tenure_(settings.tenure),
-      watches_scripts_(settings.watches_scripts),
+      socket_name_(settings.socket_name),
       blank_clocks_{TickMap(TickReading::take(TickSource::kMonotonic)),
                     TickMap(TickReading::take(TickSource::kCycleCounter))} {
   std::this_thread::sleep_for(kCalibration);
@@ -63,6 +67,7 @@ void Collector::turn(int wake_file, Duration at_most) {
   for (Handover& handover : intake_.take()) admit(handover);
   uplink_.pump();
   const bool behind = drain();
+  admit_launched_tasks();
   uplink_.pump();
   queries_.pump(uplink_, node_now());
   const bool had_jobs = !jobs_.empty();
@@ -95,15 +100,29 @@ void Collector::release() {
   for (auto& [key, source] : jobs_) source->release();
 }
 
-WatchedScript* Collector::open_script() const {
-  const auto found = jobs_.find(script_);
-  auto* script = found != jobs_.end() ? dynamic_cast<WatchedScript*>(found->second.get()) : nullptr;
-  return script != nullptr && script->is_open() ? script : nullptr;
+std::vector<WatchedCommand*> Collector::commands() const {
+  std::vector<WatchedCommand*> found;
+  for (const auto& [key, job] : jobs_) {
+    if (auto* command = dynamic_cast<WatchedCommand*>(job.get())) found.push_back(command);
+  }
+  return found;
 }
 
-void Collector::end_scripts(bool has_succeeded) {
-  watches_scripts_ = false;
-  if (WatchedScript* script = open_script()) script->end(has_succeeded);
+bool Collector::samples(pid_t process) const {
+  return std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples(process); });
+}
+
+void Collector::end_commands(bool has_succeeded) {
+  for (WatchedCommand* command : commands()) command->end(has_succeeded);
+}
+
+void Collector::find_running_jobs() {
+  std::vector<Handover> rings = find_rings_for(socket_name_);
+  for_each_entry("/proc", [&](const std::filesystem::path& folder) {
+    const auto process = static_cast<pid_t>(number_after(folder.filename().native(), ""));
+    if (process > 0 && Launch(process).is_slurm_task_for(socket_name_)) admit_task(process, user_of(process), true);
+  });
+  for (Handover& ring : rings) admit(ring);
 }
 
 std::vector<pid_t> Collector::awake_ranks() const {
@@ -132,11 +151,14 @@ void Collector::admit(Handover& handover) {
     for (auto& [key, job] : jobs_) job->note_success(handover.process);
     return;
   }
-  const bool is_python = !handover.ring && handover.reason == ring::kPythonGreeting;
-  if (!handover.ring && !is_python)
-    return ring::is_query(handover.reason) ? answer(std::move(handover)) : refuse(handover.reason);
+  if (!handover.ring && (handover.reason == ring::kPythonGreeting || handover.reason == ring::kTaskGreeting)) {
+    if (handover.reason == ring::kTaskGreeting || Launch(handover.process).is_torch_rank())
+      admit_task(handover.process, handover.user, false);
+    return;
+  }
+  if (!handover.ring) return ring::is_query(handover.reason) ? answer(std::move(handover)) : refuse(handover.reason);
   try {
-    is_python ? admit_python(handover) : admit_ring(handover);
+    admit_ring(handover);
   } catch (const ring::RingTaken& error) {
     // A rank that starts together with its collector is both found and handed over.
     if (tenure_ == Tenure::kLeased) refuse(std::string("A rank is not watched: ") + error.what() + ".");
@@ -152,25 +174,51 @@ void Collector::answer(Handover query) {
   queries_.add(std::move(query), std::move(user));
 }
 
-void Collector::admit_python(const Handover& handover) {
-  const Launch launch(handover.process);
-  const std::optional<WorldRank> rank = launch.torch_rank();
-  if (!rank && (!watches_scripts_ || launch.is_one_of_several() || launch.is_torchrun())) return;
-  if (!rank && std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples(handover.process); }))
-    return;
+void Collector::watch(pid_t process) {
+  const Launch launch(process);
+  if (launch.is_switched_off()) return;
+  // Under a launcher, each task's own `waitline run` watches only that task.
   JobInfo job = launch.job();
-  job.key = !rank && open_script() != nullptr ? script_ : JobKey{combine(raw(job.key), handover.user)};
-  job.user = user_name(handover.user);
-  if (rank) set_aside_if_over(job.key, *rank);
-  check_room(job.user, !jobs_.contains(job.key));
-  if (!jobs_.contains(job.key)) {
-    give_to_kernel(job, handover.process);
-    jobs_[job.key] =
-        std::make_unique<WatchedScript>(uplink_.open(job), blank_clocks_, UserFiles{handover.user, handover.process});
-    spdlog::info("watching job {}: {}, {}", job.id, job.program, counted(job.ranks, "rank"));
+  job.key = JobKey{random_id()};
+  job.ranks = 1;
+  open_command(job, WorldRank{0}, {user_of(process), process}, WatchedCommand::Origin::kAskedFor, false);
+  admit_launched_tasks();
+}
+
+void Collector::admit_task(pid_t process, uid_t user, bool joins_late) {
+  const Launch launch(process);
+  const std::optional<Launch::Task>& task = launch.task();
+  const bool is_taken = std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->leads(process); });
+  if (launch.is_switched_off() || is_taken || (!task && samples(process))) return;
+  JobInfo job = launch.job();
+  // With the user in the key, nobody can add a task to another's job. What an earlier collector saw stays a job apart.
+  job.key = JobKey{combine(raw(job.key) + (joins_late ? 1 : 0), user)};
+  open_command(job, task ? task->rank : WorldRank{0}, {user, process},
+               launch.is_torch_rank() ? WatchedCommand::Origin::kTorchrun : WatchedCommand::Origin::kLauncher,
+               joins_late);
+}
+
+void Collector::open_command(JobInfo job, WorldRank rank, UserFiles files, WatchedCommand::Origin origin,
+                             bool joins_late) {
+  try {
+    job.user = user_name(files.user);
+    set_aside_if_over(job.key, rank);
+    check_room(job.user, !jobs_.contains(job.key), true);
+    if (!jobs_.contains(job.key)) {
+      give_to_kernel(job, files.process);
+      jobs_[job.key] = std::make_unique<WatchedCommand>(uplink_.open(job), blank_clocks_, files, origin);
+    }
+    if (auto* command = dynamic_cast<WatchedCommand*>(jobs_.at(job.key).get()))
+      command->add(files.process, rank, joins_late);
+  } catch (const std::runtime_error& error) {
+    refuse(std::string("A process is not watched: ") + error.what() + ".");
   }
-  if (!rank) script_ = job.key;
-  if (auto* script = dynamic_cast<WatchedScript*>(jobs_.at(job.key).get())) script->add(handover.process, rank);
+}
+
+void Collector::admit_launched_tasks() {
+  for (WatchedCommand* command : commands()) {
+    for (const pid_t process : command->take_tasks()) admit_task(process, user_of(process), false);
+  }
 }
 
 void Collector::give_to_kernel(const JobInfo& job, pid_t process) {
@@ -184,18 +232,18 @@ void Collector::admit_ring(const Handover& handover) {
   ring::Reader ring(handover.ring.get());
   const ring::Identity identity = ring.identity();
   if (identity.kind == JobKind::kPython) throw std::runtime_error("its ring is of no known kind");
-  if (identity.kind == JobKind::kProgram && Launch(handover.process).torch_rank()) return;
-  // A worker that uses OpenMP stays with its pool.
-  if (identity.kind == JobKind::kProgram &&
-      std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples_as_worker(handover.process); }))
-    return;
-  if (WatchedScript* script = identity.kind != JobKind::kProgram ? open_script() : nullptr)
-    script->give_up(handover.process);
+  for (WatchedCommand* command : commands()) {
+    if (!command->samples(handover.process)) continue;
+    if (identity.kind == JobKind::kProgram) return command->add_team(std::move(ring), handover.process, tenure_);
+    command->give_up(handover.process);
+  }
+  // A rank's or a kernel's child stays with it.
+  if (identity.kind == JobKind::kProgram && samples(handover.process)) return;
   // With the user in the key, nobody can add a rank to another's job.
   const JobKey key{combine(raw(identity.job), handover.user)};
   set_aside_if_over(key, identity.rank);
   const std::string user = jobs_.contains(key) ? jobs_.at(key)->feed().job().user : user_name(handover.user);
-  check_room(user, !jobs_.contains(key));
+  check_room(user, !jobs_.contains(key), false);
   if (!jobs_.contains(key)) {
     const JobInfo job = describe_job(key, identity, user);
     open(job, ring, handover);
@@ -212,19 +260,22 @@ void Collector::set_aside_if_over(JobKey key, WorldRank rank) {
   jobs_.insert(std::move(earlier));
 }
 
-void Collector::check_room(const std::string& user, bool for_job) const {
+void Collector::check_room(const std::string& user, bool for_job, bool is_withheld) const {
+  std::size_t all = 0;
   std::size_t jobs = 0;
   std::size_t rings = 0;
   for (const auto& [key, job] : jobs_) {
+    if (job->feed().is_withheld() != is_withheld) continue;
+    ++all;
     if (job->feed().job().user != user) continue;
     ++jobs;
     rings += job->rings();
   }
-  if (for_job && jobs_.size() == kMaxJobs)
+  if (for_job && all >= kMaxJobs)
     throw std::runtime_error("this collector has " + counted(kMaxJobs, "job") + " already");
-  if (for_job && jobs == kMaxJobsPerUser)
+  if (for_job && jobs >= kMaxJobsPerUser)
     throw std::runtime_error(user + " has " + counted(jobs, "job") + " here already");
-  if (rings == kMaxRingsPerUser) throw std::runtime_error(user + " has " + counted(rings, "rank") + " here already");
+  if (rings >= kMaxRingsPerUser) throw std::runtime_error(user + " has " + counted(rings, "rank") + " here already");
 }
 
 void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& handover) {

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "collectors/node/python/watched_script.hpp"
 #include "collectors/node/query_desk.hpp"
+#include "collectors/node/tree/watched_command.hpp"
 #include "collectors/node/watched_job.hpp"
 
 namespace waitline {
@@ -17,7 +17,6 @@ struct CollectorSettings {
   std::string node;
   std::optional<uid_t> only_user;
   Tenure tenure = Tenure::kOwn;
-  bool watches_scripts = false;  // the ranks of torchrun are always watched
 };
 
 class Collector {
@@ -33,8 +32,12 @@ class Collector {
   void rest(int wake_file, Duration at_most);
   /// Also for a process that was found, and has not come by itself.
   void admit(Handover& handover);
-  /// The command has ended, so no more Python scripts will follow.
-  void end_scripts(bool has_succeeded);
+  /// Watches a process with all its descendants, whatever they run.
+  void watch(pid_t process);
+  /// That process has ended, so all that it has left behind is no longer watched.
+  void end_commands(bool has_succeeded);
+  /// Takes up the rings and Slurm's tasks that an earlier collector had, or that began without one.
+  void find_running_jobs();
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.
   void release();
   /// The processes whose probes record.
@@ -49,12 +52,16 @@ class Collector {
  private:
   void answer(Handover query);
   void admit_ring(const Handover& handover);
-  void admit_python(const Handover& handover);
+  void admit_task(pid_t process, uid_t user, bool joins_late);
+  void open_command(JobInfo job, WorldRank rank, UserFiles files, WatchedCommand::Origin origin, bool joins_late);
+  void admit_launched_tasks();
+  [[nodiscard]] bool samples(pid_t process) const;
+  [[nodiscard]] std::vector<WatchedCommand*> commands() const;
   void give_to_kernel(const JobInfo& job, pid_t process);
-  [[nodiscard]] WatchedScript* open_script() const;
   /// Makes room for a job that has the key of an earlier one, as when a launcher gets the same port again.
   void set_aside_if_over(JobKey key, WorldRank rank);
-  void check_room(const std::string& user, bool for_job) const;
+  /// Jobs that are withheld have room of their own, so that they keep no other from being watched.
+  void check_room(const std::string& user, bool for_job, bool is_withheld) const;
   void open(const JobInfo& job, ring::Reader& ring, const Handover& handover);
   [[nodiscard]] std::set<std::string> users_over_their_share() const;
   void refuse(const std::string& reason);
@@ -65,8 +72,7 @@ class Collector {
   Uplink uplink_;
   std::optional<uid_t> only_user_;
   Tenure tenure_;
-  bool watches_scripts_;
-  JobKey script_{};
+  std::string socket_name_;
   TickMaps blank_clocks_;
   CoreMeter cores_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;

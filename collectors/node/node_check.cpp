@@ -10,15 +10,6 @@
 
 namespace waitline {
 
-std::string find_sampling_problem() {
-  try {
-    const CpuSampler trial(getpid(), 1s);
-    return "";
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-}
-
 NodeCheck NodeCheck::take(const Uplink& uplink) {
   constexpr std::uint64_t kWanted = 1U << CAP_SYS_PTRACE | 1U << CAP_DAC_READ_SEARCH;
   const std::string status = read_short("/proc/self/status");
@@ -26,7 +17,7 @@ NodeCheck NodeCheck::take(const Uplink& uplink) {
       std::strtoull(status.c_str() + std::min(status.find("CapEff:") + 7, status.size()), nullptr, 16);
   const bool answers = uplink.clock().ready() && node_now() - uplink.last_answer() < 3s;
   return {uplink.endpoint(), answers, answers ? uplink.clock().uncertainty(node_now()) : 0ns,
-          (capabilities & kWanted) == kWanted, find_sampling_problem()};
+          (capabilities & kWanted) == kWanted, CpuSampler::problem()};
 }
 
 std::string NodeCheck::text() const {

@@ -23,7 +23,4 @@ struct NodeCheck {
   std::string sampling_problem;
 };
 
-/// Why this process cannot sample stacks, or nothing.
-std::string find_sampling_problem();
-
 }  // namespace waitline

@@ -2,6 +2,7 @@
 
 #include "collectors/node/sampling/stack_reading.hpp"
 #include "os/proc_files.hpp"
+#include "os/process_tree.hpp"
 #include "os/system.hpp"
 
 namespace waitline {
@@ -10,8 +11,12 @@ namespace {
 constexpr Duration kBetweenSurveys = 500ms;
 /// A thread outside the team is sampled once it has run for so long.
 constexpr Duration kBusyThread = 30ms;
+/// The collector's turns find too few sleeps to tell ten functions apart. So a rank that has slept outside MPI is
+/// looked at this often, on average, for a while.
+constexpr Duration kBetweenSleepLooks = 20ms;
+constexpr Duration kFollowSleepsFor = 1s;
 constexpr std::size_t kMostThreads = 512;
-constexpr std::size_t kMostRounds = 1024;
+constexpr std::size_t kMostLooks = 1024;
 
 /// 100 Hz for up to 16 threads in a rank. More are sampled less often, since one collector unwinds all their stacks.
 /// The period is odd so as not to keep step with a program.
@@ -27,24 +32,28 @@ JobTime job_time_of(NodeTime time, const TickMap& monotonic) {
   return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count()));
 }
 
-JobTime next_time(std::optional<CpuSampler>& sampler, const TickMap& monotonic) {
+JobTime next_time(const std::unique_ptr<CpuSampler>& sampler, const TickMap& monotonic) {
   const std::optional<NodeTime> time = sampler ? sampler->next_time() : std::nullopt;
   return time ? job_time_of(*time, monotonic) : JobTime::max();
 }
 
 }  // namespace
 
-RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team)
+RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team,
+                         Reach reach)
     : process_(process),
       main_id_(thread),
       namer_(namer),
       space_(space),
       team_(team),
+      reach_(reach),
       main_{OffCpu(process, thread)},
-      io_counters_(open(("/proc/" + std::to_string(process) + "/io").c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (thread == process && space.has_file(is_interpreter_file)) {
+      io_counters_(open(("/proc/" + std::to_string(process) + "/io").c_str(), O_RDONLY | O_CLOEXEC)),
+      children_(open(("/proc/" + std::to_string(process) + "/task/" + std::to_string(thread) + "/children").c_str(),
+                     O_RDONLY | O_CLOEXEC)) {
+  if (reach == Reach::kFamily && thread == process && space.has_file(is_interpreter_file)) {
     try {
-      unstarted_python_ = Interpreter::find(process, namer.modules);
+      unstarted_python_ = Interpreter::find(process, mapped_files(process), namer.modules);
     } catch (const std::runtime_error&) {
       unstarted_python_.reset();  // the sampler says why
     }
@@ -53,47 +62,88 @@ RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressS
   if (!shows_python()) start_sampling(thread, main_, 1);
 }
 
+void RankSampler::sample_family() {
+  if (family_ || reach_ != Reach::kFamily) return;
+  family_.emplace(process_, FamilySampler::Subject::kMpiRank, namer_, sampling_period(1));
+  family_->family.depth_of = [this](pid_t thread) {
+    const bool is_sampled_here = thread == main_id_ ? !runs_python_ : others_.contains(thread);
+    return is_sampled_here ? ThreadWatch::Depth::kState : ThreadWatch::Depth::kUsual;
+  };
+}
+
 void RankSampler::sample_python_once_started() {
   if (unstarted_python_ && unstarted_python_->threads().empty()) return;
   unstarted_python_.reset();
-  python_.emplace(process_, PythonSampler::Subject::kMpiRank, namer_, sampling_period(1));
+  runs_python_ = true;
+  sample_family();
 }
 
 bool RankSampler::shows_python() const {
-  return python_ && python_->family.is_readable(process_) && !namer_.is_native_call(whereabouts_.landmark);
+  if (!runs_python_ || !family_.value().family.has_python(process_)) return false;
+  const CodePlace* above = namer_.python_above(whereabouts_.landmark);
+  return above == nullptr || !above->function.empty();
 }
 
 void RankSampler::finish_look() {
-  std::optional<PythonRound> round = python_ ? python_->finish() : std::nullopt;
-  if (round && rounds_.size() < kMostRounds) rounds_.push_back(std::move(*round));
+  std::optional<Round> round = family_ ? family_->finish() : std::nullopt;
+  if (!round || looks_.size() >= kMostLooks) return;
+  Look& look = looks_.emplace_back(Look{round->time, std::move(round->leading), std::move(round->others)});
+  if (const ThreadSight* main = round->main;
+      main != nullptr && main->native && look.leading.size() == 1 && !look.leading.front().has(Sample::kStandIn))
+    std::tie(look.native, look.python) = std::pair(main->stack.value().frames, main->python);
 }
 
 bool RankSampler::needs_frequent_looks() const {
-  return python_ ||
+  return (family_ && !family_->is_dormant()) || follows_sleeps(node_now()) ||
          std::ranges::any_of(far_stacks_, [](const auto& entry) { return entry.second.needs_frequent_looks(); });
 }
 
 bool RankSampler::wants_look(NodeTime now) const {
-  return (python_ && python_->is_due(now)) ||
+  return (family_ && family_->is_due(now)) || (follows_sleeps(now) && now >= next_sleep_look_) ||
          std::ranges::any_of(far_stacks_, [&](const auto& entry) { return entry.second.is_due(now); });
 }
 
+void RankSampler::look_for_sleep(NodeTime now) {
+  // The collector wakes about every 10 ms, and the looks must not keep step with a program.
+  next_sleep_look_ = now + Duration{mix(now.time_since_epoch().count()) % (kBetweenSleepLooks * 3 / 2).count()};
+  const Duration length = std::min(now - std::exchange(last_sleep_look_, now), kFollowSleepsFor / 2);
+  const std::optional<OffCpu::Sleep> sleep = naps_.size() < kMostLooks ? main_.off_cpu.sleep_now() : std::nullopt;
+  if (!sleep) return;
+  naps_.push_back({now,
+                   {kNoSite, kNoSite, length, true, 0, static_cast<std::uint8_t>(sleep->in_io ? Sample::kInIo : 0)},
+                   unwind(sleep->stack, space_, JobTime::max())});
+}
+
 void RankSampler::look(NodeTime now) {
+  if (follows_sleeps(now) && now >= next_sleep_look_) look_for_sleep(now);
   for (auto& [id, stack] : far_stacks_) {
     if (stack.is_due(now)) stack.look(now, space_);
   }
-  if (!python_ || !python_->is_due(now)) return;
+  if (!family_ || !family_->is_due(now)) return;
   finish_look();
-  python_->look(now);
+  family_->look(now);
 }
 
-void RankSampler::pass_python(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic) {
-  for (; !rounds_.empty(); rounds_.pop_front()) {
-    const JobTime time = job_time_of(rounds_.front().time, monotonic);
+void RankSampler::pass_looks(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic) {
+  for (; !naps_.empty() && job_time_of(naps_.front().time, monotonic) < inside_until; naps_.pop_front()) {
+    Nap& nap = naps_.front();
+    const JobTime time = job_time_of(nap.time, monotonic);
+    if (time >= outside_until || shows_python()) continue;
+    follows_sleeps_until_ = std::max(follows_sleeps_until_, nap.time + kFollowSleepsFor);
+    nap.sample.origin = origin();
+    add_sample(run, nap.sample, nap.stack, time);
+  }
+  for (; !looks_.empty(); looks_.pop_front()) {
+    const Look& look = looks_.front();
+    const JobTime time = job_time_of(look.time, monotonic);
     if (time >= inside_until) return;
-    for (const Sample& sample : rounds_.front().others) merge(run.samples, sample);
+    for (const Sample& sample : look.others) merge(run.samples, sample);
     if (time >= outside_until || !shows_python()) continue;
-    for (Sample sample : rounds_.front().leading) {
+    // Within the line that has made the last MPI call, only the compiled code can tell one stretch from another.
+    const CodePlace* above = namer_.python_above(whereabouts_.landmark);
+    const bool is_within_call = above != nullptr && !look.python.empty() && *above == look.python.front();
+    for (Sample sample : look.leading) {
+      if (is_within_call) sample.place = namer_.name_below_python(look.native, look.python);
       sample.origin = origin();
       // To the scheduler, a thread that waits for its workers is asleep.
       sample.blocked = sample.blocked || sample.has(Sample::kStandIn);
@@ -105,7 +155,7 @@ void RankSampler::pass_python(Run& run, JobTime outside_until, JobTime inside_un
 void RankSampler::start_sampling(pid_t id, Thread& thread, std::uint32_t threads) {
   if (!problem_.empty() || thread.on_cpu) return;
   try {
-    thread.on_cpu.emplace(id, sampling_period(threads));
+    thread.on_cpu = CpuSampler::start(id, sampling_period(threads), space_);
   } catch (const CpuSampler::ThreadHasEnded&) {
     return;
   } catch (const std::runtime_error& error) {
@@ -139,24 +189,29 @@ void RankSampler::follow_team() {
 void RankSampler::find_busy_threads() {
   // Listing the threads is dear. None of the others can be busy while the process has hardly run without them.
   const Duration unsampled = process_cpu_time(process_) - main_.off_cpu.ran();
-  if (others_.empty() && unsampled < unsampled_ + kBusyThread) return;
+  if (of_unknown_threads_ && others_.empty() && unsampled < unsampled_ + kBusyThread) return;
   unsampled_ = unsampled;
   std::erase_if(others_, [&](const auto& entry) {
     const Thread& thread = entry.second;
     if (thread.off_cpu.is_alive()) return false;
     far_stacks_.erase(entry.first);
+    of_ended_threads_ += thread.off_cpu.ran();
     queued_in_ended_threads_ += thread.index != Sample::kOtherThread ? thread.off_cpu.queued() : 0ns;
     return true;
   });
-  for_each_entry("/proc/" + std::to_string(process_) + "/task", [&](const std::filesystem::path& folder) {
-    const auto id = static_cast<pid_t>(number_after(folder.filename().string(), ""));
-    if (id == main_id_ || others_.contains(id) || others_.size() >= kMostThreads) return;
-    if (Duration{number_after(read_short(folder / "schedstat"), "")} < kBusyThread ||
-        (python_ && python_->family.runs_python(id)))
-      return;
+  Duration of_unknown = process_cpu_time(process_) - of_ended_threads_;
+  for (const pid_t id : threads_of(process_)) {
+    const Duration ran{number_after(read_short("/proc/" + std::to_string(id) + "/schedstat"), "")};
+    of_unknown -= ran;
+    if (samples(id) || others_.size() >= kMostThreads || ran < kBusyThread ||
+        (family_ && family_->family.runs_python(id)))
+      continue;
     Thread& thread = others_.emplace(id, Thread{OffCpu(process_, id), Sample::kOtherThread}).first->second;
     start_sampling(id, thread, static_cast<std::uint32_t>(others_.size()));
-  });
+  }
+  // Only a look at the whole family finds threads that end too soon for this.
+  if (!of_unknown_threads_) of_unknown_threads_ = of_unknown;
+  if (of_unknown > *of_unknown_threads_ + kBusyThread) sample_family();
 }
 
 void RankSampler::add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken) {
@@ -186,7 +241,7 @@ void RankSampler::add_sample(Run& run, Sample sample, const Unwound& stack, JobT
 }
 
 void RankSampler::add_running(Run& run, Thread& thread, SiteId origin, JobTime taken) {
-  CpuSampler& sampler = thread.on_cpu.value();
+  CpuSampler& sampler = *thread.on_cpu;
   const NodeTime on_node = sampler.next_time().value();
   Unwound stack = unwind(sampler.take(), space_, taken);
   if (const pid_t id = thread.off_cpu.thread(); stack.lacked_word)
@@ -194,19 +249,20 @@ void RankSampler::add_running(Run& run, Thread& thread, SiteId origin, JobTime t
   add_sample(run, {origin, kNoSite, sampler.period(), false, thread.index}, stack, taken);
 }
 
-void RankSampler::add_sleep(Run& run, Thread& thread, JobTime now) {
+bool RankSampler::add_sleep(Run& run, Thread& thread, JobTime now) {
   const std::optional<OffCpu::Sleep> sleep = thread.off_cpu.take_sleep();
-  if (!sleep) return;
+  if (!sleep) return false;
   const std::uint8_t traits = sleep->in_io ? Sample::kInIo : 0;
   add_sample(run, {origin(), kNoSite, sleep->time, true, thread.index, traits},
              unwind(sleep->stack, space_, JobTime::max()), now);
+  return true;
 }
 
 RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
-  std::optional<CpuSampler>& sampler = main_.on_cpu;
+  const std::unique_ptr<CpuSampler>& sampler = main_.on_cpu;
   JobTime next = next_time(sampler, monotonic);
   const auto pass = [&](JobTime outside_until, JobTime inside_until) {
-    pass_python(run, outside_until, inside_until, monotonic);
+    pass_looks(run, outside_until, inside_until, monotonic);
     for (; next < outside_until && !shows_python(); next = next_time(sampler, monotonic))
       add_running(run, main_, origin(), next);
     for (; next < inside_until; next = next_time(sampler, monotonic)) sampler->skip();
@@ -214,7 +270,7 @@ RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap
   Origins origins;
   for (const Event& event : run.events) {
     if (event.thread != 0 || !event.has(kLastOfCall) || event.kind == EventKind::kGap) continue;
-    if (next < event.exit || !rounds_.empty()) pass(event.enter, event.exit);
+    if (next < event.exit || !looks_.empty() || !naps_.empty()) pass(event.enter, event.exit);
     if (!others_.empty()) origins.emplace_back(event.exit, origin());
     whereabouts_.pass(event);
   }
@@ -231,25 +287,37 @@ void RankSampler::sample_other(Run& run, Thread& thread, const Origins& origins,
   }
 }
 
+void RankSampler::include_kernel() {
+  const auto include = [&](pid_t id, Thread& thread) {
+    const ProcessStat stat = ProcessStat::of_thread(process_, id).value_or(ProcessStat{});
+    if (stat.in_kernel - std::exchange(thread.in_kernel, stat.in_kernel) > TimeSplit::kGapsThatTell / 2)
+      CpuSampler::include_kernel(thread.on_cpu, id, space_);
+  };
+  include(main_id_, main_);
+  for (auto& [id, thread] : others_) include(id, thread);
+}
+
 void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   const NodeTime now = node_now();
   RankStatus& status = *run.status;
   follow_team();
   finish_look();
-  if (python_ && !shows_python() && !status.ended) start_sampling(main_id_, main_, 1);
+  if (runs_python_ && !shows_python() && !status.ended) start_sampling(main_id_, main_, 1);
   const Origins origins = sample_main(run, tail, monotonic);
   main_.off_cpu.measure(now);
   status.queued = main_.off_cpu.queued();
   status.stolen = main_.off_cpu.stolen();
   status.blocked = main_.off_cpu.blocked();
-  if (shows_python()) {
+  if (shows_python() || follows_sleeps(now)) {
     main_.off_cpu.forget_sleep();
-  } else if (tail.in_mpi_since == JobTime::max()) {
-    add_sleep(run, main_, tail.until);
+  } else if (tail.in_mpi_since == JobTime::max() && add_sleep(run, main_, tail.until) && team_.threads() == 1) {
+    // A team's threads are compared with each other, and so must be looked at alike.
+    last_sleep_look_ = now;
+    follows_sleeps_until_ = now + kFollowSleepsFor;
   }
 
-  TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked,
-                               problem_.empty()};
+  TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked, problem_.empty(),
+                               main_.on_cpu ? main_.on_cpu->period() : sampling_period(1)};
   for (auto& [id, thread] : others_) {
     sample_other(run, thread, origins, monotonic);
     // Other threads mostly sleep, and that loses no time.
@@ -259,14 +327,17 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
     counters.queued += thread.off_cpu.queued();
     counters.blocked += thread.off_cpu.blocked();
   }
-  mark_stragglers(in_regions_, team_.threads(), sampling_period(team_.threads()));
+  mark_stragglers(in_regions_, team_.threads(), std::max(counters.period, sampling_period(team_.threads())));
   for (const TimedSample& one : std::exchange(in_regions_, {})) merge(run.samples, one.sample);
   split_.add_to(run, counters);
+  if (split_.take_sign_of_gaps() && !shows_python()) include_kernel();
 
+  if (others_.empty() && !family_) find_busy_threads();
   if (now >= next_survey_ || status.finalized) {
     next_survey_ = now + kBetweenSurveys;
     if (unstarted_python_) sample_python_once_started();
     find_busy_threads();
+    if (!family_ && !read_short(children_).empty()) sample_family();
     const std::string bytes = read_short(io_counters_);
     read_ = std::max<std::uint64_t>(read_, number_after(bytes, "rchar:"));
     written_ = std::max<std::uint64_t>(written_, number_after(bytes, "wchar:"));

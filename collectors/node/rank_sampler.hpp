@@ -3,7 +3,6 @@
 
 #include <deque>
 
-#include "collectors/node/python/python_sampler.hpp"
 #include "collectors/node/sampling/cpu_sampler.hpp"
 #include "collectors/node/sampling/far_stack.hpp"
 #include "collectors/node/sampling/off_cpu.hpp"
@@ -11,12 +10,16 @@
 #include "collectors/node/sampling/team_meter.hpp"
 #include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
+#include "collectors/node/tree/family_sampler.hpp"
 
 namespace waitline {
 
 class RankSampler {
  public:
-  RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team);
+  /// Within a command, Python's frames, short-lived threads and children are the command's to sample.
+  enum class Reach : std::uint8_t { kFamily, kOwnThreads };
+
+  RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team, Reach reach);
 
   /// What is known of the time after a run's last event.
   struct Tail {
@@ -31,7 +34,9 @@ class RankSampler {
   [[nodiscard]] bool needs_frequent_looks() const;
   [[nodiscard]] bool wants_look(NodeTime now) const;
   void look(NodeTime now);
-  [[nodiscard]] const PythonFamily* python() const { return python_ ? &python_->family : nullptr; }
+  [[nodiscard]] const Family* family() const { return family_ ? &family_->family : nullptr; }
+  /// Whether it samples that thread by its CPU time.
+  [[nodiscard]] bool samples(pid_t thread) const { return thread == main_id_ || others_.contains(thread); }
 
   [[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
   [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
@@ -48,23 +53,44 @@ class RankSampler {
   struct Thread {
     OffCpu off_cpu;
     std::uint8_t index = 0;
-    std::optional<CpuSampler> on_cpu;
+    std::unique_ptr<CpuSampler> on_cpu;
+    Duration in_kernel{};
+  };
+  /// A look at the family, until the events of its time are known.
+  struct Look {
+    NodeTime time{};
+    std::vector<Sample> leading;
+    std::vector<Sample> others;
+    std::vector<CodeAddress> native;  // these two are the main thread's
+    std::vector<CodePlace> python;
+  };
+  /// Where a look has found the main thread asleep.
+  struct Nap {
+    NodeTime time{};
+    Sample sample;
+    Unwound stack;
   };
   /// The main thread's origin until a time.
   using Origins = std::vector<std::pair<JobTime, SiteId>>;
 
   void start_sampling(pid_t id, Thread& thread, std::uint32_t threads);
+  void sample_family();
   void sample_python_once_started();
+  /// For an ordinary user, the kernel takes no sample within a system call. Threads that make many are stopped instead.
+  void include_kernel();
   void follow_team();
   void find_busy_threads();
   void add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken);
   /// Takes the thread's oldest sample.
   void add_running(Run& run, Thread& thread, SiteId origin, JobTime taken);
-  void add_sleep(Run& run, Thread& thread, JobTime now);
-  /// Not where compiled code calls MPI below a Python that has only started it.
+  /// Returns whether it has found the thread asleep.
+  bool add_sleep(Run& run, Thread& thread, JobTime now);
+  [[nodiscard]] bool follows_sleeps(NodeTime now) const { return now < follows_sleeps_until_; }
+  void look_for_sleep(NodeTime now);
+  /// Not in a compiled program that only embeds Python.
   [[nodiscard]] bool shows_python() const;
   void finish_look();
-  void pass_python(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic);
+  void pass_looks(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic);
   Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
   void sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic);
 
@@ -73,12 +99,16 @@ class RankSampler {
   SiteNamer& namer_;
   AddressSpace& space_;
   TeamMeter& team_;
+  Reach reach_;
   Thread main_;
   FileDescriptor io_counters_;
+  FileDescriptor children_;
   std::map<pid_t, Thread> others_;
   std::optional<Interpreter> unstarted_python_;  // many programs link Python, and never start it
-  std::optional<PythonSampler> python_;
-  std::deque<PythonRound> rounds_;
+  bool runs_python_ = false;
+  std::optional<FamilySampler> family_;
+  std::deque<Look> looks_;
+  std::deque<Nap> naps_;
   std::map<pid_t, FarStack> far_stacks_;  // of the threads whose samples have been cut
   std::vector<TimedSample> in_regions_;   // of this run, until the whole team's are there
   std::string problem_;
@@ -86,7 +116,12 @@ class RankSampler {
   TimeSplit split_;
   Duration queued_in_ended_threads_{};
   NodeTime next_survey_{};
+  NodeTime follows_sleeps_until_{};
+  NodeTime last_sleep_look_{};
+  NodeTime next_sleep_look_{};
   Duration unsampled_{};
+  std::optional<Duration> of_unknown_threads_;  // the CPU time of those that ended before they were found
+  Duration of_ended_threads_{};
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;
   bool has_unwatched_team_ = false;

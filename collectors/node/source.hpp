@@ -23,9 +23,9 @@ class Source {
   [[nodiscard]] virtual bool is_quiet(NodeTime /*now*/) const { return false; }
   /// Whether any of its processes here is alive.
   [[nodiscard]] virtual bool running() const = 0;
-  /// Whether its Python sampler takes in this process; and whether as a descendant that runs Python itself.
+  /// Whether it samples this process as a member of a family; and whether as one of its ranks or tasks.
   [[nodiscard]] virtual bool samples(pid_t /*process*/) const { return false; }
-  [[nodiscard]] virtual bool samples_as_worker(pid_t /*process*/) const { return false; }
+  [[nodiscard]] virtual bool leads(pid_t /*process*/) const { return false; }
   [[nodiscard]] virtual std::size_t rings() const { return 1; }
 
   /// Whether it has had this rank, and all its processes have ended. Then the rank is that of a later job.

@@ -58,20 +58,17 @@ bool WatchedJob::is_due(NodeTime now) const {
 
 bool WatchedJob::samples(pid_t process) const {
   return std::ranges::any_of(
-      ranks_, [&](const WatchedRank& rank) { return rank.python() != nullptr && rank.python()->includes(process); });
+      ranks_, [&](const WatchedRank& rank) { return rank.family() != nullptr && rank.family()->includes(process); });
 }
 
-bool WatchedJob::samples_as_worker(pid_t process) const {
-  return std::ranges::any_of(
-      ranks_, [&](const WatchedRank& rank) { return rank.python() != nullptr && rank.python()->has_worker(process); });
-}
+bool WatchedJob::leads(pid_t process) const { return std::ranges::count(ranks_, process, &WatchedRank::process) > 0; }
 
 void WatchedJob::note_blind_spots() {
   constexpr std::size_t kFilesNamed = 3;
   for (const WatchedRank& rank : ranks_) {
     for (const NoteKind gap : rank.team_gaps()) feed_.add_note({gap});
-    if (rank.python() != nullptr)
-      std::ranges::for_each(rank.python()->notes(), [&](const Note& note) { feed_.add_note(note); });
+    if (rank.family() != nullptr)
+      std::ranges::for_each(rank.family()->notes(), [&](const Note& note) { feed_.add_note(note); });
     if (!rank.sampling_problem().empty()) feed_.set_sampling_problem(rank.sampling_problem());
     if (rank.calls_on_unknown_communicators() > 0)
       unknown_calls_[rank.identity().rank] = rank.calls_on_unknown_communicators();

@@ -31,7 +31,7 @@ class WatchedJob final : public Source {
   }
 
   [[nodiscard]] bool samples(pid_t process) const override;
-  [[nodiscard]] bool samples_as_worker(pid_t process) const override;
+  [[nodiscard]] bool leads(pid_t process) const override;
 
  private:
   bool drain_rings(NodeTime now);

@@ -17,14 +17,14 @@ pid_t main_thread(const ring::Reader& ring, pid_t process) {
 
 }  // namespace
 
-WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure)
+WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure, RankSampler::Reach reach)
     : ring_(std::move(ring)),
       process_(process),
       namer_(namer),
       space_(process, namer.modules),
       team_(ring_.header().team, namer, space_,
             !ring_.header().listening.load() || tenure == Tenure::kLeased || ring_.memo().written.load() != 0),
-      sampler_(process, main_thread(ring_, process), namer, space_, team_),
+      sampler_(process, main_thread(ring_, process), namer, space_, team_, reach),
       tenure_(tenure),
       was_dormant_(!ring_.header().listening.load()) {
   join();

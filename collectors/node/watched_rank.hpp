@@ -23,7 +23,8 @@ enum class Tenure : std::uint8_t {
 
 class WatchedRank {
  public:
-  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure);
+  WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure,
+              RankSampler::Reach reach = RankSampler::Reach::kFamily);
 
   /// Lets the probe fall dormant. The next drain() is the last.
   void release() {
@@ -68,8 +69,9 @@ class WatchedRank {
   [[nodiscard]] bool wants_look(NodeTime now) const { return sampler_.wants_look(now); }
   [[nodiscard]] bool needs_frequent_looks() const { return sampler_.needs_frequent_looks(); }
   void look(NodeTime now) { sampler_.look(now); }
-  /// Null unless it runs Python.
-  [[nodiscard]] const PythonFamily* python() const { return sampler_.python(); }
+  /// Null unless it runs Python, or has started processes or short-lived threads.
+  [[nodiscard]] const Family* family() const { return sampler_.family(); }
+  [[nodiscard]] bool samples(pid_t thread) const { return sampler_.samples(thread); }
 
   /// Up to `most` events, with the rank's status and samples.
   Run drain(std::uint64_t most, const TickMaps& clocks);

@@ -78,6 +78,18 @@ int find_module(dl_phdr_info* object, std::size_t /*size*/, void* data) {
   return 0;
 }
 
+/// 0 unless the interpreter is among its callers.
+std::uint8_t frames_below_python(const StackTrace& trace) {
+  Module python{code_of_python(trace.unloads)};
+  if (python.address == 0 || dl_iterate_phdr(find_module, &python) == 0) return 0;
+  for (std::uint32_t level = 0; level < trace.depth; ++level) {
+    Module caller{trace.frames[level].return_address};
+    if (dl_iterate_phdr(find_module, &caller) != 0 && caller.name == python.name)
+      return static_cast<std::uint8_t>(level);
+  }
+  return 0;
+}
+
 /// The collector has another working folder, and the program itself has no name in the loader's list.
 void write_full_name(const char* name, ring::Text<1024>& full) {
   if (*name == '\0' && readlink("/proc/self/exe", full.data(), full.size() - 1) > 0) return;
@@ -154,12 +166,15 @@ ring::PathIndex PathTable::intern(const StackTrace& trace) {
 ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
   const PythonCallers callers(trace.unloads);
   if (callers.depth() == 0) return trace.index;
-  const std::uint64_t key = combine(callers.hash() + reinterpret_cast<std::uintptr_t>(trace.method), raw(trace.call));
+  const std::uint64_t key = combine(callers.hash() + reinterpret_cast<std::uintptr_t>(trace.method),
+                                    trace.below_python > 0 ? raw(trace.index) : raw(trace.call));
   bool is_new = false;
   lock_.lock();
   const ring::PathIndex index = find_or_add(key, trace.index, [&](ring::Path& path) {
     is_new = true;
     path = {raw(trace.call), 0};
+    for (; path.depth < trace.below_python; ++path.depth)
+      path.frames[path.depth] = locate(trace.frames[path.depth].return_address);
     const auto add = [&](std::uint32_t level, const char* method) {
       ring::Text<1024> name{};
       callers.name(level, method, name);
@@ -167,7 +182,7 @@ ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
           callers.line(level) | name_frame(combine(0, name.data()), [&](auto& text) { text = name; });
     };
     if (trace.method != nullptr) add(0, trace.method);
-    for (std::uint32_t level = 0; level < callers.depth(); ++level) add(level, nullptr);
+    for (std::uint32_t level = 0; level < callers.depth() && path.depth < ring::kMaxDepth; ++level) add(level, nullptr);
   });
   lock_.unlock();
   if (is_new) openmp::follow_gnu_runtime();
@@ -209,6 +224,10 @@ ring::PathIndex PathCache::learn(Call call, Caller caller, PathTable& table, Tic
   unwind(trace);
   for (std::uint32_t level = 0; trace.from_python && trace.method == nullptr && level < trace.depth; ++level)
     trace.method = compound_method_at(trace.frames[level].return_address);
+  if (!trace.from_python) {
+    trace.below_python = frames_below_python(trace);
+    trace.from_python = trace.below_python > 0;
+  }
   trace.index = table.intern(trace);
   if (std::exchange(unloads_, trace.unloads) != trace.unloads) {
     cells_ = {};

@@ -32,6 +32,7 @@ struct StackTrace {
   std::uint32_t unloads;  // after one, its addresses may belong to another library
   ring::PathIndex index;
   bool from_python;
+  std::uint8_t below_python;  // the frames of compiled code that the path keeps then
   std::uint32_t depth;
   std::array<Frame, ring::kMaxDepth + 1> frames;  // those beyond `depth` have no place
   const char* method;                             // of mpi4py's, if the call is only a part of it

@@ -22,8 +22,8 @@ struct OwnMemory {
 };
 
 struct Python {
-  const python::Layout* layout;
-  python::Address (*own_thread)();
+  python::Layout layout;
+  python::Address (*own_thread)() = nullptr;  // null without a Python that is known
 };
 
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
@@ -34,18 +34,20 @@ void find_python(std::uint32_t unloads) {
   static constinit std::atomic<std::int64_t> found_after = -1;
   if (found_after.load(std::memory_order_acquire) == unloads) return;
   AllObjects::with_lock([](const AllObjects& objects) {
-    const auto* version = static_cast<const unsigned long*>(objects.find("Py_Version"));
-    const auto own_thread = reinterpret_cast<python::Address (*)()>(objects.find("PyGILState_GetThisThreadState"));
-    const bool is_known =
-        version != nullptr && own_thread != nullptr && objects.find(python::kMarkOfFreeThreading) == nullptr;
-    own_python = {is_known ? python::layout_of(*version) : nullptr, own_thread};
+    const auto find = [&](const char* name) { return reinterpret_cast<python::Address>(objects.find(name)); };
+    const python::Address own_thread = find("PyGILState_GetThisThreadState");
+    const OwnMemory memory;
+    const std::optional<python::Release> release = own_thread != 0 ? python::release_of(memory, find) : std::nullopt;
+    own_python = release && release->layout
+                     ? Python{*release->layout, reinterpret_cast<python::Address (*)()>(own_thread)}
+                     : Python{};
   });
   found_after.store(unloads, std::memory_order_release);
 }
 
 python::FrameReader<const OwnMemory> reader() {
   static constexpr OwnMemory kMemory;
-  return {kMemory, *own_python.layout};
+  return {kMemory, own_python.layout};
 }
 
 struct MethodSearch {
@@ -84,23 +86,28 @@ int find_method(dl_phdr_info* object, std::size_t /*size*/, void* data) {
 
 }  // namespace
 
+std::uintptr_t code_of_python(std::uint32_t unloads) {
+  find_python(unloads);
+  return reinterpret_cast<std::uintptr_t>(own_python.own_thread);
+}
+
 PythonCallers::PythonCallers(std::uint32_t unloads) {
   find_python(unloads);
-  const python::Address thread = own_python.layout != nullptr ? own_python.own_thread() : 0;
+  const python::Address thread = own_python.own_thread != nullptr ? own_python.own_thread() : 0;
   if (thread == 0) return;
-  std::ignore = reader().walk(thread, 2 * frames_.size(), [&](python::Address code, std::int64_t instruction) {
-    const python::CodeHead head = reader().code_at(code);
-    hash_ = combine(combine(hash_, head.name ^ head.lines << 16U), head.file + instruction + (code << 16U));
-    frames_[depth_++] = {code, instruction};
+  std::ignore = reader().walk(thread, 2 * frames_.size(), [&](const python::Frame& frame) {
+    const python::CodeHead head = reader().code_at(frame.code);
+    hash_ = combine(combine(hash_, head.name ^ head.lines << 16U), head.file + frame.instruction + (frame.code << 16U));
+    frames_[depth_++] = {frame.code, frame.instruction};
     return depth_ < frames_.size();
   });
 }
 
 std::uint32_t PythonCallers::line(std::uint32_t level) const {
   const python::CodeHead head = reader().code_at(frames_[level].code);
-  const std::string_view table(reinterpret_cast<const char*>(head.lines + python::kBytesContents),
-                               reader().word_at(head.lines + python::kObjectLength));
-  return python::line_of(table, head.first_line, frames_[level].instruction);
+  const std::string_view table(reinterpret_cast<const char*>(head.lines + own_python.layout.bytes_contents()),
+                               reader().word_at(head.lines + own_python.layout.object_length()));
+  return python::line_of(own_python.layout, table, head.first_line, frames_[level].instruction);
 }
 
 void PythonCallers::name(std::uint32_t level, const char* method, std::span<char> text) const {

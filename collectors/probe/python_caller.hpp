@@ -1,4 +1,4 @@
-// Finds the Python lines that have called MPI through mpi4py.
+// Finds the Python lines that have called MPI, through mpi4py or any other compiled code.
 #pragma once
 
 #include <span>
@@ -30,6 +30,9 @@ class PythonCallers {
   std::uint64_t hash_ = 0;
   std::array<Frame, ring::kMaxDepth - 1> frames_;
 };
+
+/// An address in the interpreter, or 0 without a Python that the probe knows.
+std::uintptr_t code_of_python(std::uint32_t unloads);
 
 /// mpi4py makes some collectives of objects out of several calls. If that return address is in one, this is its name.
 const char* compound_method_at(std::uintptr_t return_address);

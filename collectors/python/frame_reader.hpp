@@ -7,11 +7,9 @@
 #include <span>
 #include <string_view>
 
-#include "collectors/python/layout.hpp"
+#include "collectors/python/line_table.hpp"
 
 namespace waitline::python {
-
-using Address = std::uint64_t;
 
 /// Together, these tell a code object from another that has taken its address.
 struct CodeHead {
@@ -24,27 +22,12 @@ struct CodeHead {
   bool operator==(const CodeHead&) const = default;
 };
 
-/// Each entry of the table begins with a byte that has its top bit set, its form, and how many instructions it covers.
-constexpr std::uint32_t line_of(std::string_view table, std::int64_t line, std::int64_t instruction) {
-  for (std::size_t at = 0; at < table.size() && instruction >= 0; ++at) {
-    const auto first = static_cast<unsigned char>(table[at]);
-    if (first < 0x80) continue;
-    const unsigned form = first >> 3U & 15U;
-    if (form == 13 || form == 14) {
-      std::int64_t change = 0;
-      for (unsigned shift = 0, more = 1; more != 0 && shift < 36 && at + 1 < table.size(); shift += 6) {
-        const auto part = static_cast<unsigned char>(table[++at]);
-        change |= std::int64_t{part & 63U} << shift;
-        more = part & 64U;
-      }
-      line += change % 2 == 0 ? change / 2 : -(change / 2);
-    } else if (form >= 10 && form <= 12) {
-      line += form - 10;
-    }
-    instruction -= (first & 7U) + 1;
-  }
-  return static_cast<std::uint32_t>(std::max<std::int64_t>(line, 0));
-}
+struct Frame {
+  Address address = 0;
+  Address code = 0;  // 0 for a frame that runs no Python code
+  std::int64_t instruction = 0;
+  Address caller = 0;
+};
 
 /// `Memory` has `bool read(Address, void* target, std::size_t bytes)`. Any address that it is given may be stale.
 template <class Memory>
@@ -58,42 +41,86 @@ class FrameReader {
     return memory_.read(address, &word, sizeof word) ? word : 0;
   }
 
-  /// Calls `visit(code, the number of its instruction)` from the innermost frame outwards, while that returns true.
-  /// False if a frame could not be read.
+  /// Newer versions mark a reference in its lowest bits.
+  [[nodiscard]] Address object_at(Address address) const { return word_at(address) & ~kReferenceMarks; }
+
+  [[nodiscard]] std::optional<Frame> frame_at(Address address) const {
+    std::array<char, kLongestHead> head;
+    const std::size_t bytes = std::max({layout_.frame_code + sizeof(Address), layout_.frame_caller + sizeof(Address),
+                                        layout_.frame_instruction + sizeof(Address), layout_.frame_owner + sizeof(char),
+                                        layout_.frame_copy + sizeof(std::int32_t)});
+    if (!memory_.read(address, head.data(), bytes)) return std::nullopt;
+    Frame frame{address, field<Address>(head, layout_.frame_code) & ~kReferenceMarks, 0,
+                field<Address>(head, layout_.frame_caller)};
+    if (layout_.has_frame_objects()) {
+      frame.instruction = field<std::int32_t>(head, layout_.frame_instruction) / (layout_.minor_version < 10 ? 2 : 1);
+    } else if (field<std::uint8_t>(head, layout_.frame_owner) >= kFirstForeignOwner) {
+      frame.code = 0;
+    } else {
+      const std::uint32_t copy = layout_.frame_copy != 0 ? field<std::uint32_t>(head, layout_.frame_copy) : 0;
+      // The list of copies begins with its length.
+      const Address first = copy == 0
+                                ? frame.code + layout_.code_instructions
+                                : word_at(word_at(frame.code + layout_.code_copies) + (copy + 1) * sizeof(Address));
+      frame.instruction = static_cast<std::int64_t>(field<Address>(head, layout_.frame_instruction) - first) / 2;
+    }
+    return frame;
+  }
+
+  /// Calls `visit(frame)` from the innermost frame outwards, while that returns true. False if one could not be read.
   template <class Visit>
   [[nodiscard]] bool walk(Address thread, std::size_t most, Visit visit) const {
-    Address frame = word_at(thread + layout_.thread_frames);
-    if (layout_.innermost_frame >= 0 && frame != 0) frame = word_at(frame + layout_.innermost_frame);
-    for (std::array<char, 76> head{}; frame != 0 && most-- > 0; frame = field<Address>(head, layout_.frame_caller)) {
-      if (!memory_.read(frame, head.data(), layout_.frame_owner + 1)) return false;
-      if (field<std::uint8_t>(head, layout_.frame_owner) >= kFirstForeignOwner) continue;
-      // Newer versions mark a reference in its lowest bits.
-      const Address code = field<Address>(head, layout_.frame_code) & ~Address{3};
-      const Address offset = field<Address>(head, kFrameInstruction) - code - layout_.code_instructions;
-      if (!visit(code, static_cast<std::int64_t>(offset) / 2)) break;
+    Address next = word_at(thread + layout_.thread_frames);
+    if (layout_.innermost_frame >= 0 && next != 0) next = word_at(next + layout_.innermost_frame);
+    while (next != 0 && most-- > 0) {
+      const std::optional<Frame> frame = frame_at(next);
+      if (!frame) return false;
+      if (frame->code != 0 && !visit(*frame)) break;
+      next = frame->caller;
     }
     return true;
   }
 
+  /// That of a suspended coroutine.
+  [[nodiscard]] std::optional<Frame> frame_of(Address coroutine) const {
+    const Address place = coroutine + layout_.coroutine_frame;
+    return frame_at(layout_.has_frame_objects() ? word_at(place) : place);
+  }
+
+  /// What a suspended frame awaits lies on top of its stack of values.
+  [[nodiscard]] Address awaited_by(const Frame& frame) const {
+    constexpr std::uint32_t kValueStackOf310 = 64;
+    Address top = word_at(frame.address + layout_.frame_stack_top);
+    if (layout_.minor_version >= 10 && layout_.minor_version <= 13) {
+      const Address bottom = layout_.minor_version == 10 ? word_at(frame.address + kValueStackOf310)
+                                                         : frame.address + layout_.frame_locals;
+      top = bottom + static_cast<std::uint32_t>(top) * sizeof(Address);
+    }
+    return object_at(top - sizeof(Address));
+  }
+
   [[nodiscard]] CodeHead code_at(Address code) const {
-    std::array<char, kCodeLines + sizeof(Address)> head{};
-    if (!memory_.read(code, head.data(), head.size())) return {};
-    return {field<Address>(head, kObjectType), field<Address>(head, kCodeName), field<Address>(head, kCodeFile),
-            field<Address>(head, kCodeLines), field<std::int32_t>(head, layout_.code_first_line)};
+    std::array<char, kLongestHead> head;
+    const std::size_t last = std::max(
+        {layout_.object_type(), layout_.code_name, layout_.code_file, layout_.code_lines, layout_.code_first_line});
+    if (!memory_.read(code, head.data(), last + sizeof(Address))) return {};
+    return {field<Address>(head, layout_.object_type()), field<Address>(head, layout_.code_name),
+            field<Address>(head, layout_.code_file), field<Address>(head, layout_.code_lines),
+            field<std::int32_t>(head, layout_.code_first_line)};
   }
 
   /// As UTF-8, and as much of it as fits the room. Empty if it cannot be read.
   [[nodiscard]] std::string_view text_at(Address text, std::span<char> room) const {
-    constexpr unsigned kCompact = 0x20;
-    constexpr unsigned kAscii = 0x40;
-    std::array<char, kTextState + 1> head{};
-    if (!memory_.read(text, head.data(), head.size())) return {};
-    const auto state = field<std::uint8_t>(head, kTextState);
-    const std::size_t width = state >> 2U & 7U;
+    constexpr unsigned kCompact = 0x8;
+    constexpr unsigned kAscii = 0x10;
+    std::array<char, kLongestHead> head;
+    if (!memory_.read(text, head.data(), layout_.text_state() + sizeof(std::uint32_t))) return {};
+    const std::uint32_t state = field<std::uint32_t>(head, layout_.text_state()) >> layout_.text_state_shift();
+    const std::size_t width = state & 7U;
     std::array<char, 1600> letters;
     if ((state & kCompact) == 0 || width == 0 || width > 4) return {};
-    const std::size_t bytes = std::min(field<std::size_t>(head, kObjectLength), letters.size() / 4) * width;
-    if (!memory_.read(text + ((state & kAscii) != 0 ? layout_.ascii_letters : layout_.other_letters), letters.data(),
+    const std::size_t bytes = std::min(field<std::size_t>(head, layout_.object_length()), letters.size() / 4) * width;
+    if (!memory_.read(text + ((state & kAscii) != 0 ? layout_.ascii_letters : layout_.other_letters()), letters.data(),
                       bytes))
       return {};
     std::size_t size = 0;
@@ -109,6 +136,8 @@ class FrameReader {
   }
 
  private:
+  static constexpr Address kReferenceMarks = 3;
+
   template <class Value>
   static Value field(std::span<const char> bytes, std::size_t offset) {
     Value value{};

@@ -132,8 +132,8 @@ class CommandLine {
   }
 
   void add_run() {
-    CLI::App& run = configurable(
-        command("run", "Watch a job: waitline run [OPTIONS] -- mpirun -n 4 ./app", [this] { return run_job(run_); }));
+    CLI::App& run = configurable(command("run", "Watch any command: waitline run [OPTIONS] -- mpirun -n 4 ./app",
+                                         [this] { return run_job(run_); }));
     add_watching(*run.prefix_command(), run_);
     add_choice(run, "--nodes", run_.nodes, {{"auto", Nodes::kAuto}, {"one", Nodes::kOne}, {"many", Nodes::kMany}},
                "With 'one', do not follow the job to other nodes, and open no port for them");
@@ -143,9 +143,13 @@ class CommandLine {
   void add_attach() {
     CLI::App& attach = configurable(command("attach", "Watch a job that is running on this node, and leave it running",
                                             [this] { return attach_to_job(attach_); }));
-    attach.add_option("pid", attach_.process, "The process id of its launcher, or of a rank")->required();
+    attach.add_option("pid", attach_.process, "The process id of any program, of a launcher, or of a rank")->required();
     add_seconds(attach, "--for", attach_.length, "How long to watch; with 0, until Ctrl-C or the job's end");
     add_watching(attach, attach_);
+    command("stacks", "Print where every thread of a process and of its descendants is",
+            [this] { return show_stacks(attach_.process); })
+        .add_option("pid", attach_.process, "Its process id")
+        ->required();
   }
 
   void add_replay() {
@@ -269,7 +273,7 @@ class CommandLine {
     hidden("bash-completion", [this] { return std::fputs(bash_completion(app_).c_str(), stdout) < 0; });
   }
 
-  CLI::App app_{"Waitline shows who waits in an MPI job, and for whom, while the job runs.", "waitline"};
+  CLI::App app_{"Waitline shows who waits in a job, and for whom, while the job runs.", "waitline"};
   std::vector<CLI::App*> configurable_;
   std::function<int()> chosen_;
   std::string configuration_file_;

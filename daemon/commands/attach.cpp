@@ -13,12 +13,13 @@
 #include "daemon/hosting/analysis.hpp"
 #include "daemon/launch/job_environment.hpp"
 #include "daemon/storage/archives/archivist.hpp"
+#include "daemon/storage/debug_packages.hpp"
+#include "daemon/storage/one_report.hpp"
 #include "daemon/storage/report_output.hpp"
 #include "daemon/storage/trace_parts.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "os/system.hpp"
-#include "wire/ring/handover.hpp"
 
 namespace waitline {
 namespace {
@@ -37,7 +38,7 @@ class Attachment {
         network_(link_.keys()),
         analysis_(start_analysis(network_, link_, options, signals_)),
         collector_(network_, {fmt::format("waitline-{:016x}", random_id()), analysis_->local_endpoint, host_name(),
-                              std::nullopt, Tenure::kLeased, ranks_.empty()}) {
+                              std::nullopt, Tenure::kLeased}) {
     for (const RankProcess& rank : ranks_) processes_.emplace_back(rank.id);
   }
 
@@ -45,7 +46,7 @@ class Attachment {
   bool watch() {
     raise_file_limit();
     load_probes();
-    if (ranks_.empty()) admit_pythons();
+    if (ranks_.empty()) collector_.watch(processes_.emplace_back(top_of_job(options_.process)).id());
     if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
     run_until(node_now() + kWaitForCall, [&] { return silent_ranks().empty(); });
     const NodeTime began = node_now();
@@ -71,17 +72,6 @@ class Attachment {
       return std::ranges::count(awake, rank.id) > 0;
     });
     return silent;
-  }
-
-  /// They are only read, and need no probe.
-  void admit_pythons() {
-    for (const pid_t process : pythons_of_job(options_.process)) {
-      struct stat folder{};
-      if (stat(fmt::format("/proc/{}", process).c_str(), &folder) != 0) continue;
-      Handover greeting{.process = process, .user = folder.st_uid, .reason = std::string(ring::kPythonGreeting)};
-      collector_.admit(greeting);
-      processes_.emplace_back(process);
-    }
   }
 
   void load_probes() {
@@ -119,9 +109,11 @@ class Attachment {
   void report() {
     std::vector<JobReport> reports = analysis_->finish();
     for (const News& news : analysis_->take_news()) output_.show(news);
+    join_steps(reports);
     if (reports.empty()) reports.push_back({.job = {.id = std::to_string(options_.process)}});
     for (JobReport& report : reports) {
       if (job_runs()) report.show_as_running();
+      name_debug_packages(report);
       report.notes.insert(report.notes.begin(), notes_.begin(), notes_.end());
     }
     output_.write(std::move(reports), stdout);

@@ -7,6 +7,7 @@ namespace waitline {
 
 int run_job(const Settings& options);
 int attach_to_job(const Settings& options);
+int show_stacks(pid_t process);
 int replay_archive(const Settings& given);
 int show_top(const TopOptions& options);
 int show_report(const ReportOptions& options);

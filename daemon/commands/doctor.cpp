@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "collectors/node/node_check.hpp"
+#include "collectors/node/sampling/cpu_sampler.hpp"
 #include "core/text.hpp"
 #include "daemon/api/ask.hpp"
 #include "daemon/commands/commands.hpp"
@@ -110,7 +111,7 @@ class Doctor {
 
   [[nodiscard]] Verdict sampling() const {
     const std::string problem =
-        node_ && !node_->sampling_problem.empty() ? node_->sampling_problem : find_sampling_problem();
+        node_ && !node_->sampling_problem.empty() ? node_->sampling_problem : CpuSampler::problem();
     if (problem.empty()) return {"Stacks can be sampled, so findings name functions."};
     return {"Stacks cannot be sampled: " + problem + ".",
             "Run 'sysctl kernel.perf_event_paranoid=2', and keep it in /etc/sysctl.d/. In a container, allow "

@@ -13,6 +13,8 @@
 #include "daemon/launch/signal_witness.hpp"
 #include "daemon/launch/slurm.hpp"
 #include "daemon/storage/archives/archivist.hpp"
+#include "daemon/storage/debug_packages.hpp"
+#include "daemon/storage/one_report.hpp"
 #include "daemon/storage/report_output.hpp"
 #include "daemon/storage/trace_parts.hpp"
 #include "os/process_tree.hpp"
@@ -38,7 +40,7 @@ class Watch {
         network_(link_.keys()),
         socket_name_(fmt::format("waitline-{:016x}", random_id())),
         analysis_(start_analysis(network_, link_, options, signals_)),
-        collector_(network_, {socket_name_, analysis_->local_endpoint, node_name(), geteuid(), Tenure::kOwn, true}) {}
+        collector_(network_, {socket_name_, analysis_->local_endpoint, node_name(), geteuid(), Tenure::kOwn}) {}
 
   /// Returns the command's wait status, or in place of a success 1 if an output has failed.
   int run() {
@@ -52,12 +54,13 @@ class Watch {
     // From here on, nothing that goes wrong in Waitline may end the wait for the job, or change its status.
     attempt([&] {
       raise_file_limit();
+      collector_.watch(job.id());
       while (!job.status()) {
         collector_.turn(signals_.file(), 1s);
         pass_on_signals(job);
         act_on_news(job);
       }
-      collector_.end_scripts(job.wait() == 0);
+      collector_.end_commands(job.wait() == 0);
       collector_.deliver(kWaitForDelivery);
     });
     while (!job.status()) {
@@ -115,12 +118,16 @@ class Watch {
   void report(int wait_status) {
     if (sidecar_) sidecar_->finish();
     std::vector<JobReport> reports = analysis_->finish();
-    // A script that has only started the real job is not worth a report.
-    if (std::ranges::any_of(
-            reports, [](const JobReport& one) { return one.job.kind != JobKind::kProgram && !one.job.is_script(); }))
-      std::erase_if(reports, [](const JobReport& one) { return one.job.is_script() && one.findings.empty(); });
+    join_steps(reports);
     if (reports.empty()) reports.push_back(report_of_nothing(wait_status));
     for (JobReport& report : reports) {
+      // How a launcher's tasks have ended is known only from its own status.
+      if (reports.size() == 1 && wait_status != 0 && has_only_samples(report.job.kind) &&
+          report.state == JobState::kFinished) {
+        report.state = JobState::kAborted;
+        report.notes.push_back({NoteKind::kNoExit});
+      }
+      name_debug_packages(report);
       auto place = report.notes.begin();
       for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
       if (collector_.has_ranks() && report.state != JobState::kFinished)

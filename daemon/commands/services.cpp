@@ -4,7 +4,6 @@
 #include "agg/runtime/mpi_team.hpp"
 #include "agg/runtime/packing.hpp"
 #include "collectors/node/collector.hpp"
-#include "collectors/node/ring_finder.hpp"
 #include "core/text.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/hosting/aggregator_role.hpp"
@@ -101,7 +100,7 @@ int serve_as_collector(const CollectorOptions& options) {
                                 std::nullopt, Tenure::kService});
   spdlog::info("collecting on the socket '{}' for the aggregator at {}", printable(options.socket_name),
                options.aggregator.text());
-  for (Handover& ring : find_rings_for(options.socket_name)) collector.admit(ring);
+  collector.find_running_jobs();
   for (Heartbeat heartbeat; !signals.take(); heartbeat.beat()) collector.turn(signals.file(), 1s);
   notify_service_manager("STOPPING=1");
   collector.deliver(2s);

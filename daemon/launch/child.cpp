@@ -17,9 +17,9 @@ namespace waitline {
 namespace {
 
 /// The arrays that exec takes, built beforehand since a forked child must not allocate.
-class Launch {
+class ExecArguments {
  public:
-  Launch(std::vector<std::string> command, const Environment& environment) : words_(std::move(command)) {
+  ExecArguments(std::vector<std::string> command, const Environment& environment) : words_(std::move(command)) {
     const std::size_t arguments = words_.size();
     for (const auto& [name, value] : environment) words_.emplace_back(name).append("=").append(value);
     for (std::size_t index = 0; index < words_.size(); ++index)
@@ -55,7 +55,7 @@ Pipe::Pipe() {
 
 Child::Child(const std::vector<std::string>& command, const Environment& environment,
              const std::function<void()>& prepare) {
-  Launch launch(command, environment);
+  ExecArguments launch(command, environment);
   Pipe failures;
   id_ = fork();
   if (id_ < 0) launch.fail(errno);
@@ -72,16 +72,20 @@ Child::Child(const std::vector<std::string>& command, const Environment& environ
 }
 
 std::optional<int> Child::status() {
-  if (int status = 0; !status_ && waitpid(id_, &status, WNOHANG) == id_) status_ = status;
+  // A sampler's stop shows here too, and is left for the sampler.
+  siginfo_t event{};
+  if (status_ || waitid(P_PID, id_, &event, WEXITED | WNOHANG | WNOWAIT) != 0 || event.si_pid == 0 ||
+      event.si_code == CLD_TRAPPED)
+    return status_;
+  if (int status = 0; waitpid(id_, &status, WNOHANG) == id_) status_ = status;
   return status_;
 }
 
 int Child::wait() {
-  int status = status_.value_or(0);
-  while (!status_ && waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+  for (siginfo_t event{}; !status();) {
+    if (waitid(P_PID, id_, &event, WEXITED | WNOWAIT) != 0 && errno != EINTR) status_ = 0;
   }
-  status_ = status;
-  return status;
+  return status_.value_or(0);
 }
 
 void Child::signal(int number) const {
@@ -97,7 +101,7 @@ void Child::end(Duration patience) {
 }
 
 void execute(const std::vector<std::string>& command, const Environment& environment) {
-  Launch launch(command, environment);
+  ExecArguments launch(command, environment);
   launch.fail(launch.execute());
 }
 

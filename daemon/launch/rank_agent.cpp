@@ -89,6 +89,7 @@ int become_rank(std::vector<std::string> command) {
   Environment environment = own_environment();
   try {
     add_probe(environment, ensure_collector(environment));
+    environment[ring::kTaskVariable] = std::to_string(getpid());
   } catch (const std::exception& error) {
     fmt::print(stderr, "waitline: a rank on {} is not watched: {}\n", host_name(), error.what());
   }

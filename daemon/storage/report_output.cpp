@@ -171,7 +171,7 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
     }
   }
   std::ranges::stable_sort(reports, std::greater{}, [](const JobReport& report) {
-    const bool is_parallel = report.job.kind != JobKind::kProgram && !report.job.is_script();
+    const bool is_parallel = !report.job.is_single();
     return std::tuple(is_parallel, !is_parallel && !report.findings.empty(),
                       seconds(report.elapsed) * report.job.ranks);
   });

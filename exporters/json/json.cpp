@@ -112,6 +112,30 @@ Json notes_of(const JobReport& report) {
   return notes;
 }
 
+Json own_lines_of(const JobReport& report) {
+  Json lines = Json::array();
+  for (const OwnLine& line : report.own_lines) {
+    lines.push_back({{"function", line.place.function},
+                     {"file", line.place.file},
+                     {"line", line.place.line},
+                     {"seconds", seconds(line.time)},
+                     {"calls", line.callee}});
+  }
+  return lines;
+}
+
+Json members_of(const JobReport& report) {
+  Json members = Json::array();
+  for (const Member& member : report.members) {
+    members.push_back({{"kind", name_of(member.kind)},
+                       {"name", member.name},
+                       {"id", member.id != 0 ? Json(member.id) : Json()},
+                       {"seconds", seconds(member.alive)},
+                       {"cpu_seconds", seconds(member.running)}});
+  }
+  return members;
+}
+
 Json view_of(const JobReport& report, std::size_t cells) {
   Json json{{"schema", kSchema},
             {"job", job_of(report)},
@@ -134,6 +158,8 @@ Json view_of(const JobReport& report, std::size_t cells) {
              {{"read_bytes", report.over_ranks(&RankReport::read)},
               {"written_bytes", report.over_ranks(&RankReport::written)}}},
             {"profile", profile_json(report)},
+            {"own_lines", own_lines_of(report)},
+            {"members", members_of(report)},
             {"profile_caveat", profile_caveat(report)}};
   const Assessment calm = verdict(report);
   json["verdict"] = {{"text", calm.text}, {"calm", calm.is_calm}};

@@ -123,6 +123,7 @@ Json profile_json(const JobReport& report) {
                          {"least_seconds", seconds(entry.least)},
                          {"most_seconds", seconds(entry.most)},
                          {"most_on_rank", entry.most_on},
+                         {"named_caller", entry.named_caller},
                          {"lines", lines}});
   }
   return functions;

@@ -45,9 +45,10 @@ std::string advice(const Finding& finding) {
                "message's size.";
       case Reason::kSerial:
         if (finding.waits().variant == Bottleneck::Variant::kSmallTeam)
-          return "The other threads are idle meanwhile. Give this region all threads, or run more ranks with fewer "
+          return "The other threads are idle meanwhile. Give this region all threads, or run more processes with fewer "
                  "threads each.";
-        return "The other threads are idle meanwhile. Make this code parallel, or run more ranks with fewer threads "
+        return "The other threads are idle meanwhile. Make this code parallel, or run more processes with fewer "
+               "threads "
                "each.";
       case Reason::kLock:
         if (is_ordered_loop(finding))
@@ -56,12 +57,13 @@ std::string advice(const Finding& finding) {
         return "Only one thread at a time can run this code. Move work out of the locked part, or use a reduction, "
                "atomics or a copy for each thread.";
       case Reason::kAllInIo:
-        return "No rank waits for another, but none computes. Read or write less or less often, in larger pieces, or "
+        return "Nothing computes meanwhile. Read or write less or less often, in larger pieces, or "
                "while the job goes on.";
       case Reason::kOffCpu:
         if (finding.waits().placement.is_crowded()) return placement_advice(finding.waits().placement);
-        return "A late rank was ready to run, but had no core. Check the number of ranks and threads on the node, "
-               "their binding, and other processes there, also those that the job starts. Give each rank a core of its "
+        return "The late code was ready to run, but had no core. Check the number of processes and threads on the "
+               "node, "
+               "their binding, and other processes there, also those that the job starts. Give each a core of its "
                "own.";
       case Reason::kSlowRankVaries:
         if (finding.waits().variant == Bottleneck::Variant::kMayBeCores) return std::string(kCannotTell);

@@ -8,6 +8,7 @@
 #include "exporters/text/finding_traits.hpp"
 #include "exporters/text/placement_text.hpp"
 #include "exporters/text/pool_text.hpp"
+#include "exporters/text/profile_text.hpp"
 #include "exporters/text/resource_text.hpp"
 #include "exporters/text/text_layout.hpp"
 
@@ -23,9 +24,13 @@ constexpr double kMainPart = 0.6;
 struct Subject {
   const std::vector<WorldRank>& ranks;
   bool past = false;
+  std::string_view name;  // in place of their numbers, in a job that has no ranks
 
   [[nodiscard]] std::string with(std::string_view one, std::string_view many, std::string_view then) const {
-    return describe_ranks(ranks) + " " + std::string(past ? then : ranks.size() == 1 ? one : many);
+    return (name.empty() ? describe_ranks(ranks) : std::string(name)) + " " +
+           std::string(past                ? then
+                       : ranks.size() == 1 ? one
+                                           : many);
   }
   [[nodiscard]] std::string is() const { return with("is", "are", ranks.size() == 1 ? "was" : "were"); }
 };
@@ -45,7 +50,6 @@ std::string in_calls(const Bottleneck& waits) {
 
 std::string name_of(const CodePlace& code, const std::string& called_from, std::size_t bytes) {
   const CodePlace place{printable(code.function, bytes), code.file, code.line};
-  const auto is_nameless = [](const std::string& function) { return function.find("+0x") != std::string::npos; };
   // Beside a name, a library's offset says nothing more.
   if (!is_nameless(place.function)) return place.line == 0 ? place.function : place.text();
   return place.text() +
@@ -62,12 +66,13 @@ std::string in_cause(const Cause& cause) {
          (cause.region.empty() ? "" : ", in the region " + printable(cause.region, kNameBytes));
 }
 
-std::string because(const Finding& finding, bool past) {
-  const Subject culprits{finding.waits().causing, past};
+std::string because(const Finding& finding, bool past, bool is_single) {
+  const Subject culprits{finding.waits().causing, past, is_single ? "it" : ""};
+  const std::string threads = is_single ? "some threads" : "threads of " + describe_ranks(culprits.ranks);
   switch (finding.reason) {
     case Reason::kUnevenThreads:
-      return fmt::format("threads of {} {} more work than the rest of their team {}", describe_ranks(culprits.ranks),
-                         past ? "had" : "have", in_cause(finding.waits().cause));
+      return fmt::format("{} {} more work than the rest of their team {}", threads, past ? "had" : "have",
+                         in_cause(finding.waits().cause));
     case Reason::kSerial:
       return fmt::format(
           "{} {} {}", culprits.with("works", "work", "worked"),
@@ -86,8 +91,7 @@ std::string because(const Finding& finding, bool past) {
       if (is_ordered_loop(finding))
         return fmt::format("a loop's iterations {} one after another {}", past ? "ran" : "run",
                            in_cause(finding.waits().cause));
-      return fmt::format("threads of {} {} a lock {}", describe_ranks(culprits.ranks), past ? "held" : "hold",
-                         in_cause(finding.waits().cause));
+      return fmt::format("{} {} a lock {}", threads, past ? "held" : "hold", in_cause(finding.waits().cause));
     case Reason::kAllInIo:
       return fmt::format("{} blocked {}",
                          culprits.ranks.size() == 1 ? culprits.is()
@@ -121,13 +125,14 @@ std::string because(const Finding& finding, bool past) {
 std::string hang_summary(const Finding& finding, bool past) {
   const std::string where = in_calls(finding.waits());
   if (!finding.hang()->is_cycle()) {
-    return fmt::format("Stalled: {} {} for {}, which {} {}.",
-                       Subject{finding.waits().waiting, past}.with("waits", "wait", "waited"), where,
-                       describe_ranks(finding.waits().causing),
-                       past                                  ? "stayed"
-                       : finding.waits().causing.size() == 1 ? "stays"
-                                                             : "stay",
-                       in_cause(finding.waits().cause));
+    return fmt::format(
+        "Stalled: {} {} for {}, which {} {}.", Subject{finding.waits().waiting, past}.with("waits", "wait", "waited"),
+        where, describe_ranks(finding.waits().causing),
+        past                                  ? "stayed"
+        : finding.waits().causing.size() == 1 ? "stays"
+                                              : "stay",
+        finding.hang()->stuck.empty() || !finding.hang()->stuck.back().call.empty() ? in_cause(finding.waits().cause)
+                                                                                    : "in different code");
   }
   std::vector<WorldRank> victims;
   std::ranges::set_difference(finding.waits().waiting, finding.waits().causing, std::back_inserter(victims));
@@ -137,9 +142,7 @@ std::string hang_summary(const Finding& finding, bool past) {
                      victims.empty() ? "" : ", and " + Subject{victims, past}.is() + " stuck behind them");
 }
 
-}  // namespace
-
-std::string summary(const Finding& finding, const JobReport* report) {
+std::string sentence(const Finding& finding, const JobReport* report, bool is_single) {
   if (finding.resource() != nullptr) return resource_summary(finding);
   const bool past = !finding.active || (report != nullptr && report->state != JobState::kRunning);
   if (finding.hang() != nullptr) return hang_summary(finding, past);
@@ -152,9 +155,15 @@ std::string summary(const Finding& finding, const JobReport* report) {
     return pool_summary(finding,
                         past ? format_time(finding.lost) : format_percent(finding.waits().share) + " of the time",
                         in_cause(finding.waits().cause), past);
-  return capital(fmt::format("{} {} {} because {}.",
-                             Subject{finding.waits().waiting, past}.with("loses", "lose", "lost"), amount,
-                             in_calls(finding.waits()), because(finding, past)));
+  const Subject waiters{finding.waits().waiting, past, is_single ? "the program" : ""};
+  return capital(fmt::format("{} {} {} because {}.", waiters.with("loses", "lose", "lost"), amount,
+                             in_calls(finding.waits()), because(finding, past, is_single)));
+}
+
+}  // namespace
+
+std::string summary(const Finding& finding, const JobReport* report) {
+  return sentence(finding, report, report != nullptr && report->job.is_single());
 }
 
 std::string parts_text(const Finding& finding) {
@@ -180,8 +189,10 @@ Assessment verdict(const JobReport& report) {
   const bool running = report.state == JobState::kRunning;
   const double waiting = ratio(report.totals.waiting(), report.rank_time());
   if (!report.minor_findings.empty() && waiting < kMuchWaiting) {
-    return {fmt::format("No finding: the largest passing cause cost only {} of the job's time.",
-                        format_percent(ratio(report.minor_findings.front().lost, report.rank_time())))};
+    const std::string most = costliest_code(report);
+    return {fmt::format("No finding: the largest passing cause cost only {} of the job's time.{}",
+                        format_percent(ratio(report.minor_findings.front().lost, report.rank_time())),
+                        most.empty() ? "" : " Most time went to " + most + ".")};
   }
   if (report.findings.empty() && waiting >= kMuchWaiting) {
     return {fmt::format("The ranks {} {} of their time, but no cause {} enough for a finding{}.",
@@ -189,9 +200,11 @@ Assessment verdict(const JobReport& report) {
                         running ? "has cost" : "cost", running ? " yet" : ""),
             false};
   }
-  return {!report.notes.empty() ? "No finding in what could be seen."
-          : running             ? "Nothing costs much time now."
-                                : "No finding."};
+  const std::string most = costliest_code(report);
+  if (running && report.notes.empty())
+    return {most.empty() ? "Nothing costs much time now." : fmt::format("No finding now. Most time goes to {}.", most)};
+  return {fmt::format("No finding{}.{}", report.notes.empty() ? "" : " in what could be seen",
+                      most.empty() ? "" : fmt::format(" Most time {} to {}.", running ? "goes" : "went", most))};
 }
 
 Bottleneck parties_and_places(const Finding& finding) {
@@ -206,6 +219,7 @@ std::span<const StuckCall> stuck_calls(const Finding& finding) {
 }
 
 std::string describe(const StuckCall& call) {
+  if (call.call.empty()) return Subject{call.ranks}.is() + " " + in_cause({.place = call.place});
   return Subject{call.ranks}.is() + " " + call_at(call.call, call.place) +
          (call.waits_for.empty() ? "" : ", waiting for " + describe_ranks(call.waits_for));
 }
@@ -215,8 +229,9 @@ std::string describe(const News& news) {
   if (!news.finding.active && news.finding.lost == 0ns && news.finding.resource() == nullptr)
     return fmt::format("job {}, finding {} is withdrawn: further evidence does not bear it out.", news.job_id,
                        news.finding.id);
-  std::string text = fmt::format("job {}, finding {}{}: {}", news.job_id, news.finding.id,
-                                 news.finding.active ? "" : " has cleared", summary(news.finding, nullptr));
+  std::string text =
+      fmt::format("job {}, finding {}{}: {}", news.job_id, news.finding.id, news.finding.active ? "" : " has cleared",
+                  sentence(news.finding, nullptr, news.is_of_single));
   if (const std::string saving = saving_text(news.finding); !saving.empty() && !news.finding.active)
     text += " " + saving;
   for (const StuckCall& call : news.finding.active ? stuck_calls(news.finding) : std::span<const StuckCall>())

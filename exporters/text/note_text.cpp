@@ -25,7 +25,7 @@ std::string describe(const Note& note) {
     case NoteKind::kNoFinalize:
       return "MPI_Finalize was not seen on " + ranks + ".";
     case NoteKind::kNoExit:
-      return "The program did not reach its exit: a signal ended it, or it called _exit or exec.";
+      return "The program failed, or did not reach its exit.";
     case NoteKind::kPythonFailed:
       return "Python did not end with the status 0" + (note.ranks == std::vector{WorldRank{0}} ? "" : " on " + ranks) +
              ".";
@@ -73,8 +73,7 @@ std::string describe(const Note& note) {
     case NoteKind::kNoPythonStacks:
       return "Python's functions and lines are missing, because " + note.subject + ".";
     case NoteKind::kTooManyThreads:
-      return "Of a Python program's processes and threads, only the first " + std::to_string(note.count) +
-             " are sampled.";
+      return "Of a program's processes and threads, only the first " + std::to_string(note.count) + " are sampled.";
     case NoteKind::kNoClockResolution:
       return "The archive does not state its clock's resolution. Nanoseconds are assumed.";
     case NoteKind::kNoMpiRanks:
@@ -111,11 +110,14 @@ std::string describe(const Note& note) {
     case NoteKind::kAnalysisFailed:
       return "The analysis stopped early: " + note.subject + ".";
     case NoteKind::kNoMpiProcess:
-      return "No process of this command got through MPI_Init with the probe loaded. Likely causes: it uses no "
-             "MPI, OpenMP or Python; it failed before or in MPI_Init; it is linked statically; or its ranks start "
-             "where "
-             "LD_PRELOAD "
-             "does not reach, as under sudo or in a container.";
+      return "No process got through MPI_Init with the probe loaded, so no wait in MPI is known. Likely causes: it "
+             "failed before or in MPI_Init, or never called it; it is linked statically; or its ranks start where "
+             "LD_PRELOAD does not reach, as under sudo, in a container or on a node without a collector.";
+    case NoteKind::kUnreadableProcess:
+      return "The profile lacks " + note.subject + ", because the collector may not read that process.";
+    case NoteKind::kUnseenCpuTime:
+      return fmt::format("The profile lacks {} of CPU time, which is {} % of what the kernel has counted for the job.",
+                         format_time(note.time), note.count);
     case NoteKind::kStillRunning:
       return "Some ranks were still running when the command ended.";
     case NoteKind::kOnlyThisNode:

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "core/breakdown.hpp"
+#include "core/python_files.hpp"
 #include "core/text.hpp"
 #include "exporters/text/text_layout.hpp"
 
@@ -17,6 +19,9 @@ constexpr std::size_t kProfileNameBytes = 60;
 constexpr double kLeastShown = 0.01;
 /// With fewer, the callers' totals are off by no more than sampling makes them.
 constexpr double kManyCutStacks = 0.05;
+/// With fewer, the named functions still tell where the time goes.
+constexpr double kManyWithoutNames = 0.3;
+constexpr std::size_t kMembersShown = 8;
 
 std::string label_of(std::string_view part, const JobReport& report) {
   if (part == "io") {
@@ -35,7 +40,65 @@ std::string label_of(std::string_view part, const JobReport& report) {
   return labels.at(part);
 }
 
+/// Threads outside a team can add up to more than the ranks' time.
+Duration all_time(const JobReport& report) {
+  Duration whole{};
+  for (const RankReport& rank : report.ranks) whole += rank.threads * rank.span;
+  Duration sampled{};
+  for (const ProfileEntry& entry : report.profile) sampled += entry.own;
+  return std::max(whole, sampled);
+}
+
+std::string text_of(const ProfileEntry& entry) {
+  const ProfileLine& line = entry.lines.at(0);
+  const CodePlace place{printable(entry.function, kProfileNameBytes), line.file, line.line};
+  if (line.line > 0) return place.text();
+  const std::string& caller = entry.named_caller;
+  if (caller.starts_with(kCommandMark) && entry.function.starts_with(caller.substr(std::strlen(kCommandMark)) + "+"))
+    return place.function;
+  return place.function + (caller.empty() ? "" : " below " + printable(caller, kProfileNameBytes));
+}
+
+std::string text_of(const OwnLine& line) {
+  const CodePlace place{printable(line.place.function, kProfileNameBytes), line.place.file, line.place.line};
+  return place.text() + (line.callee.empty() ? "" : ", calling " + printable(line.callee, kProfileNameBytes));
+}
+
+/// The time of the functions whose name fits, as a share of the profile.
+template <class Fits>
+double share_of(const JobReport& report, Fits fits) {
+  Duration all{};
+  Duration some{};
+  for (const ProfileEntry& entry : report.profile) {
+    all += entry.own;
+    some += fits(entry) ? entry.own : 0ns;
+  }
+  return ratio(some, all);
+}
+
+std::string names_caveat(const JobReport& report) {
+  if (const double share = share_of(report, [](const ProfileEntry& one) { return one.function == kGeneratedCode; });
+      share > kManyWithoutNames)
+    return fmt::format(
+        "{} of the samples lie in code that was compiled at run time, as Java's and Julia's is. Only that language's "
+        "own profiler can name it.",
+        format_percent(share));
+  const std::string file = stripped_file(report);
+  if (file.empty()) return "";
+  const auto package = std::ranges::find(report.debug_packages, file, &DebugPackage::file);
+  return fmt::format("{} is stripped, so its functions are shown as offsets. For their names, {}.", file,
+                     package != report.debug_packages.end() ? "install the package " + package->name
+                                                            : "install its debug symbols, or build it with -g");
+}
+
 }  // namespace
+
+std::string stripped_file(const JobReport& report) {
+  const auto lacks_name = [](const ProfileEntry& one) { return is_nameless(one.function) && one.own > one.blocked; };
+  if (share_of(report, lacks_name) <= kManyWithoutNames) return "";
+  const std::string& function = std::ranges::find_if(report.profile, lacks_name)->function;
+  return printable(function.substr(0, function.rfind("+0x")), kProfileNameBytes);
+}
 
 std::string breakdown_text(const JobReport& report) {
   std::vector<TimeShare> shares = breakdown(report);
@@ -54,6 +117,7 @@ std::string profile_caveat(const JobReport& report) {
   if (node != report.nodes.end())
     return "The profile lacks running code, because stacks cannot be sampled: " + printable(node->sampling_problem) +
            ".";
+  if (std::string caveat = names_caveat(report); !caveat.empty()) return caveat;
   Duration sampled{};
   for (const ProfileEntry& entry : report.profile) sampled += entry.own;
   const auto cut = std::ranges::find(report.profile, kUnknownCallers, &ProfileEntry::function);
@@ -62,20 +126,53 @@ std::string profile_caveat(const JobReport& report) {
   return fmt::format("In {} of the samples, the outer callers could not be found.", format_percent(share));
 }
 
+std::string costliest_code(const JobReport& report) {
+  if (report.profile.empty()) return "";
+  const ProfileEntry& function = report.profile.front();
+  // A line of the user's that calls a library says more than the library's costliest function.
+  const bool is_line = !report.own_lines.empty() && !report.own_lines.front().callee.empty() &&
+                       report.own_lines.front().time >= function.own && is_python(report.own_lines.front().place.file);
+  const double share = ratio(is_line ? report.own_lines.front().time : function.own, all_time(report));
+  if (share < kLeastShown) return "";
+  return fmt::format("{}: {}", is_line ? text_of(report.own_lines.front()) : text_of(function), format_percent(share));
+}
+
+std::string own_lines_table(const JobReport& report) {
+  const Duration whole = all_time(report);
+  std::string text;
+  bool calls_libraries = false;
+  for (const OwnLine& line : std::span(report.own_lines).first(std::min(report.own_lines.size(), kFunctionsShown))) {
+    if (ratio(line.time, whole) < kLeastShown) break;
+    calls_libraries = calls_libraries || !line.callee.empty();
+    text += fmt::format("  {:>9} {:>5}  {}\n", format_time(line.time), format_percent(ratio(line.time, whole)),
+                        text_of(line));
+  }
+  return calls_libraries ? "\nYour lines   with the libraries that they call\n" + text : "";
+}
+
+std::string member_table(const JobReport& report) {
+  std::string text;
+  std::size_t shown = 0;
+  for (const Member& member : std::span(report.members).first(std::min(report.members.size(), kMembersShown))) {
+    if (ratio(member.weight(), report.members.front().weight()) < kLeastShown) break;
+    ++shown;
+    const std::string name = printable(member.name, kProfileNameBytes);
+    text += fmt::format("  {:>9} {:>9}  {}\n", format_time(member.running), format_time(member.alive),
+                        member.id == 0 ? fmt::format("{} (brief {}s)", name, name_of(member.kind))
+                        : member.kind == MemberKind::kCommand
+                            ? name
+                            : fmt::format("{} ({} {})", name, name_of(member.kind), member.id));
+  }
+  return shown > 1 ? fmt::format("\n  {:>9} {:>9}  command, worker or thread\n{}", "CPU time", "alive", text) : "";
+}
+
 std::string profile_table(const JobReport& report) {
-  Duration whole{};
-  for (const RankReport& rank : report.ranks) whole += rank.threads * rank.span;
-  Duration sampled{};
-  for (const ProfileEntry& entry : report.profile) sampled += entry.own;
+  const Duration whole = all_time(report);
   std::string text;
   for (const ProfileEntry& entry : std::span(report.profile).first(std::min(report.profile.size(), kFunctionsShown))) {
-    // Threads outside a team can add up to more than the ranks' time.
-    const double share = ratio(entry.own, std::max(whole, sampled));
+    const double share = ratio(entry.own, whole);
     if (share < kLeastShown) break;
-    const ProfileLine& line = entry.lines.at(0);
-    const CodePlace place{printable(entry.function, kProfileNameBytes), line.line > 0 ? line.file : "", line.line};
-    text += fmt::format("  {:>9} {:>5}  {}\n", format_time(entry.own), format_percent(share),
-                        line.line > 0 ? place.text() : place.function);
+    text += fmt::format("  {:>9} {:>5}  {}\n", format_time(entry.own), format_percent(share), text_of(entry));
   }
   const std::string caveat = profile_caveat(report);
   text += caveat.empty() ? "" : wrap("  ", caveat);

@@ -26,9 +26,11 @@ constexpr double kWorthAdvice = 0.02;
 
 std::string heading(const JobReport& report) {
   const std::string program = report.job.program.empty() ? "" : " (" + printable(report.job.program, 40) + ")";
+  const std::string size =
+      report.job.is_single() ? ""
+                             : ", " + counted(report.job.ranks, report.job.kind == JobKind::kProgram ? "task" : "rank");
   const std::string nodes = report.nodes.size() > 1 ? " on " + counted(report.nodes.size(), "node") : "";
-  return fmt::format("Waitline: job {}{}, {}{}, {} {} {}\n", printable(report.job.id, 60), program,
-                     counted(report.job.ranks, "rank"), nodes,
+  return fmt::format("Waitline: job {}{}{}{}, {} {} {}\n", printable(report.job.id, 60), program, size, nodes,
                      report.state == JobState::kLost ? "lost from sight" : name_of(report.state),
                      report.state == JobState::kRunning ? "for" : "after", format_time(report.elapsed));
 }
@@ -51,10 +53,10 @@ std::string findings(const JobReport& report) {
 }
 
 std::string efficiency(const JobReport& report) {
-  if (!report.efficiency) return "Efficiency   unknown\n";
+  if (!report.efficiency) return has_only_samples(report.job.kind) ? "" : "Efficiency   unknown\n";
   const Efficiency& value = *report.efficiency;
   const std::optional<ThreadEfficiency> threads = thread_efficiency(report);
-  std::string text = report.job.kind == JobKind::kProgram || report.job.is_script()
+  std::string text = report.job.kind == JobKind::kProgram || report.job.is_single()
                          ? ""
                          : fmt::format("Efficiency   {} = load balance {} x communication {}{}\n",
                                        format_percent(overall_efficiency(report).value_or(0)),
@@ -63,7 +65,7 @@ std::string efficiency(const JobReport& report) {
   if (threads)
     text += fmt::format("Threads      {} = serialisation {} x load balance {}\n", format_percent(threads->both()),
                         format_percent(threads->serialisation), format_percent(threads->load_balance));
-  if (report.ranks_seen() < 2) return text;
+  if (report.ranks_seen() < 2 || report.job.kind == JobKind::kProgram) return text;
   const auto useful = [](Duration otherwise) {
     return [=](const RankReport& rank) { return rank.seen ? rank.useful : otherwise; };
   };
@@ -175,8 +177,7 @@ std::string text_status(const JobReport& report) {
     for (const std::string& line : {parts_text(finding), saving_text(finding)})
       text += line.empty() ? "" : wrap("    ", line);
   }
-  const Assessment calm = verdict(report);
-  return text + (shown > 0 ? "" : wrap("  ", calm.is_calm ? "No finding." : calm.text)) +
+  return text + (shown > 0 ? "" : wrap("  ", verdict(report).text)) +
          (!running                           ? ""
           : report.kernel                    ? cell_table(*report.kernel, kRanksShown)
           : report.job.kind == JobKind::kMpi ? worst_ranks(report)
@@ -186,14 +187,17 @@ std::string text_status(const JobReport& report) {
 std::string text_report(const JobReport& report) {
   std::string notes;
   for (const Note& note : report.notes) notes += wrap("Note: ", describe(note));
-  if (report.job.ranks == 0) return "Waitline: no MPI call was seen.\n" + notes;
+  if (report.job.ranks == 0) return "Waitline: nothing was watched.\n" + notes;
   if (report.kernel)
     return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown) +
            profile_table(report);
   const std::string time = breakdown_text(report);
   const std::string rating = efficiency(report);
-  const std::string overview = heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
-                               findings(report) + (rating.empty() ? "" : "\n" + rating) + profile_table(report);
+  const std::string overview =
+      heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
+      (report.findings.empty() && !report.profile.empty() ? "\n" + wrap("Verdict      ", verdict(report).text)
+                                                          : findings(report)) +
+      (rating.empty() ? "" : "\n" + rating) + own_lines_table(report) + profile_table(report) + member_table(report);
   if (has_only_samples(report.job.kind)) return overview + (report.job.ranks > 1 ? places(report) : "");
   return overview + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),

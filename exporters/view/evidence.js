@@ -23,8 +23,11 @@ function arrowsOf({ rows, arrows }, across) {
   return shape("svg", { class: "wl-arrows", height: rows.length * ROW_PIXELS }, ...drawn);
 }
 
-/** @param {import("./report.js").Example} example */
-function exampleChart(example) {
+/**
+ * @param {import("./report.js").Example} example
+ * @param {boolean} isPlain the job has no ranks
+ */
+function exampleChart(example, isPlain) {
   const { start_seconds: start, end_seconds: end, rows, in_order: inOrder } = example;
   const length = end - start;
   const across = (/** @type {number} */ seconds) => `${((100 * (seconds - start)) / length).toFixed(2)}%`;
@@ -37,15 +40,15 @@ function exampleChart(example) {
     });
     return element("div", "wl-lane", ...spans);
   });
-  const names = rows.map((row) => `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`);
+  const names = rows.map((row) => isPlain ? `thread ${row.thread}` : `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`);
   const left = rows.map((row, index) => ({
     at: (index + 0.5) / rows.length,
-    text: hasThreads ? `${row.rank}.${row.thread}` : String(row.rank),
+    text: isPlain ? String(row.thread) : hasThreads ? `${row.rank}.${row.thread}` : String(row.rank),
   }));
   const bottom = [0, 0.5, 1].map((at) => ({ at, text: at ? formatTime(at * length) : "0" }));
   const caption = inOrder
     ? `By rank, from ${formatTime(start)} into the job. Red is the cause and orange is waiting; an arrow leads to a wait from what it was for.`
-    : `By ${hasThreads ? "rank.thread" : "rank"}, from ${formatTime(start)} into the job. These are shares of the time, from samples, and not in their order. Red is the cause.`;
+    : `By ${isPlain ? "thread" : hasThreads ? "rank.thread" : "rank"}, from ${formatTime(start)} into the job. These are shares of the time, from samples, and not in their order. Red is the cause.`;
   const plot = element("div", "wl-lanes", ...lanes, arrowsOf(example, across));
   return chart(plot, left, bottom, caption, (x, y) => {
     const index = Math.floor(y * rows.length);
@@ -76,8 +79,9 @@ function sourceLines(finding, sources) {
 /**
  * @param {import("./report.js").Finding} finding
  * @param {import("./report.js").Sources} sources
+ * @param {boolean} [isPlain] the job has no ranks
  */
-export function evidenceOf(finding, sources) {
-  const example = finding.example ? [element("div", "wl-example", exampleChart(finding.example))] : [];
+export function evidenceOf(finding, sources, isPlain = false) {
+  const example = finding.example ? [element("div", "wl-example", exampleChart(finding.example, isPlain))] : [];
   return [element("div", "wl-evidence", ...example, ...sourceLines(finding, sources))];
 }

@@ -61,3 +61,9 @@ export const formatPlace = ({ file, line }) => (line ? `${file.split("/").pop()}
 
 /** @param {...(string | false | null | undefined)} facts */
 export const dotted = (...facts) => facts.filter(Boolean).join(" \u00b7 ");
+
+/**
+ * Whether its users think of it as one program or command, not as ranks.
+ * @param {Partial<import("./report.js").Job>} job
+ */
+export const isSingle = (job) => job.ranks === 1 && (job.type ?? "mpi") !== "mpi";

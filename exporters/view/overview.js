@@ -1,7 +1,7 @@
 // The whole job in three pictures, in which the chosen finding's ranks and spells are marked.
 import { chart, timeTicks } from "./charts.js";
 import { element, shape } from "./dom.js";
-import { counted, formatBytes, formatPercent, formatRange, formatTime } from "./format.js";
+import { counted, formatBytes, formatPercent, formatRange, formatTime, isSingle } from "./format.js";
 import { TIME_PARTS } from "./profile.js";
 
 /** @typedef {import("./report.js").Report} Report */
@@ -106,7 +106,7 @@ export function historyCharts({ job, history }, marks) {
       stackedParts(history),
       scale,
       ticks,
-      `Shares of all ranks' time.${marked}`,
+      `Shares of ${isSingle(job) ? "the" : "all ranks'"} time.${marked}`,
       (x) => `${when(x)}: ${partsAt(Math.floor(x * count))}`,
       spells(),
     ),

@@ -63,3 +63,27 @@ export function functionTable({ profile, profile_caveat: caveat, job }, focus, s
       : []),
   ];
 }
+
+/** @param {import("./report.js").Report} report */
+export function ownLineTable({ own_lines: all = [] }) {
+  const lines = all.slice(0, FUNCTIONS_SHOWN);
+  if (!lines.some((line) => line.calls)) return [];
+  const time = timeColumn(lines.map((line) => line.seconds));
+  const rows = lines.map((line) => {
+    const name = element("td", "wl-name", line.function, element("span", "wl-quiet", ` ${formatPlace(line)}`));
+    return element("tr", "", name, element("td", "", time(line.seconds)), element("td", "", line.calls));
+  });
+  return [element("h2", "", "Your lines"), table("", ["Line", "With its libraries", "Mostly calls"], rows)];
+}
+
+/** @param {import("./report.js").Report} report */
+export function memberTable({ members = [] }) {
+  if (members.length < 2) return [];
+  const time = timeColumn(members.map((member) => member.seconds));
+  const rows = members.map(({ kind, name, id, seconds, cpu_seconds: cpu }) => {
+    const what = element("span", "wl-quiet", id === null ? ` brief ${kind}s` : ` ${kind} ${id}`);
+    const times = [cpu, seconds].map((value) => element("td", "", time(value)));
+    return element("tr", "", element("td", "wl-name", name, what), ...times);
+  });
+  return [element("h2", "", "Commands, workers and threads"), table("", ["Name", "CPU time", "Alive"], rows)];
+}

@@ -37,6 +37,19 @@ export interface CodePlace {
   line: number;
 }
 
+export interface Member {
+  kind: string;
+  name: string;
+  id: number | null;
+  seconds: number;
+  cpu_seconds: number;
+}
+
+export interface OwnLine extends CodePlace {
+  seconds: number;
+  calls: string;
+}
+
 export interface Example {
   start_seconds: number;
   end_seconds: number;
@@ -196,6 +209,8 @@ export interface Report {
   io: { read_bytes: number; written_bytes: number };
   profile: ProfileEntry[];
   profile_caveat: string;
+  own_lines?: OwnLine[];
+  members?: Member[];
   kernel?: Kernel;
   cells?: Cell[];
   job: Job;

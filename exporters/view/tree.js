@@ -44,8 +44,10 @@ export class CallTree {
   /**
    * @param {LinkedNode[]} nodes
    * @param {import("./report.js").Focus} focus
+   * @param {boolean} isPlain the job has no ranks, and so no calls that wait or send
    */
-  draw(nodes, focus) {
+  draw(nodes, focus, isPlain) {
+    const columns = isPlain ? 2 : Infinity;
     if (!nodes.length) return [];
     const whole = nodes.reduce((sum, node) => sum + (node.depth ? 0 : node.seconds), 0);
     const time = timeColumn(nodes.map((node) => Math.max(node.seconds, node.caused_seconds)));
@@ -73,7 +75,7 @@ export class CallTree {
       const toggle = branches ? button("wl-toggle", flip, open ? "\u25be" : "\u25b8") : element("span", "wl-toggle");
       if (branches) Object.assign(toggle, { ariaExpanded: String(open), ariaLabel: `Below ${node.name}` });
       rows.push(
-        keyed(node.key, element("tr", focus.has(node) ? "wl-marked" : "", ...treeCells(node, toggle, whole, time))),
+        keyed(node.key, element("tr", focus.has(node) ? "wl-marked" : "", ...treeCells(node, toggle, whole, time).slice(0, columns))),
       );
     }
     const showAll = () => {
@@ -81,8 +83,8 @@ export class CallTree {
       this.#redraw();
     };
     return [
-      element("h2", "", "Call paths, summed over ranks"),
-      table("wl-tree", ["Call path", "Time", "Waited", "Waiting caused", "Calls", "Sent", "To ranks"], rows),
+      element("h2", "", `Call paths, summed over ${isPlain ? "threads" : "ranks"}`),
+      table("wl-tree", ["Call path", "Time", "Waited", "Waiting caused", "Calls", "Sent", "To ranks"].slice(0, columns), rows),
       ...(small ? [button("wl-link", showAll, `Show ${small} with little time`)] : []),
     ];
   }

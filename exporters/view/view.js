@@ -3,11 +3,11 @@ import { findingCard, tile } from "./cards.js";
 import { button, element } from "./dom.js";
 import { evidenceOf } from "./evidence.js";
 import { flameGraph } from "./flame.js";
-import { counted, dotted, formatBytes, formatDate, formatPercent, formatTime } from "./format.js";
+import { counted, dotted, formatBytes, formatDate, formatPercent, formatTime, isSingle } from "./format.js";
 import { KernelView } from "./kernel.js";
 import { historyCharts, matrixChart, rankFacts } from "./overview.js";
 import { Part } from "./part.js";
-import { breakdownBar, functionTable } from "./profile.js";
+import { breakdownBar, functionTable, memberTable, ownLineTable } from "./profile.js";
 import { CallTree, linked } from "./tree.js";
 
 const FINDINGS_SHOWN = 5;
@@ -21,7 +21,7 @@ function heading({ job, efficiency, traffic }) {
     `job ${job.id}`,
     job.user,
     formatDate(job.started_at),
-    counted(job.ranks, "rank"),
+    !isSingle(job) && counted(job.ranks, job.type === "program" ? "task" : "rank"),
     `${state} ${formatTime(job.elapsed_seconds)}`,
   );
   const ofRanks = [
@@ -31,7 +31,7 @@ function heading({ job, efficiency, traffic }) {
   ];
   return [
     element("div", "wl-title", element("h1", "", job.program || job.id), element("span", "wl-quiet", facts)),
-    ...(job.type !== "mpi" && job.ranks === 1 && job.type ? [] : ofRanks),
+    ...(isSingle(job) || job.type === "program" ? [] : ofRanks),
     ...(typeof efficiency.threads === "number"
       ? [tile(formatPercent(efficiency.threads), `on ${job.threads} threads`)]
       : []),
@@ -68,7 +68,9 @@ class RanksView {
   #findings = new Part("wl-findings");
   #history = new Part("wl-history");
   #matrix = new Part("wl-matrix");
-  #search = Object.assign(element("input", ""), { type: "search", placeholder: "Find a function, file or rank" });
+  #members = new Part("wl-members");
+  #ownLines = new Part("wl-own-lines");
+  #search = Object.assign(element("input", ""), { type: "search" });
   #found = element("p", "wl-found");
   #flames = new Part("wl-flame-graph");
   #functions = new Part("wl-functions");
@@ -83,7 +85,7 @@ class RanksView {
   root = element(
     "div",
     "wl-job",
-    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix].map((part) => part.root),
+    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix, this.#members, this.#ownLines].map((part) => part.root),
     element("section", "wl-search", this.#search, this.#found),
     ...[this.#flames, this.#functions, this.#calls].map((part) => part.root),
   );
@@ -91,7 +93,6 @@ class RanksView {
   /** @param {(finding: number) => void} tell */
   constructor(tell) {
     this.#tell = tell;
-    this.#search.ariaLabel = this.#search.placeholder;
     this.#search.oninput = () => {
       this.#tree.reopen();
       this.#draw();
@@ -145,7 +146,7 @@ class RanksView {
           this.choose(finding.id);
           this.#tell(finding.id);
         },
-        details: finding === chosen ? evidenceOf(finding, sources) : null,
+        details: finding === chosen ? evidenceOf(finding, sources, isSingle(job)) : null,
       });
     const isGone = this.#finding !== 0 && chosen?.id !== this.#finding;
     this.#findings.update([notes, shown, all.length, verdict, running, chosen?.id, isGone, sources], () => [
@@ -164,9 +165,11 @@ class RanksView {
     if (!this.#shown) return;
     const [report, sources] = this.#shown;
     const finding = this.#drawFindings(report, sources);
+    const isPlain = isSingle(report.job);
+    this.#search.placeholder = this.#search.ariaLabel = `Find a function${isPlain ? " or file" : ", file or rank"}`;
     const typed = this.#search.value.trim().toLowerCase();
     const rank = Number(/^(?:rank )?(\d+)$/.exec(typed)?.[1] ?? NaN);
-    const isRank = rank < report.job.ranks;
+    const isRank = rank < report.job.ranks && !isPlain;
     const focus = focusOn(finding, isRank ? "" : typed);
     const inFocus = [focus.query, finding?.cause, finding?.where, finding?.calls];
     const marks = {
@@ -186,11 +189,13 @@ class RanksView {
     this.#breakdown.update([report.breakdown, report.io], () => breakdownBar(report));
     this.#history.update([report.history, marks], () => historyCharts(report, marks));
     this.#matrix.update([report.matrix, marks], () => matrixChart(report, marks));
+    this.#members.update([report.members], () => memberTable(report));
+    this.#ownLines.update([report.own_lines], () => ownLineTable(report));
     this.#flames.update([report.call_tree, inFocus, this.#widest], () => flameGraph(nodes, focus, this.#widest, widen));
     this.#functions.update([report.profile, report.profile_caveat, inFocus, this.#showsAll], () =>
       functionTable(report, focus, this.#showAll("functions")),
     );
-    this.#calls.update([report.call_tree, inFocus, this.#tree.state], () => this.#tree.draw(nodes, focus));
+    this.#calls.update([report.call_tree, inFocus, this.#tree.state], () => this.#tree.draw(nodes, focus, isPlain));
   }
 }
 

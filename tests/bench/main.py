@@ -8,6 +8,7 @@ from pathlib import Path
 
 import applications
 import calls
+import commands
 import costs
 import daemons
 import findings
@@ -30,6 +31,9 @@ BENCHMARKS = {
         costs.replay_memory,
         applications.lammps,
         applications.gromacs,
+        commands.build,
+        commands.short_commands,
+        commands.without_perf,
         daemons.live_calls,
         daemons.memory,
         daemons.idle,

@@ -19,16 +19,21 @@ struct WrappedMemory {
 }  // namespace
 
 void fuzz_python(std::string_view input) {
-  const python::Layout& layout = python::kLayouts.at(take<std::uint8_t>(input) % python::kLayouts.size());
+  python::Layout layout = python::kLayouts.at(take<std::uint8_t>(input) % python::kLayouts.size());
+  python::OffsetTable table{0x7970'6775'6265'6478, 0x030e'0000, 1};
+  for (std::uint64_t& offset : std::span(table).subspan(3)) offset = take<std::uint8_t>(input);
+  if (take<std::uint8_t>(input) % 2 == 0) layout = python::layout_in(table).value_or(layout);
   WrappedMemory memory{input};
   const python::FrameReader reader(memory, layout);
   std::vector<CodePlace> stack;
-  static_cast<void>(reader.walk(0, 8, [&](python::Address code, std::int64_t instruction) {
-    const python::CodeHead head = reader.code_at(code);
+  static_cast<void>(reader.walk(0, 8, [&](const python::Frame& read) {
+    const python::CodeHead head = reader.code_at(read.code);
+    static_cast<void>(reader.frame_of(reader.awaited_by(read)));
     std::array<char, 64> room{};
     CodePlace& frame = stack.emplace_back(CodePlace{printable(reader.text_at(head.name, room))});
     frame.file = printable(reader.text_at(head.file, room));
-    frame.line = python::line_of(input.substr(head.lines % (input.size() + 1), 64), head.first_line, instruction);
+    frame.line =
+        python::line_of(layout, input.substr(head.lines % (input.size() + 1), 64), head.first_line, read.instruction);
     return true;
   }));
   StackMeaning::take_from(stack);

@@ -25,6 +25,10 @@ def assert_nothing_lost(report):
     assert report["events"]["dropped"] == report["events"]["unmatched"] == 0
 
 
+def spent(report, function):
+    return sum(entry["seconds"] for entry in report["profile"] if entry["function"] == function)
+
+
 def wait_of(report, kind, rank):
     return report["metrics"][kind]["by_rank"][rank]
 

@@ -41,6 +41,8 @@ ENVIRONMENT = os.environ | {
     "WAITLINE_CONFIG": "",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# Root may sample the kernel and read any process, which hides faults. Without its capabilities it is as any user.
+ORDINARY = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Below those that the kernel hands out, where a launcher could get a dead server's port. See wire/link/spare_ports.hpp.
 # Each of pytest's workers has its own.
@@ -278,14 +280,14 @@ class Rig(contextlib.AbstractContextManager):
         self.processes.append(Process(command, self.folder, environment or {}, **options))
         return self.processes[-1]
 
-    def start_watch(self, command, *options, environment=None, under=(), **popen):
+    def start_watch(self, command, *options, environment=None, under=(), as_root=False, **popen):
         self.web = Web()
         flags = ["--json", "report.json", "--listen", self.web.address, *options]
-        return self.start([*under, WAITLINE, "run", *flags, "--", *command], environment, **popen)
+        return self.start([*under, *([] if as_root else ORDINARY), WAITLINE, "run", *flags, "--", *command], environment, **popen)
 
-    def watch(self, command, *options, status=0, environment=None):
+    def watch(self, command, *options, status=0, environment=None, as_root=False):
         """Returns the ended process and its report."""
-        return self.start_watch(command, *options, environment=environment).finish(status), self.report()
+        return self.start_watch(command, *options, environment=environment, as_root=as_root).finish(status), self.report()
 
     def replay(self, archive, *options, **popen):
         self.start([WAITLINE, "replay", "--json", "report.json", *options, archive], **popen).finish()

@@ -106,6 +106,11 @@ Note get(schema::Note::Reader in) {
           get(in.getSubject())};
 }
 
+Member get(schema::Member::Reader in) {
+  require(in.getKind() <= raw(kLastMemberKind), "a member is of an unknown kind");
+  return {MemberKind{in.getKind()}, get(in.getName()), in.getId(), span(in.getAlive()), span(in.getRunning())};
+}
+
 Need get(schema::Need::Reader in) {
   return {std::min(Awaits{in.getKind()}, Awaits::kUnknown), in.getChannelOrComm(), in.getPeerOrSequence(),
           in.getMembers()};
@@ -203,7 +208,8 @@ Announcement get(schema::Announcement::Reader in) {
       .closed = in.getClosed(),
       .notes = get_all(in.getNotes(), kMaxNotes),
       .sampling_problem = get(in.getSamplingProblem()),
-      .post = in.getPost()};
+      .post = in.getPost(),
+      .members = get_all(in.getMembers(), kMaxMembers)};
   require(!announcement.job.id.empty(), "a job has no id");
   require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
   require(announcement.job.kind <= kLastJobKind, "a job is of an unknown kind");

@@ -127,6 +127,14 @@ void put(schema::Note::Builder out, const Note& note) {
   out.setSubject(note.subject);
 }
 
+void put(schema::Member::Builder out, const Member& member) {
+  out.setKind(raw(member.kind));
+  out.setName(member.name);
+  out.setId(member.id);
+  out.setAlive(member.alive.count());
+  out.setRunning(member.running.count());
+}
+
 void put(schema::Need::Builder out, const Need& need) {
   out.setKind(raw(need.kind));
   out.setChannelOrComm(need.channel_or_comm);
@@ -229,6 +237,7 @@ std::string encode(const Announcement& announcement) {
     out.setKind(raw(announcement.job.kind));
     put_all(out.initNotes(length(announcement.notes)), announcement.notes);
     out.setSamplingProblem(announcement.sampling_problem);
+    put_all(out.initMembers(length(announcement.members)), announcement.members);
     out.setPost(announcement.post);
     out.setName(announcement.job.name);
     out.setSlurmJob(announcement.job.slurm.job);

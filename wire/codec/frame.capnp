@@ -57,6 +57,15 @@ struct Announcement {
   slurmRestarts @17 :UInt32;
   post @18 :UInt64;
   kind @19 :UInt8;
+  members @20 :List(Member);
+}
+
+struct Member {
+  kind @0 :UInt8;
+  name @1 :Text;
+  id @2 :UInt32;
+  alive @3 :Int64;
+  running @4 :Int64;
 }
 
 struct Note {

@@ -43,6 +43,15 @@ void Feed::set_note(const Note& note) {
   *earlier = note;
 }
 
+void Feed::drop_note(NoteKind kind) {
+  std::erase_if(announcement_.notes, [&](const Note& note) { return note.kind == kind; });
+}
+
+void Feed::publish(const JobInfo& job) {
+  announcement_.job = job;
+  withheld_ = false;
+}
+
 void Feed::add(Chunk chunk) {
   sites_.insert(sites_.end(), chunk.sites.begin(), chunk.sites.end());
   outbox_.add(std::move(chunk));
@@ -125,6 +134,7 @@ void Uplink::watch_silence(NodeTime now) {
 }
 
 void Uplink::announce(Feed& feed, NodeTime now) {
+  if (feed.withheld_) return;
   Announcement& announcement = feed.announcement_;
   const bool closed = feed.complete_ && feed.outbox_.empty();
   if (now < feed.next_announcement_ && closed == announcement.closed) return;

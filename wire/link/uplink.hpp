@@ -20,7 +20,15 @@ class Feed {
   void add_note(const Note& note);
   /// In place of the one of its kind, whose figures are older.
   void set_note(const Note& note);
+  void drop_note(NoteKind kind);
+  void set_members(std::vector<Member> members) { announcement_.members = std::move(members); }
   void add(Chunk chunk);
+  /// The aggregators then hear nothing of the job until it is published, under the same key, or never if it is
+  /// dismissed.
+  void withhold() { withheld_ = true; }
+  void publish(const JobInfo& job);
+  void dismiss() { dismissed_ = true; }
+  [[nodiscard]] bool is_withheld() const { return withheld_; }
   void set_sampling_problem(const std::string& problem) { announcement_.sampling_problem = problem; }
   /// Says whether every rank has ended and all its events were added.
   void set_complete(bool complete) { complete_ = complete; }
@@ -39,6 +47,7 @@ class Feed {
   std::vector<Site> sites_;  // all so far, for aggregators that have restarted
 
   NodeTime next_announcement_{};
+  bool withheld_ = false;
   bool complete_ = false;
   bool dismissed_ = false;
 };

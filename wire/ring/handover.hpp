@@ -116,8 +116,12 @@ inline bool hand_over(std::string_view socket_name, std::string_view text, int r
   return send_with_file(connect_to(socket_name), text, ring_file);
 }
 
-/// A Python interpreter has no ring. It says that it has begun, and the collector samples it from outside.
+/// A process without MPI has no ring. One that may be a launcher's task says so, and the collector samples it from
+/// outside.
 inline constexpr std::string_view kPythonGreeting = "Python has begun";
+inline constexpr std::string_view kTaskGreeting = "A task has begun";
+/// Where it holds a process's own id, that process is the first of a task. Slurm has a variable of its own for that.
+inline constexpr const char* kTaskVariable = "WAITLINE_TASK_PID";
 /// How a process ends cannot be seen from outside, so it says this too. A signal leaves it no time to.
 inline constexpr std::string_view kPythonSuccess = "Python has ended well";
 

@@ -12,7 +12,6 @@ bool is_header(std::string_view file) {
   return file.ends_with(".h") || file.ends_with(".hpp") || file.ends_with(".hh");
 }
 bool is_main(std::string_view name) { return name == "main" || name == "MAIN__" || name == kUnknownCallers; }
-bool is_nameless(std::string_view name) { return name.find("+0x") != std::string_view::npos; }
 
 struct Amounts {
   double own = 0;
@@ -110,7 +109,10 @@ class Contraster {
     // A helper in a header, or one without a name, says less than the function that uses it, unless that is main.
     // So does all that a user's Python calls in libraries.
     auto telling = std::ranges::find_if(frames, [](const Frame& frame) { return is_users_python(frame.line->file); });
-    if (telling != frames.end()) frames.erase(frames.begin(), telling);
+    // A sample has several compiled frames only within one call from Python that itself calls MPI. That line says
+    // little.
+    const auto python = std::ranges::find_if(frames, [](const Frame& frame) { return is_python(frame.line->file); });
+    if (telling != frames.end() && python - frames.begin() < 2) frames.erase(frames.begin(), telling);
     telling = std::ranges::find_if(
         frames, [](const Frame& frame) { return !is_nameless(frame.name) && !is_header(frame.line->file); });
     Stack& stack = stacks_.emplace_back(Stack{.time = time, .ends_nameless = is_nameless(frames.front().name)});

@@ -106,7 +106,9 @@ Diagnosis explain(const Claim& claim, const Sides& sides, const Evidence& eviden
   Diagnosis diagnosis;
   Contrast code = contrast_of(claim, sides, false, evidence);
   diagnosis.reason = reason_outside_mpi(sides, code, evidence.profiles);
-  const bool blocked = diagnosis.reason == Reason::kBlocked;
+  const RankProfiles::Times own = evidence.profiles.times(sides.culprits);
+  const bool rests_on_strays = code.excess < nanoseconds(kStraySamples) && own.blocked > kNearlyAll * own.outside;
+  const bool blocked = diagnosis.reason == Reason::kBlocked || rests_on_strays;
   if (blocked) code = contrast_of(claim, sides, true, evidence);
   if (code.parts.empty() || diagnosis.reason == Reason::kOffCpu)
     code = contrast_of(claim, {sides.culprits}, blocked, evidence);

@@ -5,6 +5,21 @@
 #include "agg/detectors/causes/explain.hpp"
 
 namespace waitline {
+namespace {
+
+/// Each takes a pass over its samples.
+constexpr std::size_t kMostRanksLocated = 64;
+
+Cause code_of(const std::vector<WorldRank>& ranks, const HangEvidence& evidence) {
+  const SiteId origin = evidence.calls.origin_of(ranks.front(), evidence.now, evidence.profiles);
+  Claim claim{.time = 1};
+  claim.origins.add(origin, 1);
+  claim.paths.add(origin, 1);
+  const Sides all_samples{spans_of(ranks, std::numeric_limits<Interval>::min(), std::numeric_limits<Interval>::max())};
+  return explain(claim, all_samples, {.profiles = evidence.profiles, .sites = evidence.sites}).waits.cause;
+}
+
+}  // namespace
 
 Finding finding_of_hang(Reason reason, Hang hang, const WaitGraph& graph, const HangEvidence& evidence) {
   struct Together {
@@ -59,13 +74,18 @@ Spell spell_since(JobTime all_stuck, const HangEvidence& evidence) {
 void explain_stall(Finding& stall, const HangEvidence& evidence) {
   Hang& hang = std::get<Hang>(stall.facts);
   if (stall.caveat || hang.is_cycle()) return;
-  const SiteId origin = evidence.calls.origin_of(hang.waits.causing.front(), evidence.now, evidence.profiles);
-  Claim claim{.time = 1};
-  claim.origins.add(origin, 1);
-  claim.paths.add(origin, 1);
-  const Sides all_samples{
-      spans_of(hang.waits.causing, std::numeric_limits<Interval>::min(), std::numeric_limits<Interval>::max())};
-  hang.waits.cause = explain(claim, all_samples, {.profiles = evidence.profiles, .sites = evidence.sites}).waits.cause;
+  const std::vector<WorldRank>& late = hang.waits.causing;
+  hang.waits.cause = code_of(late, evidence);
+  if (late.size() == 1) return;
+  std::vector<StuckCall> places;
+  for (const WorldRank rank : std::span(late).first(std::min(late.size(), kMostRanksLocated))) {
+    const CodePlace place = code_of({rank}, evidence).place;
+    const auto same =
+        std::ranges::find(places, place.function, [](const StuckCall& one) { return one.place.function; });
+    same != places.end() ? same->ranks.push_back(rank) : places.push_back({.ranks = {rank}, .place = place});
+  }
+  if (places.size() > 1)
+    hang.stuck.insert(hang.stuck.end(), places.begin(), places.begin() + std::min(places.size(), kMostCallsListed));
 }
 
 }  // namespace waitline

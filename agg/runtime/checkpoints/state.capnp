@@ -102,6 +102,15 @@ struct Source {
   samplingProblem @3 :Text;
   heard @4 :Int64;
   closed @5 :Bool;
+  members @6 :List(Member);
+}
+
+struct Member {
+  kind @0 :UInt8;
+  name @1 :Text;
+  id @2 :UInt32;
+  alive @3 :Int64;
+  running @4 :Int64;
 }
 
 struct Note {

@@ -80,6 +80,15 @@ struct StateMap {
     VALUE(SamplingProblem, source.node.sampling_problem);
     VALUE(Heard, source.heard);
     VALUE(Closed, source.closed);
+    LIST(Members, source.members);
+  }
+
+  static void carry(auto node, Member& member) {
+    VALUE(Kind, member.kind);
+    VALUE(Name, member.name);
+    VALUE(Id, member.id);
+    VALUE(Alive, member.alive);
+    VALUE(Running, member.running);
   }
 
   static void carry(auto node, RankStatus& status) {

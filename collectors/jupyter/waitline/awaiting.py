@@ -26,7 +26,8 @@ class AwaitWatch:
         frames = line = ""
         awaited: object = task.get_coro()
         while frame := getattr(awaited, "cr_frame", None):
-            frames = f"{frame.f_lineno}\t{frame.f_code.co_qualname}\t{frame.f_code.co_filename}\n{frames}"
+            name = getattr(frame.f_code, "co_qualname", frame.f_code.co_name)  # it came with Python 3.11
+            frames = f"{frame.f_lineno}\t{name}\t{frame.f_code.co_filename}\n{frames}"
             if cell := self._cells.get(frame.f_code.co_filename):
                 line = f"cell {cell}:{frame.f_lineno}"
             awaited = getattr(awaited, "cr_await", None)

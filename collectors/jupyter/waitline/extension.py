@@ -142,7 +142,7 @@ class Extension(ast.NodeTransformer):
                 _probe.name_cell(file, count)
         # cloudpickle sends these to workers without their file.
         for node in ast.iter_child_nodes(tree):
-            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
                 _probe.name_cell(f"def {node.name}", self.count)
         return tree
 
@@ -268,22 +268,22 @@ class Extension(ast.NodeTransformer):
             return
         try:
             arguments = parse_line(line if cell is None else f"start {line}")
-            match arguments.command:
-                case None:
-                    self.show(self.session.job_id)
-                case "job":
-                    self.show(arguments.id, arguments.at)
-                case "start" if cell is None:
-                    self.start_trace(trace_options(arguments))
-                case "start":
-                    trace_options(arguments)
+            command = arguments.command
+            if command is None:
+                self.show(self.session.job_id)
+            elif command == "job":
+                self.show(arguments.id, arguments.at)
+            elif command == "start":
+                options = trace_options(arguments)
+                if cell is not None:
                     raise WaitlineError("%%waitline must be the first line of its cell")
-                case "stop":
-                    self.stop_trace()
-                case "abort":
-                    self.take_trace().abort()
-                case "export":
-                    print(export(history, self.shell.starting_dir, arguments.file))
+                self.start_trace(options)
+            elif command == "stop":
+                self.stop_trace()
+            elif command == "abort":
+                self.take_trace().abort()
+            elif command == "export":
+                print(export(history, self.shell.starting_dir, arguments.file))
         except WaitlineError as error:
             raise UsageError(str(error)) from None
 

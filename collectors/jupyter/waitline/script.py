@@ -1,5 +1,7 @@
 """Runs the cells of an exported notebook, in IPython, as their kernel did."""
 
+from __future__ import annotations
+
 import asyncio
 import functools
 import os

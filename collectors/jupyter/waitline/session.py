@@ -1,5 +1,7 @@
 """One watched process: its link to a collector, and the records of its cells."""
 
+from __future__ import annotations
+
 import atexit
 import contextlib
 import ctypes

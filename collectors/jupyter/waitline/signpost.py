@@ -1,5 +1,7 @@
 """A small file beside a kernel's connection file. It tells Jupyter's server where to ask about that kernel."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os

@@ -7,11 +7,19 @@
 namespace waitline::probe {
 namespace {
 
-void greet_if_python() {
-  if (!find_first_at_startup("Py_Initialize")) return;
+bool begins_task() {
+  return std::ranges::any_of(std::array{"SLURM_TASK_PID", ring::kTaskVariable}, [](const char* name) {
+    const char* id = std::getenv(name);
+    return id != nullptr && std::strtol(id, nullptr, 10) == getpid();
+  });
+}
+
+void greet() {
+  const bool is_task = begins_task();
+  if (!is_task && !find_first_at_startup("Py_Initialize")) return;
   const FileDescriptor connection = ring::connect_to(socket_name());
   if (std::getenv("WAITLINE_SOCKET") != nullptr) ring::let_collector_read(connection);
-  if (!ring::send_with_file(connection, ring::kPythonGreeting, -1)) return;
+  if (!ring::send_with_file(connection, is_task ? ring::kTaskGreeting : ring::kPythonGreeting, -1)) return;
   const auto say_goodbye = [](int status, void*) {
     if (status == 0) ring::hand_over(socket_name(), ring::kPythonSuccess);
   };
@@ -32,7 +40,7 @@ void begin_preloaded(const AllObjects& objects) {
   adopt_startup_library();
   withdraw_missing_entries();
   openmp::follow_gnu_runtime_without_mpi(objects);
-  greet_if_python();
+  greet();
 }
 
 /// The call that was under way at the injection is not wrapped, so its inner calls would pass for the program's.

@@ -22,7 +22,7 @@ std::vector<PythonPlace> as_python(std::span<const CodePlace> stack) {
 }  // namespace
 
 CellSampler::CellSampler(const ring::Reader& ring, UserFiles files)
-    : ring_(ring), namer_(files), sampler_(files.process, PythonSampler::Subject::kScript, namer_) {
+    : ring_(ring), namer_(files), sampler_(files.process, FamilySampler::Subject::kKernel, namer_) {
   sampler_.family.rename = [this](CodePlace& frame) { name_cell(frame); };
 }
 
@@ -67,7 +67,7 @@ void CellSampler::look(NodeTime now) {
 }
 
 void CellSampler::finish(CellLog& cells, KernelState& state) {
-  std::optional<PythonRound> round = sampler_.finish();
+  std::optional<Round> round = sampler_.finish();
   if (!round || round->main == nullptr) return;
   // Else IPython is at work, before or after the cell's code.
   const bool awaits = !round->main->meaning.has_users_code ||
@@ -93,7 +93,7 @@ std::vector<PythonPlace> CellSampler::stack_of(pid_t thread, NodeTime now) {
   sampler_.restart(now);
   look(now);
   for (const ThreadSight* sight : sampler_.family.finish()) {
-    if (sight->own_id == thread && sampler_.family.is_root(sight->process)) return as_python(sight->python);
+    if (sight->own_id == thread && sight->process == sampler_.family.root()) return as_python(sight->python);
   }
   return {};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/node/kernel/cell_log.hpp"
-#include "collectors/node/python/python_sampler.hpp"
+#include "collectors/node/tree/family_sampler.hpp"
 #include "core/batch.hpp"
 #include "wire/ring/reader.hpp"
 
@@ -25,7 +25,7 @@ class CellSampler {
 
   /// What has gathered since the last call.
   Chunk take();
-  [[nodiscard]] const PythonFamily& family() const { return sampler_.family; }
+  [[nodiscard]] const Family& family() const { return sampler_.family; }
 
   /// The pool that was at work in the last look.
   struct Pool {
@@ -39,7 +39,7 @@ class CellSampler {
 
   const ring::Reader& ring_;
   SiteNamer namer_;
-  PythonSampler sampler_;
+  FamilySampler sampler_;
   std::unordered_map<std::uint64_t, std::uint32_t> cell_files_;  // by a hash of the name
   std::uint32_t files_read_ = 0;
   std::vector<CodePlace> awaited_;

@@ -20,7 +20,6 @@ class WatchedKernel final : public Source {
   bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
   [[nodiscard]] bool samples(pid_t process) const override { return sampler_.family().includes(process); }
-  [[nodiscard]] bool samples_as_worker(pid_t process) const override { return sampler_.family().has_worker(process); }
   /// Gives an MPI job to the latest cell, if this rank of it descends from the kernel.
   void claim_if_child(JobKey job, pid_t rank);
 

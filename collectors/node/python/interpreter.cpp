@@ -12,6 +12,17 @@ namespace {
 constexpr std::size_t kMostCodeBytes = 1U << 19U;
 constexpr std::size_t kMostTableBytes = 1U << 18U;
 constexpr std::size_t kMostThreadStates = 4096;
+constexpr std::size_t kMostInterpreters = 256;
+/// Where glibc has a thread's id in what `pthread_self` points at. Debuggers rely on it, so it has never moved.
+#if defined(__aarch64__)
+constexpr python::Address kIdInPthread = 0xd0;
+#else
+constexpr python::Address kIdInPthread = 0x2d0;
+#endif
+
+bool runs_loop(const CodePlace& frame) {
+  return frame.function.ends_with("run_until_complete") && frame.file.ends_with("/asyncio/base_events.py");
+}
 
 }  // namespace
 
@@ -24,52 +35,62 @@ bool Interpreter::Memory::read(python::Address address, void* target, std::size_
   return process_vm_readv(process_, &own, 1, &other, 1, 0) == static_cast<ssize_t>(bytes);
 }
 
-std::optional<Interpreter> Interpreter::find(pid_t process, Modules& modules) {
-  for (const MappedFile& file : mapped_files(process)) {
+std::optional<Interpreter> Interpreter::find(pid_t process, std::span<const MappedFile> files, Modules& modules) {
+  for (const MappedFile& file : files) {
     if (!file.is_code || !is_interpreter_file(file.name)) continue;
     Module& module = modules.mapped_by(process, file);
     Symbols& symbols = module.symbols();
     if (!symbols.find("Py_Initialize")) continue;
-    const auto version_at = symbols.find("Py_Version");
-    const auto runtime = symbols.find("_PyRuntime");
-    const auto code_type = symbols.find("PyCode_Type");
-    if (!version_at || !runtime || !code_type) throw std::runtime_error("the sampler knows no Python before 3.11");
-    if (symbols.find(python::kMarkOfFreeThreading))
-      throw std::runtime_error("the sampler knows no Python without the GIL");
-
     const python::Address base = file.begin - module.rules().address_at(file.offset);
+    const auto address_of = [&](const char* name) {
+      const auto place = symbols.find(name);
+      return place ? base + place->first : 0;
+    };
     Interpreter found(process);
-    std::uint64_t version = 0;
-    if (!found.memory_.read(base + version_at->first, &version, sizeof version)) {
-      if (errno == ESRCH || errno == EFAULT) return std::nullopt;
-      throw std::runtime_error("the system forbids process_vm_readv; see kernel.yama.ptrace_scope");
-    }
-    found.layout_ = python::layout_of(version);
-    if (found.layout_ == nullptr)
-      throw std::runtime_error(
-          fmt::format("the sampler does not know Python {}.{}", version >> 24U, version >> 16U & 255U));
+    const auto runtime = symbols.find("_PyRuntime");
+    found.code_type_ = address_of("PyCode_Type");
+    std::optional<python::Release> release;
+    if (python::Address type = 0; found.memory_.read(found.code_type_, &type, sizeof type))
+      release = python::release_of(found.memory_, address_of);
+    if (!release && (errno == ESRCH || errno == EFAULT)) return std::nullopt;
+    if (!release) throw std::runtime_error("the system forbids process_vm_readv; see kernel.yama.ptrace_scope");
+    if (release->minor_version == 0 || !runtime) throw std::runtime_error("the sampler knows no Python before 3.8");
+    if (!release->layout)
+      throw std::runtime_error(fmt::format("the sampler does not know Python 3.{}", release->minor_version));
+    found.layout_ = *release->layout;
     found.module_ = &module;
     found.runtime_ = base + runtime->first;
     found.runtime_end_ = base + runtime->second;
-    found.code_type_ = base + code_type->first;
+    found.coroutine_type_ = address_of("PyCoro_Type");
     return found;
   }
   return std::nullopt;
 }
 
-std::map<pid_t, python::Address> Interpreter::threads() {
-  std::map<pid_t, python::Address> states;
-  const python::Address interpreter = reader().word_at(runtime_ + layout_->main_interpreter);
-  python::Address thread = reader().word_at(interpreter + layout_->first_thread);
-  for (std::size_t count = 0; thread != 0 && count < kMostThreadStates; ++count) {
-    std::array<python::Address, 21> words{};
-    const auto word = [&](std::size_t offset) { return words.at(offset / sizeof(python::Address)); };
-    if (!memory_.read(thread, words.data(), sizeof words) || word(python::kThreadInterpreter) != interpreter) break;
-    // The list ends with the oldest. A newer state of the same thread is one that it has made for another.
-    states[static_cast<pid_t>(word(layout_->thread_id))] = thread;
-    thread = word(python::kNextThread);
+pid_t Interpreter::id_of(python::Address thread) const {
+  const python::Address id = reader().word_at(thread + layout_.thread_id);
+  return static_cast<pid_t>(layout_.has_frame_objects() ? reader().word_at(id + kIdInPthread) : id);
+}
+
+std::map<pid_t, Interpreter::ThreadStates> Interpreter::threads() {
+  std::map<pid_t, ThreadStates> all;
+  std::size_t count = 0;
+  python::Address interpreter = reader().word_at(runtime_ + layout_.first_interpreter);
+  for (std::size_t number = 0; interpreter != 0 && number < kMostInterpreters; ++number) {
+    std::map<pid_t, python::Address> states;
+    for (python::Address thread = reader().word_at(interpreter + layout_.first_thread);
+         thread != 0 && count < kMostThreadStates; ++count) {
+      std::array<python::Address, 3> links{};
+      const auto link = [&](std::size_t offset) { return links.at(offset / sizeof(python::Address)); };
+      if (!memory_.read(thread, links.data(), sizeof links) || link(python::kThreadInterpreter) != interpreter) break;
+      // The list ends with the oldest. A newer state of the same thread is one that it has made for another.
+      states[id_of(thread)] = thread;
+      thread = link(python::kNextThread);
+    }
+    for (const auto& [id, state] : states) all[id].push_back(state);
+    interpreter = reader().word_at(interpreter + layout_.next_interpreter);
   }
-  return states;
+  return all;
 }
 
 const Interpreter::Code* Interpreter::code_at(python::Address address) {
@@ -87,12 +108,12 @@ const Interpreter::Code* Interpreter::code_at(python::Address address) {
     std::array<char, 512> room;
     code = {.function = printable(reader().text_at(head.name, room))};
     code.file = printable(reader().text_at(head.file, room));
-    code.line_table.resize(std::min(reader().word_at(head.lines + python::kObjectLength), kMostTableBytes));
+    code.line_table.resize(std::min(reader().word_at(head.lines + layout_.object_length()), kMostTableBytes));
     code_bytes_ += known != codes_.end() && code.function == "<module>"
                        ? 1
                        : sizeof code + code.file.size() + code.line_table.size();
     if (code.function.empty() ||
-        !memory_.read(head.lines + python::kBytesContents, code.line_table.data(), code.line_table.size()))
+        !memory_.read(head.lines + layout_.bytes_contents(), code.line_table.data(), code.line_table.size()))
       return nullptr;
   }
   code.head = head;
@@ -100,20 +121,58 @@ const Interpreter::Code* Interpreter::code_at(python::Address address) {
   return &code;
 }
 
-bool Interpreter::read_stack(python::Address thread, std::vector<CodePlace>& stack) {
+bool Interpreter::add_places(std::span<const python::Frame> frames, std::vector<CodePlace>& stack) {
+  for (const python::Frame& frame : frames) {
+    const Code* code = code_at(frame.code);
+    if (code == nullptr) return false;
+    stack.push_back({code->function, code->file,
+                     python::line_of(layout_, code->line_table, code->head.first_line, frame.instruction)});
+  }
+  return true;
+}
+
+std::vector<python::Frame> Interpreter::coroutines_of(python::Address task) const {
+  const auto is_coroutine = [&](python::Address object) {
+    return object != 0 && reader().word_at(object + layout_.object_type()) == coroutine_type_;
+  };
+  // No header has a task's fields. Its coroutine is the only one among them.
+  std::array<python::Address, 24> fields{};
+  if (!memory_.read(task, fields.data(), sizeof fields)) return {};
+  const auto* own = std::ranges::find_if(fields, is_coroutine);
+  std::vector<python::Frame> frames;
+  for (python::Address next = own != fields.end() ? *own : 0;
+       is_coroutine(next) && frames.size() < kMaxPythonDepth / 2;) {
+    const std::optional<python::Frame> frame = reader().frame_of(next);
+    if (!frame || frame->code == 0) break;
+    frames.insert(frames.begin(), *frame);
+    next = reader().awaited_by(*frame);
+  }
+  return frames;
+}
+
+bool Interpreter::read_stack(const ThreadStates& thread, std::vector<CodePlace>& stack) {
   ++readings_;
   stack.clear();
   // The frames first, since they change within microseconds.
-  std::vector<std::pair<python::Address, std::int64_t>> frames;
-  const bool is_whole = reader().walk(thread, 2 * kMaxPythonDepth, [&](python::Address code, std::int64_t instruction) {
-    frames.emplace_back(code, instruction);
+  std::vector<python::Frame> frames;
+  const auto keep = [&](const python::Frame& frame) {
+    if (frames.size() < kMaxPythonDepth - 1) frames.push_back(frame);
     return frames.size() < kMaxPythonDepth - 1;
-  });
-  for (const auto& [address, instruction] : frames) {
-    const Code* code = code_at(address);
-    if (code == nullptr) return false;
-    stack.push_back(
-        {code->function, code->file, python::line_of(code->line_table, code->head.first_line, instruction)});
+  };
+  const bool is_whole = std::ranges::all_of(
+      thread, [&](python::Address state) { return reader().walk(state, 2 * kMaxPythonDepth, keep); });
+  if (!add_places(frames, stack)) return false;
+
+  const auto loop = !stack.empty() && stack.front().file.ends_with("/selectors.py")
+                        ? std::ranges::find_if(stack, runs_loop)
+                        : stack.end();
+  if (loop == stack.end()) return is_whole;
+  // Its locals begin with the loop and the task.
+  const python::Address task = frames[loop - stack.begin()].address + layout_.frame_locals + sizeof(python::Address);
+  if (std::vector<CodePlace> awaiting;
+      add_places(coroutines_of(reader().object_at(task)), awaiting) && !awaiting.empty()) {
+    stack.insert(stack.erase(stack.begin(), loop + 1), awaiting.begin(), awaiting.end());
+    stack.resize(std::min<std::size_t>(stack.size(), kMaxPythonDepth - 1));
   }
   return is_whole;
 }

@@ -12,12 +12,16 @@ namespace waitline {
 class Interpreter {
  public:
   /// Nothing if the process has none. Throws std::runtime_error, with the cause, for one that cannot be read.
-  static std::optional<Interpreter> find(pid_t process, Modules& modules);
+  static std::optional<Interpreter> find(pid_t process, std::span<const MappedFile> files, Modules& modules);
 
-  /// The state of each thread, by its id as the process knows it.
-  std::map<pid_t, python::Address> threads();
-  /// The innermost frame first. False if the stack changed underneath.
-  bool read_stack(python::Address thread, std::vector<CodePlace>& stack);
+  /// A thread has one in each interpreter that it has entered, the latest first.
+  using ThreadStates = std::vector<python::Address>;
+
+  /// By the thread's id as the process knows it.
+  std::map<pid_t, ThreadStates> threads();
+  /// The innermost frame first. False if the stack changed underneath. Where asyncio's loop has nothing to do, its own
+  /// frames give way to the coroutines that its main task waits in.
+  bool read_stack(const ThreadStates& thread, std::vector<CodePlace>& stack);
 
   [[nodiscard]] const Module* module() const { return module_; }
   /// Of all that a thread can sleep on, only the GIL lies there.
@@ -44,15 +48,20 @@ class Interpreter {
   };
 
   explicit Interpreter(pid_t process) : memory_(process) {}
-  [[nodiscard]] python::FrameReader<const Memory> reader() const { return {memory_, *layout_}; }
+  [[nodiscard]] python::FrameReader<const Memory> reader() const { return {memory_, layout_}; }
   const Code* code_at(python::Address address);
+  bool add_places(std::span<const python::Frame> frames, std::vector<CodePlace>& stack);
+  [[nodiscard]] pid_t id_of(python::Address thread) const;
+  /// The innermost first.
+  [[nodiscard]] std::vector<python::Frame> coroutines_of(python::Address task) const;
 
   Memory memory_;
-  const python::Layout* layout_ = nullptr;
+  python::Layout layout_;
   const Module* module_ = nullptr;
   python::Address runtime_ = 0;
   python::Address runtime_end_ = 0;
   python::Address code_type_ = 0;
+  python::Address coroutine_type_ = 0;
   std::uint64_t readings_ = 0;
   std::unordered_map<python::Address, Code> codes_;
   std::size_t code_bytes_ = 0;

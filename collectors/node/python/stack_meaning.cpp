@@ -32,8 +32,14 @@ constexpr auto kStarts = std::to_array<Start>({
     {"/multiprocessing/process.py", "BaseProcess._bootstrap", Team::kProcesses, false},
 });
 
-constexpr auto kFeeders = std::to_array<std::string_view>(
-    {"Pool._handle_tasks", "Pool._handle_results", "Queue._feed", "_ExecutorManagerThread.run"});
+constexpr auto kFeeders = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"/pool.py", "Pool._handle_tasks"},
+    {"/pool.py", "Pool._handle_results"},
+    {"/queues.py", "Queue._feed"},
+    {"/process.py", "_queue_management_worker"},
+    {"/futures/process.py", "_ExecutorManagerThread.run"},
+    {"/process_executor.py", "_ExecutorManagerThread.run"},
+});
 
 /// The first that fits a frame of the library's decides.
 constexpr auto kWaits = std::to_array<std::pair<std::string_view, Awaited>>({
@@ -49,14 +55,25 @@ constexpr auto kWaits = std::to_array<std::pair<std::string_view, Awaited>>({
     {"/queue.py", Awaited::kWorkers},
 });
 
+/// Before 3.11, a method's name lacks its class.
+bool is_at(const CodePlace& frame, std::string_view file, std::string_view function) {
+  return (frame.function == function || frame.function == function.substr(function.rfind('.') + 1)) &&
+         frame.file.ends_with(file);
+}
+
 const Start* start_at(const CodePlace& frame) {
-  const auto* found = std::ranges::find_if(kStarts, [&](const Start& start) {
-    return frame.function == start.function && frame.file.ends_with(start.file);
-  });
+  const auto* found =
+      std::ranges::find_if(kStarts, [&](const Start& start) { return is_at(frame, start.file, start.function); });
   return found == kStarts.end() ? nullptr : found;
 }
 
-bool takes_from_queue(const CodePlace& frame) { return frame.function.ends_with("Queue.get"); }
+bool feeds_pool(const CodePlace& frame) {
+  return std::ranges::any_of(kFeeders, [&](const auto& feeder) { return is_at(frame, feeder.first, feeder.second); });
+}
+
+bool takes_from_queue(const CodePlace& frame) {
+  return frame.function.ends_with("Queue.get") || is_at(frame, "/queue.py", "get") || is_at(frame, "/queues.py", "get");
+}
 
 void find_wait(std::span<const CodePlace> library, StackMeaning& meaning) {
   if (library.empty()) return;
@@ -89,8 +106,7 @@ StackMeaning StackMeaning::take_from(std::vector<CodePlace>& stack) {
     if (meaning.team == Team::kProcesses && outer != stack.end()) meaning.team = start_at(*outer)->team;
   }
   stack.erase(begun == stack.begin() && start != nullptr ? begun + 1 : begun, stack.end());
-  meaning.hands_out_tasks = std::ranges::any_of(
-      stack, [](const CodePlace& frame) { return std::ranges::count(kFeeders, frame.function) > 0; });
+  meaning.hands_out_tasks = std::ranges::any_of(stack, feeds_pool);
   tidy_python_stack(stack);
 
   const auto own = std::ranges::find_if(stack, is_users_python, &CodePlace::file);

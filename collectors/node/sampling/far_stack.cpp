@@ -71,7 +71,7 @@ void FarStack::complete(Unwound& stack, NodeTime taken) {
 bool FarStack::needs_frequent_looks() const { return between_looks_ <= kFrequentLooks && node_now() < wanted_until_; }
 
 void FarStack::take_sample(NodeTime taken, AddressSpace& space) {
-  StackCopy copy = sampler_.value().take();
+  StackCopy copy = sampler_->take();
   const Unwound cut = unwind(copy, space, JobTime::max());
   between_looks_ = std::min(between_looks_ + between_looks_ / 8, kLongestInterval);
   if (!cut.lacked_word) return;
@@ -108,17 +108,15 @@ void FarStack::copy_pages() {
 
 void FarStack::look(NodeTime now, AddressSpace& space) {
   try {
-    if (!sampler_) sampler_.emplace(thread_, CpuSampler::kOnDemand);
+    if (!sampler_) sampler_ = CpuSampler::start(thread_, CpuSampler::kOnDemand, space);
   } catch (const std::exception&) {
     // The samples stay cut, and are counted as such.
     may_sample_ = false;
     wanted_until_ = {};
     return;
   }
-  for (std::optional<NodeTime> taken; (taken = sampler_->next_time()); is_triggered_ = false)
-    take_sample(*taken, space);
+  while (const std::optional<NodeTime> taken = sampler_->next_time()) take_sample(*taken, space);
   next_look_ = now + between_looks_;
-  if (std::exchange(is_triggered_, true)) return;
   copy_pages();
   sampler_->trigger();
 }

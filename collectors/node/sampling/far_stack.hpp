@@ -37,9 +37,8 @@ class FarStack {
   void copy_pages();
 
   pid_t thread_;
-  std::optional<CpuSampler> sampler_;
+  std::unique_ptr<CpuSampler> sampler_;
   bool may_sample_ = true;
-  bool is_triggered_ = false;
   std::set<std::uint64_t> wanted_pages_;
   std::vector<std::uint64_t> copied_pages_;
   std::vector<char> copies_;

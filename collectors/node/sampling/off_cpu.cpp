@@ -58,12 +58,16 @@ std::optional<int> OffCpu::cpu() const {
   return static_cast<int>(number_after(text.substr(place), ""));
 }
 
-std::optional<OffCpu::Sleep> OffCpu::take_sleep() {
-  if (!asleep_ || placed_ == blocked_) return std::nullopt;
+std::optional<OffCpu::Sleep> OffCpu::sleep_now() {
   const std::optional<Sleeper> sleeper = Sleeper::parse(read_short(folder_ + "/syscall"));
   if (!sleeper) return std::nullopt;
-  return Sleep{sleeper->copy_stack(thread_, stack_),
-               std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced), sleeper->is_in_io()};
+  return Sleep{sleeper->copy_stack(thread_, stack_), 0ns, sleeper->is_in_io()};
+}
+
+std::optional<OffCpu::Sleep> OffCpu::take_sleep() {
+  std::optional<Sleep> sleep = asleep_ && placed_ != blocked_ ? sleep_now() : std::nullopt;
+  if (sleep) sleep->time = std::min(blocked_ - std::exchange(placed_, blocked_), kLongestUnplaced);
+  return sleep;
 }
 
 std::uint32_t OffCpu::threads() const {

@@ -29,6 +29,8 @@ class OffCpu {
   };
   /// If the last measuring found the thread asleep: where, and for how long it has slept since the last such find.
   std::optional<Sleep> take_sleep();
+  /// Where it sleeps at this moment. That has no time.
+  std::optional<Sleep> sleep_now();
   void forget_sleep() { placed_ = blocked_; }
 
   /// How many threads the process has.

@@ -29,12 +29,16 @@ bool Sleeper::is_in_io() const {
   return std::ranges::count(kCalls, call) > 0;
 }
 
+bool Sleeper::is_on_stream(pid_t thread) const {
+  struct stat status{};
+  const bool has_file = call == SYS_read || call == SYS_write || call == SYS_readv || call == SYS_writev;
+  const std::string file =
+      "/proc/" + std::to_string(thread) + "/fd/" + std::to_string(static_cast<int>(first_argument));
+  return has_file && stat(file.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
+}
+
 StackCopy Sleeper::copy_stack(pid_t thread, std::vector<char>& room) const {
-  room.resize(kStackCopyBytes);
-  const iovec own{room.data(), room.size()};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-  const iovec other{reinterpret_cast<void*>(stack_pointer), room.size()};
-  room.resize(static_cast<std::size_t>(std::max<ssize_t>(0, process_vm_readv(thread, &own, 1, &other, 1, 0))));
+  room = read_memory(thread, stack_pointer, kStackCopyBytes);
   // While the thread sleeps, the rest of its stack stays as it is.
   const auto read_beyond = [thread](std::uint64_t place) {
     std::uint64_t word = 0;

@@ -11,6 +11,8 @@ struct Sleeper {
 
   /// In a call on a file or pipe, or in a page fault.
   [[nodiscard]] bool is_in_io() const;
+  /// It reads or writes a pipe, a socket or a terminal, and so waits for whoever is at the other end.
+  [[nodiscard]] bool is_on_stream(pid_t thread) const;
   /// The copy is valid as long as `room` stays unchanged.
   StackCopy copy_stack(pid_t thread, std::vector<char>& room) const;
 

@@ -1,5 +1,6 @@
 #include "collectors/node/sampling/time_split.hpp"
 
+#include "collectors/node/sampling/cpu_books.hpp"
 #include "core/report.hpp"
 
 namespace waitline {
@@ -7,6 +8,7 @@ namespace waitline {
 void TimeSplit::add_to(Run& run, const Counters& counters) {
   constexpr Duration kWorthSending = 2ms;
   constexpr Duration kTakenOver = 1s;
+  constexpr int kSpanPerForgivenGap = 10;
   for (const Sample& sample : run.samples) {
     if (sample.thread == Sample::kOtherThread) continue;
     (sample.blocked ? asleep_ : running_) += sample.time;
@@ -21,9 +23,16 @@ void TimeSplit::add_to(Run& run, const Counters& counters) {
   const double share_queued = ratio(counters.queued, status.threads * status.span() - counters.blocked);
   const Duration guess =
       from_seconds(seconds(unexplained - blocked) * (counters.has_cpu_samples ? 1 : std::min(share_queued, 1.0)));
+  const Duration missing = work - running_ - blocked - std::min(guess, counters.queued);
+  const Duration forgiven = (status.span() - std::exchange(span_, status.span())) / kSpanPerForgivenGap;
+  recent_gaps_ = std::max(recent_gaps_ + missing - std::exchange(missing_, missing) - forgiven, 0ns);
+  const Duration not_seen = counters.has_cpu_samples && status.lag < kGapsThatTell
+                                ? missing_beyond_chance(running_ + missing, running_, counters.period)
+                                : 0ns;
   for (const auto& [metric, time] : {std::pair(Metric::kBlocked, blocked),
                                      {Metric::kBlockedInIo, from_seconds(seconds(blocked) * ratio(in_io_, asleep_))},
-                                     {Metric::kOffCpu, std::min(guess, counters.queued)}}) {
+                                     {Metric::kOffCpu, std::min(guess, counters.queued)},
+                                     {Metric::kNotSeen, not_seen}}) {
     const Duration more = time / status.threads - sent_[metric];
     if (more < kWorthSending) continue;
     run.own_losses.push_back({metric, more});

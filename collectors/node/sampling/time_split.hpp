@@ -14,16 +14,25 @@ class TimeSplit {
     Duration queued{};
     Duration blocked{};
     bool has_cpu_samples = false;
+    Duration period{};
   };
 
   /// Takes the run's samples, and gives it the losses that are due.
   void add_to(Run& run, const Counters& counters);
+
+  /// The samples' own noise seldom adds up to this much.
+  static constexpr Duration kGapsThatTell = 150ms;
+  /// Whether the samples have lately missed a good part of the running time. It then begins to count anew.
+  bool take_sign_of_gaps() { return recent_gaps_ > kGapsThatTell && std::exchange(recent_gaps_, 0ns) > 0ns; }
 
  private:
   std::optional<Duration> useful_before_;
   Duration running_{};  // these three are in samples
   Duration asleep_{};
   Duration in_io_{};
+  Duration missing_{};
+  Duration recent_gaps_{};
+  Duration span_{};
   MetricTimes sent_;
 };
 

@@ -24,13 +24,6 @@ struct StackCopy {
   [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t place) const;
 };
 
-struct Unwound {
-  std::vector<CodeAddress> frames;           // the innermost first
-  std::vector<std::uint64_t> frame_ends;     // by frame, its caller's stack pointer, or 0
-  bool is_whole = false;                     // it reaches the start of its thread
-  std::optional<std::uint64_t> lacked_word;  // its place, if that has cut the stack
-};
-
 /// It ends early where the copy does, and at code that has no unwind table.
 Unwound unwind(const StackCopy& stack, AddressSpace& space, JobTime taken);
 

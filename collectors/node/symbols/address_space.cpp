@@ -50,6 +50,25 @@ std::optional<CodeAddress> AddressSpace::find(std::uint64_t address, JobTime tim
   return CodeAddress{mapping->module, address - mapping->begin + mapping->module->rules().address_at(mapping->offset)};
 }
 
+AddressRange AddressSpace::code_of(bool (*has_name)(std::string_view)) const {
+  AddressRange all;
+  // Older C libraries come in several files, which lie close together.
+  for (const Mapping& mapping : mappings_) {
+    if (has_name(mapping.module->path())) all = {all.begin != 0 ? all.begin : mapping.begin, mapping.end};
+  }
+  return all;
+}
+
+AddressRange AddressSpace::function_in(bool (*has_name)(std::string_view), const std::string& function) const {
+  for (const Mapping& mapping : mappings_) {
+    const auto found = has_name(mapping.module->path()) ? mapping.module->symbols().find(function) : std::nullopt;
+    if (!found) continue;
+    const std::uint64_t base = mapping.begin - mapping.module->rules().address_at(mapping.offset);
+    return {base + found->first, base + found->second};
+  }
+  return {};
+}
+
 Module& AddressSpace::module_of(const ring::Reader& ring, ring::Frame frame) {
   const std::string name = ring.module_name(frame);
   if (name.empty()) return modules_.named("", 0);

@@ -17,6 +17,20 @@ struct CodeAddress {
   std::uint64_t address;
 };
 
+struct Unwound {
+  std::vector<CodeAddress> frames;           // the innermost first
+  std::vector<std::uint64_t> frame_ends;     // by frame, its caller's stack pointer, or 0
+  bool is_whole = false;                     // it reaches the start of its thread
+  std::optional<std::uint64_t> lacked_word;  // its place, if that has cut the stack
+};
+
+struct AddressRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] bool contains(std::uint64_t address) const { return address >= begin && address < end; }
+};
+
 class AddressSpace {
  public:
   /// Opens all that is mapped now.
@@ -33,6 +47,10 @@ class AddressSpace {
   [[nodiscard]] bool has_file(bool (*has_name)(std::string_view)) const {
     return std::ranges::any_of(mappings_, [&](const Mapping& one) { return has_name(one.module->path()); });
   }
+
+  /// Both are empty where no file has such a name.
+  [[nodiscard]] AddressRange code_of(bool (*has_name)(std::string_view)) const;
+  [[nodiscard]] AddressRange function_in(bool (*has_name)(std::string_view), const std::string& function) const;
 
   /// The module of a frame of a call path.
   Module& module_of(const ring::Reader& ring, ring::Frame frame);

@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "collectors/node/symbols/debug_server.hpp"
+
 namespace waitline {
 namespace {
 
@@ -50,7 +52,8 @@ FileDescriptor DebugFiles::find(Dwfl_Module* module, const char* link, std::uint
         return file;
     }
   }
-  return {};
+  // A service must not send other people's build ids anywhere.
+  return files.user == geteuid() && !build.empty() ? fetch_debug_file(build) : FileDescriptor();
 }
 
 }  // namespace waitline

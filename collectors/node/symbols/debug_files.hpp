@@ -1,4 +1,4 @@
-// Finds the separate debug file of an executable or library, as gdb would, on this machine only.
+// Finds the separate debug file of an executable or library, as gdb would.
 #pragma once
 
 #include <string>

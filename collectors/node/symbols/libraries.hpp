@@ -16,6 +16,7 @@ inline bool is_c_library(std::string_view file) { return is_one_of(file, {"libc.
 inline bool is_openmp(std::string_view file) { return is_one_of(file, {"libgomp", "libomp.", "libomp-", "libiomp"}); }
 inline bool is_gnu_openmp(std::string_view file) { return is_one_of(file, {"libgomp"}); }
 inline bool is_mpi(std::string_view file) { return is_one_of(file, {"libmpi", "libopen-"}); }
+inline bool is_mpi_itself(std::string_view file) { return is_one_of(file, {"libmpi.", "libmpi_", "libmpich"}); }
 inline bool is_probe(std::string_view file) { return is_one_of(file, {"libwaitline"}); }
 
 /// Time in these is blamed on the function that called them.

@@ -16,6 +16,16 @@ bool is_system_header(const CodePlace& place) {
   return place.file.starts_with("/usr/include/") || place.file.find("/include/c++/") != std::string::npos;
 }
 
+/// Cython's functions only pass a call from Python on.
+bool is_python_binding(const CodePlace& place) {
+  return place.function.starts_with("__pyx_") || place.function.starts_with("__Pyx_");
+}
+
+std::uint64_t hash_of(std::span<const CodePlace> stack, std::uint64_t key) {
+  for (const CodePlace& frame : stack) key = combine(combine(combine(key, frame.function), frame.file), frame.line);
+  return key;
+}
+
 }  // namespace
 
 std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
@@ -57,21 +67,23 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
     if (!is_language_binding && path.call != ring::kRegionPath)
       stack.push_back({&space.module_of(ring, path.frames.at(level)), (path.frames.at(level) & kAddressMask) - 1});
   }
-  if (path.call != ring::kRegionPath && !python.empty()) {
-    tidy_python_stack(python);
+  tidy_python_stack(python);
+  if (path.call != ring::kRegionPath && !python.empty() && stack.empty())
     return define_path(python, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
-  }
   if (path.call != ring::kRegionPath) {
     // Another tool's wrapper may lie between the program and the probe.
     std::vector<CodePlace> places = resolve(stack);
     const std::string call = printable(ring.call_name(path.call));
     // Any thread may make a call, but most are the main one's, and the start of MPI is for certain.
     const bool is_whole = path.depth < ring::kMaxDepth;
-    root(places, is_whole, !is_whole || call.starts_with("MPI_Init"));
+    if (python.empty()) root(places, is_whole, !is_whole || call.starts_with("MPI_Init"));
+    std::erase_if(places, is_python_binding);
+    places.insert(places.end(), python.begin(), python.end());
     const auto own =
         std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
     const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
-    if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob) native_calls_.insert(site);
+    if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob)
+      native_calls_.emplace(site, python.empty() ? CodePlace{} : python.front());
     return site;
   }
   SiteId region = kNoSite;
@@ -81,11 +93,36 @@ SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, Address
 }
 
 SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack, bool is_whole, bool is_of_main_thread) {
+  return name_frames(stack,
+                     is_whole            ? 0
+                     : is_of_main_thread ? 1
+                                         : 2,
+                     [&](std::vector<CodePlace>& places) { root(places, is_whole, is_of_main_thread); });
+}
+
+SiteId SiteNamer::name_in_program(const std::optional<Unwound>& stack, const std::string& program) {
+  const CodePlace command{kCommandMark + program};
+  if (!stack) return name_python({&command, 1});
+  if (stack->frames.empty()) return name_python(std::array{CodePlace{kGeneratedCode}, command});
+  return name_frames(stack->frames, combine(stack->is_whole ? 3 : 4, program), [&](std::vector<CodePlace>& places) {
+    if (!stack->is_whole) places.push_back({kUnknownCallers});
+    places.push_back(command);
+  });
+}
+
+SiteId SiteNamer::name_below_python(std::span<const CodeAddress> native, std::span<const CodePlace> python) {
+  return name_frames(native, hash_of(python, 0), [&](std::vector<CodePlace>& places) {
+    std::erase_if(places, is_python_binding);
+    places.insert(places.end(), python.begin(), python.end());
+  });
+}
+
+SiteId SiteNamer::name_frames(std::span<const CodeAddress> stack, std::uint64_t key,
+                              const std::function<void(std::vector<CodePlace>&)>& add_callers) {
   if (stack.empty()) return kNoSite;
   const auto own =
       std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
   std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
-  std::uint64_t key = is_whole ? 0 : is_of_main_thread ? 1 : 2;
   for (const auto [module, address] : frames)
     key = combine(combine(key, reinterpret_cast<std::uintptr_t>(module)), address);
   if (const SiteId* known = samples_.find(key)) return *known;
@@ -98,13 +135,12 @@ SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack, bool is_whole,
   std::vector<CodePlace> places = resolve(frames);
   const auto first = std::ranges::find_if_not(places, is_system_header);
   if (first != places.end()) places.erase(places.begin(), first);
-  root(places, is_whole, is_of_main_thread);
+  add_callers(places);
   return samples_[key] = define_path(places, "", SiteKind::kLine);
 }
 
 SiteId SiteNamer::name_python(std::span<const CodePlace> stack, const std::string& call) {
-  std::uint64_t key = combine(0, call);
-  for (const CodePlace& frame : stack) key = combine(combine(combine(key, frame.function), frame.file), frame.line);
+  const std::uint64_t key = hash_of(stack, combine(0, call));
   if (const SiteId* known = samples_.find(key)) return *known;
   if (stack.empty() || defined_.size() >= kMaxSitesWithSamples) return kNoSite;
   if (samples_.size() == kMaxCachedStacks) samples_.clear();

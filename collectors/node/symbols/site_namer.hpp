@@ -1,6 +1,7 @@
 // Turns the probes' call paths, and sampled stacks, into one job's tree of sites.
 #pragma once
 
+#include <functional>
 #include <unordered_set>
 #include <vector>
 
@@ -18,25 +19,36 @@ class SiteNamer {
   SiteId name_sample(std::span<const CodeAddress> stack, bool is_whole, bool is_of_main_thread);
   /// The line that a Python stack is at or, with the name of a wait, the call that it makes there.
   SiteId name_python(std::span<const CodePlace> stack, const std::string& call = "");
-  /// Whether it is a call of MPI that compiled code has made.
-  [[nodiscard]] bool is_native_call(SiteId site) const { return native_calls_.contains(site); }
+  /// The same for a job with many programs. Without a stack, it is the program itself.
+  SiteId name_in_program(const std::optional<Unwound>& stack, const std::string& program);
+  /// With all the compiled frames that Python has called.
+  SiteId name_below_python(std::span<const CodeAddress> native, std::span<const CodePlace> python);
+  /// For a call of MPI that compiled code has made, the line of Python that has called that code, or an empty place.
+  [[nodiscard]] const CodePlace* python_above(SiteId call) const {
+    const auto found = native_calls_.find(call);
+    return found != native_calls_.end() ? &found->second : nullptr;
+  }
   /// An OpenMP barrier or lock, which counts as a call.
   SiteId name_construct(std::string name, const std::optional<CodeAddress>& place);
   /// The sites that are new since the last call.
   std::vector<Site> take_new() { return std::exchange(new_, {}); }
 
+  /// The innermost first, without the frames that start a program or thread.
+  static std::vector<CodePlace> resolve(std::span<const CodeAddress> stack);
+
   Modules modules;
 
  private:
-  /// The innermost first, without the frames that start a program or thread.
-  static std::vector<CodePlace> resolve(std::span<const CodeAddress> stack);
+  /// Gives a sample's compiled frames the callers that `add_callers` appends. `key` tells those callers apart.
+  SiteId name_frames(std::span<const CodeAddress> stack, std::uint64_t key,
+                     const std::function<void(std::vector<CodePlace>&)>& add_callers);
   SiteId define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind);
   SiteId define(Site site);
   /// Keeps a cut stack's last function from passing for a root.
   void root(std::vector<CodePlace>& places, bool is_whole, bool is_of_main_thread);
 
   std::unordered_set<SiteId> defined_;
-  std::unordered_set<SiteId> native_calls_;
+  std::unordered_map<SiteId, CodePlace> native_calls_;
   FlatMap<SiteId> samples_;  // by a hash of the stack
   std::vector<Site> new_;
   std::string main_function_;

@@ -1,24 +1,22 @@
 """Python's functions and lines, in scripts, pools and ranks."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
-from checks import slow
+from checks import slow, spent
 from rig import LIBRARIES, ROOT, WAITLINE, Service, line_of, mpirun, scenario, until
 
 POOLS = ROOT / "tests/programs/pools.py"
+OTHER_PYTHONS = ["3.8", "3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t"]
 needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core is never idle")
 
 
 def causes_in(report):
     return [(finding["reason"], finding["cause"]["function"]) for finding in report["findings"]]
-
-
-def spent(report, function):
-    return sum(entry["seconds"] for entry in report["profile"] if entry["function"] == function)
 
 
 def assert_straggler(report):
@@ -93,6 +91,37 @@ def test_native_code_and_commands_stand_below_their_python_lines(rig):
     assert (report["job"]["state"], list(rig.folder.glob("report-*"))) == ("aborted", [])
 
 
+@pytest.mark.parametrize("version", ["system", *slow(*OTHER_PYTHONS)])
+def test_awaits_sub_interpreters_and_library_calls_lie_on_the_users_lines(rig, version):
+    python = "/usr/bin/python3" if version == "system" else LIBRARIES / f"python{version}/bin/python"
+    job, report = rig.watch([python, ROOT / "tests/programs/everyday"])
+    lines = {line["function"]: line for line in report["own_lines"] if line["seconds"] > 0.15}
+    assert (report["notes"], lines["fetch"]["line"]) == ([], line_of("programs/everyday", "await asyncio.sleep"))
+    assert (lines["summarise"]["line"], lines["summarise"]["calls"]) == (line_of("programs/everyday", "stdev"), "stdev")
+    assert re.search(r"summarise \(everyday:\d+\), calling stdev", job.err)
+    assert spent(report, "inside") > 0.15
+
+
+def test_a_python_that_a_program_loads_later_is_read(rig):
+    (rig.folder / "host.c").write_text("""#include <dlfcn.h>
+        int main(int argc, char** argv) {
+          void* python = dlopen("libpython3.11.so.1.0", RTLD_NOW | RTLD_GLOBAL);
+          ((void (*)(void))dlsym(python, "Py_Initialize"))();
+          return ((int (*)(char*))dlsym(python, "PyRun_SimpleString"))(argv[1]);
+        }""")
+    subprocess.run(["gcc", "host.c", "-o", "host"], cwd=rig.folder, check=True)
+    _, report = rig.watch(["./host", "import time\ndef nap(): time.sleep(1)\nnap()"])
+    assert report["profile"][0]["function"] == "nap"
+
+
+@pytest.mark.timed
+def test_python_lines_stand_above_compiled_code_that_calls_mpi(rig):
+    library = program("programs/solver.c", "-shared", "-fPIC", "-g0")
+    _, report = rig.watch(mpirun(2, "/usr/bin/python3", ROOT / "tests/programs/driver.py", library))
+    assert {finding["cause"]["function"] for finding in report["findings"]} == {"assemble", "smooth"}
+    assert {finding["where"]["file"] for finding in report["findings"]} == {str(ROOT / "tests/programs/driver.py")}
+
+
 def test_a_script_that_only_starts_a_job_leaves_the_report_to_that(rig):
     launcher = "import subprocess, sys, time; time.sleep(0.5); subprocess.run(sys.argv[1:])"
     _, report = rig.watch([sys.executable, "-c", launcher, *scenario("late_sender", 2, 2)])
@@ -115,16 +144,15 @@ def test_attach_reads_a_python_that_has_no_probe(rig):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it needs a namespace")
 def test_a_python_with_process_ids_of_its_own(rig):
-    _, report = rig.watch(["unshare", "--pid", "--fork", "--mount-proc", sys.executable, POOLS, "threads", "straggler"])
+    _, report = rig.watch(["unshare", "--pid", "--fork", "--mount-proc", sys.executable, POOLS, "threads", "straggler"], as_root=True)
     assert spent(report, "fit") > 3
 
 
 def test_a_python_that_cannot_be_read_says_so_and_runs(rig):
     hide = "import ctypes, time; ctypes.CDLL(None).prctl(4, 0); time.sleep(1); print('done')"
-    without_rights = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
-    job = rig.start_watch([sys.executable, "-c", hide], under=without_rights).finish()
+    job = rig.start_watch([sys.executable, "-c", hide]).finish()
     assert job.out == "done\n"
-    assert "Python's functions and lines are missing" in rig.report()["notes"][0]
+    assert "may not read that process" in rig.report()["notes"][0]
     assert rig.report()["breakdown"]["not_seen"] > 0.7
 
 
@@ -157,16 +185,16 @@ def test_ranks_of_torchrun_that_repeat_an_address_are_another_job_with_its_own_e
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["3.12", "3.13", "3.14"])
+@pytest.mark.parametrize("version", OTHER_PYTHONS)
 @pytest.mark.parametrize("kind", ["spawn", "threads"])
-def test_newer_pythons(rig, version, kind):
+def test_older_and_newer_pythons(rig, version, kind):
     assert_straggler(rig.watch([LIBRARIES / f"python{version}/bin/python", POOLS, kind, "straggler"])[1])
 
 
 @pytest.mark.slow
 def test_an_older_python_runs_unharmed(rig):
-    _, report = rig.watch([LIBRARIES / "python3.10/bin/python", POOLS, "fork", "straggler"])
-    assert "no Python before 3.11" in report["notes"][0]
+    _, report = rig.watch([LIBRARIES / "python3.7/bin/python", POOLS, "fork", "straggler"])
+    assert "no Python before 3.8" in report["notes"][0]
 
 
 @pytest.mark.slow

@@ -1,49 +1,57 @@
-// The one sampler for every watched Python process: a rank, a kernel or a script, with all its descendants.
+// The one sampler for a process with all its descendants: a command, a task, a kernel, or a rank that runs Python or
+// starts short-lived threads.
 //
-// It goes by the clock, since Python's frames must be read while they exist. It never stops a thread.
+// It goes by the clock, since Python's frames must be read while they exist, and a thread may end at any moment.
 #pragma once
 
 #include "collectors/node/kernel/allowance.hpp"
-#include "collectors/node/python/family.hpp"
-#include "collectors/node/python/pools.hpp"
 #include "collectors/node/symbols/site_namer.hpp"
+#include "collectors/node/tree/family.hpp"
+#include "collectors/node/tree/pools.hpp"
 #include "core/observation.hpp"
 
 namespace waitline {
 
 /// One look at all threads.
-struct PythonRound {
+struct Round {
+  /// For how much of its length the thread had a CPU.
+  [[nodiscard]] Duration running_time(const ThreadSight& thread) const;
+
   NodeTime time{};
   Duration length{};
+  double usual_cpu_share = 1;   // for a thread that is too new to have its own
   std::vector<Sample> leading;  // the main thread's, or stand-ins for the workers that it waits for
   std::vector<Sample> others;
   std::vector<OwnLoss> losses;  // they add up to no more than its length
   SiteId peers_wait = kNoSite;  // the call in which the main thread waits for torchrun's other ranks
   // These are valid until the next look.
-  const ThreadSight* main = nullptr;
+  std::vector<const ThreadSight*> threads;
+  const ThreadSight* main = nullptr;        // the one that the job waits for
   std::vector<const ThreadSight*> helpers;  // the other threads that are at work
   std::string command;                      // that the main thread waits for
   std::uint32_t pool_workers = 0;
   std::uint32_t busy_workers = 0;
 };
 
-class PythonSampler {
+class FamilySampler {
  public:
-  enum class Subject : std::uint8_t { kScript, kMpiRank, kTorchRank };
+  enum class Subject : std::uint8_t { kCommand, kKernel, kMpiRank, kTorchRank };
 
-  PythonSampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period = kPeriod);
+  FamilySampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period = kPeriod);
 
   static constexpr Duration kPeriod = 10ms;
 
   [[nodiscard]] bool is_due(NodeTime now) const { return now >= next_look_; }
+  /// Then all its work is other samplers' now, and it looks seldom.
+  [[nodiscard]] bool is_dormant() const { return is_dormant_; }
   /// Call finish() before the next.
   void look(NodeTime now);
   /// The last look, if it has not been given out yet.
-  std::optional<PythonRound> finish();
+  std::optional<Round> finish();
   /// The next look stands for the time from now, and pools begin anew.
   void restart(NodeTime now);
 
-  PythonFamily family;
+  Family family;
 
  private:
   /// A pool's wait for tasks, until it is known whether more are to come.
@@ -54,10 +62,12 @@ class PythonSampler {
     std::vector<OwnLoss> otherwise;
   };
 
-  Sample sample_of(const ThreadSight& thread, Duration length, const std::string& command = "");
+  Sample sample_of(const ThreadSight& thread, const Round& round, const std::string& command = "");
+  [[nodiscard]] const ThreadSight* choose_main(std::span<const ThreadSight* const> threads) const;
+  void add_without_python(Round& round);
   SiteId call_of(const ThreadSight& thread);
-  std::vector<const ThreadSight*> add_leading(PythonRound& round, const ThreadSight& main);
-  void add_pool(PythonRound& round, const PoolState& pool, std::span<const ThreadSight* const> leaders);
+  std::vector<const ThreadSight*> add_leading(Round& round, const ThreadSight& main);
+  void add_pool(Round& round, const PoolState& pool, std::span<const ThreadSight* const> leaders);
   void measure_cost(Duration began);
 
   Subject subject_;
@@ -70,8 +80,9 @@ class PythonSampler {
   Duration cost_{};  // of a round, on average
   double cores_ = 1;
   NodeTime looked_{};
-  NodeTime surveyed_{};
-  Duration unseen_{};  // for so long, a thread that the last survey found may have run
+  NodeTime last_busy_{};
+  bool is_dormant_ = false;
+  Duration slept_{};   // the part of the time since the look before in which it was dormant
   Duration length_{};  // of the look that is not finished
   NodeTime next_look_{};
   NodeTime next_survey_{};

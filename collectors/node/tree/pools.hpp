@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "collectors/node/python/thread_watch.hpp"
+#include "collectors/node/tree/thread_watch.hpp"
 #include "core/metric.hpp"
 
 namespace waitline {

@@ -1,4 +1,4 @@
-#include "collectors/node/python/pools.hpp"
+#include "collectors/node/tree/pools.hpp"
 
 #include <algorithm>
 

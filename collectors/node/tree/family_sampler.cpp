@@ -1,0 +1,297 @@
+#include "collectors/node/tree/family_sampler.hpp"
+
+#include "os/system.hpp"
+
+namespace waitline {
+namespace {
+
+/// Many threads are looked at less often, so that it takes no more than a fiftieth of a core.
+constexpr int kPeriodOverCost = 50;
+constexpr Duration kLongestPeriod = 250ms;
+constexpr int kLooksPerSurvey = 8;
+/// After a longer gap, nobody knows what went on.
+constexpr Duration kLongestRound = 1s;
+
+/// A launcher that only waits must not cost what its ranks do.
+constexpr Duration kDormantAfter = 200ms;
+constexpr Duration kDormantPeriod = 120ms;
+
+constexpr std::size_t kMostMerged = 2048;
+
+Duration own_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration{time.tv_nsec};
+}
+
+Duration part_of(Duration time, double share) { return from_seconds(seconds(time) * share); }
+
+bool is_at_work(const ThreadSight& thread) {
+  if (thread.is_sampled_elsewhere || thread.of->is_launcher || thread.state == ThreadSight::State::kAwaitsGil)
+    return false;
+  if (thread.runs()) return !thread.in_mpi_or_openmp;
+  return !thread.in_mpi_or_openmp && (thread.has_task() || thread.meaning.has_users_code) &&
+         !thread.meaning.lacks_task && !thread.awaits(StackMeaning::Wait::kWorkers);
+}
+
+bool is_in_io(const ThreadSight& thread) {
+  return thread.state == ThreadSight::State::kInIo && thread.meaning.awaits == StackMeaning::Wait::kNothing;
+}
+
+/// What of their mean time is no computing.
+void add_states(std::vector<OwnLoss>& losses, std::span<const ThreadSight* const> threads, Duration length) {
+  for (const ThreadSight* thread : threads) {
+    const Duration each = length / threads.size();
+    if (thread->runs()) merge(losses, {Metric::kOffCpu, part_of(each, 1 - thread->cpu_share.value_or(1))});
+    if (thread->sleeps()) merge(losses, {Metric::kBlocked, each});
+    if (is_in_io(*thread)) merge(losses, {Metric::kBlockedInIo, each});
+  }
+}
+
+/// Where all sleep, those that wait for something outside the job hold up the rest. Then come those that may wait for
+/// each other, and last those that wait for their children.
+int rank_as_leader(const ThreadSight& thread) {
+  if (thread.of->is_launcher) return 0;
+  if (thread.runs()) return thread.in_mpi_or_openmp ? 4 : 5;
+  return thread.awaits(StackMeaning::Wait::kCommand) ? 1 : thread.awaits(StackMeaning::Wait::kWorkers) ? 2 : 3;
+}
+
+}  // namespace
+
+void merge(std::vector<Sample>& samples, const Sample& sample) {
+  Sample placed = sample;
+  if (samples.size() >= kMostMerged) {
+    placed.place = kNoSite;
+    placed.worker = 0;
+  }
+  const auto same =
+      std::ranges::find_if(samples, [&](const Sample& one) { return one.is_like(sample) || one.is_like(placed); });
+  if (same != samples.end()) {
+    same->time += sample.time;
+  } else {
+    samples.push_back(placed);
+  }
+}
+
+void merge(std::vector<OwnLoss>& losses, const OwnLoss& loss) {
+  const SiteId site = losses.size() < kMostMerged ? loss.site : kNoSite;
+  const auto same =
+      std::ranges::find_if(losses, [&](const OwnLoss& one) { return one.metric == loss.metric && one.site == site; });
+  if (same != losses.end()) {
+    same->time += loss.time;
+  } else if (loss.time > 0ns) {
+    losses.push_back({loss.metric, loss.time, site});
+  }
+}
+
+Duration Round::running_time(const ThreadSight& thread) const {
+  return thread.runs() ? part_of(length, thread.cpu_share.value_or(usual_cpu_share)) : 0ns;
+}
+
+FamilySampler::FamilySampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period)
+    : family(process, namer.modules),
+      subject_(subject),
+      namer_(namer),
+      allowance_(process),
+      least_period_(least_period),
+      looked_(node_now()),
+      last_busy_(looked_) {
+  family.rename = [this](CodePlace& frame) {
+    if (frame.file == kPickledFile && !main_file_.empty() && frame.function.find("<locals>") == std::string::npos)
+      frame.file = main_file_;
+  };
+  family.adopts_orphans = subject == Subject::kCommand;
+  family.survey(looked_);
+}
+
+void FamilySampler::restart(NodeTime now) {
+  looked_ = now;
+  next_survey_ = {};
+  pools_.forget();
+  pending_.since = {};
+}
+
+void FamilySampler::measure_cost(Duration began) {
+  // Reading a library's symbols is slow, but happens once.
+  cost_ += std::min(own_cpu_time() - began, 10 * cost_ + 1ms) / 16;
+}
+
+void FamilySampler::look(NodeTime now) {
+  const Duration began = own_cpu_time();
+  const Duration period = std::clamp(kPeriodOverCost * cost_, least_period_, std::max(least_period_, kLongestPeriod));
+  // The collector wakes about every 10 ms.
+  next_look_ = now + (is_dormant_ ? std::max(period, kDormantPeriod) : period) - 2ms;
+  cost_ -= cost_ / 16;
+  if (now >= next_survey_) {
+    next_survey_ = now + kLooksPerSurvey * (is_dormant_ ? kDormantPeriod / 2 : period);
+    family.survey(now);
+  }
+  if (now >= next_allowance_) {
+    next_allowance_ = now + 5s;
+    if (const double cores = allowance_.limits(0).cores; cores > 0) cores_ = cores;
+  }
+  family.look(now);
+  length_ = std::clamp<Duration>(now - std::exchange(looked_, now), 1ns, kLongestRound);
+  slept_ = is_dormant_ ? std::max(length_ - period, 0ns) : 0ns;
+  measure_cost(began);
+}
+
+Sample FamilySampler::sample_of(const ThreadSight& thread, const Round& round, const std::string& command) {
+  std::vector<CodePlace> stack;
+  if (thread.native || !command.empty())
+    stack.push_back(command.empty() ? thread.native.value_or(CodePlace{}) : CodePlace{kCommandMark + command});
+  stack.insert(stack.end(), thread.python.begin(), thread.python.end());
+  // A rank's own threads have its program's name already.
+  const bool is_named = subject_ == Subject::kMpiRank && thread.process == family.root() && thread.stack;
+  return {.place = !thread.python.empty() ? namer_.name_python(stack)
+                   : is_named             ? namer_.name_sample(thread.stack->frames, thread.stack->is_whole, false)
+                                          : namer_.name_in_program(thread.stack, thread.of->program),
+          .time = thread.runs() ? round.running_time(thread) : round.length,
+          .blocked = !thread.runs(),
+          .traits = static_cast<std::uint8_t>((is_in_io(thread) ? Sample::kInIo : 0) |
+                                              (thread.below_openmp ? Sample::kInParallel : 0))};
+}
+
+SiteId FamilySampler::call_of(const ThreadSight& thread) {
+  const std::size_t inner = thread.meaning.has_users_code ? thread.meaning.library_frames : 0;
+  return namer_.name_python(std::span(thread.python).subspan(inner),
+                            thread.meaning.call.empty() ? "wait" : thread.meaning.call);
+}
+
+std::vector<const ThreadSight*> FamilySampler::add_leading(Round& round, const ThreadSight& main) {
+  using Wait = StackMeaning::Wait;
+  if (main.awaits(Wait::kPeers) && subject_ == Subject::kTorchRank) {
+    round.peers_wait = call_of(main);
+    round.losses.push_back({Metric::kWaitDistributed, round.length, round.peers_wait});
+    return {};
+  }
+  std::vector<const ThreadSight*> awaited;
+  for (const ThreadSight* one : round.helpers) {
+    const bool may_be_awaited =
+        main.awaits(Wait::kWorkers) || (main.awaits(Wait::kCommand) && one->process != main.process);
+    if (may_be_awaited && (one->has_task() || one->meaning.has_users_code)) awaited.push_back(one);
+  }
+  for (const ThreadSight* one : awaited) {
+    Sample& sample = round.leading.emplace_back(sample_of(*one, round));
+    sample.time /= static_cast<std::int64_t>(awaited.size());
+    sample.traits |= Sample::kStandIn;
+  }
+  if (main.awaits(Wait::kCommand)) round.command = family.command_below(main.process);
+  if (!awaited.empty()) return awaited;
+  // The time of a job that it has started is that job's.
+  const bool awaits_job = subject_ == Subject::kCommand && main.sleeps() && family.has_foreigners();
+  if (!main.in_mpi_or_openmp && !main.python.empty() && !awaits_job)
+    round.leading.push_back(sample_of(main, round, round.command));
+  if (main.awaits(Wait::kCommand))
+    std::ranges::copy_if(round.helpers, std::back_inserter(awaited),
+                         [&](const ThreadSight* one) { return one->runs() && one->process != main.process; });
+  return awaited.empty() ? std::vector{&main} : awaited;
+}
+
+void FamilySampler::add_pool(Round& round, const PoolState& pool, std::span<const ThreadSight* const> leaders) {
+  round.pool_workers = pool.workers;
+  round.busy_workers = pool.busy;
+  if (pool.is_fed_again || round.time > pending_.since + Pools::kLongestWait) {
+    const Pending ended = std::exchange(pending_, {round.time});
+    for (const OwnLoss& loss : pool.is_fed_again ? ended.if_fed : ended.otherwise) merge(round.losses, loss);
+    if (pool.is_fed_again) round.others.insert(round.others.end(), ended.causes.begin(), ended.causes.end());
+  }
+  const Duration lost = part_of(round.length, pool.share);
+  add_states(round.losses, leaders, round.length - lost);
+  if (lost <= 0ns) return;
+  const bool is_unfed = pool.loss == Metric::kWorkersUnfed;
+  const bool main_waits = round.main->awaits(StackMeaning::Wait::kWorkers);
+  merge(is_unfed ? pending_.if_fed : round.losses, {pool.loss, lost, main_waits ? call_of(*round.main) : kNoSite});
+  if (is_unfed) add_states(pending_.otherwise, leaders, lost);
+  for (const ThreadSight* cause : pool.causes) {
+    // More threads would not help with what holds the GIL.
+    const bool holds_gil = cause->runs() && cause->interprets && cause->meaning.team == StackMeaning::Team::kThreads;
+    merge(is_unfed ? pending_.causes : round.others,
+          {.place = sample_of(*cause, round).place,
+           .time = round.length / pool.causes.size(),
+           .traits = static_cast<std::uint8_t>(Sample::kStandIn | (holds_gil ? Sample::kHoldsLock : 0)),
+           .cause_of = is_unfed                        ? LossKind::kUnfedWorkers
+                       : pool.loss == Metric::kWaitGil ? LossKind::kGil
+                                                       : LossKind::kStraggler,
+           .worker = static_cast<std::uint32_t>(cause->id)});
+  }
+}
+
+const ThreadSight* FamilySampler::choose_main(std::span<const ThreadSight* const> threads) const {
+  const ThreadSight* python = nullptr;
+  for (const ThreadSight* one : threads) {
+    if (one->id != one->process || !one->of->python || one->of->is_launcher) continue;
+    if (one->id == family.root() && (!one->python.empty() || subject_ != Subject::kCommand)) return one;
+    if (!one->python.empty() && (python == nullptr || one->of->begun < python->of->begun)) python = one;
+  }
+  if (subject_ == Subject::kKernel || subject_ == Subject::kMpiRank || threads.empty()) return nullptr;
+  const ThreadSight* leader = *std::ranges::max_element(
+      threads, {}, [](const ThreadSight* one) { return std::pair(rank_as_leader(*one), one->ran); });
+  // A script that sleeps beside a program that computes is only its helper.
+  const bool is_helper = python != nullptr && python->sleeps() &&
+                         python->meaning.awaits == StackMeaning::Wait::kNothing && leader->runs() &&
+                         !leader->of->python;
+  return python != nullptr && !is_helper ? python : leader;
+}
+
+void FamilySampler::add_without_python(Round& round) {
+  const ThreadSight& main = *round.main;
+  if (main.runs()) {
+    double ready = 0;
+    Duration running{};
+    for (const ThreadSight* one : round.threads) {
+      ready += one->runs() ? 1 : 0;
+      running += round.running_time(*one);
+    }
+    // Threads that only keep each other from the CPU lose the job nothing.
+    merge(round.losses, {Metric::kOffCpu, round.length - part_of(running, 1 / std::min(ready, cores_))});
+    if (is_at_work(main)) round.leading.push_back(sample_of(main, round));
+  } else if (family.has_unreadable() && main.meaning.awaits != StackMeaning::Wait::kNothing) {
+    merge(round.losses, {Metric::kNotSeen, round.length});
+  } else {
+    add_states(round.losses, {&round.main, 1}, round.length);
+    if (!family.has_foreigners() && !main.of->is_launcher && !main.is_sampled_elsewhere)
+      round.leading.push_back(sample_of(main, round));
+  }
+}
+
+std::optional<Round> FamilySampler::finish() {
+  if (length_ == 0ns) return std::nullopt;
+  const Duration began = own_cpu_time();
+  Round round{.time = looked_, .length = std::exchange(length_, 0ns), .threads = family.finish()};
+  const auto ready = static_cast<double>(std::ranges::count_if(round.threads, &ThreadSight::runs));
+  round.usual_cpu_share = std::min(cores_ / std::max(ready, 1.0), 1.0);
+  round.main = choose_main(round.threads);
+  const bool is_busy = std::ranges::any_of(round.threads, [](const ThreadSight* one) {
+    return one->has_run && !one->is_sampled_elsewhere && !one->of->is_launcher;
+  });
+  const bool may_rest =
+      subject_ == Subject::kMpiRank ? round.main == nullptr : subject_ == Subject::kCommand && family.has_foreigners();
+  if (is_busy || !may_rest) last_busy_ = looked_;
+  // What has woken it began only at some time since the look before.
+  if (std::exchange(is_dormant_, looked_ > last_busy_ + kDormantAfter) && !is_dormant_) {
+    merge(round.losses, {Metric::kBlocked, slept_ / 2});
+    round.length -= slept_ / 2;
+  }
+
+  for (const ThreadSight* thread : round.threads) {
+    if (thread == round.main || !is_at_work(*thread)) continue;
+    round.helpers.push_back(thread);
+    round.others.emplace_back(sample_of(*thread, round)).thread = Sample::kOtherThread;
+  }
+  if (round.main == nullptr) {
+    round.losses.push_back({family.has_foreigners() ? Metric::kBlocked : Metric::kNotSeen, round.length});
+  } else if (round.main->python.empty() && (subject_ == Subject::kCommand || subject_ == Subject::kTorchRank)) {
+    add_without_python(round);
+  } else {
+    if (round.main->meaning.has_users_code && round.main->python.back().function == "<module>")
+      main_file_ = round.main->python.back().file;
+    const std::vector<const ThreadSight*> leaders = add_leading(round, *round.main);
+    const bool has_pools = subject_ == Subject::kCommand || subject_ == Subject::kKernel;
+    add_pool(round, has_pools ? pools_.judge(round.threads, *round.main, cores_, looked_) : PoolState{}, leaders);
+  }
+  measure_cost(began);
+  return round;
+}
+
+}  // namespace waitline

@@ -1,0 +1,54 @@
+// What a process's command line and environment say of how it was started.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/job_info.hpp"
+
+namespace waitline {
+
+class Launch {
+ public:
+  explicit Launch(pid_t process);
+
+  /// One of those that a launcher has started together. Its descendants have the same.
+  struct Task {
+    WorldRank rank{};
+    std::uint32_t count = 1;
+    std::string launch;  // the same on all nodes; empty where the launcher tells none
+    bool is_of_torchrun = false;
+  };
+  [[nodiscard]] const std::optional<Task>& task() const { return task_; }
+  [[nodiscard]] bool is_torch_rank() const { return task_ && task_->is_of_torchrun; }
+  /// It starts a job's tasks, and then only waits.
+  [[nodiscard]] bool is_launcher() const;
+  [[nodiscard]] bool is_switched_off() const;
+  /// Whether it is the first process of a task of Slurm's, under a probe that reports to that collector.
+  [[nodiscard]] bool is_slurm_task_for(const std::string& socket_name) const;
+  /// The processes of one task or command have the same. 0 if nothing sets them apart from all others.
+  [[nodiscard]] std::uint64_t mark() const;
+
+  /// Of a command, or of all its launcher's tasks. It lacks the user.
+  [[nodiscard]] JobInfo job() const;
+  /// Under an interpreter, the script.
+  [[nodiscard]] std::string program() const;
+  /// Its beginning, without the program's folder.
+  [[nodiscard]] std::string command() const;
+
+ private:
+  [[nodiscard]] std::string variable(const std::string& name) const;
+  [[nodiscard]] std::int64_t number(const std::string& name) const;
+  [[nodiscard]] std::optional<Task> find_task() const;
+
+  pid_t process_;
+  pid_t parent_ = 0;
+  std::map<std::string, std::string> variables_;
+  std::vector<std::string> words_;
+  std::optional<Task> task_;
+};
+
+}  // namespace waitline

@@ -1,0 +1,190 @@
+#include "collectors/node/tree/thread_watch.hpp"
+
+#include <fmt/core.h>
+#include <sys/syscall.h>
+
+#include "collectors/node/sampling/sleeper.hpp"
+#include "collectors/node/sampling/stack_reading.hpp"
+#include "collectors/node/symbols/libraries.hpp"
+#include "os/process_tree.hpp"
+
+namespace waitline {
+namespace {
+
+/// The scheduler's counters lag by a tick, so they say little of a younger thread.
+constexpr std::uint32_t kLooksThatTell = 3;
+/// Until then, a process may be about to exec. A stop at that moment would cost a setuid program its rights.
+constexpr Duration kMayStillExec = 8ms;
+/// MPI's start is of no interest, and reading its libraries' symbols is dear.
+constexpr Duration kStartOfMpi = 1s;
+/// The kernel splits a thread's time by ticks, so that takes a while to tell.
+constexpr std::uint32_t kLooksPerKernelShare = 16;
+/// The kernel's sample for an ordinary user comes only after a system call, and so may lie in the code that follows it.
+constexpr double kMuchKernelTime = 0.2;
+
+FileDescriptor open_of_thread(pid_t process, pid_t thread, const char* name) {
+  return FileDescriptor(open(fmt::format("/proc/{}/task/{}/{}", process, thread, name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+pid_t innermost_id(const std::string& status, pid_t otherwise) {
+  const std::size_t line = status.find("\nNSpid:");
+  if (line == std::string::npos) return otherwise;
+  return static_cast<pid_t>(number_after(status.substr(status.rfind('\t', status.find('\n', line + 1))), ""));
+}
+
+const CodePlace& outer_place(const CodeAddress& frame) { return frame.module->symbols().resolve(frame.address).back(); }
+
+/// The innermost one with a name, or else the library.
+std::optional<CodePlace> native_function(std::span<const CodeAddress> frames) {
+  std::optional<CodePlace> library;
+  for (const CodeAddress& frame : frames) {
+    if (is_runtime(frame.module->path())) continue;
+    const CodePlace& place = outer_place(frame);
+    if (place.function.find("+0x") == std::string::npos) return place.line > 0 ? place : CodePlace{place.function};
+    if (!library) library = {printable(base_name(frame.module->path()))};
+  }
+  return library;
+}
+
+bool is_in_distributed(const CodeAddress& frame) {
+  return is_one_of(frame.module->path(), {"libtorch"}) && outer_place(frame).function.starts_with("c10d::");
+}
+
+/// What a thread without Python's frames waits for.
+StackMeaning::Wait awaited_in(const Sleeper& sleeper, pid_t thread) {
+  constexpr auto kForCommands = std::to_array<std::int64_t>({SYS_wait4, SYS_waitid, SYS_rt_sigsuspend});
+  if (std::ranges::count(kForCommands, sleeper.call) > 0) return StackMeaning::Wait::kCommand;
+  return sleeper.call == SYS_futex || sleeper.is_on_stream(thread) ? StackMeaning::Wait::kWorkers
+                                                                   : StackMeaning::Wait::kNothing;
+}
+
+}  // namespace
+
+AddressSpace& SampledProcess::space() {
+  if (!known_space) known_space = std::make_unique<AddressSpace>(id, *modules);
+  return *known_space;
+}
+
+ThreadWatch::ThreadWatch(const SampledProcess& process, pid_t parent, pid_t thread)
+    : counters_(open_of_thread(process.id, thread, "schedstat")),
+      system_call_(open_of_thread(process.id, thread, "syscall")) {
+  const std::string status = read_short(open_of_thread(process.id, thread, "status"));
+  const std::size_t name = std::min(status.size(), sizeof "Name:");
+  sight_ = {thread,   process.id,
+            parent,   innermost_id(status, thread),
+            &process, printable(status.substr(name, status.find('\n') - name))};
+}
+
+bool ThreadWatch::read_counters(NodeTime now) {
+  constexpr double kMemory = 0.9;
+  const std::string text = read_short(counters_);
+  has_ended_ = text.empty();
+  if (has_ended_) return false;
+  std::string_view fields = text;
+  const Duration ran{take_number(fields)};
+  const Duration queued{take_number(fields)};
+  // A kernel that keeps no counters gives zeros.
+  sight_.has_run = text != std::exchange(last_counters_, text) || ran == 0ns;
+  if (sight_.has_run) sight_.last_ran = now;
+  recent_ran_ = kMemory * recent_ran_ + seconds(ran - std::exchange(sight_.ran, ran));
+  recent_queued_ = kMemory * recent_queued_ + seconds(queued - std::exchange(queued_, queued));
+  if (++looks_ >= kLooksThatTell && recent_ran_ > 0)
+    sight_.cpu_share = recent_ran_ / (recent_ran_ + std::max(recent_queued_, 0.0));
+  return true;
+}
+
+void ThreadWatch::follow_kernel_time(SampledProcess& process) {
+  const std::optional<ProcessStat> stat = ProcessStat::of_thread(process.id, sight_.id);
+  if (!stat) return;
+  sight_.name = printable(stat->name);
+  const Duration in_user = stat->in_user - std::exchange(in_user_, stat->in_user);
+  const Duration in_kernel = stat->in_kernel - std::exchange(in_kernel_, stat->in_kernel);
+  // Python's own frames are right in any case.
+  if (python_states.empty() && seconds(in_kernel) > kMuchKernelTime * seconds(in_kernel + in_user))
+    CpuSampler::include_kernel(native_, sight_.id, process.space());
+}
+
+void ThreadWatch::trigger_native(SampledProcess& process, bool may_stop) {
+  try {
+    // The mappings are read now, since the process may be gone when the sample arrives.
+    if (!native_ && may_sample_)
+      native_ = CpuSampler::start(sight_.id, CpuSampler::kOnDemand, process.space(), may_stop);
+  } catch (const CpuSampler::ThreadHasEnded&) {
+    may_sample_ = false;
+  } catch (const std::runtime_error& error) {
+    may_sample_ = false;
+    // Python's frames need none of this, and a process that is ending has no mappings.
+    if (python_states.empty() && !mapped_files(process.id).empty()) process.sampling_problem = error.what();
+  }
+  if (++running_looks_ % kLooksPerKernelShare == 0) follow_kernel_time(process);
+  if (!native_) return;
+  while (native_->next_time()) native_->skip();
+  native_->trigger();
+}
+
+void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& rename, NodeTime now) {
+  using enum ThreadSight::State;
+  const bool is_python = !python_states.empty();
+  const bool slept = std::exchange(is_valid_, false) && !sight_.runs() && is_python != sight_.python.empty();
+  if (!read_counters(now)) return;
+  is_valid_ = true;
+  sight_.is_sampled_elsewhere = depth == Depth::kState;
+  if (slept && !sight_.has_run) return;
+
+  const std::string system_call = read_short(system_call_);
+  const std::optional<Sleeper> sleeper = Sleeper::parse(system_call);
+  const bool awaits_gil =
+      sleeper && sleeper->call == SYS_futex && process.python && process.python->is_in_runtime(sleeper->first_argument);
+  sight_.state = !sleeper ? kRunning : awaits_gil ? kAwaitsGil : sleeper->is_in_io() ? kInIo : kAsleep;
+  const bool wants_all = depth == Depth::kAllStacks;
+  const bool wants_native = wants_all || (depth == Depth::kUsual && !process.is_launcher &&
+                                          (is_python || !process.has_mpi || now > process.begun + kStartOfMpi));
+  if (wants_native && !sleeper && !system_call.empty())
+    trigger_native(process, wants_all || sight_.id != process.id || now > process.begun + kMayStillExec);
+  sight_.python.clear();
+  is_valid_ = !is_python || depth == Depth::kState || process.python.value().read_stack(python_states, sight_.python) ||
+              process.python.value().read_stack(python_states, sight_.python);
+  // A process that may not be read would seem to run all the time, and one that has ended to sleep.
+  is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty()) && !(sleeper && sleeper->stack_pointer == 0);
+  if (rename) std::ranges::for_each(sight_.python, rename);
+  sight_.meaning = StackMeaning::take_from(sight_.python);
+  sight_.stack.reset();
+  sight_.native.reset();
+  sight_.interprets = sight_.in_mpi_or_openmp = sight_.below_openmp = false;
+  if (!sleeper || !is_valid_) return;
+  StackMeaning::Wait& awaits = sight_.meaning.awaits;
+  const bool is_explained = awaits != StackMeaning::Wait::kNothing || sight_.meaning.lacks_task || awaits_gil;
+  if (!is_python) awaits = awaited_in(*sleeper, sight_.id);
+  if (is_python && !is_explained && (sleeper->call == SYS_wait4 || sleeper->call == SYS_waitid))
+    awaits = StackMeaning::Wait::kCommand;
+  const bool may_count = is_python ? !is_explained : !process.python && awaits != StackMeaning::Wait::kCommand;
+  if (std::vector<char> room; wants_all || (wants_native && may_count))
+    take_native(process, sleeper->copy_stack(sight_.id, room));
+}
+
+void ThreadWatch::finish(SampledProcess& process) {
+  if (is_valid_ && sight_.runs() && native_ && native_->next_time()) take_native(process, native_->take());
+}
+
+void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack) {
+  std::vector<CodeAddress>& frames = sight_.stack.emplace(unwind(stack, process.space(), JobTime::max())).frames;
+  const auto python = sight_.python.empty()
+                          ? frames.end()
+                          : std::ranges::find(frames, process.python.value().module(), &CodeAddress::module);
+  const bool reaches_python = python != frames.end();
+  frames.erase(python, frames.end());
+  const StackReading reading(frames);
+  sight_.in_mpi_or_openmp = reading.in_mpi || reading.in_openmp;
+  sight_.below_openmp = reading.below_openmp;
+  // What an import runs is the import's.
+  if (sight_.python.empty() || sight_.python.front().file.empty() || sight_.in_mpi_or_openmp) return;
+  sight_.native = native_function(frames);
+  sight_.interprets = reaches_python && !sight_.native;
+  if (!sight_.sleeps() || std::ranges::none_of(frames, is_in_distributed) ||
+      std::ranges::count(sight_.python, "init_process_group", &CodePlace::function) > 0)
+    return;
+  sight_.meaning.awaits = StackMeaning::Wait::kPeers;
+  if (sight_.meaning.call.empty()) sight_.meaning.call = "wait";
+}
+
+}  // namespace waitline

@@ -1,0 +1,186 @@
+#include "collectors/node/tree/watched_command.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "os/system.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr Duration kBetweenRuns = 80ms;
+/// While this many are unacknowledged, the link is down or slow, and the samples are summed here.
+constexpr std::size_t kMostUnderWay = 64;
+/// One collector looks at all of a node's tasks, so beyond this many it looks less often.
+constexpr std::size_t kTasksAtFullRate = 8;
+/// By then, a script that only starts a job has called its launcher.
+constexpr Duration kTimeToLaunch = 300ms;
+/// Beside a job that it has started, it needs so much work of its own to be listed while it runs.
+constexpr Duration kWorkBesideJob = 1s;
+/// And so much to be in the final report.
+constexpr Duration kWorkWorthReporting = 250ms;
+/// A task may become a rank after its imports, or after reading its input.
+constexpr Duration kTimeToCallMpi = 3s;
+
+}  // namespace
+
+WatchedCommand::WatchedCommand(Feed& feed, const TickMaps& clocks, UserFiles files, Origin origin)
+    : Source(feed, clocks), namer_(files), origin_(origin), began_(node_now()) {
+  feed_.withhold();
+}
+
+void WatchedCommand::add(pid_t process, WorldRank rank, bool joins_late) {
+  if (!known_ranks_.insert(rank).second) return;
+  const bool has_peers = origin_ == Origin::kTorchrun && feed_.job().ranks > 1;
+  tasks_.emplace_back(rank, process, has_peers ? FamilySampler::Subject::kTorchRank : FamilySampler::Subject::kCommand,
+                      namer_, FamilySampler::kPeriod * (1 + tasks_.size() / kTasksAtFullRate));
+  feed_.add_rank(rank);
+  feed_.set_complete(false);
+  if (joins_late) feed_.add_note({NoteKind::kJoinedLate});
+}
+
+bool WatchedCommand::samples(pid_t process) const {
+  return !released_ &&
+         std::ranges::any_of(tasks_, [&](const Task& task) { return task.sampler().family.includes(process); });
+}
+
+bool WatchedCommand::leads(pid_t process) const {
+  return std::ranges::any_of(tasks_, [&](const Task& task) { return task.sampler().family.root() == process; });
+}
+
+void WatchedCommand::add_team(ring::Reader ring, pid_t process, Tenure tenure) {
+  const auto task = std::ranges::find_if(tasks_, [&](Task& one) { return one.family().includes(process); });
+  // The workers of a pool or of PyTorch are compared with each other, not with their own threads.
+  if (task != tasks_.end() && origin_ != Origin::kTorchrun && !task->family().is_below_python(process))
+    task->add_team(std::move(ring), process, tenure);
+}
+
+void WatchedCommand::give_up(pid_t process) {
+  for (Task& task : tasks_) {
+    if (origin_ == Origin::kTorchrun || !task.family().includes(process)) continue;
+    task.look(node_now(), false);
+    task.family().give_up(process);
+    task.has_succeeded = has_started_job_ = true;
+  }
+}
+
+std::vector<pid_t> WatchedCommand::take_tasks() {
+  std::vector<pid_t> all;
+  for (Task& task : tasks_) std::ranges::copy(task.family().take_tasks(), std::back_inserter(all));
+  has_started_job_ = has_started_job_ || !all.empty();
+  return all;
+}
+
+void WatchedCommand::end(bool has_succeeded) {
+  if (origin_ == Origin::kTorchrun) return;
+  has_failed_ = !has_succeeded && (origin_ == Origin::kAskedFor || running());
+  released_ = true;
+}
+
+void WatchedCommand::note_success(pid_t process) {
+  for (Task& task : tasks_) task.has_succeeded = task.has_succeeded || task.family().root() == process;
+}
+
+bool WatchedCommand::running() const {
+  return !released_ &&
+         std::ranges::any_of(tasks_, [](const Task& task) { return task.sampler().family.has_living_root(); });
+}
+
+bool WatchedCommand::is_quiet(NodeTime /*now*/) const {
+  return std::ranges::all_of(tasks_, [](const Task& task) { return task.sampler().is_dormant(); });
+}
+
+bool WatchedCommand::is_due(NodeTime now) const {
+  return (now >= next_turn_ && !(feed_.is_withheld() && is_quiet(now))) || tasks_.empty() ||
+         std::ranges::any_of(tasks_, [&](const Task& task) {
+           return task.sampler().is_due(now) && (task.sampler().family.has_living_root() || feed_.is_withheld());
+         });
+}
+
+bool WatchedCommand::is_worth_showing(NodeTime now) const {
+  WatchedTask::Doings most;
+  for (const Task& task : tasks_) {
+    most.own = std::max(most.own, task.doings.own);
+    most.before_mpi = std::max(most.before_mpi, task.doings.before_mpi);
+    most.has_launcher = most.has_launcher || task.doings.has_launcher;
+    most.has_mpi = most.has_mpi || task.doings.has_mpi;
+    if (task.has_team()) return true;
+  }
+  if (origin_ == Origin::kTorchrun || most.before_mpi > kTimeToCallMpi) return true;
+  const bool may_call_mpi = feed_.job().ranks > 1 || !feed_.job().slurm.step.empty();
+  const bool launches = has_started_job_ || most.has_launcher;
+  if (!running() && !launches) return origin_ == Origin::kAskedFor || may_call_mpi || now > began_ + kTimeToLaunch;
+  if (may_call_mpi && origin_ == Origin::kLauncher) return most.own > kTimeToCallMpi;
+  if (launches) return most.own > (running() ? kWorkBesideJob : kWorkWorthReporting);
+  return !most.has_mpi && now > began_ + kTimeToLaunch;
+}
+
+void WatchedCommand::publish() {
+  JobInfo job = feed_.job();
+  const WatchedTask::Doings& first = tasks_.front().doings;
+  const bool is_python =
+      tasks_.front().family().has_python(tasks_.front().family().root()) || 2 * first.in_python > first.own;
+  if (is_python && !first.script.empty()) std::tie(job.kind, job.program) = std::pair(JobKind::kPython, first.script);
+  // The MPI job that its tasks may become keeps the launcher's name for it.
+  if (origin_ == Origin::kLauncher && running() && (first.has_mpi || is_python)) job.id += "-tasks";
+  feed_.publish(job);
+  spdlog::info("watching job {}: {}", job.id, job.program);
+}
+
+void WatchedCommand::send_runs(NodeTime now) {
+  Chunk chunk;
+  std::vector<Member> members = ended_members_;
+  Duration counted = ended_counted_;
+  Duration missing = ended_missing_;
+  for (Task& task : tasks_) {
+    Run& run = chunk.runs.emplace_back(task.close_run(now, clocks_));
+    const bool lives = task.family().has_living_root();
+    const bool tells_its_end = origin_ == Origin::kTorchrun;
+    // A rank's last message may be read only after its end has been seen.
+    const bool is_gone = !lives && (std::exchange(task.was_gone, true) || task.has_succeeded || !tells_its_end);
+    // Only whoever has asked for a command learns its status.
+    task.has_ended = released_ || (is_gone && (origin_ != Origin::kAskedFor || task.has_succeeded));
+    run.status->ended = task.has_ended;
+    run.status->finalized = task.has_ended && (tells_its_end && !lives ? task.has_succeeded : !has_failed_);
+    if (!tells_its_end || feed_.job().ranks == 1) run.activity.reset();
+    for (const Note& note : task.notes) feed_.add_note(note);
+    if (!task.sampling_problem.empty()) feed_.set_sampling_problem(task.sampling_problem);
+    if (task.has_ended && task.doings.has_mpi && !has_started_job_ && !tells_its_end && !released_)
+      feed_.add_note({NoteKind::kNoMpiProcess});
+    const std::vector<Member> own = task.members();
+    members.insert(members.end(), own.begin(), own.end());
+    counted += task.cpu_counted;
+    missing += task.cpu_missing;
+    if (!task.has_ended) continue;
+    ended_members_.insert(ended_members_.end(), own.begin(), own.end());
+    ended_counted_ += task.cpu_counted;
+    ended_missing_ += task.cpu_missing;
+  }
+  keep_weightiest(members);
+  keep_weightiest(ended_members_);
+  feed_.set_members(std::move(members));
+  if (missing > 0ns) {
+    feed_.set_note({.kind = NoteKind::kUnseenCpuTime,
+                    .count = static_cast<std::uint64_t>(100 * missing / counted),
+                    .time = missing});
+  } else {
+    feed_.drop_note(NoteKind::kUnseenCpuTime);
+  }
+  chunk.sites = namer_.take_new();
+  feed_.add(std::move(chunk));
+  tasks_.remove_if([](const Task& task) { return task.has_ended; });
+  feed_.set_complete(tasks_.empty());
+}
+
+bool WatchedCommand::drain(NodeTime now) {
+  for (Task& task : tasks_) {
+    if (task.sampler().is_due(now) || released_) task.look(now, released_);
+  }
+  if ((now < next_turn_ && !released_) || tasks_.empty()) return false;
+  next_turn_ = now + kBetweenRuns;
+  if (feed_.is_withheld() && is_worth_showing(now)) publish();
+  if (feed_.is_withheld() && !running()) feed_.dismiss();
+  if (!feed_.is_withheld() && feed_.outbox().backlog() < kMostUnderWay) send_runs(now);
+  return false;
+}
+
+}  // namespace waitline

@@ -1,0 +1,67 @@
+// A job without MPI on this node: one command, or some of the tasks that a launcher has started together.
+//
+// Most such processes only start an MPI job or become its ranks. So the aggregators hear of it only once it has done
+// enough by itself.
+#pragma once
+
+#include <list>
+
+#include "collectors/node/source.hpp"
+#include "collectors/node/tree/watched_task.hpp"
+
+namespace waitline {
+
+class WatchedCommand final : public Source {
+ public:
+  /// The user has asked for this very one, or a launcher has started it.
+  enum class Origin : std::uint8_t { kAskedFor, kLauncher, kTorchrun };
+
+  WatchedCommand(Feed& feed, const TickMaps& clocks, UserFiles files, Origin origin);
+
+  /// A task's own children have its number, and are sampled with it.
+  void add(pid_t process, WorldRank rank, bool joins_late);
+  [[nodiscard]] bool samples(pid_t process) const override;
+  [[nodiscard]] bool leads(pid_t process) const override;
+  void add_team(ring::Reader ring, pid_t process, Tenure tenure);
+  /// It has become another job's rank. If that was a task itself, the task ends.
+  void give_up(pid_t process);
+  /// The processes that a launcher in this job has started since the last call.
+  std::vector<pid_t> take_tasks();
+  void release() override { released_ = true; }
+  void end(bool has_succeeded);
+  void note_success(pid_t process) override;
+  [[nodiscard]] bool is_over_for(WorldRank rank) const override { return known_ranks_.contains(rank) && !running(); }
+
+  bool drain(NodeTime now) override;
+  [[nodiscard]] bool is_due(NodeTime now) const override;
+  [[nodiscard]] bool is_quiet(NodeTime now) const override;
+  [[nodiscard]] bool running() const override;
+  [[nodiscard]] std::size_t rings() const override { return tasks_.size(); }
+
+ private:
+  struct Task : WatchedTask {
+    using WatchedTask::WatchedTask;
+
+    bool has_succeeded = false;
+    bool was_gone = false;  // at its last run
+    bool has_ended = false;
+  };
+
+  [[nodiscard]] bool is_worth_showing(NodeTime now) const;
+  void publish();
+  void send_runs(NodeTime now);
+
+  SiteNamer namer_;
+  Origin origin_;
+  NodeTime began_;
+  std::list<Task> tasks_;
+  std::set<WorldRank> known_ranks_;
+  std::vector<Member> ended_members_;
+  Duration ended_counted_{};
+  Duration ended_missing_{};
+  bool has_started_job_ = false;
+  bool released_ = false;
+  bool has_failed_ = false;
+};
+
+}  // namespace waitline
