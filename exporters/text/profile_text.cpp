@@ -127,14 +127,25 @@ std::string profile_caveat(const JobReport& report) {
 }
 
 std::string costliest_code(const JobReport& report) {
-  if (report.profile.empty()) return "";
-  const ProfileEntry& function = report.profile.front();
+  Duration running{};
+  for (const ProfileEntry& entry : report.profile) running += entry.own - entry.blocked;
+  // While other threads keep the job busy, one that sleeps only waits for them.
+  const bool counts_sleep = 2 * running < report.rank_time();
+  std::map<std::string, Duration> times;
+  for (const ProfileEntry& entry : report.profile) {
+    const std::string file = printable(entry.function.substr(0, entry.function.rfind("+0x")), kProfileNameBytes);
+    times[is_nameless(entry.function) ? file : text_of(entry)] += entry.own - (counts_sleep ? 0ns : entry.blocked);
+  }
+  if (times.empty()) return "";
+  auto [name, time] = std::pair<std::string, Duration>(
+      *std::ranges::max_element(times, {}, [](const auto& one) { return one.second; }));
   // A line of the user's that calls a library says more than the library's costliest function.
-  const bool is_line = !report.own_lines.empty() && !report.own_lines.front().callee.empty() &&
-                       report.own_lines.front().time >= function.own && is_python(report.own_lines.front().place.file);
-  const double share = ratio(is_line ? report.own_lines.front().time : function.own, all_time(report));
-  if (share < kLeastShown) return "";
-  return fmt::format("{}: {}", is_line ? text_of(report.own_lines.front()) : text_of(function), format_percent(share));
+  if (const OwnLine* line = report.own_lines.empty() ? nullptr : &report.own_lines.front();
+      line != nullptr && !line->callee.empty() && !line->callee.starts_with(kCommandMark) && line->time >= time &&
+      is_python(line->place.file))
+    std::tie(name, time) = std::pair(text_of(*line), line->time);
+  const double share = ratio(time, all_time(report));
+  return share < kLeastShown ? "" : fmt::format("{}: {}", name, format_percent(share));
 }
 
 std::string own_lines_table(const JobReport& report) {

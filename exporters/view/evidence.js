@@ -40,7 +40,9 @@ function exampleChart(example, isPlain) {
     });
     return element("div", "wl-lane", ...spans);
   });
-  const names = rows.map((row) => isPlain ? `thread ${row.thread}` : `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`);
+  const names = rows.map((row) =>
+    isPlain ? `thread ${row.thread}` : `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`,
+  );
   const left = rows.map((row, index) => ({
     at: (index + 0.5) / rows.length,
     text: isPlain ? String(row.thread) : hasThreads ? `${row.rank}.${row.thread}` : String(row.rank),

@@ -75,7 +75,10 @@ export class CallTree {
       const toggle = branches ? button("wl-toggle", flip, open ? "\u25be" : "\u25b8") : element("span", "wl-toggle");
       if (branches) Object.assign(toggle, { ariaExpanded: String(open), ariaLabel: `Below ${node.name}` });
       rows.push(
-        keyed(node.key, element("tr", focus.has(node) ? "wl-marked" : "", ...treeCells(node, toggle, whole, time).slice(0, columns))),
+        keyed(
+          node.key,
+          element("tr", focus.has(node) ? "wl-marked" : "", ...treeCells(node, toggle, whole, time).slice(0, columns)),
+        ),
       );
     }
     const showAll = () => {
@@ -84,7 +87,11 @@ export class CallTree {
     };
     return [
       element("h2", "", `Call paths, summed over ${isPlain ? "threads" : "ranks"}`),
-      table("wl-tree", ["Call path", "Time", "Waited", "Waiting caused", "Calls", "Sent", "To ranks"].slice(0, columns), rows),
+      table(
+        "wl-tree",
+        ["Call path", "Time", "Waited", "Waiting caused", "Calls", "Sent", "To ranks"].slice(0, columns),
+        rows,
+      ),
       ...(small ? [button("wl-link", showAll, `Show ${small} with little time`)] : []),
     ];
   }

@@ -85,7 +85,9 @@ class RanksView {
   root = element(
     "div",
     "wl-job",
-    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix, this.#members, this.#ownLines].map((part) => part.root),
+    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix, this.#members, this.#ownLines].map(
+      (part) => part.root,
+    ),
     element("section", "wl-search", this.#search, this.#found),
     ...[this.#flames, this.#functions, this.#calls].map((part) => part.root),
   );

@@ -6,7 +6,7 @@ import time
 
 from applications import run
 from measure import Figure, interleaved
-from rig import ROOT, WAITLINE, mpirun, program
+from rig import ROOT, WAITLINE, forbidding, mpirun
 
 SHORT_COMMANDS = 1000
 
@@ -17,13 +17,17 @@ def ratio(rig, name, command, target, rounds, before=lambda: None):
         return run(rig, command, is_watched)[0]
 
     times = interleaved(rounds, plain=lambda: seconds(False), watched=lambda: seconds(True))
-    return Figure(name, times.ratio("watched", "plain"), target, f"{times['watched']:.2f} s against {times['plain']:.2f} s")
+    return Figure(
+        name, times.ratio("watched", "plain"), target, f"{times['watched']:.2f} s against {times['plain']:.2f} s"
+    )
 
 
 def build(rig):
     """Two of Waitline's own libraries, a file at a time."""
     sources = [path for folder in ("os", "core", "agg/waits") for path in sorted((ROOT / folder).glob("*.cpp"))]
-    rules = [f"objects/{index}.o: {path}\n\tg++ -std=c++20 -O1 -I{ROOT} -c $< -o $@" for index, path in enumerate(sources)]
+    rules = [
+        f"objects/{index}.o: {path}\n\tg++ -std=c++20 -O1 -I{ROOT} -c $< -o $@" for index, path in enumerate(sources)
+    ]
     targets = " ".join(rule.partition(":")[0] for rule in rules)
     (rig.folder / "Makefile").write_text("\n".join([f"all: {targets}", *rules, ""]))
 
@@ -41,8 +45,10 @@ def short_commands(rig):
 
 def without_perf(rig):
     """The ranks fill the cores, so each stop delays the job."""
-    command = mpirun(os.cpu_count(), "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", "-var", "steps", 600)
-    refused = [program("programs/without_perf.c")]
+    command = mpirun(
+        os.cpu_count(), "lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", "-var", "steps", 600
+    )
+    refused = forbidding("perf")
 
     def seconds(*watcher):
         began = time.monotonic()
@@ -51,4 +57,6 @@ def without_perf(rig):
 
     times = interleaved(7, plain=seconds, watched=lambda: seconds(WAITLINE, "run", "--json", "report.json", "--"))
     assert "PairLJCut" in rig.report()["findings"][0]["cause"]["function"]
-    yield Figure("wall_time_of_lammps_without_perf", times.ratio("watched", "plain"), 1.02, f"against {times['plain']:.1f} s")
+    yield Figure(
+        "wall_time_of_lammps_without_perf", times.ratio("watched", "plain"), 1.02, f"against {times['plain']:.1f} s"
+    )

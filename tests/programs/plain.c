@@ -8,16 +8,9 @@
 #include <unistd.h>
 
 #define STEP __attribute__((noinline)) static
-#define BURN(seconds)                                                                                    \
-  for (const double end = cpu(CLOCK_THREAD_CPUTIME_ID) + (seconds); cpu(CLOCK_THREAD_CPUTIME_ID) < end;) \
-    for (volatile int spin = 0; spin < 50000; spin++) {                                                  \
-    }
-
-static double cpu(clockid_t clock) {
-  struct timespec time;
-  clock_gettime(clock, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
+#define FOR(seconds) for (const double end = (double)clock() + (seconds) * CLOCKS_PER_SEC; (double)clock() < end;)
+#define BURN(seconds) \
+  FOR(seconds) for (volatile int spin = 0; spin < 200000; spin++) {}
 
 STEP void long_loop(void){BURN(1)}
 
@@ -30,7 +23,7 @@ STEP void short_worker(void){BURN(0.005)}
 
 STEP void read_zeros(int file) {
   static char zeros[1 << 20];
-  for (const double end = cpu(CLOCK_THREAD_CPUTIME_ID) + 0.002; cpu(CLOCK_THREAD_CPUTIME_ID) < end;) {
+  FOR(0.002) {
     if (read(file, zeros, sizeof zeros) != sizeof zeros) _exit(1);
   }
 }

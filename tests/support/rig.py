@@ -76,6 +76,11 @@ def program(source, *flags, mpi="openmpi"):
     return str(binary)
 
 
+def forbidding(*calls):
+    """Put before a command, it has "perf" or "ptrace" refused."""
+    return [word for call in calls for word in (program("programs/forbid.c"), call)]
+
+
 def line_of(source, text):
     """The number of the first line that holds the text, in a file under tests/."""
     return next(number for number, line in enumerate((ROOT / "tests" / source).open(), 1) if text in line)
@@ -283,11 +288,15 @@ class Rig(contextlib.AbstractContextManager):
     def start_watch(self, command, *options, environment=None, under=(), as_root=False, **popen):
         self.web = Web()
         flags = ["--json", "report.json", "--listen", self.web.address, *options]
-        return self.start([*under, *([] if as_root else ORDINARY), WAITLINE, "run", *flags, "--", *command], environment, **popen)
+        return self.start(
+            [*under, *([] if as_root else ORDINARY), WAITLINE, "run", *flags, "--", *command], environment, **popen
+        )
 
     def watch(self, command, *options, status=0, environment=None, as_root=False):
         """Returns the ended process and its report."""
-        return self.start_watch(command, *options, environment=environment, as_root=as_root).finish(status), self.report()
+        return self.start_watch(command, *options, environment=environment, as_root=as_root).finish(
+            status
+        ), self.report()
 
     def replay(self, archive, *options, **popen):
         self.start([WAITLINE, "replay", "--json", "report.json", *options, archive], **popen).finish()

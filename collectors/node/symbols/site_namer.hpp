@@ -20,7 +20,7 @@ class SiteNamer {
   /// The line that a Python stack is at or, with the name of a wait, the call that it makes there.
   SiteId name_python(std::span<const CodePlace> stack, const std::string& call = "");
   /// The same for a job with many programs. Without a stack, it is the program itself.
-  SiteId name_in_program(const std::optional<Unwound>& stack, const std::string& program);
+  SiteId name_in_program(const std::optional<Unwound>& stack, const std::string& program, bool is_asleep);
   /// With all the compiled frames that Python has called.
   SiteId name_below_python(std::span<const CodeAddress> native, std::span<const CodePlace> python);
   /// For a call of MPI that compiled code has made, the line of Python that has called that code, or an empty place.

@@ -117,7 +117,7 @@ void Family::search_libraries(Relative& relative, NodeTime now) {
   SampledProcess& process = *relative.process;
   relative.next_search = now < process.begun + kLoading ? now : now + kBetweenSearches;
   const std::vector<MappedFile> files = mapped_files(process.id);
-  process.has_mpi = std::ranges::any_of(files, is_mpi_itself, &MappedFile::name);
+  process.has_mpi = is_command && std::ranges::any_of(files, is_mpi_itself, &MappedFile::name);
   try {
     if (!process.python) process.python = Interpreter::find(process.id, files, modules_);
   } catch (const std::runtime_error& error) {
@@ -136,8 +136,7 @@ bool Family::examine(pid_t process, NodeTime now) {
   relative.stat = std::move(*stat);
   std::string image = read_short(proc_file(process, "auxv"));
   // One that is ending has no memory left, and so nothing to read.
-  const bool is_refused = image.empty() && number_after(read_short(proc_file(process, "status")), "\nVmRSS:") > 0 &&
-                          access(proc_file(process, "auxv").c_str(), R_OK) != 0;
+  const bool is_refused = image.empty() && number_after(read_short(proc_file(process, "status")), "\nVmRSS:") > 0;
   if (is_refused && now > (is_known ? relative.process->begun : now) + kLoading)
     notes_.insert({.kind = NoteKind::kUnreadableProcess, .subject = printable(relative.stat.name)});
   if (image.empty() && !is_refused) relative.stat.has_ended = true;
@@ -192,7 +191,7 @@ void Family::survey(NodeTime now) {
 }
 
 bool Family::is_own_orphan(pid_t process, pid_t parent) const {
-  return adopts_orphans && mark_ != 0 && reapers_.contains(parent) && Launch(process).mark() == mark_;
+  return is_command && mark_ != 0 && reapers_.contains(parent) && Launch(process).mark() == mark_;
 }
 
 void Family::admit_newcomers(NodeTime now) {

@@ -52,8 +52,9 @@ class Family {
   ThreadWatch::Rename rename;
   /// How closely to look at a thread.
   std::function<ThreadWatch::Depth(pid_t thread)> depth_of;
-  /// Then a process that has lost its parent before it was seen is known by its environment.
-  bool adopts_orphans = false;
+  /// Then its processes may become ranks, and one that has lost its parent before it was seen is known by its
+  /// environment.
+  bool is_command = false;
   /// Then a launcher's tasks stay members.
   bool keeps_tasks = false;
 

@@ -100,7 +100,7 @@ FamilySampler::FamilySampler(pid_t process, Subject subject, SiteNamer& namer, D
     if (frame.file == kPickledFile && !main_file_.empty() && frame.function.find("<locals>") == std::string::npos)
       frame.file = main_file_;
   };
-  family.adopts_orphans = subject == Subject::kCommand;
+  family.is_command = subject == Subject::kCommand;
   family.survey(looked_);
 }
 
@@ -145,7 +145,7 @@ Sample FamilySampler::sample_of(const ThreadSight& thread, const Round& round, c
   const bool is_named = subject_ == Subject::kMpiRank && thread.process == family.root() && thread.stack;
   return {.place = !thread.python.empty() ? namer_.name_python(stack)
                    : is_named             ? namer_.name_sample(thread.stack->frames, thread.stack->is_whole, false)
-                                          : namer_.name_in_program(thread.stack, thread.of->program),
+                                          : namer_.name_in_program(thread.stack, thread.of->program, !thread.runs()),
           .time = thread.runs() ? round.running_time(thread) : round.length,
           .blocked = !thread.runs(),
           .traits = static_cast<std::uint8_t>((is_in_io(thread) ? Sample::kInIo : 0) |

@@ -113,10 +113,12 @@ void ThreadWatch::trigger_native(SampledProcess& process, bool may_stop) {
     may_sample_ = false;
   } catch (const std::runtime_error& error) {
     may_sample_ = false;
-    // Python's frames need none of this, and a process that is ending has no mappings.
-    if (python_states.empty() && !mapped_files(process.id).empty()) process.sampling_problem = error.what();
+    problem_ = error.what();
   }
   if (++running_looks_ % kLooksPerKernelShare == 0) follow_kernel_time(process);
+  // A process that is ending cannot be sampled either, and Python's frames need none of this.
+  if (!problem_.empty() && running_looks_ > kLooksThatTell && python_states.empty())
+    process.sampling_problem = problem_;
   if (!native_) return;
   while (native_->next_time()) native_->skip();
   native_->trigger();

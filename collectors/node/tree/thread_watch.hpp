@@ -93,6 +93,7 @@ class ThreadWatch {
   Duration in_kernel_{};
   std::unique_ptr<CpuSampler> native_;
   bool may_sample_ = true;
+  std::string problem_;
   bool is_valid_ = false;
   bool has_ended_ = false;
   ThreadSight sight_;

@@ -119,6 +119,7 @@ void WatchedCommand::publish() {
   const WatchedTask::Doings& first = tasks_.front().doings;
   const bool is_python =
       tasks_.front().family().has_python(tasks_.front().family().root()) || 2 * first.in_python > first.own;
+  if (!first.program.empty()) job.program = first.program;
   if (is_python && !first.script.empty()) std::tie(job.kind, job.program) = std::pair(JobKind::kPython, first.script);
   // The MPI job that its tasks may become keeps the launcher's name for it.
   if (origin_ == Origin::kLauncher && running() && (first.has_mpi || is_python)) job.id += "-tasks";

@@ -43,6 +43,9 @@ void WatchedTask::add_team(ring::Reader ring, pid_t process, Tenure tenure) {
 
 void WatchedTask::note_doings(const Round& round) {
   for (const ThreadSight* thread : round.threads) {
+    // What has started it may have turned into it by an exec.
+    if (thread->id == family().root() && std::exchange(doings.program, thread->of->program) != thread->of->program)
+      doings.has_launcher = false;
     doings.has_launcher = doings.has_launcher || thread->of->is_launcher;
     doings.has_mpi = doings.has_mpi || thread->of->has_mpi;
     if (thread->of->has_mpi && !thread->in_mpi_or_openmp) doings.before_mpi += round.running_time(*thread);

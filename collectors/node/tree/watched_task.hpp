@@ -29,7 +29,8 @@ class WatchedTask {
     Duration before_mpi{};  // of CPU time, in processes that have loaded MPI
     bool has_launcher = false;
     bool has_mpi = false;
-    std::string script;  // the first that it ran
+    std::string program;  // that its first process runs now
+    std::string script;   // the first that it ran
   };
   Doings doings;
   std::set<Note> notes;

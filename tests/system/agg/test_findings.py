@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from checks import slow
-from rig import WAITLINE, line_of, mpirun, program, scenario, until
+from rig import WAITLINE, forbidding, line_of, mpirun, program, scenario, until
 
 SOURCE = "programs/trouble.c"
 
@@ -90,7 +90,7 @@ def test_a_stripped_program_gives_library_and_offset(rig):
 
 @pytest.mark.timed
 def test_without_sampling_the_stretch_is_named_and_why(rig):
-    finding = first_finding(rig, scenario("trouble", 2, "work"), under=[program("programs/forbid.c"), "perf"])
+    finding = first_finding(rig, scenario("trouble", 2, "work"), under=forbidding("perf", "ptrace"))
     call = f"MPI_Allreduce at trouble.c:{line_of(SOURCE, 'MPI_Allreduce')}"
     assert finding["cause"]["function"] == f"between {call} and {call}"
     assert "stacks cannot be sampled" in finding["advice"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from checks import slow
-from rig import ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, until
+from rig import ROOT, WAITLINE, Service, forbidding, line_of, mpirun, program, scenario, until
 
 PROBE = subprocess.check_output([WAITLINE, "probe-path"], text=True).strip()
 DORMANT = {"LD_PRELOAD": PROBE, "WAITLINE_SOCKET": "waitline-none"}
@@ -79,7 +79,7 @@ def test_a_job_that_was_hung_is_shown_by_its_stacks(rig):
 
 def test_where_ptrace_is_forbidden_the_job_stays_untouched(rig):
     job = start_churn(rig)
-    refused = start_attach(rig, job.pid, 1, under=[program("programs/forbid.c"), "ptrace"]).finish(1)
+    refused = start_attach(rig, job.pid, 1, under=forbidding("ptrace")).finish(1)
     assert "ptrace is forbidden" in refused.err
     assert not any("waitline" in Path(f"/proc/{pid}/maps").read_text() for pid in job.session())
     assert "has no MPI rank" in start_attach(rig, rig.start(["sleep", 100]).pid, 1).finish(1).err

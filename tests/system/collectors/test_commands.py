@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from checks import slow, spent
-from rig import WAITLINE, Service, line_of, mpirun, program, scenario, until
+from rig import WAITLINE, Service, forbidding, line_of, mpirun, program, scenario, until
 
-KERNELS = {"with perf": [], "without perf": ["programs/without_perf.c"]}
+KERNELS = {"with perf": [], "without perf": ["perf"]}
 
 
 def plain():
@@ -22,7 +22,7 @@ def plain():
 
 
 def watch_on(rig, kernel, command):
-    job = rig.start_watch(command, under=[program(source) for source in KERNELS[kernel]]).finish()
+    job = rig.start_watch(command, under=forbidding(*KERNELS[kernel])).finish()
     return job, rig.report()
 
 
@@ -93,9 +93,13 @@ def test_a_stop_cuts_no_call_short_and_takes_no_signal(rig):
 
 
 def test_a_debugger_can_attach_between_two_stops(rig):
-    job = rig.start_watch([plain(), "forever"], under=[program("programs/without_perf.c")])
+    job = rig.start_watch([plain(), "forever"], under=forbidding("perf"))
     [thread] = rig.web.report_when(lambda report: report["members"][0]["id"] and spent(report, "long_loop"))["members"]
-    until(lambda: "long_loop" in subprocess.run(["eu-stack", "-p", str(thread["id"])], capture_output=True).stdout.decode())
+    until(
+        lambda: (
+            "long_loop" in subprocess.run(["eu-stack", "-p", str(thread["id"])], capture_output=True).stdout.decode()
+        )
+    )
     job.terminate()
     job.finish(-15)
 
@@ -107,17 +111,24 @@ def test_a_finding_has_its_function_without_perf(rig):
 
 
 def test_a_program_that_cannot_be_sampled_has_its_time_and_the_reason(rig):
-    subprocess.run(["gcc", "-static", "-pthread", Path(__file__).parents[2] / "programs/plain.c", "-o", rig.folder / "fixed"], check=True)
+    subprocess.run(
+        ["gcc", "-static", "-pthread", Path(__file__).parents[2] / "programs/plain.c", "-o", rig.folder / "fixed"],
+        check=True,
+    )
     _, report = watch_on(rig, "without perf", ["./fixed", "loop"])
     assert report["profile"][0]["function"] == "$ fixed"
     assert "only in a process that has loaded the probe" in report["profile_caveat"]
 
 
 def test_attach_and_stacks_take_any_process(rig):
-    (rig.folder / "parent.py").write_text("import subprocess, sys\ndef start():\n    subprocess.run(sys.argv[1:])\nstart()")
+    (rig.folder / "parent.py").write_text(
+        "import subprocess, sys\ndef start():\n    subprocess.run(sys.argv[1:])\nstart()"
+    )
     job = rig.start([sys.executable, "parent.py", plain(), "forever"])
     rig.hear("running")
-    napping = rf"3 threads of plain, asleep: .*\n(    .*\n)+    nap \(plain.c:{line_of('programs/plain.c', 'void nap')}\)"
+    napping = (
+        rf"3 threads of plain, asleep: .*\n(    .*\n)+    nap \(plain.c:{line_of('programs/plain.c', 'sleep(99)')}\)"
+    )
 
     def stacks():
         text = rig.start([WAITLINE, "stacks", job.pid]).finish().out

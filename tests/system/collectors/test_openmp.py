@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from rig import ROOT, line_of, mpirun, program, self_timed
+from rig import ROOT, forbidding, line_of, mpirun, program, self_timed
 
 SOURCE = "programs/teams.c"
 LLVM = "-Wl,--no-as-needed,-l:libomp.so.5,--as-needed"
@@ -166,7 +166,7 @@ def test_a_script_that_loads_an_openmp_library_gets_one_report(rig, script_with_
 
 
 def test_without_sampling_the_waits_are_measured_and_the_report_says_what_is_missing(rig):
-    under = [program("programs/forbid.c"), "perf"]
+    under = forbidding("perf", "ptrace")
     job = rig.start_watch(mpirun(1, teams(), "uneven", 10), environment=PASSIVE, under=under).finish()
     assert "stacks cannot be sampled" in rig.report()["profile_caveat"]
     assert total(rig.report(), "wait_omp_barrier") == pytest.approx(self_timed(job.out)["wait_omp_barrier"], rel=0.2)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from checks import slow, spent
-from rig import LIBRARIES, ROOT, WAITLINE, Service, line_of, mpirun, scenario, until
+from rig import LIBRARIES, ROOT, WAITLINE, Service, line_of, mpirun, program, scenario, until
 
 POOLS = ROOT / "tests/programs/pools.py"
 OTHER_PYTHONS = ["3.8", "3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t"]
@@ -144,7 +144,9 @@ def test_attach_reads_a_python_that_has_no_probe(rig):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it needs a namespace")
 def test_a_python_with_process_ids_of_its_own(rig):
-    _, report = rig.watch(["unshare", "--pid", "--fork", "--mount-proc", sys.executable, POOLS, "threads", "straggler"], as_root=True)
+    _, report = rig.watch(
+        ["unshare", "--pid", "--fork", "--mount-proc", sys.executable, POOLS, "threads", "straggler"], as_root=True
+    )
     assert spent(report, "fit") > 3
 
 

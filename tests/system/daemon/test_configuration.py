@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rig import ROOT, WAITLINE, Service, program, until
+from rig import ROOT, WAITLINE, Service, forbidding, until
 
 
 def json_file_with(rig, text, *flags, **environment):
@@ -68,8 +68,8 @@ def test_the_doctor_finds_each_fault_and_says_how_to_mend_it(rig):
     well = ("--socket", service.socket, "--key", "right")
     # Attaching depends on the machine.
     until(lambda: doctor(rig, *well).keys() <= {"attach"})
-    assert "perf_event_paranoid" in doctor(rig, *well, under=[program("programs/forbid.c"), "perf"])["sampling"]
-    assert "ptrace_scope" in doctor(rig, *well, under=[program("programs/forbid.c"), "ptrace"])["attach"]
+    assert "perf_event_paranoid" in doctor(rig, *well, under=forbidding("perf", "ptrace"))["sampling"]
+    assert "ptrace_scope" in doctor(rig, *well, under=forbidding("ptrace"))["attach"]
     assert "module" in doctor(rig, *well, under=["env", "PATH=/nowhere"])["MPI"]
 
     service.start_collector(service.socket + "-wrong", "--key", "wrong")
