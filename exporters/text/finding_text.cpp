@@ -201,6 +201,8 @@ Assessment verdict(const JobReport& report) {
             false};
   }
   const std::string most = costliest_code(report);
+  if (most.empty() && !running && report.notes.empty() && has_only_samples(report.job.kind))
+    return {"No finding. It ended too soon to say where its time went."};
   if (running && report.notes.empty())
     return {most.empty() ? "Nothing costs much time now." : fmt::format("No finding now. Most time goes to {}.", most)};
   return {fmt::format("No finding{}.{}", report.notes.empty() ? "" : " in what could be seen",

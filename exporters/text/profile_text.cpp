@@ -22,6 +22,8 @@ constexpr double kManyCutStacks = 0.05;
 /// With fewer, the named functions still tell where the time goes.
 constexpr double kManyWithoutNames = 0.3;
 constexpr std::size_t kMembersShown = 8;
+/// Ten samples. Fewer say nothing of where the time goes.
+constexpr Duration kLeastProfile = 100ms;
 
 std::string label_of(std::string_view part, const JobReport& report) {
   if (part == "io") {
@@ -64,6 +66,12 @@ std::string text_of(const OwnLine& line) {
   return place.text() + (line.callee.empty() ? "" : ", calling " + printable(line.callee, kProfileNameBytes));
 }
 
+bool is_too_short(const JobReport& report) {
+  Duration sampled{};
+  for (const ProfileEntry& entry : report.profile) sampled += entry.own;
+  return sampled < kLeastProfile;
+}
+
 /// The time of the functions whose name fits, as a share of the profile.
 template <class Fits>
 double share_of(const JobReport& report, Fits fits) {
@@ -77,6 +85,7 @@ double share_of(const JobReport& report, Fits fits) {
 }
 
 std::string names_caveat(const JobReport& report) {
+  if (is_too_short(report)) return "";
   if (const double share = share_of(report, [](const ProfileEntry& one) { return one.function == kGeneratedCode; });
       share > kManyWithoutNames)
     return fmt::format(
@@ -136,7 +145,7 @@ std::string costliest_code(const JobReport& report) {
     const std::string file = printable(entry.function.substr(0, entry.function.rfind("+0x")), kProfileNameBytes);
     times[is_nameless(entry.function) ? file : text_of(entry)] += entry.own - (counts_sleep ? 0ns : entry.blocked);
   }
-  if (times.empty()) return "";
+  if (is_too_short(report)) return "";
   auto [name, time] = std::pair<std::string, Duration>(
       *std::ranges::max_element(times, {}, [](const auto& one) { return one.second; }));
   // A line of the user's that calls a library says more than the library's costliest function.
@@ -158,7 +167,7 @@ std::string own_lines_table(const JobReport& report) {
     text += fmt::format("  {:>9} {:>5}  {}\n", format_time(line.time), format_percent(ratio(line.time, whole)),
                         text_of(line));
   }
-  return calls_libraries ? "\nYour lines   with the libraries that they call\n" + text : "";
+  return calls_libraries && !is_too_short(report) ? "\nYour lines   with the libraries that they call\n" + text : "";
 }
 
 std::string member_table(const JobReport& report) {
@@ -174,7 +183,9 @@ std::string member_table(const JobReport& report) {
                             ? name
                             : fmt::format("{} ({} {})", name, name_of(member.kind), member.id));
   }
-  return shown > 1 ? fmt::format("\n  {:>9} {:>9}  command, worker or thread\n{}", "CPU time", "alive", text) : "";
+  return shown > 1 && !is_too_short(report)
+             ? fmt::format("\n  {:>9} {:>9}  command, worker or thread\n{}", "CPU time", "alive", text)
+             : "";
 }
 
 std::string profile_table(const JobReport& report) {
@@ -182,7 +193,7 @@ std::string profile_table(const JobReport& report) {
   std::string text;
   for (const ProfileEntry& entry : std::span(report.profile).first(std::min(report.profile.size(), kFunctionsShown))) {
     const double share = ratio(entry.own, whole);
-    if (share < kLeastShown) break;
+    if (share < kLeastShown || is_too_short(report)) break;
     text += fmt::format("  {:>9} {:>5}  {}\n", format_time(entry.own), format_percent(share), text_of(entry));
   }
   const std::string caveat = profile_caveat(report);

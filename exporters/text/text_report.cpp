@@ -195,8 +195,9 @@ std::string text_report(const JobReport& report) {
   const std::string rating = efficiency(report);
   const std::string overview =
       heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
-      (report.findings.empty() && !report.profile.empty() ? "\n" + wrap("Verdict      ", verdict(report).text)
-                                                          : findings(report)) +
+      (report.findings.empty() && (!report.profile.empty() || has_only_samples(report.job.kind))
+           ? "\n" + wrap("Verdict      ", verdict(report).text)
+           : findings(report)) +
       (rating.empty() ? "" : "\n" + rating) + own_lines_table(report) + profile_table(report) + member_table(report);
   if (has_only_samples(report.job.kind)) return overview + (report.job.ranks > 1 ? places(report) : "");
   return overview + waits(report) + places(report) +

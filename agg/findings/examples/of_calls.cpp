@@ -146,6 +146,10 @@ class CallCutter {
     });
     if (all > 0 || path == kNoSite) return {names_of(usual), names_of(causes), all > 0 ? in_causes / all : 0};
     const Site* region = source_.sites.find(path);
+    // A stretch that comes only once may have no sample, while the finding has those of the others.
+    if (const std::string& cause = source_.finding.waits().cause.place.function;
+        is_blamed && region == nullptr && !cause.empty())
+      return {cause, cause, 1};
     const std::string name = region != nullptr ? region->name : source_.sites.describe_stretch(path).name;
     return {name, name, is_blamed ? 1.0 : 0.0};
   }

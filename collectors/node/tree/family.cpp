@@ -96,10 +96,11 @@ bool Family::begin_image(pid_t process, std::string image, NodeTime now) {
   const Launch launch(process);
   const auto parent = relatives_.find(relative.stat.parent);
   const bool has_parent = parent != relatives_.end();
-  if (process == root()) mark_ = launch.mark();
+  // A kernel names its collector only after it has started, so that cannot tell its children from it.
+  const std::uint64_t mark = is_command ? launch.mark() : launch.task_mark();
+  if (process == root()) mark_ = mark;
   // A process whose environment was emptied stays with its parent.
-  relative.mark = launch.mark() != 0 ? launch.mark() : has_parent ? parent->second.mark : mark_;
-  if (!keeps_tasks && (relative.mark != mark_ || launch.is_switched_off())) {
+  if (!keeps_tasks && ((mark != 0 && mark != mark_) || (is_command && launch.is_switched_off()))) {
     if (launch.task() && !launch.is_switched_off() && tasks_.size() < kMostWatched) tasks_.push_back(process);
     give_up(process);
     return false;

@@ -61,8 +61,7 @@ class Family {
  private:
   struct Relative {
     ProcessStat stat;
-    std::string image;  // it changes with each exec, and is empty where the process may not be read
-    std::uint64_t mark = 0;
+    std::string image;       // it changes with each exec, and is empty where the process may not be read
     NodeTime next_search{};  // for its libraries
     std::unique_ptr<SampledProcess> process;
     std::map<pid_t, ThreadWatch> threads;

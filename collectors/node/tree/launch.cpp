@@ -106,8 +106,7 @@ bool Launch::is_slurm_task_for(const std::string& socket_name) const {
 
 std::uint64_t Launch::mark() const {
   const std::string job = variable("WAITLINE_SOCKET") + variable("SLURM_JOB_ID");
-  if (job.empty() && !task_) return 0;
-  return combine(combine(task_ ? raw(task_->rank) + 1 : 0, task_ ? task_->launch : ""), job);
+  return job.empty() ? task_mark() : combine(task_mark(), job);
 }
 
 std::string Launch::program() const {

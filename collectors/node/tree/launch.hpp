@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "core/hash.hpp"
 #include "core/job_info.hpp"
 
 namespace waitline {
@@ -31,6 +32,8 @@ class Launch {
   [[nodiscard]] bool is_slurm_task_for(const std::string& socket_name) const;
   /// The processes of one task or command have the same. 0 if nothing sets them apart from all others.
   [[nodiscard]] std::uint64_t mark() const;
+  /// The same, but only of its task.
+  [[nodiscard]] std::uint64_t task_mark() const { return task_ ? combine(raw(task_->rank) + 1, task_->launch) : 0; }
 
   /// Of a command, or of all its launcher's tasks. It lacks the user.
   [[nodiscard]] JobInfo job() const;

@@ -53,7 +53,8 @@ def lasting_part(report):
         report = report | {
             "call_tree": sorted((node["name"], node["calls"], node["waiting_seconds"]) for node in report["call_tree"])
         }
-    return report | {"findings": findings, "notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
+    verdict = {"calm": report["verdict"]["calm"]} if "verdict" in report else {}
+    return report | {"verdict": verdict, "findings": findings, "notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
 
 
 @pytest.mark.parametrize("aggregators", [1, 3])

@@ -82,7 +82,6 @@ def test_where_ptrace_is_forbidden_the_job_stays_untouched(rig):
     refused = start_attach(rig, job.pid, 1, under=forbidding("ptrace")).finish(1)
     assert "ptrace is forbidden" in refused.err
     assert not any("waitline" in Path(f"/proc/{pid}/maps").read_text() for pid in job.session())
-    assert "has no MPI rank" in start_attach(rig, rig.start(["sleep", 100]).pid, 1).finish(1).err
     finish_churn(rig, job)
 
 

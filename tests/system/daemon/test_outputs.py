@@ -25,8 +25,8 @@ def test_a_replay_says_that_its_text_was_not_written(rig):
 
 def test_a_limit_on_file_size_costs_only_the_files_beyond_it(rig):
     # The job gets the signal as it was.
-    job = ["sh", "-c", "head -c 20000 /dev/zero >own; echo $?"]
-    watch = rig.start_watch(job, "--html", "page.html", under=["prlimit", "--fsize=10000"]).finish(1)
+    job = ["sh", "-c", "head -c 50000 /dev/zero >own; echo $?"]
+    watch = rig.start_watch(job, "--html", "page.html", under=["prlimit", "--fsize=40000"]).finish(1)
     assert watch.out == "153\n"
     assert "cannot write page.html: File too large" in watch.err
     assert rig.report()["job"]["state"] == "finished"

@@ -24,11 +24,11 @@ def test_the_command_inherits_no_file_and_no_signal_setting(rig):
         assert rig.start_watch(command).finish().out == rig.start(command).finish().out
 
 
-def test_a_command_without_mpi_is_never_shown_as_healthy(rig):
-    job, report = rig.watch(["true"])
-    assert "no MPI, OpenMP or Python" in " ".join(job.err.split())
-    assert report["efficiency"]["parallel"] is None
-    assert not report["complete"]
+def test_a_launcher_whose_ranks_are_not_seen_is_never_shown_as_healthy(rig):
+    job, report = rig.watch(["mpirun", "--version"])
+    assert "No process got through MPI_Init" in " ".join(job.err.split())
+    assert (report["efficiency"]["parallel"], report["complete"]) == (None, False)
+    assert "too soon" in rig.watch(["true"])[1]["verdict"]["text"]
 
 
 def test_a_command_that_dies_of_a_signal_takes_waitline_with_it(rig):

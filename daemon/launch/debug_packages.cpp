@@ -1,4 +1,4 @@
-#include "daemon/storage/debug_packages.hpp"
+#include "daemon/launch/debug_packages.hpp"
 
 #include "core/text.hpp"
 #include "daemon/launch/child.hpp"
