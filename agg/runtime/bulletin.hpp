@@ -30,6 +30,8 @@ class Bulletin {
 
   /// It is readable while attend() has something to do.
   [[nodiscard]] int file() const { return bell_.get(); }
+  /// Any thread may make that file readable.
+  void ring();
   void attend();
   void outdate() { is_current_ = false; }
   std::shared_ptr<const Snapshot> refresh(const Wanted& wanted = every_report);
@@ -38,7 +40,6 @@ class Bulletin {
   using Errand = std::function<void()>;
 
   /// With the lock held.
-  void ring();
 
   Coordinator& coordinator_;
   FileDescriptor bell_;

@@ -11,6 +11,8 @@ namespace {
 
 constexpr Duration kStep = 100ms;
 constexpr Duration kIdleStep = 250ms;
+/// A user waits for the last few.
+constexpr Duration kHurriedStep = 2ms;
 constexpr Duration kWasStopped = 2s;
 constexpr Duration kBetweenComplaints = 10s;
 
@@ -44,6 +46,11 @@ void Server::step() {
   bulletin_->outdate();
 }
 
+void Server::hurry() {
+  is_hurried_ = true;
+  bulletin_->ring();
+}
+
 void Server::measure_usage() {
   std::array<char, 128> pages{};
   char* resident = pages.data();
@@ -56,6 +63,7 @@ void Server::measure_usage() {
 void Server::serve_until_step() {
   if (bulletin_ != nullptr) bulletin_->attend();
   for (NodeTime now = node_now(); now < next_step_; now = node_now()) {
+    if (is_hurried_) next_step_ = std::min(next_step_, now + kHurriedStep);
     if (auto delivery = gateway_.receive(next_step_ - now, bulletin_ != nullptr ? bulletin_->file() : -1))
       take(delivery->peer, delivery->message);
     if (bulletin_ != nullptr) bulletin_->attend();

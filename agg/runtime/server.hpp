@@ -1,6 +1,7 @@
 // Runs one aggregator on a real socket and a real clock.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "agg/cluster/aggregator.hpp"
@@ -21,6 +22,8 @@ class Server {
   /// Takes frames until the next step is due.
   void serve_until_step();
   void step();
+  /// From now on, steps follow each other closely. Any thread may call it on aggregator 0.
+  void hurry();
   [[nodiscard]] JobTime job_now() const;
 
  private:
@@ -42,6 +45,7 @@ class Server {
   FileDescriptor memory_file_;
   Duration clock_offset_;
   NodeTime next_step_;
+  std::atomic<bool> is_hurried_ = false;
   NodeTime next_complaint_{};
 };
 

@@ -19,12 +19,13 @@ constexpr bool is_same_text(const char* one, const char* other) {
 /// A symbol's name, with the hash by which the loader finds it.
 struct SymbolName {
   constexpr SymbolName() = default;
-  constexpr SymbolName(const char* name) : text(name) {  // NOLINT(google-explicit-constructor)
+  constexpr SymbolName(const char* name) : text(name), hash(5381) {  // NOLINT(google-explicit-constructor)
     for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<unsigned char>(*name);
   }
 
-  const char* text = "";
-  std::uint32_t hash = 5381;
+  // A table of zeros costs a process no page until it is used.
+  const char* text = nullptr;
+  std::uint32_t hash = 0;
 };
 
 struct Definition {

@@ -23,6 +23,9 @@ class AggregatorRole {
   /// Aggregator 0 calls `should_stop` before each step. It then gives running jobs the grace to end.
   void serve(const std::function<bool()>& should_stop, const Tell& tell, Duration grace);
 
+  /// Any thread may call it on the one that leads, once `should_stop` holds.
+  void hurry() { server_->hurry(); }
+
   [[nodiscard]] bool leads() const { return coordinator_ != nullptr; }
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 

@@ -39,6 +39,7 @@ class EmbeddedAnalysis final : public Analysis {
 
   std::vector<JobReport> finish() override {
     thread_.request_stop();
+    role_.hurry();
     thread_.join();
     std::vector<JobReport> reports = role_.reports();
     for (JobReport& report : reports) {
