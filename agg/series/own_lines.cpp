@@ -12,10 +12,11 @@ constexpr std::size_t kMostOwnLines = 20;
 /// Compiled code with lines is the user's, unless it has come with the system or the compiler.
 bool is_users_source(const Site& line) {
   constexpr auto kLibraries = std::to_array<std::string_view>(
-      {"/usr/include/", "/usr/lib", "/usr/local/go/", "/include/c++/", "/rustc/", "/.cargo/", "./"});
-  return line.line > 0 && !is_python(line.file) && std::ranges::none_of(kLibraries, [&](std::string_view part) {
-           return part.starts_with('.') ? line.file.starts_with(part) : line.file.find(part) != std::string::npos;
-         });
+      {"/usr/include/", "/usr/lib", "/usr/src/", "/usr/local/go/", "/include/c++/", "/rustc/", "/.cargo/"});
+  // Distributions build with paths that are relative.
+  return line.line > 0 && line.file.starts_with('/') && !is_python(line.file) &&
+         std::ranges::none_of(kLibraries,
+                              [&](std::string_view part) { return line.file.find(part) != std::string::npos; });
 }
 
 }  // namespace

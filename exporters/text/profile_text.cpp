@@ -22,6 +22,8 @@ constexpr double kManyCutStacks = 0.05;
 /// With fewer, the named functions still tell where the time goes.
 constexpr double kManyWithoutNames = 0.3;
 constexpr std::size_t kMembersShown = 8;
+/// Where no function has this share, a whole program may.
+constexpr double kStandsOut = 0.2;
 /// Ten samples. Fewer say nothing of where the time goes.
 constexpr Duration kLeastProfile = 100ms;
 
@@ -48,7 +50,10 @@ Duration all_time(const JobReport& report) {
   for (const RankReport& rank : report.ranks) whole += rank.threads * rank.span;
   Duration sampled{};
   for (const ProfileEntry& entry : report.profile) sampled += entry.own;
-  return std::max(whole, sampled);
+  // The profile has only the costliest functions.
+  Duration of_members{};
+  for (const Member& member : report.members) of_members += member.running;
+  return std::max({whole, sampled, of_members});
 }
 
 std::string text_of(const ProfileEntry& entry) {
@@ -148,6 +153,13 @@ std::string costliest_code(const JobReport& report) {
   if (is_too_short(report)) return "";
   auto [name, time] = std::pair<std::string, Duration>(
       *std::ranges::max_element(times, {}, [](const auto& one) { return one.second; }));
+  for (const ProfileEntry& entry :
+       ratio(time, all_time(report)) < kStandsOut ? std::span(report.profile) : std::span<const ProfileEntry>()) {
+    if (entry.function.starts_with(kCommandMark) && entry.total > 2 * time)
+      std::tie(name, time) = std::pair(
+          printable(entry.function.substr(std::strlen(kCommandMark)), kProfileNameBytes) + ", in many functions",
+          entry.total);
+  }
   // A line of the user's that calls a library says more than the library's costliest function.
   if (const OwnLine* line = report.own_lines.empty() ? nullptr : &report.own_lines.front();
       line != nullptr && !line->callee.empty() && !line->callee.starts_with(kCommandMark) && line->time >= time &&

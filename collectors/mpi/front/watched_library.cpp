@@ -55,13 +55,13 @@ void adopt(const link_map& object, bool is_private) {
 }  // namespace
 
 std::span<const SymbolName> entry_names() {
-  static constexpr auto kNames = [] {
-    std::array<SymbolName, kEntryCount> names;
-    for (std::size_t index = 0; index < kEntryCount; ++index)
-      names[index] = name_of(static_cast<Call>(index / 2), index % 2 != 0);
-    return names;
-  }();
-  return kNames;
+  // As a constant, the loader would relocate it in every process. Threads that race here write the same values.
+  static constinit std::array<SymbolName, kEntryCount> names;
+  static constinit std::atomic<bool> is_filled = false;
+  for (std::size_t index = 0; index < kEntryCount && !is_filled.load(); ++index)
+    names[index] = name_of(static_cast<Call>(index / 2), index % 2 != 0);
+  is_filled.store(true);
+  return names;
 }
 
 void adopt_startup_library() {

@@ -102,13 +102,13 @@ SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack, bool is_whole,
 
 SiteId SiteNamer::name_in_program(const std::optional<Unwound>& stack, const std::string& program, bool is_asleep) {
   const CodePlace command{kCommandMark + program};
-  // The offset at which a stripped program sleeps says less than its name.
-  const auto says_nothing = [](const CodeAddress& frame) {
+  if (stack && stack->frames.empty()) return name_python(std::array{CodePlace{kGeneratedCode}, command});
+  // Neither the loader's functions nor the offset at which a stripped program sleeps say more than its name.
+  const auto says_nothing = [&](const CodeAddress& frame) {
     return is_runtime(frame.module->path()) ||
-           is_nameless(frame.module->symbols().resolve(frame.address).back().function);
+           (is_asleep && is_nameless(frame.module->symbols().resolve(frame.address).back().function));
   };
-  if (!stack || (is_asleep && std::ranges::all_of(stack->frames, says_nothing))) return name_python({&command, 1});
-  if (stack->frames.empty()) return name_python(std::array{CodePlace{kGeneratedCode}, command});
+  if (!stack || std::ranges::all_of(stack->frames, says_nothing)) return name_python({&command, 1});
   return name_frames(stack->frames, combine(stack->is_whole ? 3 : 4, program), [&](std::vector<CodePlace>& places) {
     if (!stack->is_whole) places.push_back({kUnknownCallers});
     places.push_back(command);

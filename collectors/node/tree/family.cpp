@@ -36,7 +36,7 @@ Family::Family(pid_t root, Modules& modules)
 void Family::forget(pid_t process) {
   const auto found = relatives_.find(process);
   if (found == relatives_.end()) return;
-  if (!relatives_.contains(found->second.stat.parent)) of_ended_ += all_time(found->second.stat);
+  if (found->second.is_top) of_ended_ += all_time(found->second.stat);
   threads_ -= found->second.threads.size();
   relatives_.erase(found);
 }
@@ -135,6 +135,7 @@ bool Family::examine(pid_t process, NodeTime now) {
     return notes_.insert({.kind = NoteKind::kTooManyThreads, .count = kMostWatched}), false;
   Relative& relative = relatives_[process];
   relative.stat = std::move(*stat);
+  relative.is_top = !relatives_.contains(relative.stat.parent);
   std::string image = read_short(proc_file(process, "auxv"));
   // One that is ending has no memory left, and so nothing to read.
   const bool is_refused = image.empty() && number_after(read_short(proc_file(process, "status")), "\nVmRSS:") > 0;

@@ -62,6 +62,7 @@ class Family {
   struct Relative {
     ProcessStat stat;
     std::string image;       // it changes with each exec, and is empty where the process may not be read
+    bool is_top = false;     // no member will inherit its CPU time
     NodeTime next_search{};  // for its libraries
     std::unique_ptr<SampledProcess> process;
     std::map<pid_t, ThreadWatch> threads;

@@ -248,7 +248,8 @@ void FamilySampler::add_without_python(Round& round) {
     if (is_at_work(main)) round.leading.push_back(sample_of(main, round));
   } else if (family.has_unreadable() && main.meaning.awaits != StackMeaning::Wait::kNothing) {
     merge(round.losses, {Metric::kNotSeen, round.length});
-  } else {
+  } else if (!main.awaits(StackMeaning::Wait::kCommand) || family.has_foreigners() || main.of->is_launcher) {
+    // Otherwise it waits for a child that was too brief for this look, and so has run.
     add_states(round.losses, {&round.main, 1}, round.length);
     if (!family.has_foreigners() && !main.of->is_launcher && !main.is_sampled_elsewhere)
       round.leading.push_back(sample_of(main, round));

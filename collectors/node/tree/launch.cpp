@@ -16,7 +16,7 @@
 namespace waitline {
 namespace {
 
-constexpr std::size_t kMostWords = 16;
+constexpr std::size_t kMostWords = 64;
 constexpr std::size_t kCommandBytes = 80;
 /// Only these variables are read.
 constexpr auto kPrefixes = std::to_array<std::string_view>(
@@ -155,6 +155,11 @@ std::string Launch::command() const {
   words.front() = std::string(base_name(words.front()));
   if (words.size() > 2 && words.front().ends_with("sh") && words[1] == "-c")
     words.erase(words.begin(), words.begin() + 2);
+  // Of a long one, the files' names say more than the options.
+  if (fmt::formatted_size("{}", fmt::join(words, " ")) > kCommandBytes && words.size() > 2) {
+    std::erase_if(words, [](const std::string& word) { return word.starts_with('-'); });
+    for (std::string& word : words) word = std::string(base_name(word));
+  }
   return printable(fmt::format("{}", fmt::join(words, " ")), kCommandBytes);
 }
 

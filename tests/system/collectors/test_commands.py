@@ -70,6 +70,11 @@ def test_tasks_that_never_call_mpi_are_one_job(rig, mpi):
     assert (report["profile"][0]["function"], list(rig.folder.glob("report-*"))) == ("long_loop", [])
 
 
+def test_children_that_end_with_their_parents_are_counted_once(rig):
+    _, report = rig.watch(["sh", "-c", """for run in 1 2; do sh -c '"$0" loop; :' "$0" & done; wait; sleep 0.3""", plain()])
+    assert (report["notes"], report["breakdown"]["not_seen"]) == ([], 0)
+
+
 def test_a_command_that_fails_is_aborted(rig):
     _, report = rig.watch(["false"], status=1)
     assert (report["job"]["program"], report["job"]["state"]) == ("false", "aborted")
