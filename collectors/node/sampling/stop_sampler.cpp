@@ -15,11 +15,11 @@
 namespace waitline {
 namespace {
 
-/// A stop costs a thread several times what the kernel's sample does, so there are half as many.
-constexpr int kPeriodsPerStop = 2;
+/// A stop costs a thread several times what the kernel's sample does, so there are a third as many.
+constexpr int kPeriodsPerStop = 3;
 /// The thread stands still, so a larger copy than the kernel's is worth its microseconds.
-constexpr std::size_t kStoppedStackBytes = 32768;
-/// A second's worth. The collector reads them ten times as often.
+constexpr std::size_t kStoppedStackBytes = 16384;
+/// More than a second's worth. The collector reads them ten times a second.
 constexpr std::size_t kMostUnreadStops = 50;
 /// A thread that seldom runs is seldom found running, and that sample then stands for several.
 constexpr std::int64_t kMostPeriodsPerStop = 25;

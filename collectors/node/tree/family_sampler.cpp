@@ -7,6 +7,8 @@ namespace {
 
 /// Many threads are looked at less often, so that it takes no more than a fiftieth of a core.
 constexpr int kPeriodOverCost = 50;
+/// Where compiled programs leave no core free, each look delays one of them.
+constexpr int kSlowerOnFullCores = 3;
 constexpr Duration kLongestPeriod = 250ms;
 constexpr int kLooksPerSurvey = 8;
 /// After a longer gap, nobody knows what went on.
@@ -118,7 +120,8 @@ void FamilySampler::measure_cost(Duration began) {
 
 void FamilySampler::look(NodeTime now) {
   const Duration began = own_cpu_time();
-  const Duration period = std::clamp(kPeriodOverCost * cost_, least_period_, std::max(least_period_, kLongestPeriod));
+  const Duration period = std::clamp(kPeriodOverCost * cost_ * (fills_cores_ ? kSlowerOnFullCores : 1), least_period_,
+                                     std::max(least_period_, kLongestPeriod));
   // The collector wakes about every 10 ms.
   next_look_ = now + (is_dormant_ ? std::max(period, kDormantPeriod) : period) - 2ms;
   cost_ -= cost_ / 16;
@@ -263,6 +266,7 @@ std::optional<Round> FamilySampler::finish() {
   const auto ready = static_cast<double>(std::ranges::count_if(round.threads, &ThreadSight::runs));
   round.usual_cpu_share = std::min(cores_ / std::max(ready, 1.0), 1.0);
   round.main = choose_main(round.threads);
+  fills_cores_ = ready >= std::max(cores_, 2.0) && round.main != nullptr && round.main->python.empty();
   const bool is_busy = std::ranges::any_of(round.threads, [](const ThreadSight* one) {
     return one->has_run && !one->is_sampled_elsewhere && !one->of->is_launcher;
   });

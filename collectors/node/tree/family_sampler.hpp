@@ -82,6 +82,7 @@ class FamilySampler {
   NodeTime looked_{};
   NodeTime last_busy_{};
   bool is_dormant_ = false;
+  bool fills_cores_ = false;
   Duration slept_{};   // the part of the time since the look before in which it was dormant
   Duration length_{};  // of the look that is not finished
   NodeTime next_look_{};
