@@ -26,15 +26,18 @@ std::vector<OwnLine> JobProfile::own_lines(const SiteTable& sites) const {
   std::map<Key, std::map<std::string_view, Duration>> by_callee;
   for (const auto& [place, times] : places_) {
     const Site* own = nullptr;
+    std::string_view named;
+    std::string_view callee;
     const Site* site = sites.find(place);
     // A user's Python comes before the compiled code that it calls, whose lines may be anybody's.
     for (std::size_t depth = 0; site != nullptr && depth < kMaxSiteDepth; ++depth, site = sites.find(site->parent)) {
       const bool is_python_line = is_users_python(site->file);
-      if (is_python_line || (own == nullptr && is_users_source(*site))) own = site;
+      if (!is_nameless(site->name) || named.empty() || is_nameless(named)) named = site->name;
+      if (is_python_line || (own == nullptr && is_users_source(*site))) std::tie(own, callee) = std::pair(site, named);
       if (is_python_line) break;
     }
     if (const Site* function = own != nullptr ? sites.find(own->parent) : nullptr)
-      by_callee[{function->name, own->file, own->line}][own->name] += times.running + times.blocked;
+      by_callee[{function->name, own->file, own->line}][callee] += times.running + times.blocked;
   }
   std::vector<OwnLine> lines;
   for (const auto& [key, callees] : by_callee) {

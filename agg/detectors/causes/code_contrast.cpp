@@ -59,7 +59,7 @@ class Contraster {
     std::map<SiteId, Amounts> places;
     sums.own.for_each([&](SiteId place, double time) { places[place] += {time, sums.own_in_origins.of(place)}; });
     sums.usual.for_each([&](SiteId place, double time) { places[place].usual = time; });
-    for (const auto& [place, time] : places) add_stack(place, time);
+    for (const auto& [place, time] : places) add_stack(place, time, sums.looks_into_libraries);
     if (sums.are_of_one_team) cut_to_common_callers();
   }
 
@@ -97,7 +97,7 @@ class Contraster {
     return one.specificity < kDistinctCode && one.excess < kBeyondSamplingNoise * std::sqrt(period_ * one.own);
   }
 
-  void add_stack(SiteId place, const Amounts& time) {
+  void add_stack(SiteId place, const Amounts& time, bool looks_into_libraries) {
     total_ += time;
     std::vector<Frame> frames;
     const Site* line = sites_.find(place);
@@ -109,10 +109,7 @@ class Contraster {
     // A helper in a header, or one without a name, says less than the function that uses it, unless that is main.
     // So does all that a user's Python calls in libraries.
     auto telling = std::ranges::find_if(frames, [](const Frame& frame) { return is_users_python(frame.line->file); });
-    // A sample has several compiled frames only within one call from Python that itself calls MPI. That line says
-    // little.
-    const auto python = std::ranges::find_if(frames, [](const Frame& frame) { return is_python(frame.line->file); });
-    if (telling != frames.end() && python - frames.begin() < 2) frames.erase(frames.begin(), telling);
+    if (telling != frames.end() && !looks_into_libraries) frames.erase(frames.begin(), telling);
     telling = std::ranges::find_if(
         frames, [](const Frame& frame) { return !is_nameless(frame.name) && !is_header(frame.line->file); });
     Stack& stack = stacks_.emplace_back(Stack{.time = time, .ends_nameless = is_nameless(frames.front().name)});

@@ -14,6 +14,7 @@ struct SampleSums {
   Weights<SiteId> usual;
   Duration period = kSamplingPeriod;  // that one sample stands for
   bool are_of_one_team = false;       // the threads of a parallel region
+  bool looks_into_libraries = false;  // otherwise the time of Python's libraries goes to the user's line
 };
 
 struct Contrast {

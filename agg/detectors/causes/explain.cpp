@@ -1,6 +1,7 @@
 #include "agg/detectors/causes/explain.hpp"
 
 #include "agg/detectors/causes/work_or_core.hpp"
+#include "core/python_files.hpp"
 
 namespace waitline {
 namespace {
@@ -17,7 +18,12 @@ Contrast contrast_of(const Claim& claim, const Sides& sides, bool blocked, const
   evidence.profiles.for_each_sample(sides.others, [&](const Sample& sample, double time) {
     if (sample.blocked == blocked) sums.usual.add(sample.place, time);
   });
-  return contrast(sums, evidence.sites);
+  Contrast code = contrast(sums, evidence.sites);
+  // A line of the user's that makes the MPI calls too says nothing of the work between them.
+  const Site stretch = evidence.sites.describe_stretch(claim.paths.heaviest());
+  const CodePlace first = code.parts.empty() ? CodePlace{} : code.parts.front().place;
+  sums.looks_into_libraries = is_users_python(first.file) && first.file == stretch.file && first.line == stretch.line;
+  return sums.looks_into_libraries ? contrast(sums, evidence.sites) : code;
 }
 
 Reason reason_outside_mpi(const Sides& sides, const Contrast& running, const RankProfiles& profiles) {

@@ -144,6 +144,10 @@ std::string readable_name(const std::string& symbol) {
       name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr);
   if (!demangled) return short_name(name);
   name = demangled.get();
+  // Rust ends each name with a hash.
+  constexpr std::size_t kRustHashBytes = sizeof "::h0123456789abcdef" - 1;
+  if (const std::size_t hash = name.rfind("::h"); hash != std::string::npos && hash + kRustHashBytes == name.size())
+    name.resize(hash);
   int depth = 0;
   for (std::size_t end = name.rfind(')'); end < name.size(); --end) {
     depth += static_cast<int>(name[end] == ')') - static_cast<int>(name[end] == '(');

@@ -67,7 +67,7 @@ bool Family::is_below_python(pid_t process) const {
 bool Family::runs_python(pid_t thread) const {
   return std::ranges::any_of(relatives_, [&](const auto& entry) {
     const auto found = entry.second.threads.find(thread);
-    return found != entry.second.threads.end() && !found->second.python_states.empty();
+    return found != entry.second.threads.end() && found->second.runs_python();
   });
 }
 
@@ -166,10 +166,10 @@ void Family::find_python_threads(Relative& relative) {
   for (auto& [id, thread] : relative.threads) {
     const auto states = all.find(thread.own_id());
     // After a fork, some versions keep the parent's id in the only state that is left.
-    thread.python_states = states != all.end() ? states->second
-                           : id == relative.process->id && all.size() == 1 && relative.process->is_fork
-                               ? all.begin()->second
-                               : Interpreter::ThreadStates{};
+    const bool is_heir = id == relative.process->id && all.size() == 1 && relative.process->is_fork;
+    thread.set_python_states(states != all.end() ? states->second
+                             : is_heir           ? all.begin()->second
+                                                 : Interpreter::ThreadStates{});
   }
 }
 

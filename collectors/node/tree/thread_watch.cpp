@@ -100,7 +100,7 @@ void ThreadWatch::follow_kernel_time(SampledProcess& process) {
   const Duration in_user = stat->in_user - std::exchange(in_user_, stat->in_user);
   const Duration in_kernel = stat->in_kernel - std::exchange(in_kernel_, stat->in_kernel);
   // Python's own frames are right in any case.
-  if (python_states.empty() && seconds(in_kernel) > kMuchKernelTime * seconds(in_kernel + in_user))
+  if (python_states_.empty() && seconds(in_kernel) > kMuchKernelTime * seconds(in_kernel + in_user))
     CpuSampler::include_kernel(native_, sight_.id, process.space());
 }
 
@@ -117,7 +117,7 @@ void ThreadWatch::trigger_native(SampledProcess& process, bool may_stop) {
   }
   if (++running_looks_ % kLooksPerKernelShare == 0) follow_kernel_time(process);
   // A process that is ending cannot be sampled either, and Python's frames need none of this.
-  if (!problem_.empty() && running_looks_ > kLooksThatTell && python_states.empty())
+  if (!problem_.empty() && running_looks_ > kLooksThatTell && python_states_.empty())
     process.sampling_problem = problem_;
   if (!native_) return;
   while (native_->next_time()) native_->skip();
@@ -126,7 +126,7 @@ void ThreadWatch::trigger_native(SampledProcess& process, bool may_stop) {
 
 void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& rename, NodeTime now) {
   using enum ThreadSight::State;
-  const bool is_python = !python_states.empty();
+  const bool is_python = !python_states_.empty();
   const bool slept = std::exchange(is_valid_, false) && !sight_.runs() && is_python != sight_.python.empty();
   if (!read_counters(now)) return;
   is_valid_ = true;
@@ -144,8 +144,9 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   if (wants_native && !sleeper && !system_call.empty())
     trigger_native(process, wants_all || sight_.id != process.id || now > process.begun + kMayStillExec);
   sight_.python.clear();
-  is_valid_ = !is_python || depth == Depth::kState || process.python.value().read_stack(python_states, sight_.python) ||
-              process.python.value().read_stack(python_states, sight_.python);
+  is_valid_ = !is_python || depth == Depth::kState ||
+              process.python.value().read_stack(python_states_, sight_.python) ||
+              process.python.value().read_stack(python_states_, sight_.python);
   // A process that may not be read would seem to run all the time, and one that has ended to sleep.
   is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty()) && !(sleeper && sleeper->stack_pointer == 0);
   if (rename) std::ranges::for_each(sight_.python, rename);
@@ -170,11 +171,12 @@ void ThreadWatch::finish(SampledProcess& process) {
 
 void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack) {
   std::vector<CodeAddress>& frames = sight_.stack.emplace(unwind(stack, process.space(), JobTime::max())).frames;
-  const auto python = sight_.python.empty()
-                          ? frames.end()
-                          : std::ranges::find(frames, process.python.value().module(), &CodeAddress::module);
+  const auto python =
+      process.python ? std::ranges::find(frames, process.python->module(), &CodeAddress::module) : frames.end();
   const bool reaches_python = python != frames.end();
   frames.erase(python, frames.end());
+  // An interpreter that starts or ends is only its program.
+  if (frames.empty() && reaches_python && sight_.python.empty()) return sight_.stack.reset();
   const StackReading reading(frames);
   sight_.in_mpi_or_openmp = reading.in_mpi || reading.in_openmp;
   sight_.below_openmp = reading.below_openmp;

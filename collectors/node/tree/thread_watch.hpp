@@ -71,8 +71,12 @@ class ThreadWatch {
   [[nodiscard]] const ThreadSight* sight() const { return is_valid_ ? &sight_ : nullptr; }
   [[nodiscard]] pid_t own_id() const { return sight_.own_id; }
   [[nodiscard]] bool has_ended() const { return has_ended_; }
-
-  Interpreter::ThreadStates python_states;
+  [[nodiscard]] bool runs_python() const { return !python_states_.empty(); }
+  void set_python_states(Interpreter::ThreadStates states) {
+    // Even a thread that has not moved since must then be read anew.
+    is_valid_ = is_valid_ && states == python_states_;
+    python_states_ = std::move(states);
+  }
 
  private:
   bool read_counters(NodeTime now);
@@ -82,6 +86,7 @@ class ThreadWatch {
 
   FileDescriptor counters_;
   FileDescriptor system_call_;
+  Interpreter::ThreadStates python_states_;
 
   std::string last_counters_;
   Duration queued_{};
