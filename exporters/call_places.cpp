@@ -9,13 +9,13 @@ namespace waitline {
 namespace {
 
 /// Of a call that a library without lines has made, the user's Python says more.
-const Site& python_above(const Site& call, const JobReport& report) {
+const Site* python_above(const Site& call, const JobReport& report) {
   const Site* site = call.kind == SiteKind::kMpiCall && call.line == 0 ? &call : nullptr;
   for (std::size_t depth = 0; site != nullptr && !is_users_python(site->file); ++depth) {
     const auto parent = report.sites.find(site->parent);
     site = depth < kMaxSiteDepth && parent != report.sites.end() ? &parent->second.site : nullptr;
   }
-  return site != nullptr ? *site : call;
+  return site != nullptr ? site : &call;
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ std::vector<CallPlace> call_places(const JobReport& report) {
     if (entry.totals == SiteTotals{}) continue;
     const bool is_part = entry.site.kind == SiteKind::kMpiCall && is_compound_call(report.caller_of(entry.site));
     const Site& site = is_part ? report.sites.at(entry.site.parent).site : entry.site;
-    const Site& place = python_above(site, report);
+    const Site& place = *python_above(site, report);
     merged[{site.name, report.caller_of(place), place.file, place.line}] += entry.totals;
   }
   std::vector<CallPlace> places;

@@ -54,7 +54,14 @@ def lasting_part(report):
             "call_tree": sorted((node["name"], node["calls"], node["waiting_seconds"]) for node in report["call_tree"])
         }
     verdict = {"calm": report["verdict"]["calm"]} if "verdict" in report else {}
-    return report | {"verdict": verdict, "findings": findings, "notes": notes, "complete": not notes, "nodes": nodes, "partition": {}}
+    return report | {
+        "verdict": verdict,
+        "findings": findings,
+        "notes": notes,
+        "complete": not notes,
+        "nodes": nodes,
+        "partition": {},
+    }
 
 
 @pytest.mark.parametrize("aggregators", [1, 3])

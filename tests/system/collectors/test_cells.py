@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from checks import slow
 from kernel import Kernel
 from rig import Service
 
@@ -43,7 +44,7 @@ def finding_in(kernel, rig, reason, cell):
     return json.loads((rig.folder / "finding").read_text())
 
 
-@pytest.mark.parametrize("pool", POOLS)
+@pytest.mark.parametrize("pool", ["joblib", "dask", *slow("multiprocessing", "futures")])
 def test_a_straggler_is_named_while_its_cell_runs(kernel, rig, pool):
     finding = finding_in(kernel, rig, "uneven_workers", POOLS[pool].replace("TASKS", "range(8)"))
     assert [finding["cause"][part] for part in ("function", "file", "line")] == ["fit", "cell 2", 11]
@@ -53,6 +54,7 @@ def test_a_straggler_is_named_while_its_cell_runs(kernel, rig, pool):
     assert "fit" in [entry["function"] for entry in report["profile"][:3]]
 
 
+@pytest.mark.slow
 def test_an_even_pool_gets_no_finding(kernel):
     kernel.run(POOLS["multiprocessing"].replace("TASKS", "range(2, 122)"))
     assert kernel.report()["findings"] == []
@@ -84,6 +86,7 @@ def test_one_shortage_of_memory_is_one_finding_at_the_line_that_took_it(rig):
     assert (spike["memory_line"]["line"], spike["peak_memory_bytes"] > 300e6) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_cell_that_shares_its_core(kernel, rig):
     core = min(os.sched_getaffinity(0))
     for _ in range(2):

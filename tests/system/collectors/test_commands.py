@@ -71,7 +71,9 @@ def test_tasks_that_never_call_mpi_are_one_job(rig, mpi):
 
 
 def test_children_that_end_with_their_parents_are_counted_once(rig):
-    _, report = rig.watch(["sh", "-c", """for run in 1 2; do sh -c '"$0" loop; :' "$0" & done; wait; sleep 0.3""", plain()])
+    _, report = rig.watch(
+        ["sh", "-c", """for run in 1 2; do sh -c '"$0" loop; :' "$0" & done; wait; sleep 0.3""", plain()]
+    )
     assert (report["notes"], report["breakdown"]["not_seen"]) == ([], 0)
 
 

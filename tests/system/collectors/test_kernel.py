@@ -54,6 +54,7 @@ def test_a_cell_has_its_usage_and_names_code_from_before_loading(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_workers_count_towards_their_cell_and_shared_memory_once(kernel):
     kernel.run(SPIN + "import multiprocessing\nshared = bytearray(b'x') * 400_000_000\npool = multiprocessing.Pool(3)")
     cell = kernel.cell("pool.map(spin, [0.7] * 3)")

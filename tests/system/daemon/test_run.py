@@ -52,7 +52,12 @@ def test_bad_usage_names_its_cause_before_the_job_starts(rig, arguments, status,
 
 
 @pytest.mark.parametrize(
-    ("ending", "note"), [("abort", "MPI_Abort with code 3"), ("kill", "MPI_Finalize"), ("skip", "MPI_Finalize")]
+    ("ending", "note"),
+    [
+        ("abort", "MPI_Abort with code 3"),
+        ("kill", "MPI_Finalize"),
+        pytest.param("skip", "MPI_Finalize", marks=pytest.mark.slow),
+    ],
 )
 @pytest.mark.timed
 def test_a_job_that_ends_badly_keeps_its_status_and_gets_its_report(rig, ending, note):

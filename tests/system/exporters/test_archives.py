@@ -25,7 +25,7 @@ def checked_replay(rig, folder):
         ("every_collective", 3, 3),
         ("every_communicator", 4, 2),
         ("other_waits", 3, 2),
-        ("threads_and_children", 2, 1),
+        pytest.param("threads_and_children", 2, 1, marks=pytest.mark.slow),
         ("racing_threads", 1, 1),
     ],
 )

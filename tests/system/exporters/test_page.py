@@ -97,6 +97,7 @@ def test_each_finding_leads_to_its_moment_its_ranks_and_its_code(rig):
         assert page.errors == []
 
 
+@pytest.mark.slow
 def test_the_main_path_in_firefox(rig):
     job = rig.start_watch(scenario("trouble", 2, "sleep"))
     until(rig.web.jobs)

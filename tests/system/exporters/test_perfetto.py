@@ -60,6 +60,7 @@ def test_lammps_live_and_replayed(rig, perfetto):
     assert list(rig.folder.glob(".waitline*")) == []
 
 
+@pytest.mark.slow
 def test_an_attach(rig, perfetto):
     job = rig.start(scenario("trouble", 2, "region"))
     until(lambda: len(job.session()) == 3)

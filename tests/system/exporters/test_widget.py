@@ -69,6 +69,7 @@ def test_the_widget_stays_live_whatever_the_kernel_does(rig):
         lab.web.text(route)
 
 
+@pytest.mark.slow
 def test_without_the_route_the_kernel_feeds_the_widget(rig):
     lab = Lab(rig, JUPYTER_CONFIG_PATH=str(rig.folder))
     with open_page() as page:
@@ -82,6 +83,7 @@ def test_without_the_route_the_kernel_feeds_the_widget(rig):
         page.get_by_text("these figures are not current").wait_for()
 
 
+@pytest.mark.slow
 def test_after_a_restart_the_saved_summary_stands_and_an_untrusted_flame_graph_keeps_its_bars(rig):
     lab = Lab(rig)
     with open_page(viewport={"width": 1200, "height": 1400}) as page:
