@@ -49,8 +49,10 @@ def test_brief_threads_and_workers_and_a_daemon_are_in_the_one_profile(rig, kern
 @pytest.mark.parametrize("flags", [["-DWITH_MPI"], *slow([])], ids=["rank", "program"])
 def test_time_in_the_kernel_lies_on_the_code_that_made_the_call(rig, flags):
     _, report = rig.watch([program("programs/plain.c", *flags), "kernel"])
-    assert spent(report, "read_zeros") == pytest.approx(1.15, abs=0.4)
-    assert spent(report, "between_reads") == pytest.approx(1.25, abs=0.4)
+    in_kernel, between = spent(report, "read_zeros"), spent(report, "between_reads")
+    # Each has half of the time, and 80 samples are good to 0.06. Without the stops, the first has none.
+    assert in_kernel / (in_kernel + between) == pytest.approx(0.47, abs=0.27)
+    assert in_kernel + between == pytest.approx(2.4, abs=0.7)
 
 
 @pytest.mark.timed

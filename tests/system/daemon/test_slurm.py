@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from checks import assert_explains, assert_nothing_lost, wait_of
+from checks import assert_explains, assert_nothing_lost, spent, wait_of
 from manual import blocks
 from nodes import ADDRESSES
 from rig import BIN, ENVIRONMENT, ROOT, WAITLINE, program, self_timed, until
@@ -32,6 +32,16 @@ def test_run_starts_its_collectors_as_a_sidecar_step(rig, nodes, way):
     assert_watched(rig.report(), output)
     assert rig.report()["job"]["slurm"] == {"job": number, "step": "1", "array_task": "", "restarts": 0}
     assert "waitline" not in output.rpartition("steps:")[2]
+
+
+@pytest.mark.slow
+def test_tasks_without_mpi_and_the_steps_around_them_are_one_report(rig, nodes):
+    plain = program("programs/plain.c")
+    Slurm(rig, nodes).batch(f"{WAITLINE} run --json report.json sh -c '{plain} threads; srun {plain} loop'")
+    report = rig.report()
+    assert [(node["name"], node["ranks"]) for node in report["nodes"]] == [("first", [0]), ("second", [1])]
+    assert (spent(report, "long_loop") > 1, spent(report, "short_thread") > 0.5) == (True, True)
+    assert (report["notes"], list(rig.folder.glob("report-*"))) == ([], [])
 
 
 @pytest.mark.slow
