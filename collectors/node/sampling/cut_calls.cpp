@@ -162,11 +162,13 @@ BriefStop::BriefStop(pid_t thread, [[maybe_unused]] const CutCalls& cut_calls) :
   }
   ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
   siginfo_t event{};
-  while (waitid(P_PID, thread, &event, WEXITED | WSTOPPED | WNOWAIT | __WALL) != 0 && errno == EINTR) {
+  // The calling thread has no other child. An exec gives this one another id.
+  while (waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) != 0 && errno == EINTR) {
   }
   is_stopped_ = event.si_code == CLD_TRAPPED;
   has_ended_ = !is_stopped_;
   if (has_ended_) return;
+  thread_ = thread = event.si_pid;
   // A signal may come first. It is passed on, and so is a stop of the whole process.
   const bool is_own_stop = event.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8U);
   pending_signal_ = event.si_status >> 8U == 0 ? event.si_status : 0;

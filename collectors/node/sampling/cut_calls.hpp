@@ -33,7 +33,7 @@ class CutCalls {
   AddressRange c_library_;
 };
 
-/// Holds a running thread still for as long as it lives.
+/// Holds a running thread still for as long as it lives. It is for a thread that has started no process.
 class BriefStop {
  public:
   BriefStop(pid_t thread, const CutCalls& cut_calls);

@@ -49,6 +49,8 @@ class Modules {
  public:
   explicit Modules(UserFiles files = {}) : files_(files), unknown_("", {}, "", files) {}
 
+  [[nodiscard]] uid_t user() const { return files_.user; }
+
   /// These live as long as this does.
   Module& mapped_by(pid_t process, const MappedFile& mapping);
   /// For a file that is no longer mapped. `build` is 0 if it had no build id.

@@ -23,6 +23,12 @@ pid_t latest_id(const FileDescriptor& load) {
   return static_cast<pid_t>(number_after(text.substr(text.rfind(' ') + 1), ""));
 }
 
+/// A service may read more than the job's user, who must not learn of a setuid program's insides through it.
+bool may_show(pid_t process, uid_t user) {
+  struct stat file{};
+  return user == geteuid() || (stat(proc_file(process, "auxv").c_str(), &file) == 0 && file.st_uid == user);
+}
+
 Duration all_time(const ProcessStat& stat) { return stat.in_user + stat.in_kernel + stat.of_children; }
 
 }  // namespace
@@ -136,7 +142,7 @@ bool Family::examine(pid_t process, NodeTime now) {
   Relative& relative = relatives_[process];
   relative.stat = std::move(*stat);
   relative.is_top = !relatives_.contains(relative.stat.parent);
-  std::string image = read_short(proc_file(process, "auxv"));
+  std::string image = may_show(process, modules_.user()) ? read_short(proc_file(process, "auxv")) : "";
   // One that is ending has no memory left, and so nothing to read.
   const bool is_refused = image.empty() && number_after(read_short(proc_file(process, "status")), "\nVmRSS:") > 0;
   if (is_refused && now > (is_known ? relative.process->begun : now) + kLoading)

@@ -96,6 +96,16 @@ def test_without_sampling_the_stretch_is_named_and_why(rig):
     assert "stacks cannot be sampled" in finding["advice"]
 
 
+def test_a_stall_says_which_rank_is_where(rig):
+    rig.start_watch(scenario("stalled", 3), "--stall-after", "1")
+    stall = rig.web.finding_when(lambda finding: finding["reason"] == "stall" and len(finding["calls"]) == 3)
+    assert "ranks 1-2, which stay in different code" in stall["summary"]
+    assert [call["summary"].partition(" (")[0] for call in stall["calls"][1:]] == [
+        "rank 1 is in read_input",
+        "rank 2 is in await_licence",
+    ]
+
+
 @pytest.mark.timed
 def test_a_wait_counts_before_it_ends_and_then_becomes_a_stall(rig):
     job = rig.start_watch(scenario("trouble", 2, "stall"), "--stall-after", 3)

@@ -165,6 +165,14 @@ def test_a_script_that_loads_an_openmp_library_gets_one_report(rig, script_with_
     assert [json.loads(file.read_text())["job"]["type"] for file in rig.folder.glob("report*.json")] == ["python"]
 
 
+@pytest.mark.timed
+def test_a_script_has_its_threads_finding_in_its_one_report(rig, script_with_library):
+    script = "import time; time.sleep(0.3); " + script_with_library.format("pass").replace("b'10'", "b'30'")
+    _, report = rig.watch(["/usr/bin/python3", "-c", script], environment=PASSIVE | {"LD_PRELOAD": "libomp.so.5"})
+    assert (report["job"]["type"], report["findings"][0]["reason"]) == ("python", "uneven_threads")
+    assert list(rig.folder.glob("report-*")) == []
+
+
 def test_without_sampling_the_waits_are_measured_and_the_report_says_what_is_missing(rig):
     under = forbidding("perf", "ptrace")
     job = rig.start_watch(mpirun(1, teams(), "uneven", 10), environment=PASSIVE, under=under).finish()
