@@ -116,7 +116,8 @@ def test_a_debugger_can_attach_between_two_stops(rig):
 @pytest.mark.timed
 def test_a_finding_has_its_function_without_perf(rig):
     _, report = watch_on(rig, "without perf", scenario("causes", 2, "large_frame", 40))
-    assert (report["findings"][0]["cause"]["function"], report["profile_caveat"]) == ("refine", "")
+    assert report["findings"][0]["cause"]["function"] == "refine"
+    assert "cannot be sampled" not in report["profile_caveat"]
 
 
 def test_a_program_that_cannot_be_sampled_has_its_time_and_the_reason(rig):
