@@ -9,7 +9,7 @@ constexpr std::size_t kMostWatched = 1024;
 constexpr std::size_t kMostAncestors = 64;
 /// Beyond so many new ids on the node, only the latest are tried. The others are gone or will be found by a survey.
 constexpr pid_t kMostNewIds = 128;
-/// For so long after an exec, the loader may still map libraries.
+/// For so long after an exec, a process is likely to load libraries or to exec again.
 constexpr Duration kLoading = 300ms;
 /// A program may load Python at any time, but to read its mappings is dear.
 constexpr Duration kBetweenSearches = 500ms;
@@ -122,9 +122,10 @@ bool Family::begin_image(pid_t process, std::string image, NodeTime now) {
 
 void Family::search_libraries(Relative& relative, NodeTime now) {
   SampledProcess& process = *relative.process;
-  relative.next_search = now < process.begun + kLoading ? now : now + kBetweenSearches;
   const std::vector<MappedFile> files = mapped_files(process.id);
   process.has_mpi = is_command && std::ranges::any_of(files, is_mpi_itself, &MappedFile::name);
+  // Most libraries come in a program's first moments, so each pause is as long as it has lived.
+  relative.next_search = now + (process.has_mpi ? kBetweenSearches : std::min(now - process.begun, kBetweenSearches));
   try {
     if (!process.python) process.python = Interpreter::find(process.id, files, modules_);
   } catch (const std::runtime_error& error) {
