@@ -181,8 +181,8 @@ class CallCutter {
       const JobTime turn = step->enter - from_seconds(work.share_of_cause * seconds(step->enter - step->began()));
       add(step->began(), turn, [&] { return Example::Span{.doing = Example::Doing::kWork, .name = work.usual}; });
       add(turn, step->enter, [&] { return Example::Span{.doing = Example::Doing::kCause, .name = work.cause}; });
-      // A wait that began before the finding did may have had another cause.
-      if (add(step->enter, step->ready, call(Example::Doing::kWait)) && step->enter >= source_.from &&
+      // Beside the finding's waits, the moment may hold some that have had another cause.
+      if (add(step->enter, step->ready, call(Example::Doing::kWait)) && !chain_behind(*step).empty() &&
           step->ready <= to_ && step->awaited != rank && row_of(step->awaited) < ranks_.size()) {
         example_.arrows.push_back({row_of(step->awaited), step->ready - source_.job_start, row_of(rank),
                                    std::min(step->exit, to_) - source_.job_start});
