@@ -10,6 +10,7 @@
 #include "core/activity.hpp"
 #include "core/containers/dense_map.hpp"
 #include "core/containers/plain_vector.hpp"
+#include "core/holdup.hpp"
 #include "core/kernel.hpp"
 #include "core/location.hpp"
 #include "core/observation.hpp"
@@ -108,10 +109,11 @@ struct Observation {
   std::uint32_t threads = 1;
   bool is_crowded = false;
   std::vector<Gauge> gauges;
+  std::vector<Holdup> holdups;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(rank, observed, samples, activity, kernel, own_losses, threads, is_crowded, gauges);
+    archive(rank, observed, samples, activity, kernel, own_losses, threads, is_crowded, gauges, holdups);
   }
 };
 

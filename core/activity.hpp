@@ -83,8 +83,9 @@ struct Activity {
   SiteId origin = kNoSite;
   std::vector<OpenCall> calls;
   OtherCallers others = OtherCallers::kNone;
-  std::vector<Envelope> posted;  // its unfinished non-blocking receives
-  std::vector<Position> positions;
+  std::vector<Envelope> posted;       // its unfinished non-blocking receives
+  std::vector<Position> positions;    // or the groups of PyTorch's that it is in
+  std::uint32_t vanished_worker = 0;  // the id of one that ended in the midst of a task; the origin is its last place
 
   [[nodiscard]] const OpenCall* main_call() const {
     return !calls.empty() && calls.front().thread == 0 ? &calls.front() : nullptr;
@@ -92,7 +93,7 @@ struct Activity {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(since, origin, calls, others, posted, positions);
+    archive(since, origin, calls, others, posted, positions, vanished_worker);
   }
 };
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/activity.hpp"
+#include "core/holdup.hpp"
 #include "core/kernel.hpp"
-#include "core/observation.hpp"
 #include "core/plan.hpp"
 #include "core/rank_status.hpp"
 #include "core/site.hpp"
@@ -25,6 +25,7 @@ struct Run {
   std::vector<KernelUpdate> kernel;  // at most one
   std::vector<OwnLoss> own_losses;
   std::vector<Gauge> gauges;
+  std::vector<Holdup> holdups;
 };
 
 /// What the other end of a message needs to know of an event.

@@ -35,8 +35,9 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
     take(kMpiWaiting, metrics.waiting() + rank.open_waiting);
     take(kMpiOther, left);
     left = rank.useful;
-    take(kThreadsWaiting,
-         (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] + metrics[Metric::kWaitGil]) / rank.threads);
+    take(kThreadsWaiting, (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] +
+                           metrics[Metric::kWaitGil] + metrics[Metric::kWaitLock] + metrics[Metric::kWaitStage]) /
+                              rank.threads);
     take(kThreadsIdle,
          (metrics[Metric::kOmpIdle] + metrics[Metric::kWorkersIdle] + metrics[Metric::kWorkersUnfed]) / rank.threads);
     take(kIo, metrics[Metric::kBlockedInIo]);

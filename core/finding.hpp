@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/example.hpp"
+#include "core/holdup.hpp"
 #include "core/kernel.hpp"
 #include "core/metric.hpp"
 #include "core/note.hpp"
@@ -85,10 +86,13 @@ struct Bottleneck {
   Placement placement;          // where that keeps ranks off the CPU
   std::uint32_t worker = 0;     // the id of a pool's process or thread, if mostly one is to blame
   Variant variant = Variant::kUsual;
+  Circumstances circumstances;
+  CodePlace next_stage;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(wait, share, causing, waiting, cause, where, call, in_other_calls, placement, worker, variant);
+    archive(wait, share, causing, waiting, cause, where, call, in_other_calls, placement, worker, variant,
+            circumstances, next_stage);
   }
 };
 

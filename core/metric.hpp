@@ -50,6 +50,8 @@ enum class Metric : std::uint8_t {
   kWaitGil,
   kWaitProgress,
   kNotSeen,
+  kWaitLock,
+  kWaitStage,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -160,6 +162,10 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
      "Call MPI_Test now and then while computing, use a progress thread, or raise the eager limit."},
     {Metric::kNotSeen, MetricGroup::kSystem, "not_seen",
      "It is not known what a rank did, since it could not be read."},
+    {Metric::kWaitLock, MetricGroup::kThreads, "wait_lock",
+     "A thread waited for a mutex or a Python lock while a core was free."},
+    {Metric::kWaitStage, MetricGroup::kThreads, "wait_stage",
+     "Stages waited for a slower one, or a loop for the workers of its DataLoader."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

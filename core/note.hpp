@@ -69,8 +69,9 @@ enum class NoteKind : std::uint8_t {
   kOnlyBusiestThread = 49,
   kUnreadableProcess = 50,
   kUnseenCpuTime = 51,
+  kLoneCopy = 52,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kUnseenCpuTime;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kLoneCopy;
 
 /// Each kind uses some of the fields.
 struct Note {

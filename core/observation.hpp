@@ -19,11 +19,20 @@ enum class LossKind : std::uint8_t {
   kIo = 6,
   kCrowdedCores = 7,
   kPeerWait = 8,  // in torch.distributed
+  // These are holdups.
   kStraggler = 9,
   kUnfedWorkers = 10,
   kGil = 11,
+  kHeldLock = 12,
+  kSlowStage = 13,
+  kStarvedLoop = 14,
+  kBlockedLoop = 15,
+  kGarbage = 16,
+  kShortOfCpu = 17,
 };
-inline constexpr LossKind kLastLossKind = LossKind::kGil;
+inline constexpr LossKind kLastLossKind = LossKind::kShortOfCpu;
+
+constexpr bool is_holdup(LossKind kind) { return kind >= LossKind::kStraggler && kind <= LossKind::kShortOfCpu; }
 
 /// Frames are untrusted, and sums of samples must not overflow.
 inline constexpr Duration kLongestSample = 1h;
@@ -46,7 +55,7 @@ struct Sample {
   bool blocked = false;     // asleep in the kernel, not running
   std::uint8_t thread = 0;  // in the team
   std::uint8_t traits = 0;
-  LossKind cause_of = LossKind::kNone;  // what a pool lost while this stand-in ran
+  LossKind cause_of = LossKind::kNone;  // the holdup that this stand-in is to blame for
   std::uint32_t worker = 0;             // the id of a stand-in's process or thread
 
   [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
@@ -68,10 +77,11 @@ struct OwnLoss {
   SiteId site = kNoSite;  // a barrier or lock
   std::uint64_t count = 0;
   Duration behind_locks{};  // the part of a barrier's time that goes back to locks
+  std::uint64_t group = 0;  // of PyTorch's ranks, in which it has waited; 0 if unknown
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(metric, time, site, count, behind_locks);
+    archive(metric, time, site, count, behind_locks, group);
   }
 };
 

@@ -40,12 +40,16 @@ enum class Reason : std::uint8_t {
   kSlowCore = 26,
   kSlowRank = 27,  // the evidence cannot tell more work from a slower core
   kNoProgress = 28,
+  kSlowStage = 29,
+  kStarved = 30,
+  kBlockedLoop = 31,
+  kGarbageCollection = 32,
 };
 
 /// All that the tracker and the exporters need to know of a reason, but for its words.
 struct ReasonInfo {
   /// What a finding is about. That decides which facts it holds.
-  enum Subject : std::uint8_t { kRanks, kMessages, kThreads, kPool, kHang, kCell, kProcess };
+  enum Subject : std::uint8_t { kRanks, kMessages, kThreads, kHoldup, kHang, kCell, kProcess };
 
   /// A report begins with the highest. Above kByCost, that lasts only while the finding holds.
   enum Order : std::uint8_t {
@@ -102,9 +106,13 @@ inline constexpr auto kReasons = [] {
       {kAllInIo, "all_in_io", kRanks, kByCost, kSameCode, kRemove, kSampleShares},
       {kWrongOrder, "wrong_order", kRanks, kByCost, kSameOrigins, kRemove, kTypicalWait},
       {kTinyMessages, "tiny_messages", kMessages, kByCost, kSameReason, kRemove, kRunOfCalls},
-      {kUnevenWorkers, "uneven_workers", kPool, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
-      {kUnfedWorkers, "unfed_workers", kPool, kByCost, kSameCode, kRemove, kSampleShares},
-      {kGil, "gil", kPool, kByCost, kSameCode, kRemove, kSampleShares},
+      {kUnevenWorkers, "uneven_workers", kHoldup, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
+      {kUnfedWorkers, "unfed_workers", kHoldup, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
+      {kGil, "gil", kHoldup, kByCost, kSameCode, kRemove, kSampleShares},
+      {kSlowStage, "slow_stage", kHoldup, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
+      {kStarved, "starved", kHoldup, kByCost, kSameReason, kSpreadOrRemove, kSampleShares},
+      {kBlockedLoop, "blocked_loop", kHoldup, kByCost, kSameCode, kRemove, kSampleShares},
+      {kGarbageCollection, "garbage_collection", kHoldup, kByCost, kSameReason, kRemove, kSampleShares},
       {kShortOfCpu, "short_of_cpu", kCell, kLast, kSameCell, kNoRemedy, kNothing},
       {kOneCore, "one_core", kCell, kLast, kSameCell, kNoRemedy, kNothing},
       {kWaitsForWorkers, "waits_for_workers", kCell, kLast, kSameCell, kNoRemedy, kNothing},

@@ -24,4 +24,6 @@ constexpr Duration from_seconds(double span) {
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(span));
 }
 
+constexpr Duration scaled(Duration span, double factor) { return from_seconds(seconds(span) * factor); }
+
 }  // namespace waitline

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -26,6 +27,15 @@ std::vector<MappedFile> mapped_files(pid_t process);
 
 /// It ends early where the memory does.
 std::vector<char> read_memory(pid_t process, std::uint64_t address, std::size_t bytes);
+
+/// As many of them as can be read.
+template <class Value>
+std::vector<Value> read_values(pid_t process, std::uint64_t address, std::size_t count) {
+  const std::vector<char> bytes = read_memory(process, address, count * sizeof(Value));
+  std::vector<Value> values(bytes.size() / sizeof(Value));
+  std::copy_n(bytes.begin(), values.size() * sizeof(Value), reinterpret_cast<char*>(values.data()));
+  return values;
+}
 bool write_memory(pid_t process, std::uint64_t address, std::span<const char> bytes);
 
 }  // namespace waitline

@@ -26,6 +26,8 @@ struct ProcessStat {
   std::int64_t started = 0;
 };
 
+/// 0 once it has been reaped.
+inline pid_t parent_of(pid_t process) { return ProcessStat::of(process).value_or(ProcessStat{}).parent; }
 std::vector<pid_t> threads_of(pid_t process);
 std::vector<pid_t> children_of(pid_t process);
 /// The process first, and then all its descendants.

@@ -11,7 +11,7 @@ std::vector<Diagnosis> diagnose(const Evidence& evidence) {
 
   Inquiry inquiry(evidence);
   for (const auto detect : {detect_tiny_messages, detect_no_progress, detect_serialised, detect_slope,
-                            detect_varying_rank, detect_slow_ranks, detect_threads, detect_pools, detect_late_peers,
+                            detect_varying_rank, detect_slow_ranks, detect_threads, detect_holdups, detect_late_peers,
                             detect_all_in_io, detect_off_cpu, detect_no_single_cause})
     detect(inquiry);
   for (Diagnosis& diagnosis : inquiry.diagnoses) detect_wrong_order(diagnosis, evidence);

@@ -13,7 +13,7 @@ void detect_serialised(Inquiry& inquiry);
 void detect_varying_rank(Inquiry& inquiry);
 void detect_slow_ranks(Inquiry& inquiry);
 void detect_threads(Inquiry& inquiry);
-void detect_pools(Inquiry& inquiry);
+void detect_holdups(Inquiry& inquiry);
 void detect_late_peers(Inquiry& inquiry);
 void detect_all_in_io(Inquiry& inquiry);
 void detect_off_cpu(Inquiry& inquiry);

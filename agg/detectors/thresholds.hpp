@@ -195,6 +195,8 @@ inline constexpr double kSteadyImbalance = 0.5;
 inline constexpr double kSerialExplainsIdle = 0.4;
 /// With this share of the samples, one worker is named. Pools hand out tasks by chance, so a lower one would mislead.
 inline constexpr double kMostlyOneWorker = 0.8;
+/// Tasks of one length still differ a little, so the last ones are long only with this share of their time beyond that.
+inline constexpr double kOutlastsOthers = 0.15;
 /// Samples cannot rank late ranks finely, so all with this share of the worst one's blame are named.
 inline constexpr double kLatePeer = 0.5;
 

@@ -20,6 +20,8 @@ struct Loss {
   double serialised = 0;  // the part in which the culprit took no longer than usual, but its waiter had yet to begin
   bool is_open = false;   // an estimate for waits that have not ended
   std::uint32_t finding = 0;
+  float if_spread = 0;  // a holdup brings its savings along
+  float if_removed = 0;
 
   [[nodiscard]] bool is_mpi_wait() const { return kind == LossKind::kMpiWait; }
   [[nodiscard]] bool blames_a_rank_in_mpi() const { return is_mpi_wait() && culprit != kNoRank; }
@@ -40,6 +42,12 @@ struct WaitState {
   [[nodiscard]] bool is_mpi_wait() const { return kind == LossKind::kMpiWait; }
 };
 
+struct HoldupRow {
+  Interval interval = 0;
+  WorldRank rank{};
+  Holdup holdup;
+};
+
 struct Evidence {
   std::uint32_t ranks = 0;
   std::span<const Loss> losses;  // these four are in the order of their intervals
@@ -50,6 +58,7 @@ struct Evidence {
   const SiteTable& sites;
   double least_loss = 0;   // that is worth a finding
   Duration clock_error{};  // by which each wait may be too long
+  std::span<const HoldupRow> holdups;
 };
 
 }  // namespace waitline

@@ -7,22 +7,28 @@ namespace {
 /// the way from the shortest to the longest.
 constexpr double kNearlyLeast = 0.25;
 
-void blame_interval(RecentLosses& recent, std::span<const RankTime> waits, const Statuses& statuses,
-                    Interval interval) {
-  Weights<WorldRank> waited;
-  for (const RankTime& wait : waits) waited.add(wait.rank, wait.time);
-  const JobTime time = Grid::start(waits.front().interval);
-  std::vector<WorldRank> present;
+using PeerWait = RecentLosses::PeerWait;
+
+std::vector<WorldRank> members_of(std::uint64_t group, JobTime time, const Statuses& statuses, const OpenCalls& calls) {
+  std::vector<WorldRank> members;
   for (std::uint32_t rank = 0; rank < statuses.size(); ++rank) {
-    if (statuses[rank] && statuses[rank]->from <= time && statuses[rank]->until > time)
-      present.push_back(WorldRank{rank});
+    if (!statuses[rank] || statuses[rank]->from > time || statuses[rank]->until <= time) continue;
+    const Activity* activity = calls.activity(WorldRank{rank}, time);
+    if (group == 0 || (activity != nullptr && std::ranges::count(activity->positions, group, &Position::comm) > 0))
+      members.push_back(WorldRank{rank});
   }
+  return members;
+}
+
+/// `waited` has all the waits of the interval, since a rank that waits in another group is not late by itself.
+void blame_group(RecentLosses& recent, std::span<const PeerWait> waits, const Weights<WorldRank>& waited,
+                 std::vector<WorldRank> present, Interval interval) {
   if (present.empty()) return;
   const auto time_of = [&](WorldRank rank) { return waited.of(rank); };
   const double least = time_of(std::ranges::min(present, {}, time_of));
-  const double most = time_of(waited.heaviest());
+  const double most = time_of(std::ranges::max(present, {}, time_of));
   double lost = 0;
-  for (const RankTime& wait : waits) {
+  for (const PeerWait& wait : waits) {
     const double extra = wait.time * (1 - least / std::max<double>(time_of(wait.rank), 1));
     if (extra <= 0) continue;
     lost += extra;
@@ -41,11 +47,21 @@ void blame_interval(RecentLosses& recent, std::span<const RankTime> waits, const
 
 }  // namespace
 
-void blame_peer_waits(RecentLosses& recent, const Statuses& statuses, Interval earliest, Interval last) {
+void blame_peer_waits(RecentLosses& recent, const Statuses& statuses, const OpenCalls& calls, Interval earliest,
+                      Interval last) {
   recent.peer_waits.sort();
-  for (std::span<RankTime> due; !(due = recent.peer_waits.between(kFirstInterval, last)).empty();) {
-    const std::span<RankTime> waits = recent.peer_waits.between(kFirstInterval, due.front().interval);
-    blame_interval(recent, waits, statuses, std::max(waits.front().interval, earliest));
+  for (std::span<PeerWait> due; !(due = recent.peer_waits.between(kFirstInterval, last)).empty();) {
+    const Interval interval = due.front().interval;
+    const std::span<PeerWait> waits = recent.peer_waits.between(kFirstInterval, interval);
+    Weights<WorldRank> waited;
+    std::map<std::uint64_t, std::vector<PeerWait>> groups;
+    for (const PeerWait& wait : waits) {
+      waited.add(wait.rank, wait.time);
+      groups[wait.group].push_back(wait);
+    }
+    for (const auto& [group, own] : groups)
+      blame_group(recent, own, waited, members_of(group, Grid::start(interval), statuses, calls),
+                  std::max(interval, earliest));
     recent.peer_waits.erase(waits);
   }
 }

@@ -78,7 +78,7 @@ RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
     // After an outage, a rank's statuses arrive together and only the last is kept. Its samples then stand for them.
     const auto add_unmeasured = [&](const Slice& slice, double weight) {
       for (const Sample& sample : slice.samples) {
-        const double time = weight * nanoseconds(sample.time);
+        const double time = sample.cause_of == LossKind::kNone ? weight * nanoseconds(sample.time) : 0;
         (sample.blocked ? asleep : sampled) += time;
         own.blocked += sample.blocked ? time : 0;
         own.outside += time;
@@ -96,7 +96,8 @@ RankProfiles::Times RankProfiles::times(std::span<const RankSpan> spans) const {
       mean.yardstick += weight * slice.yardsticks;
       yardstick_count += weight * slice.yardstick_count;
       for (const Sample& sample : slice.samples)
-        (sample.blocked ? asleep : sampled) += weight * nanoseconds(sample.time);
+        (sample.blocked ? asleep : sampled) +=
+            sample.cause_of == LossKind::kNone ? weight * nanoseconds(sample.time) : 0;
     });
     mean.all += own.all;
     mean.queued += own.queued;

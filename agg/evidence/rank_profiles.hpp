@@ -52,15 +52,21 @@ class RankProfiles {
   [[nodiscard]] std::uint32_t threads_of(WorldRank rank) const {
     return last_statuses_[raw(rank)].value_or(RankStatus{}).threads;
   }
+  [[nodiscard]] bool have_waited_for_peers() const {
+    return std::ranges::any_of(last_statuses_,
+                               [](const auto& status) { return status && status->in_distributed > 0ns; });
+  }
   [[nodiscard]] Placement placement_of(WorldRank rank) const {
     return last_statuses_[raw(rank)].value_or(RankStatus{}).placement;
   }
 
-  /// Calls `visit(sample, its weighted time)`.
+  /// Calls `visit(sample, its weighted time)`, for the rank's own samples or for those that explain a kind of holdup.
   template <class Visit>
-  void for_each_sample(std::span<const RankSpan> spans, Visit visit) const {
+  void for_each_sample(std::span<const RankSpan> spans, Visit visit, LossKind cause_of = LossKind::kNone) const {
     for_each_slice(spans, [&](const Slice& slice, double weight) {
-      for (const Sample& sample : slice.samples) visit(sample, weight * nanoseconds(sample.time));
+      for (const Sample& sample : slice.samples) {
+        if (sample.cause_of == cause_of) visit(sample, weight * nanoseconds(sample.time));
+      }
     });
   }
 

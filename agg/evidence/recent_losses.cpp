@@ -49,8 +49,27 @@ void RecentLosses::add(const Ledger& ledger, const SiteTable& sites, Interval ea
     if (sites.whole_call(row.path) == row.path) avoidable.add(place(row));
   }
   add_tiny_messages(ledger, sites);
-  for (const Observation& observation : ledger.observations)
+  for (const Observation& observation : ledger.observations) {
     add_own_losses(observation, std::max(grid_.of(observation.observed), earliest));
+    add_holdups(observation, std::max(grid_.of(observation.observed), earliest));
+  }
+}
+
+void RecentLosses::add_holdups(const Observation& observation, Interval interval) {
+  const auto in_float = [](Duration time) { return static_cast<float>(time.count()); };
+  for (const Holdup& holdup : observation.holdups) {
+    holdups.add({interval, observation.rank, holdup});
+    losses.add({.interval = interval,
+                .began = grid_.of(Grid::start(interval) - holdup.lost),
+                .kind = holdup.kind,
+                .culprit = observation.rank,
+                .path = holdup.site,
+                .time = nanoseconds(holdup.lost),
+                .if_spread = in_float(holdup.if_spread),
+                .if_removed = in_float(holdup.if_removed)});
+    waits.add({interval, kNoSite, holdup.site, kNoRank, observation.rank, in_float(holdup.lost), 0,
+               metric_of(holdup.kind), holdup.kind});
+  }
 }
 
 void RecentLosses::add_own_losses(const Observation& observation, Interval interval) {
@@ -72,15 +91,6 @@ void RecentLosses::add_own_losses(const Observation& observation, Interval inter
       case Metric::kOmpIdle:
         add(LossKind::kSerialCode, std::min(loss.time / observation.threads, kLongestIdleReport));
         break;
-      case Metric::kWorkersIdle:
-        add(LossKind::kStraggler, loss.time);
-        break;
-      case Metric::kWorkersUnfed:
-        add(LossKind::kUnfedWorkers, loss.time);
-        break;
-      case Metric::kWaitGil:
-        add(LossKind::kGil, loss.time);
-        break;
       case Metric::kBlockedInIo:
         add(LossKind::kIo, loss.time);
         break;
@@ -88,7 +98,7 @@ void RecentLosses::add_own_losses(const Observation& observation, Interval inter
         if (observation.is_crowded) add(LossKind::kCrowdedCores, loss.time);
         break;
       case Metric::kWaitDistributed:
-        peer_waits.add({interval, loss.site, observation.rank, static_cast<float>(loss.time.count())});
+        peer_waits.add({{interval, loss.site, observation.rank, static_cast<float>(loss.time.count())}, loss.group});
         break;
       default:
         break;
@@ -155,6 +165,7 @@ void RecentLosses::close(Interval first, Interval last, double least) {
   waits.sort();
   work.sort();
   avoidable.sort();
+  holdups.sort();
 }
 
 }  // namespace waitline

@@ -56,7 +56,13 @@ class RecentLosses {
   Rows<WaitState> waits;
   Rows<RankTime> work;
   Rows<RankTime> avoidable;
-  Rows<RankTime> peer_waits;  // of torchrun's ranks, until they are compared
+  Rows<HoldupRow> holdups;
+
+  /// Of one of PyTorch's ranks, until it is compared with the others'.
+  struct PeerWait : RankTime {
+    std::uint64_t group = 0;
+  };
+  Rows<PeerWait> peer_waits;
 
  private:
   struct TinyMessages {
@@ -71,6 +77,7 @@ class RecentLosses {
   void add_tiny_messages(const Ledger& ledger, const SiteTable& sites);
   /// A rank's time is the mean over its threads.
   void add_own_losses(const Observation& observation, Interval interval);
+  void add_holdups(const Observation& observation, Interval interval);
 
   Grid grid_;
   TinyMessages tiny_;

@@ -112,7 +112,7 @@ void Findings::judge(const Situation& situation) {
   if (pass.job_start == JobTime::max()) pass.job_start = first_seen_.value_or(end);
   JobTime now = judged_.value_or(std::min(end, std::max(pass.job_start, first_seen_.value_or(end))));
   end = std::max(end, now);
-  blame_peer_waits(recent_, situation.statuses, oldest_,
+  blame_peer_waits(recent_, situation.statuses, open_calls_, oldest_,
                    situation.horizon == JobTime::max() ? kLastInterval : grid.of(end) - 1);
   recent_.close(grid.of(now), grid.of(end),
                 pass.least_rate * nanoseconds(grid.last_moment(0) - JobTime{}) * kTinyMessagesWorthRows);
@@ -138,6 +138,7 @@ void Findings::judge(const Situation& situation) {
   recent_.waits.erase(recent_.waits.between(kFirstInterval, oldest_ - 1));
   recent_.work.erase(recent_.work.between(kFirstInterval, oldest_ - 1));
   recent_.avoidable.erase(recent_.avoidable.between(kFirstInterval, oldest_ - 1));
+  recent_.holdups.erase(recent_.holdups.between(kFirstInterval, oldest_ - 1));
   profiles_.forget_before(ranks_ > kMostRanksWithOldSamples ? oldest_ : oldest_at(now - kSamplesBeforeLosses));
   excerpts_.erase(excerpts_.begin(), excerpts_.lower_bound(ExcerptRule::period_of(now) - 1));
   if (situation.horizon != JobTime::max()) return;
@@ -167,7 +168,8 @@ void Findings::run_pass(Pass pass, const Situation& situation, bool is_latest) {
                           profiles_,
                           situation.sites,
                           std::max(pass.least_rate * nanoseconds(span), 1.0),
-                          situation.clock_error};
+                          situation.clock_error,
+                          recent_.holdups.between(oldest, last)};
   // A finding is announced with its caveat and its saving.
   std::vector<Finding> news;
   const auto announce = std::exchange(pass.announce, [&](const Finding& finding) { news.push_back(finding); });

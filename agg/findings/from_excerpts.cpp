@@ -28,11 +28,25 @@ Duration least_slack(const Tracked& one, const Statuses& statuses) {
   return mend.way == Mend::kProgress ? longest : longest - busiest;
 }
 
+/// A library's threads partly do the work of those that they keep from the CPU, and partly spin while they wait for
+/// them.
+constexpr double kDoubtBesideLibraryThreads = 2;
+
+double doubt_of(const Tracked& one) {
+  return one.finding.waits().placement.library != ThreadLibrary::kNone ? kDoubtBesideLibraryThreads : 1;
+}
+
 Saving saving_of(const Tracked& one, const Statuses& statuses, std::uint32_t ranks) {
   const Finding& finding = one.finding;
+  if (one.mend.way == Mend::kAsBooked) {
+    Gain gain = one.settled_gain;
+    gain += one.recent_gain;
+    const auto of_run = [&](double booked) { return Duration{std::llround(one.mend.saved_share * booked)}; };
+    return {of_run(gain.if_spread), of_run(gain.if_removed), doubt_of(one)};
+  }
   if (one.mend.way == Mend::kByShare) {
     const Duration saved = from_seconds(one.mend.saved_share * seconds(finding.lost));
-    return {saved, from_seconds(one.mend.removed_factor * seconds(saved))};
+    return {saved, scaled(saved, one.mend.removed_factor), doubt_of(one)};
   }
   Duration held{};
   for (const Spell& spell : finding.spells) held += spell.to - spell.from;
@@ -85,7 +99,8 @@ void Findings::estimate_savings(const Pass& pass, const Situation& situation, bo
     const bool is_final = end <= pass.now || pass.is_last;
     const JobTime until = pass.is_last ? end : std::min(end, pass.now);
     for (Tracked& one : tracker_.tracked) {
-      const bool is_played = one.mend.way != Mend::kUnknown && one.mend.way != Mend::kByShare;
+      const bool is_played =
+          one.mend.way != Mend::kUnknown && one.mend.way != Mend::kByShare && one.mend.way != Mend::kAsBooked;
       if (!is_played || one.recent == 0 || !(is_final || is_latest) ||
           !one.savings.wants(period, until - from, is_final))
         continue;

@@ -110,7 +110,8 @@ void RankState::observe(const Run& run, ShardLedger& ledger) {
   if (!run.status || run.status->observed < observed_) return;
   ledger.statuses[raw(rank_)] = *run.status;
   if (std::exchange(observed_, run.status->observed) == run.status->observed ||
-      (run.samples.empty() && !run.activity && run.kernel.empty() && run.own_losses.empty() && run.gauges.empty()))
+      (run.samples.empty() && !run.activity && run.kernel.empty() && run.own_losses.empty() && run.gauges.empty() &&
+       run.holdups.empty()))
     return;
   for (const OwnLoss& loss : run.own_losses) {
     ledger.by_rank[raw(rank_)][loss.metric] += loss.time;
@@ -123,8 +124,9 @@ void RankState::observe(const Run& run, ShardLedger& ledger) {
       run.status->ended && run.kernel.empty() && !run.activity ? std::min(observed_, run.status->until) : observed_;
   std::optional<Activity>& activity =
       ledger.observations
-          .emplace_back(Observation{rank_, taken, run.samples, run.activity, run.kernel, run.own_losses,
-                                    run.status->threads, run.status->placement.is_crowded(), run.gauges})
+          .emplace_back(Observation{
+              rank_, taken, run.samples, run.activity, run.kernel, run.own_losses, run.status->threads,
+              run.status->placement.is_crowded() || run.status->placement.are_all_short, run.gauges, run.holdups})
           .activity;
   if (!activity) return;
   for (OpenCall& call : activity->calls) {

@@ -12,6 +12,11 @@ struct Gain {
   double if_spread = 0;
   double if_removed = 0;
   double covered = 1;  // the share of the excerpt's waiting that it has looked at
+
+  void operator+=(const Gain& more) {
+    if_spread += more.if_spread;
+    if_removed += more.if_removed;
+  }
 };
 
 Gain estimate(const Mend& mend, const Playback& playback, const SiteTable& sites);

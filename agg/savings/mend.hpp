@@ -15,6 +15,7 @@ struct Mend {
     kEachStep,  // so does whichever rank is slow, step by step
     kByShare,   // the dependencies would change, so they cannot be played again
     kProgress,  // the culprits' messages move while they compute
+    kAsBooked,  // each loss has its own savings
   };
 
   [[nodiscard]] bool covers(LossKind kind) const { return std::ranges::binary_search(kinds, kind); }
@@ -28,7 +29,7 @@ struct Mend {
   std::vector<WorldRank> culprits;  // these three are sorted; no culprits stand for all ranks
   std::vector<SiteId> origins;      // of the waits in MPI that it would end
   std::vector<LossKind> kinds;      // of the other losses that it would end
-  double saved_share = 0;           // with kByShare, the run time saved for each second lost
+  double saved_share = 0;           // the run time saved for each second lost or, with kAsBooked, booked
   double removed_factor = 1;        // and how many times as much if the cause is removed
 };
 

@@ -58,7 +58,7 @@ class SavingLog {
   static constexpr double kDoubtOfRoughSaving = 1.5;
 
   static void add_up(Entry& sum, const Entry& entry) {
-    sum.gain = {sum.gain.if_spread + entry.gain.if_spread, sum.gain.if_removed + entry.gain.if_removed};
+    sum.gain += entry.gain;
     sum.lost += entry.lost;
     sum.length += entry.length;
   }

@@ -79,7 +79,7 @@ void SampleReducer::take_from(std::vector<Observation>& observations) {
   }
   std::erase_if(observations, [](const Observation& observation) {
     return !observation.activity && observation.kernel.empty() && observation.own_losses.empty() &&
-           observation.gauges.empty();
+           observation.gauges.empty() && observation.holdups.empty();
   });
 }
 

@@ -17,8 +17,6 @@ struct Origin {
   bool is_region = false;
 };
 
-Duration times(Duration time, double factor) { return from_seconds(seconds(time) * factor); }
-
 /// By the site of a blamed function, the seconds that findings lay at its door.
 std::map<SiteId, double> blame_in(SiteId id, const Origin& origin, std::span<const CauseInOrigins> causes,
                                   const SiteTable& sites) {
@@ -54,16 +52,16 @@ void share_out(const Origin& origin, const std::map<SiteId, double>& blame, JobR
     const double share = ratio(time, origin.sampled);
     SiteTotals& gains = report.from_stretches[function];
     // A stretch has only the main thread's time.
-    gains.time += has_teams || origin.stretches.empty() ? time : times(whole.time, share);
-    gains.metrics[Metric::kOverlap] += times(whole.metrics[Metric::kOverlap], share);
-    gains.metrics[Metric::kCriticalPath] += times(usual_path, share);
+    gains.time += has_teams || origin.stretches.empty() ? time : scaled(whole.time, share);
+    gains.metrics[Metric::kOverlap] += scaled(whole.metrics[Metric::kOverlap], share);
+    gains.metrics[Metric::kCriticalPath] += scaled(usual_path, share);
   }
 
   const auto give_blame = [&](SiteId site, const SiteTotals& from, double share) {
     MetricTimes& gains = report.from_stretches[site].metrics;
     for (const Metric metric : {Metric::kDelayDirect, Metric::kDelayIndirect})
-      gains[metric] += times(from.metrics[metric], share);
-    gains[Metric::kCriticalPath] += times(from.metrics[Metric::kCriticalPath], share * ratio(path - usual_path, path));
+      gains[metric] += scaled(from.metrics[metric], share);
+    gains[Metric::kCriticalPath] += scaled(from.metrics[Metric::kCriticalPath], share * ratio(path - usual_path, path));
   };
   double explained = 0;
   for (const auto& [site, time] : blame) explained += time;
@@ -95,7 +93,7 @@ void JobProfile::join_call_tree(JobReport& report, const SiteTable& sites,
   }
   for (auto& [id, origin] : origins) {
     if (origin.is_region || origin.sampled < kLeastSampled) continue;
-    const Duration least = times(origin.sampled, kLeastOfStretch);
+    const Duration least = scaled(origin.sampled, kLeastOfStretch);
     std::erase_if(origin.functions, [&](const auto& function) { return function.second < least; });
     if (origin.functions.empty()) continue;
     origin.sampled = 0ns;

@@ -10,6 +10,7 @@ namespace {
 struct OwnLosses {
   double recorded = 0;
   double open = 0;
+  Gain gain;
   JobTime began = JobTime::max();
   JobTime ended = JobTime::min();
   Duration longest_pause{};
@@ -25,6 +26,7 @@ OwnLosses gather_losses(const Tracked& one, std::span<Loss> losses, const Pass& 
     if (loss.finding == 0 && finding.active && one.mend.covers(loss)) loss.finding = finding.id;
     if (loss.finding != finding.id) continue;
     (loss.is_open ? own.open : own.recorded) += loss.time;
+    own.gain += {loss.if_spread, loss.if_removed};
     if (loss.time < noise && finding.active) continue;
     if (own.ended != JobTime::min())
       own.longest_pause = std::max(own.longest_pause, Grid::start(loss.interval) - own.ended);
@@ -106,6 +108,7 @@ void recount(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> losses, c
   Finding& finding = one.finding;
   const OwnLosses own = gather_losses(one, losses, pass);
   one.recent = own.recorded;
+  one.recent_gain = own.gain;
   if (own.open > 0) one.last_open = pass.now;
   const bool hangs = finding.hang() != nullptr;
   const bool awaits_records =

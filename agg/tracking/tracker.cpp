@@ -86,7 +86,10 @@ Tracked* Tracker::find(std::uint32_t id) {
 }
 
 void Tracker::settle(const Loss& loss) {
-  if (Tracked* owner = loss.finding != 0 ? find(loss.finding) : nullptr) owner->settled += loss.time;
+  Tracked* owner = loss.finding != 0 ? find(loss.finding) : nullptr;
+  if (owner == nullptr) return;
+  owner->settled += loss.time;
+  owner->settled_gain += {loss.if_spread, loss.if_removed};
 }
 
 void Tracker::resume() {
@@ -98,7 +101,12 @@ void Tracker::resume() {
       one.as_culprit.add(one.finding.waits().causing, one.settled);
       one.as_waiter.add(one.finding.waits().waiting, one.settled);
     }
-    if (one.finding.saving) one.savings.begin_with(*one.finding.saving, one.finding.lost);
+    if (!one.finding.saving) continue;
+    const Saving& saving = *one.finding.saving;
+    one.savings.begin_with(saving, one.finding.lost);
+    const double share = one.mend.way == Mend::kAsBooked && one.mend.saved_share > 0 ? one.mend.saved_share : 1;
+    one.settled_gain = {nanoseconds(saving.if_spread) / share, nanoseconds(saving.if_removed) / share};
+    one.recent_gain = {};
   }
 }
 

@@ -25,8 +25,10 @@ struct Tracked {
   bool is_sampled = true;
   NamedRanks as_culprit;
   NamedRanks as_waiter;
-  double settled = 0;       // in losses that are no longer recent
-  double recent = 0;        // in the others, without open waits
+  double settled = 0;  // in losses that are no longer recent
+  double recent = 0;   // in the others, without open waits
+  Gain settled_gain;   // the savings that those two have brought along
+  Gain recent_gain;
   double described_at = 0;  // the time in the diagnosis that it shows; this fades
   Duration first_lost{};    // what made it a finding
   JobTime last_diagnosed{};

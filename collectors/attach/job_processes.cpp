@@ -16,10 +16,6 @@ namespace {
 
 std::string file_of(pid_t process, const char* name) { return "/proc/" + std::to_string(process) + "/" + name; }
 
-pid_t parent_of(pid_t process) {
-  return static_cast<pid_t>(number_after(read_short(file_of(process, "status")), "\nPPid:"));
-}
-
 std::optional<WorldRank> rank_of(pid_t process) {
   std::ifstream environment(file_of(process, "environ"));
   for (std::string variable; std::getline(environment, variable, '\0');) {

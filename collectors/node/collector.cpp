@@ -218,6 +218,9 @@ void Collector::open_command(JobInfo job, WorldRank rank, UserFiles files, Watch
 void Collector::admit_launched_tasks() {
   for (WatchedCommand* command : commands()) {
     for (const pid_t process : command->take_tasks()) admit_task(process, user_of(process), false);
+    for (const auto& [process, group] : command->take_torch_ranks())
+      open_command(command->job_of_torch_ranks(group.size), WorldRank{group.rank}, {user_of(process), process},
+                   WatchedCommand::Origin::kTorchGroup, false);
   }
 }
 

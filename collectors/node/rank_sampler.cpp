@@ -171,6 +171,17 @@ std::vector<pid_t> RankSampler::team_ids() const {
   return ids;
 }
 
+std::map<pid_t, ThreadLibrary> RankSampler::library_threads(NodeTime now) const {
+  constexpr Duration kLately = 1s;
+  std::map<pid_t, ThreadLibrary> found;
+  for (const auto& [id, thread] : others_) {
+    if (thread.index == Sample::kOtherThread && thread.library != ThreadLibrary::kNone &&
+        now < thread.last_sampled + kLately)
+      found.emplace(id, thread.library);
+  }
+  return found;
+}
+
 void RankSampler::follow_team() {
   for (std::uint32_t index = 1; index < team_.threads(); ++index) {
     // The ring could name any thread on the node. One of another process has no counters here.
@@ -246,6 +257,9 @@ void RankSampler::add_running(Run& run, Thread& thread, SiteId origin, JobTime t
   Unwound stack = unwind(sampler.take(), space_, taken);
   if (const pid_t id = thread.off_cpu.thread(); stack.lacked_word)
     far_stacks_.try_emplace(id, id).first->second.complete(stack, on_node);
+  thread.last_sampled = on_node;
+  if (thread.index == Sample::kOtherThread && thread.library == ThreadLibrary::kNone)
+    thread.library = starter_of(stack.frames);
   add_sample(run, {origin, kNoSite, sampler.period(), false, thread.index}, stack, taken);
 }
 

@@ -44,6 +44,8 @@ class RankSampler {
   [[nodiscard]] std::optional<int> cpu() const { return main_.off_cpu.cpu(); }
   /// The main thread and the rest of its team.
   [[nodiscard]] std::vector<pid_t> team_ids() const;
+  /// The other threads that a library has started, and that have lately been busy.
+  [[nodiscard]] std::map<pid_t, ThreadLibrary> library_threads(NodeTime now) const;
   /// Whether other threads than those have run OpenMP code.
   [[nodiscard]] bool has_unwatched_team() const { return has_unwatched_team_; }
   /// Why the CPU cannot be sampled, or nothing.
@@ -55,6 +57,8 @@ class RankSampler {
     std::uint8_t index = 0;
     std::unique_ptr<CpuSampler> on_cpu;
     Duration in_kernel{};
+    ThreadLibrary library = ThreadLibrary::kNone;  // that has started it
+    NodeTime last_sampled{};
   };
   /// A look at the family, until the events of its time are known.
   struct Look {

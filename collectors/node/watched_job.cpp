@@ -4,16 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <stdexcept>
-#include <thread>
 
-#include "collectors/node/crowding.hpp"
+#include "collectors/node/tree/launch.hpp"
 #include "core/text.hpp"
 
 namespace waitline {
 namespace {
 
 constexpr Duration kBetweenTurns = 80ms;
-constexpr Duration kBetweenPlacements = 500ms;
 constexpr Duration kQuietAfter = 2s;
 /// Small enough to stay in the processor's cache, and to keep one busy job from delaying the others.
 constexpr std::size_t kEventsPerChunk = 4096;
@@ -28,6 +26,9 @@ void WatchedJob::add(ring::Reader ring, pid_t process, Tenure tenure) {
     throw std::runtime_error("its rank or its job's size contradicts the other ranks of job " + feed_.job().id);
   }
   known_ranks_.push_back(rank);
+  if (const std::optional<Launch::Task> task = feed_.job().ranks == 1 ? Launch(process).task() : std::nullopt;
+      task && task->count > 1 && !task->is_of_torchrun)
+    feed_.add_note({.kind = NoteKind::kLoneCopy, .count = task->count});
   if (ring.identity().injected && !aligner_) aligner_.emplace();
   if (tenure == Tenure::kService) {
     TickMap& clock = clocks_.at(raw(ring.identity().tick_source));
@@ -95,14 +96,6 @@ void WatchedJob::note_blind_spots() {
   }
 }
 
-void WatchedJob::look_at_placement() {
-  std::vector<std::vector<CpuSet>> allowed;
-  for (const WatchedRank& rank : ranks_)
-    std::ranges::transform(rank.team_ids(), std::back_inserter(allowed.emplace_back()), allowed_cpus);
-  const std::vector<Placement> crowds = find_crowds(allowed, std::thread::hardware_concurrency());
-  for (std::size_t index = 0; WatchedRank& rank : ranks_) rank.place(crowds[index++]);
-}
-
 bool WatchedJob::drain(NodeTime now) {
   const auto needs_looks = [](const WatchedRank& rank) {
     return rank.filling() || rank.needs_frequent_looks() || rank.is_finalizing();
@@ -118,9 +111,10 @@ bool WatchedJob::drain_rings(NodeTime now) {
   const bool its_turn = now >= next_turn_ || std::ranges::any_of(ranks_, &WatchedRank::leaving);
   // Sleeping threads are sampled in each turn, so the turns must not keep step with a program.
   if (its_turn) next_turn_ = now + kBetweenTurns - 15ms + Duration{mix(now.time_since_epoch().count()) % 30'000'000};
-  if (now >= next_placement_) {
-    next_placement_ = now + kBetweenPlacements;
-    look_at_placement();
+  if (its_turn) {
+    std::vector<WatchedRank*> all;
+    for (WatchedRank& rank : ranks_) all.push_back(&rank);
+    placement_.look(all, namer_, now);
   }
   if (!feed_.outbox().has_room()) return false;
   const bool wants_statuses = its_turn && feed_.outbox().backlog() < kChunksOfNews;

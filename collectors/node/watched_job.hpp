@@ -4,6 +4,7 @@
 #include <list>
 
 #include "collectors/node/aligner.hpp"
+#include "collectors/node/placement_watch.hpp"
 #include "collectors/node/source.hpp"
 #include "collectors/node/watched_rank.hpp"
 
@@ -37,7 +38,6 @@ class WatchedJob final : public Source {
   bool drain_rings(NodeTime now);
   void clock_has_changed(TickSource source) override;
   void note_blind_spots();
-  void look_at_placement();
 
   SiteNamer namer_;
   CoreMeter& cores_;
@@ -45,7 +45,7 @@ class WatchedJob final : public Source {
   std::vector<WorldRank> known_ranks_;
   std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks
   std::map<WorldRank, Duration> with_other_jobs_;
-  NodeTime next_placement_{};
+  PlacementWatch placement_;
   NodeTime quiet_from_ = NodeTime::max();
   bool behind_ = false;
   std::optional<Aligner> aligner_;

@@ -54,10 +54,12 @@ class WatchedRank {
   /// And of its threads.
   [[nodiscard]] std::vector<NoteKind> team_gaps() const;
   [[nodiscard]] std::vector<pid_t> team_ids() const { return sampler_.team_ids(); }
-  void place(const Placement& placement) {
-    status_.placement = placement;
-    status_.placement.launcher = identity().launcher;
+  [[nodiscard]] std::map<pid_t, ThreadLibrary> library_threads(NodeTime now) const {
+    return sampler_.library_threads(now);
   }
+  /// So far, its main thread's time waiting for a CPU.
+  [[nodiscard]] Duration queued() const { return status_.queued; }
+  void place(const Placement& placement) { status_.placement = placement; }
   /// Adds the latest timing of the core that it runs on to its status.
   void time_core(CoreMeter& meter);
   /// So far, since it was joined.

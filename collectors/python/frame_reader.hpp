@@ -11,6 +11,9 @@
 
 namespace waitline::python {
 
+/// Newer versions mark a reference in its lowest bits.
+inline constexpr Address kReferenceMarks = 3;
+
 /// Together, these tell a code object from another that has taken its address.
 struct CodeHead {
   Address type = 0;
@@ -41,7 +44,6 @@ class FrameReader {
     return memory_.read(address, &word, sizeof word) ? word : 0;
   }
 
-  /// Newer versions mark a reference in its lowest bits.
   [[nodiscard]] Address object_at(Address address) const { return word_at(address) & ~kReferenceMarks; }
 
   [[nodiscard]] std::optional<Frame> frame_at(Address address) const {
@@ -136,8 +138,6 @@ class FrameReader {
   }
 
  private:
-  static constexpr Address kReferenceMarks = 3;
-
   template <class Value>
   static Value field(std::span<const char> bytes, std::size_t offset) {
     Value value{};

@@ -36,6 +36,7 @@ struct Layout {
   std::uint32_t code_copies = 0;
   std::uint32_t ascii_letters = 48;
   std::uint32_t coroutine_frame = 0;
+  std::uint32_t is_collecting = 0;  // garbage, in an interpreter; 0 before 3.13
 
   /// Then a frame is an object, and has the number of its instruction in place of an address.
   [[nodiscard]] constexpr bool has_frame_objects() const { return minor_version < 11; }
@@ -143,7 +144,8 @@ constexpr std::optional<Layout> layout_in(const OffsetTable& table) {
                       .code_instructions = at(43, 48),
                       .code_copies = has_copies ? at(0, 49) : 0,
                       .ascii_letters = at(70, 80),
-                      .coroutine_frame = minor == 13 ? object_head + 56 : at(0, 85)};
+                      .coroutine_frame = minor == 13 ? object_head + 56 : at(0, 85),
+                      .is_collecting = at(10, 11) + at(72, 82)};
   // The table is the watched process's, and may hold anything.
   for (const std::uint32_t offset :
        {layout.object_type(), layout.text_state(), layout.thread_id, layout.frame_code, layout.frame_caller,

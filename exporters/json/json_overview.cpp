@@ -83,6 +83,15 @@ Json findings_json(std::span<const Finding> listed, const JobReport& report) {
     entry["cause"]["called_from"] = waits.cause.called_from;
     entry["cause"]["region"] = waits.cause.region;
     entry["cause"]["worker"] = waits.worker != 0 ? Json(waits.worker) : Json();
+    // A command may run many programs, and only a holdup knows in which one its code lies.
+    const std::string& program = waits.circumstances.program;
+    entry["cause"]["program"] = !program.empty()                       ? Json(program)
+                                : report.job.kind != JobKind::kProgram ? Json(report.job.program)
+                                                                       : Json();
+    const bool blames_command = finding.reason != Reason::kOffCpu && !waits.circumstances.command.empty();
+    entry["cause"]["command"] = blames_command ? Json(waits.circumstances.command) : Json();
+    entry["enough_workers"] = waits.circumstances.enough > 0 ? Json(waits.circumstances.enough) : Json();
+    entry["next_stage"] = waits.next_stage.function.empty() ? Json() : place_of(waits.next_stage);
     entry["where"]["call"] = waits.call;
     const Placement& crowd = waits.placement;
     entry["placement"] = crowd.is_crowded() ? Json{{"threads", crowd.threads},

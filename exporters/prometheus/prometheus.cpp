@@ -192,8 +192,8 @@ class JobSeries {
     }
     for (const ReasonInfo& entry : kReasons) {
       const bool is_kernel = report_.job.kind == JobKind::kKernel;
-      const bool is_expected =
-          entry.subject == ReasonInfo::kPool ? is_kernel || report_.job.is_single() : entry.is_of_gauges() == is_kernel;
+      const bool is_expected = entry.subject == ReasonInfo::kHoldup ? is_kernel || report_.job.is_single()
+                                                                    : entry.is_of_gauges() == is_kernel;
       if (!is_expected && !active.contains(entry.reason)) continue;
       add("findings_active", "Findings that hold now.", active[entry.reason], {{"reason", std::string(entry.name)}});
     }

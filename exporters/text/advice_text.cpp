@@ -4,9 +4,9 @@
 #include "core/text.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/finding_traits.hpp"
+#include "exporters/text/holdup_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/placement_text.hpp"
-#include "exporters/text/pool_text.hpp"
 #include "exporters/text/resource_text.hpp"
 
 namespace waitline {
@@ -19,7 +19,7 @@ constexpr std::string_view kCannotTell =
 
 std::string advice(const Finding& finding) {
   if (finding.resource() != nullptr) return resource_advice(finding);
-  if (info(finding.reason).subject == ReasonInfo::kPool) return pool_advice(finding);
+  if (has_holdup_words(finding)) return holdup_advice(finding);
   const std::string culprits = describe_ranks(finding.waits().causing);
   const auto text = [&]() -> std::string {
     switch (finding.reason) {
@@ -45,11 +45,8 @@ std::string advice(const Finding& finding) {
                "message's size.";
       case Reason::kSerial:
         if (finding.waits().variant == Bottleneck::Variant::kSmallTeam)
-          return "The other threads are idle meanwhile. Give this region all threads, or run more processes with fewer "
-                 "threads each.";
-        return "The other threads are idle meanwhile. Make this code parallel, or run more processes with fewer "
-               "threads "
-               "each.";
+          return "The other threads are idle meanwhile. Give this region all threads.";
+        return "The other threads are idle meanwhile. Make this code parallel, or make it faster.";
       case Reason::kLock:
         if (is_ordered_loop(finding))
           return "Each iteration waits for an earlier one. Move work out of the ordered part, or let an iteration "
@@ -61,6 +58,9 @@ std::string advice(const Finding& finding) {
                "while the job goes on.";
       case Reason::kOffCpu:
         if (finding.waits().placement.is_crowded()) return placement_advice(finding.waits().placement);
+        if (!finding.waits().circumstances.command.empty())
+          return "The program is not to blame. End or move those processes, or ask for cores of your own, as with "
+                 "sbatch --exclusive.";
         return "The late code was ready to run, but had no core. Check the number of processes and threads on the "
                "node, "
                "their binding, and other processes there, also those that the job starts. Give each a core of its "
@@ -117,6 +117,7 @@ std::string saving_text(const Finding& finding) {
     const auto [least, most] = finding.saving_range(saving);
     return least == most ? "about " + format_time(saving) : format_time(least) + " to " + format_time(most);
   };
+  if (has_holdup_words(finding)) return holdup_saving(finding, about(if_spread), about(if_removed));
   if (info(finding.reason).remedy == ReasonInfo::kSpreadOrRemove) {
     return fmt::format("The run would be shorter by {} with the extra spread evenly, and by {} with it removed.",
                        about(if_spread), about(if_removed));

@@ -6,8 +6,8 @@
 
 #include "core/text.hpp"
 #include "exporters/text/finding_traits.hpp"
+#include "exporters/text/holdup_text.hpp"
 #include "exporters/text/placement_text.hpp"
-#include "exporters/text/pool_text.hpp"
 #include "exporters/text/profile_text.hpp"
 #include "exporters/text/resource_text.hpp"
 #include "exporters/text/text_layout.hpp"
@@ -100,6 +100,9 @@ std::string because(const Finding& finding, bool past, bool is_single) {
                          in_cause(finding.waits().cause));
     case Reason::kOffCpu:
       if (finding.waits().placement.is_crowded()) return placement_cause(finding.waits().placement, past);
+      if (!finding.waits().circumstances.command.empty())
+        return fmt::format("{} kept off the CPU by other processes: {}", culprits.is(),
+                           finding.waits().circumstances.command);
       return fmt::format("{} kept off the CPU {}", culprits.is(), in_cause(finding.waits().cause));
     case Reason::kBlocked:
       return fmt::format("{} blocked {}", culprits.is(), in_cause(finding.waits().cause));
@@ -145,16 +148,17 @@ std::string hang_summary(const Finding& finding, bool past) {
 std::string sentence(const Finding& finding, const JobReport* report, bool is_single) {
   if (finding.resource() != nullptr) return resource_summary(finding);
   const bool past = !finding.active || (report != nullptr && report->state != JobState::kRunning);
+  if (has_holdup_words(finding)) {
+    const Duration each = finding.lost / std::max<std::int64_t>(std::ssize(finding.waits().waiting), 1);
+    return holdup_summary(finding, past ? format_time(each) : format_percent(finding.waits().share) + " of the time",
+                          in_cause(finding.waits().cause), past);
+  }
   if (finding.hang() != nullptr) return hang_summary(finding, past);
   std::string amount =
       format_percent(finding.waits().share) + (finding.waits().waiting.size() == 1 ? " of its time" : " of their time");
   if (past) amount = format_time(finding.lost);
   if (past && report != nullptr)
     amount += ", " + format_percent(std::min(1.0, ratio(finding.lost, report->rank_time()))) + " of the job's time,";
-  if (info(finding.reason).subject == ReasonInfo::kPool)
-    return pool_summary(finding,
-                        past ? format_time(finding.lost) : format_percent(finding.waits().share) + " of the time",
-                        in_cause(finding.waits().cause), past);
   const Subject waiters{finding.waits().waiting, past, is_single ? "the program" : ""};
   return capital(fmt::format("{} {} {} because {}.", waiters.with("loses", "lose", "lost"), amount,
                              in_calls(finding.waits()), because(finding, past, is_single)));
@@ -188,6 +192,8 @@ Assessment verdict(const JobReport& report) {
   constexpr double kMuchWaiting = 0.1;
   const bool running = report.state == JobState::kRunning;
   const double waiting = ratio(report.totals.waiting(), report.rank_time());
+  if (const auto copy = std::ranges::find(report.notes, NoteKind::kLoneCopy, &Note::kind); copy != report.notes.end())
+    return {fmt::format("This is one of {} copies that each run as a job of one rank.", copy->count), false};
   if (!report.minor_findings.empty() && waiting < kMuchWaiting) {
     const std::string most = costliest_code(report);
     return {fmt::format("No finding: the largest passing cause cost only {} of the job's time.{}",

@@ -7,7 +7,8 @@
 namespace waitline {
 
 inline bool names_code(const Finding& finding) {
-  return finding.reason != Reason::kSlowCore && !finding.waits().placement.is_crowded();
+  return finding.reason != Reason::kSlowCore && !finding.waits().placement.is_crowded() &&
+         (finding.reason != Reason::kOffCpu || finding.waits().circumstances.command.empty());
 }
 
 inline bool is_ordered_loop(const Finding& finding) {

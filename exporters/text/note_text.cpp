@@ -113,6 +113,12 @@ std::string describe(const Note& note) {
       return "No process got through MPI_Init with the probe loaded, so no wait in MPI is known. Likely causes: it "
              "failed before or in MPI_Init, or never called it; it is linked statically; or its ranks start where "
              "LD_PRELOAD does not reach, as under sudo, in a container or on a node without a collector.";
+    case NoteKind::kLoneCopy:
+      return fmt::format(
+          "The launcher started {} copies of this program, but MPI gave each a world of one rank, so all do the whole "
+          "work. Unless that is meant, the launcher is not that of the program's MPI library: use that library's "
+          "mpirun, or give srun the right --mpi.",
+          note.count);
     case NoteKind::kUnreadableProcess:
       return "The profile lacks " + note.subject + ", because the collector may not read that process.";
     case NoteKind::kUnseenCpuTime:

@@ -9,6 +9,24 @@ namespace {
 
 bool has_teams(const Placement& placement) { return placement.threads > placement.ranks; }
 
+struct LibraryWords {
+  std::string_view name;
+  std::string_view variable;
+};
+
+LibraryWords words_for(ThreadLibrary library) {
+  switch (library) {
+    case ThreadLibrary::kOpenBlas:
+      return {"OpenBLAS", "OPENBLAS_NUM_THREADS"};
+    case ThreadLibrary::kMkl:
+      return {"MKL", "MKL_NUM_THREADS"};
+    case ThreadLibrary::kBlis:
+      return {"BLIS", "BLIS_NUM_THREADS"};
+    default:
+      return {"OpenMP", "OMP_NUM_THREADS"};
+  }
+}
+
 std::string binding_option(Launcher launcher, std::uint32_t threads) {
   switch (launcher) {
     case Launcher::kOpenMpi:
@@ -20,14 +38,16 @@ std::string binding_option(Launcher launcher, std::uint32_t threads) {
     case Launcher::kSlurm:
       return fmt::format("give srun --cpus-per-task={} --cpu-bind=cores", threads);
     default:
-      return "see what taskset, numactl or the batch system allows";
+      return "see which CPUs taskset, numactl or the batch system allows";
   }
 }
 
 }  // namespace
 
 std::string placement_cause(const Placement& placement, bool past) {
-  const std::string crowd = counted(placement.threads, has_teams(placement) ? "thread" : "rank");
+  std::string crowd = counted(placement.threads, has_teams(placement) ? "thread" : "rank");
+  if (placement.library != ThreadLibrary::kNone)
+    crowd += fmt::format(" of its own, some of them {}'s,", words_for(placement.library).name);
   if (placement.free_cpus == 0)
     return fmt::format("{} {} {}", crowd, past ? "shared" : "share", counted(placement.cpus, "CPU"));
   return fmt::format("{} {} bound to {}, while the node {} {} more", crowd, past ? "were" : "are",
@@ -41,11 +61,12 @@ std::string placement_advice(const Placement& placement) {
                        binding_option(placement.launcher, (placement.threads + ranks - 1) / ranks),
                        has_teams(placement) ? " OMP_PLACES and OMP_PROC_BIND can narrow it too." : "");
   }
-  const std::string remedy = has_teams(placement) && placement.cpus >= ranks
-                                 ? fmt::format("set OMP_NUM_THREADS={}", placement.cpus / ranks)
-                                 : "start at most " + counted(placement.cpus, "rank") + " on them";
-  return "They outnumber their CPUs, and the node has no free one. So that each has a core of its own, " + remedy +
-         ", or use more nodes.";
+  const std::string remedy =
+      has_teams(placement) && (placement.cpus >= ranks || placement.library != ThreadLibrary::kNone)
+          ? fmt::format("set {}={}", words_for(placement.library).variable, std::max(placement.cpus / ranks, 1U))
+          : "start at most " + counted(placement.cpus, "rank") + " on them";
+  return "They outnumber the CPUs that the job may use. So that each has a core of its own, " + remedy +
+         ", or ask for more cores.";
 }
 
 }  // namespace waitline

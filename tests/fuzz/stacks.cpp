@@ -1,3 +1,4 @@
+#include "collectors/node/python/interpreter.hpp"
 #include "collectors/node/python/stack_meaning.hpp"
 #include "collectors/node/sampling/sleeper.hpp"
 #include "collectors/python/frame_reader.hpp"
@@ -36,7 +37,7 @@ void fuzz_python(std::string_view input) {
         python::line_of(layout, input.substr(head.lines % (input.size() + 1), 64), head.first_line, read.instruction);
     return true;
   }));
-  StackMeaning::take_from(stack);
+  StackMeaning::take_from(stack, Interpreter(0));
 }
 
 void fuzz_stacks(std::string_view input) {

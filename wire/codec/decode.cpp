@@ -21,7 +21,28 @@ PlanStamp get(schema::PlanStamp::Reader in) { return {in.getInstance(), in.getEp
 
 Placement get(schema::Placement::Reader in) {
   require(in.getLauncher() <= raw(kLastLauncher), "a launcher is unknown");
-  return {in.getThreads(), in.getRanks(), in.getCpus(), in.getFreeCpus(), Launcher{in.getLauncher()}};
+  require(in.getLibrary() <= raw(kLastThreadLibrary), "a library of threads is unknown");
+  return {in.getThreads(),
+          in.getRanks(),
+          in.getCpus(),
+          in.getFreeCpus(),
+          Launcher{in.getLauncher()},
+          ThreadLibrary{in.getLibrary()},
+          in.getAreAllShort(),
+          SiteId{in.getNeighbours()}};
+}
+
+Holdup get(schema::Holdup::Reader in) {
+  require(is_holdup(LossKind{in.getKind()}) && in.getHint() <= raw(kLastHint), "a holdup is of an unknown kind");
+  const auto bounded = [](std::int64_t time) { return std::min(span(time), kLongestSample); };
+  return {LossKind{in.getKind()},
+          SiteId{in.getSite()},
+          bounded(in.getLost()),
+          bounded(in.getIfSpread()),
+          bounded(in.getIfRemoved()),
+          {Hint{in.getHint()}, in.getWorkers(), in.getEnough(), get(in.getProgram()), get(in.getCommand())},
+          SiteId{in.getNextStage()},
+          get(in.getPlacement())};
 }
 
 OwnLoss get(schema::OwnLoss::Reader in) {
@@ -31,7 +52,7 @@ OwnLoss get(schema::OwnLoss::Reader in) {
                metric == Metric::kWaitDistributed),
           "a rank's own loss is of an unknown kind");
   const Duration time = std::min<Duration>(span(in.getTime()), 10'000h);
-  return {metric, time, SiteId{in.getSite()}, in.getCount(), std::min(span(in.getBehindLocks()), time)};
+  return {metric, time, SiteId{in.getSite()}, in.getCount(), std::min(span(in.getBehindLocks()), time), in.getGroup()};
 }
 
 RankStatus get(schema::RankStatus::Reader in) {
@@ -149,7 +170,8 @@ Activity get(schema::Activity::Reader in) {
           get_structs<schema::OpenCall>(in.getCalls()),
           std::min(OtherCallers{in.getOthers()}, OtherCallers::kCertain),
           get_structs<schema::Envelope>(in.getPosted()),
-          get_structs<schema::Position>(in.getPositions())};
+          get_structs<schema::Position>(in.getPositions()),
+          in.getVanishedWorker()};
 }
 
 Run get(schema::Run::Reader in, std::vector<Event> events) {
@@ -159,6 +181,7 @@ Run get(schema::Run::Reader in, std::vector<Event> events) {
   if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
   if (in.hasOwnLosses()) run.own_losses = get_structs<schema::OwnLoss>(in.getOwnLosses());
   if (in.hasGauges()) run.gauges = get_all(in.getGauges(), kGauges.size());
+  if (in.hasHoldups()) run.holdups = get_structs<schema::Holdup>(in.getHoldups());
   if (in.hasActivity()) run.activity = get(in.getActivity());
   if (in.hasKernel()) run.kernel.push_back(get_update(in.getKernel()));
   return run;

@@ -41,6 +41,17 @@ void put(capnp::List<capnp::Text>::Builder out, const std::vector<std::string>& 
   for (unsigned index = 0; index < texts.size(); ++index) out.set(index, texts[index]);
 }
 
+void put(schema::Placement::Builder out, const Placement& placement) {
+  out.setThreads(placement.threads);
+  out.setRanks(placement.ranks);
+  out.setCpus(placement.cpus);
+  out.setFreeCpus(placement.free_cpus);
+  out.setLauncher(raw(placement.launcher));
+  out.setLibrary(raw(placement.library));
+  out.setAreAllShort(placement.are_all_short);
+  out.setNeighbours(raw(placement.neighbours));
+}
+
 void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setObserved(count(status.observed));
   out.setBegan(count(status.began));
@@ -60,13 +71,23 @@ void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setThreads(status.threads);
   out.setRead(status.read);
   out.setWritten(status.written);
-  if (!status.placement.is_crowded()) return;
-  auto placement = out.initPlacement();
-  placement.setThreads(status.placement.threads);
-  placement.setRanks(status.placement.ranks);
-  placement.setCpus(status.placement.cpus);
-  placement.setFreeCpus(status.placement.free_cpus);
-  placement.setLauncher(raw(status.placement.launcher));
+  if (status.placement.is_crowded() || status.placement.are_all_short || status.placement.neighbours != kNoSite)
+    put(out.initPlacement(), status.placement);
+}
+
+void put(schema::Holdup::Builder out, const Holdup& holdup) {
+  out.setKind(raw(holdup.kind));
+  out.setSite(raw(holdup.site));
+  out.setLost(holdup.lost.count());
+  out.setIfSpread(holdup.if_spread.count());
+  out.setIfRemoved(holdup.if_removed.count());
+  out.setHint(raw(holdup.circumstances.hint));
+  out.setWorkers(holdup.circumstances.workers);
+  out.setEnough(holdup.circumstances.enough);
+  out.setProgram(holdup.circumstances.program);
+  out.setCommand(holdup.circumstances.command);
+  out.setNextStage(raw(holdup.next_stage));
+  put(out.initPlacement(), holdup.placement);
 }
 
 void put(schema::OwnLoss::Builder out, const OwnLoss& loss) {
@@ -75,6 +96,7 @@ void put(schema::OwnLoss::Builder out, const OwnLoss& loss) {
   out.setSite(raw(loss.site));
   out.setCount(loss.count);
   out.setBehindLocks(loss.behind_locks.count());
+  out.setGroup(loss.group);
 }
 
 void put(schema::Copy::Builder out, const Copy& copy) {
@@ -176,6 +198,7 @@ void put(schema::Activity::Builder out, const Activity& activity) {
   out.setOthers(raw(activity.others));
   put_all(out.initPosted(length(activity.posted)), activity.posted);
   put_all(out.initPositions(length(activity.positions)), activity.positions);
+  out.setVanishedWorker(activity.vanished_worker);
 }
 
 void put(schema::Run::Builder out, const Run& run) {
@@ -186,6 +209,7 @@ void put(schema::Run::Builder out, const Run& run) {
   if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
   if (!run.own_losses.empty()) put_all(out.initOwnLosses(length(run.own_losses)), run.own_losses);
   if (!run.gauges.empty()) put_all(out.initGauges(length(run.gauges)), run.gauges);
+  if (!run.holdups.empty()) put_all(out.initHoldups(length(run.holdups)), run.holdups);
   if (run.activity) put(out.initActivity(), *run.activity);
   if (!run.kernel.empty()) put_update(out.initKernel(), run.kernel.front());
 }

@@ -118,6 +118,22 @@ struct Run {
   kernel @6 :KernelUpdate;
   ownLosses @7 :List(OwnLoss);
   gauges @8 :List(Gauge);
+  holdups @9 :List(Holdup);
+}
+
+struct Holdup {
+  kind @0 :UInt8;
+  site @1 :UInt64;
+  lost @2 :Int64;
+  ifSpread @3 :Int64;
+  ifRemoved @4 :Int64;
+  hint @5 :UInt8;
+  workers @6 :UInt32;
+  enough @7 :UInt32;
+  program @8 :Text;
+  command @9 :Text;
+  nextStage @10 :UInt64;
+  placement @11 :Placement;
 }
 
 struct Gauge {
@@ -131,6 +147,7 @@ struct OwnLoss {
   site @2 :UInt64;
   count @3 :UInt64;
   behindLocks @4 :Int64;
+  group @5 :UInt64;
 }
 
 struct Sample {
@@ -151,6 +168,7 @@ struct Activity {
   others @3 :UInt8;
   posted @4 :List(Envelope);
   positions @5 :List(Position);
+  vanishedWorker @6 :UInt32;
 }
 
 struct OpenCall {
@@ -220,6 +238,9 @@ struct Placement {
   cpus @2 :UInt32;
   freeCpus @3 :UInt32;
   launcher @4 :UInt8;
+  library @5 :UInt8;
+  areAllShort @6 :Bool;
+  neighbours @7 :UInt64;
 }
 
 struct Site {

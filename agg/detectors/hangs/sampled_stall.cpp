@@ -1,4 +1,5 @@
-// None of torchrun's ranks has entered or left a wait for long, and some are in one. Samples cannot prove a deadlock.
+// None of PyTorch's ranks has entered or left a wait for long, and some are in one; or a program waits for workers of
+// which none is at work. Samples cannot prove a deadlock.
 #include "agg/detectors/detectors.hpp"
 #include "agg/detectors/hangs/stuck_calls.hpp"
 
@@ -38,6 +39,13 @@ std::optional<Finding> detect_sampled_stall(const HangEvidence& evidence) {
   waits.call = hang.stuck.front().call;
   waits.in_other_calls = places.size() > 1;
   if (hang.is_cycle()) waits.cause.place = waits.where;
+  if (evidence.statuses.size() == 1) {
+    const Activity& standstill = *evidence.calls.activity(WorldRank{0}, evidence.now);
+    waits.worker = standstill.vanished_worker;
+    waits.wait = waits.worker != 0 ? Metric::kWorkersIdle : Metric::kWaitLock;
+    waits.cause.place = evidence.sites.place_of(standstill.origin);
+    hang.stuck.clear();
+  }
   finding.spells = {spell_since(all_stuck, evidence)};
   finding.facts = std::move(hang);
   explain_stall(finding, evidence);

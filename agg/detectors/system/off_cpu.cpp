@@ -30,6 +30,8 @@ void detect_off_cpu(Inquiry& inquiry) {
   const bool has_others = !without(waiters.ranks.main(), causing).empty();
   diagnosis.mend = has_others ? Mend{.way = Mend::kInSum, .culprits = causing} : Mend{.way = Mend::kEachStep};
   diagnosis.waits.placement = evidence.profiles.placement_of(claim.culprits.heaviest());
+  if (const Site* neighbours = evidence.sites.find(diagnosis.waits.placement.neighbours))
+    diagnosis.waits.circumstances.command = neighbours->name;
   if (claim.kinds.sum() > kMuchOutsideMpi * claim.time)
     diagnosis.mend = {.way = Mend::kByShare, .saved_share = waiters.ranks.typical() / waiters.ranks.sum()};
   inquiry.conclude(std::move(diagnosis), claim, waiters);

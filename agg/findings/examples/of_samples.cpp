@@ -51,11 +51,13 @@ std::optional<Example> example_of_samples(const ExampleSource& source) {
   const std::vector<WorldRank>& causing = source.finding.waits().causing;
   for (const RankSpan& one : spans_of(causing, first, last, kExampleRows)) {
     ThreadTimes threads(source.profiles.threads_of(one.rank));
-    source.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double) {
-      if (sample.thread < threads.size() &&
-          (info(source.finding.reason).subject != ReasonInfo::kPool || source.mend.covers(sample.cause_of)))
-        threads[sample.thread][function_of(sample, source)] += nanoseconds(sample.time);
-    });
+    source.profiles.for_each_sample(
+        {&one, 1},
+        [&](const Sample& sample, double) {
+          if (sample.thread < threads.size())
+            threads[sample.thread][function_of(sample, source)] += nanoseconds(sample.time);
+        },
+        source.mend.way == Mend::kAsBooked && !source.mend.kinds.empty() ? source.mend.kinds.front() : LossKind::kNone);
     if (std::ranges::all_of(threads, [](const auto& functions) { return functions.empty(); })) continue;
     // Of a large team, the busiest and the idlest.
     std::vector<std::uint32_t> shown(threads.size());

@@ -167,6 +167,9 @@ struct Placement {
   cpus @2 :UInt32;
   freeCpus @3 :UInt32;
   launcher @4 :UInt8;
+  library @5 :UInt8;
+  areAllShort @6 :Bool;
+  neighbours @7 :UInt64;
 }
 
 struct Traffic {
@@ -317,6 +320,12 @@ struct Bottleneck {
   placement @13 :Placement;
   worker @14 :UInt32;
   variant @15 :UInt8;
+  hint @16 :UInt8;
+  workers @17 :UInt32;
+  enough @18 :UInt32;
+  program @19 :Text;
+  command @20 :Text;
+  nextStage @21 :Place;
 }
 
 struct Hang {

@@ -119,6 +119,9 @@ struct StateMap {
     VALUE(Cpus, placement.cpus);
     VALUE(FreeCpus, placement.free_cpus);
     VALUE(Launcher, placement.launcher);
+    VALUE(Library, placement.library);
+    VALUE(AreAllShort, placement.are_all_short);
+    VALUE(Neighbours, placement.neighbours);
   }
 
   static void carry(auto node, HistoryCell& cell) {
@@ -243,6 +246,12 @@ struct StateMap {
     VALUE(LacksNames, waits.cause.lacks_names);
     LIST(Parts, waits.cause.parts);
     PART(Placement, waits.placement);
+    VALUE(Hint, waits.circumstances.hint);
+    VALUE(Workers, waits.circumstances.workers);
+    VALUE(Enough, waits.circumstances.enough);
+    VALUE(Program, waits.circumstances.program);
+    VALUE(Command, waits.circumstances.command);
+    PART(NextStage, waits.next_stage);
   }
 
   static void carry(auto node, StuckCall& call) {

@@ -72,6 +72,8 @@ void CellSampler::finish(CellLog& cells, KernelState& state) {
   // Else IPython is at work, before or after the cell's code.
   const bool awaits = !round->main->meaning.has_users_code ||
                       (!cell_files_.empty() && !round->main->python.back().file.starts_with(kCellFile));
+  for (const Holdup& holdup : round->holdups) merge(run_.holdups, holdup);
+  standstill = round->standstill;
   if (awaits && awaited_.empty()) return;
   if (awaits) round->leading = {{kNoSite, namer_.name_python(awaited_), round->length, true}};
   state.stack = as_python(awaits ? awaited_ : round->main->python);

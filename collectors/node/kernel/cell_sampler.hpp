@@ -1,4 +1,4 @@
-// Samples a kernel and its workers while a cell runs: for that cell, and for the profile and the pools' findings.
+// Samples a kernel and its workers while a cell runs: for that cell, and for the profile and the holdups.
 #pragma once
 
 #include "collectors/node/kernel/cell_log.hpp"
@@ -32,6 +32,7 @@ class CellSampler {
     std::uint32_t workers = 0;
     std::uint32_t busy = 0;
   } pool;
+  std::optional<Standstill> standstill;
 
  private:
   void read_cell_files();

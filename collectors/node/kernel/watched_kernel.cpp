@@ -119,6 +119,7 @@ void WatchedKernel::take_cell_edge(NodeTime now) {
   state_.stack.clear();
   state_.command.clear();
   sampler_.pool = {};
+  sampler_.standstill.reset();
   changed_ = true;
 }
 
@@ -176,6 +177,8 @@ void WatchedKernel::send_update(const TickMap& clock) {
   chunk.runs.front().status = status;
   chunk.runs.front().kernel = {{state_, cells_.news(read_at_.value_or(0ns))}};
   chunk.runs.front().gauges = std::exchange(gauges_, {});
+  if (const std::optional<Standstill>& stuck = sampler_.standstill)
+    chunk.runs.front().activity = stuck->as_activity(now - (node_now() - stuck->since));
   feed_.add(std::move(chunk));
   for (const Note& note : sampler_.family().notes()) feed_.add_note(note);
   feed_.set_complete(!running());

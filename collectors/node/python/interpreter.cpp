@@ -62,6 +62,7 @@ std::optional<Interpreter> Interpreter::find(pid_t process, std::span<const Mapp
     found.runtime_ = base + runtime->first;
     found.runtime_end_ = base + runtime->second;
     found.coroutine_type_ = address_of("PyCoro_Type");
+    found.integer_type_ = address_of("PyLong_Type");
     return found;
   }
   return std::nullopt;
@@ -154,7 +155,8 @@ bool Interpreter::read_stack(const ThreadStates& thread, std::vector<CodePlace>&
   ++readings_;
   stack.clear();
   // The frames first, since they change within microseconds.
-  std::vector<python::Frame> frames;
+  std::vector<python::Frame>& frames = frames_;
+  frames.clear();
   const auto keep = [&](const python::Frame& frame) {
     if (frames.size() < kMaxPythonDepth - 1) frames.push_back(frame);
     return frames.size() < kMaxPythonDepth - 1;
@@ -168,13 +170,54 @@ bool Interpreter::read_stack(const ThreadStates& thread, std::vector<CodePlace>&
                         : stack.end();
   if (loop == stack.end()) return is_whole;
   // Its locals begin with the loop and the task.
-  const python::Address task = frames[loop - stack.begin()].address + layout_.frame_locals + sizeof(python::Address);
-  if (std::vector<CodePlace> awaiting;
-      add_places(coroutines_of(reader().object_at(task)), awaiting) && !awaiting.empty()) {
+  const python::Address task = locals_at(static_cast<std::size_t>(loop - stack.begin()))[1];
+  if (std::vector<CodePlace> awaiting; add_places(coroutines_of(task), awaiting) && !awaiting.empty()) {
+    frames.clear();
     stack.insert(stack.erase(stack.begin(), loop + 1), awaiting.begin(), awaiting.end());
     stack.resize(std::min<std::size_t>(stack.size(), kMaxPythonDepth - 1));
   }
   return is_whole;
+}
+
+Interpreter::Locals Interpreter::locals_at(std::size_t level) const {
+  Locals locals{};
+  if (level >= frames_.size() ||
+      !memory_.read(frames_[level].address + layout_.frame_locals, locals.data(), sizeof locals))
+    return {};
+  for (python::Address& object : locals) object &= ~python::kReferenceMarks;
+  return locals;
+}
+
+std::uint32_t Interpreter::count_in(python::Address object) const {
+  if (object == 0 || reader().word_at(object + layout_.object_type()) != integer_type_) return 0;
+  // From 3.12 on, the number of digits stands above three bits for the sign.
+  const bool has_one_digit =
+      reader().word_at(object + layout_.object_length()) == (layout_.minor_version < 12 ? 1 : 8) ||
+      (layout_.minor_version >= 14 && reader().word_at(object + layout_.object_length()) == 12);
+  return has_one_digit ? static_cast<std::uint32_t>(reader().word_at(object + layout_.object_length() + 8)) : 0;
+}
+
+python::Address Interpreter::find_collecting_flag() const {
+  const python::Address interpreter = reader().word_at(runtime_ + layout_.first_interpreter);
+  if (layout_.is_collecting != 0) return interpreter + layout_.is_collecting;
+  // Its place varies even between builds. But the collector's state has three generations, and then a pointer to the
+  // first; the flag follows a fourth generation and the statistics of three.
+  constexpr std::size_t kGeneration = 24;
+  constexpr std::size_t kStatistics = 24;
+  const python::Address start = layout_.minor_version == 8 ? runtime_ : interpreter;
+  std::array<python::Address, 160> words{};
+  if (!memory_.read(start, words.data(), sizeof words)) return 0;
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    const python::Address place = start + index * sizeof(python::Address);
+    if (words.at(index) == place - 3 * kGeneration)
+      return place + sizeof(python::Address) + kGeneration + 3 * kStatistics;
+  }
+  return 0;
+}
+
+bool Interpreter::is_collecting_garbage() {
+  if (!collecting_) collecting_ = find_collecting_flag();
+  return *collecting_ != 0 && static_cast<std::uint32_t>(reader().word_at(*collecting_)) == 1;
 }
 
 }  // namespace waitline

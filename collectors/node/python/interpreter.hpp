@@ -11,6 +11,8 @@ namespace waitline {
 
 class Interpreter {
  public:
+  /// It knows no layout, and so reads nothing.
+  explicit Interpreter(pid_t process) : memory_(process) {}
   /// Nothing if the process has none. Throws std::runtime_error, with the cause, for one that cannot be read.
   static std::optional<Interpreter> find(pid_t process, std::span<const MappedFile> files, Modules& modules);
 
@@ -22,6 +24,16 @@ class Interpreter {
   /// The innermost frame first. False if the stack changed underneath. Where asyncio's loop has nothing to do, its own
   /// frames give way to the coroutines that its main task waits in.
   bool read_stack(const ThreadStates& thread, std::vector<CodePlace>& stack);
+
+  /// The first variables of a frame in the stack that was read last. Those that are not set or cannot be read are 0.
+  using Locals = std::array<python::Address, 12>;
+  [[nodiscard]] Locals locals_at(std::size_t level) const;
+  [[nodiscard]] python::Address address_at(std::size_t level) const {
+    return level < frames_.size() ? frames_[level].address : 0;
+  }
+  /// 0 for anything but a positive integer.
+  [[nodiscard]] std::uint32_t count_in(python::Address object) const;
+  bool is_collecting_garbage();
 
   [[nodiscard]] const Module* module() const { return module_; }
   /// Of all that a thread can sleep on, only the GIL lies there.
@@ -47,11 +59,11 @@ class Interpreter {
     std::string line_table;
   };
 
-  explicit Interpreter(pid_t process) : memory_(process) {}
   [[nodiscard]] python::FrameReader<const Memory> reader() const { return {memory_, layout_}; }
   const Code* code_at(python::Address address);
   bool add_places(std::span<const python::Frame> frames, std::vector<CodePlace>& stack);
   [[nodiscard]] pid_t id_of(python::Address thread) const;
+  [[nodiscard]] python::Address find_collecting_flag() const;
   /// The innermost first.
   [[nodiscard]] std::vector<python::Frame> coroutines_of(python::Address task) const;
 
@@ -62,6 +74,9 @@ class Interpreter {
   python::Address runtime_end_ = 0;
   python::Address code_type_ = 0;
   python::Address coroutine_type_ = 0;
+  python::Address integer_type_ = 0;
+  std::optional<python::Address> collecting_;  // the garbage collector's flag; 0 if it cannot be found
+  std::vector<python::Frame> frames_;          // of the stack that was read last
   std::uint64_t readings_ = 0;
   std::unordered_map<python::Address, Code> codes_;
   std::size_t code_bytes_ = 0;

@@ -1,7 +1,6 @@
 #include "collectors/node/sampling/sleeper.hpp"
 
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "collectors/node/sampling/cpu_sampler.hpp"
 
@@ -16,7 +15,9 @@ std::optional<Sleeper> Sleeper::parse(const std::string& text) {
     numbers.push_back(number);
   }
   if (numbers.size() < 3) return std::nullopt;
-  return Sleeper{static_cast<std::int64_t>(numbers.front()), numbers[1], numbers[numbers.size() - 2], numbers.back()};
+  return Sleeper{
+      static_cast<std::int64_t>(numbers.front()), numbers[1], numbers[numbers.size() - 2], numbers.back(), numbers[2],
+      numbers.size() > 3 ? numbers[3] : 0};
 }
 
 bool Sleeper::is_in_io() const {
@@ -41,11 +42,8 @@ StackCopy Sleeper::copy_stack(pid_t thread, std::vector<char>& room) const {
   room = read_memory(thread, stack_pointer, kStackCopyBytes);
   // While the thread sleeps, the rest of its stack stays as it is.
   const auto read_beyond = [thread](std::uint64_t place) {
-    std::uint64_t word = 0;
-    const iovec to{&word, sizeof word};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-    const iovec from{reinterpret_cast<void*>(place), sizeof word};
-    return process_vm_readv(thread, &to, 1, &from, 1, 0) == sizeof word ? std::optional(word) : std::nullopt;
+    const std::vector<std::uint64_t> word = read_values<std::uint64_t>(thread, place, 1);
+    return word.empty() ? std::nullopt : std::optional(word.front());
   };
   return {instruction - 1, stack_pointer, 0, room, 0, read_beyond};
 }

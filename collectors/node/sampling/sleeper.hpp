@@ -20,6 +20,8 @@ struct Sleeper {
   std::uint64_t first_argument = 0;
   std::uint64_t stack_pointer = 0;
   std::uint64_t instruction = 0;
+  std::uint64_t second_argument = 0;
+  std::uint64_t third_argument = 0;
 };
 
 }  // namespace waitline

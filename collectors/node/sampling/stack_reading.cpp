@@ -39,6 +39,19 @@ std::optional<CodeAddress> caller_of_doacross_wait(std::span<const CodeAddress> 
   return waits ? std::optional(*caller) : std::nullopt;
 }
 
+ThreadLibrary starter_of(std::span<const CodeAddress> stack) {
+  const auto outermost = std::find_if(stack.rbegin(), stack.rend(),
+                                      [](const CodeAddress& frame) { return !is_c_library(frame.module->path()); });
+  if (outermost == stack.rend()) return ThreadLibrary::kNone;
+  const std::string_view name = base_name(outermost->module->path());
+  // Wheels put a prefix before the library's name.
+  if (name.find("openblas") != std::string_view::npos) return ThreadLibrary::kOpenBlas;
+  if (is_one_of(name, {"libblis"})) return ThreadLibrary::kBlis;
+  if (!is_openmp(name)) return ThreadLibrary::kNone;
+  const auto is_mkl = [](const CodeAddress& frame) { return is_one_of(frame.module->path(), {"libmkl"}); };
+  return std::ranges::any_of(stack, is_mkl) ? ThreadLibrary::kMkl : ThreadLibrary::kOpenMp;
+}
+
 bool has_openmp_frame(std::span<const CodeAddress> stack) {
   return std::ranges::any_of(stack, [](const CodeAddress& frame) {
     const std::string& name = frame.module->symbols().resolve(frame.address).back().function;

@@ -19,6 +19,10 @@ inline bool is_mpi(std::string_view file) { return is_one_of(file, {"libmpi", "l
 inline bool is_mpi_itself(std::string_view file) { return is_one_of(file, {"libmpi.", "libmpi_", "libmpich"}); }
 inline bool is_probe(std::string_view file) { return is_one_of(file, {"libwaitline"}); }
 
+inline bool is_system_header(std::string_view file) {
+  return file.starts_with("/usr/include/") || file.find("/include/c++/") != std::string_view::npos;
+}
+
 /// Time in these is blamed on the function that called them.
 inline bool is_runtime(std::string_view file) {
   return is_c_library(file) || is_openmp(file) || is_mpi(file) || is_probe(file) ||

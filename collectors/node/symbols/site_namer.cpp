@@ -12,10 +12,6 @@ namespace {
 constexpr std::size_t kMaxSitesWithSamples = kMaxSitesPerJob / 4;
 constexpr std::uint32_t kMaxCachedStacks = 1U << 16U;
 
-bool is_system_header(const CodePlace& place) {
-  return place.file.starts_with("/usr/include/") || place.file.find("/include/c++/") != std::string::npos;
-}
-
 /// Cython's functions only pass a call from Python on.
 bool is_python_binding(const CodePlace& place) {
   return place.function.starts_with("__pyx_") || place.function.starts_with("__Pyx_");
@@ -138,7 +134,7 @@ SiteId SiteNamer::name_frames(std::span<const CodeAddress> stack, std::uint64_t 
   auto& [module, address] = frames.front();
   if (module->symbols().resolve(address).front().line == 0) address = module->symbols().function_start(address);
   std::vector<CodePlace> places = resolve(frames);
-  const auto first = std::ranges::find_if_not(places, is_system_header);
+  const auto first = std::ranges::find_if_not(places, is_system_header, &CodePlace::file);
   if (first != places.end()) places.erase(places.begin(), first);
   add_callers(places);
   return samples_[key] = define_path(places, "", SiteKind::kLine);

@@ -1,6 +1,7 @@
 #include "collectors/node/tree/family.hpp"
 
 #include "collectors/node/symbols/libraries.hpp"
+#include "collectors/node/tree/blockage.hpp"
 
 namespace waitline {
 namespace {
@@ -15,8 +16,6 @@ constexpr Duration kLoading = 300ms;
 constexpr Duration kBetweenSearches = 500ms;
 
 std::string proc_file(pid_t process, const char* name) { return "/proc/" + std::to_string(process) + "/" + name; }
-
-pid_t parent_of(pid_t process) { return ProcessStat::of(process).value_or(ProcessStat{}).parent; }
 
 pid_t latest_id(const FileDescriptor& load) {
   const std::string text = read_short(load);
@@ -86,6 +85,17 @@ std::string Family::command_below(pid_t process) const {
   return latest != nullptr ? latest->command : "";
 }
 
+bool Family::holds_pipe(pid_t process, std::uint64_t pipe, NodeTime now) {
+  const auto found = relatives_.find(process);
+  if (found == relatives_.end()) return false;
+  Relative& relative = found->second;
+  if (now >= relative.next_pipe_search && !std::ranges::binary_search(relative.pipes, pipe)) {
+    relative.pipes = pipes_of(process);
+    relative.next_pipe_search = now + kBetweenSearches;
+  }
+  return std::ranges::binary_search(relative.pipes, pipe);
+}
+
 bool Family::has_unreadable() const {
   return std::ranges::any_of(
       relatives_, [](const auto& entry) { return entry.second.image.empty() && !entry.second.stat.has_ended; });
@@ -115,8 +125,10 @@ bool Family::begin_image(pid_t process, std::string image, NodeTime now) {
   relative.process =
       std::make_unique<SampledProcess>(process, &modules_, now, launch.program(), launch.command(),
                                        has_parent && parent->second.image == image, launch.is_launcher());
+  relative.process->input = input_pipe_of(process);
   relative.image = std::move(image);
-  relative.next_search = {};
+  relative.next_search = relative.next_pipe_search = {};
+  relative.pipes.clear();
   return true;
 }
 
@@ -252,6 +264,13 @@ std::vector<const ThreadSight*> Family::finish() {
   for (auto& [id, relative] : relatives_) {
     for (auto& [thread, watch] : relative.threads) {
       watch.finish(*relative.process);
+      // A script that reads from a command of its own waits for that command, and not for a file.
+      if (const ThreadSight* sight = watch.sight();
+          sight != nullptr && sight->has_run && sight->blockage.pipe != 0 && watch.runs_python() &&
+          std::ranges::any_of(relatives_, [&, own = id](const auto& other) {
+            return other.first != own && holds_pipe(other.first, sight->blockage.pipe, sight->last_ran);
+          }))
+        watch.await_command();
       if (watch.sight() != nullptr) sights.push_back(watch.sight());
     }
   }

@@ -39,6 +39,7 @@ class Family {
   [[nodiscard]] bool runs_python(pid_t thread) const;
   /// Of the process's latest child.
   [[nodiscard]] std::string command_below(pid_t process) const;
+  bool holds_pipe(pid_t process, std::uint64_t pipe, NodeTime now);
   /// Whether some of its descendants live, and are another job's.
   [[nodiscard]] bool has_foreigners() const { return !foreigners_.empty(); }
   [[nodiscard]] bool has_unreadable() const;
@@ -64,6 +65,8 @@ class Family {
     std::string image;       // it changes with each exec, and is empty where the process may not be read
     bool is_top = false;     // no member will inherit its CPU time
     NodeTime next_search{};  // for its libraries
+    NodeTime next_pipe_search{};
+    std::vector<std::uint64_t> pipes;
     std::unique_ptr<SampledProcess> process;
     std::map<pid_t, ThreadWatch> threads;
   };

@@ -18,15 +18,11 @@ constexpr Duration kLongestRound = 1s;
 constexpr Duration kDormantAfter = 200ms;
 constexpr Duration kDormantPeriod = 120ms;
 
-constexpr std::size_t kMostMerged = 2048;
-
 Duration own_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + Duration{time.tv_nsec};
 }
-
-Duration part_of(Duration time, double share) { return from_seconds(seconds(time) * share); }
 
 bool is_at_work(const ThreadSight& thread) {
   if (thread.is_sampled_elsewhere || thread.of->is_launcher || thread.state == ThreadSight::State::kAwaitsGil)
@@ -44,7 +40,7 @@ bool is_in_io(const ThreadSight& thread) {
 void add_states(std::vector<OwnLoss>& losses, std::span<const ThreadSight* const> threads, Duration length) {
   for (const ThreadSight* thread : threads) {
     const Duration each = length / threads.size();
-    if (thread->runs()) merge(losses, {Metric::kOffCpu, part_of(each, 1 - thread->cpu_share.value_or(1))});
+    if (thread->runs()) merge(losses, {Metric::kOffCpu, scaled(each, 1 - thread->cpu_share.value_or(1))});
     if (thread->sleeps()) merge(losses, {Metric::kBlocked, each});
     if (is_in_io(*thread)) merge(losses, {Metric::kBlockedInIo, each});
   }
@@ -60,34 +56,8 @@ int rank_as_leader(const ThreadSight& thread) {
 
 }  // namespace
 
-void merge(std::vector<Sample>& samples, const Sample& sample) {
-  Sample placed = sample;
-  if (samples.size() >= kMostMerged) {
-    placed.place = kNoSite;
-    placed.worker = 0;
-  }
-  const auto same =
-      std::ranges::find_if(samples, [&](const Sample& one) { return one.is_like(sample) || one.is_like(placed); });
-  if (same != samples.end()) {
-    same->time += sample.time;
-  } else {
-    samples.push_back(placed);
-  }
-}
-
-void merge(std::vector<OwnLoss>& losses, const OwnLoss& loss) {
-  const SiteId site = losses.size() < kMostMerged ? loss.site : kNoSite;
-  const auto same =
-      std::ranges::find_if(losses, [&](const OwnLoss& one) { return one.metric == loss.metric && one.site == site; });
-  if (same != losses.end()) {
-    same->time += loss.time;
-  } else if (loss.time > 0ns) {
-    losses.push_back({loss.metric, loss.time, site});
-  }
-}
-
 Duration Round::running_time(const ThreadSight& thread) const {
-  return thread.runs() ? part_of(length, thread.cpu_share.value_or(usual_cpu_share)) : 0ns;
+  return thread.runs() ? scaled(length, thread.cpu_share.value_or(usual_cpu_share)) : 0ns;
 }
 
 FamilySampler::FamilySampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period)
@@ -109,8 +79,7 @@ FamilySampler::FamilySampler(pid_t process, Subject subject, SiteNamer& namer, D
 void FamilySampler::restart(NodeTime now) {
   looked_ = now;
   next_survey_ = {};
-  pools_.forget();
-  pending_.since = {};
+  holdups_ = {};
 }
 
 void FamilySampler::measure_cost(Duration began) {
@@ -139,16 +108,34 @@ void FamilySampler::look(NodeTime now) {
   measure_cost(began);
 }
 
-Sample FamilySampler::sample_of(const ThreadSight& thread, const Round& round, const std::string& command) {
+SiteId FamilySampler::place_of(const ThreadSight& thread, const std::string& command) {
   std::vector<CodePlace> stack;
   if (thread.native || !command.empty())
     stack.push_back(command.empty() ? thread.native.value_or(CodePlace{}) : CodePlace{kCommandMark + command});
   stack.insert(stack.end(), thread.python.begin(), thread.python.end());
   // A rank's own threads have its program's name already.
   const bool is_named = subject_ == Subject::kMpiRank && thread.process == family.root() && thread.stack;
-  return {.place = !thread.python.empty() ? namer_.name_python(stack)
-                   : is_named             ? namer_.name_sample(thread.stack->frames, thread.stack->is_whole, false)
-                                          : namer_.name_in_program(thread.stack, thread.of->program, !thread.runs()),
+  return !thread.python.empty() ? namer_.name_python(stack)
+         : is_named             ? namer_.name_sample(thread.stack->frames, thread.stack->is_whole, false)
+                                : namer_.name_in_program(thread.stack, thread.of->program, !thread.runs());
+}
+
+SiteId FamilySampler::place_of(const ThreadSight& thread) { return place_of(thread, ""); }
+
+SiteId FamilySampler::site_of(std::span<const CodePlace> frames, const std::string& call) {
+  return namer_.name_python(frames, call);
+}
+
+bool FamilySampler::holds_pipe(pid_t process, std::uint64_t pipe) { return family.holds_pipe(process, pipe, looked_); }
+
+std::string FamilySampler::neighbours() {
+  return neighbours_.busiest(
+      allowed_cpus(family.root()), namer_.modules.user(), [&](pid_t process) { return family.includes(process); },
+      looked_);
+}
+
+Sample FamilySampler::sample_of(const ThreadSight& thread, const Round& round, const std::string& command) {
+  return {.place = place_of(thread, command),
           .time = thread.runs() ? round.running_time(thread) : round.length,
           .blocked = !thread.runs(),
           .traits = static_cast<std::uint8_t>((is_in_io(thread) ? Sample::kInIo : 0) |
@@ -156,6 +143,7 @@ Sample FamilySampler::sample_of(const ThreadSight& thread, const Round& round, c
 }
 
 SiteId FamilySampler::call_of(const ThreadSight& thread) {
+  if (thread.python.empty()) return place_of(thread);
   const std::size_t inner = thread.meaning.has_users_code ? thread.meaning.library_frames : 0;
   return namer_.name_python(std::span(thread.python).subspan(inner),
                             thread.meaning.call.empty() ? "wait" : thread.meaning.call);
@@ -165,7 +153,13 @@ std::vector<const ThreadSight*> FamilySampler::add_leading(Round& round, const T
   using Wait = StackMeaning::Wait;
   if (main.awaits(Wait::kPeers) && subject_ == Subject::kTorchRank) {
     round.peers_wait = call_of(main);
-    round.losses.push_back({Metric::kWaitDistributed, round.length, round.peers_wait});
+    const auto serving = std::ranges::find_if(
+        round.threads, [&](const ThreadSight* one) { return one->serves_group_now && one->process == main.process; });
+    round.losses.push_back(
+        {.metric = Metric::kWaitDistributed,
+         .time = round.length,
+         .site = round.peers_wait,
+         .group = serving != round.threads.end() ? (*serving)->torch_group.value_or(TorchGroup{}).id : 0});
     return {};
   }
   std::vector<const ThreadSight*> awaited;
@@ -191,32 +185,26 @@ std::vector<const ThreadSight*> FamilySampler::add_leading(Round& round, const T
   return awaited.empty() ? std::vector{&main} : awaited;
 }
 
-void FamilySampler::add_pool(Round& round, const PoolState& pool, std::span<const ThreadSight* const> leaders) {
-  round.pool_workers = pool.workers;
-  round.busy_workers = pool.busy;
-  if (pool.is_fed_again || round.time > pending_.since + Pools::kLongestWait) {
-    const Pending ended = std::exchange(pending_, {round.time});
-    for (const OwnLoss& loss : pool.is_fed_again ? ended.if_fed : ended.otherwise) merge(round.losses, loss);
-    if (pool.is_fed_again) round.others.insert(round.others.end(), ended.causes.begin(), ended.causes.end());
+void FamilySampler::add_holdups(Round& round) {
+  Books books = holdups_.judge(Moment(round.time, round.length, cores_, round.threads, *round.main, *this));
+  // What was held back has had its place in the time's breakdown already.
+  std::vector<OwnLoss> waits;
+  Duration left = round.peers_wait == kNoSite ? round.length : 0ns;
+  for (const Holdup& holdup : books.holdups) {
+    if (info(metric_of(holdup.kind)).group != MetricGroup::kThreads || holdup.circumstances.hint == Hint::kNoWorkers)
+      continue;
+    merge(waits, {metric_of(holdup.kind), std::min(holdup.lost, left), holdup.site});
+    left -= std::min(holdup.lost, left);
   }
-  const Duration lost = part_of(round.length, pool.share);
-  add_states(round.losses, leaders, round.length - lost);
-  if (lost <= 0ns) return;
-  const bool is_unfed = pool.loss == Metric::kWorkersUnfed;
-  const bool main_waits = round.main->awaits(StackMeaning::Wait::kWorkers);
-  merge(is_unfed ? pending_.if_fed : round.losses, {pool.loss, lost, main_waits ? call_of(*round.main) : kNoSite});
-  if (is_unfed) add_states(pending_.otherwise, leaders, lost);
-  for (const ThreadSight* cause : pool.causes) {
-    // More threads would not help with what holds the GIL.
-    const bool holds_gil = cause->runs() && cause->interprets && cause->meaning.team == StackMeaning::Team::kThreads;
-    merge(is_unfed ? pending_.causes : round.others,
-          {.place = sample_of(*cause, round).place,
-           .time = round.length / pool.causes.size(),
-           .traits = static_cast<std::uint8_t>(Sample::kStandIn | (holds_gil ? Sample::kHoldsLock : 0)),
-           .cause_of = is_unfed                        ? LossKind::kUnfedWorkers
-                       : pool.loss == Metric::kWaitGil ? LossKind::kGil
-                                                       : LossKind::kStraggler,
-           .worker = static_cast<std::uint32_t>(cause->id)});
+  for (OwnLoss& loss : waits.empty() ? std::span<OwnLoss>() : round.losses)
+    loss.time = scaled(loss.time, seconds(left) / seconds(round.length));
+  round.losses.insert(round.losses.end(), waits.begin(), waits.end());
+  round.others.insert(round.others.end(), books.causes.begin(), books.causes.end());
+  round.holdups = std::move(books.holdups);
+  round.standstill = holdups_.standstill();
+  if (const Pool* pool = holdups_.pools().latest(round.time)) {
+    round.pool_workers = pool->width;
+    round.busy_workers = static_cast<std::uint32_t>(pool->busy.size());
   }
 }
 
@@ -247,7 +235,7 @@ void FamilySampler::add_without_python(Round& round) {
       running += round.running_time(*one);
     }
     // Threads that only keep each other from the CPU lose the job nothing.
-    merge(round.losses, {Metric::kOffCpu, round.length - part_of(running, 1 / std::min(ready, cores_))});
+    merge(round.losses, {Metric::kOffCpu, round.length - scaled(running, 1 / std::min(ready, cores_))});
     if (is_at_work(main)) round.leading.push_back(sample_of(main, round));
   } else if (family.has_unreadable() && main.meaning.awaits != StackMeaning::Wait::kNothing) {
     merge(round.losses, {Metric::kNotSeen, round.length});
@@ -291,10 +279,13 @@ std::optional<Round> FamilySampler::finish() {
   } else {
     if (round.main->meaning.has_users_code && round.main->python.back().function == "<module>")
       main_file_ = round.main->python.back().file;
-    const std::vector<const ThreadSight*> leaders = add_leading(round, *round.main);
-    const bool has_pools = subject_ == Subject::kCommand || subject_ == Subject::kKernel;
-    add_pool(round, has_pools ? pools_.judge(round.threads, *round.main, cores_, looked_) : PoolState{}, leaders);
+    add_states(round.losses, add_leading(round, *round.main), round.length);
   }
+  // What waits for another job is that job's to explain, and MPI's ranks have their own analysis.
+  if (round.main != nullptr && subject_ != Subject::kMpiRank &&
+      (subject_ == Subject::kTorchRank || !family.has_foreigners()) && !round.main->of->is_launcher &&
+      !round.main->of->has_mpi)
+    add_holdups(round);
   measure_cost(began);
   return round;
 }

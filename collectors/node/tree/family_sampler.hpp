@@ -4,11 +4,11 @@
 // It goes by the clock, since Python's frames must be read while they exist, and a thread may end at any moment.
 #pragma once
 
+#include "collectors/node/holdups/holdups.hpp"
 #include "collectors/node/kernel/allowance.hpp"
+#include "collectors/node/neighbours.hpp"
 #include "collectors/node/symbols/site_namer.hpp"
 #include "collectors/node/tree/family.hpp"
-#include "collectors/node/tree/pools.hpp"
-#include "core/observation.hpp"
 
 namespace waitline {
 
@@ -23,7 +23,9 @@ struct Round {
   std::vector<Sample> leading;  // the main thread's, or stand-ins for the workers that it waits for
   std::vector<Sample> others;
   std::vector<OwnLoss> losses;  // they add up to no more than its length
-  SiteId peers_wait = kNoSite;  // the call in which the main thread waits for torchrun's other ranks
+  std::vector<Holdup> holdups;  // the samples of their causes are among the others
+  std::optional<Standstill> standstill;
+  SiteId peers_wait = kNoSite;  // the call in which the main thread waits for PyTorch's other ranks
   // These are valid until the next look.
   std::vector<const ThreadSight*> threads;
   const ThreadSight* main = nullptr;        // the one that the job waits for
@@ -33,7 +35,7 @@ struct Round {
   std::uint32_t busy_workers = 0;
 };
 
-class FamilySampler {
+class FamilySampler final : Informant {
  public:
   enum class Subject : std::uint8_t { kCommand, kKernel, kMpiRank, kTorchRank };
 
@@ -41,6 +43,7 @@ class FamilySampler {
 
   static constexpr Duration kPeriod = 10ms;
 
+  [[nodiscard]] Subject subject() const { return subject_; }
   [[nodiscard]] bool is_due(NodeTime now) const { return now >= next_look_; }
   /// Then all its work is other samplers' now, and it looks seldom.
   [[nodiscard]] bool is_dormant() const { return is_dormant_; }
@@ -48,34 +51,32 @@ class FamilySampler {
   void look(NodeTime now);
   /// The last look, if it has not been given out yet.
   std::optional<Round> finish();
-  /// The next look stands for the time from now, and pools begin anew.
+  /// The next look stands for the time from now, and holdups are judged anew.
   void restart(NodeTime now);
 
   Family family;
 
  private:
-  /// A pool's wait for tasks, until it is known whether more are to come.
-  struct Pending {
-    NodeTime since{};
-    std::vector<Sample> causes;
-    std::vector<OwnLoss> if_fed;
-    std::vector<OwnLoss> otherwise;
-  };
+  SiteId place_of(const ThreadSight& thread) override;
+  SiteId call_of(const ThreadSight& thread) override;
+  SiteId site_of(std::span<const CodePlace> frames, const std::string& call) override;
+  bool holds_pipe(pid_t process, std::uint64_t pipe) override;
+  std::string neighbours() override;
 
+  SiteId place_of(const ThreadSight& thread, const std::string& command);
   Sample sample_of(const ThreadSight& thread, const Round& round, const std::string& command = "");
   [[nodiscard]] const ThreadSight* choose_main(std::span<const ThreadSight* const> threads) const;
   void add_without_python(Round& round);
-  SiteId call_of(const ThreadSight& thread);
   std::vector<const ThreadSight*> add_leading(Round& round, const ThreadSight& main);
-  void add_pool(Round& round, const PoolState& pool, std::span<const ThreadSight* const> leaders);
+  void add_holdups(Round& round);
   void measure_cost(Duration began);
 
   Subject subject_;
   SiteNamer& namer_;
   Allowance allowance_;
   std::string main_file_;
-  Pools pools_;
-  Pending pending_;
+  Holdups holdups_;
+  Neighbours neighbours_;
   Duration least_period_;
   Duration cost_{};  // of a round, on average
   double cores_ = 1;
@@ -89,9 +90,5 @@ class FamilySampler {
   NodeTime next_survey_{};
   NodeTime next_allowance_{};
 };
-
-/// These add to one that is alike. The samples are bounded: beyond, their time has no place.
-void merge(std::vector<Sample>& samples, const Sample& sample);
-void merge(std::vector<OwnLoss>& losses, const OwnLoss& loss);
 
 }  // namespace waitline

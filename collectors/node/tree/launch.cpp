@@ -20,8 +20,8 @@ constexpr std::size_t kMostWords = 64;
 constexpr std::size_t kCommandBytes = 80;
 /// Only these variables are read.
 constexpr auto kPrefixes = std::to_array<std::string_view>(
-    {"SLURM_", "OMPI_COMM_WORLD_", "OMPI_MCA_ess_base_jobid", "PMI", "MPI_LOCALNRANKS", "TORCHELASTIC_", "MASTER_",
-     "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "WAITLINE_", "LD_PRELOAD"});
+    {"SLURM_", "OMPI_COMM_WORLD_", "OMPI_MCA_hwloc_base_binding_policy", "PMI", "MPI_LOCALNRANKS", "TORCHELASTIC_",
+     "MASTER_", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "WAITLINE_", "LD_PRELOAD"});
 
 struct LauncherVariables {
   const char* rank;
@@ -92,6 +92,10 @@ bool Launch::is_launcher() const {
   return std::ranges::count(kLauncherPrograms, plain_name(name)) > 0 || name.starts_with("torch.distributed.");
 }
 
+bool Launch::is_unbound() const {
+  return variable("OMPI_MCA_hwloc_base_binding_policy") == "none" || variable("SLURM_CPU_BIND_TYPE") == "none";
+}
+
 bool Launch::is_switched_off() const {
   return !variable("WAITLINE_OFF").empty() && !variable("WAITLINE_OFF").starts_with('0');
 }
@@ -155,6 +159,9 @@ std::string Launch::command() const {
   words.front() = std::string(base_name(words.front()));
   if (words.size() > 2 && words.front().ends_with("sh") && words[1] == "-c")
     words.erase(words.begin(), words.begin() + 2);
+  // Snakemake begins each rule's command so.
+  if (constexpr std::string_view kStrictMode = "set -euo pipefail;"; words.front().starts_with(kStrictMode))
+    words.front().erase(0, words.front().find_first_not_of(' ', kStrictMode.size()));
   // Of a long one, the files' names say more than the options.
   if (fmt::formatted_size("{}", fmt::join(words, " ")) > kCommandBytes && words.size() > 2) {
     std::erase_if(words, [](const std::string& word) { return word.starts_with('-'); });

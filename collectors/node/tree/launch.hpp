@@ -27,6 +27,8 @@ class Launch {
   [[nodiscard]] bool is_torch_rank() const { return task_ && task_->is_of_torchrun; }
   /// It starts a job's tasks, and then only waits.
   [[nodiscard]] bool is_launcher() const;
+  /// Its launcher was told to bind nothing.
+  [[nodiscard]] bool is_unbound() const;
   [[nodiscard]] bool is_switched_off() const;
   /// Whether it is the first process of a task of Slurm's, under a probe that reports to that collector.
   [[nodiscard]] bool is_slurm_task_for(const std::string& socket_name) const;

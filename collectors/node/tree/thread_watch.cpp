@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 #include <sys/syscall.h>
 
-#include "collectors/node/sampling/sleeper.hpp"
 #include "collectors/node/sampling/stack_reading.hpp"
 #include "collectors/node/symbols/libraries.hpp"
+#include "collectors/node/symbols/site_namer.hpp"
+#include "collectors/node/tree/blockage.hpp"
 #include "os/process_tree.hpp"
 
 namespace waitline {
@@ -21,6 +22,12 @@ constexpr Duration kStartOfMpi = 1s;
 constexpr std::uint32_t kLooksPerKernelShare = 16;
 /// The kernel's sample for an ordinary user comes only after a system call, and so may lie in the code that follows it.
 constexpr double kMuchKernelTime = 0.2;
+
+/// A thread names itself at its start, but may be seen before that.
+constexpr std::uint32_t kTriesForName = 3;
+
+/// So many of the interpreter's frames lie between a lock's system call and the function that takes it.
+constexpr std::ptrdiff_t kFramesOfLock = 5;
 
 FileDescriptor open_of_thread(pid_t process, pid_t thread, const char* name) {
   return FileDescriptor(open(fmt::format("/proc/{}/task/{}/{}", process, thread, name).c_str(), O_RDONLY | O_CLOEXEC));
@@ -51,11 +58,25 @@ bool is_in_distributed(const CodeAddress& frame) {
 }
 
 /// What a thread without Python's frames waits for.
-StackMeaning::Wait awaited_in(const Sleeper& sleeper, pid_t thread) {
-  constexpr auto kForCommands = std::to_array<std::int64_t>({SYS_wait4, SYS_waitid, SYS_rt_sigsuspend});
-  if (std::ranges::count(kForCommands, sleeper.call) > 0) return StackMeaning::Wait::kCommand;
+StackMeaning::Wait awaited_in(const Sleeper& sleeper, Blocker blocker, pid_t thread) {
+  if (blocker == Blocker::kEnd && sleeper.call != SYS_futex) return StackMeaning::Wait::kCommand;
   return sleeper.call == SYS_futex || sleeper.is_on_stream(thread) ? StackMeaning::Wait::kWorkers
                                                                    : StackMeaning::Wait::kNothing;
+}
+
+/// 0 unless it has source lines, and so is likely the user's. A runtime's own threads are idle by design.
+std::uint64_t start_of(const Unwound& stack) {
+  const std::vector<CodePlace> places = stack.is_whole ? SiteNamer::resolve(stack.frames) : std::vector<CodePlace>{};
+  const auto start = std::find_if(places.rbegin(), places.rend(), [](const CodePlace& place) {
+    return !is_system_header(place.file) && place.file.find("libstdc++") == std::string::npos;
+  });
+  const bool is_users = start != places.rend() && start->line > 0 && !start->function.starts_with("runtime.");
+  return is_users ? combine(combine(0, start->function), start->file) : 0;
+}
+
+/// SimpleQueue is compiled, and so waits just as a lock does.
+bool is_of_simple_queue(const CodeAddress& frame) {
+  return is_one_of(frame.module->path(), {"_queue."}) || outer_place(frame).function.starts_with("_queue_");
 }
 
 }  // namespace
@@ -124,6 +145,56 @@ void ThreadWatch::trigger_native(SampledProcess& process, bool may_stop) {
   native_->trigger();
 }
 
+void ThreadWatch::read_python(SampledProcess& process, const Rename& rename) {
+  Interpreter& python = process.python.value();
+  sight_.collects_garbage = sight_.runs() && python.is_collecting_garbage();
+  is_valid_ = python.read_stack(python_states_, sight_.python) || python.read_stack(python_states_, sight_.python);
+  if (rename) std::ranges::for_each(sight_.python, rename);
+  sight_.meaning = StackMeaning::take_from(sight_.python, python);
+  if (sight_.meaning.is_of_library) follow_tasks(process);
+}
+
+void ThreadWatch::follow_tasks(const SampledProcess& process) {
+  sight_.has_new_task = std::exchange(task_, sight_.meaning.task) != sight_.meaning.task;
+  if (sight_.meaning.team != StackMeaning::Team::kProcesses) return;
+  // An executor's next task may take the memory of the last, but only after a result was written and a task read.
+  const std::string counts = read_short(open_of_thread(process.id, sight_.id, "io"));
+  const auto [reads, writes] =
+      std::exchange(reads_and_writes_, {number_after(counts, "syscr:"), number_after(counts, "syscw:")});
+  sight_.has_new_task = sight_.has_new_task || (reads != reads_and_writes_.first && writes != reads_and_writes_.second);
+}
+
+void ThreadWatch::follow_torch_group(const std::optional<Sleeper>& sleeper) {
+  const bool is_on_futex = sleeper && sleeper->call == SYS_futex;
+  if (is_on_futex && names_read_++ < kTriesForName)
+    sight_.name = printable(ProcessStat::of_thread(sight_.process, sight_.id).value_or(ProcessStat{sight_.name}).name);
+  if (is_on_futex && !sight_.torch_group && sight_.name == TorchGroup::kThreadName)
+    sight_.torch_group = TorchGroup::around(sight_.id, sleeper->first_argument);
+  sight_.serves_group_now =
+      sight_.torch_group && !(is_on_futex && sight_.torch_group->is_idle_on(sleeper->first_argument));
+}
+
+void ThreadWatch::explain_sleep(const Sleeper& sleeper, const SampledProcess& process) {
+  using enum StackMeaning::Wait;
+  StackMeaning& meaning = sight_.meaning;
+  Blockage& blockage = sight_.blockage = blockage_of(sleeper, sight_.id);
+  if (python_states_.empty()) {
+    meaning.awaits = awaited_in(sleeper, blockage.blocker, sight_.id);
+    return;
+  }
+  if (meaning.awaits == kNothing && !meaning.lacks_task && (sleeper.call == SYS_wait4 || sleeper.call == SYS_waitid))
+    meaning.awaits = kCommand;
+  if (meaning.blocker != Blocker::kNone) {
+    blockage = {.blocker = meaning.blocker, .is_shared = blockage.is_shared};
+  } else if (sleeper.call == SYS_futex) {
+    // Whether that is a lock of Python's, only the native stack tells. A library's wait is a part of its work.
+    blockage = {.is_shared = blockage.is_shared};
+  }
+  if (meaning.awaits == kCommand)
+    blockage.child =
+        static_cast<pid_t>(number_after(read_short(open_of_thread(process.id, sight_.id, "children")), ""));
+}
+
 void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& rename, NodeTime now) {
   using enum ThreadSight::State;
   const bool is_python = !python_states_.empty();
@@ -131,6 +202,8 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   if (!read_counters(now)) return;
   is_valid_ = true;
   sight_.is_sampled_elsewhere = depth == Depth::kState;
+  sight_.has_new_task = false;
+  sight_.woken_from = sight_.has_run ? sight_.blockage : Blockage{};
   if (slept && !sight_.has_run) return;
 
   const std::string system_call = read_short(system_call_);
@@ -144,25 +217,25 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   if (wants_native && !sleeper && !system_call.empty())
     trigger_native(process, wants_all || sight_.id != process.id || now > process.begun + kMayStillExec);
   sight_.python.clear();
-  is_valid_ = !is_python || depth == Depth::kState ||
-              process.python.value().read_stack(python_states_, sight_.python) ||
-              process.python.value().read_stack(python_states_, sight_.python);
+  sight_.meaning = {};
+  sight_.blockage = {};
+  sight_.collects_garbage = false;
+  if (is_python && depth != Depth::kState) read_python(process, rename);
   // A process that may not be read would seem to run all the time, and one that has ended to sleep.
   is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty()) && !(sleeper && sleeper->stack_pointer == 0);
-  if (rename) std::ranges::for_each(sight_.python, rename);
-  sight_.meaning = StackMeaning::take_from(sight_.python);
   sight_.stack.reset();
   sight_.native.reset();
   sight_.interprets = sight_.in_mpi_or_openmp = sight_.below_openmp = false;
+  if (process.python && !is_python) follow_torch_group(sleeper);
   if (!sleeper || !is_valid_) return;
-  StackMeaning::Wait& awaits = sight_.meaning.awaits;
-  const bool is_explained = awaits != StackMeaning::Wait::kNothing || sight_.meaning.lacks_task || awaits_gil;
-  if (!is_python) awaits = awaited_in(*sleeper, sight_.id);
-  if (is_python && !is_explained && (sleeper->call == SYS_wait4 || sleeper->call == SYS_waitid))
-    awaits = StackMeaning::Wait::kCommand;
-  const bool may_count = is_python ? !is_explained : !process.python && awaits != StackMeaning::Wait::kCommand;
+  const StackMeaning& meaning = sight_.meaning;
+  const bool is_explained = meaning.awaits != StackMeaning::Wait::kNothing || meaning.lacks_task || awaits_gil;
+  if (!awaits_gil) explain_sleep(*sleeper, process);
+  const bool may_count = is_python ? !is_explained : !process.python && meaning.awaits != StackMeaning::Wait::kCommand;
   if (std::vector<char> room; wants_all || (wants_native && may_count))
     take_native(process, sleeper->copy_stack(sight_.id, room));
+  if (sleeper->call == SYS_futex && sight_.interprets && sight_.is_blocked_by(Blocker::kNone))
+    sight_.blockage.blocker = is_in_simple_queue_ ? Blocker::kInput : Blocker::kLock;
 }
 
 void ThreadWatch::finish(SampledProcess& process) {
@@ -174,6 +247,14 @@ void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack) {
   const auto python =
       process.python ? std::ranges::find(frames, process.python->module(), &CodeAddress::module) : frames.end();
   const bool reaches_python = python != frames.end();
+  is_in_simple_queue_ = sight_.sleeps() && std::any_of(python, python + std::min(frames.end() - python, kFramesOfLock),
+                                                       is_of_simple_queue);
+  if (sight_.id != process.id && python_states_.empty()) {
+    if (sight_.library == ThreadLibrary::kNone) sight_.library = starter_of(frames);
+    if (sight_.start == 0 && !process.python && sight_.library == ThreadLibrary::kNone &&
+        ++starts_sought_ <= kTriesForName)
+      sight_.start = start_of(*sight_.stack);
+  }
   frames.erase(python, frames.end());
   // An interpreter that starts or ends is only its program.
   if (frames.empty() && reaches_python && sight_.python.empty()) return sight_.stack.reset();
@@ -188,6 +269,7 @@ void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack) {
       std::ranges::count(sight_.python, "init_process_group", &CodePlace::function) > 0)
     return;
   sight_.meaning.awaits = StackMeaning::Wait::kPeers;
+  sight_.blockage = {Blocker::kEnd};
   if (sight_.meaning.call.empty()) sight_.meaning.call = "wait";
 }
 

@@ -1,60 +1,11 @@
 // Looks at one thread from outside: its state, its native stack, and its Python frames if it has any.
 #pragma once
 
-#include "collectors/node/python/interpreter.hpp"
-#include "collectors/node/python/stack_meaning.hpp"
 #include "collectors/node/sampling/cpu_sampler.hpp"
+#include "collectors/node/sampling/sleeper.hpp"
+#include "collectors/node/tree/thread_sight.hpp"
 
 namespace waitline {
-
-/// What the threads of a process share, from one exec to the next.
-struct SampledProcess {
-  /// Only once it is needed, since a process may be short-lived.
-  AddressSpace& space();
-
-  pid_t id = 0;
-  Modules* modules = nullptr;
-  NodeTime begun{};
-  std::string program;
-  std::string command;
-  bool is_fork = false;      // it runs its parent's program
-  bool is_launcher = false;  // its own code is of no interest
-  bool has_mpi = false;      // so it is likely to become a rank
-  std::optional<Interpreter> python;
-  std::unique_ptr<AddressSpace> known_space;
-  std::string sampling_problem;
-};
-
-struct ThreadSight {
-  enum class State : std::uint8_t { kRunning, kAsleep, kInIo, kAwaitsGil };
-
-  [[nodiscard]] bool runs() const { return state == State::kRunning; }
-  [[nodiscard]] bool sleeps() const { return state == State::kAsleep || state == State::kInIo; }
-  [[nodiscard]] bool awaits(StackMeaning::Wait what) const { return sleeps() && meaning.awaits == what; }
-  [[nodiscard]] bool is_worker() const { return meaning.team != StackMeaning::Team::kNone; }
-  [[nodiscard]] bool has_task() const { return is_worker() && !meaning.lacks_task; }
-
-  pid_t id = 0;
-  pid_t process = 0;
-  pid_t parent = 0;  // of its process
-  pid_t own_id = 0;  // within its own namespace
-  const SampledProcess* of = nullptr;
-  std::string name;
-  State state = State::kAsleep;
-  bool has_run = true;  // since the look before
-  NodeTime last_ran{};
-  Duration ran{};
-  std::optional<double> cpu_share;    // of the time in which it has lately been ready to run; unknown for a new one
-  bool is_sampled_elsewhere = false;  // then only its state is known
-  std::vector<CodePlace> python;
-  StackMeaning meaning;
-  // These come from the native stack.
-  std::optional<Unwound> stack;     // below Python's frames, only the part that they have called
-  std::optional<CodePlace> native;  // the innermost function of that part
-  bool interprets = false;          // for certain, and so holds the GIL if it runs
-  bool in_mpi_or_openmp = false;
-  bool below_openmp = false;
-};
 
 class ThreadWatch {
  public:
@@ -66,6 +17,8 @@ class ThreadWatch {
   void look(SampledProcess& process, Depth depth, const Rename& rename, NodeTime now);
   /// Adds the native stack of a thread that was running. It was taken as the frames were read, and has arrived since.
   void finish(SampledProcess& process);
+
+  void await_command() { sight_.meaning.awaits = StackMeaning::Wait::kCommand; }
 
   /// Null if the last look has failed.
   [[nodiscard]] const ThreadSight* sight() const { return is_valid_ ? &sight_ : nullptr; }
@@ -82,6 +35,10 @@ class ThreadWatch {
   bool read_counters(NodeTime now);
   void follow_kernel_time(SampledProcess& process);
   void trigger_native(SampledProcess& process, bool may_stop);
+  void read_python(SampledProcess& process, const Rename& rename);
+  void follow_tasks(const SampledProcess& process);
+  void follow_torch_group(const std::optional<Sleeper>& sleeper);
+  void explain_sleep(const Sleeper& sleeper, const SampledProcess& process);
   void take_native(SampledProcess& process, const StackCopy& stack);
 
   FileDescriptor counters_;
@@ -94,6 +51,10 @@ class ThreadWatch {
   double recent_queued_ = 0;
   std::uint32_t looks_ = 0;
   std::uint32_t running_looks_ = 0;
+  std::uint32_t names_read_ = 0;
+  std::uint32_t starts_sought_ = 0;
+  std::uint64_t task_ = 0;
+  std::pair<std::int64_t, std::int64_t> reads_and_writes_;
   Duration in_user_{};
   Duration in_kernel_{};
   std::unique_ptr<CpuSampler> native_;
@@ -101,6 +62,7 @@ class ThreadWatch {
   std::string problem_;
   bool is_valid_ = false;
   bool has_ended_ = false;
+  bool is_in_simple_queue_ = false;
   ThreadSight sight_;
 };
 

@@ -24,13 +24,13 @@ constexpr Duration kTimeToCallMpi = 3s;
 }  // namespace
 
 WatchedCommand::WatchedCommand(Feed& feed, const TickMaps& clocks, UserFiles files, Origin origin)
-    : Source(feed, clocks), namer_(files), origin_(origin), began_(node_now()) {
+    : Source(feed, clocks), namer_(files), origin_(origin), first_id_(feed.job().id), began_(node_now()) {
   feed_.withhold();
 }
 
 void WatchedCommand::add(pid_t process, WorldRank rank, bool joins_late) {
   if (!known_ranks_.insert(rank).second) return;
-  const bool has_peers = origin_ == Origin::kTorchrun && feed_.job().ranks > 1;
+  const bool has_peers = is_of_torch() && feed_.job().ranks > 1;
   tasks_.emplace_back(rank, process, has_peers ? FamilySampler::Subject::kTorchRank : FamilySampler::Subject::kCommand,
                       namer_, FamilySampler::kPeriod * (1 + tasks_.size() / kTasksAtFullRate));
   feed_.add_rank(rank);
@@ -50,13 +50,13 @@ bool WatchedCommand::leads(pid_t process) const {
 void WatchedCommand::add_team(ring::Reader ring, pid_t process, Tenure tenure) {
   const auto task = std::ranges::find_if(tasks_, [&](Task& one) { return one.family().includes(process); });
   // The workers of a pool or of PyTorch are compared with each other, not with their own threads.
-  if (task != tasks_.end() && origin_ != Origin::kTorchrun && !task->family().is_below_python(process))
+  if (task != tasks_.end() && !is_of_torch() && !task->family().is_below_python(process))
     task->add_team(std::move(ring), process, tenure);
 }
 
 void WatchedCommand::give_up(pid_t process) {
   for (Task& task : tasks_) {
-    if (origin_ == Origin::kTorchrun || !task.family().includes(process)) continue;
+    if (is_of_torch() || !task.family().includes(process)) continue;
     task.look(node_now(), false);
     task.family().give_up(process);
     task.has_succeeded = has_started_job_ = true;
@@ -68,6 +68,29 @@ std::vector<pid_t> WatchedCommand::take_tasks() {
   for (Task& task : tasks_) std::ranges::copy(task.family().take_tasks(), std::back_inserter(all));
   has_started_job_ = has_started_job_ || !all.empty();
   return all;
+}
+
+std::map<pid_t, TorchGroup> WatchedCommand::take_torch_ranks() {
+  std::map<pid_t, TorchGroup> all;
+  for (Task& task : tasks_) {
+    for (const auto& [process, group] : std::exchange(task.torch_ranks, {})) {
+      if (origin_ == Origin::kTorchrun || !task.family().includes(process)) continue;
+      // A rank's first process may have started the others, which its own task will find.
+      task.family().give_up(process);
+      all.emplace(process, group);
+      task.has_succeeded = has_started_job_ = true;
+    }
+  }
+  return all;
+}
+
+JobInfo WatchedCommand::job_of_torch_ranks(std::uint32_t ranks) const {
+  JobInfo job = feed_.job();
+  if (origin_ == Origin::kTorchGroup && ranks == job.ranks) return job;
+  job.key = JobKey{combine(raw(job.key), ranks)};
+  job.id = first_id_ + "-torch";
+  std::tie(job.kind, job.ranks) = std::pair(JobKind::kPython, ranks);
+  return job;
 }
 
 void WatchedCommand::end(bool has_succeeded) {
@@ -105,7 +128,7 @@ bool WatchedCommand::is_worth_showing(NodeTime now) const {
     most.has_mpi = most.has_mpi || task.doings.has_mpi;
     if (task.has_team()) return true;
   }
-  if (origin_ == Origin::kTorchrun || most.before_mpi > kTimeToCallMpi) return true;
+  if (is_of_torch() || most.before_mpi > kTimeToCallMpi) return true;
   const bool may_call_mpi = feed_.job().ranks > 1 || !feed_.job().slurm.step.empty();
   const bool launches = has_started_job_ || most.has_launcher;
   if (!running() && !launches) return origin_ == Origin::kAskedFor || may_call_mpi || now > began_ + kTimeToLaunch;
@@ -119,8 +142,9 @@ void WatchedCommand::publish() {
   const WatchedTask::Doings& first = tasks_.front().doings;
   const bool is_python =
       tasks_.front().family().has_python(tasks_.front().family().root()) || 2 * first.in_python > first.own;
-  if (!first.program.empty()) job.program = first.program;
-  if (is_python && !first.script.empty()) std::tie(job.kind, job.program) = std::pair(JobKind::kPython, first.script);
+  if (!first.program.empty() && origin_ != Origin::kTorchGroup) job.program = first.program;
+  if (is_python && !first.script.empty() && origin_ != Origin::kTorchGroup)
+    std::tie(job.kind, job.program) = std::pair(JobKind::kPython, first.script);
   // The MPI job that its tasks may become keeps the launcher's name for it.
   if (origin_ == Origin::kLauncher && running() && (first.has_mpi || is_python)) job.id += "-tasks";
   feed_.publish(job);
@@ -142,10 +166,10 @@ void WatchedCommand::send_runs(NodeTime now) {
     task.has_ended = released_ || (is_gone && (origin_ != Origin::kAskedFor || task.has_succeeded));
     run.status->ended = task.has_ended;
     run.status->finalized = task.has_ended && (tells_its_end && !lives ? task.has_succeeded : !has_failed_);
-    if (!tells_its_end || feed_.job().ranks == 1) run.activity.reset();
+    if (!is_of_torch() && feed_.job().ranks > 1) run.activity.reset();
     for (const Note& note : task.notes) feed_.add_note(note);
     if (!task.sampling_problem.empty()) feed_.set_sampling_problem(task.sampling_problem);
-    if (task.has_ended && task.doings.has_mpi && !has_started_job_ && !tells_its_end && !released_)
+    if (task.has_ended && task.doings.has_mpi && !has_started_job_ && !is_of_torch() && !released_)
       feed_.add_note({NoteKind::kNoMpiProcess});
     const std::vector<Member> own = task.members();
     members.insert(members.end(), own.begin(), own.end());

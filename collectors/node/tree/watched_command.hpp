@@ -13,8 +13,8 @@ namespace waitline {
 
 class WatchedCommand final : public Source {
  public:
-  /// The user has asked for this very one, or a launcher has started it.
-  enum class Origin : std::uint8_t { kAskedFor, kLauncher, kTorchrun };
+  /// The user has asked for this very one, a launcher has started it, or it has joined PyTorch's ranks by itself.
+  enum class Origin : std::uint8_t { kAskedFor, kLauncher, kTorchrun, kTorchGroup };
 
   WatchedCommand(Feed& feed, const TickMaps& clocks, UserFiles files, Origin origin);
 
@@ -27,6 +27,10 @@ class WatchedCommand final : public Source {
   void give_up(pid_t process);
   /// The processes that a launcher in this job has started since the last call.
   std::vector<pid_t> take_tasks();
+  /// Gives up the processes that have joined PyTorch's ranks since the last call.
+  std::map<pid_t, TorchGroup> take_torch_ranks();
+  /// The job that such ranks form. It is the same on all nodes, and for those that one of them starts.
+  [[nodiscard]] JobInfo job_of_torch_ranks(std::uint32_t ranks) const;
   void release() override { released_ = true; }
   void end(bool has_succeeded);
   void note_success(pid_t process) override;
@@ -47,12 +51,14 @@ class WatchedCommand final : public Source {
     bool has_ended = false;
   };
 
+  [[nodiscard]] bool is_of_torch() const { return origin_ == Origin::kTorchrun || origin_ == Origin::kTorchGroup; }
   [[nodiscard]] bool is_worth_showing(NodeTime now) const;
   void publish();
   void send_runs(NodeTime now);
 
   SiteNamer namer_;
   Origin origin_;
+  std::string first_id_;
   NodeTime began_;
   std::list<Task> tasks_;
   std::set<WorldRank> known_ranks_;

@@ -1,8 +1,5 @@
 #include "collectors/node/tree/watched_task.hpp"
 
-#include <thread>
-
-#include "collectors/node/crowding.hpp"
 #include "collectors/node/sampling/cpu_books.hpp"
 #include "core/report.hpp"
 #include "os/system.hpp"
@@ -13,8 +10,6 @@ namespace {
 /// A launcher's parent inherits the CPU time of all its ranks when it has ended, and a survey sees that within this
 /// time.
 constexpr Duration kUntilInherited = 600ms;
-
-Duration scaled(Duration time, double factor) { return from_seconds(seconds(time) * factor); }
 
 }  // namespace
 
@@ -77,6 +72,17 @@ void WatchedTask::close_books(const Round& round) {
   if (due > not_seen_) merge(run_.own_losses, {Metric::kNotSeen, due - std::exchange(not_seen_, due)});
 }
 
+void WatchedTask::note_torch_groups(const Round& round) {
+  groups_.clear();
+  for (const ThreadSight* thread : round.threads) {
+    if (!thread->torch_group) continue;
+    const TorchGroup& group = *thread->torch_group;
+    if (std::ranges::count(groups_, group.id, &Position::comm) == 0) groups_.push_back({group.id});
+    const bool is_own = sampler_.subject() == FamilySampler::Subject::kTorchRank && WorldRank{group.rank} == run_.rank;
+    if (group.is_world() && group.size > 1 && !is_own) torch_ranks[thread->process] = group;
+  }
+}
+
 void WatchedTask::take(const Round& round) {
   note_doings(round);
   close_books(round);
@@ -87,6 +93,9 @@ void WatchedTask::take(const Round& round) {
       }))
     main_alone_ += round.length;
   for (const Sample& sample : round.others) merge(run_.samples, sample);
+  for (const Holdup& holdup : round.holdups) merge(run_.holdups, holdup);
+  standstill_ = round.standstill;
+  note_torch_groups(round);
   // A compiled program's own sampler knows its team's states better.
   const bool is_led_by_team = team_ && !team_runs_python_;
   for (Sample sample : round.leading) {
@@ -119,9 +128,7 @@ void WatchedTask::look(NodeTime now, bool is_last) {
 
 void WatchedTask::take_team(Run& run, const TickMaps& clocks) {
   WatchedRank& team = team_.value();
-  std::vector<CpuSet> allowed;
-  std::ranges::transform(team.team_ids(), std::back_inserter(allowed), allowed_cpus);
-  team.place(find_crowds({&allowed, 1}, std::thread::hardware_concurrency()).front());
+  team_placement_.look(std::array{&team}, namer_, node_now());
   const Run part = team.drain(1, clocks);
   const RankStatus before = std::exchange(team_status_, part.status.value());
   for (const Sample& sample : part.samples) {
@@ -134,7 +141,8 @@ void WatchedTask::take_team(Run& run, const TickMaps& clocks) {
     if (!team_runs_python_ || info(loss.metric).group == MetricGroup::kThreads) run.own_losses.push_back(loss);
   }
   status_.threads = std::max(status_.threads, team_status_.threads);
-  status_.placement = team_status_.placement;
+  // Its holdups say when other processes take its CPUs.
+  status_.placement = team_status_.placement.is_crowded() ? team_status_.placement : Placement{};
   if (!team_runs_python_) {
     status_.queued += team_status_.queued - before.queued;
     status_.blocked += team_status_.blocked - before.blocked;
@@ -170,8 +178,12 @@ Run WatchedTask::close_run(NodeTime now, const TickMaps& clocks) {
   notes.insert(family().notes().begin(), family().notes().end());
   run.status = status_;
   if (!lives) return run;
-  run.activity = {.since = job_time(steady_since_)};
-  if (waits_in_ != kNoSite) run.activity->calls.push_back({.site = waits_in_, .since = run.activity->since});
+  if (sampler_.subject() == FamilySampler::Subject::kTorchRank) {
+    run.activity = {.since = job_time(steady_since_), .positions = groups_};
+    if (waits_in_ != kNoSite) run.activity->calls.push_back({.site = waits_in_, .since = run.activity->since});
+  } else if (standstill_) {
+    run.activity = standstill_->as_activity(job_time(standstill_->since));
+  }
   return run;
 }
 

@@ -1,6 +1,7 @@
 // One command, or one task of a launcher, with all that it starts. To the aggregators, it is a rank.
 #pragma once
 
+#include "collectors/node/placement_watch.hpp"
 #include "collectors/node/tree/roster.hpp"
 #include "collectors/node/watched_rank.hpp"
 
@@ -33,6 +34,7 @@ class WatchedTask {
     std::string script;   // the first that it ran
   };
   Doings doings;
+  std::map<pid_t, TorchGroup> torch_ranks;  // the processes that have turned out to be ranks of their own
   std::set<Note> notes;
   std::string sampling_problem;
   Duration cpu_counted{};
@@ -41,6 +43,7 @@ class WatchedTask {
  private:
   void take(const Round& round);
   void note_doings(const Round& round);
+  void note_torch_groups(const Round& round);
   void close_books(const Round& round);
   void take_team(Run& run, const TickMaps& clocks);
 
@@ -48,6 +51,7 @@ class WatchedTask {
   FamilySampler sampler_;
   Roster roster_;
   std::optional<WatchedRank> team_;
+  PlacementWatch team_placement_;
   bool team_runs_python_ = false;
   Duration main_alone_{};  // since the last run, the time in which only the main thread ran
   Duration looked_{};
@@ -56,6 +60,8 @@ class WatchedTask {
   RankStatus status_;
   NodeTime began_;
   NodeTime alive_;
+  std::optional<Standstill> standstill_;
+  std::vector<Position> groups_;  // of PyTorch's ranks
   SiteId waits_in_ = kNoSite;
   NodeTime steady_since_;  // it has neither entered nor left a wait
   Duration last_count_{};

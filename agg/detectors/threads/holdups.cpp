@@ -1,0 +1,89 @@
+// Threads or processes of a job without MPI hold each other up. Their collector has said how, and this finds the code.
+#include "agg/detectors/causes/code_contrast.hpp"
+#include "agg/detectors/detectors.hpp"
+
+namespace waitline {
+namespace {
+
+constexpr auto kReasonsOfHoldups = std::to_array<std::pair<LossKind, Reason>>({
+    {LossKind::kStraggler, Reason::kUnevenWorkers},
+    {LossKind::kUnfedWorkers, Reason::kUnfedWorkers},
+    {LossKind::kGil, Reason::kGil},
+    {LossKind::kHeldLock, Reason::kLock},
+    {LossKind::kSlowStage, Reason::kSlowStage},
+    {LossKind::kStarvedLoop, Reason::kStarved},
+    {LossKind::kBlockedLoop, Reason::kBlockedLoop},
+    {LossKind::kGarbage, Reason::kGarbageCollection},
+    {LossKind::kShortOfCpu, Reason::kOffCpu},
+});
+
+/// The latest one with the hint and the command that have most time behind them.
+const Holdup* typical_holdup(LossKind kind, const Evidence& evidence) {
+  enum class Command : std::uint64_t {};
+  const auto command_of = [](const Holdup& holdup) { return Command{combine(0, holdup.circumstances.command)}; };
+  Weights<Hint> hints;
+  Weights<Command> commands;
+  for (const HoldupRow& row : evidence.holdups) {
+    if (row.holdup.kind == kind) hints.add(row.holdup.circumstances.hint, nanoseconds(row.holdup.lost));
+  }
+  // A long task looks like any other until it has outlasted them.
+  const bool outlasts =
+      hints.heaviest() == Hint::kLastRound && hints.of(Hint::kBeganLate) > kOutlastsOthers * hints.of(Hint::kLastRound);
+  const Hint hint = outlasts ? Hint::kBeganLate : hints.heaviest();
+  const auto fits = [&](const Holdup& holdup) { return holdup.kind == kind && holdup.circumstances.hint == hint; };
+  for (const HoldupRow& row : evidence.holdups) {
+    if (fits(row.holdup)) commands.add(command_of(row.holdup), nanoseconds(row.holdup.lost));
+  }
+  const Holdup* typical = nullptr;
+  for (const Command command = commands.heaviest(); const HoldupRow& row : evidence.holdups) {
+    if (fits(row.holdup) && command_of(row.holdup) == command) typical = &row.holdup;
+  }
+  return typical;
+}
+
+/// False if there are no samples of it.
+bool find_code(LossKind kind, const Claim& claim, const Evidence& evidence, Bottleneck& waits) {
+  enum class Worker : std::uint32_t {};
+  Weights<Worker> workers;
+  SampleSums sums;
+  const auto add = [&](const Sample& sample, double time) {
+    sums.own.add(sample.place, time);
+    sums.own_in_origins.add(sample.place, time);
+    workers.add(Worker{sample.worker}, time);
+  };
+  evidence.profiles.for_each_sample(spans_of(waits.causing, claim.first, claim.last), add, kind);
+  Contrast code = contrast(sums, evidence.sites);
+  if (code.parts.empty()) return false;
+  waits.cause = {.place = code.parts.front().place,
+                 .called_from = code.parts.front().called_from,
+                 .lacks_names = code.lacks_names,
+                 .parts = std::move(code.parts)};
+  if (kind == LossKind::kStraggler && workers.largest_share() > kMostlyOneWorker)
+    waits.worker = raw(workers.heaviest());
+  return true;
+}
+
+}  // namespace
+
+void detect_holdups(Inquiry& inquiry) {
+  const Evidence& evidence = inquiry.evidence;
+  if (evidence.holdups.empty()) return;
+  // Ranks that wait for each other gain only what all of them are rid of. What some lose makes those the late ones.
+  const bool are_coupled = evidence.profiles.have_waited_for_peers();
+  for (const auto& [kind, reason] : kReasonsOfHoldups) {
+    const Claim claim = inquiry.select(kind);
+    const double share = are_coupled ? share_of_least(claim, evidence.ranks) : 1.0 / evidence.ranks;
+    if (claim.time < kSharedCause * evidence.least_loss || share * evidence.ranks < kEvenIo) continue;
+    Diagnosis diagnosis{.reason = reason, .is_sampled = true, .mend = {.way = Mend::kAsBooked, .saved_share = share}};
+    Bottleneck& waits = diagnosis.waits;
+    waits.causing = claim.culprits.above(0);
+    const Holdup* typical = typical_holdup(kind, evidence);
+    if (typical == nullptr || !find_code(kind, claim, evidence, waits)) continue;
+    waits.circumstances = typical->circumstances;
+    waits.next_stage = evidence.sites.place_of(typical->next_stage);
+    waits.placement = typical->placement;
+    inquiry.conclude(std::move(diagnosis), claim, inquiry.waiters_of(claim));
+  }
+}
+
+}  // namespace waitline
