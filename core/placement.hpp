@@ -27,6 +27,9 @@ struct Placement {
   SiteId neighbours = kNoSite;                   // its name is that of the other programs on those CPUs
 
   [[nodiscard]] bool is_crowded() const { return threads > cpus; }
+  [[nodiscard]] bool is_worse_than(const Placement& other) const {
+    return threads != other.threads ? threads > other.threads : ranks > other.ranks;
+  }
 
   template <class Archive>
   void serialize(Archive& archive) {

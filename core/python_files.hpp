@@ -17,9 +17,10 @@ constexpr bool is_users_python(std::string_view file) {
   }
   // A script may have no ending. C++'s own headers have none either, nor has a place in a program without lines.
   const std::string_view name = file.substr(file.rfind('/') + 1);
-  const bool is_bare_script = !name.empty() && name.find_first_of(".<") == std::string_view::npos &&
-                              name.find("+0x") == std::string_view::npos &&
-                              file.find("/include/") == std::string_view::npos;
+  // Snakemake runs a translation of its file, whose lines are not the user's.
+  const bool is_bare_script =
+      !name.empty() && name != "Snakefile" && name.find_first_of(".<") == std::string_view::npos &&
+      name.find("+0x") == std::string_view::npos && file.find("/include/") == std::string_view::npos;
   return file.ends_with(".py") || is_bare_script || file == "<stdin>" || file == kPickledFile;
 }
 

@@ -60,6 +60,8 @@ JobReport JobRecord::report(JobTime now, Detail detail) const {
   findings.open_calls().describe(report, hangs(report));
   if (ended && !notebook) set_minor_findings_aside(report);
   if (detail == Detail::kFull) add_details(*this, report);
+  // A copy that repeats the others' work waits for nobody, and is anything but efficient.
+  if (std::ranges::count(report.notes, NoteKind::kLoneCopy, &Note::kind) > 0) report.efficiency.reset();
   if (!notebook) return report;
 
   // A notebook's earlier cells are over, whatever they cost.

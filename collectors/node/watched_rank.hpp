@@ -58,7 +58,7 @@ class WatchedRank {
     return sampler_.library_threads(now);
   }
   /// So far, its main thread's time waiting for a CPU.
-  [[nodiscard]] Duration queued() const { return status_.queued; }
+  [[nodiscard]] Duration queued() const { return queued_; }
   void place(const Placement& placement) { status_.placement = placement; }
   /// Adds the latest timing of the core that it runs on to its status.
   void time_core(CoreMeter& meter);
@@ -111,6 +111,7 @@ class WatchedRank {
   OpenOperations operations_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;
+  Duration queued_{};
   TeamMeter::Moment moment_;
   Ticks last_seen_alive_{};
   NodeTime last_timing_{};

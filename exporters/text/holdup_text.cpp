@@ -169,8 +169,8 @@ std::string holdup_advice(const Finding& finding) {
                    "ProcessPoolExecutor with loop.run_in_executor."
                  : "This call sleeps without an await. Use its asynchronous form, or asyncio.to_thread.";
     case Reason::kGarbageCollection:
-      return "Each collection visits the objects that stay alive. Call gc.disable() around this code, raise "
-             "gc.set_threshold, or keep the data in arrays. If the line calls gc.collect(), call it less often.";
+      return "Each collection visits the objects that stay alive. Call gc.disable around this code, raise "
+             "gc.set_threshold, or keep the data in arrays. If the line calls gc.collect, call it less often.";
     default:
       return uneven_advice(facts);
   }

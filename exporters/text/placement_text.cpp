@@ -47,7 +47,7 @@ std::string binding_option(Launcher launcher, std::uint32_t threads) {
 std::string placement_cause(const Placement& placement, bool past) {
   std::string crowd = counted(placement.threads, has_teams(placement) ? "thread" : "rank");
   if (placement.library != ThreadLibrary::kNone)
-    crowd += fmt::format(" of its own, some of them {}'s,", words_for(placement.library).name);
+    crowd += fmt::format(" of the job's, some of them {}'s,", words_for(placement.library).name);
   if (placement.free_cpus == 0)
     return fmt::format("{} {} {}", crowd, past ? "shared" : "share", counted(placement.cpus, "CPU"));
   return fmt::format("{} {} bound to {}, while the node {} {} more", crowd, past ? "were" : "are",

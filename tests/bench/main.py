@@ -12,6 +12,7 @@ import commands
 import costs
 import daemons
 import findings
+import holdups
 import latency
 import notebook
 import page
@@ -44,6 +45,7 @@ BENCHMARKS = {
         latency.finding_latency,
         findings.diagnoses,
         findings.judging,
+        holdups.everyday,
         page.page,
         notebook.always_on,
         notebook.script,

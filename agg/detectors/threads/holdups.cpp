@@ -36,7 +36,10 @@ const Holdup* typical_holdup(LossKind kind, const Evidence& evidence) {
   }
   const Holdup* typical = nullptr;
   for (const Command command = commands.heaviest(); const HoldupRow& row : evidence.holdups) {
-    if (fits(row.holdup) && command_of(row.holdup) == command) typical = &row.holdup;
+    // Advice for a crowd must hold while all its workers are busy.
+    if (fits(row.holdup) && command_of(row.holdup) == command &&
+        (typical == nullptr || !typical->placement.is_worse_than(row.holdup.placement)))
+      typical = &row.holdup;
   }
   return typical;
 }

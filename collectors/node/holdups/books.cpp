@@ -47,6 +47,7 @@ void merge(std::vector<Holdup>& holdups, const Holdup& holdup) {
   });
   if (same == holdups.end()) return holdups.push_back(holdup);
   const Holdup earlier = std::exchange(*same, holdup);
+  if (earlier.placement.is_worse_than(holdup.placement)) same->placement = earlier.placement;
   same->lost += earlier.lost;
   same->if_spread += earlier.if_spread;
   same->if_removed += earlier.if_removed;

@@ -5,6 +5,8 @@ namespace {
 
 /// A thread that is further past a lock's line than this has most likely left its block.
 constexpr std::uint32_t kLongestBlock = 40;
+/// A look takes time, so now and then it shows a lock's holder and the next one at the same line.
+constexpr double kSharedByChance = 0.15;
 constexpr std::size_t kMostLines = 1024;
 /// A lock that no waiter gets for so long is a signal, such as a helper's order to end.
 constexpr Duration kLongestHold = 10s;
@@ -33,7 +35,8 @@ Sights waiters_in(const Moment& moment) {
 }  // namespace
 
 void Locks::learn_lines(const Sights& waiters, const Sights& working) {
-  if (lock_lines_.size() + shared_lines_.size() > kMostLines) lock_lines_ = shared_lines_ = {};
+  if (lock_lines_.size() > kMostLines) lock_lines_.clear();
+  if (visits_.size() > kMostLines) visits_.clear();
   for (const ThreadSight* one : waiters) {
     const auto taker = std::ranges::find_if(one->python, [](const CodePlace& frame) {
       return !frame.function.ends_with("acquire") && !frame.function.ends_with("__enter__");
@@ -44,9 +47,7 @@ void Locks::learn_lines(const Sights& waiters, const Sights& working) {
   for (const ThreadSight* one : working) {
     std::set<Line> own;
     for (const CodePlace& frame : one->python) own.emplace(function_of(frame), frame.line);
-    for (const Line& line : own) {
-      if (!seen.insert(line).second) shared_lines_.insert(line);
-    }
+    for (const Line& line : own) ++(seen.insert(line).second ? visits_[line].all : visits_[line].shared);
   }
 }
 
@@ -55,7 +56,10 @@ std::uint32_t Locks::lines_past_lock(const ThreadSight& thread) const {
   for (const CodePlace& frame : thread.python) {
     const Line line(function_of(frame), frame.line);
     auto lock = lock_lines_.upper_bound(line);
-    if (lock != lock_lines_.begin() && (--lock)->first == line.first && !shared_lines_.contains(line))
+    const auto visits = visits_.find(line);
+    const bool is_unlocked =
+        visits != visits_.end() && visits->second.shared > 1 + kSharedByChance * visits->second.all;
+    if (lock != lock_lines_.begin() && (--lock)->first == line.first && !is_unlocked)
       least = std::min(least, line.second - lock->second);
   }
   return least;
@@ -130,7 +134,11 @@ bool judge_gil(const Moment& moment, Books& books) {
   const Sights waiting = sights_where(moment.threads, [](const ThreadSight& one) {
     return one.state == ThreadSight::State::kAwaitsGil && (one.meaning.has_users_code || one.has_task());
   });
-  if (waiting.empty()) return false;
+  // A timer waits for the GIL each time it wakes, but has nothing to compute.
+  constexpr double kComputingCores = 0.03;
+  double cores = 0;
+  for (const ThreadSight* one : waiting) cores += one->meaning.is_of_library ? 1 : one->recent_cores;
+  if (cores < kComputingCores) return false;
   const Sights running = sights_where(moment.threads, &ThreadSight::runs);
   Sights holders = sights_where(
       running, [&](const ThreadSight& one) { return one.process == waiting.front()->process && !one.python.empty(); });

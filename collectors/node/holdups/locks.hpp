@@ -25,7 +25,12 @@ class Locks {
   static constexpr double kLeastShare = 0.1;
 
   std::set<Line> lock_lines_;
-  std::set<Line> shared_lines_;  // that two threads were at together, so that no lock is held there
+  /// How often a thread was seen at a line, and how often a second one was there too.
+  struct Visits {
+    std::uint32_t all = 0;
+    std::uint32_t shared = 0;
+  };
+  std::map<Line, Visits> visits_;
   pid_t last_taker_ = 0;
   NodeTime last_taken_{};
   Books unproven_;  // since a waiter last got its lock

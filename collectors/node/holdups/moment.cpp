@@ -36,6 +36,15 @@ double Moment::cpu_of(std::span<const ThreadSight* const> some) const {
   return cpu;
 }
 
+Demand Moment::demand() const {
+  Demand all{.cpu = cpu_of(threads)};
+  for (const ThreadSight* one : sights_where(threads, &ThreadSight::runs)) {
+    ++all.threads;
+    all.ordinary += one->library == ThreadLibrary::kNone ? 1 : 0;
+  }
+  return all;
+}
+
 Sights Moment::below(pid_t process) const {
   Sights found;
   std::vector<pid_t> pending{process};

@@ -37,6 +37,20 @@ class Informant {
   virtual std::string neighbours() = 0;
 };
 
+/// Threads that are ready to run.
+struct Demand {
+  double threads = 0;
+  double ordinary = 0;  // those that no library has started
+  double cpu = 0;       // the cores that they get
+
+  Demand operator+(const Demand& other) const {
+    return {threads + other.threads, ordinary + other.ordinary, cpu + other.cpu};
+  }
+  Demand operator-(const Demand& other) const {
+    return {threads - other.threads, ordinary - other.ordinary, cpu - other.cpu};
+  }
+};
+
 class Moment {
  public:
   Moment(NodeTime at, Duration span, double all_cores, std::span<const ThreadSight* const> all,
@@ -48,6 +62,7 @@ class Moment {
   /// The share of a core that it uses.
   [[nodiscard]] double cpu_of(const ThreadSight& thread) const;
   [[nodiscard]] double cpu_of(std::span<const ThreadSight* const> some) const;
+  [[nodiscard]] Demand demand() const;
   /// The threads of that process and its descendants.
   [[nodiscard]] Sights below(pid_t process) const;
   /// Those of them that are at work; only the running ones, if there are any.
@@ -69,6 +84,7 @@ class Moment {
   std::span<const ThreadSight* const> threads;
   const ThreadSight& main;
   Informant& informant;
+  Demand of_siblings;  // the job's other tasks on the same CPUs
 
  private:
   double usual_cpu_share_;

@@ -5,6 +5,8 @@ namespace {
 
 /// A worker that has slept through this long before a pool's first task is of another pool.
 constexpr Duration kBeforeFirstTask = 500ms;
+/// Workers that were idle for less than this were only between two tasks.
+constexpr Duration kBetweenBatches = 50ms;
 /// A task is a long one once it has lasted this many times the mean of the others.
 constexpr double kLongTask = 1.25;
 
@@ -23,8 +25,9 @@ bool has_task(const Part& member, const Moment& moment) {
 }  // namespace
 
 void Pool::follow_tasks(const Moment& moment) {
-  const bool was_draining = tasks_.size() < peak_ && busy.size() > tasks_.size() && kind != Part::Kind::kProcess;
-  if (tasks_.empty() || was_draining) {
+  if (tasks_.size() >= peak_) last_full_ = moment.time;
+  if (busy.size() > tasks_.size() && moment.time > last_full_ + kBetweenBatches &&
+      (kind != Part::Kind::kProcess || tasks_.empty())) {
     begun_ = finished_ = peak_ = 0;
     finished_time_ = 0ns;
   }
@@ -73,7 +76,9 @@ void Pool::follow(std::span<const Part* const> members, const Moment& moment) {
   is_renewed_ = is_renewed_ || is_new;
   if (!busy.empty() && (std::exchange(is_renewed_, false) || moment.time > last_busy + kLongestWait)) {
     in_use_since_ = moment.time;
-    width = 0;
+    width = begun_ = finished_ = peak_ = 0;
+    finished_time_ = 0ns;
+    full_looks_ = throttled_ = 0;
     shows_tasks_ = kind == Part::Kind::kProcess || busy.front()->thread->meaning.is_of_library;
   }
   follow_tasks(moment);
@@ -82,6 +87,11 @@ void Pool::follow(std::span<const Part* const> members, const Moment& moment) {
   const auto have_run = std::ranges::count_if(
       members, [&](const Part* one) { return one->thread->last_ran + kBeforeFirstTask >= in_use_since_; });
   width = std::max({width, peak_, kind == Part::Kind::kWorker ? static_cast<std::uint32_t>(have_run) : 0});
+  if (busy.size() < width) return;
+  ++full_looks_;
+  throttled_ += static_cast<double>(std::ranges::count_if(busy, [](const Part* one) {
+    return one->thread->is_blocked_by(Blocker::kLock) || one->thread->is_blocked_by(Blocker::kOutput);
+  }));
 }
 
 bool Pool::had_company(const Part& member) const { return tasks_.at(id_of(member)).had_company; }

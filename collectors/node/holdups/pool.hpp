@@ -15,6 +15,8 @@ class Pool {
   void follow(std::span<const Part* const> members, const Moment& moment);
 
   [[nodiscard]] bool is_in_use(NodeTime now) const { return width > 1 && now <= last_busy + kLongestWait; }
+  /// So many can work at once. A semaphore or a lock may keep the others back.
+  [[nodiscard]] double lanes() const { return width - (full_looks_ > 0 ? throttled_ / full_looks_ : 0); }
   /// Says why the last tasks are the last, and how many workers would do.
   [[nodiscard]] Circumstances explain_last_tasks(NodeTime now) const;
   /// Whether it has ever worked beside another.
@@ -41,9 +43,12 @@ class Pool {
   std::map<pid_t, Task> tasks_;
   std::vector<pid_t> ids_;
   NodeTime in_use_since_{};
+  double full_looks_ = 0;  // in which all had a task
+  double throttled_ = 0;   // the sum of those that were kept back in them
+  NodeTime last_full_{};
   bool is_renewed_ = false;
   bool shows_tasks_ = false;  // so that their ends are seen even where the next follows at once
-  // A batch lasts until all workers are idle, or idle ones are fed after others have finished.
+  // A batch lasts until workers that have run out of tasks get new ones.
   std::uint32_t begun_ = 0;
   std::uint32_t finished_ = 0;
   std::uint32_t peak_ = 0;

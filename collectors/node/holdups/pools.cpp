@@ -100,8 +100,8 @@ bool Pools::judge_tail(Judged& judged, const Moment& moment, std::span<const Par
       leader != nullptr && !leader->is_blocked_by(Blocker::kWorld) &&
       (!works_alone(*leader, moment) || (leader->state == ThreadSight::State::kAsleep && leader->blockage.child == 0));
   const auto running = static_cast<double>(std::ranges::count_if(moment.threads, &ThreadSight::runs));
-  const double idle =
-      moment.saved_share(static_cast<double>(pool.busy.size() + pool.between_tasks), pool.width, running);
+  const double idle = moment.saved_share(static_cast<double>(pool.busy.size() + pool.between_tasks),
+                                         std::max(pool.lanes(), 1.0), running);
   if (pool.busy.empty() || idle <= 0 || (!is_of_commands && !leader_waits)) return false;
 
   Holdup holdup{.kind = LossKind::kStraggler,

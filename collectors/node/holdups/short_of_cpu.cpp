@@ -17,24 +17,24 @@ void ShortOfCpu::judge(const Moment& moment, Books& books) {
   const Sights of_library = sights_where(
       ready, [](const ThreadSight& one) { return one.library != ThreadLibrary::kNone && !one.is_sampled_elsewhere; });
   const Sights own = sights_where(ready, [](const ThreadSight& one) { return one.library == ThreadLibrary::kNone; });
-  // The job's ordinary threads that only keep each other from the CPU lose it nothing.
-  const auto missing = [&](const Sights& some) {
-    return some.empty()
-               ? 0
-               : std::max(1 - moment.cpu_of(some) / std::min(static_cast<double>(some.size()), moment.cores), 0.0);
-  };
+  const Demand all = moment.demand() + moment.of_siblings;
 
   Books crowded;
-  if (!of_library.empty() && static_cast<double>(ready.size()) >= kCrowd * moment.cores) {
-    const Placement crowd{.threads = static_cast<std::uint32_t>(ready.size()),
-                          .ranks = static_cast<std::uint32_t>(own.size()),
+  if (!of_library.empty() && !own.empty() && all.threads >= kCrowd * moment.cores) {
+    const Placement crowd{.threads = static_cast<std::uint32_t>(std::lround(all.threads)),
+                          .ranks = static_cast<std::uint32_t>(std::lround(all.ordinary)),
                           .cpus = static_cast<std::uint32_t>(std::ceil(moment.cores)),
                           .library = of_library.front()->library};
-    crowded.add({.kind = LossKind::kShortOfCpu, .placement = crowd}, {missing(own)}, own, moment);
+    // A thread that has a CPU may only spin on it, for one that has none.
+    const double useful = moment.cpu_of(sights_where(ready, [](const ThreadSight& one) { return !one.spins; }));
+    const double due = static_cast<double>(own.size()) * std::min(moment.cores / all.ordinary, 1.0);
+    crowded.add({.kind = LossKind::kShortOfCpu, .placement = crowd}, {1 - std::min(moment.cpu_of(own), useful) / due},
+                own, moment);
   }
   beside_library_.pass(std::move(crowded), moment, books);
 
-  const double share = missing(ready);
+  // The job's own threads that only keep each other from the CPU lose it nothing.
+  const double share = ready.empty() ? 0 : 1 - all.cpu / std::min(all.threads, moment.cores);
   if (share >= kLeastShare && moment.time >= next_search_ && ++short_looks_ > kLooksBeforeSearch) {
     neighbours_ = moment.informant.neighbours();
     next_search_ = moment.time + kBetweenSearchesForNeighbours;

@@ -97,6 +97,7 @@ void Stages::follow_flow(bool has_moved, const Moment& moment) {
   const bool has_stopped = !has_moved && silence > std::max(kGapsOfSilence * gap_, kLeastSilence);
   if (!has_stopped && (time_ < kMemory * kLeastSeconds || moves_ < 2 * kMemory * kLeastWakes)) return;
   const double factor = has_stopped ? 0 : 0.5;
+  if (has_stopped) contested_ = 0;
   for (double* sum : {&time_, &looks_, &moves_, &cpu_, &unbooked_}) *sum *= factor;
   for (auto& [role, stage] : stages_) stage.tally.scale(factor);
 }
@@ -116,11 +117,12 @@ void Stages::count(Stage& stage, const Moment& moment) {
     tally.members += length;
     tally.cpu +=
         length * (delegates(*part) ? moment.cpu_of(moment.below(thread.blockage.child)) : moment.cpu_of(thread));
-    tally.occupied +=
-        thread.state == ThreadSight::State::kAwaitsGil || thread.is_blocked_by(Blocker::kLock) ? length : 0;
+    const bool would_compute = thread.state == ThreadSight::State::kAwaitsGil && thread.recent_cores > kTakesPart;
+    tally.occupied += would_compute || thread.is_blocked_by(Blocker::kLock) ? length : 0;
     tally.backed_up += thread.is_blocked_by(Blocker::kOutput) ? length : 0;
     if (!is_flow(thread.blockage) || (!thread.has_run && stage.wait != kNoSite)) continue;
-    stage.wait = moment.informant.call_of(thread);
+    // A pool's idle worker has no line of the user's.
+    stage.wait = thread.meaning.is_of_library ? kNoSite : moment.informant.call_of(thread);
     stage.waits_for_input = thread.is_blocked_by(Blocker::kInput);
   }
   if (!stage.working.empty() && (stage.has_run || stage.place == kNoSite)) {
@@ -147,12 +149,12 @@ Stages::Link Stages::link_of(std::uint64_t role) const {
 }
 
 /// Null unless it is the only one that is saturated.
-const Stages::Stage* Stages::find_slowest() const {
+const Stages::Stage* Stages::find_slowest(const Moment& moment) {
   std::vector<const Stage*> certain;
   std::vector<const Stage*> by_chance;
   bool is_linked = false;
   for (const auto& [role, stage] : stages_) {
-    if (share_of(stage.tally.occupied, stage) < kSaturated) continue;
+    if (share_of(stage.tally.occupied, stage) < kSaturated || moment.time > stage.seen + kStageGoneAfter / 10) continue;
     const Link link = link_of(role);
     const bool computes = stage.tally.cpu > kComputes * stage.tally.busy;
     if (computes || (link.share >= kInStep && link.lift >= kBeyondChance)) {
@@ -162,6 +164,7 @@ const Stages::Stage* Stages::find_slowest() const {
       by_chance.push_back(&stage);
     }
   }
+  if (certain.size() + by_chance.size() > 1 && certain.size() != 1) contested_ += seconds(moment.length);
   if (!certain.empty()) return certain.size() == 1 && is_linked ? certain.front() : nullptr;
   return by_chance.size() == 1 ? by_chance.front() : nullptr;
 }
@@ -190,7 +193,7 @@ bool Stages::book(const Stage& slowest, const Moment& moment, Books& books) {
   };
   const auto rank_as_waiter = [](const Stage* stage) { return std::pair(stage->waits_for_input, stage->tally.busy); };
   for (const auto& [role, stage] : stages_) {
-    if (&stage == &slowest || stage.tally.wakes < 1) continue;
+    if (&stage == &slowest || stage.tally.wakes < 1 || stage.members.empty()) continue;
     if (busy_share(&stage) > busy_share(next)) next = &stage;
     if (stage.wait != kNoSite && (waiter == nullptr || rank_as_waiter(&stage) > rank_as_waiter(waiter)))
       waiter = &stage;
@@ -204,7 +207,7 @@ bool Stages::book(const Stage& slowest, const Moment& moment, Books& books) {
   const auto workers = static_cast<std::uint32_t>(slowest.members.size());
   const bool holds_gil =
       first.thread->meaning.team == StackMeaning::Team::kThreads && tally.interpreting > kComputes * tally.busy;
-  const bool is_command = first.kind == Part::Kind::kProcess && waiter != nullptr &&
+  const bool is_command = first.kind == Part::Kind::kProcess && !first.thread->of->is_fork && waiter != nullptr &&
                           waiter->process != slowest.process && waiter->parent != slowest.process;
   // Beyond this many times as many, something that is not seen here would hold them up.
   constexpr double kMostGrowth = 16;
@@ -221,7 +224,11 @@ bool Stages::book(const Stage& slowest, const Moment& moment, Books& books) {
                         .command = is_command ? first.thread->of->command : ""},
       .next_stage = busy_share(next) >= kTakesPart ? next->place : kNoSite};
   if (slowest.working.empty()) return true;
-  const double moments = std::exchange(unbooked_, 0) / seconds(moment.length);
+  // While an earlier stage ran ahead into a queue without a bound, the later ones had time to spare too.
+  const double length = seconds(moment.length);
+  const double made_up = std::min(contested_, length * (1 - if_removed) / if_removed);
+  contested_ -= made_up;
+  const double moments = (std::exchange(unbooked_, 0) + made_up) / length;
   books.add(holdup, {moments * if_removed, moments * if_spread, moments * if_removed}, slowest.working, moment);
   return true;
 }
@@ -235,11 +242,11 @@ bool Stages::judge(const Moment& moment, std::span<const Part> parts, Books& boo
   unbooked_ += seconds(moment.length);
   cpu_ += seconds(moment.length) * moment.cpu_of(moment.threads);
   for (auto& [role, stage] : stages_) count(stage, moment);
-  const Stage* slowest = time_ >= kLeastSeconds ? find_slowest() : nullptr;
+  const Stage* slowest = time_ >= kLeastSeconds ? find_slowest(moment) : nullptr;
   if (slowest != nullptr && !slowest->members.empty() && is_worth_telling(*slowest) && book(*slowest, moment, books))
     return true;
   // Only the time that it takes to know a stage is made up for.
-  unbooked_ = std::min(unbooked_, std::max(2 * kLeastSeconds, kLeastWakes * seconds(gap_)));
+  unbooked_ = contested_ > 0 ? 0 : std::min(unbooked_, std::max(2 * kLeastSeconds, kLeastWakes * seconds(gap_)));
   return false;
 }
 

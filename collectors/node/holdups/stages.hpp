@@ -59,7 +59,7 @@ class Stages {
 
   [[nodiscard]] double share_of(double time, const Stage& stage) const;
   [[nodiscard]] Link link_of(std::uint64_t role) const;
-  [[nodiscard]] const Stage* find_slowest() const;
+  const Stage* find_slowest(const Moment& moment);
   [[nodiscard]] bool is_worth_telling(const Stage& slowest) const;
   bool book(const Stage& slowest, const Moment& moment, Books& books);
 
@@ -69,6 +69,7 @@ class Stages {
   double moves_ = 0;  // the looks with a wake
   double cpu_ = 0;
   double unbooked_ = 0;
+  double contested_ = 0;  // the time in which several were saturated
   NodeTime last_move_{};
   Duration gap_{};  // lately the longest between two moves
 };

@@ -83,6 +83,7 @@ constexpr auto kBlockings = std::to_array<Blocking>({
     {"/threading.py", "Condition.__enter__", Blocker::kLock},
     {"/threading.py", "Event.wait", Blocker::kEnd},
     {"/threading.py", "Barrier.wait", Blocker::kEnd},
+    {"/threading.py", "Semaphore.acquire", Blocker::kOutput},
     {"/threading.py", "Condition.wait", Blocker::kInput},
     {"/synchronize.py", "SemLock.__enter__", Blocker::kLock},
     {"/futures/_base.py", "Future.result", Blocker::kEnd},

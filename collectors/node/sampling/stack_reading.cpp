@@ -39,6 +39,16 @@ std::optional<CodeAddress> caller_of_doacross_wait(std::span<const CodeAddress> 
   return waits ? std::optional(*caller) : std::nullopt;
 }
 
+bool waits_in_blas(std::span<const CodeAddress> stack) {
+  // The first is the C library's. The others have the loops in which OpenBLAS's threads wait for each other.
+  constexpr auto kLoops =
+      std::to_array<std::string_view>({"sched_yield", "blas_thread_server", "exec_blas", "exec_blas_async_wait",
+                                       "inner_thread", "inner_advanced_thread"});
+  if (stack.empty()) return false;
+  const std::string& name = stack.front().module->symbols().resolve(stack.front().address).back().function;
+  return std::ranges::any_of(kLoops, [&](std::string_view loop) { return name.ends_with(loop); });
+}
+
 ThreadLibrary starter_of(std::span<const CodeAddress> stack) {
   const auto outermost = std::find_if(stack.rbegin(), stack.rend(),
                                       [](const CodeAddress& frame) { return !is_c_library(frame.module->path()); });

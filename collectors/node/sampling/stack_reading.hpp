@@ -23,6 +23,7 @@ std::optional<CodeAddress> caller_of_doacross_wait(std::span<const CodeAddress> 
 /// Also for a runtime that is linked statically. It looks names up, and so takes longer.
 bool has_openmp_frame(std::span<const CodeAddress> stack);
 
+bool waits_in_blas(std::span<const CodeAddress> stack);
 /// The library that a thread with this stack has begun in.
 ThreadLibrary starter_of(std::span<const CodeAddress> stack);
 

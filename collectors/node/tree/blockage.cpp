@@ -56,16 +56,22 @@ Blockage on_futex(const Sleeper& sleeper, pid_t thread) {
   const std::uint64_t operation = sleeper.second_argument & FUTEX_CMD_MASK;
   const bool is_shared = (sleeper.second_argument & FUTEX_PRIVATE_FLAG) == 0;
   const auto value = static_cast<std::uint32_t>(sleeper.third_argument);
-  if (operation == FUTEX_WAIT && value == kContended) {
-    // A pthread_mutex_t begins with its state, a count and its owner. The C library's own locks have only the first.
-    const std::vector<pid_t> mutex = read_values<pid_t>(thread, sleeper.first_argument, 3);
-    return {.blocker = Blocker::kLock, .owner = mutex.size() == 3 ? mutex[2] : 0, .is_shared = is_shared};
-  }
+  if (operation == FUTEX_WAIT && value == kContended)
+    return {.blocker = Blocker::kLock,
+            .mutex = sleeper.first_argument,
+            .owner = owner_of(sleeper.first_argument, thread),
+            .is_shared = is_shared};
   // The kernel clears a thread's id at its end, and wakes those that join it.
   return {.blocker = is_shared && value > kContended ? Blocker::kEnd : Blocker::kInput, .is_shared = is_shared};
 }
 
 }  // namespace
+
+pid_t owner_of(std::uint64_t mutex, pid_t thread) {
+  // A pthread_mutex_t begins with its state, a count and its owner. The C library's own locks have only the first.
+  const std::vector<pid_t> fields = read_values<pid_t>(thread, mutex, 3);
+  return fields.size() == 3 ? fields[2] : 0;
+}
 
 Blockage blockage_of(const Sleeper& sleeper, pid_t thread) {
   const auto is_among = [&](const auto& calls) { return std::ranges::count(calls, sleeper.call) > 0; };

@@ -7,6 +7,8 @@
 namespace waitline {
 
 Blockage blockage_of(const Sleeper& sleeper, pid_t thread);
+/// It changes while a waiter sleeps on.
+pid_t owner_of(std::uint64_t mutex, pid_t thread);
 
 /// The inodes of the pipes that a process has open, in order.
 std::vector<std::uint64_t> pipes_of(pid_t process);

@@ -14,6 +14,9 @@ constexpr int kLooksPerSurvey = 8;
 /// After a longer gap, nobody knows what went on.
 constexpr Duration kLongestRound = 1s;
 
+/// More than this would show as waiting long after it has ended.
+constexpr Duration kMostUnbooked = 2s;
+
 /// A launcher that only waits must not cost what its ranks do.
 constexpr Duration kDormantAfter = 200ms;
 constexpr Duration kDormantPeriod = 120ms;
@@ -80,6 +83,7 @@ void FamilySampler::restart(NodeTime now) {
   looked_ = now;
   next_survey_ = {};
   holdups_ = {};
+  unbooked_waits_.clear();
 }
 
 void FamilySampler::measure_cost(Duration began) {
@@ -100,6 +104,7 @@ void FamilySampler::look(NodeTime now) {
   }
   if (now >= next_allowance_) {
     next_allowance_ = now + 5s;
+    cpus_ = allowed_cpus(family.root());
     if (const double cores = allowance_.limits(0).cores; cores > 0) cores_ = cores;
   }
   family.look(now);
@@ -130,7 +135,8 @@ bool FamilySampler::holds_pipe(pid_t process, std::uint64_t pipe) { return famil
 
 std::string FamilySampler::neighbours() {
   return neighbours_.busiest(
-      allowed_cpus(family.root()), namer_.modules.user(), [&](pid_t process) { return family.includes(process); },
+      cpus_, namer_.modules.user(),
+      [&](pid_t process) { return family.includes(process) || (siblings.include && siblings.include(process)); },
       looked_);
 }
 
@@ -186,16 +192,25 @@ std::vector<const ThreadSight*> FamilySampler::add_leading(Round& round, const T
 }
 
 void FamilySampler::add_holdups(Round& round) {
-  Books books = holdups_.judge(Moment(round.time, round.length, cores_, round.threads, *round.main, *this));
-  // What was held back has had its place in the time's breakdown already.
+  Moment moment(round.time, round.length, cores_, round.threads, *round.main, *this);
+  moment.of_siblings = siblings.demand;
+  demand_ = moment.demand();
+  Books books = holdups_.judge(moment);
+  for (const Holdup& holdup : books.holdups) {
+    const Metric metric = metric_of(holdup.kind);
+    if (info(metric).group == MetricGroup::kThreads && holdup.circumstances.hint != Hint::kNoWorkers)
+      merge(unbooked_waits_, {metric, holdup.lost, holdup.site});
+  }
+  // A moment has room for no more than its length, so what was held back takes the place of the next ones' states.
   std::vector<OwnLoss> waits;
   Duration left = round.peers_wait == kNoSite ? round.length : 0ns;
-  for (const Holdup& holdup : books.holdups) {
-    if (info(metric_of(holdup.kind)).group != MetricGroup::kThreads || holdup.circumstances.hint == Hint::kNoWorkers)
-      continue;
-    merge(waits, {metric_of(holdup.kind), std::min(holdup.lost, left), holdup.site});
-    left -= std::min(holdup.lost, left);
+  for (OwnLoss& wait : unbooked_waits_) {
+    const Duration time = std::min(wait.time, left);
+    merge(waits, {wait.metric, time, wait.site});
+    left -= time;
+    wait.time = std::min(wait.time - time, kMostUnbooked);
   }
+  std::erase_if(unbooked_waits_, [](const OwnLoss& wait) { return wait.time <= 0ns; });
   for (OwnLoss& loss : waits.empty() ? std::span<OwnLoss>() : round.losses)
     loss.time = scaled(loss.time, seconds(left) / seconds(round.length));
   round.losses.insert(round.losses.end(), waits.begin(), waits.end());
@@ -281,6 +296,7 @@ std::optional<Round> FamilySampler::finish() {
       main_file_ = round.main->python.back().file;
     add_states(round.losses, add_leading(round, *round.main), round.length);
   }
+  demand_ = {ready, ready, ready * round.usual_cpu_share};
   // What waits for another job is that job's to explain, and MPI's ranks have their own analysis.
   if (round.main != nullptr && subject_ != Subject::kMpiRank &&
       (subject_ == Subject::kTorchRank || !family.has_foreigners()) && !round.main->of->is_launcher &&

@@ -54,7 +54,16 @@ class FamilySampler final : Informant {
   /// The next look stands for the time from now, and holdups are judged anew.
   void restart(NodeTime now);
 
+  /// As of the last look.
+  [[nodiscard]] const Demand& demand() const { return demand_; }
+  [[nodiscard]] const CpuSet& cpus() const { return cpus_; }
+
   Family family;
+  /// The job's other tasks on this node.
+  struct Siblings {
+    Demand demand;  // of those on the same CPUs
+    std::function<bool(pid_t)> include;
+  } siblings;
 
  private:
   SiteId place_of(const ThreadSight& thread) override;
@@ -76,10 +85,13 @@ class FamilySampler final : Informant {
   Allowance allowance_;
   std::string main_file_;
   Holdups holdups_;
+  std::vector<OwnLoss> unbooked_waits_;  // of holdups, in no round's losses yet
   Neighbours neighbours_;
   Duration least_period_;
   Duration cost_{};  // of a round, on average
   double cores_ = 1;
+  CpuSet cpus_;
+  Demand demand_;
   NodeTime looked_{};
   NodeTime last_busy_{};
   bool is_dormant_ = false;

@@ -30,10 +30,11 @@ struct SampledProcess {
 
 struct Blockage {
   Blocker blocker = Blocker::kNone;
-  std::uint64_t pipe = 0;  // its inode
-  pid_t owner = 0;         // of a mutex, as its own namespace knows it
-  bool is_shared = false;  // other processes may use that lock
-  pid_t child = 0;         // that a Python thread waits for
+  std::uint64_t pipe = 0;   // its inode
+  std::uint64_t mutex = 0;  // its address
+  pid_t owner = 0;          // of that, as its own namespace knows it
+  bool is_shared = false;   // other processes may use that lock
+  pid_t child = 0;          // that a Python thread waits for
 };
 
 struct ThreadSight {
@@ -56,6 +57,7 @@ struct ThreadSight {
   bool has_run = true;  // since the look before
   NodeTime last_ran{};
   Duration ran{};
+  double recent_cores = 0;            // that it has used in about the last second
   std::optional<double> cpu_share;    // of the time in which it has lately been ready to run; unknown for a new one
   bool is_sampled_elsewhere = false;  // then only its state is known
   std::vector<CodePlace> python;
@@ -72,6 +74,7 @@ struct ThreadSight {
   bool interprets = false;          // for certain, and so holds the GIL if it runs
   bool in_mpi_or_openmp = false;
   bool below_openmp = false;
+  bool spins = false;  // in a library, for its other threads; as of the last stack
   // These two stay, once a stack has shown them.
   std::uint64_t start = 0;                       // stands for the user's compiled function that it began with
   ThreadLibrary library = ThreadLibrary::kNone;  // that has started it

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/syscall.h>
 
+#include <cmath>
+
 #include "collectors/node/sampling/stack_reading.hpp"
 #include "collectors/node/symbols/libraries.hpp"
 #include "collectors/node/symbols/site_namer.hpp"
@@ -25,9 +27,6 @@ constexpr double kMuchKernelTime = 0.2;
 
 /// A thread names itself at its start, but may be seen before that.
 constexpr std::uint32_t kTriesForName = 3;
-
-/// So many of the interpreter's frames lie between a lock's system call and the function that takes it.
-constexpr std::ptrdiff_t kFramesOfLock = 5;
 
 FileDescriptor open_of_thread(pid_t process, pid_t thread, const char* name) {
   return FileDescriptor(open(fmt::format("/proc/{}/task/{}/{}", process, thread, name).c_str(), O_RDONLY | O_CLOEXEC));
@@ -74,9 +73,21 @@ std::uint64_t start_of(const Unwound& stack) {
   return is_users ? combine(combine(0, start->function), start->file) : 0;
 }
 
-/// SimpleQueue is compiled, and so waits just as a lock does.
-bool is_of_simple_queue(const CodeAddress& frame) {
-  return is_one_of(frame.module->path(), {"_queue."}) || outer_place(frame).function.starts_with("_queue_");
+/// What a thread waits for that Python itself has put to sleep on a futex. A library's wait is a part of its work.
+Blocker blocker_in_interpreter(std::span<const CodeAddress> stack, const Module* interpreter) {
+  // So many frames lie between a lock's system call and the function that takes it.
+  constexpr std::size_t kFramesOfLock = 8;
+  const auto outer =
+      std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
+  if (outer == stack.end() ||
+      (outer->module != interpreter && !is_one_of(outer->module->path(), {"_multiprocessing."})))
+    return Blocker::kNone;
+  // SimpleQueue is compiled, and so waits just as a lock does.
+  const bool is_queue =
+      std::ranges::any_of(stack.first(std::min(stack.size(), kFramesOfLock)), [](const CodeAddress& frame) {
+        return is_one_of(frame.module->path(), {"_queue."}) || outer_place(frame).function.starts_with("_queue_");
+      });
+  return is_queue ? Blocker::kInput : Blocker::kLock;
 }
 
 }  // namespace
@@ -98,6 +109,7 @@ ThreadWatch::ThreadWatch(const SampledProcess& process, pid_t parent, pid_t thre
 
 bool ThreadWatch::read_counters(NodeTime now) {
   constexpr double kMemory = 0.9;
+  constexpr Duration kLately = 1s;
   const std::string text = read_short(counters_);
   has_ended_ = text.empty();
   if (has_ended_) return false;
@@ -107,6 +119,10 @@ bool ThreadWatch::read_counters(NodeTime now) {
   // A kernel that keeps no counters gives zeros.
   sight_.has_run = text != std::exchange(last_counters_, text) || ran == 0ns;
   if (sight_.has_run) sight_.last_ran = now;
+  const double passed = seconds(now - std::exchange(looked_, now));
+  if (looks_ > 0 && passed > 0)
+    sight_.recent_cores =
+        std::lerp(seconds(ran - sight_.ran) / passed, sight_.recent_cores, std::exp(-passed / seconds(kLately)));
   recent_ran_ = kMemory * recent_ran_ + seconds(ran - std::exchange(sight_.ran, ran));
   recent_queued_ = kMemory * recent_queued_ + seconds(queued - std::exchange(queued_, queued));
   if (++looks_ >= kLooksThatTell && recent_ran_ > 0)
@@ -187,7 +203,7 @@ void ThreadWatch::explain_sleep(const Sleeper& sleeper, const SampledProcess& pr
   if (meaning.blocker != Blocker::kNone) {
     blockage = {.blocker = meaning.blocker, .is_shared = blockage.is_shared};
   } else if (sleeper.call == SYS_futex) {
-    // Whether that is a lock of Python's, only the native stack tells. A library's wait is a part of its work.
+    // Whether that is a lock of Python's, only the native stack tells.
     blockage = {.is_shared = blockage.is_shared};
   }
   if (meaning.awaits == kCommand)
@@ -204,7 +220,10 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   sight_.is_sampled_elsewhere = depth == Depth::kState;
   sight_.has_new_task = false;
   sight_.woken_from = sight_.has_run ? sight_.blockage : Blockage{};
-  if (slept && !sight_.has_run) return;
+  if (slept && !sight_.has_run) {
+    if (sight_.blockage.mutex != 0) sight_.blockage.owner = owner_of(sight_.blockage.mutex, sight_.id);
+    return;
+  }
 
   const std::string system_call = read_short(system_call_);
   const std::optional<Sleeper> sleeper = Sleeper::parse(system_call);
@@ -233,22 +252,21 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   if (!awaits_gil) explain_sleep(*sleeper, process);
   const bool may_count = is_python ? !is_explained : !process.python && meaning.awaits != StackMeaning::Wait::kCommand;
   if (std::vector<char> room; wants_all || (wants_native && may_count))
-    take_native(process, sleeper->copy_stack(sight_.id, room));
-  if (sleeper->call == SYS_futex && sight_.interprets && sight_.is_blocked_by(Blocker::kNone))
-    sight_.blockage.blocker = is_in_simple_queue_ ? Blocker::kInput : Blocker::kLock;
+    take_native(process, sleeper->copy_stack(sight_.id, room),
+                is_python && !awaits_gil && sleeper->call == SYS_futex && sight_.is_blocked_by(Blocker::kNone));
 }
 
 void ThreadWatch::finish(SampledProcess& process) {
   if (is_valid_ && sight_.runs() && native_ && native_->next_time()) take_native(process, native_->take());
 }
 
-void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack) {
+void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack, bool is_on_unknown_futex) {
   std::vector<CodeAddress>& frames = sight_.stack.emplace(unwind(stack, process.space(), JobTime::max())).frames;
   const auto python =
       process.python ? std::ranges::find(frames, process.python->module(), &CodeAddress::module) : frames.end();
   const bool reaches_python = python != frames.end();
-  is_in_simple_queue_ = sight_.sleeps() && std::any_of(python, python + std::min(frames.end() - python, kFramesOfLock),
-                                                       is_of_simple_queue);
+  if (is_on_unknown_futex && process.python)
+    sight_.blockage.blocker = blocker_in_interpreter(frames, process.python->module());
   if (sight_.id != process.id && python_states_.empty()) {
     if (sight_.library == ThreadLibrary::kNone) sight_.library = starter_of(frames);
     if (sight_.start == 0 && !process.python && sight_.library == ThreadLibrary::kNone &&
@@ -261,6 +279,7 @@ void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack) {
   const StackReading reading(frames);
   sight_.in_mpi_or_openmp = reading.in_mpi || reading.in_openmp;
   sight_.below_openmp = reading.below_openmp;
+  sight_.spins = reading.in_openmp || waits_in_blas(frames);
   // What an import runs is the import's.
   if (sight_.python.empty() || sight_.python.front().file.empty() || sight_.in_mpi_or_openmp) return;
   sight_.native = native_function(frames);

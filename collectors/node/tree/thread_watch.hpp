@@ -39,13 +39,14 @@ class ThreadWatch {
   void follow_tasks(const SampledProcess& process);
   void follow_torch_group(const std::optional<Sleeper>& sleeper);
   void explain_sleep(const Sleeper& sleeper, const SampledProcess& process);
-  void take_native(SampledProcess& process, const StackCopy& stack);
+  void take_native(SampledProcess& process, const StackCopy& stack, bool is_on_unknown_futex = false);
 
   FileDescriptor counters_;
   FileDescriptor system_call_;
   Interpreter::ThreadStates python_states_;
 
   std::string last_counters_;
+  NodeTime looked_{};
   Duration queued_{};
   double recent_ran_ = 0;
   double recent_queued_ = 0;
@@ -62,7 +63,6 @@ class ThreadWatch {
   std::string problem_;
   bool is_valid_ = false;
   bool has_ended_ = false;
-  bool is_in_simple_queue_ = false;
   ThreadSight sight_;
 };
 

@@ -196,7 +196,17 @@ void WatchedCommand::send_runs(NodeTime now) {
   feed_.set_complete(tasks_.empty());
 }
 
+void WatchedCommand::introduce_siblings() {
+  std::unordered_map<CpuSet, Demand> demands;
+  for (const Task& task : tasks_)
+    demands[task.sampler().cpus()] = demands[task.sampler().cpus()] + task.sampler().demand();
+  for (Task& task : tasks_)
+    task.set_siblings(
+        {demands[task.sampler().cpus()] - task.sampler().demand(), [this](pid_t process) { return samples(process); }});
+}
+
 bool WatchedCommand::drain(NodeTime now) {
+  if (feed_.job().ranks > 1) introduce_siblings();
   for (Task& task : tasks_) {
     if (task.sampler().is_due(now) || released_) task.look(now, released_);
   }

@@ -53,6 +53,7 @@ class WatchedCommand final : public Source {
 
   [[nodiscard]] bool is_of_torch() const { return origin_ == Origin::kTorchrun || origin_ == Origin::kTorchGroup; }
   [[nodiscard]] bool is_worth_showing(NodeTime now) const;
+  void introduce_siblings();
   void publish();
   void send_runs(NodeTime now);
 

@@ -20,6 +20,7 @@ class WatchedTask {
 
   [[nodiscard]] Family& family() { return sampler_.family; }
   [[nodiscard]] const FamilySampler& sampler() const { return sampler_; }
+  void set_siblings(FamilySampler::Siblings siblings) { sampler_.siblings = std::move(siblings); }
   [[nodiscard]] bool has_team() const { return team_.has_value(); }
   [[nodiscard]] std::vector<Member> members() const { return roster_.members(); }
 

@@ -6,27 +6,33 @@
 namespace waitline::test {
 namespace {
 
-TEST_CASE("a pool's loss goes to the code that ran meanwhile, and not to its usual work", "[agg][detectors]") {
-  const auto [metric, kind, reason] =
-      GENERATE(std::tuple(Metric::kWorkersIdle, LossKind::kStraggler, "uneven_workers"),
-               std::tuple(Metric::kWorkersUnfed, LossKind::kUnfedWorkers, "unfed_workers"),
-               std::tuple(Metric::kWaitGil, LossKind::kGil, "gil"));
+TEST_CASE("a holdup goes to the code that ran meanwhile, and brings its savings along", "[agg][detectors]") {
+  const auto [kind, reason] =
+      GENERATE(std::pair(LossKind::kStraggler, "uneven_workers"), std::pair(LossKind::kUnfedWorkers, "unfed_workers"),
+               std::pair(LossKind::kGil, "gil"), std::pair(LossKind::kHeldLock, "lock"),
+               std::pair(LossKind::kSlowStage, "slow_stage"), std::pair(LossKind::kStarvedLoop, "starved"),
+               std::pair(LossKind::kBlockedLoop, "blocked_loop"), std::pair(LossKind::kGarbage, "garbage_collection"),
+               std::pair(LossKind::kShortOfCpu, "off_cpu"));
   const JobKind job_kind = GENERATE(JobKind::kPython, JobKind::kKernel);
   ObservedJob job(job_kind);
-  job.run_for(6s, [&, lost_in = metric, cause_of = kind](Run& run) {
-    run.samples = {
-        {.place = job.line_in("usual"), .time = 100ms, .traits = Sample::kStandIn},
-        {.place = job.line_in("slow"), .time = 60ms, .traits = Sample::kStandIn, .cause_of = cause_of, .worker = 7}};
-    run.own_losses = {{lost_in, 30ms, job.call_in("work", "Pool.map")}};
-  });
+  for (const Duration if_removed : {60ms, 40ms}) {
+    job.run_for(6s, [&, cause_of = kind](Run& run) {
+      run.samples = {
+          {.place = job.line_in("usual"), .time = 100ms, .traits = Sample::kStandIn},
+          {.place = job.line_in("slow"), .time = 60ms, .traits = Sample::kStandIn, .cause_of = cause_of, .worker = 7}};
+      run.holdups = {{cause_of, job.call_in("work", "Pool.map"), 30ms, 20ms, if_removed, {.enough = 3}}};
+    });
+  }
   const JobReport report = job.finish();
   REQUIRE(causes_in(report) == Causes{std::string(reason) + " in slow on rank 0"});
   const Finding& finding = report.findings[0];
   CHECK(finding.id == 1);
   CHECK(finding.waits().call == "Pool.map");
-  CHECK(lost_by(report) == Approx(1.8).epsilon(0.01));
+  CHECK(finding.waits().circumstances.enough == 3);
+  CHECK(lost_by(report) == Approx(3.6).epsilon(0.01));
   CHECK(finding.waits().worker == (kind == LossKind::kStraggler ? 7 : 0));
-  CHECK(seconds(finding.saving.value().if_removed) == Approx(kind == LossKind::kStraggler ? 3.6 : 1.8).epsilon(0.01));
+  CHECK(seconds(finding.saving.value().if_spread) == Approx(2.4).epsilon(0.01));
+  CHECK(seconds(finding.saving.value().if_removed) == Approx(6).epsilon(0.01));
 }
 
 /// Every rank trains for 40 ms and exchanges for 10 ms. The rest of a tick it loads data, or waits.
@@ -46,6 +52,29 @@ TEST_CASE("the rank that waits least in torch.distributed is the one waited for"
   CHECK(lost_by(report) == Approx(2 * 3.0).epsilon(0.02));
   CHECK(seconds(report.findings[0].saving.value().if_removed) == Approx(3).epsilon(0.02));
   CHECK(seconds(report.ranks[0].useful) == Approx(2.4));
+}
+
+TEST_CASE("a rank is blamed only for waits in a group that it is in", "[agg][detectors]") {
+  ObservedJob job(JobKind::kPython, 4);
+  job.run_for(6s, [&](Run& run) {
+    train(job, run, raw(run.rank) == 0 ? 0ms : 50ms);
+    run.own_losses[0].group = 2 + raw(run.rank) / 2;
+    run.activity = {.since = job.cluster.now, .positions = {{1}, {run.own_losses[0].group}}};
+  });
+  CHECK(causes_in(job.finish()) == Causes{"blocked in read_sample on rank 1"});
+}
+
+TEST_CASE("ranks that all wait for their loaders gain what the least starved one loses", "[agg][detectors]") {
+  ObservedJob job(JobKind::kPython, 2);
+  job.run_for(6s, [&](Run& run) {
+    train(job, run, 50ms);
+    const Duration lost = 50ms - 2ms * raw(run.rank);
+    run.samples.push_back({.place = job.line_in("decode"), .time = lost, .cause_of = LossKind::kStarvedLoop});
+    run.holdups = {{LossKind::kStarvedLoop, job.call_in("step", "DataLoader"), lost, lost, lost}};
+  });
+  const JobReport report = job.finish();
+  REQUIRE(causes_in(report) == Causes{"starved in decode on ranks 0-1"});
+  CHECK(seconds(report.findings[0].saving.value().if_removed) == Approx(2.88).epsilon(0.01));
 }
 
 TEST_CASE("what all ranks wait alike is communication, and has no culprit", "[agg][detectors]") {
