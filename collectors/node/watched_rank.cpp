@@ -238,10 +238,10 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   // A run of polls may have ended long ago, and not have its record yet.
   if (main && main->state == ring::ThreadState::kPolling && clock.to_job_time(main->since) + kEndOfPolling < tail.until)
     tail.in_mpi_since = JobTime::max();
-  queued_ = run.status->queued;
   run.status->lag = status_.observed - tail.until;
   team_.add_to(run, moment_);
   sampler_.add_to(run, tail, clocks.at(raw(TickSource::kMonotonic)));
+  queued_ = run.status->queued;
   if (alive && main && awake() && !identity().injected && run.events.size() < most &&
       clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
     run.activity = activity(clock, *main);

@@ -11,6 +11,7 @@ NAMES = ["decode", "resize", "fetch", "parse", "encode", "score", "align", "smoo
 PYTHON = """\
 import asyncio, concurrent.futures, gc, multiprocessing, os, queue, subprocess, sys, threading, time
 MENDED = "mended" in sys.argv
+multiprocessing.set_start_method("fork", force=True)
 """
 C = """\
 #include <pthread.h>
@@ -227,7 +228,7 @@ def one_long_command(draw, seconds):
     spans = [f"{short * draw.uniform(0.9, 1.1):.3f}" for _ in range(lanes * draw.randint(1, 2))]
     long = f"{seconds:.4f}"
     spans[place := draw.randrange(len(spans))] = "$LONG"
-    rules = "".join(f"t{index}:\n\tsleep {span.replace('$', '$$')}\n" for index, span in enumerate(spans))
+    rules = "".join(f"t{index}:\n\tsleep {span.replace('$LONG', '$(LONG)')}\n" for index, span in enumerate(spans))
     files = {"Makefile": f"all: {' '.join(f't{index}' for index in range(len(spans)))}\n{rules}"}
     runners = [f"make -s -j{lanes}", f"echo {' '.join(spans)} | xargs -n 1 -P {lanes} sleep"]
     if len(spans) == lanes:

@@ -6,9 +6,6 @@ namespace {
 constexpr std::size_t kMostMerged = 2048;
 constexpr std::size_t kMostHoldupsMerged = 64;
 
-/// A gate judges about so much of the latest time. A program's first moments count as half of that.
-constexpr Duration kGateMemory = 2s;
-
 }  // namespace
 
 void merge(std::vector<Sample>& samples, const Sample& sample) {
@@ -87,11 +84,11 @@ Duration Books::lost() const {
 }
 
 void Gate::pass(Books now, const Moment& moment, Books& through) {
-  const double fading = moment.fading(kGateMemory);
+  const double fading = moment.fading(memory_);
   lost_ = fading * lost_ + seconds(now.lost());
   time_ = fading * time_ + seconds(moment.length);
-  is_open_ = lost_ >= least_share_ * std::max(time_, seconds(kGateMemory) / 2);
-  if (held_.empty() || moment.time > held_since_ + kGateMemory)
+  is_open_ = lost_ >= least_share_ * std::max(time_, seconds(memory_) / 2);
+  if (held_.empty() || moment.time > held_since_ + memory_)
     std::tie(held_, held_since_) = std::pair(Books{}, moment.time);
   held_.take(now);
   if (is_open_) through.take(held_);

@@ -35,7 +35,8 @@ struct Books {
 /// Lets holdups through only while they take some share of the time, and then also those that led up to that.
 class Gate {
  public:
-  explicit Gate(double least_share) : least_share_(least_share) {}
+  /// It judges about so much of the latest time. A program's first moments count as half of that.
+  explicit Gate(double least_share, Duration memory = 2s) : least_share_(least_share), memory_(memory) {}
 
   /// Call it for each moment, also with empty books.
   void pass(Books now, const Moment& moment, Books& through);
@@ -43,6 +44,7 @@ class Gate {
 
  private:
   double least_share_;
+  Duration memory_;
   double lost_ = 0;
   double time_ = 0;
   bool is_open_ = false;

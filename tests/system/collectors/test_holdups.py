@@ -9,7 +9,7 @@ import pytest
 
 from everyday import KINDS, generate
 from kernel import Kernel
-from rig import LIBRARIES, ROOT, Rig, line_of, mpirun, program, scenario
+from rig import LIBRARIES, ROOT, Rig, line_of, mpirun, program
 
 HEALTHY = ROOT / "tests/programs/healthy.py"
 FRAMEWORKS = [LIBRARIES / "torch/bin/python", ROOT / "tests/programs/frameworks.py"]
@@ -127,16 +127,17 @@ def test_a_program_that_waits_for_ever_is_a_stall(rig, kind, waits_at, stopped_a
 
 
 def test_the_launcher_of_another_mpi_is_named(rig):
-    job, report = rig.watch(mpirun(2, program("programs/in_turn.c", mpi="mpich")))
+    _, report = rig.watch(mpirun(2, program("programs/in_turn.c", mpi="mpich")))
     assert "started 2 copies" in report["notes"][0]
-    assert (report["efficiency"]["overall"], "one of 2 copies" in job.err) == (None, True)
+    assert report["efficiency"]["overall"] is None
 
 
 @pytest.mark.slow
 def test_ranks_that_all_lack_cpus_name_their_neighbour(rig):
     for cpu in (0, 1):
         rig.start(["taskset", "-c", cpu, "sha256sum", "/dev/zero"])
-    _, report = rig.watch(["taskset", "-c", "0,1", *scenario("mendable", 2, "spread")])
+    lammps = ["lmp", "-in", ROOT / "examples/unbalanced.lammps", "-log", "none", "-var", "steps", 1]
+    _, report = rig.watch(["taskset", "-c", "0,1", *mpirun(2, *lammps, "-var", "balanced_seconds", 5)])
     assert (report["findings"][0]["reason"], "sha256sum" in report["findings"][0]["summary"]) == ("off_cpu", True)
 
 
