@@ -126,6 +126,7 @@ bool Family::begin_image(pid_t process, std::string image, NodeTime now) {
       std::make_unique<SampledProcess>(process, &modules_, now, launch.program(), launch.command(),
                                        has_parent && parent->second.image == image, launch.is_launcher());
   relative.process->input = input_pipe_of(process);
+  relative.may_be_in_exec = launch.lacks_environment() && !image.empty() && image != relative.image;
   relative.image = std::move(image);
   relative.next_search = relative.next_pipe_search = {};
   relative.pipes.clear();
@@ -161,7 +162,7 @@ bool Family::examine(pid_t process, NodeTime now) {
   if (is_refused && now > (is_known ? relative.process->begun : now) + kLoading)
     notes_.insert({.kind = NoteKind::kUnreadableProcess, .subject = printable(relative.stat.name)});
   if (image.empty() && !is_refused) relative.stat.has_ended = true;
-  if ((!is_known || (image != relative.image && !relative.stat.has_ended)) &&
+  if ((!is_known || ((image != relative.image || relative.may_be_in_exec) && !relative.stat.has_ended)) &&
       !begin_image(process, std::move(image), now))
     return false;
   if (!relative.image.empty() && !relative.stat.has_ended && now >= relative.next_search &&

@@ -62,9 +62,10 @@ class Family {
  private:
   struct Relative {
     ProcessStat stat;
-    std::string image;       // it changes with each exec, and is empty where the process may not be read
-    bool is_top = false;     // no member will inherit its CPU time
-    NodeTime next_search{};  // for its libraries
+    std::string image;            // it changes with each exec, and is empty where the process may not be read
+    bool may_be_in_exec = false;  // the kernel shows a new image a moment before its environment
+    bool is_top = false;          // no member will inherit its CPU time
+    NodeTime next_search{};       // for its libraries
     NodeTime next_pipe_search{};
     std::vector<std::uint64_t> pipes;
     std::unique_ptr<SampledProcess> process;

@@ -52,6 +52,7 @@ std::string_view plain_name(std::string_view program) {
 Launch::Launch(pid_t process) : process_(process) {
   std::ifstream environment(fmt::format("/proc/{}/environ", process));
   for (std::string entry; std::getline(environment, entry, '\0');) {
+    lacks_environment_ = false;
     const std::size_t equals = entry.find('=');
     if (equals != std::string::npos &&
         std::ranges::any_of(kPrefixes, [&](auto prefix) { return entry.starts_with(prefix); }))

@@ -27,6 +27,8 @@ class Launch {
   [[nodiscard]] bool is_torch_rank() const { return task_ && task_->is_of_torchrun; }
   /// It starts a job's tasks, and then only waits.
   [[nodiscard]] bool is_launcher() const;
+  /// It has emptied it, or is in the midst of an exec.
+  [[nodiscard]] bool lacks_environment() const { return lacks_environment_; }
   /// Its launcher was told to bind nothing.
   [[nodiscard]] bool is_unbound() const;
   [[nodiscard]] bool is_switched_off() const;
@@ -51,6 +53,7 @@ class Launch {
 
   pid_t process_;
   pid_t parent_ = 0;
+  bool lacks_environment_ = true;
   std::map<std::string, std::string> variables_;
   std::vector<std::string> words_;
   std::optional<Task> task_;

@@ -44,7 +44,7 @@ def lasting_part(report):
     # The checkpoint has a window whose waits are still to be blamed, by this release's rules.
     findings = [
         finding
-        | {"summary": "", "advice": ""}
+        | {"summary": "", "advice": "", "saving_summary": ""}
         | {time: round(finding[time], 2) for time in ("seconds", "saving_seconds")}
         for finding in report["findings"]
     ]

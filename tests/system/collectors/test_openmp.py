@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from checks import slow
 from rig import ROOT, forbidding, line_of, mpirun, program, self_timed
 
 SOURCE = "programs/teams.c"
@@ -117,11 +118,15 @@ def test_even_threads_get_no_finding(rig):
 
 
 @pytest.mark.timed
-def test_threads_bound_to_one_core_are_one_finding_with_the_launchers_option(rig):
-    job = rig.start_watch(mpirun(1, "taskset", "-c", min(os.sched_getaffinity(0)), teams(), "crunch", 10**6))
+@pytest.mark.parametrize("binder", ["--map-by slot:PE=2", *slow("taskset")])
+def test_threads_bound_to_one_core_are_one_finding_with_the_option_that_binds_them(rig, binder):
+    command = mpirun(1, "taskset", "-c", min(os.sched_getaffinity(0)), teams(), "crunch", 10**6)
+    if binder != "taskset":
+        command[command.index("none")] = "hwthread"
+    job = rig.start_watch(command)
     finding = rig.web.finding_when(lambda finding: finding["placement"] and finding["seconds"] > 1)
     assert "2 threads are bound to 1 CPU" in finding["summary"]
-    assert "--map-by slot:PE=2" in finding["advice"]
+    assert (binder in finding["advice"], "--bind-to none" in finding["advice"]) == (True, binder != "taskset")
     assert len(rig.web.report()["findings"]) == 1
     job.kill_session()
 
