@@ -55,6 +55,16 @@ CodePlace SiteTable::place_of(SiteId call) const {
   return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
 }
 
+CodePlace SiteTable::users_place_of(SiteId id) const {
+  const Site* with_line = nullptr;
+  const Site* site = find(id);
+  for (std::size_t depth = 0; site != nullptr && !is_users_python(site->file); ++depth) {
+    if (with_line == nullptr && site->line > 0) with_line = site;
+    site = depth < kMaxSiteDepth ? find(site->parent) : nullptr;
+  }
+  return place_of(site != nullptr ? site->id : with_line != nullptr ? with_line->id : id);
+}
+
 CodePlace SiteTable::landmark(SiteId id) const {
   const CodePlace place = place_of(id);
   return {name_of(id), place.file, place.line};

@@ -20,6 +20,8 @@ class SiteTable {
   /// The call itself, unless it is only a part of one of mpi4py's. The next two go by that too.
   [[nodiscard]] SiteId whole_call(SiteId call) const;
   /// Where a call is made.
+  /// The innermost line of the user's Python above a site; without one, the innermost that has a line at all.
+  [[nodiscard]] CodePlace users_place_of(SiteId id) const;
   [[nodiscard]] CodePlace place_of(SiteId call) const;
   [[nodiscard]] std::string name_of(SiteId id) const;
   [[nodiscard]] Site describe_stretch(SiteId stretch_or_origin) const;

@@ -33,6 +33,7 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
     };
     const MetricTimes& metrics = rank.metrics;
     take(kMpiWaiting, metrics.waiting() + rank.open_waiting);
+    take(kIo, metrics[Metric::kInMpiFile] - metrics[Metric::kWaitFile]);
     take(kMpiOther, left);
     left = rank.useful;
     take(kThreadsWaiting, (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] +
@@ -40,7 +41,7 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
                               rank.threads);
     take(kThreadsIdle,
          (metrics[Metric::kOmpIdle] + metrics[Metric::kWorkersIdle] + metrics[Metric::kWorkersUnfed]) / rank.threads);
-    take(kIo, metrics[Metric::kBlockedInIo]);
+    take(kIo, metrics[Metric::kBlockedInIo] + metrics[Metric::kInFileCalls]);
     take(kBlocked, metrics[Metric::kBlocked] - metrics[Metric::kBlockedInIo]);
     take(kOffCpu, metrics[Metric::kOffCpu]);
     take(kNotSeen, metrics[Metric::kNotSeen]);
@@ -73,6 +74,7 @@ std::vector<TimeShare> breakdown(const HistoryCell& cell) {
   all.metrics[Metric::kBlockedInIo] = cell.in_io;
   all.metrics[Metric::kOffCpu] = cell.off_cpu;
   all.metrics[Metric::kNotSeen] = cell.not_seen;
+  all.metrics[Metric::kInMpiFile] = cell.in_mpi_file;
   return shares_of({&all, 1}, cell.known);
 }
 

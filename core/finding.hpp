@@ -128,13 +128,18 @@ struct ResourceUse {
   double available = 0;
   std::uint32_t cell = 0;  // that ran
   PythonPlace place;
-  std::string command;       // that it waits for
+  std::string command;       // that it waits for, or that has died
   std::uint32_t signal = 0;  // that ended the process, if known
   WorldRank rank = kNoRank;  // none in a job of one rank
+  // These are of a job's course.
+  bool is_of_job = false;  // and not of a kernel
+  double rate = 0;         // of the amount, each second
+  Duration time{};         // since or until which it holds
+  std::string node;        // of the rank, if the job has several
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(amount, available, cell, place, command, signal, rank);
+    archive(amount, available, cell, place, command, signal, rank, is_of_job, rate, time, node);
   }
 };
 

@@ -29,7 +29,7 @@ struct Circumstances {
   std::uint32_t workers = 0;  // that share the work which is to blame
   std::uint32_t enough = 0;   // so many would do; 0 if unknown
   std::string program;        // that the code to blame lies in
-  std::string command;        // that is to blame as a whole; or the other programs that take the CPUs
+  std::string command;        // that is to blame as a whole; or the other programs that take the CPUs; or a file
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -70,6 +70,8 @@ constexpr Metric metric_of(LossKind holdup) {
       return Metric::kWaitStage;
     case LossKind::kShortOfCpu:
       return Metric::kOffCpu;
+    case LossKind::kSmallIo:
+      return Metric::kInFileCalls;
     default:
       return Metric::kBlocked;
   }

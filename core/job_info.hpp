@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/course.hpp"
 #include "core/job_kind.hpp"
 #include "core/member.hpp"
 #include "core/note.hpp"
@@ -59,6 +60,7 @@ struct Announcement {
   std::string sampling_problem;  // why its ranks' stacks cannot be sampled, if so
   std::uint64_t post = 0;        // a collector's successor on its node has the same, and no other collector there
   std::vector<Member> members;
+  Course course;
 };
 
 struct Acknowledgement {

@@ -52,6 +52,8 @@ enum class Metric : std::uint8_t {
   kNotSeen,
   kWaitLock,
   kWaitStage,
+  kInFileCalls,
+  kInMpiFile,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -166,6 +168,10 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
      "A thread waited for a mutex or a Python lock while a core was free."},
     {Metric::kWaitStage, MetricGroup::kThreads, "wait_stage",
      "Stages waited for a slower one, or a loop for the workers of its DataLoader."},
+    {Metric::kInFileCalls, MetricGroup::kSystem, "in_file_calls",
+     "A rank ran in a system call on a file, outside MPI."},
+    {Metric::kInMpiFile, MetricGroup::kSystem, "in_mpi_file",
+     "A rank was in one of MPI's calls on files. It includes wait_file."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

@@ -70,8 +70,9 @@ enum class NoteKind : std::uint8_t {
   kUnreadableProcess = 50,
   kUnseenCpuTime = 51,
   kLoneCopy = 52,
+  kTimeLimit = 53,  // a finding's caveat
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kLoneCopy;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kTimeLimit;
 
 /// Each kind uses some of the fields.
 struct Note {

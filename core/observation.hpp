@@ -29,10 +29,13 @@ enum class LossKind : std::uint8_t {
   kBlockedLoop = 15,
   kGarbage = 16,
   kShortOfCpu = 17,
+  kSmallIo = 18,
+  // This is none.
+  kFileCalls = 19,  // input and output that does not sleep, or lies in MPI
 };
-inline constexpr LossKind kLastLossKind = LossKind::kShortOfCpu;
+inline constexpr LossKind kLastLossKind = LossKind::kFileCalls;
 
-constexpr bool is_holdup(LossKind kind) { return kind >= LossKind::kStraggler && kind <= LossKind::kShortOfCpu; }
+constexpr bool is_holdup(LossKind kind) { return kind >= LossKind::kStraggler && kind <= LossKind::kSmallIo; }
 
 /// Frames are untrusted, and sums of samples must not overflow.
 inline constexpr Duration kLongestSample = 1h;
@@ -47,6 +50,7 @@ struct Sample {
     kInIo = 1U << 2U,
     kStandIn = 1U << 3U,    // a copy of a worker's sample, for the time that the main thread waits for it
     kStraggles = 1U << 4U,  // at most half of its team was at work
+    kInSmallIo = 1U << 5U,  // one of many tiny reads, writes or opens
   };
 
   SiteId origin = kNoSite;  // none for a Python thread that makes no MPI calls

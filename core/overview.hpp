@@ -33,12 +33,13 @@ struct HistoryCell {
   Duration communicating{};  // in MPI, or in torch.distributed
   Duration waiting{};        // a part of that
   // These lie outside MPI, and are a mean over each rank's threads.
-  Duration blocked{};
-  Duration in_io{};  // a part of that
+  Duration blocked{};  // or in a call on a file
+  Duration in_io{};    // a part of that
   Duration off_cpu{};
   Duration threads_waiting{};
   Duration threads_idle{};
   Duration not_seen{};
+  Duration in_mpi_file{};  // a part of `communicating`
 
   HistoryCell& operator+=(const HistoryCell& other) {
     known += other.known;
@@ -50,12 +51,14 @@ struct HistoryCell {
     threads_waiting += other.threads_waiting;
     threads_idle += other.threads_idle;
     not_seen += other.not_seen;
+    in_mpi_file += other.in_mpi_file;
     return *this;
   }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(known, communicating, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle, not_seen);
+    archive(known, communicating, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle, not_seen,
+            in_mpi_file);
   }
 };
 

@@ -31,6 +31,7 @@ struct RankStatus {
   Duration stolen{};      // the part of `queued` in which no other thread had the core: a hypervisor did, or a quota
   Duration yardsticks{};  // the sum of the times that a fixed piece of work took on its core
   std::uint64_t yardstick_count = 0;
+  std::uint64_t peak_memory = 0;
 
   [[nodiscard]] Duration span() const { return until - from; }
   [[nodiscard]] Duration useful() const { return span() - in_mpi - in_distributed; }
@@ -38,7 +39,7 @@ struct RankStatus {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(observed, began, from, until, in_mpi, dropped, finalized, ended, lag, queued, blocked, threads, read,
-            written, placement, in_distributed, stolen, yardsticks, yardstick_count);
+            written, placement, in_distributed, stolen, yardsticks, yardstick_count, peak_memory);
   }
 };
 

@@ -44,12 +44,16 @@ enum class Reason : std::uint8_t {
   kStarved = 30,
   kBlockedLoop = 31,
   kGarbageCollection = 32,
+  kSlowingDown = 33,
+  kGrowingMemory = 34,
+  kPastTimeLimit = 35,
+  kSmallIo = 36,
 };
 
 /// All that the tracker and the exporters need to know of a reason, but for its words.
 struct ReasonInfo {
   /// What a finding is about. That decides which facts it holds.
-  enum Subject : std::uint8_t { kRanks, kMessages, kThreads, kHoldup, kHang, kCell, kProcess };
+  enum Subject : std::uint8_t { kRanks, kMessages, kThreads, kHoldup, kHang, kCell, kProcess, kCourse };
 
   /// A report begins with the highest. Above kByCost, that lasts only while the finding holds.
   enum Order : std::uint8_t {
@@ -78,7 +82,9 @@ struct ReasonInfo {
   Shows example;
 
   /// Its findings come from gauges, and not from lost time or open calls.
-  [[nodiscard]] constexpr bool is_of_gauges() const { return subject == kCell || subject == kProcess; }
+  [[nodiscard]] constexpr bool is_of_gauges() const {
+    return subject == kCell || subject == kProcess || subject == kCourse;
+  }
 };
 
 inline constexpr auto kReasons = [] {
@@ -104,6 +110,7 @@ inline constexpr auto kReasons = [] {
       {kSerial, "serial", kThreads, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
       {kLock, "lock", kThreads, kByCost, kSameCode, kRemove, kSampleShares},
       {kAllInIo, "all_in_io", kRanks, kByCost, kSameCode, kRemove, kSampleShares},
+      {kSmallIo, "small_io", kRanks, kByCost, kSameCode, kRemove, kSampleShares},
       {kWrongOrder, "wrong_order", kRanks, kByCost, kSameOrigins, kRemove, kTypicalWait},
       {kTinyMessages, "tiny_messages", kMessages, kByCost, kSameReason, kRemove, kRunOfCalls},
       {kUnevenWorkers, "uneven_workers", kHoldup, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
@@ -118,6 +125,9 @@ inline constexpr auto kReasons = [] {
       {kWaitsForWorkers, "waits_for_workers", kCell, kLast, kSameCell, kNoRemedy, kNothing},
       {kWaitsForIo, "waits_for_io", kCell, kLast, kSameCell, kNoRemedy, kNothing},
       {kLowMemory, "low_memory", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
+      {kSlowingDown, "slowing_down", kCourse, kByCost, kSameReason, kRemove, kNothing},
+      {kGrowingMemory, "growing_memory", kCourse, kWarning, kSameRank, kNoRemedy, kNothing},
+      {kPastTimeLimit, "past_time_limit", kCourse, kWarning, kSameReason, kNoRemedy, kNothing},
       {kKilled, "killed", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
       {kCrashed, "crashed", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
       {kStall, "stall", kHang, kStuck, kSameReason, kRemove, kStuckCalls},

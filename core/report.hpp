@@ -117,10 +117,11 @@ struct RankReport {
   std::uint64_t read = 0;
   std::uint64_t written = 0;
   Duration open_waiting{};  // in a call that has not returned, and so in no metric
+  std::uint64_t peak_memory = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(seen, span, useful, metrics, threads, read, written, open_waiting);
+    archive(seen, span, useful, metrics, threads, read, written, open_waiting, peak_memory);
   }
 };
 
@@ -142,10 +143,11 @@ struct NodeReport {
   std::optional<Duration> clock_uncertainty;  // unknown in an archive
   Duration silent_for{};                      // zero while its collector reports
   std::string sampling_problem;
+  NodeMemory memory;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(name, ranks, clock_uncertainty, silent_for, sampling_problem);
+    archive(name, ranks, clock_uncertainty, silent_for, sampling_problem, memory);
   }
 };
 
@@ -188,6 +190,9 @@ struct JobReport {
   TimeAxis profile_axis;
   std::vector<OwnLine> own_lines;  // by time
   std::vector<Member> members;
+  Course course;
+  Series memory;                                // of the fullest node
+  std::uint64_t command = 0;                    // a hash of its words, where `waitline run` has started it
   std::vector<DebugPackage> debug_packages;     // only where the report is made on the job's own node
   std::vector<SiteId> shared_stretches;         // sorted; samples say which functions they consist of
   std::map<SiteId, SiteTotals> from_stretches;  // what the call tree shows in their place
@@ -244,7 +249,7 @@ struct JobReport {
   void serialize(Archive& archive) {
     archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
             notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis, own_lines, members,
-            debug_packages, shared_stretches, from_stretches);
+            course, memory, command, debug_packages, shared_stretches, from_stretches);
   }
 };
 

@@ -64,8 +64,9 @@ struct Settings {
   std::vector<std::string> command;
   Nodes nodes = Nodes::kAuto;
   bool abort_on_deadlock = false;
-  pid_t process = 0;  // or the kernel, for its daemon
-  Duration length{};  // 0 for no limit
+  std::uint64_t steps = 0;  // that the job will make; 0 if unknown
+  pid_t process = 0;        // or the kernel, for its daemon
+  Duration length{};        // 0 for no limit
 
   // Of `replay`.
   std::string archive;

@@ -5,6 +5,8 @@
 
 #include <cerrno>
 #include <csignal>
+#include <optional>
+#include <vector>
 
 #include "os/file_descriptor.hpp"
 
@@ -25,11 +27,28 @@ class ProcessHandle {
     return poll(&handle, 1, 0) > 0;
   }
 
+  /// Of one that has ended, as its parent gets it. Older kernels forget it once the parent has.
+  [[nodiscard]] std::optional<int> wait_status() const;
+
  private:
   /// The same on every processor. Older headers lack it.
   static constexpr long kPidfdOpen = 434;
   pid_t id_;
   FileDescriptor file_;
+};
+
+/// Tells in which order processes have ended, however much later it is asked.
+class EndOrder {
+ public:
+  EndOrder();
+
+  void add(const ProcessHandle& process);
+  /// 0 for the first. One that lives comes after all that have ended.
+  std::size_t place_of(pid_t process);
+
+ private:
+  FileDescriptor queue_;
+  std::vector<pid_t> ended_;
 };
 
 }  // namespace waitline

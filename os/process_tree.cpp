@@ -57,6 +57,12 @@ std::optional<ProcessStat> ProcessStat::of_thread(pid_t process, pid_t thread) {
   return parse_stat(read_short(folder_of(process) + "/task/" + std::to_string(thread) + "/stat"));
 }
 
+Duration process_cpu_time(pid_t process) {
+  timespec time{};
+  if (clockid_t clock{}; clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration{time.tv_nsec};
+}
+
 std::vector<pid_t> threads_of(pid_t process) { return ids_in(folder_of(process) + "/task"); }
 
 std::vector<pid_t> children_of(pid_t process) {

@@ -10,6 +10,9 @@ tests:
       - {series: 'waitline_findings_active{job_id="2", reason="deadlock"}', values: 0x20}
       - {series: 'waitline_findings_active{job_id="1", reason="stall"}', values: 1x20}
       - {series: 'waitline_findings_active{job_id="2", reason="stall"}', values: 1 1 0x18}
+      - {series: 'waitline_findings_active{job_id="1", reason="growing_memory"}', values: 1x20}
+      - {series: 'waitline_findings_active{job_id="2", reason="growing_memory"}', values: 1 1 0x18}
+      - {series: 'waitline_findings_active{job_id="1", reason="slowing_down"}', values: 1x20}
       - {series: 'waitline_efficiency_ratio{job_id="1", kind="parallel"}', values: 0.25x20}
       - {series: 'waitline_efficiency_ratio{job_id="2", kind="parallel"}', values: 0.9x20}
       - {series: 'waitline_efficiency_ratio{job_id="3", kind="parallel"}', values: 0.1x20}
@@ -24,6 +27,17 @@ tests:
         exp_alerts:
           - exp_labels: {job_id: "1", user: first, reason: deadlock, severity: critical}
             exp_annotations: {summary: "Job 1 of first is deadlocked, and only holds its nodes."}
+      - eval_time: 3m
+        alertname: WaitlineRunsOut
+        exp_alerts:
+          - exp_labels: {job_id: "1", user: first, reason: growing_memory, severity: warning}
+            exp_annotations: {summary: "Job 1 of first runs towards a limit: growing_memory."}
+      - {eval_time: 9m, alertname: WaitlineSlowsDown}
+      - eval_time: 11m
+        alertname: WaitlineSlowsDown
+        exp_alerts:
+          - exp_labels: {job_id: "1", user: first, reason: slowing_down, severity: info}
+            exp_annotations: {summary: "The steps of job 1 of first take longer than they did."}
       - {eval_time: 4m, alertname: WaitlineStall}
       - eval_time: 6m
         alertname: WaitlineStall

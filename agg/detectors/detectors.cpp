@@ -39,4 +39,17 @@ std::vector<Finding> diagnose(const GaugeEvidence& evidence) {
   return findings;
 }
 
+std::vector<Finding> diagnose(const CourseEvidence& evidence, JobTime job_start) {
+  std::vector<Finding> findings;
+  for (const auto detect : {detect_slowing_down, detect_past_time_limit, detect_growing_memory, detect_death}) {
+    if (std::optional<Finding> finding = detect(evidence)) findings.push_back(std::move(*finding));
+  }
+  for (Finding& finding : findings) {
+    for (Spell& spell : finding.spells)
+      spell = {std::max(spell.from - job_start.time_since_epoch(), 0ns),
+               std::max(spell.to - job_start.time_since_epoch(), 0ns)};
+  }
+  return findings;
+}
+
 }  // namespace waitline

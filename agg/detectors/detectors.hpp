@@ -33,4 +33,10 @@ std::optional<Finding> detect_low_memory(const GaugeEvidence& evidence);
 std::optional<Finding> detect_unused_cores(const GaugeEvidence& evidence);
 std::optional<Finding> detect_abrupt_end(const GaugeEvidence& evidence);
 
+// Of the course. Each may add a finding. Their spells count from the clock's own start.
+std::optional<Finding> detect_slowing_down(const CourseEvidence& evidence);
+std::optional<Finding> detect_past_time_limit(const CourseEvidence& evidence);
+std::optional<Finding> detect_growing_memory(const CourseEvidence& evidence);
+std::optional<Finding> detect_death(const CourseEvidence& evidence);
+
 }  // namespace waitline

@@ -1,9 +1,12 @@
 // From evidence to causes. Detectors keep no state, so the same evidence always gives the same answer.
 #pragma once
 
+#include <functional>
+
 #include "agg/evidence/evidence.hpp"
 #include "agg/evidence/open_calls.hpp"
 #include "agg/savings/mend.hpp"
+#include "agg/series/job_profile.hpp"
 #include "agg/series/notebook_log.hpp"
 
 namespace waitline {
@@ -46,5 +49,31 @@ struct GaugeEvidence {
 
 /// The findings that hold for that rank now. They have no numbers yet.
 std::vector<Finding> diagnose(const GaugeEvidence& evidence);
+
+/// What the collectors have told of the whole run so far.
+struct CourseEvidence {
+  /// A finding's facts about a rank and its node's memory.
+  [[nodiscard]] ResourceUse use_of(WorldRank rank, SiteId site) const {
+    const CodePlace place = sites.users_place_of(site);
+    return {.amount = static_cast<double>(memory_at(rank).used),
+            .available = static_cast<double>(memory_at(rank).limit),
+            .place = {place.function, place.file, 0, place.line},
+            .rank = has_ranks ? rank : kNoRank,
+            .is_of_job = true,
+            .node = node_of(rank)};
+  }
+
+  const Course& course;
+  const Statuses& statuses;
+  const SiteTable& sites;
+  const JobProfile& profile;
+  JobTime now{};
+  bool has_ranks = true;
+  std::function<std::string(WorldRank)> node_of;
+  std::function<NodeMemory(WorldRank)> memory_at;
+};
+
+/// The findings that hold now. They have no numbers yet.
+std::vector<Finding> diagnose(const CourseEvidence& evidence, JobTime job_start);
 
 }  // namespace waitline

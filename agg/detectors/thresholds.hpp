@@ -200,6 +200,27 @@ inline constexpr double kOutlastsOthers = 0.15;
 /// Samples cannot rank late ranks finely, so all with this share of the worst one's blame are named.
 inline constexpr double kLatePeer = 0.5;
 
+// ---- The course of a run
+
+/// A shorter run has no trend that anyone could act on.
+inline constexpr Duration kLeastTimeForTrend = 4s;
+inline constexpr Duration kLeastSlowing = 1s;
+/// Steps have slowed down once they take this many times as long. Where no code stands out it takes the second, since a
+/// shared core alone drifts by half.
+inline constexpr double kSlowedDown = 1.3;
+inline constexpr double kSlowerThanCoresDrift = 1.8;
+/// A function stands out if it has grown this many times as much as the rest, and by this share of the slowing.
+inline constexpr double kGrowsMoreThanRest = 1.5;
+inline constexpr double kExplainsSlowing = 0.3;
+/// With less than this share of its earlier time, a function belongs to an earlier phase.
+inline constexpr double kCodeHasGone = 0.25;
+inline constexpr double kStandsOutAmongRanks = 1.25;
+/// A growth is told if memory will run out within the first of these. In a job with steps, the second suffices.
+inline constexpr Duration kSoonOutOfMemory = 10min;
+inline constexpr Duration kEverOutOfMemory = 168h;
+/// Every program spends some time in calls on files that do not sleep, so those count only by this share.
+inline constexpr double kWeightOfFileCalls = 0.5;
+
 // ---- Memory
 
 /// Above this share of its limit, one more copy of an array ends a process.

@@ -53,8 +53,8 @@ class RankProfiles {
     return last_statuses_[raw(rank)].value_or(RankStatus{}).threads;
   }
   [[nodiscard]] bool have_waited_for_peers() const {
-    return std::ranges::any_of(last_statuses_,
-                               [](const auto& status) { return status && status->in_distributed > 0ns; });
+    return std::ranges::any_of(
+        last_statuses_, [](const auto& status) { return status && status->in_distributed + status->in_mpi > 0ns; });
   }
   [[nodiscard]] Placement placement_of(WorldRank rank) const {
     return last_statuses_[raw(rank)].value_or(RankStatus{}).placement;

@@ -94,6 +94,10 @@ void RecentLosses::add_own_losses(const Observation& observation, Interval inter
       case Metric::kBlockedInIo:
         add(LossKind::kIo, loss.time);
         break;
+      case Metric::kInFileCalls:
+      case Metric::kInMpiFile:
+        add(LossKind::kFileCalls, loss.time);
+        break;
       case Metric::kOffCpu:
         if (observation.is_crowded) add(LossKind::kCrowdedCores, loss.time);
         break;

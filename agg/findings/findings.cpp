@@ -243,7 +243,7 @@ void Findings::judge_hang(const Pass& pass, const Situation& situation) {
   tracker_.follow(Tracker::Conditions::kHangs, holding, pass);
 }
 
-void Findings::judge_gauges(const JobGauges& gauges, const NotebookLog* notebook, const Situation& situation) {
+Pass Findings::pass_now(const Situation& situation) const {
   Pass pass{.now = newest_of(situation.statuses),
             .job_start = JobTime::max(),
             .grid = Grid(ranks_),
@@ -251,6 +251,16 @@ void Findings::judge_gauges(const JobGauges& gauges, const NotebookLog* notebook
   for (const auto& status : situation.statuses) {
     if (status) pass.job_start = std::min(pass.job_start, status->began);
   }
+  return pass;
+}
+
+void Findings::judge_course(const CourseEvidence& evidence, const Situation& situation) {
+  if (const Pass pass = pass_now(situation); pass.job_start != JobTime::max())
+    tracker_.follow(Tracker::Conditions::kOfCourse, diagnose(evidence, pass.job_start), pass);
+}
+
+void Findings::judge_gauges(const JobGauges& gauges, const NotebookLog* notebook, const Situation& situation) {
+  const Pass pass = pass_now(situation);
   std::vector<Finding> holding;
   for (const auto& [rank, own] : gauges.by_rank()) {
     const GaugeEvidence evidence{ranks_ > 1 ? rank : kNoRank, pass.now, own, notebook};

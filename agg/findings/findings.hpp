@@ -35,6 +35,9 @@ class Findings {
   /// Call when there are new readings. `notebook` is null for a job without cells.
   void judge_gauges(const JobGauges& gauges, const NotebookLog* notebook, const Situation& situation);
 
+  /// Call when the collectors have told more of it.
+  void judge_course(const CourseEvidence& evidence, const Situation& situation);
+
   /// The most pressing first.
   [[nodiscard]] std::vector<Finding> report() const { return tracker_.ranked(); }
   /// Of the findings that samples have explained.
@@ -60,6 +63,7 @@ class Findings {
   const Playback& playback_of(Period period, const Pass& pass, Playbacks& made) const;
   void estimate_savings(const Pass& pass, const Situation& situation, bool is_latest, Playbacks& playbacks);
   void cut_examples(const Pass& pass, const SiteTable& sites, Playbacks& playbacks);
+  [[nodiscard]] Pass pass_now(const Situation& situation) const;
   void judge_hang(const Pass& pass, const Situation& situation);
 
   std::uint32_t ranks_;

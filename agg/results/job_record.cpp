@@ -13,10 +13,18 @@ bool hangs(const JobReport& report) {
 /// Users act on the first finding, so a final report must not lead with a passing trifle.
 void set_minor_findings_aside(JobReport& report) {
   const auto is_minor = [&](const Finding& finding) {
+    // A job that has come to its end had the time and the memory that it needed. Only a growth with each step may be a
+    // leak.
+    if (finding.reason == Reason::kPastTimeLimit || finding.reason == Reason::kGrowingMemory)
+      return report.state == JobState::kFinished &&
+             (finding.reason == Reason::kPastTimeLimit || report.course.steps.marks.empty());
     return info(finding.reason).order == ReasonInfo::kByCost &&
            ratio(finding.lost, report.rank_time()) < kLeastShareOfRun;
   };
   if (std::ranges::all_of(report.findings, is_minor)) std::swap(report.findings, report.minor_findings);
+  if (report.state == JobState::kFinished)
+    std::ranges::stable_partition(report.findings,
+                                  [](const Finding& finding) { return finding.reason != Reason::kGrowingMemory; });
   std::ranges::stable_partition(report.findings, std::not_fn(is_minor));
 }
 
@@ -42,6 +50,8 @@ void add_details(const JobRecord& job, JobReport& report) {
   report.profile_axis = job.profile.axis();
   job.profile.join_call_tree(report, job.sites, job.findings.causes());
   report.gauges = job.gauges.by_rank();
+  report.memory = job.memory;
+  for (FileUse& file : report.course.files) file.place = job.sites.users_place_of(file.site);
   if (job.notebook) report.kernel = job.notebook->report();
 }
 

@@ -37,10 +37,13 @@ struct JobRecord {
   WindowSchedule windows;
   JobProfile profile;
   JobGauges gauges;
+  Series memory;      // of the fullest node
   Findings findings;  // while they are absent, a summary
   std::unique_ptr<AbsentFindings> absent;
   std::optional<NotebookLog> notebook;
   bool has_new_gauges = false;
+  bool has_new_course = false;
+  JobTime course_judged{};
   PartitionGauge partition_gauge{1};
   std::optional<RollingPartition> partition;
   std::uint64_t moved_ranks = 0;

@@ -45,6 +45,7 @@ bool JobSources::hear(const Announcement& announcement, JobTime now) {
   source.node.sampling_problem = announcement.sampling_problem;
   source.post = announcement.post;
   source.members = announcement.members;
+  source.course = announcement.course;
   // Where a note's figures have changed, it takes the place of the earlier one.
   for (const Note& note : std::exchange(source.notes, announcement.notes)) {
     if (std::ranges::count(announcement.notes, note) == 0) notes_.erase(note);
@@ -84,20 +85,56 @@ Duration JobSources::clock_error() const {
   return sources_.size() > 1 ? largest[0] + largest[1] : 0ns;
 }
 
-std::string JobSources::sampling_problem(WorldRank rank) const {
+const JobSources::Source* JobSources::source_of(WorldRank rank) const {
   for (const auto& [id, source] : sources_) {
-    if (std::ranges::binary_search(source.node.ranks, rank)) return source.node.sampling_problem;
+    if (std::ranges::binary_search(source.node.ranks, rank)) return &source;
   }
-  return {};
+  return nullptr;
+}
+
+std::string JobSources::sampling_problem(WorldRank rank) const {
+  const Source* source = source_of(rank);
+  return source != nullptr ? source->node.sampling_problem : "";
+}
+
+std::string JobSources::node_of(WorldRank rank) const {
+  const Source* source = source_of(rank);
+  return source != nullptr && sources_.size() > 1 ? source->node.name : "";
+}
+
+NodeMemory JobSources::memory_at(WorldRank rank) const {
+  const Source* source = source_of(rank);
+  return source != nullptr ? source->course.memory : NodeMemory{};
+}
+
+Course JobSources::course() const {
+  Course all;
+  double soonest = std::numeric_limits<double>::infinity();
+  for (const auto& [id, source] : sources_) {
+    const Course& own = source.course;
+    if (own.steps.count() >= all.steps.count()) all.steps = own.steps;
+    const std::uint64_t used = std::max(all.memory.used, own.memory.used);
+    if (own.memory.peak > all.memory.peak) std::tie(all.memory, all.allocation) = std::pair(own.memory, own.allocation);
+    all.memory.used = used;
+    all.peak_cores = std::max(all.peak_cores, own.peak_cores);
+    if (own.death && (!all.death || own.death->precedes(*all.death))) all.death = own.death;
+    if (!own.growth) continue;
+    const double left = static_cast<double>(own.memory.room()) / own.growth->node_rate;
+    if (left < soonest) std::tie(soonest, all.growth) = std::pair(left, own.growth);
+  }
+  return all;
 }
 
 void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
   report.notes.insert(report.notes.end(), notes_.begin(), notes_.end());
+  report.course = course();
   std::size_t silent = 0;
   for (const auto& [id, source] : sources_) {
     if (source.node.name.empty()) continue;
     report.members.insert(report.members.end(), source.members.begin(), source.members.end());
+    report.course.files.insert(report.course.files.end(), source.course.files.begin(), source.course.files.end());
     NodeReport& node = report.nodes.emplace_back(source.node);
+    node.memory = source.course.memory;
     if (source.closed || (!ended && now - source.heard < kSilentAfter)) continue;
     node.silent_for = now - source.heard;
     if (++silent > kSilentNodesNamed) continue;
@@ -107,6 +144,7 @@ void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
     report.notes.push_back({.kind = NoteKind::kMoreSilentCollectors, .count = silent - kSilentNodesNamed});
 
   keep_weightiest(report.members);
+  keep_costliest(report.course.files);
   std::ranges::sort(report.nodes, {}, &NodeReport::ranks);
 }
 

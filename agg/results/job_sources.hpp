@@ -25,6 +25,12 @@ class JobSources {
   /// By how much a wait between two nodes can be off.
   [[nodiscard]] Duration clock_error() const;
   [[nodiscard]] std::string sampling_problem(WorldRank rank) const;
+  /// Of the whole job, but without its files.
+  [[nodiscard]] Course course() const;
+  /// Empty if the job has only one.
+  [[nodiscard]] std::string node_of(WorldRank rank) const;
+  /// That of the rank's node.
+  [[nodiscard]] NodeMemory memory_at(WorldRank rank) const;
   void describe(JobReport& report, JobTime now, bool ended) const;
 
   /// Whether a source has closed since the last note_kept().
@@ -43,8 +49,10 @@ class JobSources {
     std::uint64_t post = 0;
     std::vector<Note> notes;
     std::vector<Member> members;
+    Course course;
   };
 
+  [[nodiscard]] const Source* source_of(WorldRank rank) const;
   /// A collector that restarts is a new source, with some or all of the ranks of the old one.
   std::vector<WorldRank> take_over(const Announcement& announcement);
 

@@ -21,6 +21,8 @@ void chart_own_losses(const Observation& observation, std::uint32_t group, Histo
         loss.metric == Metric::kOmpIdle || loss.metric == Metric::kWorkersIdle || loss.metric == Metric::kWorkersUnfed;
     const auto part = loss.metric == Metric::kBlocked           ? &HistoryCell::blocked
                       : loss.metric == Metric::kBlockedInIo     ? &HistoryCell::in_io
+                      : loss.metric == Metric::kInFileCalls     ? &HistoryCell::in_io
+                      : loss.metric == Metric::kInMpiFile       ? &HistoryCell::in_mpi_file
                       : loss.metric == Metric::kOffCpu          ? &HistoryCell::off_cpu
                       : loss.metric == Metric::kWaitDistributed ? &HistoryCell::waiting
                       : loss.metric == Metric::kNotSeen         ? &HistoryCell::not_seen
@@ -31,6 +33,7 @@ void chart_own_losses(const Observation& observation, std::uint32_t group, Histo
     const JobTime from = observation.observed - std::clamp<Duration>(each, 0ns, 1h);
     history.cover(from, observation.observed);
     history.add(group, from, observation.observed, part);
+    if (loss.metric == Metric::kInFileCalls) history.add(group, from, observation.observed, &HistoryCell::blocked);
     if (part == &HistoryCell::waiting) history.add(group, from, observation.observed, &HistoryCell::communicating);
   }
 }
@@ -109,6 +112,7 @@ void JobTotals::describe(JobReport& report, bool ended) const {
     if (!status) continue;
     report.ranks[rank] = {true,         status->span(), status->useful(), metrics, status->threads,
                           status->read, status->written};
+    report.ranks[rank].peak_memory = status->peak_memory;
     report.losses.dropped += status->dropped;
     first = std::min(first, status->began);
     last = std::max(last, status->until);

@@ -7,6 +7,8 @@ namespace {
 constexpr std::uint32_t kMostRanksJudgedInStep = 1024;
 /// Then the steps wait after all, so that ledgers cannot pile up.
 constexpr std::size_t kMostWindowsWaiting = 4;
+/// Each node tells its course once a second, and a large job has many.
+constexpr Duration kBetweenCourses = 500ms;
 
 }  // namespace
 
@@ -42,8 +44,29 @@ void Judging::add(Ledger& ledger) {
   }
 }
 
+void Judging::judge_course(JobTime now) {
+  const Course course = job_.sources.course();
+  if (course.memory.used > 0)
+    add_reading(job_.memory, {now, static_cast<double>(course.memory.used)}, GaugeInfo::kPeak);
+  job_.findings.judge_course({.course = course,
+                              .statuses = job_.totals.statuses(),
+                              .sites = job_.sites,
+                              .profile = job_.profile,
+                              .now = now,
+                              .has_ranks = !job_.info.is_single(),
+                              .node_of = [&](WorldRank rank) { return job_.sources.node_of(rank); },
+                              .memory_at = [&](WorldRank rank) { return job_.sources.memory_at(rank); }},
+                             situation(job_.totals.statuses(), job_.sites, {}));
+}
+
 void Judging::judge_new_gauges() {
-  if (job_.absent || !std::exchange(job_.has_new_gauges, false)) return;
+  if (job_.absent) return;
+  const JobTime now = job_.has_new_course ? newest_of(job_.totals.statuses()) : JobTime{};
+  if (job_.has_new_course && (now >= job_.course_judged + kBetweenCourses || job_.sources.all_closed())) {
+    std::tie(job_.has_new_course, job_.course_judged) = std::pair(false, now);
+    judge_course(now);
+  }
+  if (!std::exchange(job_.has_new_gauges, false)) return;
   job_.findings.judge_gauges(job_.gauges, job_.notebook ? &*job_.notebook : nullptr,
                              situation(job_.totals.statuses(), job_.sites, {}));
 }

@@ -21,6 +21,7 @@ class Judging {
   void take_back(bool waits);
 
  private:
+  void judge_course(JobTime now);
   void announce(const Finding& finding);
   [[nodiscard]] Findings::Situation situation(const Statuses& statuses, const SiteTable& sites, JobTime horizon);
 

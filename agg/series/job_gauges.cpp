@@ -3,8 +3,6 @@
 namespace waitline {
 namespace {
 
-/// About as many as a chart has pixels.
-constexpr std::size_t kMostPoints = 600;
 /// Half of them stay exact, and detectors look at the last few seconds.
 constexpr std::size_t kFewestPoints = 32;
 /// For each gauge, over all ranks.
@@ -36,14 +34,17 @@ void summarise_older_half(std::vector<Series::Point>& points, GaugeInfo::Summary
 
 }  // namespace
 
+void add_reading(Series& series, Series::Point reading, GaugeInfo::Summary summary, std::size_t most) {
+  if (!series.points.empty() && reading.at <= series.points.back().at) return;
+  if (series.points.size() >= most) summarise_older_half(series.points, summary);
+  series.points.push_back(reading);
+}
+
 void JobGauges::add(const Observation& observation) {
   const std::size_t most = std::clamp(kPointsPerJob / std::max(ranks_, 1U), kFewestPoints, kMostPoints);
-  for (const auto& [what, value] : observation.gauges) {
-    std::vector<Series::Point>& points = by_rank_[observation.rank].series.at(raw(what)).points;
-    if (!points.empty() && observation.observed <= points.back().at) continue;
-    if (points.size() >= most) summarise_older_half(points, info(what).summary);
-    points.push_back({observation.observed, value});
-  }
+  for (const auto& [what, value] : observation.gauges)
+    add_reading(by_rank_[observation.rank].series.at(raw(what)), {observation.observed, value}, info(what).summary,
+                most);
 }
 
 }  // namespace waitline

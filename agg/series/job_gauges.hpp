@@ -8,6 +8,10 @@
 
 namespace waitline {
 
+/// A series keeps at most so many points, and about as many as a chart has pixels by default.
+inline constexpr std::size_t kMostPoints = 600;
+void add_reading(Series& series, Series::Point reading, GaugeInfo::Summary summary, std::size_t most = kMostPoints);
+
 class JobGauges {
  public:
   explicit JobGauges(std::uint32_t ranks = 0) : ranks_(ranks) {}

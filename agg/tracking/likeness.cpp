@@ -69,7 +69,8 @@ double likeness(const Tracked& known, const Diagnosis& diagnosis) {
 bool is_same(const Tracked& known, const Finding& holding, JobTime now) {
   const Finding& finding = known.finding;
   if (const ResourceUse* use = holding.resource()) {
-    return finding.reason == holding.reason && finding.resource() != nullptr && finding.resource()->rank == use->rank &&
+    return finding.reason == holding.reason && finding.resource() != nullptr &&
+           (finding.resource()->rank == use->rank || info(holding.reason).sameness == ReasonInfo::kSameReason) &&
            (info(holding.reason).sameness != ReasonInfo::kSameCell || finding.resource()->cell == use->cell);
   }
   if (!finding.active || finding.resource() != nullptr) return false;

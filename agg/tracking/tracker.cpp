@@ -11,6 +11,8 @@ namespace {
 
 bool is_hang(const Tracked& one) { return one.finding.hang() != nullptr; }
 
+bool is_of_course(const Tracked& one) { return !one.counts_losses() && one.finding.resource()->is_of_job; }
+
 /// Returns whether most of the evidence so far is for the diagnosis's reason.
 bool add_support(Tracked& one, const Diagnosis& diagnosis) {
   if (!is_longer_computing(diagnosis.reason)) return true;
@@ -55,7 +57,12 @@ void take_over_hang(Tracked& one, const Finding& hang) {
 
 /// Each judging looks back over much of the same time, and only the new part of its spell adds to the finding's.
 void take_over_resource(Finding& finding, const Finding& holding) {
-  for (const auto [from, to] : holding.spells)
+  if (holding.resource()->is_of_job) {
+    // These are judged on the whole run each time.
+    std::tie(finding.lost, finding.saving) = std::pair(holding.lost, holding.saving);
+    finding.spells.clear();
+  }
+  for (const auto [from, to] : holding.resource()->is_of_job ? std::vector<Spell>() : holding.spells)
     finding.lost += std::max(to - std::max(from, finding.spells.empty() ? from : finding.spells.back().to), 0ns);
   finding.caveat = holding.caveat;
   finding.facts = holding.facts;
@@ -71,9 +78,14 @@ void release(Tracked& one) {
 
 auto rank_in_report(const Finding& finding) {
   const ReasonInfo& reason = info(finding.reason);
-  const double worth = reason.is_of_gauges() ? 0 : finding.reason == Reason::kNoSingleCause ? kWorthOfUnknownCause : 1;
+  const double worth = reason.is_of_gauges() && reason.order != ReasonInfo::kByCost ? 0
+                       : finding.reason == Reason::kNoSingleCause                   ? kWorthOfUnknownCause
+                                                                                    : 1;
   // Findings from gauges have no cost to go by, so the latest comes first.
-  const std::int64_t recency = reason.is_of_gauges() ? std::int64_t{finding.id} : -std::int64_t{finding.id};
+  const bool is_end = finding.reason == Reason::kKilled || finding.reason == Reason::kCrashed;
+  const std::int64_t recency = is_end                  ? std::numeric_limits<std::int64_t>::max()
+                               : reason.is_of_gauges() ? std::int64_t{finding.id}
+                                                       : -std::int64_t{finding.id};
   return std::tuple(finding.active ? reason.order : std::min(reason.order, ReasonInfo::kByCost),
                     worth * seconds(finding.lost), recency);
 }
@@ -206,11 +218,14 @@ void Tracker::follow(Conditions kind, const std::vector<Finding>& holding, const
     if (is_news) pass.announce(finding);
   }
   for (Tracked& one : tracked) {
-    const bool is_of_kind = kind == Conditions::kHangs ? is_hang(one) : !one.counts_losses();
+    const bool is_of_kind = kind == Conditions::kHangs
+                                ? is_hang(one)
+                                : !one.counts_losses() && is_of_course(one) == (kind == Conditions::kOfCourse);
     if (!is_of_kind || !one.finding.active || std::ranges::count(shown, one.finding.id) > 0) continue;
     release(one);
     pass.announce(one.finding);
   }
+  std::erase_if(tracked, [](const Tracked& one) { return is_of_course(one) && !one.finding.active; });
 }
 
 std::vector<Finding> Tracker::ranked() const {

@@ -60,8 +60,8 @@ class Tracker {
   void settle(const Loss& loss);
   void update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, const Pass& pass);
 
-  /// Takes all hangs, or all findings from gauges, that hold now. The others of that kind clear.
-  enum class Conditions : bool { kHangs, kOfGauges };
+  /// Takes all findings of one kind that hold now. The others of that kind clear, or of the course are withdrawn.
+  enum class Conditions : std::uint8_t { kHangs, kOfGauges, kOfCourse };
   void follow(Conditions kind, const std::vector<Finding>& holding, const Pass& pass);
 
   /// The most pressing first.

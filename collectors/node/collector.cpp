@@ -112,8 +112,12 @@ bool Collector::samples(pid_t process) const {
   return std::ranges::any_of(jobs_, [&](const auto& entry) { return entry.second->samples(process); });
 }
 
-void Collector::end_commands(bool has_succeeded) {
-  for (WatchedCommand* command : commands()) command->end(has_succeeded);
+void Collector::note_cancelled() {
+  for (auto& [key, source] : jobs_) source->note_cancelled();
+}
+
+void Collector::end_commands(int wait_status) {
+  for (WatchedCommand* command : commands()) command->end(wait_status);
 }
 
 void Collector::find_running_jobs() {

@@ -35,7 +35,9 @@ class Collector {
   /// Watches a process with all its descendants, whatever they run.
   void watch(pid_t process);
   /// That process has ended, so all that it has left behind is no longer watched.
-  void end_commands(bool has_succeeded);
+  /// The user has sent the job a signal to end it.
+  void note_cancelled();
+  void end_commands(int wait_status);
   /// Takes up the rings and Slurm's tasks that an earlier collector had, or that began without one.
   void find_running_jobs();
   /// Leaves all jobs running, and unwatched. Call deliver() afterwards.

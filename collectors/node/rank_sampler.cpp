@@ -22,12 +22,6 @@ constexpr std::size_t kMostLooks = 1024;
 /// The period is odd so as not to keep step with a program.
 Duration sampling_period(std::uint32_t threads) { return 10'007us * std::clamp(threads / 16, 1U, 20U); }
 
-Duration process_cpu_time(pid_t process) {
-  timespec time{};
-  if (clockid_t clock{}; clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
-  return std::chrono::seconds(time.tv_sec) + Duration{time.tv_nsec};
-}
-
 JobTime job_time_of(NodeTime time, const TickMap& monotonic) {
   return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count()));
 }
@@ -145,6 +139,7 @@ void RankSampler::pass_looks(Run& run, JobTime outside_until, JobTime inside_unt
     for (Sample sample : look.leading) {
       if (is_within_call) sample.place = namer_.name_below_python(look.native, look.python);
       sample.origin = origin();
+      last_place_ = sample.place;
       // To the scheduler, a thread that waits for its workers is asleep.
       sample.blocked = sample.blocked || sample.has(Sample::kStandIn);
       merge(run.samples, sample);
@@ -180,6 +175,11 @@ std::map<pid_t, ThreadLibrary> RankSampler::library_threads(NodeTime now) const 
       found.emplace(id, thread.library);
   }
   return found;
+}
+
+void RankSampler::append_files(std::vector<FileUse>& all) const {
+  files_.append_to(all);
+  if (family_) family_->files.append_to(all);
 }
 
 void RankSampler::follow_team() {
@@ -242,6 +242,9 @@ void RankSampler::add_sample(Run& run, Sample sample, const Unwound& stack, JobT
                      (team_.holds_lock(frames) ? Sample::kHoldsLock : 0);
   }
   sample.place = namer_.name_sample(frames, stack.is_whole, sample.thread == 0);
+  if (const std::optional<FileCall> call = FileCall::in(stack))
+    sample.traits |= files_.add(process_, *call, sample, node_now());
+  if (sample.thread == 0) last_place_ = sample.place;
   if (sample.has(Sample::kInParallel)) {
     in_regions_.push_back({taken, sample});
   } else if (!run.samples.empty() && run.samples.back().is_like(sample)) {
@@ -344,6 +347,9 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   mark_stragglers(in_regions_, team_.threads(), std::max(counters.period, sampling_period(team_.threads())));
   for (const TimedSample& one : std::exchange(in_regions_, {})) merge(run.samples, one.sample);
   split_.add_to(run, counters);
+  (family_ && shows_python() ? family_->files : files_).book(run, status.threads, now);
+  if (!namer_.file_calls().empty())
+    files_.add_calls_of_mpi(run, [&](SiteId site) { return namer_.file_calls().contains(site); });
   if (split_.take_sign_of_gaps() && !shows_python()) include_kernel();
 
   if (others_.empty() && !family_) find_busy_threads();

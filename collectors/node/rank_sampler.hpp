@@ -35,6 +35,12 @@ class RankSampler {
   [[nodiscard]] bool wants_look(NodeTime now) const;
   void look(NodeTime now);
   [[nodiscard]] const Family* family() const { return family_ ? &family_->family : nullptr; }
+  /// Null unless Python's frames stand for its main thread.
+  [[nodiscard]] FamilySampler* python_sampler() { return family_ && shows_python() ? &*family_ : nullptr; }
+  [[nodiscard]] pid_t main_id() const { return main_id_; }
+  /// Of its main thread, outside MPI.
+  [[nodiscard]] SiteId last_place() const { return last_place_; }
+  void append_files(std::vector<FileUse>& all) const;
   /// Whether it samples that thread by its CPU time.
   [[nodiscard]] bool samples(pid_t thread) const { return thread == main_id_ || others_.contains(thread); }
 
@@ -118,6 +124,8 @@ class RankSampler {
   std::string problem_;
   Whereabouts whereabouts_;
   TimeSplit split_;
+  FileLog files_;
+  SiteId last_place_ = kNoSite;
   Duration queued_in_ended_threads_{};
   NodeTime next_survey_{};
   NodeTime follows_sleeps_until_{};

@@ -1,6 +1,7 @@
 // A job on this node, as its collector drives it: an MPI job's ranks, or a kernel.
 #pragma once
 
+#include "collectors/node/course/course_watch.hpp"
 #include "collectors/node/tick_map.hpp"
 #include "wire/link/uplink.hpp"
 
@@ -33,6 +34,8 @@ class Source {
   /// A Python process, perhaps of another job, is ending with the status 0.
   virtual void note_success(pid_t /*process*/) {}
 
+  /// The user has sent the job a signal to end it.
+  void note_cancelled() { course_.note_cancelled(); }
   /// Leaves the job running, and unwatched.
   virtual void release() {}
 
@@ -40,10 +43,14 @@ class Source {
   [[nodiscard]] const Feed& feed() const { return feed_; }
 
  protected:
+  [[nodiscard]] JobTime job_time(NodeTime time) const {
+    return clocks_.at(raw(TickSource::kMonotonic)).to_job_time(static_cast<Ticks>(time.time_since_epoch().count()));
+  }
   virtual void clock_has_changed(TickSource /*source*/) {}
 
   Feed& feed_;
   TickMaps clocks_;
+  CourseWatch course_;
   NodeTime next_turn_{};
 };
 

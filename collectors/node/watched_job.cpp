@@ -7,6 +7,7 @@
 
 #include "collectors/node/tree/launch.hpp"
 #include "core/text.hpp"
+#include "os/process_tree.hpp"
 
 namespace waitline {
 namespace {
@@ -37,6 +38,8 @@ void WatchedJob::add(ring::Reader ring, pid_t process, Tenure tenure) {
   }
   const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_, tenure).sampling_problem();
   if (!problem.empty()) feed_.set_sampling_problem(problem);
+  course_.begin(process);
+  end_order_.add(ranks_.back().handle());
   feed_.add_rank(rank);
   feed_.set_complete(false);
 }
@@ -96,6 +99,37 @@ void WatchedJob::note_blind_spots() {
   }
 }
 
+void WatchedJob::note_first_death(NodeTime now) {
+  WatchedRank* first = nullptr;
+  for (WatchedRank& rank : ranks_) {
+    if (rank.process_has_ended() && !rank.is_finalizing() &&
+        (first == nullptr || end_order_.place_of(rank.process()) < end_order_.place_of(first->process())))
+      first = &rank;
+  }
+  if (first == nullptr) return;
+  // After MPI_Abort, a launcher may kill any rank first.
+  if (std::ranges::any_of(ranks_, &WatchedRank::has_aborted)) course_.note_cancelled();
+  course_.note_death({.rank = first->identity().rank, .at = job_time(now), .place = first->last_place()},
+                     first->handle().wait_status());
+}
+
+void WatchedJob::tell_course(NodeTime now) {
+  std::vector<CourseWatch::Share> shares;
+  std::vector<FileUse> of_living;
+  std::vector<FileUse> of_ended;
+  for (const WatchedRank& rank : ranks_) {
+    shares.push_back({rank.identity().rank, &rank.memory(), process_cpu_time(rank.process())});
+    rank.append_files(rank.done() ? of_ended : of_living);
+  }
+  // Once ranks leave, those that are left say nothing of the run.
+  if (ranks_.size() < known_ranks_.size()) shares.clear();
+  course_.tally(shares, now);
+  note_first_death(now);
+  course_.keep(of_ended);
+  course_.course.steps.marks = steps_.marks();
+  feed_.set_course(course_.with(std::move(of_living)));
+}
+
 bool WatchedJob::drain(NodeTime now) {
   const auto needs_looks = [](const WatchedRank& rank) {
     return rank.filling() || rank.needs_frequent_looks() || rank.is_finalizing();
@@ -135,6 +169,7 @@ bool WatchedJob::drain_rings(NodeTime now) {
   for (WatchedRank& rank : ranks_) {
     if (!wants_statuses && !rank.has_backlog() && !aligner_) continue;
     chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks_));
+    if (rank.identity().rank == WorldRank{0}) steps_.pass(chunk.runs.back().events);
     rank.note_chunk(feed_.outbox().next_number());
     behind_ = behind_ || chunk.runs.back().events.size() == kEventsPerChunk;
     if (const auto note = rank.note()) feed_.add_note(*note);
@@ -148,8 +183,10 @@ bool WatchedJob::drain_rings(NodeTime now) {
       flush();
     }
   }
+  const bool has_ended = std::ranges::any_of(ranks_, &WatchedRank::done);
+  if (has_ended || course_.is_due(now)) tell_course(now);
   flush();
-  if (its_turn || std::ranges::any_of(ranks_, &WatchedRank::done)) note_blind_spots();
+  if (its_turn || has_ended) note_blind_spots();
   ranks_.remove_if([](const WatchedRank& rank) { return rank.done(); });
   if (aligner_ && ranks_.empty() && aligner_->left_out() > 0) {
     feed_.set_note({.kind = NoteKind::kUnpairedAtAttach, .count = aligner_->left_out()});

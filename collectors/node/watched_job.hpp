@@ -4,6 +4,7 @@
 #include <list>
 
 #include "collectors/node/aligner.hpp"
+#include "collectors/node/course/step_finder.hpp"
 #include "collectors/node/placement_watch.hpp"
 #include "collectors/node/source.hpp"
 #include "collectors/node/watched_rank.hpp"
@@ -38,6 +39,8 @@ class WatchedJob final : public Source {
   bool drain_rings(NodeTime now);
   void clock_has_changed(TickSource source) override;
   void note_blind_spots();
+  void note_first_death(NodeTime now);
+  void tell_course(NodeTime now);
 
   SiteNamer namer_;
   CoreMeter& cores_;
@@ -46,6 +49,8 @@ class WatchedJob final : public Source {
   std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks
   std::map<WorldRank, Duration> with_other_jobs_;
   PlacementWatch placement_;
+  StepFinder steps_{[this](SiteId site) { return namer_.parent_of(site); }};
+  EndOrder end_order_;
   NodeTime quiet_from_ = NodeTime::max();
   bool behind_ = false;
   std::optional<Aligner> aligner_;

@@ -1,5 +1,7 @@
 #include "collectors/node/watched_rank.hpp"
 
+#include "os/system.hpp"
+
 namespace waitline {
 namespace {
 
@@ -25,6 +27,7 @@ WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Ten
       team_(ring_.header().team, namer, space_,
             !ring_.header().listening.load() || tenure == Tenure::kLeased || ring_.memo().written.load() != 0),
       sampler_(process, main_thread(ring_, process), namer, space_, team_, reach),
+      memory_(namer),
       tenure_(tenure),
       was_dormant_(!ring_.header().listening.load()) {
   join();
@@ -205,6 +208,11 @@ Activity WatchedRank::activity(const TickMap& clock, const ring::ThreadView& mai
   return activity;
 }
 
+SiteId WatchedRank::last_place() {
+  const std::optional<ring::ThreadView> main = ring_.thread(0);
+  return main && main->state == ring::ThreadState::kInCall ? site_of(main->path) : sampler_.last_place();
+}
+
 Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   const TickMap& clock = clocks.at(raw(identity().tick_source));
   // These come before the records, so that every call that had returned by now is among them.
@@ -224,6 +232,12 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
     operations_.pass(event);
   });
   update_status(clock, now, main, alive);
+  // Within a command, the memory is the command's to follow.
+  if (const NodeTime on_node = node_now(); alive && !lacks_mpi() && !status_.finalized) {
+    if (memory_.is_due(on_node)) memory_.add(ProcessMemory::of(process()), on_node);
+    memory_.seek_keeper(process(), sampler_.main_id(), sampler_.python_sampler(), on_node);
+  }
+  status_.peak_memory = memory_.latest().peak;
   run.status = status_;
 
   RankSampler::Tail tail{status_.observed};

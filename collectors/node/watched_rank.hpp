@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "collectors/node/course/rank_memory.hpp"
 #include "collectors/node/open_operations.hpp"
 #include "collectors/node/rank_sampler.hpp"
 #include "collectors/node/sampling/core_meter.hpp"
@@ -75,6 +76,13 @@ class WatchedRank {
   [[nodiscard]] const Family* family() const { return sampler_.family(); }
   [[nodiscard]] bool samples(pid_t thread) const { return sampler_.samples(thread); }
 
+  [[nodiscard]] const ProcessHandle& handle() const { return process_; }
+  [[nodiscard]] const RankMemory& memory() const { return memory_; }
+  void append_files(std::vector<FileUse>& all) const { sampler_.append_files(all); }
+  [[nodiscard]] bool has_aborted() const { return ring_.header().aborted.load(); }
+  /// The call that its main thread is in, or else where that was last sampled.
+  SiteId last_place();
+
   /// Up to `most` events, with the rank's status and samples.
   Run drain(std::uint64_t most, const TickMaps& clocks);
   /// The last run is in the chunk of this number.
@@ -108,6 +116,7 @@ class WatchedRank {
   AddressSpace space_;
   TeamMeter team_;
   RankSampler sampler_;
+  RankMemory memory_;
   OpenOperations operations_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;

@@ -138,6 +138,9 @@ class CommandLine {
     add_choice(run, "--nodes", run_.nodes, {{"auto", Nodes::kAuto}, {"one", Nodes::kOne}, {"many", Nodes::kMany}},
                "With 'one', do not follow the job to other nodes, and open no port for them");
     run.add_flag("--abort-on-deadlock", run_.abort_on_deadlock, "End the job once it is certain that it cannot go on");
+    run.add_option("--steps", run_.steps, "So many steps will the job make, so that its end can be foretold")
+        ->check(CLI::Range(std::int64_t{1}, std::int64_t{1} << 50U).description(""))
+        ->type_name("N");
   }
 
   void add_attach() {

@@ -14,6 +14,7 @@
 #include "daemon/launch/signal_witness.hpp"
 #include "daemon/launch/slurm.hpp"
 #include "daemon/storage/archives/archivist.hpp"
+#include "daemon/storage/kept_report.hpp"
 #include "daemon/storage/one_report.hpp"
 #include "daemon/storage/report_output.hpp"
 #include "daemon/storage/trace_parts.hpp"
@@ -46,6 +47,9 @@ class Watch {
   int run() {
     Environment environment = own_environment();
     add_probe(environment, socket_name_);
+    if (const std::uint64_t steps = options_.steps > 0 ? options_.steps : steps_of_earlier_run(options_); steps > 0)
+      environment["WAITLINE_STEPS"] = std::to_string(steps);
+    slurm::add_time_limit(environment);
     if (slurm::is_on_only_node(environment)) slurm::add_prolog(environment);
     if (link_.key && link_.spans_nodes) reach_other_nodes(environment, *link_.key);
     if (!options_.output.quiet) spdlog::warn("live at {}", analysis_->url);
@@ -60,7 +64,7 @@ class Watch {
         pass_on_signals(job);
         act_on_news(job);
       }
-      collector_.end_commands(job.wait() == 0);
+      collector_.end_commands(job.wait());
       collector_.deliver(kWaitForDelivery);
     });
     while (!job.status()) {
@@ -91,6 +95,8 @@ class Watch {
 
   void pass_on_signals(const Child& job) {
     while (const std::optional<int> signal = signals_.take()) {
+      if (*signal == SIGINT || *signal == SIGTERM || *signal == SIGHUP || *signal == SIGQUIT)
+        collector_.note_cancelled();
       if (*signal != SIGCHLD && !witness_.saw(*signal)) job.signal(*signal);
     }
   }
@@ -102,6 +108,7 @@ class Watch {
       if (!is_deadlock || !options_.abort_on_deadlock || aborted_) continue;
       spdlog::warn("ending the job, as --abort-on-deadlock asks");
       aborted_ = node_now();
+      collector_.note_cancelled();
       signal_family(job.id(), SIGTERM);
     }
     if (aborted_ && node_now() > *aborted_ + kTimeForJobToEnd) signal_family(job.id(), SIGKILL);
@@ -128,6 +135,7 @@ class Watch {
         report.notes.push_back({NoteKind::kNoExit});
       }
       name_debug_packages(report);
+      report.command = hash_of_command(options_.command);
       auto place = report.notes.begin();
       for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
       if (collector_.has_ranks() && report.state != JobState::kFinished)

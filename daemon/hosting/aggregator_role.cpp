@@ -3,11 +3,18 @@
 #include <future>
 
 #include "core/text.hpp"
+#include "daemon/storage/kept_report.hpp"
 #include "os/system.hpp"
 #include "os/whole_file.hpp"
 
 namespace waitline {
 namespace {
+
+/// The report on disk is renewed after the first time if there is news, and else after five times that. A large one
+/// gets no more than a fiftieth of the time.
+constexpr Duration kLeastBetweenKeptReports = 2s;
+constexpr int kLongerWithoutNews = 5;
+constexpr int kTimePerKeptReport = 50;
 
 std::function<bool(bool)> spawn(std::function<void()> work) {
   return [end = std::async(std::launch::async, std::move(work)).share()](bool waits) {
@@ -40,6 +47,9 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
       retention_(options.retention),
       records_(!options.archives.recorder_folder.empty()),
       ends_with_job_(!options.command.empty()),
+      keeps_report_for_(ends_with_job_ && keeps_report(options.output) ? std::optional(options) : std::nullopt),
+      report_kept_(node_now()),
+      between_kept_reports_(kLeastBetweenKeptReports),
       coordinator_(coordinator_for(team.seat(), options, planning_)),
       bulletin_(leads() ? std::make_unique<Bulletin>(*coordinator_) : nullptr),
       aggregator_(team.seat(), coordinator_.get()),
@@ -90,12 +100,14 @@ void AggregatorRole::restore(const std::filesystem::path& state_folder) {
 
 void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell& tell, Duration grace) {
   const auto tell_news = [&] {
-    if (const std::vector<News> news = coordinator_->take_news(); !news.empty()) tell(news);
+    const std::vector<News> news = coordinator_->take_news();
+    if (!news.empty()) tell(news);
+    return !news.empty();
   };
   for (std::optional<NodeTime> deadline; !aggregator_.orders().stop;) {
     server_->serve_until_step();
     if (leads()) {
-      tell_news();
+      keep_latest_report(tell_news());
       if (!deadline && should_stop()) deadline = node_now() + grace;
       prepare_step(deadline && (node_now() >= *deadline || !coordinator_->any_running()));
     }
@@ -110,6 +122,22 @@ void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell&
   bulletin_->refresh();
   served_until_ = node_now();
   tell_news();
+}
+
+void AggregatorRole::keep_latest_report(bool has_news) {
+  has_unkept_news_ = has_unkept_news_ || has_news;
+  const NodeTime now = node_now();
+  if (!keeps_report_for_ || now < report_kept_ + (has_unkept_news_ ? 1 : kLongerWithoutNews) * between_kept_reports_)
+    return;
+  storing_.add([this, all = reports()] {
+    try {
+      keep_report(all, *keeps_report_for_);
+    } catch (const std::exception&) {
+      return;  // the final report says why it cannot be written
+    }
+  });
+  between_kept_reports_ = std::max(kTimePerKeptReport * (node_now() - now), kLeastBetweenKeptReports);
+  std::tie(report_kept_, has_unkept_news_) = std::pair(now, false);
 }
 
 void AggregatorRole::prepare_step(bool stops) {

@@ -31,13 +31,14 @@ class AggregatorRole {
 
   /// These two are only for the one that leads.
   [[nodiscard]] std::string url() const { return web_ ? web_->url() : ""; }
-  [[nodiscard]] std::vector<JobReport> reports() const { return coordinator_->snapshot().reports(); }  // after serve()
+  [[nodiscard]] std::vector<JobReport> reports() const { return coordinator_->snapshot().reports(); }  // between steps
 
  private:
   std::vector<std::string> listen(const std::string& link);
   void restore(const std::filesystem::path& state_folder);
   void prepare_step(bool stops);
   void follow_step();
+  void keep_latest_report(bool has_news);
   void put_away(JobKey ended);
   [[nodiscard]] AggregatorRoutes routes(std::shared_ptr<const Snapshot> snapshot,
                                         decltype(AggregatorRoutes::order_recording) order) const;
@@ -48,6 +49,10 @@ class AggregatorRole {
   Retention retention_;
   bool records_;
   bool ends_with_job_;
+  std::optional<Settings> keeps_report_for_;
+  NodeTime report_kept_{};
+  Duration between_kept_reports_;
+  bool has_unkept_news_ = true;
   NodeTime served_until_{};
   BackgroundWork planning_;
   std::unique_ptr<Coordinator> coordinator_;

@@ -47,10 +47,11 @@ void serialize(auto& archive, Retention& whole) {
 }
 
 void serialize(auto& archive, Settings& whole) {
-  auto& [team, http, output, archives, command, nodes, abort_on_deadlock, process, length, replayed, memory_mebibytes,
-         waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended] = whole;
-  archive(team, http, output, archives, command, nodes, abort_on_deadlock, process, length, replayed, memory_mebibytes,
-          waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended);
+  auto& [team, http, output, archives, command, nodes, abort_on_deadlock, steps, process, length, replayed,
+         memory_mebibytes, waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended] =
+      whole;
+  archive(team, http, output, archives, command, nodes, abort_on_deadlock, steps, process, length, replayed,
+          memory_mebibytes, waits_only, link, key_file, allowed_keys, state_folder, retention, whole_up_to, keep_ended);
 }
 
 std::string pack_settings(const Settings& settings) {

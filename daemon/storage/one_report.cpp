@@ -28,6 +28,8 @@ void add_profile(JobReport& whole, const JobReport& step) {
   for (const auto& [site, totals] : step.from_stretches) whole.from_stretches[site] += totals;
   whole.members.insert(whole.members.end(), step.members.begin(), step.members.end());
   keep_weightiest(whole.members);
+  whole.course.files.insert(whole.course.files.end(), step.course.files.begin(), step.course.files.end());
+  keep_costliest(whole.course.files);
   for (const Note& note : step.notes) {
     const bool is_of_profile = note.kind == NoteKind::kUnreadableProcess || note.kind == NoteKind::kUnseenCpuTime ||
                                note.kind == NoteKind::kNoPythonStacks || note.kind == NoteKind::kNoMpiProcess;

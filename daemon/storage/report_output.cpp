@@ -90,6 +90,14 @@ fs::path destination_of(fs::path file) {
   return fs::weakly_canonical(fs::absolute(file) / ".", ignored);
 }
 
+void sort_by_weight(std::vector<JobReport>& reports) {
+  std::ranges::stable_sort(reports, std::greater{}, [](const JobReport& report) {
+    const bool is_parallel = !report.job.is_single();
+    return std::tuple(is_parallel, !is_parallel && !report.findings.empty(),
+                      seconds(report.elapsed) * report.job.ranks);
+  });
+}
+
 void check_file(const std::string& name) {
   std::error_code ignored;
   if (name.empty() || name == "-") return;
@@ -143,6 +151,12 @@ void check_output(const OutputOptions& options, const ArchiveOptions& archives) 
   }
 }
 
+void write_first(std::vector<JobReport> reports, const OutputOptions& options) {
+  sort_by_weight(reports);
+  if (!reports.empty() && !options.json_file.empty()) write_json(reports.front(), options.json_file, options);
+  if (!reports.empty() && !options.html_file.empty()) write_page(reports.front(), options.html_file, options);
+}
+
 void Output::attempt(const std::function<void()>& work) {
   try {
     work();
@@ -170,11 +184,7 @@ void Output::write(std::vector<JobReport> reports, std::FILE* text_stream) {
       std::fputs(("\n" + text_report(report)).c_str(), stderr);
     }
   }
-  std::ranges::stable_sort(reports, std::greater{}, [](const JobReport& report) {
-    const bool is_parallel = !report.job.is_single();
-    return std::tuple(is_parallel, !is_parallel && !report.findings.empty(),
-                      seconds(report.elapsed) * report.job.ranks);
-  });
+  sort_by_weight(reports);
   const auto write_all_as = [&](const std::string& file, const Format& format) {
     Names names(file, format, options_.no_clobber && file != "-");
     for (const JobReport& report : file.empty() ? std::span<JobReport>() : reports) {

@@ -20,6 +20,9 @@ bool are_one_file(const std::string& one, const std::string& other);
 /// To a name that the user gave; "-" is standard output.
 void write_file(const std::string& name, const std::string& contents);
 
+/// Writes the JSON and the page of the job that Output::write() would put in the named files, and says nothing.
+void write_first(std::vector<JobReport> reports, const OutputOptions& options);
+
 /// Shows what happens, writes the reports, and knows whether any output has failed.
 class Output {
  public:

@@ -7,8 +7,9 @@ namespace {
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 Json run_json(const Digest& run) {
-  return {{"id", run.id},       {"program", run.program},        {"state", run.state},
-          {"ranks", run.ranks}, {"elapsed_seconds", run.length}, {"efficiency", run.efficiencies}};
+  return {{"id", run.id},        {"program", run.program},        {"state", run.state},
+          {"ranks", run.ranks},  {"elapsed_seconds", run.length}, {"efficiency", run.efficiencies},
+          {"course", run.course}};
 }
 
 Json finding_json(const Digest::Finding* finding) {

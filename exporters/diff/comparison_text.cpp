@@ -57,6 +57,21 @@ std::string length_lines(const Comparison& runs) {
   return text + efficiencies;
 }
 
+std::string course_lines(const Comparison& runs) {
+  std::string text;
+  const auto add = [&](std::string_view label, const std::string& name, auto format) {
+    if (runs.before.course.contains(name) && runs.after.course.contains(name))
+      text += fmt::format("{:13}{} -> {}\n", label, format(runs.before.course.at(name)),
+                          format(runs.after.course.at(name)));
+  };
+  add("Steps", "steps", [](double count) { return fmt::format("{:.0f}", count); });
+  add("Last steps", "step_seconds", time_text);
+  add("Peak memory", "peak_memory_bytes",
+      [](double bytes) { return format_bytes(static_cast<std::uint64_t>(std::clamp(bytes, 0.0, 1e18))); });
+  add("In files", "file_seconds", time_text);
+  return text;
+}
+
 std::string finding_lines(const Comparison& runs) {
   std::string text = runs.findings.empty() ? "Neither run has a finding.\n" : "";
   for (std::size_t index = 0; index < std::min(runs.findings.size(), kRowsShown); ++index) {
@@ -97,8 +112,8 @@ std::string comparison_text(const Comparison& comparison) {
   std::string text =
       "Before       " + run_line(comparison.before) + "\nAfter        " + run_line(comparison.after) + "\n";
   for (const std::string& note : comparison.notes) text += wrap("Note: ", note);
-  return text + length_lines(comparison) + "\n" + finding_lines(comparison) + function_lines(comparison, true) +
-         function_lines(comparison, false);
+  return text + length_lines(comparison) + course_lines(comparison) + "\n" + finding_lines(comparison) +
+         function_lines(comparison, true) + function_lines(comparison, false);
 }
 
 }  // namespace waitline

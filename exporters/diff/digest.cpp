@@ -66,6 +66,21 @@ double rank_seconds_of(const Stored& report, const Digest& digest) {
   return useful > 0 && outside > 0 ? useful / outside : digest.length * digest.ranks;
 }
 
+void add_course(Stored& report, Digest& digest) {
+  const auto add = [&](const char* name, const char* part, const char* field) {
+    const Stored::json_pointer place(std::string("/") + part + "/" + field);
+    if (report.contains(place) && !report.at(place).is_null()) digest.course[name] = seconds_at(report.at(part), field);
+  };
+  add("steps", "steps", "count");
+  add("planned_steps", "steps", "planned");
+  add("step_seconds", "steps", "latest_seconds");
+  add("peak_memory_bytes", "memory", "peak_bytes");
+  for (const Stored& file : report.value("files", Stored::array()))
+    digest.course["file_seconds"] += seconds_at(file, "seconds");
+  if (report.value("command_hash", Stored()).is_string()) digest.command_hash = report.at("command_hash");
+  if (report.contains("memory")) report.at("memory").erase("peak_bytes_by_rank");
+}
+
 Digest digest_of(Stored report) {
   if (!report.is_object() || !report.contains("schema") || !report.contains("job"))
     throw std::invalid_argument("it is JSON, but no report of Waitline's");
@@ -83,10 +98,10 @@ Digest digest_of(Stored report) {
   }
   add_call_tree(report.at("call_tree"), digest);
   digest.rank_seconds = rank_seconds_of(report, digest);
+  add_course(report, digest);
   digest.user = job.value("user", "");
   if (job.value("started_at", Stored()).is_number()) digest.started_at = job.at("started_at").get<std::int64_t>();
-  for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition", "gauges", "profile_over_time"})
-    report.erase(by_rank);
+  for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition", "gauges"}) report.erase(by_rank);
   digest.view = report.dump(-1, ' ', false, Stored::error_handler_t::replace);
   return digest;
 }

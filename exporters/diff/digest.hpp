@@ -48,6 +48,9 @@ struct Digest {
   std::map<std::string, Code> functions;  // by samples
   std::map<std::string, Code> calls;
   std::map<std::string, Code> paths;  // regions and stretches
+  /// Those that are known of the steps, the seconds for the latest, the peak of memory and the seconds in files.
+  std::map<std::string, double> course;
+  std::string command_hash;
   std::string user;
   std::optional<std::int64_t> started_at;
   std::string view;  // the report as JSON, without its lists by rank

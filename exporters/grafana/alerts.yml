@@ -13,6 +13,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Job {{ $labels.job_id }} of {{ $labels.user }} has stood still for five minutes."
+      - alert: WaitlineRunsOut
+        expr: >-
+          waitline_findings_active{reason=~"growing_memory|past_time_limit"}
+          * on(instance, job_id) group_left(user) waitline_job_info > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Job {{ $labels.job_id }} of {{ $labels.user }} runs towards a limit: {{ $labels.reason }}."
+      - alert: WaitlineSlowsDown
+        expr: waitline_findings_active{reason="slowing_down"} * on(instance, job_id) group_left(user) waitline_job_info > 0
+        for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: "The steps of job {{ $labels.job_id }} of {{ $labels.user }} take longer than they did."
       - alert: WaitlineLowEfficiency
         expr: >-
           waitline_efficiency_ratio{kind="parallel"}

@@ -126,6 +126,13 @@ ONE_JOB = [
     (
         "graph",
         [
+            Panel("Pace", f"waitline_step_seconds{{{JOB}}}", "s", "The time for one turn of the outermost loop."),
+            Panel("Memory", f"waitline_memory_bytes{{{JOB}}}", "bytes", "On the job's fullest node.", "{{kind}}"),
+        ],
+    ),
+    (
+        "graph",
+        [
             Panel(
                 "Waiting by kind",
                 f"{rate('wait_seconds', f'{JOB}, {WAITS}')} / on(job_id) group_left() waitline_job_ranks > 0",

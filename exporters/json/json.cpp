@@ -95,6 +95,8 @@ Json nodes_of(const JobReport& report) {
         {{"name", node.name},
          {"ranks", node.ranks},
          {"clock_uncertainty_seconds", node.clock_uncertainty ? Json(seconds(*node.clock_uncertainty)) : Json()},
+         {"peak_memory_bytes", node.memory.peak > 0 ? Json(node.memory.peak) : Json()},
+         {"memory_limit_bytes", node.memory.limit > 0 ? Json(node.memory.limit) : Json()},
          {"silent_seconds", seconds(node.silent_for)}});
   }
   return nodes;
@@ -160,6 +162,11 @@ Json view_of(const JobReport& report, std::size_t cells) {
             {"profile", profile_json(report)},
             {"own_lines", own_lines_of(report)},
             {"members", members_of(report)},
+            {"steps", steps_json(report)},
+            {"memory", memory_json(report)},
+            {"files", files_json(report)},
+            {"allocation", allocation_json(report)},
+            {"profile_over_time", profile_over_time_json(report)},
             {"profile_caveat", profile_caveat(report)}};
   const Assessment calm = verdict(report);
   json["verdict"] = {{"text", calm.text}, {"calm", calm.is_calm}};
@@ -185,7 +192,9 @@ std::string report_json(const JobReport& report) {
   json["nodes"] = nodes_of(report);
   json["partition"] = partition_of(report.partition);
   json["gauges"] = gauges_json(report);
-  json["profile_over_time"] = profile_over_time_json(report);
+  Json& peaks = json["memory"]["peak_bytes_by_rank"] = Json::array();
+  for (const RankReport& rank : report.ranks) peaks.push_back(rank.peak_memory > 0 ? Json(rank.peak_memory) : Json());
+  json["command_hash"] = report.command != 0 ? Json(std::to_string(report.command)) : Json();
   return text_of(json);
 }
 

@@ -88,7 +88,8 @@ Json findings_json(std::span<const Finding> listed, const JobReport& report) {
     entry["cause"]["program"] = !program.empty()                       ? Json(program)
                                 : report.job.kind != JobKind::kProgram ? Json(report.job.program)
                                                                        : Json();
-    const bool blames_command = finding.reason != Reason::kOffCpu && !waits.circumstances.command.empty();
+    const bool blames_command =
+        finding.reason != Reason::kOffCpu && finding.reason != Reason::kSmallIo && !waits.circumstances.command.empty();
     entry["cause"]["command"] = blames_command ? Json(waits.circumstances.command) : Json();
     entry["enough_workers"] = waits.circumstances.enough > 0 ? Json(waits.circumstances.enough) : Json();
     entry["next_stage"] = waits.next_stage.function.empty() ? Json() : place_of(waits.next_stage);

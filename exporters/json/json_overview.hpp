@@ -19,6 +19,10 @@ Json matrix_json(const JobReport& report);
 Json history_json(const JobReport& report);
 Json gauges_json(const JobReport& report);
 Json profile_over_time_json(const JobReport& report);
+Json steps_json(const JobReport& report);
+Json memory_json(const JobReport& report);
+Json files_json(const JobReport& report);
+Json allocation_json(const JobReport& report);
 Json kernel_json(const KernelReport& kernel, const JobReport& report);
 /// The latest cells.
 Json cells_json(const KernelReport& kernel, std::size_t most);

@@ -73,6 +73,7 @@ class JobSeries {
     if (report_.job.kind == JobKind::kKernel) return;
     add_counts();
     add_breakdown();
+    add_course();
     add_waits();
     add_rank_waits();
     add_partition();
@@ -130,6 +131,21 @@ class JobSeries {
       add("io_bytes_total", "Bytes that the ranks have read and written.", report_.over_ranks(field), {{"kind", way}});
     if (const auto threads = thread_efficiency(report_))
       add("efficiency_ratio", kEfficiencyHelp, threads->both(), {{"kind", "threads"}});
+  }
+
+  void add_course() {
+    const Course& course = report_.course;
+    if (course.memory.peak > 0) {
+      for (const auto& [kind, bytes] :
+           {std::pair("used", course.memory.used), {"peak", course.memory.peak}, {"limit", course.memory.limit}})
+        add("memory_bytes", "The job's memory on its fullest node.", bytes, {{"kind", kind}});
+    }
+    const Steps& steps = course.steps;
+    if (steps.marks.empty()) return;
+    add("steps", "The turns of the job's outermost loop so far.", steps.count());
+    add("step_seconds", "The time for a step, lately.", steps.latest_pace());
+    if (const std::optional<Duration> to_go = steps.time_to_go(); to_go && report_.state == JobState::kRunning)
+      add("job_remaining_seconds", "The time until the last planned step ends.", seconds(*to_go));
   }
 
   void add_waits() {
@@ -192,8 +208,9 @@ class JobSeries {
     }
     for (const ReasonInfo& entry : kReasons) {
       const bool is_kernel = report_.job.kind == JobKind::kKernel;
-      const bool is_expected = entry.subject == ReasonInfo::kHoldup ? is_kernel || report_.job.is_single()
-                                                                    : entry.is_of_gauges() == is_kernel;
+      const bool is_expected = entry.subject == ReasonInfo::kCourse   ? !is_kernel
+                               : entry.subject == ReasonInfo::kHoldup ? is_kernel || report_.job.is_single()
+                                                                      : entry.is_of_gauges() == is_kernel;
       if (!is_expected && !active.contains(entry.reason)) continue;
       add("findings_active", "Findings that hold now.", active[entry.reason], {{"reason", std::string(entry.name)}});
     }

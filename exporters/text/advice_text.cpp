@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "exporters/text/course_text.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/finding_traits.hpp"
 #include "exporters/text/holdup_text.hpp"
@@ -18,7 +19,8 @@ constexpr std::string_view kCannotTell =
 }  // namespace
 
 std::string advice(const Finding& finding) {
-  if (finding.resource() != nullptr) return resource_advice(finding);
+  if (const ResourceUse* use = finding.resource())
+    return use->is_of_job ? course_advice(finding) : resource_advice(finding);
   if (has_holdup_words(finding)) return holdup_advice(finding);
   const std::string culprits = describe_ranks(finding.waits().causing);
   const auto text = [&]() -> std::string {
@@ -53,6 +55,10 @@ std::string advice(const Finding& finding) {
                  "depend on less.";
         return "Only one thread at a time can run this code. Move work out of the locked part, or use a reduction, "
                "atomics or a copy for each thread.";
+      case Reason::kSmallIo:
+        return "Each call has a fixed cost, and on a shared file system a large one. Keep files open, gather the data "
+               "in "
+               "a buffer, and use a few large files in place of many small ones.";
       case Reason::kAllInIo:
         return "Nothing computes meanwhile. Read or write less or less often, in larger pieces, or "
                "while the job goes on.";
@@ -109,6 +115,9 @@ std::string advice(const Finding& finding) {
 
 std::string saving_text(const Finding& finding) {
   if (!finding.saving || finding.hang() != nullptr || info(finding.reason).remedy == ReasonInfo::kNoRemedy) return "";
+  if (finding.reason == Reason::kSlowingDown)
+    return fmt::format("At the earlier pace, the run would be shorter by about {}.",
+                       format_time(finding.saving->if_removed));
   const Duration if_spread = finding.saving->if_spread;
   const Duration if_removed = finding.saving->if_removed;
   const auto about = [&](Duration saving) -> std::string {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "exporters/text/course_text.hpp"
 #include "exporters/text/finding_traits.hpp"
 #include "exporters/text/holdup_text.hpp"
 #include "exporters/text/placement_text.hpp"
@@ -43,7 +44,8 @@ std::string call_at(const std::string& call, const CodePlace& place) {
 
 std::string in_calls(const Bottleneck& waits) {
   if (waits.wait == Metric::kOmpIdle) return "to idle threads";
-  if (waits.wait == Metric::kBlockedInIo) return "to input and output";
+  if (waits.wait == Metric::kBlockedInIo || waits.wait == Metric::kInFileCalls || waits.wait == Metric::kInMpiFile)
+    return "to input and output";
   if (waits.wait == Metric::kOffCpu) return "waiting for a CPU";
   return call_at(waits.call, waits.where) + (waits.in_other_calls ? " and other calls" : "");
 }
@@ -92,7 +94,14 @@ std::string because(const Finding& finding, bool past, bool is_single) {
         return fmt::format("a loop's iterations {} one after another {}", past ? "ran" : "run",
                            in_cause(finding.waits().cause));
       return fmt::format("{} {} a lock {}", threads, past ? "held" : "hold", in_cause(finding.waits().cause));
+    case Reason::kSmallIo:
+      return fmt::format("{} very many tiny reads, writes or opens {}, on {}", culprits.with("makes", "make", "made"),
+                         in_cause(finding.waits().cause),
+                         printable(base_name(finding.waits().circumstances.command), kNameBytes));
     case Reason::kAllInIo:
+      if (finding.waits().wait != Metric::kBlockedInIo)
+        return fmt::format("{}{} {}", culprits.with("reads or writes", "read or write", "read or wrote"),
+                           culprits.ranks.size() > 1 ? ", all alike," : "", in_cause(finding.waits().cause));
       return fmt::format("{} blocked {}",
                          culprits.ranks.size() == 1 ? culprits.is()
                          : past                     ? "all were"
@@ -146,8 +155,9 @@ std::string hang_summary(const Finding& finding, bool past) {
 }
 
 std::string sentence(const Finding& finding, const JobReport* report, bool is_single) {
-  if (finding.resource() != nullptr) return resource_summary(finding);
   const bool past = !finding.active || (report != nullptr && report->state != JobState::kRunning);
+  if (const ResourceUse* use = finding.resource())
+    return use->is_of_job ? course_summary(finding, past) : resource_summary(finding);
   if (has_holdup_words(finding)) {
     const Duration each = finding.lost / std::max<std::int64_t>(std::ssize(finding.waits().waiting), 1);
     return holdup_summary(finding, past ? format_time(each) : format_percent(finding.waits().share) + " of the time",
@@ -234,7 +244,8 @@ std::string describe(const StuckCall& call) {
 
 std::string describe(const News& news) {
   if (!news.message.empty()) return fmt::format("job {}: {}", news.job_id, news.message);
-  if (!news.finding.active && news.finding.lost == 0ns && news.finding.resource() == nullptr)
+  const ResourceUse* use = news.finding.resource();
+  if (!news.finding.active && (use != nullptr ? use->is_of_job : news.finding.lost == 0ns))
     return fmt::format("job {}, finding {} is withdrawn: further evidence does not bear it out.", news.job_id,
                        news.finding.id);
   std::string text =

@@ -148,6 +148,8 @@ std::string describe(const Note& note) {
       return "Nothing recent is known of " + ranks + ", so it may be a deadlock.";
     case NoteKind::kOutOfMemory:
       return "It ran out of memory.";
+    case NoteKind::kTimeLimit:
+      return "Its time limit was reached.";
     case NoteKind::kNotOutOfMemory:
       return "The memory limit was not the cause.";
   }

@@ -29,7 +29,7 @@ constexpr Duration kLeastProfile = 100ms;
 
 std::string label_of(std::string_view part, const JobReport& report) {
   if (part == "io") {
-    return fmt::format("blocked in I/O ({} read, {} written)", format_bytes(report.over_ranks(&RankReport::read)),
+    return fmt::format("in I/O ({} read, {} written)", format_bytes(report.over_ranks(&RankReport::read)),
                        format_bytes(report.over_ranks(&RankReport::written)));
   }
   const std::map<std::string_view, const char*> labels{

@@ -7,6 +7,7 @@
 #include "core/breakdown.hpp"
 #include "core/text.hpp"
 #include "exporters/call_places.hpp"
+#include "exporters/text/course_text.hpp"
 #include "exporters/text/finding_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/profile_text.hpp"
@@ -75,6 +76,16 @@ std::string efficiency(const JobReport& report) {
                             report.job.kind == JobKind::kMpi ? "Outside MPI" : "Own work   ",
                             most - report.ranks.begin(), format_time(most->useful), least - report.ranks.begin(),
                             format_time(least->useful));
+}
+
+std::string course(const JobReport& report) {
+  std::string text;
+  for (const auto& [label, line] : {std::pair("Steps        ", steps_text(report)),
+                                    {"Memory       ", memory_text(report)},
+                                    {"Slurm        ", allocation_text(report)}})
+    text += line.empty() ? "" : wrap(label, line);
+  for (const std::string& option : fitting_options(report)) text += "             " + option + "\n";
+  return text;
 }
 
 /// The ranks that waited at least half as long as the one that waited longest.
@@ -169,6 +180,7 @@ std::string text_status(const JobReport& report) {
     text.insert(text.size() - 1, ", efficiency " + format_percent(overall_efficiency(report).value_or(0)));
   for (const Note& note : report.notes) text += wrap("  Note: ", describe(note));
   if (const std::string time = breakdown_text(report); !time.empty()) text += wrap("  ", time);
+  if (const std::string steps = steps_text(report); !steps.empty()) text += wrap("  Steps: ", steps);
   const bool running = report.state == JobState::kRunning;
   std::size_t shown = 0;
   for (const Finding& finding : report.findings) {
@@ -192,13 +204,14 @@ std::string text_report(const JobReport& report) {
     return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown) +
            profile_table(report);
   const std::string time = breakdown_text(report);
-  const std::string rating = efficiency(report);
+  const std::string rating = efficiency(report) + course(report);
   const std::string overview =
       heading(report) + notes + (time.empty() ? "" : "\n" + wrap("Time         ", time)) +
       (report.findings.empty() && (!report.profile.empty() || has_only_samples(report.job.kind))
            ? "\n" + wrap("Verdict      ", verdict(report).text)
            : findings(report)) +
-      (rating.empty() ? "" : "\n" + rating) + own_lines_table(report) + profile_table(report) + member_table(report);
+      (rating.empty() ? "" : "\n" + rating) + own_lines_table(report) + profile_table(report) + file_table(report) +
+      member_table(report);
   if (has_only_samples(report.job.kind)) return overview + (report.job.ranks > 1 ? places(report) : "");
   return overview + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),

@@ -3,7 +3,8 @@ import { button, element, keyed } from "./dom.js";
 import { dotted, formatTime } from "./format.js";
 
 /** @param {string | null | undefined} reason */
-export const isAlarm = (reason) => ["deadlock", "stall", "killed", "crashed", "low_memory"].includes(reason ?? "");
+export const isAlarm = (reason) => 
+  ["deadlock", "stall", "killed", "crashed", "low_memory", "growing_memory", "past_time_limit"].includes(reason ?? "");
 
 /**
  * @param {string} value

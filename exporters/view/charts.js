@@ -90,3 +90,13 @@ export function area(points, marks = []) {
   const lines = marks.map((x) => shape("line", { class: "wl-mark", x1: x, x2: x, y1: 0, y2: 1 }));
   return shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, ...lines, ...paths);
 }
+
+/**
+ * @param {string} classes
+ * @param {Record<string, number>} shares of the plot, for left, top, width and height
+ */
+export function mark(classes, shares) {
+  const made = element("i", classes);
+  for (const [side, share] of Object.entries(shares)) made.style.setProperty(side, `${100 * share}%`);
+  return made;
+}

@@ -1,5 +1,5 @@
 // The whole job in three pictures, in which the chosen finding's ranks and spells are marked.
-import { chart, timeTicks } from "./charts.js";
+import { chart, mark, timeTicks } from "./charts.js";
 import { element, shape } from "./dom.js";
 import { counted, formatBytes, formatPercent, formatRange, formatTime, isSingle } from "./format.js";
 import { TIME_PARTS } from "./profile.js";
@@ -43,16 +43,6 @@ function groups(ranks, size) {
     name: (/** @type {number} */ group) =>
       `${size > 1 ? "ranks" : "rank"} ${formatRange([group * size, Math.min(ranks, (group + 1) * size) - 1])}`,
   };
-}
-
-/**
- * @param {string} classes
- * @param {Record<string, number>} shares of the plot, for left, top, width and height
- */
-function mark(classes, shares) {
-  const made = element("i", classes);
-  for (const [side, share] of Object.entries(shares)) made.style.setProperty(side, `${100 * share}%`);
-  return made;
 }
 
 /**

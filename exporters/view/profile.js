@@ -4,7 +4,7 @@ import { formatBytes, formatPercent, formatPlace, timeColumn } from "./format.js
 
 export const TIME_PARTS = {
   computing: "computing",
-  io: "blocked in I/O",
+  io: "in I/O",
   blocked: "blocked",
   off_cpu: "kept off the CPU",
   threads_waiting: "threads waiting",

@@ -204,7 +204,18 @@ export interface ProfileEntry {
   most_on_rank: number;
 }
 
+export interface ProfileOverTime {
+  start_seconds: number;
+  interval_seconds: number;
+  functions: { function: string; seconds: number[] }[];
+}
 export interface Report {
+  /** Reports of earlier releases lack these five. */
+  steps?: { over_time: [number, number][]; summary: string } | null;
+  memory?: { over_time: [number, number][]; summary: string };
+  allocation?: { summary: string; fitting: string[] } | null;
+  files?: { path: string; seconds: number; calls: number | null; bytes: number | null; where: CodePlace }[];
+  profile_over_time?: ProfileOverTime | null;
   breakdown: Record<string, number>;
   io: { read_bytes: number; written_bytes: number };
   profile: ProfileEntry[];

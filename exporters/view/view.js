@@ -1,5 +1,6 @@
 // One job's report. The web page and the notebook widget both show it.
 import { findingCard, tile } from "./cards.js";
+import { courseCharts, fileTable, functionsOverTime } from "./course.js";
 import { button, element } from "./dom.js";
 import { evidenceOf } from "./evidence.js";
 import { flameGraph } from "./flame.js";
@@ -68,6 +69,11 @@ class RanksView {
   #findings = new Part("wl-findings");
   #history = new Part("wl-history");
   #matrix = new Part("wl-matrix");
+  #course = new Part("wl-course");
+  #overTime = new Part("wl-over-time");
+  #files = new Part("wl-files");
+  /** @type {number[]} */
+  #clicked = [];
   #members = new Part("wl-members");
   #ownLines = new Part("wl-own-lines");
   #search = Object.assign(element("input", ""), { type: "search" });
@@ -85,9 +91,8 @@ class RanksView {
   root = element(
     "div",
     "wl-job",
-    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix, this.#members, this.#ownLines].map(
-      (part) => part.root,
-    ),
+    ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix].map((part) => part.root),
+    ...[this.#course, this.#overTime, this.#files, this.#members, this.#ownLines].map((part) => part.root),
     element("section", "wl-search", this.#search, this.#found),
     ...[this.#flames, this.#functions, this.#calls].map((part) => part.root),
   );
@@ -191,6 +196,14 @@ class RanksView {
     this.#breakdown.update([report.breakdown, report.io], () => breakdownBar(report));
     this.#history.update([report.history, marks], () => historyCharts(report, marks));
     this.#matrix.update([report.matrix, marks], () => matrixChart(report, marks));
+    this.#course.update([report.steps, report.memory, report.allocation], () => courseCharts(report));
+    this.#overTime.update([report.profile_over_time, this.#clicked], () =>
+      functionsOverTime(report, this.#clicked, (clicked) => {
+        this.#clicked = clicked;
+        this.#draw();
+      }),
+    );
+    this.#files.update([report.files], () => fileTable(report));
     this.#members.update([report.members], () => memberTable(report));
     this.#ownLines.update([report.own_lines], () => ownLineTable(report));
     this.#flames.update([report.call_tree, inFocus, this.#widest], () => flameGraph(nodes, focus, this.#widest, widen));

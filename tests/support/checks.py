@@ -1,9 +1,10 @@
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rig import self_timed
+from rig import Rig, self_timed
 
 LEAST_EXPLAINED = 0.9
 
@@ -11,6 +12,18 @@ LEAST_EXPLAINED = 0.9
 def slow(*values):
     """Further variants of a case, which scripts/test-slow runs."""
     return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
+def side_by_side(rig, watch, names):
+    """Programs that mostly sleep need no core of their own."""
+
+    def run(name):
+        (rig.folder / name).mkdir()
+        with Rig(rig.folder / name) as own:
+            return watch(own, name)
+
+    with ThreadPoolExecutor(6) as pool:
+        return dict(zip(names, pool.map(run, names), strict=True))
 
 
 def assert_explains(wait, measured):
@@ -35,7 +48,7 @@ def wait_of(report, kind, rank):
 
 def assert_same_waits(replayed, live):
     """Blame is left out: it depends on the windows, and on the call paths. So is what comes from no event."""
-    sampled = {"blocked", "blocked_in_io", "off_cpu"}
+    sampled = {"blocked", "blocked_in_io", "off_cpu", "in_file_calls", "in_mpi_file"}
     assert replayed["traffic"] == live["traffic"]
     for kind in live["metrics"].keys() - {"delay_direct", "delay_indirect", "critical_path", "overlap"} - sampled:
         for part in ("by_rank", "by_region"):

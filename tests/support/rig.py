@@ -302,8 +302,11 @@ class Rig(contextlib.AbstractContextManager):
         self.start([WAITLINE, "replay", "--json", "report.json", *options, archive], **popen).finish()
         return self.report()
 
+    def report_on_disk(self):
+        return json.loads((self.folder / "report.json").read_text())
+
     def report(self):
-        return checked(json.loads((self.folder / "report.json").read_text()))
+        return checked(self.report_on_disk())
 
     def tell(self, name):
         (self.folder / name).touch()

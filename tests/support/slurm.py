@@ -24,8 +24,8 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
 MpiDefault=pmix
-NodeName=first NodeAddr={addresses[0]} CPUs=2
-NodeName=second NodeAddr={addresses[1]} CPUs=2
+NodeName=first NodeAddr={addresses[0]} CPUs=2 RealMemory=8000
+NodeName=second NodeAddr={addresses[1]} CPUs=2 RealMemory=8000
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -64,7 +64,7 @@ class Slurm:
             ["nsenter", f"--net=/run/netns/{self.nodes.names[node]}", *named, *command], self.environment | environment
         )
 
-    def batch(self, script, *options, **environment):
+    def batch(self, script, *options, succeeds=True, **environment):
         """Runs a script on both nodes. Returns its job's id and output."""
         (self.rig.folder / "job.sh").write_text(f"#!/bin/sh\n{script}\n")
         job = self.start(
@@ -82,5 +82,5 @@ class Slurm:
         )
         number = job.finish(None).out.strip()
         output = (self.rig.folder / f"{number}.out").read_text()
-        assert job.returncode == 0, output
+        assert (job.returncode == 0) == succeeds, output
         return number, output

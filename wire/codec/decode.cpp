@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "wire/codec/checked.hpp"
 #include "wire/codec/codec.hpp"
+#include "wire/codec/course_codec.hpp"
 #include "wire/codec/event_codec.hpp"
 #include "wire/codec/kernel_codec.hpp"
 
@@ -74,7 +75,8 @@ RankStatus get(schema::RankStatus::Reader in) {
                           span(in.getInDistributed()),
                           span(in.getStolen()),
                           span(in.getYardsticks()),
-                          in.getYardstickCount()};
+                          in.getYardstickCount(),
+                          in.getPeakMemory()};
   require(status.began <= status.from && status.in_mpi + status.in_distributed <= status.span(),
           "a rank's times contradict each other");
   return status;
@@ -232,7 +234,8 @@ Announcement get(schema::Announcement::Reader in) {
       .notes = get_all(in.getNotes(), kMaxNotes),
       .sampling_problem = get(in.getSamplingProblem()),
       .post = in.getPost(),
-      .members = get_all(in.getMembers(), kMaxMembers)};
+      .members = get_all(in.getMembers(), kMaxMembers),
+      .course = get_course(in.getCourse(), in.getSize())};
   require(!announcement.job.id.empty(), "a job has no id");
   require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
   require(announcement.job.kind <= kLastJobKind, "a job is of an unknown kind");

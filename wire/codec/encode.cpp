@@ -2,6 +2,7 @@
 #include <capnp/serialize.h>
 
 #include "wire/codec/codec.hpp"
+#include "wire/codec/course_codec.hpp"
 #include "wire/codec/event_codec.hpp"
 #include "wire/codec/kernel_codec.hpp"
 
@@ -62,6 +63,7 @@ void put(schema::RankStatus::Builder out, const RankStatus& status) {
   out.setStolen(status.stolen.count());
   out.setYardsticks(status.yardsticks.count());
   out.setYardstickCount(status.yardstick_count);
+  out.setPeakMemory(status.peak_memory);
   out.setDropped(status.dropped);
   out.setFinalized(status.finalized);
   out.setEnded(status.ended);
@@ -263,6 +265,7 @@ std::string encode(const Announcement& announcement) {
     out.setSamplingProblem(announcement.sampling_problem);
     put_all(out.initMembers(length(announcement.members)), announcement.members);
     out.setPost(announcement.post);
+    put_course(out.initCourse(), announcement.course);
     out.setName(announcement.job.name);
     out.setSlurmJob(announcement.job.slurm.job);
     out.setSlurmStep(announcement.job.slurm.step);

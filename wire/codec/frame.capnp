@@ -58,6 +58,53 @@ struct Announcement {
   post @18 :UInt64;
   kind @19 :UInt8;
   members @20 :List(Member);
+  course @21 :Course;
+}
+
+struct Course {
+  marks @0 :List(StepMark);
+  plannedSteps @1 :UInt64;
+  memory @2 :UInt64;
+  peakMemory @3 :UInt64;
+  memoryLimit @4 :UInt64;
+  memoryLimitSource @5 :Text;
+  peakCores @6 :Float64;
+  allocatedCores @7 :UInt32;
+  allocatedMemory @8 :UInt64;
+  allocationBegins @9 :Int64;
+  allocationEnds @10 :Int64;
+  files @11 :List(FileUse);
+  growth @12 :Growth;
+  death @13 :Death;
+}
+
+struct StepMark {
+  at @0 :Int64;
+  count @1 :UInt64;
+}
+
+struct FileUse {
+  path @0 :Text;
+  time @1 :Int64;
+  calls @2 :UInt64;
+  bytes @3 :UInt64;
+  site @4 :UInt64;
+}
+
+struct Growth {
+  rank @0 :UInt32;
+  rate @1 :Float64;
+  nodeRate @2 :Float64;
+  keeper @3 :UInt64;
+}
+
+struct Death {
+  rank @0 :UInt32;
+  at @1 :Int64;
+  cause @2 :UInt8;
+  signal @3 :UInt32;
+  place @4 :UInt64;
+  program @5 :Text;
 }
 
 struct Member {
@@ -230,6 +277,7 @@ struct RankStatus {
   stolen @16 :Int64;
   yardsticks @17 :Int64;
   yardstickCount @18 :UInt64;
+  peakMemory @19 :UInt64;
 }
 
 struct Placement {

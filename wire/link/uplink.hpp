@@ -22,6 +22,7 @@ class Feed {
   void set_note(const Note& note);
   void drop_note(NoteKind kind);
   void set_members(std::vector<Member> members) { announcement_.members = std::move(members); }
+  void set_course(Course course) { announcement_.course = std::move(course); }
   void add(Chunk chunk);
   /// The aggregators then hear nothing of the job until it is published, under the same key, or never if it is
   /// dismissed.

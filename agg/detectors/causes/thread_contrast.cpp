@@ -105,6 +105,27 @@ class ThreadSamples {
 
 }  // namespace
 
+bool find_code_behind(LossKind kind, const Claim& claim, const Evidence& evidence, Bottleneck& waits) {
+  enum class Worker : std::uint32_t {};
+  Weights<Worker> workers;
+  SampleSums sums;
+  const auto add = [&](const Sample& sample, double time) {
+    sums.own.add(sample.place, time);
+    sums.own_in_origins.add(sample.place, time);
+    workers.add(Worker{sample.worker}, time);
+  };
+  evidence.profiles.for_each_sample(spans_of(waits.causing, claim.first, claim.last), add, kind);
+  Contrast code = contrast(sums, evidence.sites);
+  if (code.parts.empty()) return false;
+  waits.cause = {.place = code.parts.front().place,
+                 .called_from = code.parts.front().called_from,
+                 .lacks_names = code.lacks_names,
+                 .parts = std::move(code.parts)};
+  if (kind == LossKind::kStraggler && workers.largest_share() > kMostlyOneWorker)
+    waits.worker = raw(workers.heaviest());
+  return true;
+}
+
 Diagnosis explain_threads(const Claim& claim, LossKind kind, const Inquiry& inquiry) {
   const SiteTable& sites = inquiry.evidence.sites;
   const ThreadSamples samples(claim, inquiry);

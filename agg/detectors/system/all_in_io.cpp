@@ -1,4 +1,4 @@
-// All ranks are blocked in input or output. Nobody waits for another, so no other detector sees it.
+// All ranks are in input or output. Nobody waits for another, so no other detector sees it.
 #include "agg/detectors/causes/thread_contrast.hpp"
 #include "agg/detectors/detectors.hpp"
 
@@ -6,14 +6,25 @@ namespace waitline {
 
 void detect_all_in_io(Inquiry& inquiry) {
   const Evidence& evidence = inquiry.evidence;
-  const Claim claim = inquiry.select(LossKind::kIo);
+  const Claim claim =
+      inquiry.select([](const Loss& loss) { return loss.kind == LossKind::kIo || loss.kind == LossKind::kFileCalls; });
   const double share = share_of_least(claim, evidence.ranks);
-  if (claim.time < kSharedCause * evidence.least_loss || share * evidence.ranks < kEvenIo) return;
+  const double weight = claim.kinds.of(LossKind::kIo) + kWeightOfFileCalls * claim.kinds.of(LossKind::kFileCalls);
+  if (weight < kSharedCause * evidence.least_loss || share * evidence.ranks < kEvenIo) return;
+  const auto is_its_small_part = [&](const Diagnosis& known) {
+    return known.reason == Reason::kSmallIo && known.time > kMostly * claim.time;
+  };
+  if (std::ranges::any_of(inquiry.diagnoses, is_its_small_part)) return;
+
   Diagnosis diagnosis = explain_threads(claim, LossKind::kIo, inquiry);
   diagnosis.reason = Reason::kAllInIo;
   diagnosis.waits.causing = claim.culprits.above(0);
+  const Waiters waiters = inquiry.waiters_of(claim);
+  // No sample is taken within MPI, so each of its calls on files stands for itself.
+  if (waiters.metrics.heaviest() == Metric::kInMpiFile)
+    diagnosis.is_sampled = find_code_behind(LossKind::kFileCalls, claim, evidence, diagnosis.waits);
   diagnosis.mend = {.way = Mend::kByShare, .saved_share = share};
-  inquiry.conclude(std::move(diagnosis), claim, inquiry.waiters_of(claim));
+  inquiry.conclude(std::move(diagnosis), claim, waiters);
 }
 
 }  // namespace waitline

@@ -1,5 +1,6 @@
-// Threads or processes of a job without MPI hold each other up. Their collector has said how, and this finds the code.
-#include "agg/detectors/causes/code_contrast.hpp"
+// Threads or processes hold each other up, or make tiny calls on files. Their collector has said how, and this finds
+// the code.
+#include "agg/detectors/causes/thread_contrast.hpp"
 #include "agg/detectors/detectors.hpp"
 
 namespace waitline {
@@ -15,6 +16,7 @@ constexpr auto kReasonsOfHoldups = std::to_array<std::pair<LossKind, Reason>>({
     {LossKind::kBlockedLoop, Reason::kBlockedLoop},
     {LossKind::kGarbage, Reason::kGarbageCollection},
     {LossKind::kShortOfCpu, Reason::kOffCpu},
+    {LossKind::kSmallIo, Reason::kSmallIo},
 });
 
 /// The latest one with the hint and the command that have most time behind them.
@@ -44,26 +46,20 @@ const Holdup* typical_holdup(LossKind kind, const Evidence& evidence) {
   return typical;
 }
 
-/// False if there are no samples of it.
-bool find_code(LossKind kind, const Claim& claim, const Evidence& evidence, Bottleneck& waits) {
-  enum class Worker : std::uint32_t {};
-  Weights<Worker> workers;
-  SampleSums sums;
-  const auto add = [&](const Sample& sample, double time) {
-    sums.own.add(sample.place, time);
-    sums.own_in_origins.add(sample.place, time);
-    workers.add(Worker{sample.worker}, time);
-  };
-  evidence.profiles.for_each_sample(spans_of(waits.causing, claim.first, claim.last), add, kind);
-  Contrast code = contrast(sums, evidence.sites);
-  if (code.parts.empty()) return false;
-  waits.cause = {.place = code.parts.front().place,
-                 .called_from = code.parts.front().called_from,
-                 .lacks_names = code.lacks_names,
-                 .parts = std::move(code.parts)};
-  if (kind == LossKind::kStraggler && workers.largest_share() > kMostlyOneWorker)
-    waits.worker = raw(workers.heaviest());
-  return true;
+/// Where only some ranks make many tiny calls, that is why the others wait for them.
+void rename_slow_ranks(const Claim& claim, Inquiry& inquiry) {
+  for (Diagnosis& slow : inquiry.diagnoses) {
+    if (!is_longer_computing(slow.reason) && slow.reason != Reason::kBlocked) continue;
+    double own = 0;
+    for (const WorldRank rank : slow.waits.causing)
+      own += claim.culprits.of(rank) / static_cast<double>(slow.waits.causing.size());
+    const Holdup* typical = typical_holdup(LossKind::kSmallIo, inquiry.evidence);
+    if (typical == nullptr || own < kMostly * slow.time / static_cast<double>(slow.waits.waiting.size()) ||
+        !find_code_behind(LossKind::kSmallIo, claim, inquiry.evidence, slow.waits))
+      continue;
+    std::tie(slow.reason, slow.is_sampled, slow.waits.circumstances) =
+        std::tuple(Reason::kSmallIo, true, typical->circumstances);
+  }
 }
 
 }  // namespace
@@ -76,12 +72,16 @@ void detect_holdups(Inquiry& inquiry) {
   for (const auto& [kind, reason] : kReasonsOfHoldups) {
     const Claim claim = inquiry.select(kind);
     const double share = are_coupled ? share_of_least(claim, evidence.ranks) : 1.0 / evidence.ranks;
-    if (claim.time < kSharedCause * evidence.least_loss || share * evidence.ranks < kEvenIo) continue;
+    if (kind == LossKind::kSmallIo && claim.time > 0 && share * evidence.ranks < kEvenIo)
+      rename_slow_ranks(claim, inquiry);
+    if (claim.time * (kind == LossKind::kSmallIo ? kWeightOfFileCalls : 1) < kSharedCause * evidence.least_loss ||
+        share * evidence.ranks < kEvenIo)
+      continue;
     Diagnosis diagnosis{.reason = reason, .is_sampled = true, .mend = {.way = Mend::kAsBooked, .saved_share = share}};
     Bottleneck& waits = diagnosis.waits;
     waits.causing = claim.culprits.above(0);
     const Holdup* typical = typical_holdup(kind, evidence);
-    if (typical == nullptr || !find_code(kind, claim, evidence, waits)) continue;
+    if (typical == nullptr || !find_code_behind(kind, claim, evidence, waits)) continue;
     waits.circumstances = typical->circumstances;
     waits.next_stage = evidence.sites.place_of(typical->next_stage);
     waits.placement = typical->placement;

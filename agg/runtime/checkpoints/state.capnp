@@ -43,6 +43,7 @@ struct Job {
   profileStart @20 :Int64;
   profileInterval @21 :Int64;
   gauges @22 :List(Keyed(RankGauges));  # by rank
+  memory @23 :Series;
 }
 
 struct RankGauges {
@@ -103,6 +104,53 @@ struct Source {
   heard @4 :Int64;
   closed @5 :Bool;
   members @6 :List(Member);
+  course @7 :Course;
+}
+
+struct Course {
+  marks @0 :List(StepMark);
+  plannedSteps @1 :UInt64;
+  memory @2 :UInt64;
+  peakMemory @3 :UInt64;
+  memoryLimit @4 :UInt64;
+  memoryLimitSource @5 :Text;
+  peakCores @6 :Float64;
+  allocatedCores @7 :UInt32;
+  allocatedMemory @8 :UInt64;
+  allocationBegins @9 :Int64;
+  allocationEnds @10 :Int64;
+  files @11 :List(FileUse);
+  growth @12 :Growth;
+  death @13 :Death;
+}
+
+struct StepMark {
+  at @0 :Int64;
+  count @1 :UInt64;
+}
+
+struct FileUse {
+  path @0 :Text;
+  time @1 :Int64;
+  calls @2 :UInt64;
+  bytes @3 :UInt64;
+  site @4 :UInt64;
+}
+
+struct Growth {
+  rank @0 :UInt32;
+  rate @1 :Float64;
+  nodeRate @2 :Float64;
+  keeper @3 :UInt64;
+}
+
+struct Death {
+  rank @0 :UInt32;
+  at @1 :Int64;
+  cause @2 :UInt8;
+  signal @3 :UInt32;
+  place @4 :UInt64;
+  program @5 :Text;
 }
 
 struct Member {
@@ -159,6 +207,7 @@ struct RankStatus {
   stolen @15 :Int64;
   yardsticks @16 :Int64;
   yardstickCount @17 :UInt64;
+  peakMemory @18 :UInt64;
 }
 
 struct Placement {
@@ -202,6 +251,7 @@ struct HistoryCell {
   threadsWaiting @6 :Int64;
   threadsIdle @7 :Int64;
   notSeen @8 :Int64;
+  inMpiFile @9 :Int64;
 }
 
 struct Site {
@@ -348,6 +398,10 @@ struct ResourceUse {
   command @4 :Text;
   signal @5 :UInt32;
   rank @6 :UInt32 = 0xffffffff;
+  isOfJob @7 :Bool;
+  rate @8 :Float64;
+  time @9 :Int64;
+  node @10 :Text;
 }
 
 struct Place {

@@ -81,6 +81,54 @@ struct StateMap {
     VALUE(Heard, source.heard);
     VALUE(Closed, source.closed);
     LIST(Members, source.members);
+    PART(Course, source.course);
+  }
+
+  static void carry(auto node, Course& course) {
+    LIST(Marks, course.steps.marks);
+    VALUE(PlannedSteps, course.steps.planned);
+    VALUE(Memory, course.memory.used);
+    VALUE(PeakMemory, course.memory.peak);
+    VALUE(MemoryLimit, course.memory.limit);
+    VALUE(MemoryLimitSource, course.memory.limit_source);
+    VALUE(PeakCores, course.peak_cores);
+    VALUE(AllocatedCores, course.allocation.cores);
+    VALUE(AllocatedMemory, course.allocation.memory);
+    VALUE(AllocationBegins, course.allocation.begins);
+    VALUE(AllocationEnds, course.allocation.ends);
+    LIST(Files, course.files);
+    MAYBE(Growth, course.growth);
+    MAYBE(Death, course.death);
+    if (!course.steps.are_valid()) course.steps.marks.clear();
+  }
+
+  static void carry(auto node, Steps::Mark& mark) {
+    VALUE(At, mark.at);
+    VALUE(Count, mark.count);
+  }
+
+  static void carry(auto node, FileUse& file) {
+    VALUE(Path, file.path);
+    VALUE(Time, file.time);
+    VALUE(Calls, file.calls);
+    VALUE(Bytes, file.bytes);
+    VALUE(Site, file.site);
+  }
+
+  static void carry(auto node, Growth& growth) {
+    VALUE(Rank, growth.rank);
+    VALUE(Rate, growth.rate);
+    VALUE(NodeRate, growth.node_rate);
+    VALUE(Keeper, growth.keeper);
+  }
+
+  static void carry(auto node, Death& death) {
+    VALUE(Rank, death.rank);
+    VALUE(At, death.at);
+    VALUE(Cause, death.cause);
+    VALUE(Signal, death.signal);
+    VALUE(Place, death.place);
+    VALUE(Program, death.program);
   }
 
   static void carry(auto node, Member& member) {
@@ -110,6 +158,7 @@ struct StateMap {
     VALUE(Stolen, status.stolen);
     VALUE(Yardsticks, status.yardsticks);
     VALUE(YardstickCount, status.yardstick_count);
+    VALUE(PeakMemory, status.peak_memory);
     status.threads = std::max(status.threads, 1U);
   }
 
@@ -134,6 +183,7 @@ struct StateMap {
     VALUE(ThreadsWaiting, cell.threads_waiting);
     VALUE(ThreadsIdle, cell.threads_idle);
     VALUE(NotSeen, cell.not_seen);
+    VALUE(InMpiFile, cell.in_mpi_file);
   }
 
   static void carry(auto node, History& history) {
@@ -274,6 +324,10 @@ struct StateMap {
     VALUE(Command, use.command);
     VALUE(Signal, use.signal);
     VALUE(Rank, use.rank);
+    VALUE(IsOfJob, use.is_of_job);
+    VALUE(Rate, use.rate);
+    VALUE(Time, use.time);
+    VALUE(Node, use.node);
   }
 
   static void carry(auto node, Example::Span& span) {
@@ -425,6 +479,7 @@ struct StateMap {
     VALUE(ProfileStart, job.profile.axis_.start);
     VALUE(ProfileInterval, job.profile.axis_.interval);
     KEYED(Gauges, job.gauges.by_rank_);
+    PART(Memory, job.memory);
     MAYBE(Kernel, job.notebook);
     VALUE(MovedRanks, job.moved_ranks);
     VALUE(Recordings, job.recordings);

@@ -8,7 +8,7 @@ constexpr std::size_t kMostFeedingPlaces = 1024;
 /// A pool is in steady use once its workers have waited for tasks and got some so often.
 constexpr std::uint32_t kFeedingsOfSteadyUse = 2;
 /// With fewer busy workers than this on average, it is a helper of the main thread's.
-constexpr double kLeastBusy = 0.1;
+constexpr double kLeastBusy = 0.15;
 /// Compiled workers and commands are idle for a moment all the time, as the next task is handed out.
 constexpr Duration kLeastTail = 250ms;
 /// While another thread might be about to feed the pool, its last tasks must last this long to be blamed.

@@ -6,6 +6,7 @@
 #include "core/python_files.hpp"
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
+#include "os/system.hpp"
 
 namespace waitline {
 namespace {
@@ -100,6 +101,10 @@ std::vector<PythonPlace> CellSampler::stack_of(pid_t thread, NodeTime now) {
   return {};
 }
 
-Chunk CellSampler::take() { return {{std::exchange(run_, {})}, namer_.take_new()}; }
+Chunk CellSampler::take() {
+  sampler_.files.book(run_, 1, node_now());
+  std::erase_if(run_.own_losses, [](const OwnLoss& loss) { return loss.metric == Metric::kInFileCalls; });
+  return {{std::exchange(run_, {})}, namer_.take_new()};
+}
 
 }  // namespace waitline

@@ -177,7 +177,10 @@ BriefStop::BriefStop(pid_t thread, [[maybe_unused]] const CutCalls& cut_calls) :
   iovec room{&registers, sizeof registers};
   if (ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &room) != 0 || room.iov_len != sizeof registers) return;
   const bool is_after_call = static_cast<std::int64_t>(registers.orig_rax) >= 0;
-  registers_ = StackCopy{registers.rip - (is_after_call ? 1 : 0), registers.rsp, registers.rbp};
+  registers_ = StackCopy{.instruction = registers.rip - (is_after_call ? 1 : 0),
+                         .stack_pointer = registers.rsp,
+                         .frame_pointer = registers.rbp,
+                         .arguments = {registers.rdi, registers.rsi, registers.rdx}};
   // Even a signal that is ignored interrupts a thread that is traced. Where its handler runs, a restart gives EINTR.
   const bool may_mend = is_own_stop || (pending_signal_ != 0 && static_cast<std::int64_t>(registers.rax) == -EINTR);
   if (may_mend && cut_calls.mend(registers)) ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &room);

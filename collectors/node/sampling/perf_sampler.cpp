@@ -1,5 +1,6 @@
 #include "collectors/node/sampling/perf_sampler.hpp"
 
+#include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -16,13 +17,18 @@ namespace {
 
 /// Room for 30 samples, which is four turns of the collector.
 constexpr std::size_t kBufferBytes = 1U << 18U;
+constexpr std::size_t kBufferForOne = 2 * kStackCopyBytes;
+/// A stray fault, as on the stack, then seldom gives the sample.
+constexpr std::uint64_t kFaultsPerSample = 3;
 
 /// A sample as it is requested below. Other processors than x86-64 and ARM give only the part up to `time`.
 struct RawSample {
   perf_event_header header;
   std::uint64_t kernel_or_user_instruction;
   std::uint64_t time;
+  std::uint64_t address;       // of a page fault
   std::uint64_t register_set;  // 0 if there are no registers
+  CallArguments arguments;     // on x86-64, the last first
   std::uint64_t frame_pointer;
 #if defined(__aarch64__)
   std::uint64_t link;
@@ -34,21 +40,34 @@ struct RawSample {
   std::uint64_t stack_bytes;  // they follow, and then how many of them are valid
 };
 
-FileDescriptor open_event(pid_t thread, Duration period, bool& user_only) {
+perf_event_attr software_event(std::uint64_t event, std::uint64_t period, bool is_on_demand) {
   perf_event_attr request{};
-  request.size = sizeof request;
   request.type = PERF_TYPE_SOFTWARE;
-  request.config = PERF_COUNT_SW_CPU_CLOCK;
-  request.sample_period = static_cast<std::uint64_t>(period.count());
-  request.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME;
+  request.config = event;
+  request.sample_period = period;
+  request.disabled = is_on_demand;
+  return request;
+}
+
+perf_event_attr watchpoint(std::uint64_t address) {
+  perf_event_attr request = software_event(0, 1, true);
+  request.type = PERF_TYPE_BREAKPOINT;
+  request.bp_type = HW_BREAKPOINT_W;
+  request.bp_addr = address;
+  request.bp_len = HW_BREAKPOINT_LEN_1;
+  return request;
+}
+
+FileDescriptor open_event(pid_t thread, perf_event_attr request, bool& user_only) {
+  request.size = sizeof request;
+  request.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
   request.use_clockid = 1;
   request.clockid = CLOCK_MONOTONIC;
   request.exclude_hv = 1;
-  request.disabled = period == CpuSampler::kOnDemand;
 #if defined(__x86_64__)
-  request.sample_regs_user = 0b111U << 6U;
+  request.sample_regs_user = 0b111111U << 3U;
 #elif defined(__aarch64__)
-  request.sample_regs_user = 0b1111ULL << 29U;
+  request.sample_regs_user = 0b1111ULL << 29U | 0b111U;
 #endif
   if (request.sample_regs_user != 0) request.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   request.sample_stack_user = kStackCopyBytes;
@@ -81,9 +100,24 @@ Duration namespace_shift() {
 void PerfSampler::Unmap::operator()(perf_event_mmap_page* page) const { munmap(page, bytes); }
 
 PerfSampler::PerfSampler(pid_t thread, Duration period)
+    : PerfSampler(
+          thread,
+          software_event(PERF_COUNT_SW_CPU_CLOCK, static_cast<std::uint64_t>(period.count()), period == kOnDemand),
+          period, period == kOnDemand ? kBufferForOne : kBufferBytes) {}
+
+PerfSampler::PerfSampler(pid_t thread, PageFaults /*unused*/)
+    : PerfSampler(thread, software_event(PERF_COUNT_SW_PAGE_FAULTS, kFaultsPerSample, true), kOnDemand, kBufferForOne) {
+}
+
+PerfSampler::PerfSampler(pid_t thread, Writes writes)
+    : PerfSampler(thread, watchpoint(writes.address), kOnDemand, kBufferBytes) {
+  ioctl(event_.get(), PERF_EVENT_IOC_REFRESH, Writes::kMost);
+}
+
+PerfSampler::PerfSampler(pid_t thread, const perf_event_attr& request, Duration period, std::size_t buffer_bytes)
     : period_(period),
-      buffer_bytes_(period == kOnDemand ? std::max<std::size_t>(2 * kStackCopyBytes, getpagesize()) : kBufferBytes),
-      event_(open_event(thread, period, user_only_)) {
+      buffer_bytes_(std::max<std::size_t>(buffer_bytes, getpagesize())),
+      event_(open_event(thread, request, user_only_)) {
   const std::size_t bytes = getpagesize() + buffer_bytes_;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
   if (memory == MAP_FAILED) throw std::runtime_error("the limit on locked memory (ulimit -l) is too low");
@@ -125,12 +159,18 @@ StackCopy PerfSampler::take() {
   skip();
   RawSample sample{};
   std::memcpy(&sample, record_.data(), std::min(sizeof sample, record_.size()));
+  faulted_at_ = sample.address;
   std::uint64_t valid = 0;
   if (sample.register_set == 0 || record_.size() != sizeof sample + sample.stack_bytes + sizeof valid)
     return {sample.kernel_or_user_instruction};
   std::memcpy(&valid, &record_[record_.size() - sizeof valid], sizeof valid);
-  return {sample.instruction, sample.stack_pointer, sample.frame_pointer,
-          std::span(record_).subspan(sizeof sample, std::min(valid, sample.stack_bytes)), sample.link};
+#if defined(__x86_64__)
+  std::ranges::reverse(sample.arguments);
+#endif
+  return {sample.instruction,   sample.stack_pointer,
+          sample.frame_pointer, std::span(record_).subspan(sizeof sample, std::min(valid, sample.stack_bytes)),
+          sample.link,          {},
+          sample.arguments};
 }
 
 }  // namespace waitline

@@ -4,6 +4,7 @@
 #include "collectors/node/sampling/cpu_sampler.hpp"
 #include "os/file_descriptor.hpp"
 
+struct perf_event_attr;
 struct perf_event_mmap_page;
 
 namespace waitline {
@@ -11,6 +12,18 @@ namespace waitline {
 class PerfSampler final : public CpuSampler {
  public:
   PerfSampler(pid_t thread, Duration period);
+  /// On demand, as the thread next touches new memory.
+  struct PageFaults {};
+  PerfSampler(pid_t thread, PageFaults unused);
+  /// At each of the thread's first writes to one byte, through a debug register.
+  struct Writes {
+    static constexpr int kMost = 24;
+    std::uint64_t address = 0;
+  };
+  PerfSampler(pid_t thread, Writes writes);
+
+  /// Of the page fault that was taken last.
+  [[nodiscard]] std::uint64_t faulted_at() const { return faulted_at_; }
 
   /// The sample is taken as soon as the thread runs.
   void trigger() override;
@@ -26,6 +39,7 @@ class PerfSampler final : public CpuSampler {
     void operator()(perf_event_mmap_page* page) const;
   };
 
+  PerfSampler(pid_t thread, const perf_event_attr& request, Duration period, std::size_t buffer_bytes);
   void copy(void* target, std::size_t bytes) const;
 
   Duration period_;
@@ -34,6 +48,7 @@ class PerfSampler final : public CpuSampler {
   bool is_triggered_ = false;
   FileDescriptor event_;
   std::unique_ptr<perf_event_mmap_page, Unmap> page_;
+  std::uint64_t faulted_at_ = 0;
   std::uint64_t tail_ = 0;
   std::size_t next_size_ = 0;
   std::vector<char> record_;

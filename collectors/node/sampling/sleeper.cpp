@@ -45,7 +45,7 @@ StackCopy Sleeper::copy_stack(pid_t thread, std::vector<char>& room) const {
     const std::vector<std::uint64_t> word = read_values<std::uint64_t>(thread, place, 1);
     return word.empty() ? std::nullopt : std::optional(word.front());
   };
-  return {instruction - 1, stack_pointer, 0, room, 0, read_beyond};
+  return {instruction - 1, stack_pointer, 0, room, 0, read_beyond, {first_argument, second_argument, third_argument}};
 }
 
 }  // namespace waitline

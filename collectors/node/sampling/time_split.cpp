@@ -12,7 +12,7 @@ void TimeSplit::add_to(Run& run, const Counters& counters) {
   for (const Sample& sample : run.samples) {
     if (sample.thread == Sample::kOtherThread) continue;
     (sample.blocked ? asleep_ : running_) += sample.time;
-    in_io_ += sample.has(Sample::kInIo) ? sample.time : 0ns;
+    in_io_ += sample.blocked && sample.has(Sample::kInIo) ? sample.time : 0ns;
   }
   const RankStatus& status = *run.status;
   // An earlier collector has accounted for the rest.

@@ -24,7 +24,7 @@ std::optional<std::uint64_t> StackCopy::word_at(std::uint64_t place) const {
 }
 
 Unwound unwind(const StackCopy& stack, AddressSpace& space, JobTime taken) {
-  Unwound found;
+  Unwound found{.arguments = stack.arguments};
   StackCopy frame{stack.instruction, stack.stack_pointer, stack.frame_pointer, {}, stack.link};
   while (const auto code = found.frames.size() < kMaxFrames ? space.find(frame.instruction, taken) : std::nullopt) {
     found.frames.push_back(*code);

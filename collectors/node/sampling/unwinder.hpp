@@ -20,6 +20,7 @@ struct StackCopy {
   std::uint64_t link = 0;           // ARM's register with the return address, or 0
   std::function<std::optional<std::uint64_t>(std::uint64_t)>
       read_beyond;  // a word that `bytes` lacks, if it can be had
+  CallArguments arguments{};
 
   [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t place) const;
 };

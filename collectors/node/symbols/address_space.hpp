@@ -17,11 +17,15 @@ struct CodeAddress {
   std::uint64_t address;
 };
 
+/// The registers that have the first three arguments of a system call, while the thread is in it or just after it.
+using CallArguments = std::array<std::uint64_t, 3>;
+
 struct Unwound {
   std::vector<CodeAddress> frames;           // the innermost first
   std::vector<std::uint64_t> frame_ends;     // by frame, its caller's stack pointer, or 0
   bool is_whole = false;                     // it reaches the start of its thread
   std::optional<std::uint64_t> lacked_word;  // its place, if that has cut the stack
+  CallArguments arguments{};
 };
 
 struct AddressRange {

@@ -163,7 +163,9 @@ SiteId SiteNamer::define_path(std::span<const CodePlace> places, std::string las
 
 SiteId SiteNamer::define(Site site) {
   const SiteId id = site.id;
-  if (defined_.size() < kMaxSitesPerJob && defined_.insert(id).second) new_.push_back(std::move(site));
+  if (defined_.size() >= kMaxSitesPerJob || !defined_.emplace(id, site.parent).second) return id;
+  if (site.kind == SiteKind::kMpiCall && site.name.starts_with("MPI_File_")) file_calls_.insert(id);
+  new_.push_back(std::move(site));
   return id;
 }
 

@@ -30,6 +30,12 @@ class SiteNamer {
   }
   /// An OpenMP barrier or lock, which counts as a call.
   SiteId name_construct(std::string name, const std::optional<CodeAddress>& place);
+  [[nodiscard]] SiteId parent_of(SiteId site) const {
+    const auto found = defined_.find(site);
+    return found != defined_.end() ? found->second : kNoSite;
+  }
+  /// Those of MPI's calls that are on files.
+  [[nodiscard]] const std::unordered_set<SiteId>& file_calls() const { return file_calls_; }
   /// The sites that are new since the last call.
   std::vector<Site> take_new() { return std::exchange(new_, {}); }
 
@@ -47,7 +53,8 @@ class SiteNamer {
   /// Keeps a cut stack's last function from passing for a root.
   void root(std::vector<CodePlace>& places, bool is_whole, bool is_of_main_thread);
 
-  std::unordered_set<SiteId> defined_;
+  std::unordered_map<SiteId, SiteId> defined_;  // with their parents
+  std::unordered_set<SiteId> file_calls_;
   std::unordered_map<SiteId, CodePlace> native_calls_;
   FlatMap<SiteId> samples_;  // by a hash of the stack
   std::vector<Site> new_;

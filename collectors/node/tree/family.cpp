@@ -1,5 +1,7 @@
 #include "collectors/node/tree/family.hpp"
 
+#include <sys/wait.h>
+
 #include "collectors/node/symbols/libraries.hpp"
 #include "collectors/node/tree/blockage.hpp"
 
@@ -36,6 +38,21 @@ Family::Family(pid_t root, Modules& modules)
     : modules_(modules), root_(root), load_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)), last_id_(latest_id(load_)) {
   for (pid_t above = parent_of(root); above > 0 && reapers_.size() < kMostAncestors; above = parent_of(above))
     reapers_.insert(above);
+}
+
+void Family::note_end(Relative& relative, NodeTime now) {
+  if (!relative.handle || !relative.handle->has_ended()) return;
+  const int status = relative.handle->wait_status().value_or(0);
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  // The others are mostly ended because of the first.
+  const bool is_first = !casualty_ || now > casualty_->at + kLoading;
+  if (is_first && signal != 0 && signal != SIGTERM && signal != SIGINT && signal != SIGHUP && signal != SIGPIPE)
+    casualty_ = {relative.handle->id(), relative.process->program, status, now};
+  relative.handle.reset();
+}
+
+void Family::note_ends(NodeTime now) {
+  for (auto& [id, relative] : relatives_) note_end(relative, now);
 }
 
 void Family::forget(pid_t process) {
@@ -150,6 +167,7 @@ void Family::search_libraries(Relative& relative, NodeTime now) {
 bool Family::examine(pid_t process, NodeTime now) {
   std::optional<ProcessStat> stat = ProcessStat::of(process);
   const bool is_known = relatives_.contains(process);
+  if (is_known && (!stat || stat->has_ended)) note_end(relatives_.at(process), now);
   if (!stat || (is_known && relatives_.at(process).stat.started != stat->started)) return forget(process), false;
   if (!is_known && relatives_.size() >= kMostWatched)
     return notes_.insert({.kind = NoteKind::kTooManyThreads, .count = kMostWatched}), false;
@@ -165,6 +183,8 @@ bool Family::examine(pid_t process, NodeTime now) {
   if ((!is_known || ((image != relative.image || relative.may_be_in_exec) && !relative.stat.has_ended)) &&
       !begin_image(process, std::move(image), now))
     return false;
+  if (!relative.handle && process != root() && !relative.stat.has_ended && now > relative.process->begun + kLoading / 2)
+    relative.handle.emplace(process);
   if (!relative.image.empty() && !relative.stat.has_ended && now >= relative.next_search &&
       !relative.process->is_launcher)
     search_libraries(relative, now);

@@ -49,6 +49,18 @@ class Family {
   [[nodiscard]] Duration cpu_time() const;
   [[nodiscard]] const std::set<Note>& notes() const { return notes_; }
 
+  [[nodiscard]] const ProcessHandle& root_handle() const { return root_; }
+  /// Call it once the root has ended, to learn of those that no survey has missed yet.
+  void note_ends(NodeTime now);
+  /// The descendant that a signal has last struck down.
+  struct Casualty {
+    pid_t process = 0;
+    std::string program;
+    int wait_status = 0;
+    NodeTime at{};
+  };
+  [[nodiscard]] const std::optional<Casualty>& casualty() const { return casualty_; }
+
   /// It may give a frame another file.
   ThreadWatch::Rename rename;
   /// How closely to look at a thread.
@@ -62,10 +74,11 @@ class Family {
  private:
   struct Relative {
     ProcessStat stat;
-    std::string image;            // it changes with each exec, and is empty where the process may not be read
-    bool may_be_in_exec = false;  // the kernel shows a new image a moment before its environment
-    bool is_top = false;          // no member will inherit its CPU time
-    NodeTime next_search{};       // for its libraries
+    std::string image;                    // it changes with each exec, and is empty where the process may not be read
+    bool may_be_in_exec = false;          // the kernel shows a new image a moment before its environment
+    bool is_top = false;                  // no member will inherit its CPU time
+    NodeTime next_search{};               // for its libraries
+    std::optional<ProcessHandle> handle;  // once it has lived for a while
     NodeTime next_pipe_search{};
     std::vector<std::uint64_t> pipes;
     std::unique_ptr<SampledProcess> process;
@@ -81,6 +94,7 @@ class Family {
   void find_threads(Relative& relative);
   void add_thread(Relative& relative, pid_t thread);
   static void find_python_threads(Relative& relative);
+  void note_end(Relative& relative, NodeTime now);
   void forget(pid_t process);
 
   Modules& modules_;
@@ -96,6 +110,7 @@ class Family {
   std::size_t threads_ = 0;
   Duration of_ended_{};  // the CPU time that no member has inherited
   std::set<Note> notes_;
+  std::optional<Casualty> casualty_;
 };
 
 }  // namespace waitline

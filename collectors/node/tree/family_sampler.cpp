@@ -107,7 +107,9 @@ void FamilySampler::look(NodeTime now) {
     cpus_ = allowed_cpus(family.root());
     if (const double cores = allowance_.limits(0).cores; cores > 0) cores_ = cores;
   }
+  faults.begin_look();
   family.look(now);
+  faults.end_look();
   length_ = std::clamp<Duration>(now - std::exchange(looked_, now), 1ns, kLongestRound);
   slept_ = is_dormant_ ? std::max(length_ - period, 0ns) : 0ns;
   measure_cost(began);
@@ -140,12 +142,23 @@ std::string FamilySampler::neighbours() {
       looked_);
 }
 
-Sample FamilySampler::sample_of(const ThreadSight& thread, const Round& round, const std::string& command) {
-  return {.place = place_of(thread, command),
-          .time = thread.runs() ? round.running_time(thread) : round.length,
-          .blocked = !thread.runs(),
-          .traits = static_cast<std::uint8_t>((is_in_io(thread) ? Sample::kInIo : 0) |
-                                              (thread.below_openmp ? Sample::kInParallel : 0))};
+Sample FamilySampler::sample_of(const ThreadSight& thread, Round& round, const std::string& command) {
+  Sample sample{.place = place_of(thread, command),
+                .time = thread.runs() ? round.running_time(thread) : round.length,
+                .blocked = !thread.runs(),
+                .traits = static_cast<std::uint8_t>((is_in_io(thread) ? Sample::kInIo : 0) |
+                                                    (thread.below_openmp ? Sample::kInParallel : 0))};
+  // A process that is ending shows no stack any more.
+  if (thread.id == thread.process && (thread.stack || !thread.python.empty()))
+    round.places[thread.process] = sample.place;
+  if (thread.file_call && thread.blockage.pipe == 0) {
+    // A worker's sample also stands in for the thread that waits for it.
+    const bool is_logged = !logged_.insert(thread.id).second;
+    Sample logged = sample;
+    if (is_logged) logged.time = 0ns;
+    sample.traits |= files.add(thread.process, *thread.file_call, logged, round.time);
+  }
+  return sample;
 }
 
 SiteId FamilySampler::call_of(const ThreadSight& thread) {
@@ -269,6 +282,11 @@ std::optional<Round> FamilySampler::finish() {
   const auto ready = static_cast<double>(std::ranges::count_if(round.threads, &ThreadSight::runs));
   round.usual_cpu_share = std::min(cores_ / std::max(ready, 1.0), 1.0);
   round.main = choose_main(round.threads);
+  logged_.clear();
+  for (const ThreadSight* one : faults.has_met_faults() ? round.threads : Sights{}) {
+    if (one->process == faults.process() && one->runs() && !one->python.empty())
+      faults.add(namer_.name_python(one->python));
+  }
   fills_cores_ = ready >= std::max(cores_, 2.0) && round.main != nullptr && round.main->python.empty();
   const bool is_busy = std::ranges::any_of(round.threads, [](const ThreadSight* one) {
     return one->has_run && !one->is_sampled_elsewhere && !one->of->is_launcher;

@@ -4,6 +4,7 @@
 // It goes by the clock, since Python's frames must be read while they exist, and a thread may end at any moment.
 #pragma once
 
+#include "collectors/node/course/python_faults.hpp"
 #include "collectors/node/holdups/holdups.hpp"
 #include "collectors/node/kernel/allowance.hpp"
 #include "collectors/node/neighbours.hpp"
@@ -25,7 +26,8 @@ struct Round {
   std::vector<OwnLoss> losses;  // they add up to no more than its length
   std::vector<Holdup> holdups;  // the samples of their causes are among the others
   std::optional<Standstill> standstill;
-  SiteId peers_wait = kNoSite;  // the call in which the main thread waits for PyTorch's other ranks
+  std::map<pid_t, SiteId> places;  // of the processes whose first thread was sampled
+  SiteId peers_wait = kNoSite;     // the call in which the main thread waits for PyTorch's other ranks
   // These are valid until the next look.
   std::vector<const ThreadSight*> threads;
   const ThreadSight* main = nullptr;        // the one that the job waits for
@@ -59,6 +61,8 @@ class FamilySampler final : Informant {
   [[nodiscard]] const CpuSet& cpus() const { return cpus_; }
 
   Family family;
+  FileLog files;
+  PythonFaults faults;
   /// The job's other tasks on this node.
   struct Siblings {
     Demand demand;  // of those on the same CPUs
@@ -73,7 +77,7 @@ class FamilySampler final : Informant {
   std::string neighbours() override;
 
   SiteId place_of(const ThreadSight& thread, const std::string& command);
-  Sample sample_of(const ThreadSight& thread, const Round& round, const std::string& command = "");
+  Sample sample_of(const ThreadSight& thread, Round& round, const std::string& command = "");
   [[nodiscard]] const ThreadSight* choose_main(std::span<const ThreadSight* const> threads) const;
   void add_without_python(Round& round);
   std::vector<const ThreadSight*> add_leading(Round& round, const ThreadSight& main);
@@ -84,6 +88,7 @@ class FamilySampler final : Informant {
   SiteNamer& namer_;
   Allowance allowance_;
   std::string main_file_;
+  std::set<pid_t> logged_;  // the threads whose calls on files are, in this round
   Holdups holdups_;
   std::vector<OwnLoss> unbooked_waits_;  // of holdups, in no round's losses yet
   Neighbours neighbours_;

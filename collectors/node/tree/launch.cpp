@@ -114,6 +114,28 @@ std::uint64_t Launch::mark() const {
   return job.empty() ? task_mark() : combine(task_mark(), job);
 }
 
+Allocation Launch::allocation() const {
+  constexpr std::int64_t kMostMebibytes = std::int64_t{1} << 30U;
+  constexpr std::int64_t kLatestSecond = std::int64_t{1} << 32U;
+  const auto within = [&](const std::string& name, std::int64_t most) {
+    return std::clamp<std::int64_t>(number(name), 0, most);
+  };
+  // Before version 23.02, Slurm does not tell a job its times, and `waitline run` asks for them.
+  const auto moment = [&](const std::string& name) {
+    return JobTime{std::chrono::seconds(
+        within(variables_.contains("SLURM_" + name) ? "SLURM_" + name : "WAITLINE_" + name, kLatestSecond))};
+  };
+  const std::int64_t cores = within("SLURM_CPUS_ON_NODE", kMaxRanks);
+  const std::int64_t mebibytes =
+      std::max(within("SLURM_MEM_PER_NODE", kMostMebibytes), cores * within("SLURM_MEM_PER_CPU", kMostMebibytes));
+  return {static_cast<std::uint32_t>(cores), static_cast<std::uint64_t>(std::min(mebibytes, kMostMebibytes)) << 20U,
+          moment("JOB_START_TIME"), moment("JOB_END_TIME")};
+}
+
+std::uint64_t Launch::planned_steps() const {
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(number("WAITLINE_STEPS"), 0));
+}
+
 std::string Launch::program() const {
   const std::string_view own = base_name(words_.front());
   const bool interprets = std::ranges::count(kInterpreters, plain_name(own)) > 0;

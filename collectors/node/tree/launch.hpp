@@ -39,6 +39,10 @@ class Launch {
   /// The same, but only of its task.
   [[nodiscard]] std::uint64_t task_mark() const { return task_ ? combine(raw(task_->rank) + 1, task_->launch) : 0; }
 
+  [[nodiscard]] Allocation allocation() const;
+  /// 0 if unknown.
+  [[nodiscard]] std::uint64_t planned_steps() const;
+
   /// Of a command, or of all its launcher's tasks. It lacks the user.
   [[nodiscard]] JobInfo job() const;
   /// Under an interpreter, the script.

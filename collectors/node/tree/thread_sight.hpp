@@ -1,6 +1,7 @@
 // What one look shows of a thread and its process.
 #pragma once
 
+#include "collectors/node/course/file_log.hpp"
 #include "collectors/node/python/interpreter.hpp"
 #include "collectors/node/python/stack_meaning.hpp"
 #include "collectors/node/python/torch_group.hpp"
@@ -74,6 +75,7 @@ struct ThreadSight {
   bool interprets = false;          // for certain, and so holds the GIL if it runs
   bool in_mpi_or_openmp = false;
   bool below_openmp = false;
+  std::optional<FileCall> file_call;
   bool spins = false;  // in a library, for its other threads; as of the last stack
   // These two stay, once a stack has shown them.
   std::uint64_t start = 0;                       // stands for the user's compiled function that it began with

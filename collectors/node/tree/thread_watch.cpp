@@ -136,8 +136,12 @@ void ThreadWatch::follow_kernel_time(SampledProcess& process) {
   sight_.name = printable(stat->name);
   const Duration in_user = stat->in_user - std::exchange(in_user_, stat->in_user);
   const Duration in_kernel = stat->in_kernel - std::exchange(in_kernel_, stat->in_kernel);
-  // Python's own frames are right in any case.
-  if (python_states_.empty() && seconds(in_kernel) > kMuchKernelTime * seconds(in_kernel + in_user))
+  // Python's own frames are right in any case, so only its calls on files are worth the stops.
+  const std::string counts = python_states_.empty() ? "" : read_short(open_of_thread(process.id, sight_.id, "io"));
+  const std::int64_t bytes = number_after(counts, "rchar:") + number_after(counts, "wchar:");
+  const bool may_use_files = python_states_.empty() || (std::exchange(io_bytes_, bytes) != bytes &&
+                                                        !sight_.python.empty() && !sight_.python.front().file.empty());
+  if (may_use_files && seconds(in_kernel) > kMuchKernelTime * seconds(in_kernel + in_user))
     CpuSampler::include_kernel(native_, sight_.id, process.space());
 }
 
@@ -244,6 +248,7 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty()) && !(sleeper && sleeper->stack_pointer == 0);
   sight_.stack.reset();
   sight_.native.reset();
+  sight_.file_call.reset();
   sight_.interprets = sight_.in_mpi_or_openmp = sight_.below_openmp = false;
   if (process.python && !is_python) follow_torch_group(sleeper);
   if (!sleeper || !is_valid_) return;
@@ -265,6 +270,9 @@ void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack, b
   const auto python =
       process.python ? std::ranges::find(frames, process.python->module(), &CodeAddress::module) : frames.end();
   const bool reaches_python = python != frames.end();
+  // What an import reads is the import's.
+  if (sight_.python.empty() ? !process.python || !reaches_python : !sight_.python.front().file.empty())
+    sight_.file_call = FileCall::in(*sight_.stack);
   if (is_on_unknown_futex && process.python)
     sight_.blockage.blocker = blocker_in_interpreter(frames, process.python->module());
   if (sight_.id != process.id && python_states_.empty()) {

@@ -56,6 +56,7 @@ class ThreadWatch {
   std::uint32_t starts_sought_ = 0;
   std::uint64_t task_ = 0;
   std::pair<std::int64_t, std::int64_t> reads_and_writes_;
+  std::int64_t io_bytes_ = 0;
   Duration in_user_{};
   Duration in_kernel_{};
   std::unique_ptr<CpuSampler> native_;

@@ -33,6 +33,8 @@ void WatchedCommand::add(pid_t process, WorldRank rank, bool joins_late) {
   const bool has_peers = is_of_torch() && feed_.job().ranks > 1;
   tasks_.emplace_back(rank, process, has_peers ? FamilySampler::Subject::kTorchRank : FamilySampler::Subject::kCommand,
                       namer_, FamilySampler::kPeriod * (1 + tasks_.size() / kTasksAtFullRate));
+  course_.begin(process);
+  end_order_.add(tasks_.back().family().root_handle());
   feed_.add_rank(rank);
   feed_.set_complete(false);
   if (joins_late) feed_.add_note({NoteKind::kJoinedLate});
@@ -93,9 +95,10 @@ JobInfo WatchedCommand::job_of_torch_ranks(std::uint32_t ranks) const {
   return job;
 }
 
-void WatchedCommand::end(bool has_succeeded) {
+void WatchedCommand::end(int wait_status) {
   if (origin_ == Origin::kTorchrun) return;
-  has_failed_ = !has_succeeded && (origin_ == Origin::kAskedFor || running());
+  if (origin_ == Origin::kAskedFor) wait_status_ = wait_status;
+  has_failed_ = wait_status != 0 && (origin_ == Origin::kAskedFor || running());
   released_ = true;
 }
 
@@ -151,6 +154,36 @@ void WatchedCommand::publish() {
   spdlog::info("watching job {}: {}", job.id, job.program);
 }
 
+void WatchedCommand::note_first_death(NodeTime now) {
+  std::vector<Task*> ended;
+  for (Task& task : tasks_) {
+    if (task.has_ended && task.family().root_handle().has_ended()) ended.push_back(&task);
+  }
+  std::ranges::sort(ended, {}, [&](Task* task) { return end_order_.place_of(task->family().root()); });
+  for (Task* task : ended) {
+    task->family().note_ends(now);
+    auto [death, status] = task->death(wait_status_, now);
+    death.at = job_time(now);
+    // The end of a job that it has started is that job's to tell.
+    if (status.value_or(task->has_succeeded ? 0 : 1) != 0 && !has_started_job_)
+      course_.note_death(std::move(death), status);
+  }
+}
+
+void WatchedCommand::tell_course(NodeTime now) {
+  std::vector<CourseWatch::Share> shares;
+  std::vector<FileUse> of_living;
+  std::vector<FileUse> of_ended;
+  for (const Task& task : tasks_) {
+    shares.push_back({task.rank(), &task.memory(), task.cpu_time()});
+    task.append_files(task.has_ended ? of_ended : of_living);
+  }
+  course_.tally(shares, now);
+  note_first_death(now);
+  course_.keep(of_ended);
+  feed_.set_course(course_.with(std::move(of_living)));
+}
+
 void WatchedCommand::send_runs(NodeTime now) {
   Chunk chunk;
   std::vector<Member> members = ended_members_;
@@ -180,6 +213,7 @@ void WatchedCommand::send_runs(NodeTime now) {
     ended_counted_ += task.cpu_counted;
     ended_missing_ += task.cpu_missing;
   }
+  if (course_.is_due(now) || std::ranges::any_of(tasks_, &Task::has_ended)) tell_course(now);
   keep_weightiest(members);
   keep_weightiest(ended_members_);
   feed_.set_members(std::move(members));

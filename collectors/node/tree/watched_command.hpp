@@ -32,7 +32,7 @@ class WatchedCommand final : public Source {
   /// The job that such ranks form. It is the same on all nodes, and for those that one of them starts.
   [[nodiscard]] JobInfo job_of_torch_ranks(std::uint32_t ranks) const;
   void release() override { released_ = true; }
-  void end(bool has_succeeded);
+  void end(int wait_status);
   void note_success(pid_t process) override;
   [[nodiscard]] bool is_over_for(WorldRank rank) const override { return known_ranks_.contains(rank) && !running(); }
 
@@ -55,6 +55,8 @@ class WatchedCommand final : public Source {
   [[nodiscard]] bool is_worth_showing(NodeTime now) const;
   void introduce_siblings();
   void publish();
+  void note_first_death(NodeTime now);
+  void tell_course(NodeTime now);
   void send_runs(NodeTime now);
 
   SiteNamer namer_;
@@ -64,6 +66,8 @@ class WatchedCommand final : public Source {
   std::list<Task> tasks_;
   std::set<WorldRank> known_ranks_;
   std::vector<Member> ended_members_;
+  EndOrder end_order_;
+  std::optional<int> wait_status_;  // of a command that was asked for
   Duration ended_counted_{};
   Duration ended_missing_{};
   bool has_started_job_ = false;

@@ -11,12 +11,19 @@ namespace {
 /// time.
 constexpr Duration kUntilInherited = 600ms;
 
+constexpr Duration kBetweenKeeperSearches = 80ms;
+/// A command that fails so soon after one of its processes was killed has failed because of that.
+constexpr Duration kDeathEndsCommandWithin = 10s;
+constexpr std::size_t kMostLastPlaces = 4096;
+
 }  // namespace
 
 WatchedTask::WatchedTask(WorldRank rank, pid_t process, FamilySampler::Subject subject, SiteNamer& namer,
                          Duration period)
     : namer_(namer),
       sampler_(process, subject, namer, period),
+      meter_(process),
+      memory_(namer),
       run_{rank},
       began_(node_now()),
       alive_(began_),
@@ -83,10 +90,43 @@ void WatchedTask::note_torch_groups(const Round& round) {
   }
 }
 
+void WatchedTask::follow_memory(const Round& round) {
+  // The memory of a job that it has started is that job's.
+  if (round.main == nullptr || (family().has_foreigners() && sampler_.subject() != FamilySampler::Subject::kTorchRank))
+    return;
+  if (memory_.is_due(round.time)) {
+    meter_.measure(round.time);
+    const ProcessMemory of_main = ProcessMemory::of(round.main->process);
+    memory_.add({meter_.memory - std::min(meter_.memory, of_main.shared), of_main.shared, of_main.peak}, round.time);
+  }
+  if (round.time < next_keeper_search_) return;
+  next_keeper_search_ = round.time + kBetweenKeeperSearches;
+  memory_.seek_keeper(round.main->process, round.main->id, round.main->of->python ? &sampler_ : nullptr, round.time);
+}
+
+void WatchedTask::append_files(std::vector<FileUse>& all) const {
+  sampler_.files.append_to(all);
+  if (team_) team_->append_files(all);
+}
+
+std::pair<Death, std::optional<int>> WatchedTask::death(std::optional<int> root_status, NodeTime now) const {
+  const std::optional<int> own = root_status ? root_status : sampler_.family.root_handle().wait_status();
+  const std::optional<Family::Casualty>& other = sampler_.family.casualty();
+  const bool follows_other = other && own && *own != 0 && now < other->at + kDeathEndsCommandWithin;
+  const auto place = last_places_.find(follows_other ? other->process : sampler_.family.root());
+  return {{.rank = rank(),
+           .place = place != last_places_.end() ? place->second : kNoSite,
+           .program = follows_other ? other->program : ""},
+          follows_other ? other->wait_status : own};
+}
+
 void WatchedTask::take(const Round& round) {
   note_doings(round);
   close_books(round);
   roster_.add(round);
+  follow_memory(round);
+  if (last_places_.size() > kMostLastPlaces) last_places_.clear();
+  for (const auto& [process, place] : round.places) last_places_[process] = place;
   looked_ += round.length;
   if (std::ranges::all_of(round.threads, [&](const ThreadSight* one) {
         return one == round.main ? one->runs() : !one->runs() || one->is_sampled_elsewhere;
@@ -134,6 +174,7 @@ void WatchedTask::take_team(Run& run, const TickMaps& clocks) {
   for (const Sample& sample : part.samples) {
     if (!team_runs_python_ || sample.thread != 0) merge(run.samples, sample);
   }
+  for (const Holdup& holdup : team_runs_python_ ? std::vector<Holdup>() : part.holdups) merge(run.holdups, holdup);
   for (OwnLoss loss : part.own_losses) {
     // A team is not idle for lack of regions while the script waits, or while its other threads and workers run.
     if (team_runs_python_ && loss.metric == Metric::kOmpIdle)
@@ -164,7 +205,9 @@ Run WatchedTask::close_run(NodeTime now, const TickMaps& clocks) {
     if (loss.time > kLongestSample)
       run_.own_losses.push_back({loss.metric, std::exchange(loss.time, kLongestSample) - kLongestSample});
   }
+  sampler_.files.book(run, status_.threads, now);
   if (team_) take_team(run, clocks);
+  status_.peak_memory = memory_.latest().peak;
   main_alone_ = looked_ = 0ns;
   if (status_.began == JobTime{}) status_.began = status_.from = job_time(began_);
   status_.observed = std::max(status_.observed + 1ns, job_time(now));

@@ -1,6 +1,7 @@
 // One command, or one task of a launcher, with all that it starts. To the aggregators, it is a rank.
 #pragma once
 
+#include "collectors/node/kernel/family_meter.hpp"
 #include "collectors/node/placement_watch.hpp"
 #include "collectors/node/tree/roster.hpp"
 #include "collectors/node/watched_rank.hpp"
@@ -24,6 +25,13 @@ class WatchedTask {
   [[nodiscard]] bool has_team() const { return team_.has_value(); }
   [[nodiscard]] std::vector<Member> members() const { return roster_.members(); }
 
+  [[nodiscard]] WorldRank rank() const { return run_.rank; }
+  [[nodiscard]] const RankMemory& memory() const { return memory_; }
+  [[nodiscard]] Duration cpu_time() const { return meter_.own.cpu + meter_.workers.cpu; }
+  void append_files(std::vector<FileUse>& all) const;
+  /// Once its first process has ended: that one, or the descendant whose death it has followed.
+  [[nodiscard]] std::pair<Death, std::optional<int>> death(std::optional<int> root_status, NodeTime now) const;
+
   /// What tells whether it is a job worth showing, or only the start of another.
   struct Doings {
     Duration own{};         // in which it did something else than wait for a job that it has started
@@ -45,12 +53,17 @@ class WatchedTask {
   void take(const Round& round);
   void note_doings(const Round& round);
   void note_torch_groups(const Round& round);
+  void follow_memory(const Round& round);
   void close_books(const Round& round);
   void take_team(Run& run, const TickMaps& clocks);
 
   SiteNamer& namer_;
   FamilySampler sampler_;
   Roster roster_;
+  FamilyMeter meter_;
+  RankMemory memory_;
+  NodeTime next_keeper_search_{};
+  std::map<pid_t, SiteId> last_places_;  // of the first thread of each process
   std::optional<WatchedRank> team_;
   PlacementWatch team_placement_;
   bool team_runs_python_ = false;

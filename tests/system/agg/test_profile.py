@@ -23,4 +23,4 @@ def test_the_profile_and_the_breakdown_have_what_the_program_timed(rig):
     assert (finding["reason"], finding["cause"]["function"]) == ("all_in_io", "write_output")
     below_main = {node["name"]: node["seconds"] for node in report["call_tree"] if node["depth"] == 1}
     assert below_main["integrate"] == pytest.approx(own["integrate"], rel=0.2)
-    assert "blocked in I/O" in job.err
+    assert "in I/O" in job.err

@@ -3,13 +3,13 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from checks import side_by_side
 from everyday import KINDS, generate
 from kernel import Kernel
-from rig import LIBRARIES, ROOT, Rig, line_of, mpirun, program
+from rig import LIBRARIES, ROOT, line_of, mpirun, program
 
 HEALTHY = ROOT / "tests/programs/healthy.py"
 FRAMEWORKS = [LIBRARIES / "torch/bin/python", ROOT / "tests/programs/frameworks.py"]
@@ -18,18 +18,6 @@ SLEEPERS = [kind for kind in KINDS if kind not in ("garbage", "neighbour", "load
 
 def sleeping_program(kind):
     return next(one for seed in range(99) if not (one := generate(kind, seed, 2.5)).computes)
-
-
-def side_by_side(rig, watch, names):
-    """Programs that mostly sleep need no core of their own."""
-
-    def run(name):
-        (rig.folder / name).mkdir()
-        with Rig(rig.folder / name) as own:
-            return watch(own, name)
-
-    with ThreadPoolExecutor(6) as pool:
-        return dict(zip(names, pool.map(run, names), strict=True))
 
 
 def what_is_wrong(rig, planted, python=sys.executable):

@@ -34,6 +34,7 @@ ALLOWED = {
     "collectors/node": f"{NODE} collectors/node/",
     "collectors/node/kernel": f"{NODE} collectors/node/* collectors/node/sampling/ collectors/node/python/ collectors/node/symbols/ collectors/node/tree/ collectors/node/holdups/",
     "collectors/node/python": f"{NODE} collectors/python/ collectors/node/symbols/",
+    "collectors/node/course": f"{NODE} collectors/node/",
     "collectors/node/holdups": "collectors/node/tree/thread_sight",
     "collectors/node/tree": f"{NODE} collectors/node/",
     "collectors/node/sampling": f"{NODE} collectors/node/tick_map collectors/node/symbols/",
