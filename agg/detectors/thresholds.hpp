@@ -218,7 +218,7 @@ inline constexpr double kStandsOutAmongRanks = 1.25;
 /// A growth is told if memory will run out within the first of these. In a job with steps, the second suffices.
 inline constexpr Duration kSoonOutOfMemory = 10min;
 inline constexpr Duration kEverOutOfMemory = 168h;
-/// Every program spends some time in calls on files that do not sleep, so those count only by this share.
+/// Every program spends some time in system calls on files that do not sleep, so those count only by this share.
 inline constexpr double kWeightOfFileCalls = 0.5;
 
 // ---- Memory

@@ -61,7 +61,7 @@ std::string advice(const Finding& finding) {
                "a buffer, and use a few large files in place of many small ones.";
       case Reason::kAllInIo:
         return "Nothing computes meanwhile. Read or write less or less often, in larger pieces, or "
-               "while the job goes on.";
+               "while the job goes on. The saving leaves out the work of preparing the data, so it may be larger.";
       case Reason::kOffCpu:
         if (finding.waits().placement.is_crowded()) return placement_advice(finding.waits().placement);
         if (!finding.waits().circumstances.command.empty())

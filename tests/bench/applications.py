@@ -43,11 +43,15 @@ def lammps(rig):
     yield wall_time(rig, "lammps", [*command, "-var", "steps", "250"])
 
 
-def gromacs(rig):
+def prepare_water(rig):
     for name, text in WATER.items():
         (rig.folder / name).write_text(text)
     rig.start(["gmx", "solvate", "-cs", "spc216.gro", "-box", 5, "-o", "conf.gro", "-p", "topol.top"]).finish()
     rig.start(["gmx", "grompp", "-maxwarn", 5]).finish()
+
+
+def gromacs(rig):
+    prepare_water(rig)
     command = mpirun(1, "-x", "OMP_NUM_THREADS=2", "gmx_mpi", "mdrun", "-pin", "off", "-notunepme", "-noconfout")
     yield wall_time(rig, "threaded_gromacs", command)
     assert rig.report()["job"]["threads"] == 2

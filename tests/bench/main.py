@@ -10,6 +10,7 @@ import applications
 import calls
 import commands
 import costs
+import course
 import daemons
 import findings
 import holdups
@@ -46,6 +47,7 @@ BENCHMARKS = {
         findings.diagnoses,
         findings.judging,
         holdups.everyday,
+        course.forecasts,
         page.page,
         notebook.always_on,
         notebook.script,

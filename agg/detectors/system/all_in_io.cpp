@@ -9,7 +9,8 @@ void detect_all_in_io(Inquiry& inquiry) {
   const Claim claim =
       inquiry.select([](const Loss& loss) { return loss.kind == LossKind::kIo || loss.kind == LossKind::kFileCalls; });
   const double share = share_of_least(claim, evidence.ranks);
-  const double weight = claim.kinds.of(LossKind::kIo) + kWeightOfFileCalls * claim.kinds.of(LossKind::kFileCalls);
+  const Waiters waiters = inquiry.waiters_of(claim);
+  const double weight = claim.time - (1 - kWeightOfFileCalls) * waiters.metrics.of(Metric::kInFileCalls);
   if (weight < kSharedCause * evidence.least_loss || share * evidence.ranks < kEvenIo) return;
   const auto is_its_small_part = [&](const Diagnosis& known) {
     return known.reason == Reason::kSmallIo && known.time > kMostly * claim.time;
@@ -19,7 +20,6 @@ void detect_all_in_io(Inquiry& inquiry) {
   Diagnosis diagnosis = explain_threads(claim, LossKind::kIo, inquiry);
   diagnosis.reason = Reason::kAllInIo;
   diagnosis.waits.causing = claim.culprits.above(0);
-  const Waiters waiters = inquiry.waiters_of(claim);
   // No sample is taken within MPI, so each of its calls on files stands for itself.
   if (waiters.metrics.heaviest() == Metric::kInMpiFile)
     diagnosis.is_sampled = find_code_behind(LossKind::kFileCalls, claim, evidence, diagnosis.waits);

@@ -15,6 +15,8 @@ constexpr std::uint64_t kMostInFirstExchange = 64;
 /// A line that comes once for up to so many turns of another is the step, and those are its stages or correctors.
 /// Beyond, it is done every nth step, as output is.
 constexpr std::uint64_t kMostCorrectors = 4;
+/// Two lines of one loop have been visited for equally long, but for a turn at each end.
+constexpr double kSameSpan = 1 - 2.0 / kOften;
 
 }  // namespace
 
@@ -36,11 +38,12 @@ void StepFinder::visit(Index index, JobTime now) {
     line.visits = std::min<std::uint64_t>(line.visits, 1);
     line.marks.resize(line.visits);
   }
-  const auto turns = static_cast<std::int64_t>(line.visits);
-  // In floating point, since a long run's product would overflow.
-  if (turns > 0 && seconds(work_ - line.work_at_last) * static_cast<double>(kBriefestTurn * turns) <
-                       seconds(work_ - line.work_at_first))
-    return;
+  if (line.visits > 0) {
+    const Duration turn = work_ - line.work_at_last;
+    if (kBriefestTurn * turn < line.usual_turn) return;
+    // Of late, since steps become much shorter as a solution converges.
+    line.usual_turn += (turn - line.usual_turn) / static_cast<std::int64_t>(std::min(line.visits, kOften));
+  }
   std::tie(line.work_at_last, line.last_visit) = std::pair(work_, std::max(now, line.last_visit));
   if ((line.visits++ & (line.stride - 1)) == 0) line.marks.push_back({line.last_visit, line.visits});
   if (line.marks.size() == Steps::kMostMarks - 1) {
@@ -83,7 +86,7 @@ void StepFinder::pass(std::span<const Event> events) {
 
 bool StepFinder::recurs(const Line& line) const {
   if (line.visits < kOften) return false;
-  const Duration turn = (line.last_visit - line.marks.front().at) / static_cast<std::int64_t>(line.visits - 1);
+  const Duration turn = line.span() / static_cast<std::int64_t>(line.visits - 1);
   return last_exit_ <= line.last_visit + kTurnsMissed * turn + kTimeMissed;
 }
 
@@ -103,10 +106,12 @@ StepFinder::Index StepFinder::choose_among(std::span<const Index> lines) const {
   }
   // Nothing comes at every nth turn of an inner loop whose length varies.
   const Index inner = around_varying != kRoot && !counts_steps ? around_varying : busiest;
+  // What is done in each step from half way on also comes once for two turns.
+  const auto spans_inner = [&](const Line& line) { return line.span() > kSameSpan * lines_[inner].span(); };
   for (std::uint64_t stages = kMostCorrectors; stages > 1; --stages) {
     for (const Index index : lines) {
       const std::uint64_t turns = stages * lines_[index].visits;
-      if (recurs(lines_[index]) &&
+      if (recurs(lines_[index]) && spans_inner(lines_[index]) &&
           std::max(turns, lines_[inner].visits) - std::min(turns, lines_[inner].visits) <= stages)
         return index;
     }
@@ -134,11 +139,10 @@ StepFinder::Index StepFinder::find_step() const {
 }
 
 std::vector<Steps::Mark> StepFinder::marks() {
-  const auto span_of = [&](Index index) { return lines_[index].last_visit - lines_[index].marks.front().at; };
   // A brief loop after the main one, as for the last output, does not take its place.
   constexpr int kBriefBeside = 10;
   if (const Index found = find_step();
-      found != kRoot && (step_ == kRoot || kBriefBeside * span_of(found) > span_of(step_)))
+      found != kRoot && (step_ == kRoot || kBriefBeside * lines_[found].span() > lines_[step_].span()))
     step_ = found;
   const Line& line = lines_[step_];
   std::vector<Steps::Mark> marks = line.marks;

@@ -34,6 +34,7 @@ class StepFinder {
     JobTime last_visit{};
     Duration work_at_first{};  // the rank's time outside MPI until then
     Duration work_at_last{};
+    Duration usual_turn{};     // of that time
     std::uint64_t stride = 1;  // every so many visits have a mark
     std::vector<Steps::Mark> marks;
     // How its visits lie among those of its busiest sibling.
@@ -43,6 +44,7 @@ class StepFinder {
     std::uint64_t times_fixed = 0;
     std::uint64_t times_varied = 0;
 
+    [[nodiscard]] Duration span() const { return marks.empty() ? 0ns : last_visit - marks.front().at; }
     [[nodiscard]] bool comes_at_fixed_intervals() const { return times_fixed > 0 && times_fixed >= 4 * times_varied; }
   };
 

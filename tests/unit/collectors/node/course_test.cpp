@@ -64,6 +64,22 @@ TEST_CASE("lists that are rebuilt at varying intervals do not hide the steps", "
   CHECK(job.steps().count() == 600);
 }
 
+TEST_CASE("what is done in each step from half way on is no step", "[collectors][course]") {
+  Calls job;
+  for (int step = 0; step < 600; ++step) {
+    job.call(111, 1ms);
+    job.call(121, 2ms);
+    if (step >= 300) job.call(131, 3ms);
+  }
+  CHECK(job.steps().count() == 600);
+}
+
+TEST_CASE("steps that become a hundred times shorter are all counted", "[collectors][course]") {
+  Calls job;
+  for (int step = 0; step < 500; ++step) job.call(11, scaled(100ms, std::max(1 - step / 300.0, 0.01)));
+  CHECK(job.steps().count() == 500);
+}
+
 TEST_CASE("another phase has steps of its own", "[collectors][course]") {
   Calls job;
   for (int step = 0; step < 300; ++step) job.call(111, 10ms);
