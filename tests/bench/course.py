@@ -5,11 +5,11 @@ import statistics
 
 from applications import prepare_water
 from measure import Figure
-from rig import ROOT, mpirun
+from rig import ROOT, mpirun, until
 
 RUNS = 3
 FOAM_CASE = "/usr/share/doc/openfoam-examples/examples/incompressible/pisoFoam/LES/pitzDaily"
-FOAM_HALVES = "FoamFile{format ascii; class dictionary; object decomposeParDict;} numberOfSubdomains 2; method simple; coeffs{n (2 1 1);}"
+FOAM_HALVES = "FoamFile{version 2.0; format ascii; class dictionary; object decomposeParDict;} numberOfSubdomains 2; method simple; coeffs{n (2 1 1);}"
 ENVIRONMENT = {"WM_PROJECT_DIR": "/usr/share/openfoam", "OMP_NUM_THREADS": "1", "GMX_MAXBACKUP": "-1"}
 
 
@@ -35,16 +35,18 @@ def openfoam(rig, steps):
 
 def error_of_forecast(rig, command, count):
     job = rig.start_watch(command, "--steps", count, environment=ENVIRONMENT)
-    early = rig.web.report_when(lambda report: report["steps"] and report["steps"]["count"] >= count / 5)
+    # Asking often would slow the very steps from which the end is foretold.
+    early = until(lambda: (steps := rig.web.report()["steps"]) and steps["count"] >= count / 5 and steps, pause=0.4)
     job.finish()
     report = rig.report()
-    assert report["steps"]["count"] == count
+    # GROMACS has a turn for ten steps, and its load balancing may add a few.
+    assert abs(report["steps"]["count"] / count - 1) < 0.03
     assert {one["reason"] for one in report["findings"]}.isdisjoint({"slowing_down", "growing_memory"})
-    return early["steps"]["ends_at_seconds"] / report["steps"]["over_time"][-1][0] - 1
+    return early["ends_at_seconds"] / report["steps"]["over_time"][-1][0] - 1
 
 
 def forecasts(rig):
-    for application, steps in ((lammps, 1200), (gromacs, 1500), (openfoam, 400)):
+    for application, steps in ((lammps, 1200), (gromacs, 1200), (openfoam, 400)):
         command = application(rig, steps)
         count = rig.watch(command, environment=ENVIRONMENT)[1]["steps"]["count"]
         errors = [error_of_forecast(rig, command, count) for _ in range(RUNS)]

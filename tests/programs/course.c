@@ -10,7 +10,7 @@ static const char* kind;
 static int is(const char* name) { return strcmp(kind, name) == 0; }
 
 APART void advance(void) { nap(10); }
-APART void search_history(int step) { nap(step / 5); }
+APART void search_history(int step) { usleep(step / 5 * 1000); }
 APART void post_process(void) { nap(30); }
 
 APART void use_scratch(void) {

@@ -183,8 +183,6 @@ bool Family::examine(pid_t process, NodeTime now) {
   if ((!is_known || ((image != relative.image || relative.may_be_in_exec) && !relative.stat.has_ended)) &&
       !begin_image(process, std::move(image), now))
     return false;
-  if (!relative.handle && process != root() && !relative.stat.has_ended && now > relative.process->begun + kLoading / 2)
-    relative.handle.emplace(process);
   if (!relative.image.empty() && !relative.stat.has_ended && now >= relative.next_search &&
       !relative.process->is_launcher)
     search_libraries(relative, now);
@@ -274,6 +272,9 @@ void Family::look(NodeTime now) {
   }
   admit_newcomers(now);
   for (auto& [id, relative] : relatives_) {
+    // Only a handle tells how a process has ended. The briefest ones are not worth it.
+    if (!relative.handle && id != root() && !relative.stat.has_ended && now > relative.process->begun + kLoading / 2)
+      relative.handle.emplace(id);
     for (auto& [thread, watch] : relative.threads)
       watch.look(*relative.process, depth_of ? depth_of(thread) : ThreadWatch::Depth::kUsual, rename, now);
     threads_ -= std::erase_if(relative.threads, [](const auto& entry) { return entry.second.has_ended(); });
