@@ -37,7 +37,7 @@ Coordinator::Standing Coordinator::hear(const Announcement& announcement, JobTim
   }
   if (job != nullptr &&
       (job->ended || (announcement.job.ranks == job->info.ranks && job->sources.hear(announcement, now)))) {
-    if (!job->ended && announcement.course.memory.peak > 0) job->has_new_course = true;
+    if (!job->ended && (announcement.course.memory.peak > 0 || announcement.course.death)) job->has_new_course = true;
     if (keeps_ && announcement.closed && job->sources.has_unkept_close()) return Standing::kClosing;
     return job->ended ? Standing::kEnded : Standing::kRunning;
   }

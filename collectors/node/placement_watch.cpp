@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "collectors/node/tree/launch.hpp"
+#include "os/proc_files.hpp"
 #include "os/process_tree.hpp"
 
 namespace waitline {
@@ -21,14 +22,18 @@ Launcher binder_of(const WatchedRank& rank, const Placement& crowd) {
 
 }  // namespace
 
-std::pair<double, double> PlacementWatch::queued_shares(std::span<WatchedRank* const> ranks, Duration passed) {
-  const std::map<pid_t, Duration> before = std::exchange(queued_, {});
+std::pair<double, double> PlacementWatch::displaced_shares(std::span<WatchedRank* const> ranks, Duration passed) {
+  const std::map<pid_t, Times> before = std::exchange(times_, {});
   std::pair<double, double> shares(1, 0);
   for (const WatchedRank* rank : ranks) {
-    const auto known = before.find(rank->process());
-    const double share = known != before.end() ? seconds(rank->queued() - known->second) / seconds(passed) : 0;
+    const ProcessStat stat = ProcessStat::of(rank->process()).value_or(ProcessStat{});
+    const Times now = times_[rank->process()] = {rank->queued(), stat.in_user + stat.in_kernel};
+    const Times last = before.contains(rank->process()) ? before.at(rank->process()) : now;
+    const double queued = ratio(now.queued - last.queued, passed);
+    // What the process has used beyond its team went to its other threads, and those are no neighbours.
+    const double of_team = (1 - queued) * static_cast<double>(rank->team_ids().size());
+    const double share = queued - std::max(ratio(now.cpu - last.cpu, passed) - of_team, 0.0);
     shares = {std::min(shares.first, share), std::max(shares.second, share)};
-    queued_[rank->process()] = rank->queued();
   }
   return shares;
 }
@@ -48,7 +53,7 @@ void PlacementWatch::look(std::span<WatchedRank* const> ranks, SiteNamer& namer,
     }
   }
   const std::vector<Placement> crowds = find_crowds(allowed, std::thread::hardware_concurrency());
-  const auto [least, most] = queued_shares(ranks, now - std::exchange(looked_, now));
+  const auto [least, most] = displaced_shares(ranks, now - std::exchange(looked_, now));
   const bool is_displaced = most >= kKeptOffCpu && std::ranges::none_of(crowds, &Placement::is_crowded);
   const auto is_own = [&](pid_t process) { return std::ranges::count(ranks, process, &WatchedRank::process) > 0; };
   const CodePlace others{is_displaced ? neighbours_.busiest(used, namer.modules.user(), is_own, now) : ""};

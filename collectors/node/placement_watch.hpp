@@ -12,11 +12,16 @@ class PlacementWatch {
   void look(std::span<WatchedRank* const> ranks, SiteNamer& namer, NodeTime now);
 
  private:
-  /// The least and the greatest share of the time in which a rank has lately waited for a CPU.
-  std::pair<double, double> queued_shares(std::span<WatchedRank* const> ranks, Duration passed);
+  struct Times {
+    Duration queued{};
+    Duration cpu{};
+  };
+
+  /// The least and the greatest share of the time in which other processes have lately had a rank's CPU.
+  std::pair<double, double> displaced_shares(std::span<WatchedRank* const> ranks, Duration passed);
 
   Neighbours neighbours_;
-  std::map<pid_t, Duration> queued_;
+  std::map<pid_t, Times> times_;
   NodeTime looked_{};
   bool were_all_short_ = false;
 };

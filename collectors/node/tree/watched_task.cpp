@@ -97,7 +97,9 @@ void WatchedTask::follow_memory(const Round& round) {
   if (memory_.is_due(round.time)) {
     meter_.measure(round.time);
     const ProcessMemory of_main = ProcessMemory::of(round.main->process);
-    memory_.add({meter_.memory - std::min(meter_.memory, of_main.shared), of_main.shared, of_main.peak}, round.time);
+    // The meter has only the family's share of the libraries that other programs use too.
+    const std::uint64_t own = std::max(meter_.memory, of_main.own + of_main.shared) - of_main.shared;
+    memory_.add({own, of_main.shared, of_main.peak}, round.time);
   }
   if (round.time < next_keeper_search_) return;
   next_keeper_search_ = round.time + kBetweenKeeperSearches;

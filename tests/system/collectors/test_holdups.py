@@ -115,7 +115,8 @@ def test_a_program_that_waits_for_ever_is_a_stall(rig, kind, waits_at, stopped_a
 
 
 def test_the_launcher_of_another_mpi_is_named(rig):
-    _, report = rig.watch(mpirun(2, program("programs/in_turn.c", mpi="mpich")))
+    rig.start_watch(mpirun(2, program("programs/course.c", mpi="mpich"), "steady", 10**5))
+    report = rig.web.report_when(lambda report: report["notes"])
     assert "started 2 copies" in report["notes"][0]
     assert report["efficiency"]["overall"] is None
 
