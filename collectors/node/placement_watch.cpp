@@ -29,10 +29,10 @@ std::pair<double, double> PlacementWatch::displaced_shares(std::span<WatchedRank
     const ProcessStat stat = ProcessStat::of(rank->process()).value_or(ProcessStat{});
     const Times now = times_[rank->process()] = {rank->queued(), stat.in_user + stat.in_kernel};
     const Times last = before.contains(rank->process()) ? before.at(rank->process()) : now;
-    const double queued = ratio(now.queued - last.queued, passed);
+    const double queued = seconds(now.queued - last.queued) / seconds(passed);
     // What the process has used beyond its team went to its other threads, and those are no neighbours.
     const double of_team = (1 - queued) * static_cast<double>(rank->team_ids().size());
-    const double share = queued - std::max(ratio(now.cpu - last.cpu, passed) - of_team, 0.0);
+    const double share = queued - std::max(seconds(now.cpu - last.cpu) / seconds(passed) - of_team, 0.0);
     shares = {std::min(shares.first, share), std::max(shares.second, share)};
   }
   return shares;

@@ -3,7 +3,7 @@ import { button, element, keyed } from "./dom.js";
 import { dotted, formatTime } from "./format.js";
 
 /** @param {string | null | undefined} reason */
-export const isAlarm = (reason) => 
+export const isAlarm = (reason) =>
   ["deadlock", "stall", "killed", "crashed", "low_memory", "growing_memory", "past_time_limit"].includes(reason ?? "");
 
 /**

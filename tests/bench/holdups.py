@@ -45,7 +45,9 @@ def everyday(_):
                 errors[case[0]].append(error)
     right = {kind: [error for error in own if error is not None] for kind, own in errors.items()}
     all_right = list(itertools.chain(*right.values()))
-    yield Figure("wrong_everyday_findings", 1 - len(all_right) / len(cases), 0.05, f"{len(all_right)} of {len(cases)} right")
+    yield Figure(
+        "wrong_everyday_findings", 1 - len(all_right) / len(cases), 0.05, f"{len(all_right)} of {len(cases)} right"
+    )
     yield Figure(
         "error_of_everyday_savings",
         statistics.median(all_right),

@@ -6,7 +6,20 @@ import sys
 import textwrap
 from dataclasses import dataclass
 
-NAMES = ["decode", "resize", "fetch", "parse", "encode", "score", "align", "smooth", "upload", "lookup", "merge", "fold"]
+NAMES = [
+    "decode",
+    "resize",
+    "fetch",
+    "parse",
+    "encode",
+    "score",
+    "align",
+    "smooth",
+    "upload",
+    "lookup",
+    "merge",
+    "fold",
+]
 
 PYTHON = """\
 import asyncio, concurrent.futures, gc, multiprocessing, os, queue, subprocess, sys, threading, time
@@ -138,7 +151,8 @@ def queues(draw, seconds):
     items, times, slow = stage_times(draw, seconds)
     names, computes = draw.sample(NAMES, len(times)), draw.random() < 0.25
     worker, channel = draw.choice(
-        [("threading.Thread", f"queue.Queue({draw.choice([0, 2, 8])})"), ("threading.Thread", "queue.SimpleQueue()")] * 2
+        [("threading.Thread", f"queue.Queue({draw.choice([0, 2, 8])})"), ("threading.Thread", "queue.SimpleQueue()")]
+        * 2
         + [("multiprocessing.Process", f"multiprocessing.Queue({draw.choice([0, 4])})")] * 3
     )
     # Behind a queue without a bound, the stages before the slowest run ahead and end.
@@ -309,7 +323,10 @@ def garbage(draw, seconds):
 def neighbour(draw, seconds):
     """The neighbour is nobody's child, and has none of the job's environment."""
     name, hogs = draw.choice(NAMES), draw.randint(1, 2)
-    source = C + "int main(int count, char** words) { for (int parent = atoi(words[1]); kill(parent, 0) == 0;) BURN(0.01) {} }"
+    source = (
+        C
+        + "int main(int count, char** words) { for (int parent = atoi(words[1]); kill(parent, 0) == 0;) BURN(0.01) {} }"
+    )
     program = python(
         "off_cpu",
         "hog",

@@ -79,6 +79,7 @@ def test_damage_that_one_aggregator_finds_is_named(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_the_plan_follows_the_pattern_and_no_event_counts_twice(rig):
     service = Service(rig, aggregators=4)
     phases = ("stencil:3", "wavefront:3", "master:1", "all-to-all:1")

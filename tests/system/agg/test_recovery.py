@@ -69,6 +69,7 @@ def test_faults_change_no_total(rig, faults):
     assert_same_waits(rig.replay(f"archives/{report['job']['id']}"), report)
 
 
+@pytest.mark.slow
 def test_beyond_the_buffers_every_loss_is_counted(rig):
     own, report = suffer(rig, 20, seed=2, WAITLINE_RING_RECORDS="256")
     events = report["events"]

@@ -60,6 +60,7 @@ def test_an_even_pool_gets_no_finding(kernel):
     assert kernel.report()["findings"] == []
 
 
+@pytest.mark.slow
 def test_a_wait_names_its_own_line_and_its_command(kernel, rig):
     loop = "end = time.monotonic() + 7\nwhile time.monotonic() < end: pass\n"
     command = "import subprocess; subprocess.run('until [ -e found ]; do sleep 0.1; done', shell=True)"
@@ -74,6 +75,7 @@ def test_an_await_is_put_on_its_line(kernel):
     assert cell["source"].splitlines()[2] == "    await asyncio.sleep(1)"
 
 
+@pytest.mark.slow
 def test_one_shortage_of_memory_is_one_finding_at_the_line_that_took_it(rig):
     kernel = Kernel(rig, SLURM_MEM_PER_NODE="700")
     kernel.run("time.sleep(0.3)\nlarge = bytearray(b'x') * 620_000_000\ntime.sleep(1)")

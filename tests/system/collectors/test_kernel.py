@@ -66,6 +66,7 @@ def test_workers_count_towards_their_cell_and_shared_memory_once(kernel):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_findings_tell_one_core_from_waiting_and_warn_of_memory(rig):
     kernel = Kernel(rig, SLURM_MEM_PER_NODE="500")
     kernel.run(SPIN)
@@ -150,6 +151,7 @@ def test_a_trace_counts_what_a_cell_awaits(kernel):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_an_interrupted_job_keeps_its_time_and_has_the_findings(kernel, rig):
     def interrupt_when_stuck(text):
         if "began" in text and not (rig.folder / "sent").exists():

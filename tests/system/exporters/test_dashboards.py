@@ -130,7 +130,10 @@ def expectations(load):
                 },
             ),
             "Pace": near(0.05),
-            "Memory": ("kind", {("used",): Between(1e6, 1e8), ("peak",): Between(1e6, 1e8), ("limit",): Between(1e8, 1e13)}),
+            "Memory": (
+                "kind",
+                {("used",): Between(1e6, 1e8), ("peak",): Between(1e6, 1e8), ("limit",): Between(1e8, 1e13)},
+            ),
             "Waiting by kind": ("kind", {("late_sender",): near(0.5)}),
             "Waiting by rank": ("rank", {("1",): near(1)}),
             "Where ranks wait": ("call site", {("MPI_Recv", site): so_far}),

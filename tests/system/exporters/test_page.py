@@ -136,6 +136,7 @@ def test_a_deadlock_is_the_last_word_and_fills_the_saved_page(rig):
         assert history["efficiency"].count(0) * history["interval_seconds"] > 1.5
 
 
+@pytest.mark.slow
 def test_the_page_stays_with_its_job_into_the_store(rig):
     service = Service(rig, "--state", "state", "--keep-ended", 1)
     first = service.start_job(scenario("trouble", 2, "sleep"), SLURM_JOB_ID="1")
@@ -169,6 +170,7 @@ def test_the_page_stays_with_its_job_into_the_store(rig):
         assert page.errors == []
 
 
+@pytest.mark.slow
 def test_a_redraw_takes_nothing_from_the_reader_and_old_figures_say_so(rig):
     service = Service(rig)
     service.start_job(scenario("trouble", 2, "sleep"))

@@ -48,7 +48,10 @@ ALLOWED = {
     "agg/series": "agg/*",
     "agg/evidence": "agg/*",
     "agg/detectors": f"{DETECTORS} agg/detectors/mpi/steadiness agg/savings/mend agg/series/",
-    **{f"agg/detectors/{subject}": DETECTORS for subject in ("causes", "hangs", "mpi", "python", "system", "threads", "trends")},
+    **{
+        f"agg/detectors/{subject}": DETECTORS
+        for subject in ("causes", "hangs", "mpi", "python", "system", "threads", "trends")
+    },
     "agg/tracking": "agg/detectors/diagnosis agg/detectors/equal_causes agg/detectors/thresholds agg/savings/",
     "agg/findings": "agg/* agg/evidence/ agg/series/ agg/tracking/ agg/savings/ agg/findings/",
     "agg/findings/examples": "agg/evidence/ agg/detectors/causes/ agg/savings/",
