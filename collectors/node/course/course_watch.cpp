@@ -72,14 +72,15 @@ void CourseWatch::note_death(Death death, std::optional<int> wait_status) {
       signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT || signal == SIGPIPE;
   const JobTime limit = course.allocation.ends;
   death.signal = static_cast<std::uint32_t>(signal);
-  if (may_be_killed && allowance_ && allowance_->memory_kills() > memory_kills_) {
+  const bool is_at_time_limit =
+      limit != JobTime{} && death.at > limit - kBeforeTimeLimit && (may_be_killed || is_asked_to_end || is_cancelled_);
+  const bool has_kernel_killed = allowance_ && allowance_->memory_kills() > memory_kills_;
+  // Slurm's own watch over memory leaves no count.
+  const bool is_over_allocation = course.allocation.memory > 0 && course.memory.used > course.allocation.memory;
+  if (may_be_killed && (has_kernel_killed || (is_over_allocation && !is_at_time_limit))) {
     death.cause = Death::Cause::kMemory;
-  } else if (limit != JobTime{} && death.at > limit - kBeforeTimeLimit &&
-             (may_be_killed || is_asked_to_end || is_cancelled_)) {
+  } else if (is_at_time_limit) {
     death.cause = Death::Cause::kTimeLimit;
-  } else if (may_be_killed && course.allocation.memory > 0 && course.memory.used > course.allocation.memory) {
-    // Slurm's own watch over memory leaves no count.
-    death.cause = Death::Cause::kMemory;
   } else if (signal != 0 && !is_asked_to_end && !is_cancelled_) {
     death.cause = Death::Cause::kSignal;
   }

@@ -15,7 +15,7 @@ constexpr Duration kLongestGap = 60s;
 /// The tallies say something after so much time and so many wakes. Beyond four times both, they are halved.
 constexpr double kLeastSeconds = 0.8;
 constexpr double kLeastWakes = 4;
-constexpr double kMemory = 4;
+constexpr double kRememberedFor = 4;
 
 /// A stage that holds up the rest is occupied for this share of its time. Handing items on takes a little.
 constexpr double kSaturated = 0.85;
@@ -95,7 +95,7 @@ void Stages::follow_flow(bool has_moved, const Moment& moment) {
     ++moves_;
   }
   const bool has_stopped = !has_moved && silence > std::max(kGapsOfSilence * gap_, kLeastSilence);
-  if (!has_stopped && (time_ < kMemory * kLeastSeconds || moves_ < 2 * kMemory * kLeastWakes)) return;
+  if (!has_stopped && (time_ < kRememberedFor * kLeastSeconds || moves_ < 2 * kMemory * kLeastWakes)) return;
   const double factor = has_stopped ? 0 : 0.5;
   if (has_stopped) contested_ = 0;
   for (double* sum : {&time_, &looks_, &moves_, &cpu_, &unbooked_}) *sum *= factor;
