@@ -95,7 +95,7 @@ void Stages::follow_flow(bool has_moved, const Moment& moment) {
     ++moves_;
   }
   const bool has_stopped = !has_moved && silence > std::max(kGapsOfSilence * gap_, kLeastSilence);
-  if (!has_stopped && (time_ < kRememberedFor * kLeastSeconds || moves_ < 2 * kMemory * kLeastWakes)) return;
+  if (!has_stopped && (time_ < kRememberedFor * kLeastSeconds || moves_ < 2 * kRememberedFor * kLeastWakes)) return;
   const double factor = has_stopped ? 0 : 0.5;
   if (has_stopped) contested_ = 0;
   for (double* sum : {&time_, &looks_, &moves_, &cpu_, &unbooked_}) *sum *= factor;
