@@ -6,6 +6,7 @@ from rig import scenario, self_timed
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_the_profile_and_the_breakdown_have_what_the_program_timed(rig):
     job, report = rig.watch(scenario("all_alike", 1))
     planted, whole = self_timed(job.out), report["useful_seconds"][0]

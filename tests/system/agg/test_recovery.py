@@ -121,6 +121,7 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_analysis_goes_on(rig, sma
     assert_nothing_lost(service.web.final_report())
 
 
+@pytest.mark.slow
 def test_a_report_that_cannot_be_stored_is_stored_later(rig):
     service = Service(rig, "--state", "state")
     (obstacle := rig.folder / "state/reports").touch()

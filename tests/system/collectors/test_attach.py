@@ -61,6 +61,7 @@ def test_attaching_leaving_and_attaching_again(rig, case):
     finish_churn(rig, job)
 
 
+@pytest.mark.slow
 def test_a_collector_that_starts_late_finds_the_job(rig):
     service = Service(rig, collector=False)
     job = start_churn(rig, environment=DORMANT | {"WAITLINE_SOCKET": service.socket})

@@ -84,6 +84,7 @@ def test_a_command_that_fails_is_aborted(rig):
     assert (report["job"]["program"], report["job"]["state"]) == ("false", "aborted")
 
 
+@pytest.mark.slow
 def test_the_services_watch_a_task_of_slurm_and_find_it_again(rig):
     service = Service(rig)
     step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}

@@ -43,6 +43,7 @@ def test_every_kind_of_communicator_is_followed(rig, mpi):
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", *slow("mpich")])
+@pytest.mark.slow
 def test_threads_and_forked_children(rig, mpi):
     _, report = rig.watch(scenario("threads_and_children", 2, mpi=mpi), environment={"SCENARIO_THREADS": "1"})
     assert_nothing_lost(report)

@@ -114,6 +114,7 @@ def test_an_installed_copy_works_from_a_folder_with_a_space(rig):
     assert rig.report()["traffic"]["messages"] == 1
 
 
+@pytest.mark.slow
 def test_a_run_that_was_stopped_misses_no_aggregator(rig):
     job = rig.start_watch(scenario("late_sender", 2))
     rig.web.report_when(lambda report: report["traffic"]["messages"] > 0)

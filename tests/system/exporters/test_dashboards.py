@@ -195,6 +195,7 @@ def answers(load, wanted):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_every_panel_shows_what_was_planted(rig):
     load = Workload(rig)
 

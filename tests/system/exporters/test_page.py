@@ -64,6 +64,7 @@ def test_the_page_follows_a_job_and_shows_names_as_text(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_each_finding_leads_to_its_moment_its_ranks_and_its_code(rig):
     _, report = rig.watch(scenario("in_turn", 3), "--html", "saved.html")
     first, second = report["findings"]

@@ -23,6 +23,7 @@ def expect_live(page, activity, place):
     until(lambda: seen.add(page.inner_text(".jp-OutputArea .wl-now .wl-summary")) or len(seen) > 3, pause=0.1)
 
 
+@pytest.mark.slow
 def test_the_widget_stays_live_whatever_the_kernel_does(rig):
     lab = Lab(rig)
     with open_page(viewport={"width": 1200, "height": 1400}) as page:

@@ -22,6 +22,7 @@ def test_a_wait_across_nodes_is_right_within_two_milliseconds(rig, nodes, aggreg
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_a_cut_link_is_reported_and_loses_nothing(rig, nodes):
     job = nodes.watch(["--aggregators", 2], "go-on")
     until(lambda: "live at" in job.err and nodes.live_report()["traffic"]["messages"] > 10)
