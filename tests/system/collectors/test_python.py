@@ -95,9 +95,9 @@ def test_native_code_and_commands_stand_below_their_python_lines(rig):
 def test_awaits_sub_interpreters_and_library_calls_lie_on_the_users_lines(rig, version):
     python = "/usr/bin/python3" if version == "system" else LIBRARIES / f"python{version}/bin/python"
     job, report = rig.watch([python, ROOT / "tests/programs/everyday"])
-    lines = {line["function"]: line for line in report["own_lines"] if line["seconds"] > 0.15}
-    assert (report["notes"], lines["fetch"]["line"]) == ([], line_of("programs/everyday", "await asyncio.sleep"))
-    assert (lines["summarise"]["line"], lines["summarise"]["calls"]) == (line_of("programs/everyday", "stdev"), "stdev")
+    calls = {(line["function"], line["line"]): line["calls"] for line in report["own_lines"] if line["seconds"] > 0.15}
+    assert (report["notes"], ("fetch", line_of("programs/everyday", "await asyncio.sleep")) in calls) == ([], True)
+    assert calls["summarise", line_of("programs/everyday", "stdev")] == "stdev"
     assert re.search(r"summarise \(everyday:\d+\), calling stdev", job.err)
     assert spent(report, "inside") > 0.15
 

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from checks import assert_explains, wait_of
-from rig import ROOT, WAITLINE, scenario, self_timed, until
+from rig import ROOT, WAITLINE, mpirun, scenario, self_timed, until
 
 
 def test_input_output_and_status_are_the_commands_own(rig):
@@ -25,7 +25,7 @@ def test_the_command_inherits_no_file_and_no_signal_setting(rig):
 
 
 def test_a_launcher_whose_ranks_are_not_seen_is_never_shown_as_healthy(rig):
-    job, report = rig.watch(["mpirun", "--version"])
+    job, report = rig.watch(mpirun(1, "no-such-program"), status=None)
     assert "No process got through MPI_Init" in " ".join(job.err.split())
     assert (report["efficiency"]["parallel"], report["complete"]) == (None, False)
     assert "too soon" in rig.watch(["true"])[1]["verdict"]["text"]
