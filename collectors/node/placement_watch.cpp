@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "collectors/node/tree/launch.hpp"
-#include "os/proc_files.hpp"
 #include "os/process_tree.hpp"
 
 namespace waitline {
@@ -26,8 +25,7 @@ std::pair<double, double> PlacementWatch::displaced_shares(std::span<WatchedRank
   const std::map<pid_t, Times> before = std::exchange(times_, {});
   std::pair<double, double> shares(1, 0);
   for (const WatchedRank* rank : ranks) {
-    const ProcessStat stat = ProcessStat::of(rank->process()).value_or(ProcessStat{});
-    const Times now = times_[rank->process()] = {rank->queued(), stat.in_user + stat.in_kernel};
+    const Times now = times_[rank->process()] = {rank->queued(), process_cpu_time(rank->process())};
     const Times last = before.contains(rank->process()) ? before.at(rank->process()) : now;
     const double queued = seconds(now.queued - last.queued) / seconds(passed);
     // What the process has used beyond its team went to its other threads, and those are no neighbours.
