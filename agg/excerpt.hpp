@@ -16,7 +16,8 @@ using Period = std::int64_t;
 class ExcerptRule {
  public:
   explicit constexpr ExcerptRule(std::uint32_t ranks)
-      : steps_(std::max(kFewestSteps, kStepsInAll / std::max(ranks, 1U))), every_(1 + ranks / kRanksInEach) {}
+      : steps_(std::max(ranks > kRanksOfHugeJob ? kFewestSteps / 2 : kFewestSteps, kStepsInAll / std::max(ranks, 1U))),
+        every_(1 + ranks / kRanksInEach) {}
 
   /// About 4 s each.
   static constexpr Period period_of(JobTime time) { return time.time_since_epoch().count() >> kLevel; }
@@ -29,6 +30,8 @@ class ExcerptRule {
   static constexpr int kLevel = 32;
   static constexpr std::uint32_t kStepsInAll = 1U << 16U;
   static constexpr std::uint32_t kFewestSteps = 96;
+  /// One aggregator holds the whole excerpt, at about 150 bytes a step.
+  static constexpr std::uint32_t kRanksOfHugeJob = 1U << 15U;
   static constexpr std::uint32_t kRanksInEach = 4096;
 
   std::uint32_t steps_;

@@ -1,16 +1,17 @@
 // Puts the aggregators' pieces of excerpts together.
 #pragma once
 
+#include <deque>
 #include <map>
-#include <vector>
 
 #include "agg/excerpt.hpp"
 
 namespace waitline {
 
+/// That of a large job has millions of steps, which a vector would hold twice while it grows.
 struct Excerpt {
-  std::vector<ExcerptStep> steps;
-  std::vector<Dependency> dependencies;
+  std::deque<ExcerptStep> steps;
+  std::deque<Dependency> dependencies;
   JobTime cut = JobTime::max();
 };
 

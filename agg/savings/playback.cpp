@@ -16,10 +16,15 @@ Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks)
   for (const ExcerptStep& step : excerpt.steps) {
     if (step.exit < until) steps_[next[raw(step.rank)]++] = {step, step.enter};
   }
+  order_by_exit();
   link_dependencies(excerpt, until);
-  std::vector<std::pair<JobTime, std::uint32_t>> exits;
-  for (std::uint32_t index = 0; index < steps_.size(); ++index) exits.emplace_back(steps_[index].exit, index);
+}
+
+void Playback::order_by_exit() {
+  std::vector<std::pair<JobTime, std::uint32_t>> exits(steps_.size());
+  for (std::uint32_t index = 0; index < steps_.size(); ++index) exits[index] = {steps_[index].exit, index};
   std::sort(exits.begin(), exits.end());
+  by_exit_.reserve(exits.size());
   for (const auto& [exit, index] : exits) by_exit_.push_back(index);
 }
 
@@ -44,6 +49,7 @@ void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
     std::tie(operation.complete, operation.last) =
         std::max(std::pair(operation.complete, operation.last), std::pair(dependency.entered, dependency.rank));
   }
+  needs_.reserve(excerpt.dependencies.size());
   for (const Dependency& dependency : excerpt.dependencies) {
     if (dependency.kind == Dependency::kGives || dependency.at >= until) continue;
     const std::span<const Step> own = steps_of(raw(dependency.rank));

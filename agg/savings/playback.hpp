@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "agg/savings/excerpts.hpp"
 
@@ -69,6 +70,7 @@ class Playback {
   };
 
   [[nodiscard]] Entry entry_of(std::uint32_t rank, JobTime time) const;
+  void order_by_exit();
   void link_dependencies(const Excerpt& excerpt, JobTime until);
 
   bool is_cut_;

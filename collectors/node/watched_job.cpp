@@ -126,7 +126,7 @@ void WatchedJob::tell_course(NodeTime now) {
   course_.tally(shares, now);
   note_first_death(now);
   course_.keep(of_ended);
-  course_.course.steps.marks = steps_.marks();
+  course_.course.steps.marks = steps_.marks(course_.course.steps.planned);
   feed_.set_course(course_.with(std::move(of_living)));
 }
 

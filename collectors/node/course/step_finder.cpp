@@ -84,8 +84,10 @@ void StepFinder::pass(std::span<const Event> events) {
   }
 }
 
-bool StepFinder::recurs(const Line& line) const {
-  if (line.visits < kOften) return false;
+bool StepFinder::recurs(const Line& line) const { return line.visits >= kOften && goes_on(line); }
+
+bool StepFinder::goes_on(const Line& line) const {
+  if (line.visits < 2) return false;
   const Duration turn = line.span() / static_cast<std::int64_t>(line.visits - 1);
   return last_exit_ <= line.last_visit + kTurnsMissed * turn + kTimeMissed;
 }
@@ -138,12 +140,21 @@ StepFinder::Index StepFinder::find_step() const {
   }
 }
 
-std::vector<Steps::Mark> StepFinder::marks() {
+bool StepFinder::yields_to_outer_loop(Index step, std::uint64_t planned) const {
+  for (Index outer = lines_[step].parent; outer != kRoot; outer = lines_[outer].parent) {
+    const Line& line = lines_[outer];
+    if (goes_on(line) && line.visits < kOften && planned * line.visits >= kOften * lines_[step].visits) return true;
+  }
+  return false;
+}
+
+std::vector<Steps::Mark> StepFinder::marks(std::uint64_t planned) {
   // A brief loop after the main one, as for the last output, does not take its place.
   constexpr int kBriefBeside = 10;
   if (const Index found = find_step();
       found != kRoot && (step_ == kRoot || kBriefBeside * lines_[found].span() > lines_[step_].span()))
     step_ = found;
+  if (yields_to_outer_loop(step_, planned)) return {};
   const Line& line = lines_[step_];
   std::vector<Steps::Mark> marks = line.marks;
   if (!marks.empty() && marks.back().count < line.visits) marks.push_back({line.last_visit, line.visits});

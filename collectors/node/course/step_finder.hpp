@@ -18,8 +18,9 @@ class StepFinder {
   explicit StepFinder(std::function<SiteId(SiteId)> parent_of) : parent_of_(std::move(parent_of)) {}
 
   void pass(std::span<const Event> events);
-  /// Where no loop is running now, those of the last one.
-  [[nodiscard]] std::vector<Steps::Mark> marks();
+  /// Where no loop is running now, those of the last one. There are none while it is too early to tell which loop the
+  /// planned steps are those of.
+  [[nodiscard]] std::vector<Steps::Mark> marks(std::uint64_t planned);
 
  private:
   using Index = std::uint32_t;
@@ -51,6 +52,9 @@ class StepFinder {
   Index line_of(SiteId site, std::uint32_t depth = 0);
   void visit(Index index, JobTime now);
   [[nodiscard]] bool recurs(const Line& line) const;
+  [[nodiscard]] bool goes_on(const Line& line) const;
+  /// Whether a loop around this one will have repeated often before this one has made the planned turns.
+  [[nodiscard]] bool yields_to_outer_loop(Index step, std::uint64_t planned) const;
   /// The root if there is none.
   [[nodiscard]] Index choose_among(std::span<const Index> lines) const;
   [[nodiscard]] Index find_step() const;

@@ -18,7 +18,7 @@ class Calls {
     now_ += 1us;
     finder_.pass({&event, 1});
   }
-  Steps steps() { return {finder_.marks()}; }
+  Steps steps(std::uint64_t planned = 0) { return {finder_.marks(planned)}; }
 
  private:
   JobTime now_{1s};
@@ -51,6 +51,25 @@ TEST_CASE("a solver's iterations and a step's correctors are no steps", "[collec
     }
   }
   CHECK(job.steps().count() == 100);
+}
+
+TEST_CASE("no end is foretold from an inner loop while the outer one makes its first turns", "[collectors][course]") {
+  Calls job;
+  const auto turn = [&](int turns) {
+    for (; turns > 0; --turns) {
+      for (int inner = 0; inner < 10; ++inner) {
+        job.call(1111, 4ms);
+        job.call(1121, 4ms);
+      }
+      job.call(121, 1ms);
+    }
+  };
+  turn(3);
+  CHECK(job.steps(120).count() == 0);
+  // Here the outer loop has only four phases.
+  CHECK(job.steps(40).count() == 30);
+  turn(7);
+  CHECK(job.steps(120).count() == 10);
 }
 
 TEST_CASE("lists that are rebuilt at varying intervals do not hide the steps", "[collectors][course]") {
