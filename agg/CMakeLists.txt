@@ -2,7 +2,7 @@
 add_layer(waitline_agg matching waits cluster)
 add_layer(waitline_blame blame)
 file(GLOB detectors LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} detectors/*)
-add_layer(waitline_detectors . evidence detectors ${detectors})
+add_layer(waitline_detectors . evidence nodes detectors ${detectors})
 add_layer(waitline_results series tracking findings findings/examples savings partition results)
 foreach(target waitline_agg waitline_blame)
   target_compile_options(${target} PRIVATE ${WAITLINE_HOT_OPTIONS})

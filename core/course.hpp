@@ -115,12 +115,14 @@ struct Allocation {
   std::uint64_t memory = 0;
   JobTime begins{};
   JobTime ends{};
+  std::string account;
+  std::string partition;
 
   [[nodiscard]] Duration time_limit() const { return begins != JobTime{} && ends > begins ? ends - begins : 0ns; }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(cores, memory, begins, ends);
+    archive(cores, memory, begins, ends, account, partition);
   }
 };
 

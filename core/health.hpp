@@ -48,6 +48,7 @@ struct FailedWrites {
   std::uint64_t checkpoints = 0;
   std::uint64_t archives = 0;
   std::uint64_t reports = 0;
+  std::uint64_t index = 0;
 };
 
 struct Health {

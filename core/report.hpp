@@ -144,10 +144,11 @@ struct NodeReport {
   Duration silent_for{};                      // zero while its collector reports
   std::string sampling_problem;
   NodeMemory memory;
+  std::uint32_t allocated_cores = 0;  // none outside Slurm
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(name, ranks, clock_uncertainty, silent_for, sampling_problem, memory);
+    archive(name, ranks, clock_uncertainty, silent_for, sampling_problem, memory, allocated_cores);
   }
 };
 
@@ -162,6 +163,19 @@ struct PartitionReport {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(aggregators, epoch, owners, cross_share, balance, moved_ranks);
+  }
+};
+
+/// The last finished run that was like this one.
+struct EarlierRun {
+  std::string id;
+  std::int64_t started_at = 0;  // seconds since 1970
+  Duration elapsed{};
+  std::optional<double> efficiency;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(id, started_at, elapsed, efficiency);
   }
 };
 
@@ -191,6 +205,7 @@ struct JobReport {
   std::vector<OwnLine> own_lines;  // by time
   std::vector<Member> members;
   Course course;
+  std::optional<EarlierRun> earlier;
   Series memory;                                // of the fullest node
   std::uint64_t command = 0;                    // a hash of its words, where `waitline run` has started it
   std::vector<DebugPackage> debug_packages;     // only where the report is made on the job's own node
@@ -236,6 +251,13 @@ struct JobReport {
     return sum;
   }
 
+  /// Those of its allocation there, or else one for each of its ranks' threads.
+  [[nodiscard]] std::uint64_t cores_on(const NodeReport& node) const {
+    std::uint64_t threads = 0;
+    for (const WorldRank rank : node.ranks) threads += raw(rank) < ranks.size() ? ranks[raw(rank)].threads : 1;
+    return node.allocated_cores > 0 ? node.allocated_cores : threads;
+  }
+
   /// All ranks' time between Init and Finalize.
   [[nodiscard]] Duration rank_time() const { return over_ranks(&RankReport::span); }
 
@@ -249,7 +271,7 @@ struct JobReport {
   void serialize(Archive& archive) {
     archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
             notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis, own_lines, members,
-            course, memory, command, debug_packages, shared_stretches, from_stretches);
+            course, earlier, memory, command, debug_packages, shared_stretches, from_stretches);
   }
 };
 

@@ -1,11 +1,11 @@
-add_layer(waitline_commands api commands hosting launch storage storage/archives)
+add_layer(waitline_commands api commands hosting index launch storage storage/archives)
 
 string(REPLACE OPENMPI "Open MPI" mpi_names "${WAITLINE_MPI_FAMILIES}")
 list(JOIN mpi_names " and " mpi_names)
 target_compile_definitions(waitline_commands PRIVATE WAITLINE_PRIVATE_LIBDIR="${WAITLINE_PRIVATE_LIBDIR}"
                                                      WAITLINE_MPI_NAMES="${mpi_names}")
 target_link_libraries(waitline_commands PUBLIC waitline_runtime waitline_attach waitline_exporters waitline_node waitline_otf2
-                      spdlog::spdlog PRIVATE nlohmann_json::nlohmann_json cereal::cereal)
+                      spdlog::spdlog PRIVATE nlohmann_json::nlohmann_json cereal::cereal SQLiteCpp)
 
 add_executable(waitline cli/configuration.cpp cli/main.cpp cli/shell_help.cpp)
 target_compile_definitions(waitline PRIVATE WAITLINE_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 // What the command line says, for each command.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,7 @@ struct ArchiveOptions {
 struct Retention {
   std::uint32_t reports = 10'000;
   std::uint32_t days = 90;
+  std::uint32_t days_in_index = 730;
 };
 
 enum class Partition : bool { kRolling, kBlock };
@@ -91,19 +93,34 @@ struct AskOptions {
   std::string socket_name;
 };
 
-struct ReportOptions {
+/// A command asks, or reads the folder.
+struct JobSource {
   AskOptions ask;
-  std::string job;
   std::string state_folder;
+};
+
+struct ReportOptions {
+  JobSource source;
+  std::string job;
   bool as_json = false;
+  bool is_brief = false;
+};
+
+struct WasteOptions {
+  JobSource source;
+  std::map<std::string, std::string> fields;  // of /api/v1/waste
+  std::uint32_t rows = 0;                     // 0 for the usual number
+  std::string json_file;
+  std::string csv_file;
 };
 
 struct DiffOptions {
-  ReportOptions source;  // of a report that is named by its job
-  std::string before;
-  std::string after;
+  JobSource source;  // of a report that is named by its job
+  std::vector<std::string> runs;
   std::string json_file;
   std::string html_file;
+  bool is_weak = false;
+  std::optional<double> fail_above;  // a share of the earlier length
 };
 
 struct SidecarOptions {

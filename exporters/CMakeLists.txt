@@ -13,7 +13,7 @@ join_view(VIEW_STYLE view.css charts.css)
 join_view(VIEW_SCRIPT dom.js part.js format.js charts.js tree.js flame.js cards.js evidence.js profile.js overview.js
           course.js kernel.js view.js)
 join_view(PAGE_STYLE page/page.css)
-join_view(PAGE_SCRIPT page/server.js page/jobs.js page/comparison.js page/page.js)
+join_view(PAGE_SCRIPT page/server.js page/links.js page/jobs.js page/waste.js page/comparison.js page/page.js)
 join_view(NOTEBOOK_STYLE notebook/notebook.css)
 join_view(WIDGET_SCRIPT notebook/live.js notebook/widget.js)
 file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)

@@ -27,7 +27,7 @@ need_libraries() {
   need g++ cmake ninja-build pkgconf capnproto libcapnp-dev cppzmq-dev libzmq3-dev libopenmpi-dev openmpi-bin \
     libopen-trace-format2-dev prometheus-cpp-dev libdw-dev libcli11-dev libfmt-dev libspdlog-dev \
     nlohmann-json3-dev libcereal-dev libmetis-dev libmpich-dev libtomlplusplus-dev libxxhash-dev \
-    libmicrohttpd-dev zlib1g-dev
+    libmicrohttpd-dev libsqlitecpp-dev libsqlite3-dev zlib1g-dev
 }
 
 need_linters() {

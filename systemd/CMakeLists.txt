@@ -1,7 +1,9 @@
 install(FILES waitline-aggregator.service waitline-collector.service DESTINATION lib/systemd/system)
 install(FILES waitline.toml DESTINATION share/waitline)
-configure_file(task-prolog ${PROJECT_BINARY_DIR}/${WAITLINE_PRIVATE_LIBDIR}/task-prolog COPYONLY)
-install(PROGRAMS task-prolog DESTINATION ${WAITLINE_PRIVATE_LIBDIR})
+foreach(script task-prolog task-epilog job-mail)
+  configure_file(${script} ${PROJECT_BINARY_DIR}/${WAITLINE_PRIVATE_LIBDIR}/${script} COPYONLY)
+  install(PROGRAMS ${script} DESTINATION ${WAITLINE_PRIVATE_LIBDIR})
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME waitline)

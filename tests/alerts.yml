@@ -86,3 +86,13 @@ tests:
           - exp_labels: {job_id: "4", severity: warning}
             exp_annotations: {summary: "Events of job 4 are dropped, so its waits are lower bounds."}
       - {eval_time: 7m, alertname: WaitlineDropsEvents}
+  - interval: 1m
+    input_series:
+      - {series: 'waitline_slow_node_lateness_ratio{node="n7"}', values: _ 0.15}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: WaitlineSlowNode}
+      - eval_time: 1m
+        alertname: WaitlineSlowNode
+        exp_alerts:
+          - exp_labels: {node: n7, severity: warning}
+            exp_annotations: {summary: "The ranks on n7 take 15% longer than their peers, in job after job."}

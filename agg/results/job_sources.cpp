@@ -114,7 +114,9 @@ Course JobSources::course() const {
     const Course& own = source.course;
     if (own.steps.count() >= all.steps.count()) all.steps = own.steps;
     const std::uint64_t used = std::max(all.memory.used, own.memory.used);
-    if (own.memory.peak > all.memory.peak) std::tie(all.memory, all.allocation) = std::pair(own.memory, own.allocation);
+    // A job may end before its memory is first read.
+    if (own.memory.peak > all.memory.peak || (all.memory.peak == 0 && own.allocation.cores > 0))
+      std::tie(all.memory, all.allocation) = std::pair(own.memory, own.allocation);
     all.memory.used = used;
     all.peak_cores = std::max(all.peak_cores, own.peak_cores);
     if (own.death && (!all.death || own.death->precedes(*all.death))) all.death = own.death;
@@ -135,6 +137,7 @@ void JobSources::describe(JobReport& report, JobTime now, bool ended) const {
     report.course.files.insert(report.course.files.end(), source.course.files.begin(), source.course.files.end());
     NodeReport& node = report.nodes.emplace_back(source.node);
     node.memory = source.course.memory;
+    node.allocated_cores = source.course.allocation.cores;
     if (source.closed || (!ended && now - source.heard < kSilentAfter)) continue;
     node.silent_for = now - source.heard;
     if (++silent > kSilentNodesNamed) continue;

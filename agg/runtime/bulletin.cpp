@@ -54,12 +54,23 @@ std::optional<RecordingVerdict> Bulletin::order_recording(const std::string& job
 }
 
 void Bulletin::tell(News news, std::uint64_t FailedWrites::* count) {
-  const std::scoped_lock lock(mutex_);
-  errands_.emplace_back([this, count, news = std::move(news)] {
-    if (count != nullptr) ++(coordinator_.health().failed_writes.*count);
+  if (count != nullptr) count_failure(count);
+  add_errand([this, news = std::move(news)] {
     coordinator_.tell(news);
     outdate();
   });
+}
+
+void Bulletin::count_failure(std::uint64_t FailedWrites::* count) {
+  add_errand([this, count] {
+    ++(coordinator_.health().failed_writes.*count);
+    outdate();
+  });
+}
+
+void Bulletin::add_errand(Errand errand) {
+  const std::scoped_lock lock(mutex_);
+  errands_.push_back(std::move(errand));
   ring();
 }
 

@@ -25,6 +25,9 @@ class Bulletin {
   std::optional<RecordingVerdict> order_recording(const std::string& job_id);
   /// A failure is counted there.
   void tell(News news, std::uint64_t FailedWrites::* count = nullptr);
+  void count_failure(std::uint64_t FailedWrites::* count);
+  /// The thread that takes the steps will run it.
+  void add_errand(std::function<void()> errand);
 
   // For the thread that takes the steps.
 
@@ -38,8 +41,6 @@ class Bulletin {
 
  private:
   using Errand = std::function<void()>;
-
-  /// With the lock held.
 
   Coordinator& coordinator_;
   FileDescriptor bell_;

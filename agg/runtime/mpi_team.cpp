@@ -54,11 +54,12 @@ class MpiTeam final : public Team {
   Post exchange(Post out) override {
     std::vector<std::string> sent(out.size());
     for (std::size_t to = 0; to < sent.size(); ++to) {
-      if (to != transport_->rank) sent[to] = pack(out[to]);
+      if (to != transport_->rank) sent[to] = pack(std::exchange(out[to], {}));
     }
-    const std::vector<std::string> received = transport_->exchange(sent);
+    // After a new plan the mail holds most ranks, so each form of it is freed before the next is made.
+    std::vector<std::string> received = transport_->exchange(std::exchange(sent, {}));
     for (std::size_t from = 0; from < received.size(); ++from) {
-      if (from != transport_->rank) out[from] = unpack_mail(received[from]);
+      if (from != transport_->rank) out[from] = unpack_mail(std::string(std::move(received[from])));
     }
     return out;
   }

@@ -34,7 +34,11 @@ class Packer : public cereal::OutputArchive<Packer, cereal::AllowEmptyClassElisi
   }
 
  private:
-  [[gnu::noinline]] void grow(std::size_t size) { bytes_.resize(2 * (used_ + size)); }
+  /// The string's capacity still doubles, but room that is never filled then takes no memory.
+  [[gnu::noinline]] void grow(std::size_t size) {
+    constexpr std::size_t kMostSpare = 1U << 16U;
+    bytes_.resize(used_ + size + std::min(used_ + size, kMostSpare));
+  }
 
   std::string bytes_;
   std::size_t used_ = 0;

@@ -19,7 +19,7 @@ constexpr Duration kBetweenComplaints = 10s;
 }  // namespace
 
 Server::Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator, Bulletin* bulletin,
-               std::vector<std::string> endpoints, std::function<Answer(const Query&)> answer)
+               std::vector<std::string> endpoints, Answerer answer)
     : gateway_(gateway),
       team_(team),
       aggregator_(aggregator),
@@ -82,7 +82,9 @@ void Server::take(const std::string& peer, Message& message) {
   } else if (announcement != nullptr && coordinator_ != nullptr) {
     take_announcement(peer, *announcement);
   } else if (const auto* query = std::get_if<Query>(&message); query != nullptr && coordinator_ != nullptr) {
-    gateway_.send(peer, encode(answer_(*query)));
+    answer_(*query, [this, peer](const Answer& answer) {
+      bulletin_->add_errand([this, peer, frame = encode(answer)] { gateway_.send(peer, frame); });
+    });
   } else if (const auto* bad = std::get_if<BadFrame>(&message)) {
     refuse(peer, *bad);
   } else {

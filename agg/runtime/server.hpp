@@ -15,9 +15,12 @@ namespace waitline {
 
 class Server {
  public:
+  /// Any thread may reply, once.
+  using Answerer = std::function<void(const Query&, const std::function<void(const Answer&)>& reply)>;
+
   /// `endpoints` says where collectors reach each aggregator. Only aggregator 0 has a coordinator and a bulletin.
   Server(Gateway& gateway, Team& team, Aggregator& aggregator, Coordinator* coordinator, Bulletin* bulletin,
-         std::vector<std::string> endpoints, std::function<Answer(const Query&)> answer);
+         std::vector<std::string> endpoints, Answerer answer);
 
   /// Takes frames until the next step is due.
   void serve_until_step();
@@ -39,7 +42,7 @@ class Server {
   Coordinator* coordinator_;
   Bulletin* bulletin_;
   std::vector<std::string> endpoints_;
-  std::function<Answer(const Query&)> answer_;
+  Answerer answer_;
   std::map<JobKey, std::map<SourceId, std::string>> followers_;  // who hears of a job's next plan
   HugePages huge_pages_;
   FileDescriptor memory_file_;

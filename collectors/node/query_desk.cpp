@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::size_t kMaxPending = 256;
 constexpr std::ptrdiff_t kMaxPendingPerUser = 16;
-constexpr Duration kPatience = 5s;
 
 }  // namespace
 
@@ -37,7 +36,7 @@ void QueryDesk::pump(Uplink& uplink, NodeTime now) {
     }
     if (const auto answer = std::ranges::find(answers, pending.query.id, &Answer::id); answer != answers.end()) {
       reply(pending.connection, answer->status, answer->body);
-    } else if (now > *pending.sent + kPatience) {
+    } else if (now > *pending.sent + Query::kPatience) {
       reply(pending.connection, 504, R"({"error":"the collector gets no answer from its aggregator"})");
     } else {
       pending_.push_back(std::move(pending));

@@ -1,6 +1,7 @@
 #include "daemon/api/aggregator_routes.hpp"
 
 #include "core/text.hpp"
+#include "daemon/api/index_routes.hpp"
 #include "daemon/api/page_routes.hpp"
 #include "daemon/api/report_routes.hpp"
 
@@ -20,11 +21,23 @@ Response tell_verdict(const std::optional<RecordingVerdict>& verdict, const std:
   return {202, kJsonType, "{\"recording\":" + std::to_string(verdict->count) + "}\n"};
 }
 
+void add_earlier_runs(Snapshot& jobs, const JobIndex& index) {
+  for (Snapshot::Job& job : jobs.jobs) {
+    if (!job.full) continue;
+    job.full = [&index, plain = std::move(job.full)] {
+      const std::shared_ptr<const JobReport> report = plain();
+      return report->state == JobState::kFinished ? std::make_shared<const JobReport>(index.with_earlier_run(*report))
+                                                  : report;
+    };
+  }
+}
+
 }  // namespace
 
 Wanted reports_needed_for(std::string_view path) {
   if (path == "/metrics" || path == "/top") return every_report;
-  if (path == "/api/v1/jobs" || path == kJobPrefix) return [](const JobInfo&) { return Detail::kSummary; };
+  if (path == "/api/v1/jobs" || path == kJobPrefix || asks_index(path))
+    return [](const JobInfo&) { return Detail::kSummary; };
   return [whole = std::string(path), last = std::string(path.substr(path.rfind('/') + 1))](const JobInfo& job) {
     const bool is_named = whole.find(job.id) != std::string::npos || is_step_of(last, job.id, job.slurm.array_task);
     return is_named ? Detail::kFull : Detail::kNone;
@@ -33,8 +46,19 @@ Wanted reports_needed_for(std::string_view path) {
 
 Response AggregatorRoutes::respond_to(const Viewer& viewer, std::string_view method, std::string_view path) const {
   constexpr std::string_view kRecordings = "/recordings";
-  const Snapshot jobs = snapshot->seen_by(viewer.sees_only);
+  Snapshot jobs = snapshot->seen_by(viewer.sees_only);
   if (method == "GET") {
+    if (asks_index(path)) {
+      std::optional<JobIndex> of_live_jobs;
+      return IndexRoutes{index != nullptr ? *index : of_live_jobs.emplace(), store, jobs, viewer.sees_only}.respond_to(
+          path);
+    }
+    if (index != nullptr && path == "/metrics") {
+      Response response = respond(jobs, path);
+      response.body += IndexRoutes{*index, store, jobs, viewer.sees_only}.metrics();
+      return response;
+    }
+    if (index != nullptr && path != "/top") add_earlier_runs(jobs, *index);
     if (std::optional<Response> response = respond_to_page(jobs, store, viewer, path)) return std::move(*response);
     if (!asks_for_report(path)) return respond(jobs, path);
     return respond_with_report(

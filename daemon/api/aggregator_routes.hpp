@@ -3,7 +3,7 @@
 
 #include "agg/results/coordinator.hpp"
 #include "daemon/api/access.hpp"
-#include "daemon/storage/report_store.hpp"
+#include "daemon/index/job_index.hpp"
 #include "exporters/http/routes.hpp"
 
 namespace waitline {
@@ -15,7 +15,8 @@ struct AggregatorRoutes {
   [[nodiscard]] Response respond_to(const Viewer& viewer, std::string_view method, std::string_view path) const;
 
   std::shared_ptr<const Snapshot> snapshot;
-  const ReportStore* store = nullptr;
+  const ReportStore* store = nullptr;  // it has both or neither
+  JobIndex* index = nullptr;
   /// Empty without a flight recorder. It returns nothing if the analysis is held up.
   std::function<std::optional<RecordingVerdict>(const std::string& job_id)> order_recording;
 };

@@ -18,8 +18,9 @@ std::optional<Response> respond_to_page(const Snapshot& live, const ReportStore*
     if (const Snapshot::Job* job = live.find(id)) return Digest::of(*job->report());
     const std::vector<ReportStore::Entry> stored =
         store != nullptr ? store->entries_of(viewer.sees_only) : std::vector<ReportStore::Entry>{};
-    const auto latest =
-        std::find_if(stored.rbegin(), stored.rend(), [&](const ReportStore::Entry& entry) { return entry.id == id; });
+    const auto latest = std::find_if(stored.rbegin(), stored.rend(), [&](const ReportStore::Entry& entry) {
+      return entry.id == id || entry.name() == id;
+    });
     return latest != stored.rend() ? std::optional(Digest::read(latest->read_json())) : std::nullopt;
   };
   if (takes("/api/v1/views/")) {

@@ -1,12 +1,13 @@
 #include "daemon/api/report_routes.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/text.hpp"
 #include "exporters/json/json.hpp"
+#include "exporters/text/text_layout.hpp"
 #include "exporters/text/text_report.hpp"
 
 namespace waitline {
@@ -41,13 +42,11 @@ std::vector<KnownJob> known_jobs(const Snapshot& live, const std::vector<ReportS
 
 Response list_of(const std::vector<KnownJob>& jobs, bool as_json) {
   constexpr std::string_view kRow = "{:<24} {:<16} {}\n";
-  std::string text = jobs.empty() ? std::string(kNoJobText) : fmt::format(kRow, "job", "user", "stored");
+  std::string text = jobs.empty() ? std::string(kNoJobText) : fmt::format(kRow, "job", "user", "ended");
   nlohmann::json list = nlohmann::json::array();
   for (const auto& [id, user, array_task, stored] : jobs) {
     const std::time_t time = stored != nullptr ? std::chrono::system_clock::to_time_t(stored->ended) : 0;
-    std::tm local{};
-    localtime_r(&time, &local);
-    text += fmt::format(kRow, id, user, stored != nullptr ? fmt::format("{:%F %R}", local) : "not yet");
+    text += fmt::format(kRow, id, user, stored != nullptr ? format_date(time) : "not stored yet");
     list.push_back(
         {{"id", id}, {"user", user}, {"stored_at", stored != nullptr ? nlohmann::json(time) : nlohmann::json()}});
   }

@@ -4,21 +4,35 @@
 
 #include <thread>
 
+#include "daemon/api/index_routes.hpp"
 #include "os/system.hpp"
 #include "wire/link/spare_ports.hpp"
 
 namespace waitline {
+namespace {
+
+LaterResponse respond_later(const Web::Routes& routes, const Viewer& viewer, const Request& request) {
+  const std::string path = request.path + (asks_index(request.path) ? query_of(request.query) : "");
+  // An order is carried out for each who gives it.
+  const std::string sameness =
+      request.method != "GET" ? std::to_string(random_id())
+                              : viewer.sees_only + "\n" + (viewer.id ? std::to_string(*viewer.id) : "") + "\n" + path;
+  return {sameness, [=, method = request.method] { return routes(viewer, method, path); }};
+}
+
+}  // namespace
 
 void check_http(const HttpOptions& options) { const Access checked(options); }
 
 Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
-  const auto answer = [this, routes, access = Access(options)](const Request& request) {
+  const auto answer = [this, routes,
+                       access = Access(options)](const Request& request) -> std::variant<Response, LaterResponse> {
     const bool tells_nothing = request.path == "/" || request.path == "/healthz";
     if (tells_nothing && request.method == "GET") return respond({}, request.path);
     if (const std::string cause = access.find_forgery(request); !cause.empty()) return refusal(403, cause);
     const std::optional<Viewer> viewer = access.viewer_of(request);
     if (viewer && request.path.starts_with("/api/v1/views/")) page_seen_ = node_now();
-    if (viewer) return routes(*viewer, request.method, request.path);
+    if (viewer) return respond_later(routes, *viewer, request);
     return refusal(401,
                    request.authorization.starts_with("Bearer ")
                        ? "the token is not this server's"

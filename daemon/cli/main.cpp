@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "daemon/api/access.hpp"
 #include "daemon/cli/configuration.hpp"
+#include "daemon/cli/question_options.hpp"
 #include "daemon/cli/shared_options.hpp"
 #include "daemon/cli/shell_help.hpp"
 #include "daemon/commands/commands.hpp"
@@ -177,21 +178,18 @@ class CommandLine {
     CLI::App& report = configurable(
         command("report", "Show the report of a job that runs or has ended", [this] { return show_report(report_); }));
     report.add_option("id", report_.job, "The job's id, or Slurm's for all its steps; without it, list the reports");
-    report.add_flag("--as-json", report_.as_json, "Print the JSON report");
-    report.add_option("--state", report_.state_folder, "Read the aggregators' state folder, and ask nobody")
-        ->type_name("FOLDER");
-    add_ask(report, report_.ask, "--at");
+    report
+        .add_flag("--brief", report_.is_brief, "Print a few lines on all steps of Slurm's job, as for its owner's mail")
+        ->needs("id")
+        ->excludes(report.add_flag("--as-json", report_.as_json, "Print the JSON report"));
+    add_job_source(report, report_.source);
 
-    CLI::App& diff = configurable(
-        command("diff", "Compare two runs: did a change help?", [this] { return compare_reports(diff_); }));
-    diff.add_option("before", diff_.before, "A file that --json wrote, or a job's id")->required();
-    diff.add_option("after", diff_.after, "The same for the later run")->required();
-    diff.add_option("--json", diff_.json_file, "Write the comparison there too; with -, only that to standard output")
-        ->type_name("FILE");
-    diff.add_option("--html", diff_.html_file, "Write the two runs side by side, as a web page")->type_name("FILE");
-    diff.add_option("--state", diff_.source.state_folder, "Find jobs in the aggregators' state folder, and ask nobody")
-        ->type_name("FOLDER");
-    add_ask(diff, diff_.source.ask, "--at");
+    add_waste_options(configurable(command("waste", "Rank jobs, users, programs, causes or nodes by lost core time",
+                                           [this] { return show_waste(waste_); })),
+                      waste_);
+    add_diff_options(configurable(command("diff", "Compare runs: did a change help, and how does a program scale?",
+                                          [this] { return compare_reports(diff_); })),
+                     diff_);
 
     CLI::App& record = configurable(command("record", "Have the flight recorder write a job's last seconds",
                                             [this] { return request_recording(record_, operand_); }));
@@ -223,6 +221,8 @@ class CommandLine {
     add_count(aggregator, "--keep-reports", aggregator_.retention.reports, {0, 1'000'000}, "N",
               "How many reports to store");
     add_count(aggregator, "--keep-days", aggregator_.retention.days, {1, 36'500}, "DAYS", "And for how long");
+    add_count(aggregator, "--keep-index-days", aggregator_.retention.days_in_index, {1, 36'500}, "DAYS",
+              "How long a job stays in the list and the rankings, beyond its report");
     add_seconds(aggregator, "--keep-ended", aggregator_.keep_ended,
                 "How long an ended job stays on the page and in /metrics");
     add_archives(aggregator, aggregator_.archives, "Write an OTF2 archive of each job there");
@@ -287,6 +287,7 @@ class CommandLine {
   Settings replay_;
   TopOptions top_;
   ReportOptions report_;
+  WasteOptions waste_;
   DiffOptions diff_;
   AskOptions record_;
   Settings kernel_;

@@ -11,6 +11,8 @@ int show_stacks(pid_t process);
 int replay_archive(const Settings& given);
 int show_top(const TopOptions& options);
 int show_report(const ReportOptions& options);
+int show_brief_report(const ReportOptions& options);
+int show_waste(const WasteOptions& options);
 int compare_reports(const DiffOptions& options);
 int request_recording(const AskOptions& options, const std::string& job);
 /// `configuration_problem` is empty if there is none.

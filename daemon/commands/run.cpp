@@ -47,7 +47,8 @@ class Watch {
   int run() {
     Environment environment = own_environment();
     add_probe(environment, socket_name_);
-    if (const std::uint64_t steps = options_.steps > 0 ? options_.steps : steps_of_earlier_run(options_); steps > 0)
+    earlier_ = earlier_run_of(options_);
+    if (const std::uint64_t steps = options_.steps > 0 ? options_.steps : earlier_.steps; steps > 0)
       environment["WAITLINE_STEPS"] = std::to_string(steps);
     slurm::add_time_limit(environment);
     if (slurm::is_on_only_node(environment)) slurm::add_prolog(environment);
@@ -136,6 +137,9 @@ class Watch {
       }
       name_debug_packages(report);
       report.command = hash_of_command(options_.command);
+      if (report.state == JobState::kFinished && report.job.program == earlier_.program &&
+          report.job.ranks == earlier_.ranks)
+        report.earlier = earlier_.finished;
       auto place = report.notes.begin();
       for (const std::string& cause : collector_.refusals()) place = report.notes.insert(place, {.subject = cause}) + 1;
       if (collector_.has_ranks() && report.state != JobState::kFinished)
@@ -164,6 +168,7 @@ class Watch {
   std::unique_ptr<Analysis> analysis_;
   Collector collector_;
   std::optional<Sidecar> sidecar_;
+  KeptRun earlier_;
   bool has_agent_ = false;
   std::optional<NodeTime> aborted_;
 };

@@ -44,7 +44,6 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
                                Web::IfTaken if_taken)
     : network_(network),
       team_(team),
-      retention_(options.retention),
       records_(!options.archives.recorder_folder.empty()),
       ends_with_job_(!options.command.empty()),
       keeps_report_for_(ends_with_job_ && keeps_report(options.output) ? std::optional(options) : std::nullopt),
@@ -58,7 +57,7 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
   std::vector<std::string> endpoints = listen(link);
   server_.emplace(*gateway_, team, aggregator_, coordinator_.get(), bulletin_.get(), std::move(endpoints),
                   std::bind_front(&AggregatorRole::answer, this));
-  if (!options.state_folder.empty()) restore(options.state_folder);
+  if (!options.state_folder.empty()) restore(options);
   if (!leads() || !options.http.wanted) return;
   const auto from_other_thread = [this](const Viewer& viewer, std::string_view method, std::string_view path) {
     return routes(bulletin_->read(reports_needed_for(path)),
@@ -88,11 +87,12 @@ std::vector<std::string> AggregatorRole::listen(const std::string& link) {
   return share(team_, advertised);
 }
 
-void AggregatorRole::restore(const std::filesystem::path& state_folder) {
+void AggregatorRole::restore(const Settings& options) {
+  const std::filesystem::path state_folder = options.state_folder;
   checkpoints_.emplace(state_folder / "checkpoints", team_, aggregator_, coordinator_.get())
       .restore(server_->job_now());
   if (!leads()) return;
-  store_.emplace(state_folder);
+  keeper_.emplace(state_folder, options.retention, *bulletin_);
   for (const auto& [key, job] : coordinator_->records()) {
     if (job->ended) put_away(key);
   }
@@ -116,6 +116,7 @@ void AggregatorRole::serve(const std::function<bool()>& should_stop, const Tell&
     follow_step();
   }
   storing_.finish();
+  if (keeper_) keeper_->finish();
   archivist_.finish();
   if (!leads()) return;
   bulletin_->attend();
@@ -156,11 +157,7 @@ void AggregatorRole::follow_step() {
   ended_.insert(ended_.end(), orders.finished.begin(), orders.finished.end());
   if (!checkpoints_ || orders.checkpoint)
     std::ranges::for_each(std::exchange(ended_, {}), std::bind_front(&AggregatorRole::put_away, this));
-  if (store_ && node_now() >= next_pruning_ && storing_.add([this] {
-        store_->prune(retention_);
-        store_->retry();
-      }))
-    next_pruning_ = node_now() + 10s;
+  if (keeper_) keeper_->tidy_if_due();
 }
 
 void AggregatorRole::put_away(JobKey ended) {
@@ -168,41 +165,36 @@ void AggregatorRole::put_away(JobKey ended) {
   if (found == coordinator_->records().end()) return;
   const std::shared_ptr<JobRecord>& job = found->second;
   archivist_.assemble(*job);
-  if (!store_) return;
-  const auto fail = [this, id = job->info.id](const std::string& cause) {
-    bulletin_->tell({.job_id = id, .message = "its report is not stored for now: " + cause, .is_failure = true},
-                    &FailedWrites::reports);
-  };
-  const bool queued =
-      storing_.add([this, fail, opened = job->opened, report = coordinator_->reports().source(job, Detail::kFull)] {
-        try {
-          store_->add(*report(), opened);
-          store_->prune(retention_);
-        } catch (const std::exception& error) {
-          fail(error.what());
-        }
-      });
-  if (!queued) fail("too many wait to be written");
+  if (keeper_) keeper_->keep(job->info.id, job->opened, coordinator_->reports().source(job, Detail::kFull));
 }
 
 AggregatorRoutes AggregatorRole::routes(std::shared_ptr<const Snapshot> snapshot,
-                                        decltype(AggregatorRoutes::order_recording) order) const {
-  return {std::move(snapshot), store_ ? &*store_ : nullptr, records_ ? std::move(order) : nullptr};
+                                        decltype(AggregatorRoutes::order_recording) order) {
+  return {std::move(snapshot), keeper_ ? &keeper_->store : nullptr, keeper_ ? &keeper_->index : nullptr,
+          records_ ? std::move(order) : nullptr};
 }
 
-Answer AggregatorRole::answer(const Query& query) {
-  const std::string_view request = query.request;
-  const std::size_t space = request.find(' ');
-  Response response;
-  try {
-    response = routes(bulletin_->refresh(reports_needed_for(request.substr(space + 1))),
-                      std::bind_front(&Coordinator::order_recording, coordinator_.get()))
-                   .respond_to({query.user}, request.substr(0, space), request.substr(space + 1));
-  } catch (const std::exception& error) {
-    response = refusal(500, error.what());
-  }
-  if (response.body.size() > kMaxFrameBytes / 2) response = refusal(500, "the report is too large; ask for it by HTTP");
-  return {query.id, static_cast<std::uint16_t>(response.status), std::move(response.body)};
+void AggregatorRole::answer(const Query& query, const std::function<void(const Answer&)>& reply) {
+  const std::size_t space = query.request.find(' ');
+  const std::string method = query.request.substr(0, space);
+  const std::string path = query.request.substr(space + 1);
+  const auto respond = [=, until = node_now() + Query::kPatience,
+                        asked = routes(bulletin_->refresh(reports_needed_for(path)),
+                                       std::bind_front(&Coordinator::order_recording, coordinator_.get()))] {
+    if (node_now() > until) return;
+    Response response;
+    try {
+      response = asked.respond_to({query.user}, method, path);
+    } catch (const std::exception& error) {
+      response = refusal(500, error.what());
+    }
+    if (response.body.size() > kMaxFrameBytes / 2)
+      response = refusal(500, "the report is too large; ask for it by HTTP");
+    reply({query.id, static_cast<std::uint16_t>(response.status), std::move(response.body)});
+  };
+  // An order needs this thread. A question may go through a million jobs, and the analysis must not wait for that.
+  if (method != "GET") return respond();
+  if (!answering_.add(respond)) reply({query.id, 503, refusal(503, "too many queries at once").body});
 }
 
 }  // namespace waitline

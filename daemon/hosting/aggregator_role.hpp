@@ -5,8 +5,8 @@
 #include "agg/runtime/server.hpp"
 #include "daemon/api/aggregator_routes.hpp"
 #include "daemon/api/web.hpp"
+#include "daemon/hosting/job_keeper.hpp"
 #include "daemon/storage/archives/archivist.hpp"
-#include "daemon/storage/report_store.hpp"
 
 namespace waitline {
 
@@ -35,18 +35,17 @@ class AggregatorRole {
 
  private:
   std::vector<std::string> listen(const std::string& link);
-  void restore(const std::filesystem::path& state_folder);
+  void restore(const Settings& options);
   void prepare_step(bool stops);
   void follow_step();
   void keep_latest_report(bool has_news);
   void put_away(JobKey ended);
   [[nodiscard]] AggregatorRoutes routes(std::shared_ptr<const Snapshot> snapshot,
-                                        decltype(AggregatorRoutes::order_recording) order) const;
-  Answer answer(const Query& query);
+                                        decltype(AggregatorRoutes::order_recording) order);
+  void answer(const Query& query, const std::function<void(const Answer&)>& reply);
 
   Network& network_;
   Team& team_;
-  Retention retention_;
   bool records_;
   bool ends_with_job_;
   std::optional<Settings> keeps_report_for_;
@@ -63,10 +62,10 @@ class AggregatorRole {
   std::string endpoint_;
   std::optional<Server> server_;
   std::optional<Checkpoints> checkpoints_;
-  std::optional<ReportStore> store_;
+  std::optional<JobKeeper> keeper_;
   std::vector<JobKey> ended_;  // since the last checkpoint
-  NodeTime next_pruning_{};
   BackgroundWork storing_;
+  BackgroundWork answering_;
   std::optional<Web> web_;
 };
 

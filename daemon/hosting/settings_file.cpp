@@ -42,8 +42,8 @@ void serialize(auto& archive, ArchiveOptions& whole) {
 }
 
 void serialize(auto& archive, Retention& whole) {
-  auto& [reports, days] = whole;
-  archive(reports, days);
+  auto& [reports, days, days_in_index] = whole;
+  archive(reports, days, days_in_index);
 }
 
 void serialize(auto& archive, Settings& whole) {

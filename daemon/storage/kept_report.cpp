@@ -35,20 +35,26 @@ void keep_report(std::vector<JobReport> reports, const Settings& options) {
   write_first(std::move(reports), files);
 }
 
-std::uint64_t steps_of_earlier_run(const Settings& options) {
+KeptRun earlier_run_of(const Settings& options) {
   const std::string& name = options.output.json_file;
   std::error_code absent;
   if (name == "-" || !std::filesystem::is_regular_file(name, absent) ||
       std::filesystem::file_size(name, absent) > kLargestEarlierReport)
-    return 0;
+    return {};
   try {
     std::ifstream file(name);
     Digest earlier = Digest::read(file);
-    if (earlier.command_hash != std::to_string(hash_of_command(options.command))) return 0;
-    return static_cast<std::uint64_t>(
-        std::clamp(earlier.course[earlier.state == "finished" ? "steps" : "planned_steps"], 0.0, 1e15));
+    if (earlier.command_hash != std::to_string(hash_of_command(options.command))) return {};
+    const bool has_finished = earlier.state == "finished";
+    KeptRun kept{
+        static_cast<std::uint64_t>(std::clamp(earlier.course[has_finished ? "steps" : "planned_steps"], 0.0, 1e15)),
+        earlier.program, earlier.ranks};
+    if (!has_finished || !earlier.started_at) return kept;
+    kept.finished = {earlier.id, *earlier.started_at, from_seconds(std::clamp(earlier.length, 0.0, 9e9))};
+    if (earlier.efficiencies.contains("overall")) kept.finished->efficiency = earlier.efficiencies.at("overall");
+    return kept;
   } catch (const std::invalid_argument&) {
-    return 0;  // it is no report, and will be replaced
+    return {};  // it is no report, and will be replaced
   }
 }
 

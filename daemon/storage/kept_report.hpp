@@ -13,7 +13,14 @@ bool keeps_report(const OutputOptions& options);
 /// Replaces the files with the report that would go there if the command ended now.
 void keep_report(std::vector<JobReport> reports, const Settings& options);
 
-/// The steps of the same command's earlier run, if --json names its report. Else 0.
-std::uint64_t steps_of_earlier_run(const Settings& options);
+struct KeptRun {
+  std::uint64_t steps = 0;  // that it made, or was to make
+  std::string program;
+  std::uint32_t ranks = 0;
+  std::optional<EarlierRun> finished;
+};
+
+/// The same command's earlier run, if --json names its report.
+KeptRun earlier_run_of(const Settings& options);
 
 }  // namespace waitline

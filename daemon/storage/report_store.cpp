@@ -112,18 +112,40 @@ void ReportStore::prune(const Retention& retention) {
     entries_.erase(entry);
   };
   const auto oldest = std::chrono::system_clock::now() - std::chrono::days(retention.days);
-  while (!entries_.empty() && entries_.front().ended < oldest) remove(entries_.begin());
+  while (!entries_.empty() && entries_.front().has_row && entries_.front().ended < oldest) remove(entries_.begin());
 
   if (entries_.size() <= retention.reports) return;
 
   // From the user who has most, so that one large array does not push out everyone else's.
   std::map<std::string, std::size_t> counts;
-  for (const Entry& entry : entries_) ++counts[entry.user];
-  while (entries_.size() > retention.reports) {
+  for (const Entry& entry : entries_) counts[entry.user] += entry.has_row ? 1 : 0;
+  for (auto left = std::ranges::count_if(entries_, &Entry::has_row); left > retention.reports; --left) {
     auto& [user, count] = *std::ranges::max_element(counts, {}, [](const auto& one) { return one.second; });
     --count;
-    remove(std::ranges::find(entries_, user, &Entry::user));
+    remove(std::ranges::find_if(entries_,
+                                [&name = user](const Entry& entry) { return entry.has_row && entry.user == name; }));
   }
+}
+
+std::vector<ReportStore::Entry> ReportStore::entries_without_row() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Entry> found;
+  std::ranges::remove_copy_if(entries_, std::back_inserter(found), &Entry::has_row);
+  return found;
+}
+
+void ReportStore::note_rows(const std::map<std::string, std::chrono::system_clock::time_point>& ends) {
+  const std::scoped_lock lock(mutex_);
+  for (Entry& entry : entries_) {
+    if (const auto end = entry.has_row ? ends.end() : ends.find(entry.name()); end != ends.end())
+      std::tie(entry.has_row, entry.ended) = std::pair(true, end->second);
+  }
+  if (!std::ranges::is_sorted(entries_, {}, &Entry::ended)) std::ranges::stable_sort(entries_, {}, &Entry::ended);
+}
+
+void ReportStore::forget_rows() {
+  const std::scoped_lock lock(mutex_);
+  for (Entry& entry : entries_) entry.has_row = false;
 }
 
 std::vector<ReportStore::Entry> ReportStore::entries_of(const std::string& user) const {

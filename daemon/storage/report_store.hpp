@@ -18,9 +18,12 @@ class ReportStore {
     std::string user;
     std::string id;
     std::string array_task;
-    std::chrono::system_clock::time_point ended;
+    std::chrono::system_clock::time_point ended;  // until it has a row, the time of its file
     std::filesystem::path stem;
+    bool has_row = false;  // in the index of jobs, or it is too damaged to get one
 
+    /// It is unique, and does not depend on where the state folder is.
+    [[nodiscard]] std::string name() const { return stem.parent_path().filename() / stem.filename(); }
     [[nodiscard]] std::filesystem::path file(const char* extension) const { return stem.string() + extension; }
 
     /// These throw std::runtime_error if the file is not whole.
@@ -35,7 +38,13 @@ class ReportStore {
   void add(const JobReport& report, JobTime opened);
   /// Tries again to write what add() could not. Only the thread that adds may call it.
   void retry();
+  /// It spares the reports that have no row.
   void prune(const Retention& retention);
+  [[nodiscard]] std::vector<Entry> entries_without_row() const;
+  /// With the ends of their jobs, by name.
+  void note_rows(const std::map<std::string, std::chrono::system_clock::time_point>& ends);
+  void forget_rows();
+  [[nodiscard]] bool has(const std::string& name) const { return std::filesystem::exists(folder_ / (name + ".json")); }
   /// The oldest first. An empty name stands for all users.
   [[nodiscard]] std::vector<Entry> entries_of(const std::string& user) const;
 

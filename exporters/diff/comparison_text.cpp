@@ -12,37 +12,29 @@ namespace {
 constexpr std::size_t kRowsShown = 6;
 constexpr std::size_t kFunctionBytes = 48;
 
-std::string time_text(double time) { return format_time(from_seconds(std::min(std::abs(time), 9e9))); }
-
 std::string run_line(const Digest& run) {
   const std::string program = run.program.empty() ? "" : " (" + printable(run.program, 40) + ")";
   return fmt::format("job {}{}, {}, {}", printable(run.id, 60), program, counted(run.ranks, "rank"),
-                     time_text(run.length));
-}
-
-std::string change_text(double before, double after, std::string_view less, std::string_view more) {
-  const double share = before > 0 ? std::abs(after - before) / before : 0;
-  if (share < 0.005) return "about the same";
-  return fmt::format("{} ({}) {}", time_text(after - before), format_percent(share), after < before ? less : more);
+                     format_seconds(run.length));
 }
 
 std::string length_lines(const Comparison& runs) {
   const Digest& before = runs.before;
   const Digest& after = runs.after;
-  std::string text = "Length       " + change_text(before.length, after.length, "shorter", "longer") + "\n";
+  std::string text = "Length       " + format_change(before.length, after.length, "shorter", "longer") + "\n";
   if (before.ranks != after.ranks)
-    text += "Rank time    " + change_text(before.length * before.ranks, after.length * after.ranks, "less", "more") +
+    text += "Rank time    " + format_change(before.length * before.ranks, after.length * after.ranks, "less", "more") +
             ", over all ranks\n";
   if (const std::optional<Digest::Finding>& finding = runs.foreseen) {
     std::string functions;
     for (const std::string& function : runs.mended)
       functions += (functions.empty() ? "" : " and ") + printable(function, kFunctionBytes);
-    const std::string spread = time_text(finding->if_spread);
-    const bool differ = finding->if_removed && time_text(*finding->if_removed) != spread;
+    const std::string spread = format_seconds(finding->if_spread);
+    const bool differ = finding->if_removed && format_seconds(*finding->if_removed) != spread;
     text +=
         wrap("Foreseen     ",
              (differ ? fmt::format("{} shorter with the extra spread evenly, and {} with it removed,", spread,
-                                   time_text(*finding->if_removed))
+                                   format_seconds(*finding->if_removed))
                      : spread + " shorter,") +
                  (runs.mended.size() > 1 ? " as the sum for the findings in " : " for the finding in ") + functions);
   }
@@ -65,10 +57,10 @@ std::string course_lines(const Comparison& runs) {
                           format(runs.after.course.at(name)));
   };
   add("Steps", "steps", [](double count) { return fmt::format("{:.0f}", count); });
-  add("Last steps", "step_seconds", time_text);
+  add("Last steps", "step_seconds", format_seconds);
   add("Peak memory", "peak_memory_bytes",
       [](double bytes) { return format_bytes(static_cast<std::uint64_t>(std::clamp(bytes, 0.0, 1e18))); });
-  add("In files", "file_seconds", time_text);
+  add("In files", "file_seconds", format_seconds);
   return text;
 }
 
@@ -78,9 +70,9 @@ std::string finding_lines(const Comparison& runs) {
     const Comparison::Findings& pair = runs.findings[index];
     std::string line = (pair.after != nullptr ? pair.after : pair.before)->summary;
     if (pair.before != nullptr && pair.after != nullptr)
-      line +=
-          fmt::format(" Before, it was {}, {}{}.", time_text(pair.before->seconds), format_percent(pair.share_before),
-                      pair.before->reason != pair.after->reason ? ", as " + pair.before->reason : "");
+      line += fmt::format(" Before, it was {}, {}{}.", format_seconds(pair.before->seconds),
+                          format_percent(pair.share_before),
+                          pair.before->reason != pair.after->reason ? ", as " + pair.before->reason : "");
     text += wrap(fmt::format("{:13}", capital(std::string(pair.change()))), line);
   }
   if (runs.findings.size() > kRowsShown)
@@ -94,7 +86,7 @@ std::string function_lines(const Comparison& runs, bool gained) {
   for (const Comparison::Function& function : runs.functions) {
     if ((function.change() < 0) != gained || shown++ >= kRowsShown) continue;
     const auto pair = [](double before, double after) {
-      return fmt::format("{:>9} -> {:9}", time_text(before), time_text(after));
+      return fmt::format("{:>9} -> {:9}", format_seconds(before), format_seconds(after));
     };
     text += fmt::format("  {}  {:22}  {}\n", pair(function.before.mean, function.after.mean),
                         function.before.most ? pair(*function.before.most, *function.after.most) : "",

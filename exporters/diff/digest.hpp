@@ -51,6 +51,7 @@ struct Digest {
   /// Those that are known of the steps, the seconds for the latest, the peak of memory and the seconds in files.
   std::map<std::string, double> course;
   std::string command_hash;
+  std::uint32_t threads = 1;  // of a rank
   std::string user;
   std::optional<std::int64_t> started_at;
   std::string view;  // the report as JSON, without its lists by rank

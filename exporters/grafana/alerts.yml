@@ -48,6 +48,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The collector on {{ $labels.node }} has been silent for over a minute."
+      - alert: WaitlineSlowNode
+        expr: waitline_slow_node_lateness_ratio > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The ranks on {{ $labels.node }} take {{ $value | humanizePercentage }} longer than their peers, in job after job."
       - alert: WaitlineCannotWrite
         expr: increase(waitline_failed_writes_total[5m]) > 0
         labels: {severity: warning}

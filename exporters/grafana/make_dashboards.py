@@ -12,6 +12,7 @@ RUNNING = 'and on(job_id) waitline_job_info{state="running"}'
 OWNERS = "topk by(job_id) (1, max by(job_id, user, name, program) (max_over_time(waitline_job_info[$__range])))"
 WAITED = f"sum by(job_id) (max_over_time(waitline_wait_seconds_total{{{WAITS}}}[$__range]))"
 CORE_HOURS = f"{WAITED} / 3600 * on(job_id) group_left(user, name, program) {OWNERS}"
+DAILY_LOSS = "What mending their findings would have saved the jobs that ended in the 24 hours before."
 
 
 def rate(name: str, labels: str = "") -> str:
@@ -24,6 +25,11 @@ def findings(labels: str) -> Panel:
         "max by(job_id, finding, reason, causing, cause, site) (waitline_finding_info == 1)"
     )
     return Panel("Findings", query, "s", "Those that hold now, with the time lost over all ranks.", "lost")
+
+
+def daily_ranking(by: str) -> Panel:
+    query = f'max by(key) (waitline_daily_ranked_lost_core_seconds{{by="{by}"}}) / 3600'
+    return Panel(f"Lost in a day, by {by}", query, "short", DAILY_LOSS, "core-hours")
 
 
 def savings() -> Panel:
@@ -90,6 +96,31 @@ CLUSTER = [
         ],
     ),
     ("listing", [findings("")]),
+    (
+        "graph",
+        [
+            Panel("Lost in a day", "waitline_daily_lost_core_seconds / 3600", "short", DAILY_LOSS, "core-hours"),
+            Panel(
+                "Share that is lost",
+                "waitline_daily_lost_core_seconds / (waitline_daily_core_seconds > 0)",
+                "percentunit",
+                "The same, of the core time that those jobs held.",
+            ),
+        ],
+    ),
+    ("listing", [daily_ranking(by) for by in ("user", "account", "program", "cause")]),
+    (
+        "listing",
+        [
+            Panel(
+                "Slow nodes",
+                "max by(node) (waitline_slow_node_lateness_ratio)",
+                "percentunit",
+                "Nodes whose ranks take longer than their peers in job after job. `waitline waste` has the evidence.",
+                "lateness",
+            )
+        ],
+    ),
 ]
 
 ONE_JOB = [

@@ -1,4 +1,4 @@
-// Serves the routes from one thread of its own, which waits for no client.
+// Serves the routes from two threads of its own. One waits for no client, and the other makes what takes time.
 #pragma once
 
 #include <sys/socket.h>
@@ -6,7 +6,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <variant>
 
+#include "exporters/http/query.hpp"
 #include "exporters/http/routes.hpp"
 
 namespace waitline {
@@ -20,12 +22,21 @@ struct Request {
   std::string remote_ip;
   std::uint16_t remote_port = 0;
   std::uint16_t own_port = 0;
+  Fields query;
+};
+
+/// A response that takes time. Requests that wait with the same `sameness` share one.
+struct LaterResponse {
+  std::string sameness;
+  std::function<Response()> make;
 };
 
 class HttpServer {
  public:
+  using Answerer = std::function<std::variant<Response, LaterResponse>(const Request&)>;
+
   /// Throws std::runtime_error, with `name`, if it cannot listen at the address.
-  HttpServer(const sockaddr* address, const std::string& name, std::function<Response(const Request&)> answer);
+  HttpServer(const sockaddr* address, const std::string& name, Answerer answer);
   ~HttpServer();
 
   [[nodiscard]] std::uint16_t port() const;

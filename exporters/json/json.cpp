@@ -22,13 +22,18 @@ Json slurm_of(const SlurmIds& slurm) {
 }
 
 Json job_of(const JobReport& report) {
+  std::uint64_t cores = 0;
+  for (const NodeReport& node : report.nodes) cores += report.cores_on(node);
   return {{"id", report.job.id},
           {"program", report.job.program},
           {"type", name_of(report.job.kind)},
           {"user", report.job.user},
           {"name", report.job.name},
           {"slurm", slurm_of(report.job.slurm)},
+          {"account", report.course.allocation.account},
+          {"partition", report.course.allocation.partition},
           {"ranks", report.job.ranks},
+          {"cores", cores},
           {"ranks_seen", report.ranks_seen()},
           {"unseen_ranks", report.unseen_ranks()},
           {"threads", report.ranks.empty() ? 1 : std::ranges::max(report.ranks, {}, &RankReport::threads).threads},
@@ -94,6 +99,7 @@ Json nodes_of(const JobReport& report) {
     nodes.push_back(
         {{"name", node.name},
          {"ranks", node.ranks},
+         {"cores", report.cores_on(node)},
          {"clock_uncertainty_seconds", node.clock_uncertainty ? Json(seconds(*node.clock_uncertainty)) : Json()},
          {"peak_memory_bytes", node.memory.peak > 0 ? Json(node.memory.peak) : Json()},
          {"memory_limit_bytes", node.memory.limit > 0 ? Json(node.memory.limit) : Json()},
@@ -166,6 +172,7 @@ Json view_of(const JobReport& report, std::size_t cells) {
             {"memory", memory_json(report)},
             {"files", files_json(report)},
             {"allocation", allocation_json(report)},
+            {"earlier_run", earlier_run_json(report)},
             {"profile_over_time", profile_over_time_json(report)},
             {"profile_caveat", profile_caveat(report)}};
   const Assessment calm = verdict(report);
@@ -180,6 +187,23 @@ Json view_of(const JobReport& report, std::size_t cells) {
 }  // namespace
 
 Json view_object(const JobReport& report) { return view_of(report, kCellsInView); }
+
+Json outline_object(const JobReport& report) {
+  Json json{{"job", job_of(report)},
+            {"efficiency", efficiency_of(report)},
+            {"findings", Json::array()},
+            {"nodes", Json::array()}};
+  for (const Finding& finding : report.findings) {
+    const CodePlace place = parties_and_places(finding).cause.place;
+    json["findings"].push_back({{"reason", name_of(finding.reason)},
+                                {"active", finding.active},
+                                {"saving_seconds", seconds(saving_if_spread(finding, report.job.ranks))},
+                                {"cause", {{"function", place.function}, {"file", place.file}, {"line", place.line}}}});
+  }
+  for (const NodeReport& node : report.nodes)
+    json["nodes"].push_back({{"name", node.name}, {"cores", report.cores_on(node)}});
+  return json;
+}
 
 std::string view_json(const JobReport& report) { return text_of(view_object(report)); }
 

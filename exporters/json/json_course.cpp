@@ -67,4 +67,14 @@ Json allocation_json(const JobReport& report) {
           {"fitting", fitting_options(report)}};
 }
 
+Json earlier_run_json(const JobReport& report) {
+  const std::optional<EarlierRun>& run = report.earlier;
+  if (!run) return {};
+  return {{"id", run->id},
+          {"started_at", run->started_at},
+          {"elapsed_seconds", seconds(run->elapsed)},
+          {"efficiency", run->efficiency ? Json(*run->efficiency) : Json()},
+          {"summary", earlier_run_text(report)}};
+}
+
 }  // namespace waitline

@@ -11,6 +11,8 @@ using Json = nlohmann::ordered_json;
 
 /// All that view_json() writes.
 Json view_object(const JobReport& report);
+/// The few fields of the report that the index of jobs takes.
+Json outline_object(const JobReport& report);
 
 Json findings_json(std::span<const Finding> listed, const JobReport& report);
 Json profile_json(const JobReport& report);
@@ -23,6 +25,7 @@ Json steps_json(const JobReport& report);
 Json memory_json(const JobReport& report);
 Json files_json(const JobReport& report);
 Json allocation_json(const JobReport& report);
+Json earlier_run_json(const JobReport& report);
 Json kernel_json(const KernelReport& kernel, const JobReport& report);
 /// The latest cells.
 Json cells_json(const KernelReport& kernel, std::size_t most);

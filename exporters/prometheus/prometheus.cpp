@@ -283,8 +283,10 @@ void add_health(Families& families, const Health& health) {
     add("frames_refused_total", "Frames and connections that the aggregators did not accept.", {{"reason", reason}},
         count);
   const FailedWrites& failed = health.failed_writes;
-  for (const auto& [what, count] :
-       Counts{{"checkpoint", failed.checkpoints}, {"archive", failed.archives}, {"report", failed.reports}})
+  for (const auto& [what, count] : Counts{{"checkpoint", failed.checkpoints},
+                                          {"archive", failed.archives},
+                                          {"report", failed.reports},
+                                          {"index", failed.index}})
     add("failed_writes_total", "Files that could not be written.", {{"what", what}}, count);
   add("checkpoints_total", "Checkpoints written.", {}, health.checkpoints);
 
@@ -318,6 +320,22 @@ std::string prometheus_text(const Snapshot& snapshot) {
   for (const auto& [state, count] : jobs)
     families.add("jobs", "Jobs that are known.", {{"state", std::string(name_of(state))}}, count);
   add_health(families, snapshot.health);
+  return families.serialize();
+}
+
+std::string prometheus_text(const WasteSeries& waste) {
+  Families families;
+  families.add("daily_core_seconds", "Core time of the jobs that ended in the last day.", {}, waste.core_seconds);
+  families.add("daily_lost_core_seconds", "What mending their findings would have saved of it.", {},
+               waste.lost_core_seconds);
+  for (const auto& [by, key, lost] : waste.costliest) {
+    families.add("daily_ranked_lost_core_seconds", "The same, of the costliest users, accounts, programs and causes.",
+                 {{"by", by}, {"key", key}}, lost);
+  }
+  for (const auto& [node, lateness] : waste.slow_nodes) {
+    families.add("slow_node_lateness_ratio", "By which share a slow node's ranks take longer than their peers.",
+                 {{"node", node}}, lateness);
+  }
   return families.serialize();
 }
 

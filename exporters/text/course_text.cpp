@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/breakdown.hpp"
 #include "core/text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/resource_text.hpp"
@@ -191,6 +192,20 @@ std::string allocation_text(const JobReport& report) {
       "It {} {}{}.{}", report.state == JobState::kRunning ? "has used" : "used", fmt::join(parts, ", "),
       report.nodes.size() > 1 ? " on its fullest node" : "",
       fitting_options(report).empty() ? "" : " If the batch script runs nothing larger, these would fit:");
+}
+
+std::string earlier_run_text(const JobReport& report) {
+  if (!report.earlier) return "";
+  const EarlierRun& run = *report.earlier;
+  const std::optional<double> efficiency = overall_efficiency(report);
+  const bool has_changed = efficiency && run.efficiency && report.job.kind == JobKind::kMpi &&
+                           format_percent(*efficiency) != format_percent(*run.efficiency);
+  return fmt::format("The last run like it, job {} of {}, took {}. This one was {}.{}", printable(run.id, 60),
+                     format_date(run.started_at), format_time(run.elapsed),
+                     format_change(seconds(run.elapsed), seconds(report.elapsed), "shorter", "longer"),
+                     has_changed ? fmt::format(" The efficiency went from {} to {}.", format_percent(*run.efficiency),
+                                               format_percent(*efficiency))
+                                 : "");
 }
 
 std::string file_table(const JobReport& report) {

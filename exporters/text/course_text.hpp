@@ -13,6 +13,7 @@ std::string course_advice(const Finding& finding);
 std::string steps_text(const JobReport& report);
 std::string memory_text(const JobReport& report);
 std::string allocation_text(const JobReport& report);
+std::string earlier_run_text(const JobReport& report);
 /// The lines of a batch script that would fit the job better. None before its end.
 std::vector<std::string> fitting_options(const JobReport& report);
 std::string file_table(const JobReport& report);

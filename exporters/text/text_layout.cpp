@@ -1,6 +1,6 @@
 #include "exporters/text/text_layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 namespace waitline {
 
@@ -23,6 +23,20 @@ std::string format_bytes(std::uint64_t bytes) {
 
 std::string format_percent(double share) {
   return share > 0 && share < 0.005 ? "<1 %" : fmt::format("{:.0f} %", 100 * share);
+}
+
+std::string format_seconds(double time) { return format_time(from_seconds(std::min(std::abs(time), 9e9))); }
+
+std::string format_change(double before, double after, std::string_view less, std::string_view more) {
+  const double share = before > 0 ? std::abs(after - before) / before : 0;
+  if (share < 0.005) return "about the same";
+  return fmt::format("{} ({}) {}", format_seconds(after - before), format_percent(share), after < before ? less : more);
+}
+
+std::string format_date(std::int64_t time) {
+  std::tm local{};
+  localtime_r(&time, &local);
+  return fmt::format("{:%F %R}", local);
 }
 
 std::string wrap(std::string_view lead, std::string_view text) {

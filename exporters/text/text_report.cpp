@@ -82,6 +82,7 @@ std::string course(const JobReport& report) {
   std::string text;
   for (const auto& [label, line] : {std::pair("Steps        ", steps_text(report)),
                                     {"Memory       ", memory_text(report)},
+                                    {"Last run     ", earlier_run_text(report)},
                                     {"Slurm        ", allocation_text(report)}})
     text += line.empty() ? "" : wrap(label, line);
   for (const std::string& option : fitting_options(report)) text += "             " + option + "\n";

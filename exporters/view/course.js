@@ -26,11 +26,12 @@ function lineChart(title, points, length, format, caption) {
 }
 
 /** @param {import("./report.js").Report} report */
-export function courseCharts({ job, steps, memory, allocation }) {
+export function courseCharts({ job, steps, memory, allocation, earlier_run: earlier }) {
   const length = job.elapsed_seconds;
   return [
     ...lineChart("Time for a step", steps?.over_time ?? [], length, formatTime, `Steps: ${steps?.summary}`),
     ...lineChart("Memory", memory?.over_time ?? [], length, formatBytes, memory?.summary ?? ""),
+    ...(earlier ? [element("div", "", element("h2", "", "The last run"), element("p", "", earlier.summary))] : []),
     ...(allocation
       ? [
           element(

@@ -46,6 +46,19 @@ export function timeColumn(column) {
 }
 
 /**
+ * The same for core time.
+ * @param {number[]} column
+ * @returns {(seconds: number) => string}
+ */
+export function coreTimeColumn(column) {
+  const [unit, name] = Math.max(0, ...column) >= 3600 ? [3600, "core-h"] : [1, "core-s"];
+  return (seconds) => {
+    const amount = seconds / unit;
+    return `${amount >= 100 ? formatCount(Math.round(amount)) : amount > 0 && amount < 0.05 ? "< 0.1" : amount.toFixed(1)} ${name}`;
+  };
+}
+
+/**
  * @param {number} count
  * @param {string} noun
  */

@@ -23,12 +23,53 @@ export interface Efficiency {
 }
 
 /** A job that is only stored has no more than its id, user and stored_at. */
-export interface JobEntry extends Partial<Job> {
+export interface JobEntry {
   id: string;
+  report: string | null;
+  array_task: string;
   user: string;
-  efficiency?: Efficiency;
-  first_reason?: string | null;
-  stored_at?: number;
+  name: string;
+  program: string;
+  state: string;
+  started_at: number;
+  ended_at: number | null;
+  elapsed_seconds: number;
+  cores: number;
+  efficiency: number | null;
+  lost_core_seconds: number;
+  reason: string;
+  cause: string;
+}
+
+export interface JobPage {
+  jobs: JobEntry[];
+  next: string | null;
+  notes: string[];
+  is_stored: boolean;
+}
+
+export interface WasteSum {
+  lost_core_seconds: number;
+  core_seconds: number;
+  jobs: number;
+  trend: number[];
+}
+
+export interface SlowNode {
+  node: string;
+  summary: string;
+  evidence: { job: string; user: string; program: string; function: string; lateness: number }[];
+}
+
+export interface Waste {
+  by: string;
+  since: number;
+  until: number;
+  total: WasteSum;
+  rows: (WasteSum & { key: string; job?: JobEntry })[];
+  more_rows: number;
+  slow_nodes: SlowNode[];
+  notes: string[];
 }
 
 export interface CodePlace {
@@ -112,9 +153,10 @@ export interface Comparison {
 export interface Compared {
   comparison: Comparison;
   reports: Report[];
+  swap?: Record<string, string>;
 }
 
-export type Shown = Compared | { report: Report; sources: Sources };
+export type Shown = Compared | Waste | { report: Report; sources: Sources };
 
 export interface History {
   start_seconds: number;
@@ -213,6 +255,7 @@ export interface Report {
   /** Reports of earlier releases lack these five. */
   steps?: { over_time: [number, number][]; summary: string } | null;
   memory?: { over_time: [number, number][]; summary: string };
+  earlier_run?: { summary: string } | null;
   allocation?: { summary: string; fitting: string[] } | null;
   files?: { path: string; seconds: number; calls: number | null; bytes: number | null; where: CodePlace }[];
   profile_over_time?: ProfileOverTime | null;

@@ -14,6 +14,7 @@ import course
 import daemons
 import findings
 import holdups
+import index
 import latency
 import notebook
 import page
@@ -42,6 +43,8 @@ BENCHMARKS = {
         scaling.partition,
         scaling.speedup,
         scaling.size,
+        index.million_jobs,
+        index.abandoned_scrapes,
         latency.metric_latency,
         latency.finding_latency,
         findings.diagnoses,

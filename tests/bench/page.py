@@ -24,11 +24,11 @@ def page(rig):
         def opened():
             browser.goto("about:blank")
             address = f"http://{service.web.address}/#job=large"
-            return seconds(lambda: browser.goto(address), "body:has(.wl-history canvas) th:text('500 jobs')")
+            return seconds(lambda: browser.goto(address), "body:has(.wl-history canvas) .wl-pages a")
 
         def searched():
             browser.fill(".wl-search input", "4095")
-            return seconds(lambda: browser.fill(".wl-jobs input", "large"), "th:text-is('1 job')")
+            return seconds(lambda: browser.fill(".wl-jobs input", "large"), ".wl-jobs tbody tr:only-child")
 
         took = interleaved(5, opened=opened, searched=searched)
     yield Figure("page_seconds", took["opened"], 1, "to open a job of 4,096 ranks, below a list of 500 jobs")

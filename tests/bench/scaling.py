@@ -72,11 +72,17 @@ def speedup(rig):
         yield Figure(f"busiest_of_{count}_vs_one", busiest.ratio(count, "1"), target, detail)
 
 
+def is_before_excerpt():
+    """A job of 65,536 ranks has an excerpt in every 17th period, and then needs most. See agg/excerpt.hpp."""
+    return (time.time_ns() >> 32) % 17 == 14
+
+
 def size(rig):
     def nanoseconds(ranks, rate):
         cpu, _, report = play_stencil(rig, 1, ranks, rate, 8)
         return 1e9 * cpu[0] / report["events"]["analysed"]
 
+    until(is_before_excerpt, seconds=90, pause=0.2)
     _, memory, report = play_stencil(rig, 4, 65536, 1, 20, late=0.4)
     assert report["findings"][0]["causing_ranks"] == [1]
     behind = report["planted"]["seconds_behind"]

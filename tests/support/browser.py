@@ -2,11 +2,14 @@
 
 import contextlib
 import shutil
+from types import SimpleNamespace
 
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
-from rig import free_port
+from rig import free_port, until
+
+TEXTS = "(selector) => [...document.querySelectorAll(selector)].map((found) => found.textContent)"
 
 
 @contextlib.contextmanager
@@ -37,3 +40,32 @@ def open_firefox(rig):
     firefox.start_session(timeout=120)
     yield firefox
     firefox.delete_session()
+
+
+@contextlib.contextmanager
+def open_chromium_tab(_):
+    """This and the next have the same few actions, for a test that runs in both browsers."""
+    with open_page() as page:
+        yield SimpleNamespace(
+            open=lambda address: (page.goto("about:blank"), page.goto(address)),
+            address=lambda: page.url,
+            texts=lambda selector: page.evaluate(TEXTS, selector),
+            click=page.click,
+            type=page.fill,
+        )
+
+
+@contextlib.contextmanager
+def open_firefox_tab(rig):
+    with open_firefox(rig) as firefox:
+
+        def find(selector):
+            return until(lambda: firefox.find_elements("css selector", selector))[0]
+
+        yield SimpleNamespace(
+            open=lambda address: (firefox.navigate("about:blank"), firefox.navigate(address)),
+            address=firefox.get_url,
+            texts=lambda selector: firefox.execute_script(f"return ({TEXTS})(arguments[0])", [selector]),
+            click=lambda selector: find(selector).click(),
+            type=lambda selector, text: (find(selector).clear(), find(selector).send_keys(text)),
+        )

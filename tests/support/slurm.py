@@ -35,6 +35,7 @@ class Slurm:
         self.rig, self.nodes = rig, nodes
         self.temporary = tempfile.TemporaryDirectory(prefix="slurm-")  # its sockets need short paths
         folder = Path(self.temporary.name)
+        folder.chmod(0o755)
         for name in ("state", "tmp-first", "tmp-second", "spool-first", "spool-second"):
             (folder / name).mkdir()
         (folder / "slurm.conf").write_text(

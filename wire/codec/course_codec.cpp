@@ -27,6 +27,8 @@ void put_course(schema::Course::Builder out, const Course& course) {
   out.setMemoryLimit(course.memory.limit);
   out.setMemoryLimitSource(course.memory.limit_source);
   out.setPeakCores(course.peak_cores);
+  out.setAccount(course.allocation.account);
+  out.setPartition(course.allocation.partition);
   out.setAllocatedCores(course.allocation.cores);
   out.setAllocatedMemory(course.allocation.memory);
   out.setAllocationBegins(course.allocation.begins.time_since_epoch().count());
@@ -62,12 +64,13 @@ Course get_course(schema::Course::Reader in, std::uint32_t ranks) {
   using checked::require;
   const auto amount = [](std::uint64_t value) { return std::min(value, kLargestAmount); };
   require(in.getMarks().size() <= Steps::kMostMarks && in.getFiles().size() <= kMaxFiles, "a list is too long");
-  Course course{.steps = {.planned = amount(in.getPlannedSteps())},
-                .memory = {amount(in.getMemory()), amount(in.getPeakMemory()), amount(in.getMemoryLimit()),
-                           checked::text(in.getMemoryLimitSource())},
-                .peak_cores = checked_rate(in.getPeakCores()),
-                .allocation = {in.getAllocatedCores(), amount(in.getAllocatedMemory()),
-                               moment(in.getAllocationBegins()), moment(in.getAllocationEnds())}};
+  Course course{
+      .steps = {.planned = amount(in.getPlannedSteps())},
+      .memory = {amount(in.getMemory()), amount(in.getPeakMemory()), amount(in.getMemoryLimit()),
+                 checked::text(in.getMemoryLimitSource())},
+      .peak_cores = checked_rate(in.getPeakCores()),
+      .allocation = {in.getAllocatedCores(), amount(in.getAllocatedMemory()), moment(in.getAllocationBegins()),
+                     moment(in.getAllocationEnds()), checked::text(in.getAccount()), checked::text(in.getPartition())}};
   for (const auto mark : in.getMarks()) course.steps.marks.push_back({moment(mark.getAt()), mark.getCount()});
   require(course.steps.are_valid(), "a job's steps do not rise");
   for (const auto file : in.getFiles()) {

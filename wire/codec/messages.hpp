@@ -36,6 +36,9 @@ struct Farewell {
 
 /// A user on a collector's node asks what HTTP would answer, of that user's own jobs.
 struct Query {
+  /// After this, a collector no longer waits for the answer.
+  static constexpr Duration kPatience = 5s;
+
   std::uint64_t id = 0;
   std::string user;     // empty for root
   std::string request;  // the method, a space, and the path

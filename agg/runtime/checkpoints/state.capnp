@@ -122,6 +122,8 @@ struct Course {
   files @11 :List(FileUse);
   growth @12 :Growth;
   death @13 :Death;
+  account @14 :Text;
+  partition @15 :Text;
 }
 
 struct StepMark {

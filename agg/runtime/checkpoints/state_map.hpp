@@ -96,6 +96,8 @@ struct StateMap {
     VALUE(AllocatedMemory, course.allocation.memory);
     VALUE(AllocationBegins, course.allocation.begins);
     VALUE(AllocationEnds, course.allocation.ends);
+    VALUE(Account, course.allocation.account);
+    VALUE(Partition, course.allocation.partition);
     LIST(Files, course.files);
     MAYBE(Growth, course.growth);
     MAYBE(Death, course.death);

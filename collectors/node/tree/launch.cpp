@@ -129,7 +129,8 @@ Allocation Launch::allocation() const {
   const std::int64_t mebibytes =
       std::max(within("SLURM_MEM_PER_NODE", kMostMebibytes), cores * within("SLURM_MEM_PER_CPU", kMostMebibytes));
   return {static_cast<std::uint32_t>(cores), static_cast<std::uint64_t>(std::min(mebibytes, kMostMebibytes)) << 20U,
-          moment("JOB_START_TIME"), moment("JOB_END_TIME")};
+          moment("JOB_START_TIME"),          moment("JOB_END_TIME"),
+          variable("SLURM_JOB_ACCOUNT"),     variable("SLURM_JOB_PARTITION")};
 }
 
 std::uint64_t Launch::planned_steps() const {

@@ -4,11 +4,15 @@ import { element, table } from "../dom.js";
 import { formatPercent, formatTime, timeColumn } from "../format.js";
 import { Part } from "../part.js";
 import { JobView } from "../view.js";
+import { link } from "./links.js";
 
 const CHANGES_SHOWN = 12;
 
-/** @param {import("../report.js").Comparison} comparison */
-function changes({ before, after, notes, saved_seconds: saved, foreseen, findings, functions }) {
+/**
+ * @param {import("../report.js").Comparison} comparison
+ * @param {import("../report.js").Compared["swap"]} swap
+ */
+function changes({ before, after, notes, saved_seconds: saved, foreseen, findings, functions }, swap) {
   const share = Math.abs(saved) / (before.elapsed_seconds || 1);
   const title =
     share < 0.005
@@ -31,13 +35,13 @@ function changes({ before, after, notes, saved_seconds: saved, foreseen, finding
     ),
   );
   const head = [
-    element("div", "wl-title", element("h1", "", title)),
+    element("div", "wl-title", element("h1", "", title), swap ? link("Swap before and after", swap) : ""),
     tile(formatTime(before.elapsed_seconds), "before"),
     tile(formatTime(after.elapsed_seconds), "after"),
   ];
-  if (foreseen) head.push(tile(formatTime(foreseen.saving_seconds), "foreseen if spread"));
+  if (foreseen) head.push(tile(formatTime(foreseen.saving_seconds), "saving foreseen, if spread"));
   if (foreseen?.saving_if_removed_seconds)
-    head.push(tile(formatTime(foreseen.saving_if_removed_seconds), "if removed"));
+    head.push(tile(formatTime(foreseen.saving_if_removed_seconds), "saving foreseen, if removed"));
   return [
     element("div", "wl-head", ...head),
     ...notes.map((note) => element("p", "wl-note", note)),
@@ -68,8 +72,8 @@ export class ComparisonView {
   );
 
   /** @param {import("../report.js").Compared} compared */
-  show({ comparison, reports }) {
-    this.#changes.update(comparison, () => changes(comparison));
+  show({ comparison, reports, swap }) {
+    this.#changes.update([comparison, location.hash], () => changes(comparison, swap));
     for (const [index, run] of this.#runs.entries()) run.show(reports[index]);
   }
 }

@@ -1,88 +1,121 @@
-// The list of running, ended and stored jobs.
+// The list of running, ended and stored jobs. The server sorts and searches, and the address says how.
 import { isAlarm } from "../cards.js";
-import { button, element, keyed, table } from "../dom.js";
-import { counted, formatCount, formatDate, formatPercent } from "../format.js";
+import { element, keyed } from "../dom.js";
+import { coreTimeColumn, formatCount, formatDate, formatPercent, formatTime } from "../format.js";
 import { Part } from "../part.js";
+import { LEAVING, NARROWING, current, jobLink, link, narrowings } from "./links.js";
+import { address } from "./server.js";
 
-const JOBS_SHOWN = 100;
+const TYPING_MILLISECONDS = 200;
 
 /** @typedef {import("../report.js").JobEntry} JobEntry */
 
-/**
- * @param {string} text
- * @param {Record<string, string>} fields
- */
-const link = (text, fields) =>
-  Object.assign(element("a", "", text), { href: `#${new URLSearchParams(fields)}`, title: text });
+/** Each has its title, its field, and the order that the first click gives. */
+const JOB_COLUMNS = [
+  ["Job", "id", "desc"],
+  ["Name", "name", "asc"],
+  ["Program", "program", "asc"],
+  ["User", "user", "asc"],
+  ["State", "state", "asc"],
+  ["Ended", "ended_at", "desc"],
+  ["Length", "elapsed_seconds", "desc"],
+  ["Cores", "cores", "desc"],
+  ["Efficiency", "efficiency", "asc"],
+  ["Lost", "lost_core_seconds", "desc"],
+  ["Finding", "reason", "asc"],
+  ["Cause", "cause", "asc"],
+];
+
+export const listQuery = () => address.pick([...NARROWING, "search", "sort", "order", "after"]);
+
+function columnHeads() {
+  const { sort = "ended_at", order = "desc" } = listQuery();
+  return JOB_COLUMNS.map(([title, field, first]) => {
+    const next = field !== sort ? first : order === "asc" ? "desc" : "asc";
+    const head = element("th", `wl-column-${field}`, link(title, { sort: field, order: next, after: null }));
+    return field === sort ? Object.assign(head, { ariaSort: `${order}ending` }) : head;
+  });
+}
 
 /**
  * @param {JobEntry} job
  * @param {string | null} chosen
+ * @param {(seconds: number) => string} coreTime
  */
-function jobRow(job, chosen) {
-  const isRunning = job.state === "running";
-  const trouble = isAlarm(job.first_reason) ? "wl-alarm" : isRunning && job.first_reason ? "wl-troubled" : "";
-  const row = element(
-    "tr",
-    "",
-    element("td", "wl-name", link(`${job.program ?? ""} ${job.id}`.trim(), { job: job.id })),
-    element("td", trouble, job.first_reason?.replaceAll("_", " ") ?? ""),
-    ...[job.state ?? "stored", job.user, formatDate(job.started_at ?? job.stored_at)].map((text) =>
-      element("td", "", text),
-    ),
-    element("td", "", job.ranks ? formatCount(job.ranks) : ""),
-    element(
-      "td",
-      "",
-      job.efficiency?.parallel && (job.type === "mpi" || Number(job.ranks) > 1)
-        ? formatPercent(job.efficiency.overall ?? job.efficiency.parallel)
-        : "",
-    ),
-    element("td", "", chosen && chosen !== job.id ? link("compare", { job: chosen, with: job.id }) : ""),
+function jobRow(job, chosen, coreTime) {
+  const isChosen = chosen !== null && (job.report === chosen || job.id === chosen);
+  const trouble = isAlarm(job.reason) ? "wl-alarm" : job.state === "running" && job.reason ? "wl-troubled" : "";
+  /** @type {(Node | string)[]} */
+  const contents = [
+    element("span", "", jobLink(job), job.array_task ? ` (${job.array_task})` : ""),
+    job.name,
+    job.program,
+    job.user,
+    job.state,
+    formatDate(job.ended_at),
+    formatTime(job.elapsed_seconds),
+    formatCount(job.cores),
+    job.efficiency === null ? "" : formatPercent(job.efficiency),
+    job.lost_core_seconds ? coreTime(job.lost_core_seconds) : "",
+    element("span", trouble, job.reason.replaceAll("_", " ")),
+    job.cause,
+  ];
+  const cells = contents.map((content, index) => {
+    const cell = element("td", `wl-column-${JOB_COLUMNS[index][1]}`, content);
+    return typeof content === "string" && content ? Object.assign(cell, { title: content }) : cell;
+  });
+  const comparison =
+    chosen && !isChosen && job.report ? link("compare", { ...LEAVING, job: chosen, with: job.report }) : "";
+  return keyed(
+    `${job.id} ${job.started_at}`,
+    current(isChosen, element("tr", "", ...cells, element("td", "", comparison))),
   );
-  if (job.id === chosen) row.ariaCurrent = "true";
-  return keyed(job.id, row);
 }
 
 export class JobList {
-  #search = Object.assign(element("input", ""), { type: "search", placeholder: "Find a job, user or finding" });
+  #search = Object.assign(element("input", ""), { type: "search", placeholder: "Find a job, name, user or cause" });
   #rows = new Part("wl-job-rows");
-  #most = JOBS_SHOWN;
-  /** @type {JobEntry[]} */
-  #jobs = [];
-  /** @type {string | null} */
-  #chosen = null;
+  #typing = 0;
   root = Object.assign(element("nav", "wl-jobs", this.#search, this.#rows.root), { hidden: true });
 
-  constructor() {
+  /** @param {() => void} refresh */
+  constructor(refresh) {
     this.#search.ariaLabel = this.#search.placeholder;
-    this.#search.oninput = () => this.show(this.#jobs, this.#chosen);
+    this.#search.oninput = () => {
+      address.set({ search: this.#search.value || null, after: null });
+      clearTimeout(this.#typing);
+      this.#typing = setTimeout(refresh, TYPING_MILLISECONDS);
+    };
   }
 
-  /**
-   * @param {JobEntry[]} jobs
-   * @param {string | null} chosen
-   */
-  show(jobs, chosen) {
-    [this.#jobs, this.#chosen] = [jobs, chosen];
-    this.root.hidden = jobs.every((job) => job.id === chosen);
-    const words = this.#search.value.toLowerCase().split(/\s+/);
-    const found = jobs.filter(({ id, program, name, user, state, first_reason: reason }) => {
-      const text = [id, program, name, user, state ?? "stored", reason].join(" ").toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
-    const shown = found.slice(0, this.#most);
-    const showMore = () => {
-      this.#most += 5 * JOBS_SHOWN;
-      this.show(this.#jobs, this.#chosen);
-    };
-    this.#rows.update([shown, found.length, chosen], () => [
-      table(
-        "",
-        [counted(found.length, "job"), "Finding", "State", "User", "Date", "Ranks", "Efficiency", ""],
-        shown.map((job) => jobRow(job, chosen)),
+  /** @param {import("../report.js").JobPage} page */
+  show(page) {
+    const chosen = address.read().get("job");
+    const query = listQuery();
+    if (this.#search.value !== (query.search ?? "")) this.#search.value = query.search ?? "";
+    this.root.hidden = Object.keys(query).length === 0 && page.jobs.every((job) => job.report === chosen);
+    this.root.classList.toggle("wl-beside-job", chosen !== null);
+    const coreTime = coreTimeColumn(page.jobs.map((job) => job.lost_core_seconds));
+    this.#rows.update([page, location.hash], () => [
+      narrowings(NARROWING),
+      ...page.notes.map((note) => element("p", "wl-note", note)),
+      element(
+        "div",
+        "wl-scroll",
+        element(
+          "table",
+          "",
+          element("thead", "", element("tr", "", ...columnHeads(), element("th", ""))),
+          element("tbody", "", ...page.jobs.map((job) => jobRow(job, chosen, coreTime))),
+        ),
       ),
-      ...(shown.length < found.length ? [button("wl-link", showMore, "Show more")] : []),
+      element(
+        "p",
+        "wl-pages",
+        page.jobs.length ? "" : "No job fits.",
+        query.after ? link("First page", { after: null }) : "",
+        page.next ? link("Next page", { after: page.next }) : "",
+      ),
     ]);
   }
 }

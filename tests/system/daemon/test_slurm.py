@@ -2,7 +2,10 @@
 
 import json
 import os
+import pwd
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -130,3 +133,73 @@ def test_the_probe_survives_a_limited_export(rig, nodes, for_batch, for_step):
     job = f"srun {for_step} {program('programs/late_sender.c')} 10"
     _, output = slurm.batch(f"{settings}\n{WAITLINE} run --json report.json {job}", for_batch)
     assert_watched(rig.report(), output)
+
+
+@pytest.fixture
+def site(rig, nodes):
+    """Slurm with the site's services and scripts, and a folder in which any user can work."""
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o777)
+        shutil.copytree(PROLOG.parent, scripts := folder / "lib/waitline")
+        (folder / "bin").mkdir()
+        for file in (WAITLINE, program("programs/late_sender.c")):
+            shutil.copy(file, folder / "bin")
+        stand_ins = {"mail": f'cat >"{folder}/mail-to-$3"', "send": f'PATH={folder}/bin exec {scripts}/job-mail "$@"'}
+        for script, line in stand_ins.items():
+            (folder / "bin" / script).write_text(f"#!/bin/sh\n{line}\n")
+            (folder / "bin" / script).chmod(0o755)
+        hooks = f"TaskProlog={scripts}/task-prolog", f"TaskEpilog={scripts}/task-epilog", f"MailProg={folder}/bin/send"
+        slurm = Slurm(rig, nodes, *hooks)
+        rig.start([WAITLINE, "keygen", "key"]).finish()
+        slurm.start(0, WAITLINE, "aggregator", "--link", "0.0.0.0", "--key", "key", "--state", "state")
+        collectors = [
+            slurm.start(node, WAITLINE, "collector", "--aggregator", ADDRESSES[0], "--key", "key") for node in (0, 1)
+        ]
+        until(lambda: all("collecting" in collector.err for collector in collectors))
+
+        def run_as(user, *command):
+            known = pwd.getpwnam(user)
+            become = ["setpriv", f"--reuid={known.pw_uid}", f"--regid={known.pw_gid}", "--clear-groups"]
+            return slurm.start(0, *become, "env", "-C", folder, *command, PATH=f"{folder}/bin:/usr/bin:/bin", HOME=name)
+
+        yield folder, run_as
+
+
+@pytest.mark.slow
+def test_three_users_jobs_rank_by_their_planted_losses_and_each_sees_only_their_own(site):
+    folder, run_as = site
+    planted = {}
+    for number in range(30):
+        user, steps = ("bin", "nobody", "games")[number // 10], 16 + 4 * (number // 10 * 10 + number * 7 % 10)
+        options = ["--parsable", "-N2", "-n2", f"--account=of-{user}", "--mail-type=END", f"--mail-user={user}"]
+        job = run_as(user, "sbatch", *options, "--wrap", f"srun late_sender {steps}").finish().out.strip()
+        # Shared by both ranks, the sender's 50 ms would be 25 ms on each of two cores.
+        planted[job] = (user, 0.05 * steps)
+    until(lambda: run_as("root", "squeue", "-h").finish().out == "", seconds=600, pause=2)
+
+    def ranking(user, by, *options):
+        answer = json.loads(run_as(user, "waitline", "waste", "--by", by, "--json", "-", *options).finish().out)
+        return answer, {row["key"]: row["lost_core_seconds"] for row in answer["rows"] if row["lost_core_seconds"]}
+
+    by_job = {f"{job}.0": lost for job, (_, lost) in sorted(planted.items(), key=lambda one: -one[1][1])}
+    _, found = ranking("root", "job")
+    assert (list(found), found) == (list(by_job), pytest.approx(by_job, rel=0.1))
+    assert list(ranking("root", "user")[1]) == ["games", "nobody", "bin"]
+    assert list(ranking("root", "account")[1]) == ["of-games", "of-nobody", "of-bin"]
+
+    own = ranking("root", "user")[1]["nobody"]
+    for way in ((), ("--at", "127.0.0.1")):
+        for by in ("job", "user", "account", "program", "cause", "node"):
+            answer, rows = ranking("nobody", by, *way)
+            assert (answer["total"]["lost_core_seconds"], sum(rows.values())) == pytest.approx((own, own))
+            assert "games" not in json.dumps(answer)
+        assert ranking("nobody", "job", "--only-user", "games", *way)[0]["total"]["jobs"] == 0
+    for route in ("api/v1/list", "metrics", "api/v1/list?user=games", "api/v1/list?search=1"):
+        seen = run_as("nobody", "curl", "-sf", "--noproxy", "*", f"127.0.0.1:10477/{route}").finish().out
+        assert ("games" in seen, '"bin"' in seen) == (False, False)
+
+    last = max(planted, key=int)
+    output = (folder / f"slurm-{last}.out").read_text()
+    assert output.count("Waitline:") == 1
+    for text in (output, until(lambda: (folder / "mail-to-games").read_text())):
+        assert ("and lost" in text, "The last run like it" in text, "rank 0" in text) == (True, True, True), text

@@ -14,6 +14,7 @@ import zmq
 from kernel import Kernel
 from prometheus import Prometheus
 from rig import ROOT, Service, line_of, program, scenario, until
+from stored_jobs import store_job
 
 GRAFANA = ROOT / "exporters/grafana"
 # A fifth of a core, and two megabytes a second.
@@ -41,10 +42,14 @@ class Workload:
     """A job that has ended with drops, one in which rank 1 waits 50 ms for each message, a kernel, and some faults."""
 
     def __init__(self, rig):
+        for number in range(6):
+            fields = {"savings": {"solve": 25}, "nodes": ("a", "b", "slow"), "late": 0.2, "account": "physics"}
+            store_job(rig.folder / "state", number, ("ada", "bob")[number % 2], program=f"p{number // 3}", **fields)
         self.service = service = Service(rig, "--state", "state", collector=False)
         self.prometheus = Prometheus(rig, service.web.address)
         shutil.copy(program("programs/nvml.c", "-shared", "-fPIC"), rig.folder / "libnvidia-ml.so.1")
         service.start_collector(service.socket, LD_LIBRARY_PATH=str(rig.folder))
+        shutil.rmtree(rig.folder / "state/reports")
         (rig.folder / "state/reports").touch()  # so that no report can be stored
         for name in ("flood", "resume"):
             rig.tell(name)
@@ -112,6 +117,13 @@ def expectations(load):
             "By user": ("user", {(load.ended["job"]["user"],): near((elapsed + flood_waits) / 3600, 0.25)}),
             "Least efficient jobs": ("job_id", {(job,): near(0.5)}),
             "Findings": (of_findings, finding | low_memory),
+            "Lost in a day": near(600 / 3600, 1e-6),
+            "Share that is lost": 0.25,
+            "Lost in a day, by user": ("key", dict.fromkeys([("ada",), ("bob",)], near(300 / 3600, 1e-6))),
+            "Lost in a day, by account": ("key", {("physics",): near(600 / 3600, 1e-6)}),
+            "Lost in a day, by program": ("key", dict.fromkeys([("p0",), ("p1",)], near(300 / 3600, 1e-6))),
+            "Lost in a day, by cause": ("key", {("solve (b.c:7)",): near(600 / 3600, 1e-6)}),
+            "Slow nodes": ("node", {("slow",): near(0.2, 1e-6)}),
         },
         "job": {
             "Efficiency": near(0.5),

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import signal
 import socket
 from pathlib import Path
 
@@ -55,3 +56,22 @@ def test_scrapes_of_many_ended_jobs_take_little_memory(rig):
         assert service.web.text("/metrics").count("\nwaitline_job_info") == 1024
     peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{service.aggregator.pid}/status").read_text())[1]
     assert int(peak) < 100_000
+
+
+@pytest.mark.parametrize("are_closed", [True, False])
+def test_abandoned_scrapes_cost_no_other_request_its_answer(rig, are_closed):
+    service = Service(rig, collector=False)
+    start_load(service, "stencil:0.1", ranks=8, jobs=64).finish()
+    with contextlib.ExitStack() as held:
+        # While it is stopped, all arrive together.
+        service.aggregator.send_signal(signal.SIGSTOP)
+        clients = [held.enter_context(socket.create_connection(service.web.address.split(":"))) for _ in range(100)]
+        for client in clients:
+            client.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        if are_closed:
+            held.close()
+        service.aggregator.send_signal(signal.SIGCONT)
+        assert service.web.text("/healthz") == "ok\n"
+        assert service.web.text("/metrics").count("\nwaitline_job_info") == 64
+        service.aggregator.terminate()
+        service.aggregator.finish()

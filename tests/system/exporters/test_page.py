@@ -148,7 +148,7 @@ def test_the_page_stays_with_its_job_into_the_store(rig):
         long_name = shutil.copy(program("programs/trouble.c"), rig.folder / ("long_name_" * 12))
         service.start_job(mpirun(2, long_name, "deadlock"), SLURM_JOB_ID="2")
         stuck = page.locator(".wl-jobs tr", has=page.locator(".wl-alarm"))
-        expect(stuck).to_contain_text(re.compile(r"deadlock.*running.*\d{4}"))
+        expect(stuck).to_contain_text(re.compile("running.*deadlock"))
         expect(stuck).to_contain_text(service.web.jobs()[0]["user"])
         assert "job 1." in page.inner_text(".wl-title")
 
@@ -164,7 +164,7 @@ def test_the_page_stays_with_its_job_into_the_store(rig):
         until(lambda: len(service.web.jobs()) == 1)
         page.reload()
         expect(page.locator(".wl-title")).to_contain_text(re.compile(r"job 1\..*finished"))
-        expect(page.locator(".wl-jobs [aria-current]")).to_contain_text("stored")
+        expect(page.locator(".wl-jobs [aria-current]")).to_contain_text("finished")
         stuck.get_by_text("compare").click()
         expect(page.locator(".wl-run .wl-title")).to_have_text([re.compile(r"job 1\."), re.compile(r"job 2\.")])
         assert fits_width(page)

@@ -47,6 +47,7 @@ ALLOWED = {
     "agg/blame": "agg/*",
     "agg/series": "agg/*",
     "agg/evidence": "agg/*",
+    "agg/nodes": "",
     "agg/detectors": f"{DETECTORS} agg/detectors/mpi/steadiness agg/savings/mend agg/series/",
     **{
         f"agg/detectors/{subject}": DETECTORS
@@ -68,15 +69,16 @@ ALLOWED = {
     "exporters/diff": "exporters/text/ exporters/json/ fmt/ nlohmann/",
     "exporters/prometheus": "exporters/* exporters/text/ prometheus/",
     "exporters/view": "fmt/",
-    "exporters/http": "exporters/ system fmt/ kj/ microhttpd.h",
+    "exporters/http": "exporters/ os/background_work system fmt/ kj/ microhttpd.h",
     "exporters/otf2": "system otf2/",
     "exporters/perfetto": "exporters/text/",
     "daemon": "wire/link/address system",
     "daemon/launch": DAEMON,
     "daemon/storage": DAEMON,
     "daemon/storage/archives": f"{DAEMON} daemon/storage/*",
-    "daemon/api": f"{DAEMON} daemon/storage/ daemon/launch/",
-    "daemon/hosting": f"{DAEMON} daemon/api/ daemon/launch/ daemon/storage/ cereal/",
+    "daemon/index": f"{DAEMON} daemon/storage/* SQLiteCpp/ sqlite3.h",
+    "daemon/api": f"{DAEMON} daemon/index/ daemon/storage/ daemon/launch/",
+    "daemon/hosting": f"{DAEMON} daemon/api/ daemon/index/ daemon/launch/ daemon/storage/ cereal/",
     "daemon/commands": f"{DAEMON} daemon/",
     "daemon/cli": f"{DAEMON} daemon/ CLI/ toml++/",
 }
