@@ -4,10 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
-#include <set>
 #include <sstream>
 
+#include "os/socket_owner.hpp"
 #include "os/system.hpp"
 #include "os/users.hpp"
 #include "os/whole_file.hpp"
@@ -42,32 +41,6 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
 std::string name_in(const std::string& authority) {
   return authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
                                     : authority.substr(0, authority.find(':'));
-}
-
-/// The owner of the other end, if that is on this machine.
-std::optional<uid_t> local_user_of(const Request& request) {
-  std::array<std::uint32_t, 4> words{};
-  const bool is_v4 = inet_pton(AF_INET, request.remote_ip.c_str(), words.data()) == 1;
-  if (!is_v4 && inet_pton(AF_INET6, request.remote_ip.c_str(), words.data()) != 1) return std::nullopt;
-  std::string client;
-  for (const std::uint32_t word : std::span(words).first(is_v4 ? 1 : 4)) client += fmt::format("{:08X}", word);
-  client += fmt::format(":{:04X}", request.remote_port);
-
-  std::set<uid_t> owners;
-  for (const char* table : {"/proc/self/net/tcp", "/proc/self/net/tcp6"}) {
-    std::ifstream lines(table);
-    for (std::string line; std::getline(lines, line);) {
-      if (line.find(client) == std::string::npos) continue;
-      std::array<std::string, 10> fields;  // as proc(5) lists them
-      std::istringstream columns(line);
-      for (std::string& field : fields) columns >> field;
-      // A socket that was closed has no inode, and is listed as root's.
-      if (fields[1].ends_with(client) && fields[2].ends_with(fmt::format(":{:04X}", request.own_port)) &&
-          fields[9] != "0")
-        owners.insert(static_cast<uid_t>(std::stoul(fields[7])));
-    }
-  }
-  return owners.size() == 1 ? std::optional(*owners.begin()) : std::nullopt;
 }
 
 }  // namespace
@@ -111,7 +84,8 @@ std::optional<Viewer> Access::viewer_of(const Request& request) const {
   if (open_to_all_ || shows_token(request)) return Viewer{};
   if (!token_.empty() && strncasecmp(request.authorization.c_str(), "Bearer", 6) == 0) return std::nullopt;
 
-  const std::optional<uid_t> user = Address{request.remote_ip}.is_loopback() ? local_user_of(request) : std::nullopt;
+  const std::optional<uid_t> user =
+      Address{request.remote_ip}.is_loopback() ? owner_of_socket(request.remote, request.own) : std::nullopt;
   if (!user) return std::nullopt;
   // Behind a proxy, the other end is not who reads the answer.
   const std::optional<uid_t> reader = host_names_.empty() ? user : std::nullopt;

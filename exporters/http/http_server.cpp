@@ -17,10 +17,23 @@ namespace {
 constexpr unsigned kMaxClients = 256;
 constexpr std::size_t kMaxUnsentBytes = 32U << 20U;
 constexpr unsigned kIdleSeconds = 10;
+/// The kernel would otherwise take megabytes for each client that does not read.
+constexpr int kSocketBytes = 128 << 10;
 
 std::string header_of(MHD_Connection* connection, const char* name) {
   const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
   return value != nullptr ? value : "";
+}
+
+int socket_of(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+sockaddr_storage end_of(int socket, int (*get_name)(int, sockaddr*, socklen_t*)) {
+  sockaddr_storage end{};
+  socklen_t length = sizeof end;
+  get_name(socket, reinterpret_cast<sockaddr*>(&end), &length);
+  return end;
 }
 
 Fields query_fields_of(MHD_Connection* connection) {
@@ -73,10 +86,7 @@ class HttpServer::Daemon {
   }
 
   static std::uint16_t port_of(MHD_Daemon* daemon) {
-    sockaddr_storage own{};
-    socklen_t length = sizeof own;
-    getsockname(MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd, reinterpret_cast<sockaddr*>(&own),
-                &length);
+    const sockaddr_storage own = end_of(MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd, getsockname);
     return ntohs(reinterpret_cast<const sockaddr_in&>(own).sin_port);
   }
 
@@ -90,7 +100,7 @@ class HttpServer::Daemon {
   };
 
   void hang_up(std::list<Client>::iterator client) {
-    shutdown(MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, SHUT_RDWR);
+    shutdown(socket_of(client->connection), SHUT_RDWR);
     if (client->reply) queue_.give_up(*client->reply, client->connection);
     forget(client);
   }
@@ -107,6 +117,7 @@ class HttpServer::Daemon {
     if (code != MHD_CONNECTION_NOTIFY_STARTED)
       return self.forget(std::ranges::find(self.clients_, connection, &Client::connection));
     if (self.clients_.size() == kMaxClients) self.hang_up(self.clients_.begin());
+    setsockopt(socket_of(connection), SOL_SOCKET, SO_SNDBUF, &kSocketBytes, sizeof kSocketBytes);
     self.clients_.push_back({connection});
   }
 
@@ -122,16 +133,15 @@ class HttpServer::Daemon {
 
   std::variant<Response, LaterResponse> respond_to(MHD_Connection* connection, const char* path,
                                                    std::string_view method) const {
-    const sockaddr* remote = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const int file = socket_of(connection);
+    const sockaddr_storage remote = end_of(file, getpeername);
     std::array<char, NI_MAXHOST> ip{};
-    getnameinfo(remote, remote->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6), ip.data(), ip.size(),
-                nullptr, 0, NI_NUMERICHOST);
+    getnameinfo(reinterpret_cast<const sockaddr*>(&remote), sizeof remote, ip.data(), ip.size(), nullptr, 0,
+                NI_NUMERICHOST);
     try {
       return answer_({std::string(method == "HEAD" ? "GET" : method), path, header_of(connection, "Authorization"),
-                      header_of(connection, "Host"), header_of(connection, "Origin"), ip.data(),
-                      ntohs(reinterpret_cast<const sockaddr_in*>(remote)->sin_port),
-                      port_of(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_DAEMON)->daemon),
-                      query_fields_of(connection)});
+                      header_of(connection, "Host"), header_of(connection, "Origin"), ip.data(), remote,
+                      end_of(file, getsockname), query_fields_of(connection)});
     } catch (const std::exception& error) {
       return refusal(500, error.what());
     }

@@ -20,8 +20,8 @@ struct Request {
   std::string host;
   std::string origin;
   std::string remote_ip;
-  std::uint16_t remote_port = 0;
-  std::uint16_t own_port = 0;
+  sockaddr_storage remote{};
+  sockaddr_storage own{};
   Fields query;
 };
 

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 from load import start_load
@@ -43,13 +44,14 @@ def rows():
         )
 
 
-def seconds_for(web, route, **fields):
-    def once():
-        began = time.monotonic()
-        web.json(f"/api/v1/{route}?{urlencode(fields)}")
-        return time.monotonic() - began
+def seconds_of(web, path):
+    began = time.monotonic()
+    web.text(path)
+    return time.monotonic() - began
 
-    return statistics.median(once() for _ in range(3))
+
+def seconds_for(web, route, **fields):
+    return statistics.median(seconds_of(web, f"/api/v1/{route}?{urlencode(fields)}") for _ in range(3))
 
 
 def slowest(name, times):
@@ -91,8 +93,12 @@ def abandoned_scrapes(rig):
         for _ in range(250):
             client = held.enter_context(socket.create_connection(service.web.address.split(":")))
             client.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        for route, most in (("/healthz", 1), ("/metrics", 2), ("/api/v1/list", 1)):
-            began = time.monotonic()
-            service.web.text(route)
-            name = f"seconds_for_{route.rpartition('/')[2]}"
-            yield Figure(name, time.monotonic() - began, most, "behind 250 abandoned scrapes of 1,024 ended jobs")
+        with ThreadPoolExecutor() as pool:
+            scrape = pool.submit(seconds_of, service.web, "/metrics")
+            checks = [seconds_of(service.web, "/healthz")]
+            while not scrape.done():
+                checks.append(seconds_of(service.web, "/healthz"))
+                time.sleep(0.02)
+    detail = "behind 250 abandoned scrapes of 1,024 ended jobs"
+    yield Figure("seconds_for_health_check", max(checks), 1, f"the slowest of {len(checks)}, {detail}")
+    yield Figure("seconds_for_scrape", scrape.result(), 2, detail)

@@ -160,7 +160,9 @@ def site(rig, nodes):
         def run_as(user, *command):
             known = pwd.getpwnam(user)
             become = ["setpriv", f"--reuid={known.pw_uid}", f"--regid={known.pw_gid}", "--clear-groups"]
-            return slurm.start(0, *become, "env", "-C", folder, *command, PATH=f"{folder}/bin:/usr/bin:/bin", HOME=name)
+            (home := folder / user).mkdir(exist_ok=True)
+            shutil.chown(home, user)
+            return slurm.start(0, *become, "env", "-C", home, *command, PATH=f"{folder}/bin:/usr/bin:/bin", HOME=name)
 
         yield folder, run_as
 
@@ -175,7 +177,7 @@ def test_three_users_jobs_rank_by_their_planted_losses_and_each_sees_only_their_
         job = run_as(user, "sbatch", *options, "--wrap", f"srun late_sender {steps}").finish().out.strip()
         # Shared by both ranks, the sender's 50 ms would be 25 ms on each of two cores.
         planted[job] = (user, 0.05 * steps)
-    until(lambda: run_as("root", "squeue", "-h").finish().out == "", seconds=600, pause=2)
+    until(lambda: run_as("root", "squeue", "-h").finish().out == "", seconds=300, pause=2)
 
     def ranking(user, by, *options):
         answer = json.loads(run_as(user, "waitline", "waste", "--by", by, "--json", "-", *options).finish().out)
@@ -199,7 +201,7 @@ def test_three_users_jobs_rank_by_their_planted_losses_and_each_sees_only_their_
         assert ("games" in seen, '"bin"' in seen) == (False, False)
 
     last = max(planted, key=int)
-    output = (folder / f"slurm-{last}.out").read_text()
+    output = (folder / f"games/slurm-{last}.out").read_text()
     assert output.count("Waitline:") == 1
     for text in (output, until(lambda: (folder / "mail-to-games").read_text())):
         assert ("and lost" in text, "The last run like it" in text, "rank 0" in text) == (True, True, True), text
