@@ -1,4 +1,5 @@
 // `waitline collector` and `waitline aggregator`, which serve until they are told to stop.
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include "agg/runtime/mpi_team.hpp"
@@ -54,6 +55,8 @@ void serve_parent(AggregatorRole& role, const ParentLink& parent, const Signals&
 }
 
 int host_aggregator(const Settings& options, const ParentLink* parent) {
+  // The steps and the judging of a large job need much memory in turn, and each would keep its own.
+  mallopt(M_ARENA_MAX, 1);
   const Signals signals{SIGINT, SIGTERM};
   raise_file_limit();
   check_http(options.http);

@@ -27,7 +27,8 @@ Json slow_node(std::span<const NodePace> paces, double lateness) {
                         {"lateness", pace.lateness}});
   }
   const std::string summary = fmt::format(
-      "The ranks on {} take {} longer than their peers in the same code, in {} of the last {} that can tell, of {}.",
+      "The ranks on {} take {} longer than their peers in the same code. That held in {} of its last {} with peers, "
+      "from {}.",
       paces.front().node, format_percent(lateness), evidence.size(), counted(paces.size(), "job"),
       counted(users.size(), "user"));
   return {{"node", paces.front().node}, {"lateness", lateness}, {"summary", summary}, {"evidence", evidence}};

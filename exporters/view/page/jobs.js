@@ -68,7 +68,7 @@ function jobRow(job, chosen, coreTime) {
     chosen && !isChosen && job.report ? link("compare", { ...LEAVING, job: chosen, with: job.report }) : "";
   return keyed(
     `${job.id} ${job.started_at}`,
-    current(isChosen, element("tr", "", ...cells, element("td", "", comparison))),
+    current(isChosen, element("tr", "", ...cells.toSpliced(1, 0, element("td", "", comparison)))),
   );
 }
 
@@ -105,7 +105,7 @@ export class JobList {
         element(
           "table",
           "",
-          element("thead", "", element("tr", "", ...columnHeads(), element("th", ""))),
+          element("thead", "", element("tr", "", ...columnHeads().toSpliced(1, 0, element("th", "")))),
           element("tbody", "", ...page.jobs.map((job) => jobRow(job, chosen, coreTime))),
         ),
       ),

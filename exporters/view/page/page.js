@@ -7,7 +7,7 @@ import { JobView } from "../view.js";
 import { ComparisonView } from "./comparison.js";
 import { JobList, listQuery } from "./jobs.js";
 import { LEAVING, current, link } from "./links.js";
-import { Refusal, TokenRefusal, address, ask, keepToken, takeToken } from "./server.js";
+import { Refusal, Silence, TokenRefusal, address, ask, keepToken, takeToken } from "./server.js";
 import { WasteView, wasteQuery } from "./waste.js";
 
 const REFRESH_MILLISECONDS = 1000;
@@ -181,13 +181,12 @@ class LivePage {
     const errors = results.flatMap((result) => (result.status === "rejected" ? [result.reason] : []));
     // A `waitline run` ends with its job, which is no failure.
     const isOver = !this.#isService && this.#shown && this.#reports.every((report) => report.job.state !== "running");
-    this.#failure =
-      errors.find((error) => error instanceof Refusal)?.message ??
-      (errors.length
-        ? isOver
-          ? ""
-          : "Waitline does not answer."
-        : results.map((result) => ("value" in result ? result.value : "")).join(" "));
+    const sentences = results.map((result) => {
+      if (result.status === "fulfilled") return result.value;
+      if (result.reason instanceof Silence) return isOver ? "" : "Waitline does not answer.";
+      return result.reason instanceof Refusal ? result.reason.message : `The page cannot show this: ${result.reason}`;
+    });
+    this.#failure = [...new Set(sentences)].join(" ");
     this.#tokenForm.hidden = !errors.some((error) => error instanceof TokenRefusal);
     this.#answeredAt = Date.now();
     this.#showTabs(ranks);

@@ -39,6 +39,7 @@ export function takeToken() {
 /** The server has answered, and this is why it will not say more. */
 export class Refusal extends Error {}
 export class TokenRefusal extends Refusal {}
+export class Silence extends Error {}
 
 /**
  * @param {string[]} route
@@ -51,7 +52,9 @@ export async function request(route, query = {}) {
   if (token && !/^[!-~]+$/.test(token)) throw new TokenRefusal(wrongToken);
   const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
   const path = `api/v1/${route.map(encodeURIComponent).join("/")}?${new URLSearchParams(query)}`.replace(/\?$/, "");
-  const response = await fetch(path, { headers, signal: AbortSignal.timeout(30_000) });
+  const response = await fetch(path, { headers, signal: AbortSignal.timeout(30_000) }).catch(() => {
+    throw new Silence();
+  });
   if (response.status === 401) throw new TokenRefusal(token ? wrongToken : "This Waitline needs its token.");
   if (!response.ok && response.status !== 404) throw new Refusal(`Waitline says: ${(await response.json()).error}.`);
   return response.ok ? response : null;

@@ -75,14 +75,14 @@ const slowNodeCard = ({ node, summary, evidence }) =>
     "article",
     "wl-finding wl-slow-node",
     element("p", "wl-summary", summary),
-    ...evidence.map((one) =>
-      element(
-        "p",
-        "",
-        `${formatPercent(one.lateness)} in job `,
+    element(
+      "p",
+      "",
+      ...evidence.flatMap((one) => [
+        `${formatPercent(one.lateness)} in `,
         link(one.job, { ...LEAVING, job: one.job }),
-        ` of ${one.user} (${[one.program, one.function].filter(Boolean).join(", ")})`,
-      ),
+        ` (${[one.user, one.program, one.function].filter(Boolean).join(", ")}). `,
+      ]),
     ),
     element("p", "", link("Its jobs", { ...LEAVING, view: "jobs", node, after: null })),
   );

@@ -34,7 +34,7 @@ def test_the_list_the_rankings_and_the_comparison(rig, state, tab):
 
     tab.open(f"http://{service.web.address}/")
     names_are(MARKUP, "mended", "before")
-    assert tab.texts(".wl-jobs tbody tr:last-child td")[6:12] == [
+    assert tab.texts(".wl-jobs tbody tr:last-child td")[7:] == [
         *("3.33 min", "4", tab.texts("td.wl-column-efficiency")[0], "400 core-s", "more work", "solve (b.c:7)")
     ]
     tab.click("th.wl-column-lost_core_seconds a")
