@@ -29,10 +29,11 @@ struct Example {
     WorldRank rank{};
     std::uint32_t thread = 0;
     std::vector<Span> spans;
+    std::string name;  // in a pool, in place of the numbers
 
     template <class Archive>
     void serialize(Archive& archive) {
-      archive(rank, thread, spans);
+      archive(rank, thread, spans, name);
     }
   };
 

@@ -88,11 +88,12 @@ struct Bottleneck {
   Variant variant = Variant::kUsual;
   Circumstances circumstances;
   CodePlace next_stage;
+  std::vector<std::uint32_t> slow_threads;  // of OpenMP's teams, if they are the same few in all
 
   template <class Archive>
   void serialize(Archive& archive) {
     archive(wait, share, causing, waiting, cause, where, call, in_other_calls, placement, worker, variant,
-            circumstances, next_stage);
+            circumstances, next_stage, slow_threads);
   }
 };
 

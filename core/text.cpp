@@ -68,6 +68,19 @@ std::string short_name(std::string_view function) {
   return printable(name);
 }
 
+std::string short_name(std::string_view function, std::size_t max_bytes) {
+  constexpr std::string_view kCut = "...";
+  if (function.size() <= max_bytes || function.find("::") == std::string_view::npos)
+    return printable(function, max_bytes);
+  const std::string plain = without_arguments(function, 0);
+  std::string_view rest = plain;
+  if (rest.size() <= max_bytes) return printable(rest);
+  for (std::size_t scope = 0;
+       rest.size() + kCut.size() > max_bytes && (scope = rest.find("::")) != std::string_view::npos;)
+    rest.remove_prefix(scope + 2);
+  return printable(std::string(kCut) + std::string(rest), max_bytes);
+}
+
 std::string printable(std::string_view text, std::size_t max_bytes) { return made_printable(text, max_bytes, ""); }
 
 std::string printable_lines(std::string_view text, std::size_t max_bytes) {

@@ -18,6 +18,8 @@ std::string printable_lines(std::string_view text, std::size_t max_bytes);
 
 /// A function's name as printable text that fits a line. Templates' arguments give way, the innermost first.
 std::string short_name(std::string_view function);
+/// The same within so many bytes. Its outer scopes give way next, so that its own name stays.
+std::string short_name(std::string_view function, std::size_t max_bytes);
 
 /// "rank 3" or "ranks 0-2, 5". The ranks are sorted. Long lists end in "and N more".
 std::string describe_ranks(std::span<const WorldRank> ranks);

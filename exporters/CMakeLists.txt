@@ -20,7 +20,7 @@ file(CONFIGURE OUTPUT widget.js CONTENT "@VIEW_SCRIPT@@WIDGET_SCRIPT@" @ONLY)
 file(CONFIGURE OUTPUT widget.css CONTENT "@VIEW_STYLE@@NOTEBOOK_STYLE@" @ONLY)
 
 # The JupyterLab extension. Browsers keep its files, so their names change with their contents.
-join_view(LAB_SCRIPT notebook/live.js notebook/lab.js)
+join_view(LAB_SCRIPT notebook/live.js notebook/status.js notebook/lab.js)
 join_view(LAB_ENTRY notebook/entry.js)
 string(MD5 LAB_HASH "${VIEW_SCRIPT}${LAB_SCRIPT}${LAB_ENTRY}${VIEW_STYLE}${NOTEBOOK_STYLE}")
 set(lab ${PROJECT_BINARY_DIR}/share/jupyter/labextensions/waitline)

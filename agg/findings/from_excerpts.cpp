@@ -72,8 +72,15 @@ void Findings::cut_examples(const Pass& pass, const SiteTable& sites, Playbacks&
       continue;
     const JobTime from = pass.job_start + finding.spells.back().from;
     const JobTime to = pass.job_start + finding.spells.back().to;
-    const ExampleSource source{
-        finding, one.mend, profiles_, sites, pass.grid, pass.job_start, std::max(from, Grid::start(oldest_)), to};
+    const ExampleSource source{finding,
+                               one.mend,
+                               profiles_,
+                               sites,
+                               pass.grid,
+                               pass.job_start,
+                               std::max(from, Grid::start(oldest_)),
+                               to,
+                               recent_.holdups.between(oldest_, kLastInterval)};
     // Excerpts have only MPI's calls.
     const Metric wait = finding.waits().wait;
     const bool has_calls = info(finding.reason).example != ReasonInfo::kSampleShares && info(wait).is_lost_time() &&

@@ -55,9 +55,9 @@ void KernelProbe::write(ring::KernelRecord record, std::string_view text) {
   writer_.commit();
 }
 
-void KernelProbe::name_cell(const std::string& file, std::uint32_t execution_count) {
-  cells_[file] = execution_count;
-  ring::add_cell_file(*header_, file, execution_count);
+void KernelProbe::name_cell(const std::string& file, ring::CellPart part) {
+  cells_[file] = part.execution_count;
+  ring::add_cell_file(*header_, file, part);
 }
 
 }  // namespace waitline::jupyter

@@ -27,7 +27,7 @@ class KernelProbe {
   void let_collector_read() const;
   /// It fills in the time.
   void write(ring::KernelRecord record, std::string_view text = {});
-  void name_cell(const std::string& file, std::uint32_t execution_count);
+  void name_cell(const std::string& file, ring::CellPart part);
   [[nodiscard]] const CellFiles& cells() const { return cells_; }
 
  private:

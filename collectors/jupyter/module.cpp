@@ -127,9 +127,10 @@ PyObject* watch_interrupts(PyObject* /*module*/, PyObject* wanted) {
 
 PyObject* name_cell(PyObject* /*module*/, PyObject* arguments) {
   const char* file = nullptr;
-  unsigned execution_count = 0;
-  if (PyArg_ParseTuple(arguments, "sI", &file, &execution_count) == 0) return nullptr;
-  if (KernelProbe* probe = instruments().probe) probe->name_cell(file, execution_count);
+  ring::CellPart part;
+  if (PyArg_ParseTuple(arguments, "sI|HH", &file, &part.execution_count, &part.lines_before, &part.lines) == 0)
+    return nullptr;
+  if (KernelProbe* probe = instruments().probe) probe->name_cell(file, part);
   Py_RETURN_NONE;
 }
 

@@ -38,12 +38,19 @@ std::uint32_t Tracer::cell_of(const PyCodeObject* code) const {
   return cell == cells_.end() ? 0 : cell->second;
 }
 
-bool Tracer::is_kept(PyObject* module) const {
+bool Tracer::is_of_cell(const PyCodeObject* code) const {
+  const auto is_named = [&](const char* name) {
+    return PyUnicode_CompareWithASCIIString(code->co_filename, name) == 0;
+  };
+  return cell_of(code) > 0 || is_named("<timed exec>") || is_named("<timed eval>") || is_named("<magic-timeit>");
+}
+
+std::uint32_t Tracer::exclusion_of(PyObject* module) const {
   const Owned answer(PyObject_CallOneArg(keeps_, module == nullptr ? Py_None : module));
   // An interrupt that arrives in the filter is the cell's.
   if (!answer && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0) PyErr_SetInterrupt();
   PyErr_Clear();
-  return answer.get() == Py_True;
+  return answer.get() == Py_True ? 0 : answer.get() == Py_None ? kMuted : kLeftOut;
 }
 
 std::uint32_t Tracer::add_function(PyObject* owner, PyObject* description) {
@@ -60,10 +67,11 @@ std::uint32_t Tracer::describe_python(PyFrameObject* frame, PyCodeObject* code) 
   const Owned globals(PyObject_GetAttrString(reinterpret_cast<PyObject*>(frame), "f_globals"));
   const Owned name(
       PyObject_GetAttrString(reinterpret_cast<PyObject*>(code), PY_MINOR_VERSION < 11 ? "co_name" : "co_qualname"));
-  const bool kept = cell > 0 || is_kept(PyDict_GetItemString(globals.get(), "__name__"));
-  return add_function(
+  const std::uint32_t exclusion = cell > 0 ? 0 : exclusion_of(PyDict_GetItemString(globals.get(), "__name__"));
+  const std::uint32_t number = add_function(
       reinterpret_cast<PyObject*>(code),
-      kept ? Py_BuildValue("OOIi", name.get(), code->co_filename, cell, code->co_firstlineno) : nullptr);
+      exclusion == 0 ? Py_BuildValue("OOIi", name.get(), code->co_filename, cell, code->co_firstlineno) : nullptr);
+  return exclusion == 0 ? number : exclusion;
 }
 
 std::uint32_t Tracer::describe_builtin(PyObject* callee) {
@@ -84,13 +92,15 @@ void Tracer::enter(const void* key, Describe describe) {
     const std::uint32_t* number = function_numbers_.find(key_of(key));
     const std::uint32_t function = number != nullptr ? *number : describe();
     function_numbers_[key_of(key)] = function;
-    if (function != kLeftOut) {
+    if (function >= kMuted) {
+      node = function;
+    } else {
       node = static_cast<std::uint32_t>(nodes_.size());
       nodes_.push_back({parent, function});
     }
     children_[child_key] = node;
   }
-  if (node == kLeftOut) return stack_.push_back({parent});
+  if (node >= kMuted) return stack_.push_back({.node = parent, .is_muted = node == kMuted});
   const bool listed = lists_events_ && events_.size() < kMaxEvents;
   over_limit_ += lists_events_ && !listed ? 1 : 0;
   const std::uint64_t time = now();
@@ -114,7 +124,11 @@ void Tracer::on_event(PyFrameObject* frame, int what, PyObject* callee) {
   if (what == PyTrace_CALL) {
     PyCodeObject* code = PyFrame_GetCode(frame);
     // Between a cell's statements, IPython's own code runs.
-    if (!stack_.empty() || cell_of(code) > 0) enter(code, [&] { return describe_python(frame, code); });
+    if (!stack_.empty() && stack_.back().is_muted && !is_of_cell(code)) {
+      stack_.push_back(stack_.back());
+    } else if (!stack_.empty() || cell_of(code) > 0) {
+      enter(code, [&] { return describe_python(frame, code); });
+    }
     Py_DECREF(code);
   } else if (stack_.empty()) {
     return;
@@ -125,7 +139,7 @@ void Tracer::on_event(PyFrameObject* frame, int what, PyObject* callee) {
   } else if (stack_.back().kept && PyCFunction_Check(callee)) {
     enter(reinterpret_cast<PyCFunctionObject*>(callee)->m_ml, [&] { return describe_builtin(callee); });
   } else {
-    stack_.push_back({stack_.back().node});
+    stack_.push_back({.node = stack_.back().node, .is_muted = stack_.back().is_muted});
   }
 }
 

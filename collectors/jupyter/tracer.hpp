@@ -28,6 +28,8 @@ class Tracer {
 
  private:
   static constexpr std::uint32_t kLeftOut = 0xffffffff;
+  /// And so is all that it calls, down to a cell's code.
+  static constexpr std::uint32_t kMuted = kLeftOut - 1;
 
   struct Node {
     std::uint32_t parent;
@@ -41,6 +43,7 @@ class Tracer {
     bool is_region;
     bool listed;
     std::uint64_t entered;
+    bool is_muted;
   };
   struct Event {
     std::uint64_t time;
@@ -53,7 +56,9 @@ class Tracer {
   std::uint32_t add_function(PyObject* owner, PyObject* description);
   std::uint32_t describe_python(PyFrameObject* frame, PyCodeObject* code);
   std::uint32_t describe_builtin(PyObject* callee);
-  [[nodiscard]] bool is_kept(PyObject* module) const;
+  /// 0 if its calls are kept; else kLeftOut or kMuted.
+  [[nodiscard]] std::uint32_t exclusion_of(PyObject* module) const;
+  [[nodiscard]] bool is_of_cell(const PyCodeObject* code) const;
   [[nodiscard]] std::uint32_t cell_of(const PyCodeObject* code) const;
 
   const CellFiles& cells_;

@@ -3,6 +3,7 @@
 #include "daemon/index/questions.hpp"
 #include "daemon/index/waste_text.hpp"
 #include "exporters/prometheus/prometheus.hpp"
+#include "os/system.hpp"
 
 namespace waitline {
 namespace {
@@ -43,6 +44,8 @@ Response IndexRoutes::respond_to(std::string_view path) const try {
     if (!ranks || row.contains("job")) name_report(ranks ? row.at("job") : row, live, store);
   }
   answer["notes"] = index.notes_for(sees_only);
+  static const std::string this_server = std::to_string(random_id());
+  answer["server"] = this_server;
   answer["is_stored"] = store != nullptr;
   if (ranks && fields.contains("csv")) return {200, "text/csv; charset=utf-8", waste_csv(answer)};
   return {200, kJsonType, answer.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"};

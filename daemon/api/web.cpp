@@ -31,7 +31,7 @@ Web::Web(const HttpOptions& options, const Routes& routes, IfTaken if_taken) {
     if (tells_nothing && request.method == "GET") return respond({}, request.path);
     if (const std::string cause = access.find_forgery(request); !cause.empty()) return refusal(403, cause);
     const std::optional<Viewer> viewer = access.viewer_of(request);
-    if (viewer && request.path.starts_with("/api/v1/views/")) page_seen_ = node_now();
+    if (viewer && (request.path.starts_with("/api/v1/views/") || request.path == kListPath)) page_seen_ = node_now();
     if (viewer) return respond_later(routes, *viewer, request);
     return refusal(401,
                    request.authorization.starts_with("Bearer ")

@@ -32,8 +32,8 @@ bool could_read(std::optional<uid_t> user, const std::filesystem::path& file) {
   }
 }
 
-nlohmann::json lines_around(const Digest::Finding& finding, const Digest& report, std::optional<uid_t> viewer) {
-  const FileDescriptor file = finding.file.starts_with('/') ? open_regular_file(finding.file) : FileDescriptor();
+nlohmann::json lines_around(const CodePlace& place, const Digest& report, std::optional<uid_t> viewer) {
+  const FileDescriptor file = place.file.starts_with('/') ? open_regular_file(place.file) : FileDescriptor();
   struct stat status{};
   // Files in /proc have no size, and tell each reader something else.
   if (fstat(file.get(), &status) != 0 || status.st_size == 0 || status.st_size > kLargestSource) return {};
@@ -43,20 +43,22 @@ nlohmann::json lines_around(const Digest::Finding& finding, const Digest& report
   if (!could_read(viewer, real) || !could_read(user_id(report.user), real) || stat(real.c_str(), &named) != 0 ||
       named.st_ino != status.st_ino || named.st_dev != status.st_dev)
     return {};
-  const std::uint32_t first = std::max(finding.line, kLinesAround + 1) - kLinesAround;
+  // Its lines may have moved, and none is better than a wrong one.
+  if (report.started_at && status.st_mtime > *report.started_at)
+    return {{"first_line", 0}, {"lines", nlohmann::json::array()}, {"changed", true}};
+  const std::uint32_t first = std::max(place.line, kLinesAround + 1) - kLinesAround;
   std::vector<std::string> lines;
   std::ifstream text(opened);
   std::uint32_t number = 0;
-  for (std::string line; number < finding.line + kLinesAround && std::getline(text, line);) {
+  for (std::string line; number < place.line + kLinesAround && std::getline(text, line);) {
     if (++number < first) continue;
     std::string spaced;
     for (const char letter : line.substr(0, 2 * kSourceLineBytes))
       spaced += letter == '\t' ? "    " : std::string(letter == '\r' ? 0 : 1, letter);
     lines.push_back(printable(spaced, kSourceLineBytes));
   }
-  if (number < finding.line) return {};
-  return {
-      {"first_line", first}, {"lines", lines}, {"changed", report.started_at && status.st_mtime > *report.started_at}};
+  if (number < place.line) return {};
+  return {{"first_line", first}, {"lines", lines}, {"changed", false}};
 }
 
 }  // namespace
@@ -64,10 +66,11 @@ nlohmann::json lines_around(const Digest::Finding& finding, const Digest& report
 std::string sources_json(const Digest& report, std::optional<uid_t> viewer) {
   nlohmann::json sources = nlohmann::json::object();
   for (const Digest::Finding& finding : report.findings) {
-    const std::string place = finding.file + ":" + std::to_string(finding.line);
-    if (finding.line == 0 || sources.contains(place) || sources.size() == kMostSources) continue;
-    if (nlohmann::json lines = lines_around(finding, report, viewer); !lines.is_null())
-      sources[place] = std::move(lines);
+    for (const CodePlace& place : finding.places) {
+      const std::string key = place.file + ":" + std::to_string(place.line);
+      if (place.line == 0 || sources.contains(key) || sources.size() == kMostSources) continue;
+      if (nlohmann::json lines = lines_around(place, report, viewer); !lines.is_null()) sources[key] = std::move(lines);
+    }
   }
   return sources.dump() + "\n";
 }

@@ -28,7 +28,7 @@ std::string length_lines(const Comparison& runs) {
   if (const std::optional<Digest::Finding>& finding = runs.foreseen) {
     std::string functions;
     for (const std::string& function : runs.mended)
-      functions += (functions.empty() ? "" : " and ") + printable(function, kFunctionBytes);
+      functions += (functions.empty() ? "" : " and ") + short_name(function, kFunctionBytes);
     const std::string spread = format_seconds(finding->if_spread);
     const bool differ = finding->if_removed && format_seconds(*finding->if_removed) != spread;
     text +=
@@ -90,7 +90,7 @@ std::string function_lines(const Comparison& runs, bool gained) {
     };
     text += fmt::format("  {}  {:22}  {}\n", pair(function.before.mean, function.after.mean),
                         function.before.most ? pair(*function.before.most, *function.after.most) : "",
-                        printable(function.name, kFunctionBytes));
+                        short_name(function.name, kFunctionBytes));
   }
   return text.empty() ? ""
                       : fmt::format("\n{}\n  {:^22}  {:^22}  in\n", gained ? "Less time" : "More time",

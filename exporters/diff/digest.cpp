@@ -32,8 +32,11 @@ Digest::Finding finding_of(const Stored& stored) {
     finding.if_removed = seconds_at(stored, "saving_if_removed_seconds");
   const Stored& place =
       stored.at(stored.at("cause").value("line", 0U) > 0 || !stored.contains("where") ? "cause" : "where");
-  finding.file = place.value("file", "");
-  finding.line = place.value("line", 0U);
+  const auto add_place = [&](const Stored& one) {
+    finding.places.push_back({"", one.value("file", ""), one.value("line", 0U)});
+  };
+  add_place(place);
+  for (const Stored& call : stored.value("calls", Stored::array())) add_place(call.at("where"));
   finding.parts.push_back(finding.function);
   for (const Stored& part : stored.at("cause").value("parts", Stored::array())) {
     if (seconds_at(part, "seconds") > 0.05 * finding.seconds) finding.parts.push_back(text_at(part, "function"));

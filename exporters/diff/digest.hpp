@@ -22,8 +22,7 @@ struct Digest {
     double seconds = 0;
     double if_spread = 0;
     std::optional<double> if_removed;
-    std::string file;  // of its cause, or else of its wait
-    std::uint32_t line = 0;
+    std::vector<CodePlace> places;  // of its cause, or else of its wait; and of each call that is stuck
   };
 
   struct Code {

@@ -24,7 +24,7 @@ std::string run_lines(const RunSeries& series) {
     const std::string finding = digest.findings.empty() ? "none"
                                                         : digest.findings.front().reason +
                                                               (digest.findings.front().function.empty() ? "" : " in ") +
-                                                              printable(digest.findings.front().function, 40);
+                                                              short_name(digest.findings.front().function, 40);
     text += fmt::format("{:8.0f} {:>9}  {:<22} {:<16} {}\n", run.cores, format_seconds(digest.length), standing,
                         printable(digest.id, 60), finding);
   }
@@ -39,7 +39,7 @@ std::string unscaled_lines(const RunSeries& series) {
   for (const RunSeries::Function& function :
        std::span(series.functions).first(std::min(series.functions.size(), kUnscaledShown))) {
     for (const double time : function.times) text += fmt::format("{:>10}", format_seconds(time));
-    text += fmt::format("  {:12.0f}  {}\n", function.scales_up_to, printable(function.name, 48));
+    text += fmt::format("  {:12.0f}  {}\n", function.scales_up_to, short_name(function.name, 48));
   }
   return text;
 }

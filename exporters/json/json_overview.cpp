@@ -36,7 +36,7 @@ Json example_json(const Example& example) {
     Json spans = Json::array();
     for (const auto& [from, to, doing, name] : row.spans)
       spans.push_back({{"from", seconds(from)}, {"to", seconds(to)}, {"kind", kDoings.at(raw(doing))}, {"name", name}});
-    rows.push_back({{"rank", row.rank}, {"thread", row.thread}, {"spans", spans}});
+    rows.push_back({{"rank", row.rank}, {"thread", row.thread}, {"name", row.name}, {"spans", spans}});
   }
   Json arrows = Json::array();
   for (const auto& [from_row, from, to_row, to] : example.arrows)
@@ -91,6 +91,7 @@ Json findings_json(std::span<const Finding> listed, const JobReport& report) {
     const bool blames_command =
         finding.reason != Reason::kOffCpu && finding.reason != Reason::kSmallIo && !waits.circumstances.command.empty();
     entry["cause"]["command"] = blames_command ? Json(waits.circumstances.command) : Json();
+    entry["cause"]["threads"] = waits.slow_threads;
     entry["enough_workers"] = waits.circumstances.enough > 0 ? Json(waits.circumstances.enough) : Json();
     entry["next_stage"] = waits.next_stage.function.empty() ? Json() : place_of(waits.next_stage);
     entry["where"]["call"] = waits.call;

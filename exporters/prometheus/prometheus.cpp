@@ -232,7 +232,7 @@ class JobSeries {
            {"kind", std::string(finding->kind())},
            {"reason", std::string(name_of(finding->reason))},
            {"causing", describe_ranks(waits.causing)},
-           {"cause", printable(waits.cause.place.function, kLabelBytes)},
+           {"cause", short_name(waits.cause.place.function, kLabelBytes)},
            {"site", printable(waits.where.text(), kLabelBytes)}});
     }
   }

@@ -29,15 +29,9 @@ std::string bytes(double amount) { return format_bytes(static_cast<std::uint64_t
 std::string span(double time) { return format_time(from_seconds(time)); }
 
 /// Limits and forecasts reach days, which nobody reads in seconds.
-std::string long_time(Duration time) {
-  if (time >= 48h) return fmt::format("{:.3g} days", ratio(time, Duration(24h)));
-  if (time >= 2h) return fmt::format("{:.3g} h", ratio(time, Duration(1h)));
-  return time >= 2min ? fmt::format("{:.3g} min", ratio(time, Duration(1min))) : format_time(time);
-}
-
 std::string in_code(const ResourceUse& use) {
   const CodePlace place = as_code_place(use.place);
-  return place.line > 0 ? "in " + place.text() : place.function.empty() ? "" : "in " + printable(place.function, 160);
+  return place.line > 0 ? "in " + place.text() : place.function.empty() ? "" : "in " + short_name(place.function, 160);
 }
 
 std::string rank_and_node(const ResourceUse& use) {
@@ -55,7 +49,7 @@ std::string slowing_summary(const Finding& finding, bool past) {
                      : fmt::format("No one function has grown more than the rest, and {} {} longest.", most,
                                    past ? "worked" : "works");
   return fmt::format("The job {} down since {} into its run: a step {} {}, where it took {}. {}",
-                     past ? "slowed" : "has slowed", long_time(since), past ? "came to take" : "takes",
+                     past ? "slowed" : "has slowed", format_time(since), past ? "came to take" : "takes",
                      span(use.amount), span(use.available), cause);
 }
 
@@ -64,7 +58,7 @@ std::string death_summary(const Finding& finding) {
   const NoteKind cause = finding.caveat.value_or(Note{}).kind;
   const std::string seen = in_code(use).empty() ? "" : fmt::format(" It was last seen {}.", in_code(use));
   if (cause == NoteKind::kTimeLimit)
-    return fmt::format("The job was ended at its time limit{}.{}", use.time > 0ns ? " of " + long_time(use.time) : "",
+    return fmt::format("The job was ended at its time limit{}.{}", use.time > 0ns ? " of " + format_time(use.time) : "",
                        seen);
   std::string who = use.command.empty() ? "" : printable(use.command);
   if (use.rank != kNoRank) who += (who.empty() ? "" : " of ") + rank_and_node(use);
@@ -89,14 +83,14 @@ std::string course_summary(const Finding& finding, bool past) {
       return slowing_summary(finding, past);
     case Reason::kPastTimeLimit:
       return fmt::format("At its pace, the job {} end {} after its time limit. It {} {:.0f} of {:.0f} steps.",
-                         past ? "was to" : "will", long_time(use.time), past ? "made" : "has made", use.amount,
+                         past ? "was to" : "will", format_time(use.time), past ? "made" : "has made", use.amount,
                          use.available);
     case Reason::kGrowingMemory:
       return fmt::format(
           "The memory of {} {} by {} a second{}. With {} of {} in use, that {} {} until the limit.",
           use.rank != kNoRank ? rank_and_node(use) : "the program", past ? "grew" : "grows", bytes(use.rate),
           in_code(use).empty() ? "" : fmt::format(", which {} kept {}", past ? "was" : "is", in_code(use)),
-          bytes(use.amount), bytes(use.available), past ? "left" : "leaves", long_time(use.time));
+          bytes(use.amount), bytes(use.available), past ? "left" : "leaves", format_time(use.time));
     default:
       return death_summary(finding);
   }
@@ -136,8 +130,8 @@ std::string steps_text(const JobReport& report) {
                                  running && steps.time_to_go() ? fmt::format(" of {}", steps.planned) : "",
                                  span(steps.first_pace()), span(steps.latest_pace()), running ? "now" : "at the end");
   if (const std::optional<Duration> to_go = steps.time_to_go(); to_go && running)
-    text +=
-        fmt::format(" At this pace it ends after {} in all.", long_time(steps.marks.back().at + *to_go - report.began));
+    text += fmt::format(" At this pace it ends after {} in all.",
+                        format_time(steps.marks.back().at + *to_go - report.began));
   return text;
 }
 
@@ -185,8 +179,8 @@ std::string allocation_text(const JobReport& report) {
     parts.push_back(fmt::format("{} of {}", format_bytes(course.memory.peak), format_bytes(granted.memory)));
   if (granted.time_limit() > 0ns)
     parts.push_back(fmt::format("{} of {}",
-                                long_time(std::max(report.began + report.elapsed - granted.begins, report.elapsed)),
-                                long_time(granted.time_limit())));
+                                format_time(std::max(report.began + report.elapsed - granted.begins, report.elapsed)),
+                                format_time(granted.time_limit())));
   if (parts.empty()) return "";
   return fmt::format(
       "It {} {}{}.{}", report.state == JobState::kRunning ? "has used" : "used", fmt::join(parts, ", "),
@@ -221,7 +215,7 @@ std::string file_table(const JobReport& report) {
         file.path.size() > kPathWidth ? ".../" + printable(base_name(file.path), kPathWidth) : file.path;
     const std::string amounts =
         file.calls > 0 ? fmt::format(", {} in {}", format_bytes(file.bytes), counted(file.calls, "call")) : "";
-    const std::string place = file.place.line > 0 ? file.place.text() : printable(file.place.function, kPathWidth);
+    const std::string place = file.place.line > 0 ? file.place.text() : short_name(file.place.function, kPathWidth);
     text += wrap(fmt::format("  {:>9}  ", format_time(file.time)),
                  path + amounts + (place.empty() ? "" : ", mostly from " + place));
   }

@@ -1,6 +1,6 @@
 #include "exporters/text/finding_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -17,6 +17,7 @@ namespace waitline {
 namespace {
 
 constexpr std::size_t kNameBytes = 160;
+constexpr std::size_t kThreadsNamed = 4;
 constexpr std::size_t kPartNameBytes = 60;
 constexpr std::size_t kPartsShown = 5;
 constexpr double kMainPart = 0.6;
@@ -38,7 +39,7 @@ struct Subject {
 
 std::string call_at(const std::string& call, const CodePlace& place) {
   if (place.line > 0) return "in " + call + " at " + place.location();
-  const std::string caller = place.function.empty() ? "" : " from " + printable(place.function, kNameBytes);
+  const std::string caller = place.function.empty() ? "" : " from " + short_name(place.function, kNameBytes);
   return "in " + call + caller;
 }
 
@@ -51,11 +52,11 @@ std::string in_calls(const Bottleneck& waits) {
 }
 
 std::string name_of(const CodePlace& code, const std::string& called_from, std::size_t bytes) {
-  const CodePlace place{printable(code.function, bytes), code.file, code.line};
+  const CodePlace place{short_name(code.function, bytes), code.file, code.line};
   // Beside a name, a library's offset says nothing more.
   if (!is_nameless(place.function)) return place.line == 0 ? place.function : place.text();
   return place.text() +
-         (called_from.empty() || is_nameless(called_from) ? "" : " below " + printable(called_from, bytes));
+         (called_from.empty() || is_nameless(called_from) ? "" : " below " + short_name(called_from, bytes));
 }
 
 std::string in_cause(const Cause& cause) {
@@ -72,9 +73,19 @@ std::string because(const Finding& finding, bool past, bool is_single) {
   const Subject culprits{finding.waits().causing, past, is_single ? "it" : ""};
   const std::string threads = is_single ? "some threads" : "threads of " + describe_ranks(culprits.ranks);
   switch (finding.reason) {
-    case Reason::kUnevenThreads:
-      return fmt::format("{} {} more work than the rest of their team {}", threads, past ? "had" : "have",
-                         in_cause(finding.waits().cause));
+    case Reason::kUnevenThreads: {
+      const std::vector<std::uint32_t>& slow = finding.waits().slow_threads;
+      const std::string of_ranks = is_single ? "" : " of " + describe_ranks(culprits.ranks);
+      const bool is_one = slow.size() == 1;
+      return fmt::format("{} {} more work than the rest of {} team {}",
+                         slow.empty() || slow.size() > kThreadsNamed
+                             ? threads
+                             : fmt::format("thread{} {}{}", is_one ? "" : "s", fmt::join(slow, ", "), of_ranks),
+                         past     ? "had"
+                         : is_one ? "has"
+                                  : "have",
+                         is_one ? "its" : "their", in_cause(finding.waits().cause));
+    }
     case Reason::kSerial:
       return fmt::format(
           "{} {} {}", culprits.with("works", "work", "worked"),

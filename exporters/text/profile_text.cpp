@@ -58,7 +58,7 @@ Duration all_time(const JobReport& report) {
 
 std::string text_of(const ProfileEntry& entry) {
   const ProfileLine& line = entry.lines.at(0);
-  const CodePlace place{printable(entry.function, kProfileNameBytes), line.file, line.line};
+  const CodePlace place{short_name(entry.function, kProfileNameBytes), line.file, line.line};
   if (line.line > 0) return place.text();
   const std::string& caller = entry.named_caller;
   if (caller.starts_with(kCommandMark) && entry.function.starts_with(caller.substr(std::strlen(kCommandMark)) + "+"))
@@ -67,8 +67,8 @@ std::string text_of(const ProfileEntry& entry) {
 }
 
 std::string text_of(const OwnLine& line) {
-  const CodePlace place{printable(line.place.function, kProfileNameBytes), line.place.file, line.place.line};
-  return place.text() + (line.callee.empty() ? "" : ", calling " + printable(line.callee, kProfileNameBytes));
+  const CodePlace place{short_name(line.place.function, kProfileNameBytes), line.place.file, line.place.line};
+  return place.text() + (line.callee.empty() ? "" : ", calling " + short_name(line.callee, kProfileNameBytes));
 }
 
 bool is_too_short(const JobReport& report) {

@@ -6,7 +6,10 @@ namespace waitline {
 
 std::string format_time(Duration time) {
   const double value = seconds(time);
-  if (time >= 99'950ms) return fmt::format("{:.0f} s", value);
+  // The page's formatTime() has the same steps.
+  if (time >= 999h) return fmt::format("{:.0f} h", value / 3600);
+  if (time >= 2h) return fmt::format("{:.3g} h", value / 3600);
+  if (time >= 3min) return fmt::format("{:.3g} min", value / 60);
   if (time >= 999'500us) return fmt::format("{:.3g} s", value);
   if (time >= 999'500ns) return fmt::format("{:.3g} ms", value * 1e3);
   return time == 0ns ? "0 s" : fmt::format("{:.3g} us", value * 1e6);

@@ -137,7 +137,7 @@ std::string places(const JobReport& report) {
     if (shown++ == kPlacesShown || 100 * waiting <= report.totals.waiting()) break;
     CodePlace where = place.place;
     if (where.text().size() > kWhereWidth)
-      where.function = printable(where.function, kWhereWidth - std::min(where.location().size() + 3, kWhereWidth / 2));
+      where.function = short_name(where.function, kWhereWidth - std::min(where.location().size() + 3, kWhereWidth / 2));
     text += fmt::format("  {:>9}  {:<{}} {}\n", format_time(waiting), printable(place.call, kCallWidth), kCallWidth,
                         where.text());
     text.erase(text.find_last_not_of(" \n") + 1).push_back('\n');

@@ -1,9 +1,11 @@
 // What shows a finding: a stretch of timeline, and the source lines of its cause.
 import { chart } from "./charts.js";
 import { element, shape } from "./dom.js";
-import { formatPlace, formatTime } from "./format.js";
+import { formatPlace, formatTime, shortName } from "./format.js";
 
 const ROW_PIXELS = 30;
+const LETTERS_IN_LANE = 90;
+const SOURCES_SHOWN = 4;
 
 /**
  * @param {import("./report.js").Example} example
@@ -34,23 +36,30 @@ function exampleChart(example, isPlain) {
   const hasThreads = rows.some((row) => row.thread > 0);
   const lanes = rows.map((row) => {
     const spans = row.spans.map((span) => {
-      const bar = element("i", `wl-doing-${span.kind}`, span.to - span.from > length / 40 ? span.name : "");
+      const bar = element(
+        "i",
+        `wl-doing-${span.kind}`,
+        span.to - span.from > length / 40
+          ? shortName(span.name, (LETTERS_IN_LANE * (span.to - span.from)) / length)
+          : "",
+      );
       Object.assign(bar.style, { left: across(span.from), width: across(start + span.to - span.from) });
       return bar;
     });
     return element("div", "wl-lane", ...spans);
   });
-  const names = rows.map((row) =>
-    isPlain ? `thread ${row.thread}` : `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`,
+  const names = rows.map(
+    (row) =>
+      row.name || (isPlain ? `thread ${row.thread}` : `rank ${row.rank}${hasThreads ? `, thread ${row.thread}` : ""}`),
   );
   const left = rows.map((row, index) => ({
     at: (index + 0.5) / rows.length,
-    text: isPlain ? String(row.thread) : hasThreads ? `${row.rank}.${row.thread}` : String(row.rank),
+    text: row.name || (isPlain ? String(row.thread) : hasThreads ? `${row.rank}.${row.thread}` : String(row.rank)),
   }));
   const bottom = [0, 0.5, 1].map((at) => ({ at, text: at ? formatTime(at * length) : "0" }));
   const caption = inOrder
-    ? `By rank, from ${formatTime(start)} into the job. Red is the cause and orange is waiting; an arrow leads to a wait from what it was for.`
-    : `By ${isPlain ? "thread" : hasThreads ? "rank.thread" : "rank"}, from ${formatTime(start)} into the job. These are shares of the time, from samples, and not in their order. Red is the cause.`;
+    ? `By rank, from ${formatTime(start)} into the job. Solid red is the cause and stripes are waiting; an arrow leads to a wait from what it was for.`
+    : `${rows[0].name ? "The pool" : `By ${isPlain ? "thread" : hasThreads ? "rank.thread" : "rank"}`}, from ${formatTime(start)} into the job. These are shares of the time, from samples, and not in their order. Solid red is the cause.`;
   const plot = element("div", "wl-lanes", ...lanes, arrowsOf(example, across));
   return chart(plot, left, bottom, caption, (x, y) => {
     const index = Math.floor(y * rows.length);
@@ -61,21 +70,23 @@ function exampleChart(example, isPlain) {
 }
 
 /**
- * @param {import("./report.js").Finding} finding
+ * @param {import("./report.js").CodePlace} place
  * @param {import("./report.js").Sources} sources
  */
-function sourceLines(finding, sources) {
-  const place = finding.cause.line ? finding.cause : finding.where;
+function sourceLines(place, sources) {
   const source = sources[`${place.file}:${place.line}`];
   if (!source) return [];
+  if (source.changed)
+    return [
+      element("p", "wl-quiet", `${formatPlace(place)} is not shown, since the file has changed after the job began.`),
+    ];
   const lines = source.lines.map((text, index) => {
     const number = source.first_line + index;
     const line = element("div", number === place.line ? "wl-marked" : "", text || " ");
     line.dataset.number = String(number);
     return line;
   });
-  const caption = `${formatPlace(place)}${source.changed ? "; the file has changed since the job began" : ""}`;
-  return [element("div", "wl-source", element("pre", "", ...lines), element("span", "wl-quiet", caption))];
+  return [element("div", "wl-source", element("pre", "", ...lines), element("span", "wl-quiet", formatPlace(place)))];
 }
 
 /**
@@ -85,5 +96,8 @@ function sourceLines(finding, sources) {
  */
 export function evidenceOf(finding, sources, isPlain = false) {
   const example = finding.example ? [element("div", "wl-example", exampleChart(finding.example, isPlain))] : [];
-  return [element("div", "wl-evidence", ...example, ...sourceLines(finding, sources))];
+  const places = [finding.cause.line ? finding.cause : finding.where, ...finding.calls.map((call) => call.where)];
+  const distinct = [...new Map(places.map((place) => [`${place.file}:${place.line}`, place])).values()];
+  const listings = distinct.flatMap((place) => sourceLines(place, sources)).slice(0, SOURCES_SHOWN);
+  return [element("div", "wl-evidence", ...example, ...listings)];
 }

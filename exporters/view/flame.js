@@ -1,8 +1,9 @@
 // The call tree as a flame graph, with callers above what they call.
 import { button, element, keyed } from "./dom.js";
-import { formatPercent, formatPlace, formatTime } from "./format.js";
+import { formatPercent, formatPlace, formatTime, shortName } from "./format.js";
 
 const FLAME_ROW_PIXELS = 19;
+const LETTERS_ACROSS = 150;
 const NARROWEST_SHARE = 0.003;
 
 /**
@@ -31,8 +32,12 @@ export function flameGraph(nodes, focus, widest, widen) {
     rows = Math.max(rows, node.depth + 1);
     const waits = node.waiting_seconds > node.seconds / 2;
     const doing = node.kind === "call" ? (waits ? "wait" : "call") : focus.isCause(node.name) ? "cause" : "work";
-    const classes = `wl-doing-${doing}${focus.isSought(node.name, node.file) ? " wl-sought" : ""}`;
-    const bar = button(classes, () => widen(index === top ? "" : node.key), share > 0.02 ? node.name : "");
+    const classes = `wl-doing-${doing}${focus.isSought(node.name, node) ? " wl-sought" : ""}`;
+    const bar = button(
+      classes,
+      () => widen(index === top ? "" : node.key),
+      share > 0.02 ? shortName(node.name, share * LETTERS_ACROSS) : "",
+    );
     bar.title = `${node.name} ${formatPlace(node)}\n${formatTime(node.seconds)}, ${formatPercent(node.seconds / all)}`;
     // The table of call paths has the same for the keyboard.
     bar.tabIndex = -1;

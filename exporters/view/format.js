@@ -5,6 +5,7 @@ const threeDigits = (value) => String(Number(value.toPrecision(3)));
 
 /** @param {number} seconds */
 export function formatTime(seconds) {
+  if (seconds >= 999 * 3600) return `${Math.round(seconds / 3600)} h`;
   if (seconds >= 7200) return `${threeDigits(seconds / 3600)} h`;
   if (seconds >= 180) return `${threeDigits(seconds / 60)} min`;
   if (seconds >= 0.9995 || seconds === 0) return `${threeDigits(seconds)} s`;
@@ -71,6 +72,21 @@ export const formatDate = (seconds) => (seconds ? DATES.format(1000 * seconds) :
 
 /** @param {{ file: string, line: number }} place */
 export const formatPlace = ({ file, line }) => (line ? `${file.split("/").pop()}:${line}` : "");
+
+/**
+ * A function's own name comes last, so a long one loses its templates' arguments, and then its outer scopes.
+ * @param {string} name
+ * @param {number} letters
+ */
+export function shortName(name, letters = 56) {
+  if (name.length <= letters || !name.includes("::")) return name;
+  let plain = name;
+  for (let before = ""; before !== plain;)
+    [before, plain] = [plain, plain.replace(/(?<!operator<?)<[^<>]*>/g, "\u2039\u203a")];
+  const scopes = plain.replaceAll("\u2039\u203a", "<\u2026>").split("::");
+  const first = scopes.findIndex((_, index) => scopes.slice(index).join("::").length <= letters);
+  return (first ? "\u2026" : "") + scopes.slice(first).join("::");
+}
 
 /** @param {...(string | false | null | undefined)} facts */
 export const dotted = (...facts) => facts.filter(Boolean).join(" \u00b7 ");

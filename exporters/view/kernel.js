@@ -11,7 +11,7 @@ import { linked } from "./tree.js";
 const CELLS_SHOWN = 8;
 
 /** @param {import("./report.js").Place} place */
-function placeText(place) {
+export function placeText(place) {
   const where = place.cell ? `cell ${place.cell}, line ${place.line}` : `${place.file?.split("/").pop()}:${place.line}`;
   return !place.line ? place.function : place.function === "<module>" ? where : `${place.function} (${where})`;
 }

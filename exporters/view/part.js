@@ -4,6 +4,25 @@ import { element } from "./dom.js";
 
 const HANDLERS = /** @type {const} */ (["onclick", "onpointermove", "onpointerleave"]);
 
+/** @type {Map<Node, string | null>} the new texts of nodes that are selected */
+const heldBack = new Map();
+
+/**
+ * @param {Node} node
+ * @param {string | null} text
+ */
+function setText(node, text) {
+  const selection = document.getSelection();
+  heldBack.delete(node);
+  if (node.nodeValue === text) return;
+  if (selection?.type === "Range" && selection.containsNode(node, true)) heldBack.set(node, text);
+  else node.nodeValue = text;
+}
+
+document.addEventListener("selectionchange", () => {
+  for (const [node, text] of [...heldBack]) setText(node, text);
+});
+
 /** @param {Node} node */
 const identityOf = (node) => `${node.nodeName} ${(node instanceof HTMLElement && node.dataset.key) || ""}`;
 
@@ -12,12 +31,7 @@ const identityOf = (node) => `${node.nodeName} ${(node instanceof HTMLElement &&
  * @param {Node} fresh of the same identity
  */
 function patch(old, fresh) {
-  if (!(old instanceof HTMLElement || old instanceof SVGElement)) {
-    const selection = document.getSelection();
-    const isSelected = selection?.type === "Range" && selection.containsNode(old, true);
-    if (old.nodeValue !== fresh.nodeValue && !isSelected) old.nodeValue = fresh.nodeValue;
-    return;
-  }
+  if (!(old instanceof HTMLElement || old instanceof SVGElement)) return setText(old, fresh.nodeValue);
   const model = /** @type {HTMLElement} */ (fresh);
   for (const name of old.getAttributeNames()) if (!model.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of model.attributes) {

@@ -1,6 +1,6 @@
 // Where all the time goes: the breakdown, and the functions.
 import { button, element, keyed, table } from "./dom.js";
-import { formatBytes, formatPercent, formatPlace, timeColumn } from "./format.js";
+import { formatBytes, formatPercent, formatPlace, shortName, timeColumn } from "./format.js";
 
 export const TIME_PARTS = {
   computing: "computing",
@@ -39,13 +39,20 @@ export function breakdownBar({ breakdown, io }) {
  * @param {(() => void) | null} showAll null if all are shown
  */
 export function functionTable({ profile, profile_caveat: caveat, job }, focus, showAll) {
-  const found = profile.filter((entry) => (focus.query ? focus.isSought(entry.function, entry.file) : entry.seconds));
+  const found = profile.filter((entry) =>
+    focus.query ? [entry, ...entry.lines].some((place) => focus.isSought(entry.function, place)) : entry.seconds,
+  );
   const shown = found.filter((entry, index) => !showAll || index < FUNCTIONS_SHOWN || focus.isCause(entry.function));
   if (!shown.length && !caveat) return [];
   const time = timeColumn(shown.map((entry) => entry.total_seconds));
   const columns = job.ranks > 1 ? 6 : 4;
   const rows = shown.map((entry) => {
-    const name = element("td", "wl-name", entry.function, element("span", "wl-quiet", ` ${formatPlace(entry)}`));
+    const name = element(
+      "td",
+      "wl-name",
+      shortName(entry.function),
+      element("span", "wl-quiet", ` ${formatPlace(entry)}`),
+    );
     name.title = entry.function;
     const times = [entry.seconds, entry.blocked_seconds, entry.total_seconds].map(time);
     times.push(time(entry.least_seconds) || (entry.most_seconds ? "none" : ""));
@@ -70,8 +77,13 @@ export function ownLineTable({ own_lines: all = [] }) {
   if (!lines.some((line) => line.calls)) return [];
   const time = timeColumn(lines.map((line) => line.seconds));
   const rows = lines.map((line) => {
-    const name = element("td", "wl-name", line.function, element("span", "wl-quiet", ` ${formatPlace(line)}`));
-    return element("tr", "", name, element("td", "", time(line.seconds)), element("td", "", line.calls));
+    const name = element(
+      "td",
+      "wl-name",
+      shortName(line.function),
+      element("span", "wl-quiet", ` ${formatPlace(line)}`),
+    );
+    return element("tr", "", name, element("td", "", time(line.seconds)), element("td", "", shortName(line.calls)));
   });
   return [element("h2", "", "Your lines"), table("", ["Line", "With its libraries", "Mostly calls"], rows)];
 }

@@ -46,6 +46,7 @@ export interface JobPage {
   next: string | null;
   notes: string[];
   is_stored: boolean;
+  server: string;
 }
 
 export interface WasteSum {
@@ -95,7 +96,12 @@ export interface Example {
   start_seconds: number;
   end_seconds: number;
   in_order: boolean;
-  rows: { rank: number; thread: number; spans: { from: number; to: number; kind: string; name: string }[] }[];
+  rows: {
+    rank: number;
+    thread: number;
+    name?: string;
+    spans: { from: number; to: number; kind: string; name: string }[];
+  }[];
   arrows: { from_row: number; from: number; to_row: number; to: number }[];
 }
 
@@ -125,7 +131,7 @@ export type Sources = Record<string, { first_line: number; lines: string[]; chan
 export interface Focus {
   query: string;
   isCause(name: string): boolean;
-  isSought(name: string, file: string): boolean;
+  isSought(name: string, place: { file: string; line: number }): boolean;
   has(node: CallNode): boolean;
 }
 
@@ -244,6 +250,7 @@ export interface ProfileEntry {
   least_seconds: number;
   most_seconds: number;
   most_on_rank: number;
+  lines: { file: string; line: number }[];
 }
 
 export interface ProfileOverTime {

@@ -1,7 +1,7 @@
 // The call tree as a table. It opens along the paths that hold much time or are in focus, and remembers what the reader
 // opens or closes.
 import { button, element, keyed, table } from "./dom.js";
-import { formatBytes, formatCount, formatPlace, formatRange, timeColumn } from "./format.js";
+import { formatBytes, formatCount, formatPlace, formatRange, shortName, timeColumn } from "./format.js";
 
 const OPEN_FROM_SHARE = 0.05;
 const FOLD_BELOW_SHARE = 0.002;
@@ -111,7 +111,13 @@ function treeCells(node, toggle, whole, time) {
     return cell;
   };
   const place = node.kind === "stretch" ? "" : ` ${formatPlace(node)}`;
-  const name = element("td", `wl-name wl-${node.kind}-node`, toggle, node.name, element("span", "wl-quiet", place));
+  const name = element(
+    "td",
+    `wl-name wl-${node.kind}-node`,
+    toggle,
+    shortName(node.name, Math.max(56 - 2 * node.depth, 24)),
+    element("span", "wl-quiet", place),
+  );
   name.style.paddingLeft = `${0.9 * Math.min(node.depth, 16)}em`;
   name.title = `${node.name} ${node.file}${node.line ? `:${node.line}` : ""}`;
   const peers = node.peers.slice(0, 3).map(formatRange).join(", ") + (node.peers.length > 3 ? ", \u2026" : "");

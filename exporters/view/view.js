@@ -53,10 +53,16 @@ function focusOn(finding, query) {
   const focus = {
     query,
     isCause: (name) => causes.has(name),
-    isSought: (name, file) => query !== "" && `${name} ${file.split("/").pop()}`.toLowerCase().includes(query),
+    isSought: (name, { file, line }) => {
+      const place = `${file.split("/").pop()}:${line}`.toLowerCase();
+      // Line 10 is not line 100.
+      return /:\d+$/.test(query)
+        ? `${name.toLowerCase()} ${place}`.endsWith(query)
+        : query !== "" && `${name.toLowerCase()} ${place}`.replace(/\d+$/, "").includes(query);
+    },
     has: ({ name, file, line }) =>
       query
-        ? focus.isSought(name, file)
+        ? focus.isSought(name, { file, line })
         : causes.has(name) ||
           places.some((place) => place?.call === name && place.line === line && place.file === file),
   };
@@ -110,6 +116,7 @@ class RanksView {
   choose(finding) {
     if (finding === this.#finding) return;
     this.#finding = finding;
+    this.#widest = "";
     this.#tree.reopen();
     this.#draw();
   }
@@ -187,7 +194,11 @@ class RanksView {
     };
     const nodes = linked(report.call_tree);
     const matches = nodes.filter(focus.has).length;
-    this.#found.textContent = isRank ? rankFacts(report, rank) : typed && `Found in ${counted(matches, "call path")}.`;
+    const functions = report.profile.filter((entry) =>
+      entry.lines.some((line) => focus.isSought(entry.function, line)),
+    );
+    const where = matches || !functions.length ? counted(matches, "call path") : counted(functions.length, "function");
+    this.#found.textContent = isRank ? rankFacts(report, rank) : typed && `Found in ${where}.`;
     const widen = (/** @type {string} */ key) => {
       this.#widest = key;
       this.#draw();

@@ -1,5 +1,6 @@
 """A real IPython kernel, with the package from build/python."""
 
+import base64
 import json
 import os
 import sys
@@ -43,16 +44,16 @@ class Output:
     shown: str = ""  # the same, without updates of earlier cells' outputs
     html: str = ""
     result: str = ""
+    printed: str = ""  # all but errors, in its order
     error: list = field(default_factory=list)
+    pictures: list = field(default_factory=list)
 
 
 class Kernel:
-    def __init__(self, rig, load=True, **environment):
+    def __init__(self, rig, load=True, python=sys.executable, **environment):
         ports = {f"{channel}_port": free_port() for channel in ("shell", "iopub", "stdin", "hb", "control")}
         file, _ = write_connection_file(str(rig.folder / f"kernel-{len(rig.processes)}.json"), key=b"test", **ports)
-        self.process = rig.start(
-            [sys.executable, "-m", "ipykernel", "-f", file], kernel_environment(rig.folder) | environment
-        )
+        self.process = rig.start([python, "-m", "ipykernel", "-f", file], kernel_environment(rig.folder) | environment)
         rig.others.append(lambda: private_daemons(self.process.pid))
         self.client = BlockingKernelClient(connection_file=file)
         rig.clients.callback(self.client.stop_channels)
@@ -68,6 +69,9 @@ class Kernel:
         def hear(message):
             content = message["content"]
             data = content.get("data", {})
+            if message["msg_type"] != "update_display_data" and content.get("name") != "stderr":
+                output.printed += content.get("text", "") + (data["text/plain"] + "\n" if "text/plain" in data else "")
+            output.pictures += [base64.b64decode(data["image/png"])] if "image/png" in data else []
             if message["msg_type"] == "execute_result":
                 output.result = data["text/plain"]
             elif message["msg_type"] == "error":
@@ -80,7 +84,7 @@ class Kernel:
                 meanwhile(output.text)
 
         output.status = self.client.execute_interactive(code, output_hook=hear, timeout=120)["content"]["status"]
-        assert output.status == status, output
+        assert status in (None, output.status), output
         return output
 
     def report(self, job=None):

@@ -42,24 +42,28 @@ class Lab:
         return found
 
     def open(self, page, sources):
-        cells = [
-            {
-                "cell_type": "code",
-                "id": f"c{index}",
-                "source": source,
-                "metadata": {},
-                "outputs": [],
-                "execution_count": None,
-            }
-            for index, source in enumerate(sources)
-        ]
-        metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        (self.rig.folder / "test.ipynb").write_text(
-            json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
-        )
+        write_notebook(self.rig.folder, sources)
         page.goto(self.address)
         page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'")
 
 
 def command(page, name):
     page.evaluate("name => void window.jupyterapp.commands.execute(name)", name)
+
+
+def write_notebook(folder, sources):
+    cells = [
+        {
+            "cell_type": "code",
+            "id": f"c{index}",
+            "source": source,
+            "metadata": {},
+            "outputs": [],
+            "execution_count": None,
+        }
+        for index, source in enumerate(sources)
+    ]
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    (folder / "test.ipynb").write_text(
+        json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
+    )

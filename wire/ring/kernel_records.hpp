@@ -1,6 +1,7 @@
 // The records in a kernel's ring. Those that tell one thing are published or dropped together.
 #pragma once
 
+#include <bit>
 #include <string_view>
 
 #include "core/hash.hpp"
@@ -60,9 +61,16 @@ using KernelWriter = BasicWriter<KernelRecord>;
 inline constexpr std::size_t kMaxKernelTextBytes = 4096;
 
 /// A kernel has no call paths. Their table tells which file is which cell, to any collector that comes later too.
-inline void add_cell_file(Header& header, std::string_view file, std::uint32_t execution_count) {
+/// Which part of a cell a file holds. IPython leaves out leading blank lines, and a cell magic its own.
+struct CellPart {
+  std::uint32_t execution_count = 0;
+  std::uint16_t lines_before = 0;
+  std::uint16_t lines = 0;  // 0 if unknown
+};
+
+inline void add_cell_file(Header& header, std::string_view file, CellPart part) {
   const std::uint32_t count = header.path_count.load();
-  header.paths[count % kMaxPaths] = {.frames = {combine(0, file), execution_count}};
+  header.paths[count % kMaxPaths] = {.frames = {combine(0, file), std::bit_cast<std::uint64_t>(part)}};
   header.path_count.store(count + 1, std::memory_order_release);
 }
 

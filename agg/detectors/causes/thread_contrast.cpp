@@ -1,5 +1,7 @@
 #include "agg/detectors/causes/thread_contrast.hpp"
 
+#include <set>
+
 #include "agg/detectors/causes/code_contrast.hpp"
 #include "agg/detectors/causes/explain.hpp"
 
@@ -13,9 +15,10 @@ class ThreadSamples {
         evidence_(inquiry.evidence),
         spans_(spans_of(claim.culprits.main(), claim.first, claim.last, kWitnessRanks)) {}
 
-  /// Compares the busier threads with the rest of their team.
-  [[nodiscard]] SampleSums uneven() const {
+  /// Compares the busier threads with the rest of their team. It names them if they are few, and the same in all ranks.
+  [[nodiscard]] SampleSums uneven(std::vector<std::uint32_t>& slow_threads) const {
     SampleSums sums{.are_of_one_team = true};
+    std::set<std::vector<std::uint32_t>> busier;
     for (const RankSpan& one : spans_) {
       std::vector<double> work(evidence_.profiles.threads_of(one.rank));
       const auto each = [&](auto visit) {
@@ -27,12 +30,18 @@ class ThreadSamples {
       const auto [least, most] = std::ranges::minmax(work);
       if (most - least < kSteadyImbalance * one.weight * claim_.culprits.of(one.rank)) continue;
       const double middle = (least + most) / 2;
-      const auto busy = static_cast<double>(std::ranges::count_if(work, [&](double time) { return time > middle; }));
+      std::vector<std::uint32_t> above;
+      for (std::uint32_t thread = 0; thread < work.size(); ++thread) {
+        if (work[thread] > middle) above.push_back(thread);
+      }
+      const auto busy = static_cast<double>(above.size());
+      busier.insert(2 * above.size() <= work.size() ? above : std::vector<std::uint32_t>{});
       each([&](const Sample& sample, double time) {
         work[sample.thread] > middle ? add_own(sums, sample, time / busy)
                                      : sums.usual.add(sample.place, time / (static_cast<double>(work.size()) - busy));
       });
     }
+    if (busier.size() == 1) slow_threads = *busier.begin();
     return sums.own.empty() ? in_construct() : std::move(sums);
   }
 
@@ -130,13 +139,15 @@ Diagnosis explain_threads(const Claim& claim, LossKind kind, const Inquiry& inqu
   const SiteTable& sites = inquiry.evidence.sites;
   const ThreadSamples samples(claim, inquiry);
   const bool has_small_teams = kind == LossKind::kSerialCode && samples.has_small_teams();
-  Contrast code = contrast(kind == LossKind::kOmpBarrier   ? samples.uneven()
+  std::vector<std::uint32_t> slow_threads;
+  Contrast code = contrast(kind == LossKind::kOmpBarrier   ? samples.uneven(slow_threads)
                            : has_small_teams               ? samples.in_small_teams()
                            : kind == LossKind::kSerialCode ? samples.serial()
                            : kind == LossKind::kOmpLock    ? samples.holding_locks()
                                                            : samples.in_io(),
                            sites);
   Diagnosis diagnosis{.is_sampled = !code.parts.empty()};
+  diagnosis.waits.slow_threads = std::move(slow_threads);
   if (has_small_teams) diagnosis.waits.variant = Bottleneck::Variant::kSmallTeam;
   if (code.parts.empty())
     code.parts.push_back({sites.place_of(claim.paths.heaviest()), "", claim.paths.largest_share()});

@@ -43,6 +43,7 @@ void pass_blame_through(Diagnosis& slow, const ThreadLoss& sought, Inquiry& inqu
   slow.is_sampled = threads.is_sampled;
   slow.waits.cause = threads.waits.cause;
   slow.waits.variant = threads.waits.variant;
+  slow.waits.slow_threads = threads.waits.slow_threads;
   inquiry.extend(slow, own);
 }
 

@@ -21,6 +21,7 @@ struct ExampleSource {
   JobTime job_start{};
   JobTime from{};  // it must lie between these two
   JobTime to{};
+  std::span<const HoldupRow> holdups;
 };
 
 /// Around a typical one of its waits. Nothing, if the playback has none of them.

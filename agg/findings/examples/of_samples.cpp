@@ -39,6 +39,27 @@ Example::Row row_of_shares(const ExampleSource& source, const Example& example,
   return row;
 }
 
+/// Workers that have no task leave no samples. What the pool has lost says for how long they were idle.
+void add_idle_workers(const ExampleSource& source, const RankSpan& span, Example& example) {
+  const bool has_straggler = source.finding.reason == Reason::kUnevenWorkers;
+  const LossKind kind = has_straggler ? LossKind::kStraggler : LossKind::kUnfedWorkers;
+  Duration lost{};
+  for (const HoldupRow& row : source.holdups) {
+    if (row.holdup.kind == kind && row.rank == span.rank && row.interval >= span.first && row.interval <= span.last)
+      lost += row.holdup.lost;
+  }
+  const double workers = source.finding.waits().circumstances.workers;
+  Example::Row& cause = example.rows.back();
+  // Only the time in which it held up the pool was sampled.
+  std::erase_if(cause.spans, [](const Example::Span& one) { return one.doing == Example::Doing::kWait; });
+  if (cause.spans.empty() || lost == 0ns) return;
+  cause.name = has_straggler ? "slowest" : "feeder";
+  const Duration idle = has_straggler && workers > 1 ? scaled(lost, workers / (workers - 1)) : lost;
+  const Duration end = std::min(example.start + idle, cause.spans.back().to);
+  example.rows.push_back(
+      {span.rank, 0, {{example.start, end, Example::Doing::kWait, "idle"}}, has_straggler ? "others" : "workers"});
+}
+
 }  // namespace
 
 std::optional<Example> example_of_samples(const ExampleSource& source) {
@@ -68,6 +89,9 @@ std::optional<Example> example_of_samples(const ExampleSource& source) {
     std::ranges::sort(shown);
     for (const std::uint32_t thread : shown)
       example.rows.push_back({one.rank, thread, row_of_shares(source, example, threads[thread]).spans});
+    const Reason reason = source.finding.reason;
+    if ((reason == Reason::kUnevenWorkers || reason == Reason::kUnfedWorkers) && example.rows.size() < kExampleRows)
+      add_idle_workers(source, one, example);
   }
   return example.rows.empty() ? std::nullopt : std::optional(std::move(example));
 }

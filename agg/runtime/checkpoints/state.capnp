@@ -321,6 +321,7 @@ struct Example {
     rank @0 :UInt32;
     thread @1 :UInt32;
     spans @2 :List(Span);
+    name @3 :Text;
   }
 
   struct Span {
@@ -378,6 +379,7 @@ struct Bottleneck {
   program @19 :Text;
   command @20 :Text;
   nextStage @21 :Place;
+  slowThreads @22 :List(UInt32);
 }
 
 struct Hang {

@@ -288,6 +288,7 @@ struct StateMap {
     VALUE(Variant, waits.variant);
     NUMBERS(Causing, waits.causing);
     NUMBERS(Waiting, waits.waiting);
+    NUMBERS(SlowThreads, waits.slow_threads);
     PART(Cause, waits.cause.place);
     VALUE(CalledFrom, waits.cause.called_from);
     VALUE(Region, waits.cause.region);
@@ -343,6 +344,7 @@ struct StateMap {
     VALUE(Rank, row.rank);
     VALUE(Thread, row.thread);
     LIST(Spans, row.spans);
+    VALUE(Name, row.name);
   }
 
   static void carry(auto node, Example::Arrow& arrow) {

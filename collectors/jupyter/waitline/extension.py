@@ -22,9 +22,10 @@ from IPython.core.error import UsageError
 from IPython.core.inputtransformer2 import leading_indent
 from IPython.display import display
 
-from . import _probe, session
+from . import session
 from .arguments import parse_line, trace_options
 from .awaiting import AwaitWatch
+from .cell_names import CellNames
 from .display import flame_graph, summary, workers_of
 from .export import export
 from .history import RunCell, history
@@ -95,11 +96,10 @@ class Extension(ast.NodeTransformer):
                 self.signpost = Signpost(get_connection_file())
                 self.signpost.write(self.session.socket_name, self.session.job_id)
                 atexit.register(self.signpost.remove)
-        self.named: dict[str, int] = {}
+        self.names = CellNames(shell)
         history.catch_up(shell)
         self.began = 0.0
         self.depth = 0
-        self.count = 0
         self.trace: Trace | None = None
         self.traces_one_cell = False
         self.awaits: AwaitWatch | None = None
@@ -117,6 +117,7 @@ class Extension(ast.NodeTransformer):
         shell.ast_transformers.append(self)
         shell.input_transformers_cleanup.append(_hide_cell_magic)
         shell.register_magic_function(self.magic, "line_cell", "waitline")
+        self.join_running_cell()
 
     def close(self) -> None:
         self.shell.events.unregister("pre_run_cell", self.before_cell)
@@ -135,16 +136,21 @@ class Extension(ast.NodeTransformer):
 
     def visit(self, tree: ast.AST) -> ast.AST:
         """IPython calls it once a cell has its file name, and before the cell runs."""
-        files: dict[str, int] = getattr(self.shell.compile, "_filename_map", {})
-        for file, count in files.items() - self.named.items():
-            self.named[file] = count
-            if count:
-                _probe.name_cell(file, count)
-        # cloudpickle sends these to workers without their file.
-        for node in ast.iter_child_nodes(tree):
-            if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-                _probe.name_cell(f"def {node.name}", self.count)
+        self.names.name_compiled(tree, self.depth)
         return tree
+
+    def begin_cell(self, count: int, source: str) -> None:
+        self.began = time.monotonic()
+        self.names.begin_cell(count, source)
+        self.session.begin_cell(count, source)
+        self.awaits = AwaitWatch(self.names.files)
+
+    def join_running_cell(self) -> None:
+        """That which loads the extension may go on for long."""
+        running = self.names.running_files()
+        if running and history.cells and self.names.files[running[0]] == history.cells[-1].count and _on_main_thread():
+            self.depth = len(running)
+            self.begin_cell(history.cells[-1].count, history.cells[-1].source)
 
     def before_cell(self, info: ExecutionInfo) -> None:
         if not _on_main_thread():
@@ -155,12 +161,10 @@ class Extension(ast.NodeTransformer):
         # Some IPythons have counted the cell by now, but none has put it in the history.
         inputs = self.shell.history_manager
         counted = inputs is not None and len(inputs.input_hist_parsed) == self.shell.execution_count - 1
-        self.count = script_cell or self.shell.execution_count - int(counted)
+        count = script_cell or self.shell.execution_count - int(counted)
         if info.store_history:
-            history.add(RunCell(self.count, info.raw_cell or "", info.cell_id, "running"))
-        self.began = time.monotonic()
-        self.session.begin_cell(self.count, info.raw_cell or "")
-        self.awaits = AwaitWatch(self.named)
+            history.add(RunCell(count, info.raw_cell or "", info.cell_id, "running"))
+        self.begin_cell(count, info.raw_cell or "")
         if not script_cell and (found := _find_cell_magic((info.raw_cell or "").splitlines())):
             try:
                 self.start_trace(found[1])
@@ -171,7 +175,6 @@ class Extension(ast.NodeTransformer):
     def after_cell(self, result: ExecutionResult | None) -> None:
         if not _on_main_thread():
             return
-        # The cell that loads the extension has no beginning.
         self.depth = max(0, self.depth - 1)
         if self.depth > 0:
             return
@@ -207,7 +210,7 @@ class Extension(ast.NodeTransformer):
             _notice("its daemon has gone. Cells run as before; %reload_ext waitline watches them again.")
         for output in self.outputs.values() if self.is_watched and time.monotonic() >= self.next_summary else []:
             try:
-                output.refresh_summary()
+                output.refresh_summary(self.session.complete)
             except UnknownJobError:
                 continue
             except WaitlineError:
@@ -249,6 +252,12 @@ class Extension(ast.NodeTransformer):
             earlier.stop()
         self.outputs[job == self.session.job_id] = output
 
+    def notebook_cells(self) -> list[tuple[str, str]] | None:
+        """Their ids and sources. Waitline's extension for JupyterLab sends them with a cell that exports."""
+        request = getattr(self.shell, "parent_header", None) or {}
+        cells: list[tuple[str, str]] | None = request.get("metadata", {}).get("waitlineCells")
+        return cells
+
     def magic(self, line: str, cell: str | None = None) -> None:
         """Shows what this kernel does, live, and traces cells.
 
@@ -283,7 +292,7 @@ class Extension(ast.NodeTransformer):
             elif command == "abort":
                 self.take_trace().abort()
             elif command == "export":
-                print(export(history, self.shell.starting_dir, arguments.file))
+                print(export(history, self.notebook_cells(), self.shell.starting_dir, arguments.file))
         except WaitlineError as error:
             raise UsageError(str(error)) from None
 

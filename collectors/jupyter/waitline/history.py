@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -16,7 +17,7 @@ class RunCell:
     count: int
     source: str
     id: str | None = None  # in its notebook
-    ending: Literal["unknown", "running", "finished", "failed", "unparsed", "interrupted"] = "unknown"
+    ending: Literal["unknown", "running", "finished", "failed", "unparsed", "interrupted", "not run"] = "unknown"
 
     def is_like(self, other: RunCell) -> bool:
         return self.source.strip() == other.source.strip() or (self.id is not None and self.id == other.id)
@@ -46,12 +47,29 @@ class History:
             self.cells[-1].ending = "running"
 
     def latest_run(self) -> list[RunCell]:
-        """From the last time that the notebook was run again from its first cell, with all cells that had run before."""
+        """From the last time that the notebook was run again from its first cell, with most cells that had run before."""
         for start in range(len(self.cells) - 1, 0, -1):
             again = self.cells[start:]
-            if again[0].is_like(self.cells[0]) and all(any(map(cell.is_like, again)) for cell in self.cells[:start]):
+            if not again[0].is_like(self.cells[0]):
+                continue
+            before = {cell.id or cell.source: cell for cell in self.cells[:start]}.values()
+            repeated = sum(any(map(cell.is_like, again)) for cell in before)
+            if repeated == len(before) or repeated > max(len(before) / 2, 1):
                 return again
         return self.cells
+
+    def match(self, notebook: list[tuple[str, str]]) -> list[RunCell]:
+        """The notebook's cells, each as it ended when it last ran with this source."""
+        unmatched, cells = self.cells[::-1], []
+        spare_counts = itertools.count(self.cells[-1].count + 1 if self.cells else 1)
+        for name, source in notebook:
+            ran = next(
+                (one for one in unmatched if one.source.strip() == source.strip() and one.id in (name, None)), None
+            )
+            if ran:
+                unmatched.remove(ran)
+            cells.append(ran or RunCell(next(spare_counts), source, name, "not run"))
+        return cells
 
 
 history = History()

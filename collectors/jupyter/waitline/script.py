@@ -6,14 +6,19 @@ import asyncio
 import functools
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
+from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from traitlets.config import Config
 
 from . import extension
+from .figures import Figures
 from .link import NODE_SOCKET, is_listening
+
+_figures = Figures(Path(sys.argv[0] or "cells"))
 
 
 class _ResultPrinter(DisplayHook):
@@ -21,7 +26,15 @@ class _ResultPrinter(DisplayHook):
         """A notebook has the prompt beside a result, and not in it."""
 
     def write_format_data(self, format_dict: dict[str, Any], md_dict: object = None) -> None:
+        _figures.save(extension.script_cell, format_dict)
         print(format_dict.get("text/plain", ""))
+
+
+class _DisplayPrinter(DisplayPublisher):
+    def publish(self, data: dict[str, Any], *_: object, **__: object) -> None:
+        _figures.save(extension.script_cell, data)
+        if "text/plain" in data:
+            print(data["text/plain"])
 
 
 class _Shell(InteractiveShell):
@@ -35,10 +48,14 @@ class _Shell(InteractiveShell):
 @functools.cache
 def _start() -> tuple[InteractiveShell, asyncio.AbstractEventLoop]:
     sys.path[0] = ""
+    # As in a kernel, each cell's figures are then shown at its end, and closed.
+    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
     # So that the output of commands comes in its turn.
     sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
     config = Config({"HistoryManager": {"enabled": False}, "InteractiveShell": {"colors": "nocolor"}})
-    shell = _Shell.instance(config=config, displayhook_class=_ResultPrinter, separate_in="")
+    shell = _Shell.instance(
+        config=config, displayhook_class=_ResultPrinter, display_pub_class=_DisplayPrinter, separate_in=""
+    )
     extension.load_for_script(shell, is_listening(os.environ.get("WAITLINE_SOCKET") or NODE_SOCKET))
     return shell, asyncio.new_event_loop()
 

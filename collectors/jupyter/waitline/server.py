@@ -1,7 +1,9 @@
 """The route on Jupyter's server that the notebook's views poll. It works while the kernel is busy, or dead."""
 
 import asyncio
+import collections
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,27 @@ MOST_ENDINGS = 64
 LOOK_FOR_KILLS_MILLISECONDS = 5000
 
 
+def _lives(process: int) -> bool:
+    return Path(f"/proc/{process}/exe").exists()
+
+
+def _is_idle(report: Report) -> bool:
+    """A summary that changes while a cell runs would keep the notebook unsaved."""
+    return bool(report.get("cells")) and report["cells"][-1]["state"] != "running"
+
+
+def _as_left(report: Report) -> Report:
+    """A kernel that is busy can be restarted only by a kill."""
+    if report.get("kernel", {}).get("fate") != "killed":
+        return report
+    return report | {
+        "job": report["job"] | {"state": "finished"},
+        "kernel": report["kernel"] | {"fate": "left"},
+        "findings": [finding for finding in report["findings"] if finding["reason"] != "killed"],
+        "cells": [cell | {"state": "interrupted"} if cell["state"] == "killed" else cell for cell in report["cells"]],
+    }
+
+
 class Kernels:
     """Keeps the last reports of those that have ended, since their daemons end too."""
 
@@ -27,6 +50,19 @@ class Kernels:
         self._manager = server.kernel_manager
         self._signposts: dict[str, Signpost] = {}
         self._endings: dict[tuple[str, str], list[Report]] = {}
+        self._ended_on_purpose: collections.deque[tuple[str, str]] = collections.deque(maxlen=MOST_ENDINGS)
+        # The server's events tell of these only afterwards. Its restart of a kernel that has died passes through neither.
+        for action in ("restart_kernel", "shutdown_kernel"):
+            setattr(self._manager, action, self._noting_purpose(getattr(self._manager, action)))
+
+    def _noting_purpose(self, end_kernel: Callable[..., Any]) -> Callable[..., Any]:
+        def noting(kernel_id: str, *arguments: object, **options: object) -> object:
+            signpost = self.signposts().get(kernel_id)
+            if signpost and (place := signpost.read()) and _lives(place[2]):
+                self._ended_on_purpose.append(place[:2])
+            return end_kernel(kernel_id, *arguments, **options)
+
+        return noting
 
     def signposts(self) -> dict[str, Signpost]:
         ids = self._manager.list_kernel_ids()
@@ -41,6 +77,8 @@ class Kernels:
         if ending := self._endings.get((socket_name, job)):
             return ending
         reports = await asyncio.to_thread(views, socket_name, job)
+        if (socket_name, job) in self._ended_on_purpose:
+            reports[0] = _as_left(reports[0])
         if reports[0]["job"]["state"] != "running":
             self._endings[socket_name, job] = reports
             if len(self._endings) > MOST_ENDINGS:
@@ -50,7 +88,7 @@ class Kernels:
     async def look_for_kills(self) -> None:
         """No browser may be open to see one."""
         for place in [signpost.read() for signpost in self.signposts().values()]:
-            if place and not Path(f"/proc/{place[2]}/exe").exists():
+            if place and not _lives(place[2]):
                 await asyncio.gather(self.reports(*place[:2]), return_exceptions=True)
 
 
@@ -79,10 +117,10 @@ class ReportsHandler(APIHandler):
         answer: dict[str, Any] = {}
         try:
             reports = await self._kernels.reports(*self._place())
-            if reports[0]["job"]["state"] != "running":
-                answer = {"reports": reports, "summary": summary(reports).bundle()}
-            elif not self.get_argument("ending", ""):
+            if not self.get_argument("summary", ""):
                 answer = {"reports": reports}
+            elif reports[0]["job"]["state"] != "running" or _is_idle(reports[0]):
+                answer = {"summary": summary(reports).bundle(), "ended": reports[0]["job"]["state"] != "running"}
         except WaitlineError as error:
             # Not an HTTP error, since the server would log each.
             answer = {"error": str(error), "gone": isinstance(error, UnknownJobError)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import collections
 import contextlib
 import ctypes
 import enum
@@ -19,6 +20,8 @@ from . import _probe
 from .link import NODE_SOCKET, PACKAGE, PrivateDaemon, Report, WaitlineError, ask, is_listening
 
 SOURCE_LETTERS = 4000
+# A report lags by a fraction of a second, in which no more cells than this end.
+LATEST_CELLS = 64
 
 
 class Outcome(enum.IntEnum):
@@ -53,6 +56,8 @@ class Session:
         self._pid = os.getpid()
         self.cells_begun = 0
         self._in_cell = False
+        self._beginning = (0, 0.0, 0.0)  # the execution count, the time and the CPU time
+        self._ended: collections.deque[Report] = collections.deque(maxlen=LATEST_CELLS)
         self._environment_before: dict[str, str | None] = {}
         _probe.open(self.job_id, program)
         _probe.say_hello(_slurm_memory_limit())
@@ -85,6 +90,7 @@ class Session:
         self.end_cell(Outcome.FINISHED)
         self.cells_begun += 1
         self._in_cell = True
+        self._beginning = (execution_count, time.monotonic(), time.process_time())
         _probe.begin_cell(_usage(), execution_count, source[:SOURCE_LETTERS].replace("\r", "").encode(errors="replace"))
         _probe.watch_interrupts(True)
 
@@ -93,7 +99,25 @@ class Session:
             self._in_cell = False
             outcome = Outcome.INTERRUPTED if _probe.watch_interrupts(False) else outcome
             _probe.end_cell(_usage(), outcome.value)
+            count, began, cpu = self._beginning
+            figures = {"seconds": time.monotonic() - began, "cpu_seconds": time.process_time() - cpu}
+            self._ended.append(
+                {"number": self.cells_begun, "execution_count": count, "state": outcome.name.lower(), **figures}
+            )
         return outcome
+
+    def complete(self, report: Report) -> Report:
+        """Adds the ends of cells that it does not have yet, so that no cell must wait for the aggregator."""
+        if report["job"]["id"] != self.job_id:
+            return report
+        cells = {cell["number"]: cell for cell in report.get("cells", [])}
+        for own in self._ended:
+            if own["number"] > max(cells, default=0):
+                resident = resource.getpagesize() * int(Path("/proc/self/statm").read_text().split()[1])
+                cells[own["number"]] = own | {"hot_lines": [], "peak_memory_bytes": resident}
+            elif (known := cells.get(own["number"])) and known["state"] == "running":
+                known |= own | {"cpu_seconds": max(own["cpu_seconds"], known["cpu_seconds"])}
+        return report | {"cells": list(cells.values())}
 
     def report(self, job: str | None = None, route: str = "jobs") -> Report:
         if self.trouble:

@@ -40,10 +40,14 @@ class TraceOptions:
         if self.otf2 and any((self.otf2 / name).exists() for name in ("traces.otf2", "traces.def", "traces")):
             raise WaitlineError(f"{self.otf2} holds an archive already; name another folder")
 
-    def keeps(self, module: object) -> bool:
+    def keeps(self, module: object) -> bool | None:
+        """None leaves out what the module calls too, down to a cell's code."""
+
         def is_in(packages: list[str]) -> bool:
             return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
+        if (self.only or self.skip) and is_in(["IPython", "ipykernel"]):
+            return None
         return not is_in([*self.skip, "waitline"]) and (not self.only or is_in(self.only))
 
 

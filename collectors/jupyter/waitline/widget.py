@@ -55,8 +55,8 @@ class LiveOutput:
                 with contextlib.suppress(WaitlineError):
                     self._widget.send({"reports": self._fetch()})
 
-    def refresh_summary(self) -> None:
-        self._handle.update(self._summary(self._fetch(SUMMARY_PATIENCE)), raw=True)
+    def refresh_summary(self, complete: Callable[[Report], Report]) -> None:
+        self._handle.update(self._summary([*map(complete, self._fetch(SUMMARY_PATIENCE))]), raw=True)
 
     def stop(self) -> None:
         self._done.set()

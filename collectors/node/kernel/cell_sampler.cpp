@@ -34,16 +34,25 @@ void CellSampler::read_cell_files() {
     files_read_ = count - std::min(count, ring::kMaxPaths);
   for (; files_read_ != count; ++files_read_) {
     const auto& entry = ring_.header().paths.at(files_read_ % ring::kMaxPaths).frames;
-    cell_files_[entry[0]] = static_cast<std::uint32_t>(entry[1]);
+    cell_files_[entry[0]] = std::bit_cast<ring::CellPart>(entry[1]);
   }
 }
 
 void CellSampler::name_cell(CodePlace& frame) const {
-  // The kernel names each cell's definitions as it does its file.
-  const std::string name =
-      frame.file == kPickledFile ? "def " + frame.function.substr(0, frame.function.find('.')) : frame.file;
-  if (const auto cell = cell_files_.find(combine(0, name)); cell != cell_files_.end())
-    frame.file = std::string(kCellFile) + std::to_string(cell->second);
+  // The kernel names each cell's definitions, and what it gives to %%time or %%timeit, as it does its file.
+  const bool is_timed = frame.file.starts_with("<timed ") || frame.file == "<magic-timeit>";
+  const std::string outermost = frame.function.substr(0, frame.function.find('.'));
+  const bool is_timeits_loop = frame.file == "<magic-timeit>" && outermost == "inner";
+  const std::string name = is_timeits_loop || (is_timed && outermost.starts_with('<')) ? "timed body"
+                           : is_timed || frame.file == kPickledFile                    ? "def " + outermost
+                                                                                       : frame.file;
+  const auto found = cell_files_.find(combine(0, name));
+  if (found == cell_files_.end()) return;
+  const auto [cell, lines_before, lines] = found->second;
+  if (cell == 0 || (lines > 0 && frame.line > lines)) return;
+  if (is_timeits_loop && frame.function == outermost) frame.function = "<module>";
+  frame.file = std::string(kCellFile) + std::to_string(cell);
+  frame.line += frame.line > 0 ? lines_before : 0;
 }
 
 void CellSampler::begin_cell(NodeTime now) {

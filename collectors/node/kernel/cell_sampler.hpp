@@ -4,6 +4,7 @@
 #include "collectors/node/kernel/cell_log.hpp"
 #include "collectors/node/tree/family_sampler.hpp"
 #include "core/batch.hpp"
+#include "wire/ring/kernel_records.hpp"
 #include "wire/ring/reader.hpp"
 
 namespace waitline {
@@ -41,7 +42,7 @@ class CellSampler {
   const ring::Reader& ring_;
   SiteNamer namer_;
   FamilySampler sampler_;
-  std::unordered_map<std::uint64_t, std::uint32_t> cell_files_;  // by a hash of the name
+  std::unordered_map<std::uint64_t, ring::CellPart> cell_files_;  // by a hash of the name
   std::uint32_t files_read_ = 0;
   std::vector<CodePlace> awaited_;
   Run run_;

@@ -47,6 +47,7 @@ constexpr auto kFeeders = std::to_array<std::pair<std::string_view, std::string_
 constexpr auto kWaits = std::to_array<std::pair<std::string_view, Awaited>>({
     {"/torch/distributed/distributed_c10d.py", Awaited::kPeers},
     {"/subprocess.py", Awaited::kCommand},
+    {"/IPython/core/magics/script.py", Awaited::kCommand},
     {"/torch/utils/data/dataloader.py", Awaited::kWorkers},
     {"/IPython/utils/_process", Awaited::kCommand},
     {"/multiprocess", Awaited::kWorkers},

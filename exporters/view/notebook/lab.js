@@ -1,27 +1,33 @@
 // The JupyterLab extension: a status-bar item, a panel, and the outputs of %waitline. None of it needs the kernel.
-import { isAlarm } from "../cards.js";
 import { button, element } from "../dom.js";
-import { dotted, formatTime } from "../format.js";
-import { LiveView, askServer, isFinal, jupyterConfig, repeat, startedByLastCell } from "./live.js";
+import { LiveView, askServer, isFinal, jupyterConfig, repeat } from "./live.js";
+import { statusOf } from "./status.js";
 
 const MEDIA_TYPE = "application/vnd.waitline+json";
 /** Before the widgets' renderer. */
 const RENDERER_RANK = -100;
-const NOT_WATCHED = "This notebook is not watched. Run %load_ext waitline in it.";
+const NOT_WATCHED = "It is not watched. Run %load_ext waitline in it.";
 
-/** @param {import("./live.js").Answer} answer */
-function statusOf({ reports }) {
-  if (!reports) return { text: "", classes: "" };
-  const cell = reports[0].cells?.at(-1);
-  const findings = (startedByLastCell(reports) ? reports.toReversed() : reports.slice(0, 1)).flatMap(
-    (one) => one.findings,
-  );
-  const finding = findings.find((one) => one.active);
-  const doing = cell?.state === "running" && `cell ${cell.execution_count}, ${formatTime(Math.floor(cell.seconds))}`;
-  return {
-    text: `Waitline: ${dotted(doing, finding?.reason.replaceAll("_", " ")) || "idle"}`,
-    title: finding?.summary,
-    classes: !finding ? "" : isAlarm(finding.reason) ? "wl-alarm" : "wl-troubled",
+/** @type {WeakSet<object>} */
+const tellingKernels = new WeakSet();
+
+/**
+ * Has a cell that exports the notebook carry all its cells to the kernel, which knows only those that it has run.
+ * @param {any} panel a notebook's
+ */
+function sendCellsWithExports(panel) {
+  const kernel = panel.sessionContext.session?.kernel;
+  if (!kernel || tellingKernels.has(kernel)) return;
+  tellingKernels.add(kernel);
+  const execute = kernel.requestExecute.bind(kernel);
+  /** @type {(content: { code: string }, disposes: boolean, metadata: object) => unknown} */
+  kernel.requestExecute = (content, disposes, metadata) => {
+    if (!/%waitline\s+export/.test(content.code)) return execute(content, disposes, metadata);
+    const cells = [...panel.model.cells].filter((cell) => cell.type === "code");
+    return execute(content, disposes, {
+      ...metadata,
+      waitlineCells: cells.map((cell) => [cell.id, cell.sharedModel.getSource()]),
+    });
   };
 }
 
@@ -39,10 +45,10 @@ function outputClass(Widget) {
       const saved = element("details", "", element("summary", "", "Summary, as saved with the notebook"), text);
       this.node.replaceChildren(summary ? saved : view.root);
       this.#stop = repeat(async () => {
-        const answer = await askServer({ socket, job, ...(summary && { ending: "1" }) });
+        const answer = await askServer({ socket, job, ...(summary && { summary: "1" }) });
         if (!summary) view.show(answer);
         if (summary && answer.gone) saved.open = true;
-        // A kernel that was killed cannot bring its summary up to date.
+        // A kernel cannot bring its summary up to date once it is killed, or the page is reloaded.
         if (summary && answer.summary && answer.summary["text/plain"] !== text.textContent)
           model.setData({ data: { ...model.data, ...answer.summary } });
         return !isFinal(answer);
@@ -61,38 +67,53 @@ function outputClass(Widget) {
  * @param {string} styles the address of the style sheet
  */
 export async function makePlugin(shared, styles) {
-  const names = ["@lumino/widgets", "@jupyterlab/rendermime", "@jupyterlab/notebook", "@jupyterlab/statusbar"];
-  const [{ Widget }, { IRenderMimeRegistry }, { INotebookTracker }, { IStatusBar }] = await Promise.all(
-    names.map(shared),
-  );
+  const [{ Widget }, { IRenderMimeRegistry }, { INotebookTracker }, { IStatusBar }, { ILayoutRestorer }] =
+    await Promise.all(
+      [
+        "@lumino/widgets",
+        ...["rendermime", "notebook", "statusbar", "application"].map((name) => `@jupyterlab/${name}`),
+      ].map(shared),
+    );
 
-  /** @type {(app: any, renderers: any, notebooks: any, statusBar: any) => void} */
-  const activate = (app, renderers, notebooks, statusBar) => {
+  /** @type {(app: any, renderers: any, notebooks: any, statusBar: any, restorer: any) => void} */
+  const activate = (app, renderers, notebooks, statusBar, restorer) => {
+    notebooks.widgetAdded.connect((/** @type {unknown} */ _, /** @type {any} */ added) => {
+      sendCellsWithExports(added);
+      added.sessionContext.kernelChanged.connect(() => sendCellsWithExports(added));
+    });
     if (!jupyterConfig().waitlineRoute) return;
     document.head.append(Object.assign(element("link", ""), { rel: "stylesheet", href: styles }));
     const Output = outputClass(Widget);
     renderers.addFactory({ safe: true, mimeTypes: [MEDIA_TYPE], createRenderer: () => new Output() }, RENDERER_RANK);
 
-    const view = new LiveView();
-    const panel = Object.assign(new Widget({ node: element("div", "wl-panel", view.root) }), { id: "waitline-panel" });
+    const [view, heading] = [new LiveView(), element("h2", "")];
+    const node = element("div", "wl-panel", element("div", "waitline", heading), view.root);
+    const panel = Object.assign(new Widget({ node }), { id: "waitline-panel" });
     Object.assign(panel.title, { label: "Waitline", caption: "What the notebook in front does" });
     app.shell.add(panel, "right");
+    restorer?.add(panel, panel.id);
     const status = button("", () => app.shell.activateById(panel.id));
     const item = new Widget({ node: element("div", "waitline wl-status", status) });
     statusBar?.registerStatusItem("waitline:status", { item, align: "left", rank: 10 });
 
-    const kernelInFront = () => notebooks.currentWidget?.sessionContext.session?.kernel?.id;
+    /** @type {any} the last notebook or console that was in front */
+    let front = null;
+    const kernelInFront = () => {
+      if (app.shell.currentWidget?.sessionContext) front = app.shell.currentWidget;
+      if (front?.isDisposed) front = null;
+      return front?.sessionContext.session?.kernel;
+    };
     repeat(async () => {
       const kernel = kernelInFront();
-      const answer = kernel ? await askServer({ kernel }) : { gone: true };
+      const answer = kernel ? await askServer({ kernel: kernel.id }) : { gone: true };
       if (kernel !== kernelInFront()) return true;
-      const { text, title, classes } =
-        answer.error && !answer.gone
-          ? { text: "Waitline: no news", title: answer.error, classes: "" }
-          : statusOf(answer);
-      if (status.textContent !== text) status.textContent = text;
-      Object.assign(status, { title: title ?? "", className: classes });
-      if (panel.isVisible) view.show(answer, NOT_WATCHED);
+      const { text, title = "", classes = "" } = statusOf(answer, ["idle", "busy"].includes(kernel?.status));
+      const name = front?.title.label ?? "";
+      const line = text && `Waitline: ${text} (${name})`;
+      if (status.textContent !== line) status.textContent = line;
+      if (heading.textContent !== name) heading.textContent = name;
+      Object.assign(status, { title, className: classes });
+      if (panel.isVisible) view.show(answer, front ? NOT_WATCHED : "Open a notebook or a console.");
       return true;
     });
   };
@@ -100,7 +121,7 @@ export async function makePlugin(shared, styles) {
     id: "waitline:view",
     autoStart: true,
     requires: [IRenderMimeRegistry, INotebookTracker],
-    optional: [IStatusBar],
+    optional: [IStatusBar, ILayoutRestorer],
     activate,
   };
 }

@@ -10,6 +10,7 @@ const SILENT_MILLISECONDS = 3000;
  * @typedef {object} Answer
  * @property {Report[]} [reports] the job's, and that of the last job that it started
  * @property {Record<string, string>} [summary] by media type
+ * @property {boolean} [ended] with a summary: it will not change any more
  * @property {boolean} [gone] nothing is known of it any more
  * @property {string} [error]
  */
@@ -33,7 +34,8 @@ export async function askServer(query) {
 }
 
 /** @param {Answer} answer */
-export const isFinal = ({ gone, reports }) => Boolean(gone || (reports && reports[0].job.state !== "running"));
+export const isFinal = ({ gone, ended, reports }) =>
+  Boolean(gone || ended || (reports && reports[0].job.state !== "running"));
 
 /**
  * Takes steps until one returns false, or the function that it returns is called.

@@ -1,7 +1,7 @@
 // The list of running, ended and stored jobs. The server sorts and searches, and the address says how.
 import { isAlarm } from "../cards.js";
 import { element, keyed } from "../dom.js";
-import { coreTimeColumn, formatCount, formatDate, formatPercent, formatTime } from "../format.js";
+import { coreTimeColumn, formatCount, formatDate, formatPercent, formatTime, shortName } from "../format.js";
 import { Part } from "../part.js";
 import { LEAVING, NARROWING, current, jobLink, link, narrowings } from "./links.js";
 import { address } from "./server.js";
@@ -58,7 +58,7 @@ function jobRow(job, chosen, coreTime) {
     job.efficiency === null ? "" : formatPercent(job.efficiency),
     job.lost_core_seconds ? coreTime(job.lost_core_seconds) : "",
     element("span", trouble, job.reason.replaceAll("_", " ")),
-    job.cause,
+    shortName(job.cause),
   ];
   const cells = contents.map((content, index) => {
     const cell = element("td", `wl-column-${JOB_COLUMNS[index][1]}`, content);

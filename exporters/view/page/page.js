@@ -11,6 +11,8 @@ import { Refusal, Silence, TokenRefusal, address, ask, keepToken, takeToken } fr
 import { WasteView, wasteQuery } from "./waste.js";
 
 const REFRESH_MILLISECONDS = 1000;
+/** So that a tab which is left open does not miss a short job. */
+const SILENT_REFRESH_MILLISECONDS = 200;
 const STALE_MILLISECONDS = 4000;
 /** The list and the rankings may go through a million jobs, so an open page takes only this share of the server's time. */
 const SHARE_FOR_INDEX = 0.05;
@@ -50,10 +52,11 @@ class IndexAnswer {
   /**
    * @param {string} route
    * @param {Record<string, string>} query
+   * @param {boolean} [mayBeOld]
    */
-  async get(route, query) {
+  async get(route, query, mayBeOld = true) {
     const [question, began] = [JSON.stringify([route, query]), Date.now()];
-    if (question === this.#question && began < this.#dueAt) return this.#answer;
+    if (mayBeOld && question === this.#question && began < this.#dueAt) return this.#answer;
     const answer = await ask([route], query);
     [this.#question, this.#answer, this.#dueAt] = [question, answer, began + (Date.now() - began) / SHARE_FOR_INDEX];
     return answer;
@@ -86,6 +89,8 @@ class LivePage {
   #answeredAt = Date.now();
   #failure = "";
   #isService = false;
+  #server = "";
+  isSilent = false;
   #round = 0;
 
   constructor() {
@@ -123,7 +128,7 @@ class LivePage {
     if (!report) return null;
     const places = JSON.stringify([
       job,
-      report.findings.map(({ cause, where }) => [cause.file, cause.line, where.line]),
+      report.findings.map(({ cause, where, calls }) => [cause.file, cause.line, where.line, calls.length]),
     ]);
     const known = places === this.#places && this.#shown && "report" in this.#shown && this.#shown.sources;
     const sources = known || (await ask(["sources", job]).catch(() => null));
@@ -134,13 +139,17 @@ class LivePage {
   /** @param {number} round */
   async #list(round) {
     /** @type {import("../report.js").JobPage} */
-    const page = await this.#index.get("list", listQuery());
+    const page = await this.#index.get("list", listQuery(), this.#isService);
     if (round !== this.#round) return "";
     this.#isService = page.is_stored;
     // From now on, the page stays with this job.
     const [first] = page.jobs;
     if (address.read().size === 0 && first?.report && (page.jobs.length === 1 || !page.is_stored))
       address.set({ job: first.report });
+    // The next `waitline run` has taken the port.
+    if (first?.report && !page.is_stored && this.#server && this.#server !== page.server)
+      address.set({ ...LEAVING, job: first.report });
+    if (first) this.#server = page.server;
     this.#jobList.show(page);
     return this.#jobList.root.hidden && !first ? "No job so far." : "";
   }
@@ -160,7 +169,8 @@ class LivePage {
       : other === undefined
         ? this.#fetchJob(job)
         : this.#fetchComparison(job, other));
-    if (round !== this.#round) return "";
+    // The last result stays until another takes its place.
+    if (round !== this.#round || (!shown && this.#shown && !this.#isService)) return "";
     display((this.#shown = shown));
     const progress = JSON.stringify(this.#reports.map((report) => report.job));
     if (progress !== this.#progress) this.#currentAt = Date.now();
@@ -174,11 +184,15 @@ class LivePage {
     const ranks = address.read().get("view") === "waste";
     if (ranks) this.#jobList.root.hidden = true;
     const listing = ranks ? Promise.resolve("") : this.#list(round);
-    // Neither waits for the other or fails with it, unless the list is to choose the job.
-    const showing = address.read().size === 0 ? listing.then(() => this.#show(round)) : this.#show(round);
+    // Neither waits for the other or fails with it, unless the list may choose the job.
+    const showing =
+      address.read().size === 0 || (this.#server && !this.#isService)
+        ? listing.then(() => this.#show(round))
+        : this.#show(round);
     const results = await Promise.allSettled([showing, listing]);
     if (round !== this.#round) return;
     const errors = results.flatMap((result) => (result.status === "rejected" ? [result.reason] : []));
+    this.isSilent = errors.some((error) => error instanceof Silence);
     // A `waitline run` ends with its job, which is no failure.
     const isOver = !this.#isService && this.#shown && this.#reports.every((report) => report.job.state !== "running");
     const sentences = results.map((result) => {
@@ -230,7 +244,8 @@ if (saved) {
   const follow = async () => {
     const began = Date.now();
     await page.refresh();
-    setTimeout(follow, Math.max(REFRESH_MILLISECONDS - (Date.now() - began), (Date.now() - began) / 2));
+    const period = page.isSilent ? SILENT_REFRESH_MILLISECONDS : REFRESH_MILLISECONDS;
+    setTimeout(follow, Math.max(period - (Date.now() - began), (Date.now() - began) / 2));
   };
   addEventListener("hashchange", () => page.refresh());
   setInterval(() => page.tellAge(), REFRESH_MILLISECONDS);

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from kernel import Kernel, kernel_environment
-from rig import mpirun
+from kernel import Kernel
+from rig import ENVIRONMENT, mpirun
 
 LOAD = "%load_ext waitline"
 NOTEBOOKS = {
@@ -24,6 +24,7 @@ NOTEBOOKS = {
         f"!{' '.join(mpirun('{n}', 'printenv', 'GREETING'))}; pwd",
         "files = !ls ..\n'below' in files",
         "%%bash\necho $GREETING",
+        "!python -c 'import sys; print(sys.prefix)'",
     ],
     "await, pools and a reload": [
         f"{LOAD}\nimport asyncio, multiprocessing",
@@ -40,7 +41,9 @@ def words_of(output):
 
 
 def launch(rig, name, status=0):
-    return rig.start([rig.folder / name], kernel_environment(rig.folder)).finish(status)
+    """From a shell that has nothing of the kernel's, but for what keeps the test to itself."""
+    own = [f"{key}={value}" for key, value in ENVIRONMENT.items() if key.startswith(("OMPI_", "WAITLINE_"))]
+    return rig.start(["env", "-i", "PATH=/usr/bin:/bin", f"HOME={rig.folder}", *own, rig.folder / name]).finish(status)
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -94,3 +97,24 @@ def test_a_second_run_replaces_only_the_exports_own_files(rig):
                 script.write("# mine\n")
         assert cause in kernel.run(f"%waitline export {name}", "error").text
     assert (rig.folder / "b.py").read_text() == "# mine\n"
+
+
+def test_each_cells_figures_are_its_own_and_are_saved(rig):
+    kernel = Kernel(rig)
+    cells = ["import matplotlib.pyplot as plt", *(f"plt.plot([0, {n}]); plt.savefig('{n}.png')" for n in (1, 2))]
+    shown = [picture for cell in cells for picture in kernel.run(cell).pictures]
+    kernel.run("%waitline export a.py")
+    saved = (rig.folder / "2.png").rename(rig.folder / "by kernel").read_bytes()
+    (rig.folder / "a-figures").mkdir()
+    launch(rig, "a.sh")
+    assert (rig.folder / "2.png").read_bytes() == saved
+    assert [file.read_bytes() for file in sorted(rig.folder.glob("a-figures-2/*"))] == shown != []
+
+
+def test_a_scratch_cell_does_not_double_the_notebook(rig):
+    kernel = Kernel(rig, load=False)
+    notebook = [LOAD, "x = 1", "print(x)"]
+    for cell in (*notebook, "print('scratch')", *notebook):
+        kernel.run(cell)
+    assert "did not run again: cell 4." in kernel.run("%waitline export a.py").text
+    assert launch(rig, "a.sh").out == "1\n"

@@ -231,7 +231,7 @@ def test_a_kernel_joins_the_nodes_collector_and_shows_in_prometheus_with_its_gpu
     assert private_daemons(kernel.process.pid) == []
     until(lambda: service.web.series(f"waitline_kernel_gpu_memory_bytes{label}") == 3e9)
     assert service.web.series(f"waitline_kernel_gpu_use_ratio{label}") == 0.75
-    assert service.web.series(f"waitline_kernel_cells_total{label}") == 1
+    assert service.web.series(f"waitline_kernel_cells_total{label}") == 2
 
 
 def test_plain_ipython_with_and_without_a_daemon(rig):

@@ -90,6 +90,8 @@ def test_a_rank_that_waits_for_anothers_thread_is_told_of_its_function(rig):
         "relax",
     )
     assert 0 in finding["waiting_ranks"]
+    [thread] = finding["cause"]["threads"]
+    assert f"thread {thread} of rank 1 had more work than the rest of its team" in finding["summary"]
 
 
 @pytest.mark.timed
