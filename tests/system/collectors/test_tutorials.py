@@ -25,7 +25,7 @@ FIRST_CELL = "%load_ext waitline\nimport numpy as np\nnp.random.seed(0)"
 
 
 def cells_in(file):
-    text = file.read_text()
+    text = file.read_text().replace("default_rng()", "default_rng(0)")
     if file.suffix == ".py":
         return re.split(r"^(?:#{20,}|# %%)$", text, flags=re.MULTILINE)
     if blocks := re.findall(r"^\.\. ipython:: python\n((?:\n| {3}.*\n)+)", text, re.MULTILINE):
@@ -34,7 +34,8 @@ def cells_in(file):
 
 
 def words_in(text):
-    return re.sub(r"0x[0-9a-fA-F]+", "", text).split()
+    """Without the addresses of objects."""
+    return re.sub(r"0x[0-9a-fA-F]+|\b\d{14,15}\b", "", text).split()
 
 
 def files_in(folder):

@@ -38,15 +38,13 @@ def test_the_bar_and_the_panel_follow_the_notebook_through_a_restart_a_kill_and_
         expect(bar).to_have_text(
             re.compile(r"cell 2, .* mostly in cell 2, line 3 . [\d.]+ cores . [\d.]+ MB.*\(test.ipynb\)")
         )
-        bar.click()
-        page.wait_for_response(
-            lambda response: "/workspaces/" in response.url and "waitline-panel" in (response.request.post_data or "")
-        )
+        with page.expect_response(lambda response: '"current":"waitline-panel"' in (response.request.post_data or "")):
+            bar.click()
         page.reload()
         expect(panel).to_contain_text(re.compile("test.ipynb.*Cell 2 is computing"))
         expect(panel).to_be_visible()
         assert panel.bounding_box()["width"] >= 400
-        assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+        assert panel.locator(".wl-scroll").first.evaluate("table => table.scrollWidth <= table.clientWidth")
 
         page.evaluate(f"{NOTEBOOK}.sessionContext.restartKernel()")
         expect(panel).to_contain_text("Watching has ended")
