@@ -41,6 +41,8 @@ void Judging::add(Ledger& ledger) {
     job_.absent->ledgers.push_back(std::move(ledger));
   } else {
     job_.findings.add(ledger, job_.sites);
+    // The findings have their own copy, and a large job's is hundreds of megabytes.
+    ledger.excerpts = {};
   }
 }
 
@@ -76,7 +78,7 @@ void Judging::take_back(bool waits) {
   const std::unique_ptr<AbsentFindings> back = std::move(job_.absent);
   job_.findings = std::move(back->findings);
   for (const Finding& finding : back->news) announce(finding);
-  for (const Ledger& ledger : back->ledgers) job_.findings.add(ledger, job_.sites);
+  for (Ledger& ledger : back->ledgers) job_.findings.add(std::exchange(ledger, {}), job_.sites);
   judge_new_gauges();
   if (!back->horizons.empty()) judge(back->horizons.back());
 }

@@ -111,6 +111,11 @@ void WatchedJob::note_first_death(NodeTime now) {
   if (std::ranges::any_of(ranks_, &WatchedRank::has_aborted)) course_.note_cancelled();
   course_.note_death({.rank = first->identity().rank, .at = job_time(now), .place = first->last_place()},
                      first->handle().wait_status());
+  for (WatchedRank& rank : ranks_) {
+    if (rank.process_has_ended() && !rank.is_finalizing())
+      course_.note_later_death({.rank = rank.identity().rank, .at = job_time(now), .place = rank.last_place()},
+                               rank.handle().wait_status());
+  }
 }
 
 void WatchedJob::tell_course(NodeTime now) {

@@ -36,7 +36,7 @@ def openfoam(rig, steps):
 def error_of_forecast(rig, command, count):
     job = rig.start_watch(command, "--steps", count, environment=ENVIRONMENT)
     # Asking often would slow the very steps from which the end is foretold.
-    early = until(lambda: (steps := rig.web.report()["steps"]) and steps["count"] >= count / 5 and steps, pause=0.4)
+    early = until(lambda: (steps := rig.web.report()["steps"]) and steps["count"] >= count / 5 and steps, pause=0.5)
     job.finish()
     report = rig.report()
     # GROMACS has a turn for ten steps, and its load balancing may add a few.
@@ -46,9 +46,9 @@ def error_of_forecast(rig, command, count):
 
 
 def forecasts(rig):
-    for application, steps in ((lammps, 1200), (gromacs, 1200), (openfoam, 400)):
+    # Each run takes about a minute. In a few seconds, an application has not left its start behind.
+    for application, steps, count in ((lammps, 7000, 7000), (gromacs, 6000, 601), (openfoam, 2000, 2000)):
         command = application(rig, steps)
-        count = rig.watch(command, environment=ENVIRONMENT)[1]["steps"]["count"]
         errors = [error_of_forecast(rig, command, count) for _ in range(RUNS)]
         detail = f"{count} steps for its {steps}; errors {', '.join(f'{error:+.2f}' for error in errors)}"
         yield Figure(f"error_of_end_of_{application.__name__}", statistics.median(map(abs, errors)), 0.1, detail)

@@ -87,6 +87,18 @@ void CourseWatch::note_death(Death death, std::optional<int> wait_status) {
   course.death = std::move(death);
 }
 
+void CourseWatch::note_later_death(Death death, std::optional<int> wait_status) {
+  constexpr Duration kLongestDying = 1s;
+  const int signal = wait_status && WIFSIGNALED(*wait_status) ? WTERMSIG(*wait_status) : 0;
+  // A peer's end may bring an abort or a bus error, but not these.
+  if ((signal != SIGSEGV && signal != SIGFPE && signal != SIGILL) || !course.death ||
+      course.death->cause != Death::Cause::kSignal || course.death->signal != SIGKILL ||
+      death.at > course.death->at + kLongestDying)
+    return;
+  course.death.reset();
+  note_death(std::move(death), wait_status);
+}
+
 Course CourseWatch::with(std::vector<FileUse> files_of_living) const {
   Course whole = course;
   whole.files.insert(whole.files.end(), files_of_living.begin(), files_of_living.end());

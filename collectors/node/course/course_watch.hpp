@@ -28,6 +28,9 @@ class CourseWatch {
 
   /// Only the first counts. Its cause is worked out here.
   void note_death(Death death, std::optional<int> wait_status);
+  /// A launcher learns of a crash when the rank's files close, and may have killed the others before that rank has
+  /// ended.
+  void note_later_death(Death death, std::optional<int> wait_status);
   /// The user has ended the job, so no signal from now on is news.
   void note_cancelled() { is_cancelled_ = true; }
 

@@ -49,7 +49,7 @@ def test_a_cell_has_its_usage_and_names_code_from_before_loading(rig):
     assert spots["<module>", 3, 2] > 0.2
     assert cell["regions"][0]["name"] == "<b>"
     assert (
-        kernel.run("import pandas\nint(pandas.DataFrame(waitline.report()['cells']).execution_count[0])").result == "3"
+        kernel.run("import pandas\nint(pandas.DataFrame(waitline.report()['cells']).execution_count[1])").result == "3"
     )
 
 

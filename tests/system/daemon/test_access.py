@@ -17,6 +17,7 @@ from rig import LOOPBACK, ROOT, WAITLINE, Service, mpirun, program, scenario, un
 NOBODY = 65534
 
 
+@pytest.mark.slow
 def test_a_collector_gets_in_once_its_key_is_listed(rig):
     for name in ("head", "node"):
         rig.start([WAITLINE, "keygen", name]).finish()

@@ -231,6 +231,7 @@ def test_a_wrong_token_is_told_from_a_missing_one(rig):
             assert "token" not in page.url
 
 
+@pytest.mark.slow
 def test_two_saved_reports_stand_side_by_side(rig):
     older = next(ROOT.glob("tests/formats/1/state/reports/*/1.*.json"))
     _, report = rig.watch(scenario("late_sender", 2, 3))

@@ -69,6 +69,7 @@ def test_names_searches_zooms_and_colours(rig):
             )
 
 
+@pytest.mark.slow
 def test_the_page_and_the_text_write_a_time_alike(rig):
     report = json.loads(next(ROOT.glob("tests/formats/1/state/reports/*/1.*.json")).read_text())
     for name, length in (("a.json", 206), ("b.json", 9000)):

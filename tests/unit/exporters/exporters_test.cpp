@@ -1,3 +1,4 @@
+#include "core/text.hpp"
 #include "exporters/http/routes.hpp"
 #include "exporters/text/text_layout.hpp"
 #include "exporters/text/text_report.hpp"
@@ -62,10 +63,17 @@ TEST_CASE("an unknown job or route is a 404 that names it", "[exporters]") {
   CHECK_THAT(respond(OneJob(1), "/nothing").body, Contains("no such route: /nothing"));
 }
 
+TEST_CASE("a long function's name keeps its end", "[exporters]") {
+  const std::string name = "Solvers::Multigrid<Kokkos::View<double**, Kokkos::HostSpace>>::Level<3>::smooth";
+  CHECK(short_name(name, 50) == "Solvers::Multigrid<...>::Level<...>::smooth");
+  CHECK(short_name(name, 24) == "...Level<...>::smooth");
+}
+
 TEST_CASE("numbers never turn into exponents at the edge of a unit", "[exporters]") {
   CHECK(format_time(999'700us) == "1 s");
   CHECK(format_time(999'700ns) == "1 ms");
-  CHECK(format_time(1234s) == "1234 s");
+  CHECK(format_time(1234s) == "20.6 min");
+  CHECK(format_time(1234h) == "1234 h");
   CHECK(format_bytes(999'700) == "1 MB");
 }
 
