@@ -141,10 +141,12 @@ void Findings::judge(const Situation& situation) {
   recent_.holdups.erase(recent_.holdups.between(kFirstInterval, oldest_ - 1));
   profiles_.forget_before(ranks_ > kMostRanksWithOldSamples ? oldest_ : oldest_at(now - kSamplesBeforeLosses));
   excerpts_.erase(excerpts_.begin(), excerpts_.lower_bound(ExcerptRule::period_of(now) - 1));
+  std::erase_if(whole_playbacks_, [&](const auto& entry) { return !excerpts_.contains(entry.first); });
   if (situation.horizon != JobTime::max()) return;
   recent_ = RecentLosses(ranks_);
   profiles_ = RankProfiles(0);
   excerpts_.clear();
+  whole_playbacks_.clear();
 }
 
 void Findings::run_pass(Pass pass, const Situation& situation, bool is_latest) {

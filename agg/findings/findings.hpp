@@ -60,7 +60,7 @@ class Findings {
   /// Returns how many losses and wait states it has added to the latest interval.
   std::pair<std::size_t, std::size_t> add_open_waits(const Pass& pass, const Situation& situation);
   using Playbacks = std::map<Period, Playback>;
-  const Playback& playback_of(Period period, const Pass& pass, Playbacks& made) const;
+  const Playback& playback_of(Period period, const Pass& pass, Playbacks& made);
   void estimate_savings(const Pass& pass, const Situation& situation, bool is_latest, Playbacks& playbacks);
   void cut_examples(const Pass& pass, const SiteTable& sites, Playbacks& playbacks);
   [[nodiscard]] Pass pass_now(const Situation& situation) const;
@@ -71,6 +71,7 @@ class Findings {
   RecentLosses recent_;
   RankProfiles profiles_;
   Excerpts excerpts_;
+  Playbacks whole_playbacks_;  // each has taken the place of an excerpt that will not grow any more
   OpenCalls open_calls_;
   Tracker tracker_;
   std::optional<JobTime> judged_;

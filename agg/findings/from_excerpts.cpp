@@ -59,10 +59,13 @@ Saving saving_of(const Tracked& one, const Statuses& statuses, std::uint32_t ran
 
 }  // namespace
 
-const Playback& Findings::playback_of(Period period, const Pass& pass, Playbacks& made) const {
-  const Excerpt& excerpt = excerpts_.at(period);
+const Playback& Findings::playback_of(Period period, const Pass& pass, Playbacks& made) {
+  Excerpt& excerpt = excerpts_.at(period);
   const JobTime end = std::min(excerpt.cut, ExcerptRule::last_moment(period));
-  return made.try_emplace(period, excerpt, pass.is_last ? end : std::min(end, pass.now), ranks_).first->second;
+  if (end > pass.now && !pass.is_last) return made.try_emplace(period, excerpt, pass.now, ranks_).first->second;
+  if (!whole_playbacks_.contains(period))
+    whole_playbacks_.try_emplace(period, std::exchange(excerpt, {.cut = excerpt.cut}), end, ranks_);
+  return whole_playbacks_.at(period);
 }
 
 void Findings::cut_examples(const Pass& pass, const SiteTable& sites, Playbacks& playbacks) {

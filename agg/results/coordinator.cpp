@@ -143,7 +143,8 @@ void Coordinator::add_ledgers(Post& in) {
   // Only now are all sites known that the ledgers name.
   for (Mail& from : in) {
     for (auto& [key, mail] : from.jobs) {
-      if (mail.ledger) Judging(*jobs_.records.at(key), settings_, notices_).add(*mail.ledger);
+      // A large job's is hundreds of megabytes, which its judging needs next.
+      if (mail.ledger) Judging(*jobs_.records.at(key), settings_, notices_).add(std::move(*mail.ledger));
     }
   }
   for (auto& [key, job] : jobs_.records) Judging(*job, settings_, notices_).judge_new_gauges();

@@ -28,7 +28,7 @@ Findings::Situation Judging::situation(const Statuses& statuses, const SiteTable
           .announce = [this](const Finding& finding) { announce(finding); }};
 }
 
-void Judging::add(Ledger& ledger) {
+void Judging::add(Ledger ledger) {
   job_.profile.add(ledger, job_.sites);
   for (const Observation& observation : ledger.observations) {
     job_.gauges.add(observation);
@@ -41,8 +41,6 @@ void Judging::add(Ledger& ledger) {
     job_.absent->ledgers.push_back(std::move(ledger));
   } else {
     job_.findings.add(ledger, job_.sites);
-    // The findings have their own copy, and a large job's is hundreds of megabytes.
-    ledger.excerpts = {};
   }
 }
 

@@ -12,7 +12,7 @@ class Judging {
       : job_(job), settings_(settings), notices_(notices) {}
 
   /// It may take the ledger's contents.
-  void add(Ledger& ledger);
+  void add(Ledger ledger);
   /// Call it after each step's ledgers. Gauges need no window.
   void judge_new_gauges();
   /// Call it after a window. A large job's findings go to another thread for that.

@@ -40,6 +40,7 @@ void Server::step() {
     coordinator_->excuse_silence(job_now());
   measure_usage();
   aggregator_.step(job_now(), [&](Post out) { return team_.exchange(std::move(out)); });
+  huge_pages_.give_back_gaps(node_now());
   next_step_ = node_now() + (aggregator_.orders().idle ? kIdleStep : kStep);
   if (coordinator_ == nullptr) return;
   publish_plans();

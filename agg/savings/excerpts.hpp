@@ -1,17 +1,16 @@
 // Puts the aggregators' pieces of excerpts together.
 #pragma once
 
-#include <deque>
 #include <map>
 
 #include "agg/excerpt.hpp"
 
 namespace waitline {
 
-/// That of a large job has millions of steps, which a vector would hold twice while it grows.
+/// That of a large job has millions of steps, which a std::vector would hold twice while it grows.
 struct Excerpt {
-  std::deque<ExcerptStep> steps;
-  std::deque<Dependency> dependencies;
+  PlainVector<ExcerptStep> steps;
+  PlainVector<Dependency> dependencies;
   JobTime cut = JobTime::max();
 };
 

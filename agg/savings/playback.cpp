@@ -9,6 +9,22 @@ namespace waitline {
 
 Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks)
     : is_cut_(excerpt.cut <= until), first_step_(ranks + 1) {
+  take_steps(excerpt, until);
+  link_dependencies(excerpt, until);
+  order_by_exit();
+}
+
+Playback::Playback(Excerpt&& excerpt, JobTime until, std::uint32_t ranks)
+    : is_cut_(excerpt.cut <= until), first_step_(ranks + 1) {
+  Excerpt taken = std::move(excerpt);
+  take_steps(taken, until);
+  taken.steps = {};
+  link_dependencies(taken, until);
+  taken.dependencies = {};
+  order_by_exit();
+}
+
+void Playback::take_steps(const Excerpt& excerpt, JobTime until) {
   for (const ExcerptStep& step : excerpt.steps) first_step_[raw(step.rank) + 1] += step.exit < until ? 1 : 0;
   std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
   steps_.resize(first_step_.back());
@@ -16,8 +32,6 @@ Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks)
   for (const ExcerptStep& step : excerpt.steps) {
     if (step.exit < until) steps_[next[raw(step.rank)]++] = {step, step.enter};
   }
-  order_by_exit();
-  link_dependencies(excerpt, until);
 }
 
 void Playback::order_by_exit() {
@@ -65,10 +79,10 @@ void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
       step.awaited = operation == kNone ? WorldRank{dependency.other} : operations_[operation].last;
     }
     if (came <= step.exit)
-      needs_.push_back({index, operation, operation == kNone ? entry_of(dependency.other, came) : Entry{},
-                        (dependency.kind & Dependency::kProgress) != 0});
+      needs_.push_back({index, (dependency.kind & Dependency::kProgress) != 0, operation,
+                        operation == kNone ? entry_of(dependency.other, came) : Entry{}});
   }
-  std::ranges::sort(needs_, {}, &Need::step);
+  std::ranges::sort(needs_, {}, [](const Need& need) { return need.step; });
   first_need_.resize(steps_.size() + 1);
   for (const Need& need : needs_) ++first_need_[need.step + 1];
   std::partial_sum(first_need_.begin(), first_need_.end(), first_need_.begin());

@@ -21,6 +21,8 @@ class Playback {
 
   /// Takes the steps that ended before this time.
   Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks);
+  /// The same, but it frees each part of the excerpt as soon as it has taken it.
+  Playback(Excerpt&& excerpt, JobTime until, std::uint32_t ranks);
 
   [[nodiscard]] std::uint32_t ranks() const { return static_cast<std::uint32_t>(first_step_.size() - 1); }
   /// Whether some rank made more calls in the period than the excerpt has.
@@ -57,10 +59,10 @@ class Playback {
   };
 
   struct Need {
-    std::uint32_t step = 0;
-    std::uint32_t operation = kNone;
+    std::uint32_t step : 31;
+    bool is_for_progress : 1;
+    std::uint32_t operation;
     Entry sender;
-    bool is_for_progress = false;
   };
 
   struct Operation {
@@ -70,6 +72,7 @@ class Playback {
   };
 
   [[nodiscard]] Entry entry_of(std::uint32_t rank, JobTime time) const;
+  void take_steps(const Excerpt& excerpt, JobTime until);
   void order_by_exit();
   void link_dependencies(const Excerpt& excerpt, JobTime until);
 

@@ -57,7 +57,7 @@ def idle(rig):
 def memory(rig):
     def peak(steps):
         service = Service(rig)
-        service.start_job(mpirun(2, program("bench/halo.c", "-fopenmp"), steps), OMP_WAIT_POLICY="passive").finish()
+        service.start_job(mpirun(2, program("bench/halo.c", "-fopenmp"), steps), OMP_WAIT_POLICY="passive").finish(seconds=900)
         report = service.web.final_report()
         assert (report["traffic"]["messages"], report["job"]["threads"]) == (40 * steps, 2)
         assert report["profile"]
@@ -66,7 +66,8 @@ def memory(rig):
         stop_both(service)
         return mebibytes
 
-    peaks = interleaved(1, short=lambda: peak(4_000), long=lambda: peak(40_000))
+    # The short run must outlast the 15 s or so of recent evidence that an aggregator holds.
+    peaks = interleaved(1, short=lambda: peak(8_000), long=lambda: peak(80_000))
     yield Figure(
         "memory_at_ten_times_the_length",
         peaks.ratio("long", "short"),
