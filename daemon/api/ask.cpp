@@ -16,6 +16,8 @@ std::optional<Response> ask_collector(const std::string& socket_name, const std:
   constexpr int kPatienceMilliseconds = 8000;
   const FileDescriptor connection = ring::connect_to(socket_name);
   if (!connection) return std::nullopt;
+  if (request.size() >= ring::kMaxReasonBytes)
+    throw std::runtime_error("the question is too long for the collector; ask the aggregator with --at");
   pollfd answer{connection.get(), POLLIN, 0};
   std::array<char, 16> status{};
   FileDescriptor file;

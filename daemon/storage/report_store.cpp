@@ -48,6 +48,7 @@ ReportStore::ReportStore(const std::filesystem::path& state_folder) : folder_(st
            text_of_file_name(name.substr(first + 1, last - first - 1)),
            std::chrono::system_clock::from_time_t(status.st_mtim.tv_sec) + Duration{status.st_mtim.tv_nsec},
            of_user / name});
+      entries_.back().written = entries_.back().ended;
     });
   });
   std::ranges::sort(entries_, {}, &Entry::ended);
@@ -109,10 +110,15 @@ void ReportStore::prune(const Retention& retention) {
   const auto remove = [&](std::vector<Entry>::iterator entry) {
     std::error_code ignored;
     for (const char* extension : {".txt", ".json"}) std::filesystem::remove(entry->file(extension), ignored);
-    entries_.erase(entry);
+    return entries_.erase(entry);
   };
   const auto oldest = std::chrono::system_clock::now() - std::chrono::days(retention.days);
-  while (!entries_.empty() && entries_.front().has_row && entries_.front().ended < oldest) remove(entries_.begin());
+  // A report that an administrator has put back from a backup gets its full time again.
+  const auto has_expired = [&](const Entry& entry) {
+    return entry.has_row && std::max(entry.ended, entry.written) < oldest;
+  };
+  for (auto entry = entries_.begin(); (entry = std::find_if(entry, entries_.end(), has_expired)) != entries_.end();)
+    entry = remove(entry);
 
   if (entries_.size() <= retention.reports) return;
 

@@ -20,7 +20,8 @@ class ReportStore {
     std::string array_task;
     std::chrono::system_clock::time_point ended;  // until it has a row, the time of its file
     std::filesystem::path stem;
-    bool has_row = false;  // in the index of jobs, or it is too damaged to get one
+    std::chrono::system_clock::time_point written;  // before this start
+    bool has_row = false;                           // in the index of jobs, or it is too damaged to get one
 
     /// It is unique, and does not depend on where the state folder is.
     [[nodiscard]] std::string name() const { return stem.parent_path().filename() / stem.filename(); }

@@ -15,7 +15,9 @@ ENVIRONMENT = {"WM_PROJECT_DIR": "/usr/share/openfoam", "OMP_NUM_THREADS": "1", 
 
 def lammps(_, steps):
     script = ROOT / "examples/unbalanced.lammps"
-    return mpirun(2, "lmp", "-in", script, "-log", "none", "-var", "length", 32, "-var", "steps", steps)
+    return mpirun(
+        2, "lmp", "-in", script, "-log", "none", "-var", "length", 32, "-var", "steps", steps, "-var", "seconds", 600
+    )
 
 
 def gromacs(rig, steps):

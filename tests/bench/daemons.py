@@ -57,7 +57,9 @@ def idle(rig):
 def memory(rig):
     def peak(steps):
         service = Service(rig)
-        service.start_job(mpirun(2, program("bench/halo.c", "-fopenmp"), steps), OMP_WAIT_POLICY="passive").finish(seconds=900)
+        service.start_job(mpirun(2, program("bench/halo.c", "-fopenmp"), steps), OMP_WAIT_POLICY="passive").finish(
+            seconds=900
+        )
         report = service.web.final_report()
         assert (report["traffic"]["messages"], report["job"]["threads"]) == (40 * steps, 2)
         assert report["profile"]

@@ -87,7 +87,8 @@ def test_the_list_is_searched_sorted_and_paged(rig, state):
 
 
 def test_a_row_outlives_its_report_and_has_the_jobs_own_date(rig, state):
-    store_job(state, 1, "ada", ago=731 * DAY)
+    for file in (store_job(state, 1, "ada", ago=731 * DAY), *state.glob("reports/ada/47110*")):
+        os.utime(file, (0, 0))
     web = serve(rig, "--keep-days", 5, "--keep-reports", 2).web
     reports = {job["id"]: job["report"] for job in web.json("/api/v1/list")["jobs"]}
     assert [job for job, report in reports.items() if report is None] == ["4703.0", "47110.0"]
