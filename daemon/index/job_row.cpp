@@ -57,9 +57,9 @@ void Portions::for_each(std::string_view lines, const std::function<void(std::st
   double sum = 0;
   for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos; lines.remove_prefix(end + 1)) {
     std::uint64_t weight = 0;
-    const char* const tab = std::from_chars(lines.data(), lines.data() + end, weight).ptr;
+    const char* const tab = std::from_chars(lines.begin(), lines.begin() + end, weight).ptr;
     if (weight == 0 || *tab != '\t') continue;
-    sum += weights.emplace_back(std::string_view(tab + 1, lines.data() + end), static_cast<double>(weight)).second;
+    sum += weights.emplace_back(std::string_view(tab + 1, lines.begin() + end), static_cast<double>(weight)).second;
   }
   for (const auto& [key, weight] : weights) visit(key, weight / sum);
 }
