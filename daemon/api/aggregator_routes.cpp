@@ -50,8 +50,8 @@ Response AggregatorRoutes::respond_to(const Viewer& viewer, std::string_view met
   if (method == "GET") {
     if (asks_index(path)) {
       std::optional<JobIndex> of_live_jobs;
-      return IndexRoutes{index != nullptr ? *index : of_live_jobs.emplace(), store, jobs, viewer.sees_only}.respond_to(
-          path);
+      return IndexRoutes{index != nullptr ? *index : of_live_jobs.emplace(), store, jobs, viewer.sees_only, is_service}
+          .respond_to(path);
     }
     if (index != nullptr && path == "/metrics") {
       Response response = respond(jobs, path);

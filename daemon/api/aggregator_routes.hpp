@@ -19,6 +19,7 @@ struct AggregatorRoutes {
   JobIndex* index = nullptr;
   /// Empty without a flight recorder. It returns nothing if the analysis is held up.
   std::function<std::optional<RecordingVerdict>(const std::string& job_id)> order_recording;
+  bool is_service = false;  // and does not end with one command
 };
 
 }  // namespace waitline

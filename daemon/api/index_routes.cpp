@@ -46,6 +46,7 @@ Response IndexRoutes::respond_to(std::string_view path) const try {
   answer["notes"] = index.notes_for(sees_only);
   static const std::string this_server = std::to_string(random_id());
   answer["server"] = this_server;
+  answer["is_service"] = is_service;
   answer["is_stored"] = store != nullptr;
   if (ranks && fields.contains("csv")) return {200, "text/csv; charset=utf-8", waste_csv(answer)};
   return {200, kJsonType, answer.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"};

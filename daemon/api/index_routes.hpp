@@ -21,6 +21,7 @@ struct IndexRoutes {
   const ReportStore* store;  // null if nothing is stored
   const Snapshot& live;      // as this user sees it
   std::string sees_only;     // empty for all users
+  bool is_service = true;
 };
 
 }  // namespace waitline

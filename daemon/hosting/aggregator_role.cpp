@@ -45,6 +45,7 @@ AggregatorRole::AggregatorRole(Network& network, Team& team, const std::string& 
     : network_(network),
       team_(team),
       records_(!options.archives.recorder_folder.empty()),
+      is_service_(options.is_service()),
       ends_with_job_(!options.command.empty()),
       keeps_report_for_(ends_with_job_ && keeps_report(options.output) ? std::optional(options) : std::nullopt),
       report_kept_(node_now()),
@@ -171,7 +172,7 @@ void AggregatorRole::put_away(JobKey ended) {
 AggregatorRoutes AggregatorRole::routes(std::shared_ptr<const Snapshot> snapshot,
                                         decltype(AggregatorRoutes::order_recording) order) {
   return {std::move(snapshot), keeper_ ? &keeper_->store : nullptr, keeper_ ? &keeper_->index : nullptr,
-          records_ ? std::move(order) : nullptr};
+          records_ ? std::move(order) : nullptr, is_service_};
 }
 
 void AggregatorRole::answer(const Query& query, const std::function<void(const Answer&)>& reply) {

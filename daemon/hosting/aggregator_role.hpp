@@ -47,6 +47,7 @@ class AggregatorRole {
   Network& network_;
   Team& team_;
   bool records_;
+  bool is_service_;
   bool ends_with_job_;
   std::optional<Settings> keeps_report_for_;
   NodeTime report_kept_{};

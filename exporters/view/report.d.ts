@@ -45,7 +45,7 @@ export interface JobPage {
   jobs: JobEntry[];
   next: string | null;
   notes: string[];
-  is_stored: boolean;
+  is_service: boolean;
   server: string;
 }
 

@@ -21,6 +21,7 @@ def store_job(state, number, user, *, ago=3600, length=100, cores=4, savings=(),
     report["job"] |= {"started_at": int(time.time() - ago - length), "elapsed_seconds": length, "cores": cores}
     report["job"] |= {"slurm": slurm, **fields}
     report["nodes"] = [{"name": name, "ranks": [2 * place, 2 * place + 1]} for place, name in enumerate(nodes)]
+    report["matrix"] |= dict.fromkeys(("messages", "bytes"), [[1] * ranks] * ranks)
     report["useful_seconds"] = [length / 2] * (ranks - 2) + [length / 2 * (1 + late)] * 2
     report["findings"] = [
         FINDING

@@ -141,13 +141,13 @@ class LivePage {
     /** @type {import("../report.js").JobPage} */
     const page = await this.#index.get("list", listQuery(), this.#isService);
     if (round !== this.#round) return "";
-    this.#isService = page.is_stored;
+    this.#isService = page.is_service;
     // From now on, the page stays with this job.
     const [first] = page.jobs;
-    if (address.read().size === 0 && first?.report && (page.jobs.length === 1 || !page.is_stored))
+    if (address.read().size === 0 && first?.report && (page.jobs.length === 1 || !page.is_service))
       address.set({ job: first.report });
     // The next `waitline run` has taken the port.
-    if (first?.report && !page.is_stored && this.#server && this.#server !== page.server)
+    if (first?.report && !page.is_service && this.#server && this.#server !== page.server)
       address.set({ ...LEAVING, job: first.report });
     if (first) this.#server = page.server;
     this.#jobList.show(page);

@@ -5,6 +5,7 @@ import csv
 import pytest
 
 from browser import open_chromium_tab, open_firefox_tab, open_page
+from load import start_load
 from rig import Service, until
 from stored_jobs import DAY, store_job
 
@@ -61,6 +62,7 @@ def test_the_list_the_rankings_and_the_comparison(rig, state, tab):
     names_are("before", MARKUP, "mended")
 
     tab.click(".wl-jobs a[title='47110.0']")
+    until(lambda: tab.texts("main .wl-tree") and tab.texts("[role=status]") == [""])
     tab.click(".wl-jobs tbody tr:first-child a[title=compare]")
     until(lambda: tab.texts(".wl-changes h1") == ["100 s (50 %) shorter"])
     assert "saving foreseen" in tab.texts(".wl-changes .wl-head")[0]
@@ -99,3 +101,15 @@ def test_a_token_is_typed_or_added_to_any_link_and_a_damaged_report_hides_no_lis
             ["ada", "400.000"],
             ["bob", "80.000"],
         ]
+
+
+@pytest.mark.slow
+def test_a_service_without_a_state_folder_opens_with_its_list_and_is_missed(rig):
+    service = Service(rig, collector=False)
+    start_load(service, "stencil:0.1", ranks=2, jobs=2).finish()
+    with open_page() as page:
+        page.goto(f"http://{service.web.address}/")
+        page.locator(".wl-jobs tbody a").first.click()
+        page.locator(".wl-title", has_text="finished").wait_for()
+        service.aggregator.kill()
+        page.get_by_text("Waitline does not answer.").wait_for()
