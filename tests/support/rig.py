@@ -47,6 +47,7 @@ LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Below those that the kernel hands out, where a launcher could get a dead server's port. See wire/link/spare_ports.hpp.
 # Each of pytest's workers has its own.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+TEST_RUN = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
 OWN_PORTS = range(20000 + WORKER, 32768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
 PORTS = iter(random.sample(OWN_PORTS, len(OWN_PORTS)))
 
@@ -64,15 +65,14 @@ def program(source, *flags, mpi="openmpi"):
     binary.parent.mkdir(exist_ok=True, parents=True)
     compiler = tool("mpicc" if source.endswith(".c") else "mpifort", mpi)
     command = [compiler, "-g", "-O1", "-pthread", *flags, ROOT / "tests" / source, "-o", binary]
-    # Another worker may be running it, so it is built once for all of them.
-    run = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
+    # Another worker or thread may be running it, so it is built once for all of them.
     with Path(f"{binary}.lock").open("a+") as built_for:
         fcntl.flock(built_for, fcntl.LOCK_EX)
         built_for.seek(0)
-        if built_for.read() != run:
+        if built_for.read() != TEST_RUN:
             subprocess.run(command, check=True, env=ENVIRONMENT | {"LD_RUN_PATH": str(LIBRARIES / mpi / "lib")})
             built_for.truncate(0)
-            built_for.write(run)
+            built_for.write(TEST_RUN)
     return str(binary)
 
 

@@ -68,6 +68,7 @@ def test_rarer_waits_are_no_computing(rig, runtime, kind, steps, function, effic
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_a_dynamic_loop_is_told_of_its_long_iteration(rig):
     [finding] = rig.watch(mpirun(1, teams(), "long", 40), environment=PASSIVE)[1]["findings"]
     assert (finding["cause"]["function"], "schedule(dynamic)" in finding["advice"]) == ("relax", False)

@@ -17,6 +17,7 @@ def diff(rig, *arguments, status=0):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_it_names_what_was_mended_and_holds_the_saving_against_the_real_one(rig):
     for name, ranks, way in (("before", 2, "uneven"), ("after", 2, "spread"), ("wider", 3, "spread")):
         rig.watch(scenario("mendable", ranks, way))
