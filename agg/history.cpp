@@ -6,11 +6,13 @@ namespace {
 /// A collector reports what a rank has lost by itself in lumps, a little after the time. What does not fit into a
 /// cell's time outside MPI was lost earlier.
 void move_overflow(HistoryCell& cell, HistoryCell& earlier) {
-  const Duration lost = cell.blocked + cell.off_cpu + cell.threads_waiting + cell.threads_idle + cell.not_seen;
+  const Duration lost =
+      cell.blocked + cell.off_cpu + cell.threads_waiting + cell.threads_idle + cell.not_seen + cell.gpu_waiting;
   const Duration room = std::max(cell.known - cell.communicating, 0ns);
   if (lost <= room) return;
-  for (const auto part : {&HistoryCell::blocked, &HistoryCell::in_io, &HistoryCell::off_cpu,
-                          &HistoryCell::threads_waiting, &HistoryCell::threads_idle, &HistoryCell::not_seen}) {
+  for (const auto part :
+       {&HistoryCell::blocked, &HistoryCell::in_io, &HistoryCell::off_cpu, &HistoryCell::threads_waiting,
+        &HistoryCell::threads_idle, &HistoryCell::not_seen, &HistoryCell::gpu_waiting}) {
     const Duration moved = from_seconds(seconds(cell.*part) * seconds(lost - room) / seconds(lost));
     cell.*part -= moved;
     earlier.*part += moved;

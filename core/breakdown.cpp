@@ -16,10 +16,12 @@ enum Part : std::uint8_t {
   kThreadsWaiting,
   kThreadsIdle,
   kNotSeen,
+  kGpuWaiting,
   kParts
 };
 constexpr std::array<std::string_view, kParts> kPartNames{
-    "computing", "blocked", "io", "off_cpu", "mpi_waiting", "mpi_other", "threads_waiting", "threads_idle", "not_seen"};
+    "computing", "blocked",         "io",           "off_cpu",  "mpi_waiting",
+    "mpi_other", "threads_waiting", "threads_idle", "not_seen", "gpu_waiting"};
 
 /// The parts are measured in different ways, so each gets at most what the more exact ones leave.
 std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
@@ -32,10 +34,12 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
       left -= time;
     };
     const MetricTimes& metrics = rank.metrics;
+    take(kGpuWaiting, metrics[Metric::kWaitNccl]);
     take(kMpiWaiting, metrics.waiting() + rank.open_waiting);
     take(kIo, metrics[Metric::kInMpiFile] - metrics[Metric::kWaitFile]);
     take(kMpiOther, left);
     left = rank.useful;
+    take(kGpuWaiting, metrics[Metric::kWaitGpu]);
     take(kThreadsWaiting, (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] +
                            metrics[Metric::kWaitGil] + metrics[Metric::kWaitLock] + metrics[Metric::kWaitStage]) /
                               rank.threads);
@@ -75,6 +79,7 @@ std::vector<TimeShare> breakdown(const HistoryCell& cell) {
   all.metrics[Metric::kOffCpu] = cell.off_cpu;
   all.metrics[Metric::kNotSeen] = cell.not_seen;
   all.metrics[Metric::kInMpiFile] = cell.in_mpi_file;
+  all.metrics[Metric::kWaitGpu] = cell.gpu_waiting;
   return shares_of({&all, 1}, cell.known);
 }
 

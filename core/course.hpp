@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/gauge.hpp"
+#include "core/gpus.hpp"
 #include "core/site.hpp"
 
 namespace waitline {
@@ -141,7 +142,7 @@ struct NodeMemory {
 };
 
 /// Of one node. That of a whole job has the fullest node's memory, the most cores, the growth that will end soonest,
-/// and the first death.
+/// the first death, and all GPUs.
 struct Course {
   Steps steps;
   NodeMemory memory;
@@ -150,10 +151,11 @@ struct Course {
   std::vector<FileUse> files;
   std::optional<Growth> growth;
   std::optional<Death> death;
+  Gpus gpus;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(steps, memory, peak_cores, allocation, files, growth, death);
+    archive(steps, memory, peak_cores, allocation, files, growth, death, gpus);
   }
 };
 

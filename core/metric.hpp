@@ -54,6 +54,9 @@ enum class Metric : std::uint8_t {
   kWaitStage,
   kInFileCalls,
   kInMpiFile,
+  kWaitGpu,
+  kWaitNccl,
+  kAheadOfGpu,
 };
 
 enum class MetricGroup : std::uint8_t {
@@ -172,6 +175,12 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
      "A rank ran in a system call on a file, outside MPI."},
     {Metric::kInMpiFile, MetricGroup::kSystem, "in_mpi_file",
      "A rank was in one of MPI's calls on files. It includes wait_file."},
+    {Metric::kWaitGpu, MetricGroup::kSystem, "wait_gpu",
+     "A rank waited for its GPU, in a synchronising call or a blocking copy."},
+    {Metric::kWaitNccl, MetricGroup::kSystem, "wait_nccl",
+     "The same under NCCL, where the GPU may in turn wait for other ranks."},
+    {Metric::kAheadOfGpu, MetricGroup::kSystem, "ahead_of_gpu",
+     "Under NCCL, a rank did not wait for its GPU, and yet was not late: the GPU was at work, or the rank was in MPI."},
 });
 
 constexpr const MetricInfo& info(Metric metric) { return kMetrics.at(raw(metric)); }

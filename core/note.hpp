@@ -71,8 +71,10 @@ enum class NoteKind : std::uint8_t {
   kUnseenCpuTime = 51,
   kLoneCopy = 52,
   kTimeLimit = 53,  // a finding's caveat
+  kUnderNccl = 54,
+  kNcclWithoutUse = 55,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kTimeLimit;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kNcclWithoutUse;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -18,7 +18,7 @@ enum class LossKind : std::uint8_t {
   kSerialCode = 5,
   kIo = 6,
   kCrowdedCores = 7,
-  kPeerWait = 8,  // in torch.distributed
+  kPeerWait = 8,  // in torch.distributed, or for the GPU under NCCL
   // These are holdups.
   kStraggler = 9,
   kUnfedWorkers = 10,
@@ -32,10 +32,14 @@ enum class LossKind : std::uint8_t {
   kSmallIo = 18,
   // This is none.
   kFileCalls = 19,  // input and output that does not sleep, or lies in MPI
+  // This is one.
+  kIdleGpu = 20,
 };
-inline constexpr LossKind kLastLossKind = LossKind::kFileCalls;
+inline constexpr LossKind kLastLossKind = LossKind::kIdleGpu;
 
-constexpr bool is_holdup(LossKind kind) { return kind >= LossKind::kStraggler && kind <= LossKind::kSmallIo; }
+constexpr bool is_holdup(LossKind kind) {
+  return kind >= LossKind::kStraggler && kind <= kLastLossKind && kind != LossKind::kFileCalls;
+}
 
 /// Frames are untrusted, and sums of samples must not overflow.
 inline constexpr Duration kLongestSample = 1h;
@@ -51,6 +55,7 @@ struct Sample {
     kStandIn = 1U << 3U,    // a copy of a worker's sample, for the time that the main thread waits for it
     kStraggles = 1U << 4U,  // at most half of its team was at work
     kInSmallIo = 1U << 5U,  // one of many tiny reads, writes or opens
+    kAwaitsGpu = 1U << 6U,
   };
 
   SiteId origin = kNoSite;  // none for a Python thread that makes no MPI calls

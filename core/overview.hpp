@@ -39,6 +39,7 @@ struct HistoryCell {
   Duration threads_waiting{};
   Duration threads_idle{};
   Duration not_seen{};
+  Duration gpu_waiting{};
   Duration in_mpi_file{};  // a part of `communicating`
 
   HistoryCell& operator+=(const HistoryCell& other) {
@@ -51,6 +52,7 @@ struct HistoryCell {
     threads_waiting += other.threads_waiting;
     threads_idle += other.threads_idle;
     not_seen += other.not_seen;
+    gpu_waiting += other.gpu_waiting;
     in_mpi_file += other.in_mpi_file;
     return *this;
   }
@@ -58,7 +60,7 @@ struct HistoryCell {
   template <class Archive>
   void serialize(Archive& archive) {
     archive(known, communicating, waiting, blocked, in_io, off_cpu, threads_waiting, threads_idle, not_seen,
-            in_mpi_file);
+            gpu_waiting, in_mpi_file);
   }
 };
 

@@ -27,7 +27,7 @@ struct RankStatus {
   std::uint64_t read = 0;     // bytes so far, by the whole process
   std::uint64_t written = 0;
   Placement placement;
-  Duration in_distributed{};  // between `from` and `until`, waiting in torch.distributed
+  Duration in_distributed{};  // between `from` and `until`, waiting in torch.distributed or under NCCL
   Duration stolen{};      // the part of `queued` in which no other thread had the core: a hypervisor did, or a quota
   Duration yardsticks{};  // the sum of the times that a fixed piece of work took on its core
   std::uint64_t yardstick_count = 0;

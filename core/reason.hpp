@@ -48,6 +48,9 @@ enum class Reason : std::uint8_t {
   kGrowingMemory = 34,
   kPastTimeLimit = 35,
   kSmallIo = 36,
+  kGpuIdle = 37,
+  kGpuUnused = 38,
+  kGpuShared = 39,
 };
 
 /// All that the tracker and the exporters need to know of a reason, but for its words.
@@ -59,7 +62,7 @@ struct ReasonInfo {
   enum Order : std::uint8_t {
     kLast,      // it says how the time passed, but not that all of it was lost
     kByCost,    // by the lost time
-    kWarning,   // work may be lost
+    kWarning,   // work may be lost, or a part of the allocation is
     kStuck,     // the job does not move
     kHopeless,  // it never will
   };
@@ -120,6 +123,7 @@ inline constexpr auto kReasons = [] {
       {kStarved, "starved", kHoldup, kByCost, kSameReason, kSpreadOrRemove, kSampleShares},
       {kBlockedLoop, "blocked_loop", kHoldup, kByCost, kSameCode, kRemove, kSampleShares},
       {kGarbageCollection, "garbage_collection", kHoldup, kByCost, kSameReason, kRemove, kSampleShares},
+      {kGpuIdle, "gpu_idle", kHoldup, kByCost, kSameCode, kSpreadOrRemove, kSampleShares},
       {kShortOfCpu, "short_of_cpu", kCell, kLast, kSameCell, kNoRemedy, kNothing},
       {kOneCore, "one_core", kCell, kLast, kSameCell, kNoRemedy, kNothing},
       {kWaitsForWorkers, "waits_for_workers", kCell, kLast, kSameCell, kNoRemedy, kNothing},
@@ -128,6 +132,8 @@ inline constexpr auto kReasons = [] {
       {kSlowingDown, "slowing_down", kCourse, kByCost, kSameReason, kRemove, kNothing},
       {kGrowingMemory, "growing_memory", kCourse, kWarning, kSameRank, kNoRemedy, kNothing},
       {kPastTimeLimit, "past_time_limit", kCourse, kWarning, kSameReason, kNoRemedy, kNothing},
+      {kGpuUnused, "gpu_unused", kCourse, kWarning, kSameReason, kNoRemedy, kNothing},
+      {kGpuShared, "gpu_shared", kCourse, kWarning, kSameReason, kNoRemedy, kNothing},
       {kKilled, "killed", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
       {kCrashed, "crashed", kProcess, kWarning, kSameRank, kNoRemedy, kNothing},
       {kStall, "stall", kHang, kStuck, kSameReason, kRemove, kStuckCalls},

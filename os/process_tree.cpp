@@ -57,6 +57,10 @@ std::optional<ProcessStat> ProcessStat::of_thread(pid_t process, pid_t thread) {
   return parse_stat(read_short(folder_of(process) + "/task/" + std::to_string(thread) + "/stat"));
 }
 
+uid_t user_of(pid_t process) {
+  return static_cast<uid_t>(number_after(read_short("/proc/" + std::to_string(process) + "/status"), "\nUid:"));
+}
+
 Duration process_cpu_time(pid_t process) {
   timespec time{};
   if (clockid_t clock{}; clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);

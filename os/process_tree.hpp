@@ -28,6 +28,7 @@ struct ProcessStat {
 
 /// 0 once it has been reaped.
 inline pid_t parent_of(pid_t process) { return ProcessStat::of(process).value_or(ProcessStat{}).parent; }
+uid_t user_of(pid_t process);
 /// Of all its threads. 0 once it has been reaped.
 Duration process_cpu_time(pid_t process);
 std::vector<pid_t> threads_of(pid_t process);

@@ -96,3 +96,15 @@ tests:
         exp_alerts:
           - exp_labels: {node: n7, severity: warning}
             exp_annotations: {summary: "The ranks on n7 take 15% longer than their peers, in job after job."}
+  - interval: 1m
+    input_series:
+      - {series: 'waitline_job_info{job_id="9", user="ada"}', values: 1x20}
+      - {series: 'waitline_findings_active{job_id="9", reason="gpu_unused"}', values: 1x20}
+      - {series: 'waitline_findings_active{job_id="9", reason="gpu_idle"}', values: 1x5 0x15}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: WaitlineIdleGpus}
+      - eval_time: 16m
+        alertname: WaitlineIdleGpus
+        exp_alerts:
+          - exp_labels: {job_id: "9", user: ada, reason: gpu_unused, severity: info}
+            exp_annotations: {summary: "Job 9 of ada leaves GPUs idle: gpu_unused."}

@@ -41,7 +41,8 @@ std::vector<Finding> diagnose(const GaugeEvidence& evidence) {
 
 std::vector<Finding> diagnose(const CourseEvidence& evidence, JobTime job_start) {
   std::vector<Finding> findings;
-  for (const auto detect : {detect_slowing_down, detect_past_time_limit, detect_growing_memory, detect_death}) {
+  for (const auto detect :
+       {detect_slowing_down, detect_past_time_limit, detect_growing_memory, detect_unused_gpus, detect_death}) {
     if (std::optional<Finding> finding = detect(evidence)) findings.push_back(std::move(*finding));
   }
   for (Finding& finding : findings) {

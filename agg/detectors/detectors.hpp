@@ -37,6 +37,7 @@ std::optional<Finding> detect_abrupt_end(const GaugeEvidence& evidence);
 std::optional<Finding> detect_slowing_down(const CourseEvidence& evidence);
 std::optional<Finding> detect_past_time_limit(const CourseEvidence& evidence);
 std::optional<Finding> detect_growing_memory(const CourseEvidence& evidence);
+std::optional<Finding> detect_unused_gpus(const CourseEvidence& evidence);
 std::optional<Finding> detect_death(const CourseEvidence& evidence);
 
 }  // namespace waitline

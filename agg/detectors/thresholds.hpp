@@ -252,4 +252,11 @@ inline constexpr double kLeavesCoresIdle = 0.7;
 inline constexpr double kLeastOfOneCore = 0.6;
 inline constexpr double kMostOfOneCore = 1.2;
 
+// GPUs that are not used.
+
+/// A job may import, read and compile for so long before it first uses a GPU.
+inline constexpr Duration kFirstGpuUsedWithin = 2min;
+/// Its ranks then take theirs at about the same time.
+inline constexpr Duration kOtherGpusFollowWithin = 3s;
+
 }  // namespace waitline

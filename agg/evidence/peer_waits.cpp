@@ -20,23 +20,29 @@ std::vector<WorldRank> members_of(std::uint64_t group, JobTime time, const Statu
   return members;
 }
 
-/// `waited` has all the waits of the interval, since a rank that waits in another group is not late by itself.
-void blame_group(RecentLosses& recent, std::span<const PeerWait> waits, const Weights<WorldRank>& waited,
+/// Of all groups in one interval, since a rank that waits in another group is not late by itself.
+struct PeerTimes {
+  Weights<WorldRank> waited;
+  Weights<WorldRank> not_late;  // it has waited, or was ahead of its GPU
+};
+
+void blame_group(RecentLosses& recent, std::span<const PeerWait> waits, const PeerTimes& times,
                  std::vector<WorldRank> present, Interval interval) {
   if (present.empty()) return;
-  const auto time_of = [&](WorldRank rank) { return waited.of(rank); };
+  const auto time_of = [&](WorldRank rank) { return times.not_late.of(rank); };
   const double least = time_of(std::ranges::min(present, {}, time_of));
   const double most = time_of(std::ranges::max(present, {}, time_of));
   double lost = 0;
   for (const PeerWait& wait : waits) {
-    const double extra = wait.time * (1 - least / std::max<double>(time_of(wait.rank), 1));
+    const double extra =
+        wait.time * std::min((time_of(wait.rank) - least) / std::max(times.waited.of(wait.rank), 1.0), 1.0);
     if (extra <= 0) continue;
     lost += extra;
     recent.waits.add({.interval = interval,
                       .site = wait.path,
                       .waiter = wait.rank,
                       .time = static_cast<float>(extra),
-                      .metric = Metric::kWaitDistributed,
+                      .metric = wait.metric,
                       .kind = LossKind::kPeerWait});
   }
   std::erase_if(present, [&](WorldRank rank) { return time_of(rank) > least + kNearlyLeast * (most - least); });
@@ -53,14 +59,16 @@ void blame_peer_waits(RecentLosses& recent, const Statuses& statuses, const Open
   for (std::span<PeerWait> due; !(due = recent.peer_waits.between(kFirstInterval, last)).empty();) {
     const Interval interval = due.front().interval;
     const std::span<PeerWait> waits = recent.peer_waits.between(kFirstInterval, interval);
-    Weights<WorldRank> waited;
+    PeerTimes times;
     std::map<std::uint64_t, std::vector<PeerWait>> groups;
     for (const PeerWait& wait : waits) {
-      waited.add(wait.rank, wait.time);
+      times.not_late.add(wait.rank, wait.time);
+      if (wait.metric == Metric::kAheadOfGpu) continue;
+      times.waited.add(wait.rank, wait.time);
       groups[wait.group].push_back(wait);
     }
     for (const auto& [group, own] : groups)
-      blame_group(recent, own, waited, members_of(group, Grid::start(interval), statuses, calls),
+      blame_group(recent, own, times, members_of(group, Grid::start(interval), statuses, calls),
                   std::max(interval, earliest));
     recent.peer_waits.erase(waits);
   }

@@ -102,7 +102,10 @@ void RecentLosses::add_own_losses(const Observation& observation, Interval inter
         if (observation.is_crowded) add(LossKind::kCrowdedCores, loss.time);
         break;
       case Metric::kWaitDistributed:
-        peer_waits.add({{interval, loss.site, observation.rank, static_cast<float>(loss.time.count())}, loss.group});
+      case Metric::kWaitNccl:
+      case Metric::kAheadOfGpu:
+        peer_waits.add(
+            {{interval, loss.site, observation.rank, static_cast<float>(loss.time.count())}, loss.group, loss.metric});
         break;
       default:
         break;

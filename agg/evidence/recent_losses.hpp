@@ -58,9 +58,10 @@ class RecentLosses {
   Rows<RankTime> avoidable;
   Rows<HoldupRow> holdups;
 
-  /// Of one of PyTorch's ranks, until it is compared with the others'.
+  /// Of a rank of PyTorch or NCCL, until it is compared with the others'.
   struct PeerWait : RankTime {
     std::uint64_t group = 0;
+    Metric metric{};
   };
   Rows<PeerWait> peer_waits;
 

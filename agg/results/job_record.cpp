@@ -72,6 +72,8 @@ JobReport JobRecord::report(JobTime now, Detail detail) const {
   if (detail == Detail::kFull) add_details(*this, report);
   // A copy that repeats the others' work waits for nobody, and is anything but efficient.
   if (std::ranges::count(report.notes, NoteKind::kLoneCopy, &Note::kind) > 0) report.efficiency.reset();
+  // NCCL's kernels spin while they wait, so neither the hosts nor the GPUs show how much of the time is work.
+  if (std::ranges::count(report.notes, NoteKind::kUnderNccl, &Note::kind) > 0) report.efficiency.reset();
   if (!notebook) return report;
 
   // A notebook's earlier cells are over, whatever they cost.

@@ -119,6 +119,7 @@ Course JobSources::course() const {
       std::tie(all.memory, all.allocation) = std::pair(own.memory, own.allocation);
     all.memory.used = used;
     all.peak_cores = std::max(all.peak_cores, own.peak_cores);
+    all.gpus += own.gpus;
     if (own.death && (!all.death || own.death->precedes(*all.death))) all.death = own.death;
     if (!own.growth) continue;
     const double left = static_cast<double>(own.memory.room()) / own.growth->node_rate;

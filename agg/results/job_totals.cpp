@@ -17,6 +17,8 @@ void note_losses(JobReport& report) {
 
 void chart_own_losses(const Observation& observation, std::uint32_t group, History& history) {
   for (const OwnLoss& loss : observation.own_losses) {
+    if (loss.metric == Metric::kAheadOfGpu) continue;
+    const bool is_on_gpu = loss.metric == Metric::kWaitGpu || loss.metric == Metric::kWaitNccl;
     const bool is_idle =
         loss.metric == Metric::kOmpIdle || loss.metric == Metric::kWorkersIdle || loss.metric == Metric::kWorkersUnfed;
     const auto part = loss.metric == Metric::kBlocked           ? &HistoryCell::blocked
@@ -26,6 +28,7 @@ void chart_own_losses(const Observation& observation, std::uint32_t group, Histo
                       : loss.metric == Metric::kOffCpu          ? &HistoryCell::off_cpu
                       : loss.metric == Metric::kWaitDistributed ? &HistoryCell::waiting
                       : loss.metric == Metric::kNotSeen         ? &HistoryCell::not_seen
+                      : is_on_gpu                               ? &HistoryCell::gpu_waiting
                       : is_idle                                 ? &HistoryCell::threads_idle
                                                                 : &HistoryCell::threads_waiting;
     const Duration each =

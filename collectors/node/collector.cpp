@@ -32,10 +32,6 @@ constexpr Duration kKeepUndelivered = 10min;
 constexpr std::size_t kMaxEventsInAll = 4 * Outbox::kDefaultCapacity;
 constexpr std::size_t kMaxRingsPerUser = 2048;
 
-uid_t user_of(pid_t process) {
-  return static_cast<uid_t>(number_after(read_short("/proc/" + std::to_string(process) + "/status"), "\nUid:"));
-}
-
 JobInfo describe_job(JobKey key, const ring::Identity& identity, std::string user) {
   const auto text = [](const auto& field) { return printable(ring::to_string(field)); };
   const std::string id = text(identity.job_id);
@@ -210,7 +206,7 @@ void Collector::open_command(JobInfo job, WorldRank rank, UserFiles files, Watch
     check_room(job.user, !jobs_.contains(job.key), true);
     if (!jobs_.contains(job.key)) {
       give_to_kernel(job, files.process);
-      jobs_[job.key] = std::make_unique<WatchedCommand>(uplink_.open(job), blank_clocks_, files, origin);
+      jobs_[job.key] = std::make_unique<WatchedCommand>(uplink_.open(job), blank_clocks_, gpus_, files, origin);
     }
     if (auto* command = dynamic_cast<WatchedCommand*>(jobs_.at(job.key).get()))
       command->add(files.process, rank, joins_late);
@@ -287,12 +283,12 @@ void Collector::check_room(const std::string& user, bool for_job, bool is_withhe
 
 void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& handover) {
   if (job.kind == JobKind::kKernel) {
-    jobs_[job.key] = std::make_unique<WatchedKernel>(uplink_.open(job), blank_clocks_, std::move(ring),
+    jobs_[job.key] = std::make_unique<WatchedKernel>(uplink_.open(job), blank_clocks_, gpus_, std::move(ring),
                                                      UserFiles{handover.user, handover.process});
     return;
   }
   give_to_kernel(job, handover.process);
-  jobs_[job.key] = std::make_unique<WatchedJob>(uplink_.open(job), blank_clocks_,
+  jobs_[job.key] = std::make_unique<WatchedJob>(uplink_.open(job), blank_clocks_, gpus_,
                                                 UserFiles{handover.user, handover.process}, cores_);
 }
 

@@ -77,6 +77,7 @@ class Collector {
   std::string socket_name_;
   TickMaps blank_clocks_;
   CoreMeter cores_;
+  GpuMonitor gpus_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;
   QueryDesk queries_;
   std::set<std::string> refusals_;

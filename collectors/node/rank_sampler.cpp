@@ -58,7 +58,7 @@ RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressS
 
 void RankSampler::sample_family() {
   if (family_ || reach_ != Reach::kFamily) return;
-  family_.emplace(process_, FamilySampler::Subject::kMpiRank, namer_, sampling_period(1));
+  family_.emplace(process_, FamilySampler::Subject::kMpiRank, namer_, gpu, sampling_period(1));
   family_->family.depth_of = [this](pid_t thread) {
     const bool is_sampled_here = thread == main_id_ ? !runs_python_ : others_.contains(thread);
     return is_sampled_here ? ThreadWatch::Depth::kState : ThreadWatch::Depth::kUsual;
@@ -81,7 +81,8 @@ bool RankSampler::shows_python() const {
 void RankSampler::finish_look() {
   std::optional<Round> round = family_ ? family_->finish() : std::nullopt;
   if (!round || looks_.size() >= kMostLooks) return;
-  Look& look = looks_.emplace_back(Look{round->time, std::move(round->leading), std::move(round->others)});
+  Look& look =
+      looks_.emplace_back(Look{round->time, std::move(round->leading), std::move(round->others), round->gpu_wait});
   if (const ThreadSight* main = round->main;
       main != nullptr && main->native && look.leading.size() == 1 && !look.leading.front().has(Sample::kStandIn))
     std::tie(look.native, look.python) = std::pair(main->stack.value().frames, main->python);
@@ -142,6 +143,7 @@ void RankSampler::pass_looks(Run& run, JobTime outside_until, JobTime inside_unt
       last_place_ = sample.place;
       // To the scheduler, a thread that waits for its workers is asleep.
       sample.blocked = sample.blocked || sample.has(Sample::kStandIn);
+      gpu.add(sample, look.gpu_wait, time.time_since_epoch());
       merge(run.samples, sample);
     }
   }
@@ -225,6 +227,16 @@ void RankSampler::find_busy_threads() {
   if (of_unknown > *of_unknown_threads_ + kBusyThread) sample_family();
 }
 
+SiteId RankSampler::place_sample(Sample& sample, const Unwound& stack) {
+  const std::optional<GpuCall> call = GpuCall::in(stack.frames, sample.blocked);
+  const bool waits = call && gpu.note(*call, process_, space_);
+  const std::span<const CodeAddress> frames = std::span(stack.frames).subspan(waits ? call->frames : 0);
+  sample.place = namer_.name_sample(frames, stack.is_whole, sample.thread == 0);
+  if (!waits) return kNoSite;
+  sample.traits = (sample.traits & ~Sample::kInIo) | Sample::kAwaitsGpu;
+  return namer_.name_call(frames, call->name);
+}
+
 void RankSampler::add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken) {
   const std::vector<CodeAddress>& frames = stack.frames;
   if (sample.thread == Sample::kOtherThread) {
@@ -241,10 +253,13 @@ void RankSampler::add_sample(Run& run, Sample sample, const Unwound& stack, JobT
     sample.traits |= (reading.below_openmp || sample.thread > 0 ? Sample::kInParallel : 0) |
                      (team_.holds_lock(frames) ? Sample::kHoldsLock : 0);
   }
-  sample.place = namer_.name_sample(frames, stack.is_whole, sample.thread == 0);
+  const SiteId gpu_wait = place_sample(sample, stack);
   if (const std::optional<FileCall> call = FileCall::in(stack))
     sample.traits |= files_.add(process_, *call, sample, node_now());
-  if (sample.thread == 0) last_place_ = sample.place;
+  if (sample.thread == 0) {
+    last_place_ = sample.place;
+    gpu.add(sample, gpu_wait, taken.time_since_epoch());
+  }
   if (sample.has(Sample::kInParallel)) {
     in_regions_.push_back({taken, sample});
   } else if (!run.samples.empty() && run.samples.back().is_like(sample)) {
@@ -263,6 +278,10 @@ void RankSampler::add_running(Run& run, Thread& thread, SiteId origin, JobTime t
   thread.last_sampled = on_node;
   if (thread.index == Sample::kOtherThread && thread.library == ThreadLibrary::kNone)
     thread.library = starter_of(stack.frames);
+  if (thread.index == Sample::kOtherThread && !thread.runs_kernels && runs_kernels(stack.frames)) {
+    thread.runs_kernels = true;
+    gpu.note_kernel_thread(process_, thread.off_cpu.thread());
+  }
   add_sample(run, {origin, kNoSite, sampler.period(), false, thread.index}, stack, taken);
 }
 
@@ -324,7 +343,7 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   main_.off_cpu.measure(now);
   status.queued = main_.off_cpu.queued();
   status.stolen = main_.off_cpu.stolen();
-  status.blocked = main_.off_cpu.blocked();
+  status.blocked = std::max(main_.off_cpu.blocked() - gpu.slept(), 0ns);
   if (shows_python() || follows_sleeps(now)) {
     main_.off_cpu.forget_sleep();
   } else if (tail.in_mpi_since == JobTime::max() && add_sleep(run, main_, tail.until) && team_.threads() == 1) {
@@ -350,6 +369,7 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   (family_ && shows_python() ? family_->files : files_).book(run, status.threads, now);
   if (!namer_.file_calls().empty())
     files_.add_calls_of_mpi(run, [&](SiteId site) { return namer_.file_calls().contains(site); });
+  gpu.book(run, now);
   if (split_.take_sign_of_gaps() && !shows_python()) include_kernel();
 
   if (others_.empty() && !family_) find_busy_threads();

@@ -57,6 +57,8 @@ class RankSampler {
   /// Why the CPU cannot be sampled, or nothing.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
+  GpuLog gpu;
+
  private:
   struct Thread {
     OffCpu off_cpu;
@@ -65,12 +67,14 @@ class RankSampler {
     Duration in_kernel{};
     ThreadLibrary library = ThreadLibrary::kNone;  // that has started it
     NodeTime last_sampled{};
+    bool runs_kernels = false;
   };
   /// A look at the family, until the events of its time are known.
   struct Look {
     NodeTime time{};
     std::vector<Sample> leading;
     std::vector<Sample> others;
+    SiteId gpu_wait = kNoSite;
     std::vector<CodeAddress> native;  // these two are the main thread's
     std::vector<CodePlace> python;
   };
@@ -91,6 +95,8 @@ class RankSampler {
   void follow_team();
   void find_busy_threads();
   void add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken);
+  /// Names a sample without the frames of a GPU's driver. Returns the call in which it waits for the GPU, if it does.
+  SiteId place_sample(Sample& sample, const Unwound& stack);
   /// Takes the thread's oldest sample.
   void add_running(Run& run, Thread& thread, SiteId origin, JobTime taken);
   /// Returns whether it has found the thread asleep.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/node/course/course_watch.hpp"
+#include "collectors/node/gpu/gpu_watch.hpp"
 #include "collectors/node/tick_map.hpp"
 #include "wire/link/uplink.hpp"
 
@@ -10,7 +11,7 @@ namespace waitline {
 class Source {
  public:
   /// `clocks` are blank. Each job has its own, since it can write to what they are resumed from.
-  Source(Feed& feed, TickMaps clocks) : feed_(feed), clocks_(std::move(clocks)) {}
+  Source(Feed& feed, TickMaps clocks, GpuMonitor& gpus) : feed_(feed), clocks_(std::move(clocks)), gpus_(gpus) {}
   virtual ~Source() = default;
 
   /// Call it before drain().
@@ -51,6 +52,7 @@ class Source {
   Feed& feed_;
   TickMaps clocks_;
   CourseWatch course_;
+  GpuWatch gpus_;
   NodeTime next_turn_{};
 };
 

@@ -39,6 +39,8 @@ void WatchedJob::add(ring::Reader ring, pid_t process, Tenure tenure) {
   const std::string& problem = ranks_.emplace_back(std::move(ring), process, namer_, tenure).sampling_problem();
   if (!problem.empty()) feed_.set_sampling_problem(problem);
   course_.begin(process);
+  gpus_.add(process, node_now());
+  ranks_.back().gpu().has_peers = feed_.job().ranks > 1;
   end_order_.add(ranks_.back().handle());
   feed_.add_rank(rank);
   feed_.set_complete(false);
@@ -67,9 +69,22 @@ bool WatchedJob::samples(pid_t process) const {
 
 bool WatchedJob::leads(pid_t process) const { return std::ranges::count(ranks_, process, &WatchedRank::process) > 0; }
 
+void WatchedJob::look_at_gpus(NodeTime now) {
+  std::vector<GpuWatch::Rank> all;
+  for (WatchedRank& rank : ranks_) {
+    const auto includes = [&rank](pid_t process) {
+      return process == rank.process() || (rank.family() != nullptr && rank.family()->includes(process));
+    };
+    all.push_back({includes, &rank.gpu()});
+  }
+  gpus_.look(all, now);
+  course_.course.gpus = gpus_.gpus();
+}
+
 void WatchedJob::note_blind_spots() {
   constexpr std::size_t kFilesNamed = 3;
-  for (const WatchedRank& rank : ranks_) {
+  for (WatchedRank& rank : ranks_) {
+    for (const Note& note : rank.gpu().notes()) feed_.add_note(note);
     for (const NoteKind gap : rank.team_gaps()) feed_.add_note({gap});
     if (rank.family() != nullptr)
       std::ranges::for_each(rank.family()->notes(), [&](const Note& note) { feed_.add_note(note); });
@@ -154,6 +169,7 @@ bool WatchedJob::drain_rings(NodeTime now) {
     std::vector<WatchedRank*> all;
     for (WatchedRank& rank : ranks_) all.push_back(&rank);
     placement_.look(all, namer_, now);
+    if (gpus_.is_due(now) && !ranks_.empty()) look_at_gpus(now);
   }
   if (!feed_.outbox().has_room()) return false;
   const bool wants_statuses = its_turn && feed_.outbox().backlog() < kChunksOfNews;

@@ -13,8 +13,8 @@ namespace waitline {
 
 class WatchedJob final : public Source {
  public:
-  WatchedJob(Feed& feed, const TickMaps& clocks, UserFiles files, CoreMeter& cores)
-      : Source(feed, clocks), namer_(files), cores_(cores) {}
+  WatchedJob(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, UserFiles files, CoreMeter& cores)
+      : Source(feed, clocks, gpus), namer_(files), cores_(cores) {}
 
   /// Throws std::runtime_error if the rank cannot be one of this job's.
   void add(ring::Reader ring, pid_t process, Tenure tenure);
@@ -38,6 +38,7 @@ class WatchedJob final : public Source {
  private:
   bool drain_rings(NodeTime now);
   void clock_has_changed(TickSource source) override;
+  void look_at_gpus(NodeTime now);
   void note_blind_spots();
   void note_first_death(NodeTime now);
   void tell_course(NodeTime now);

@@ -78,6 +78,7 @@ class WatchedRank {
 
   [[nodiscard]] const ProcessHandle& handle() const { return process_; }
   [[nodiscard]] const RankMemory& memory() const { return memory_; }
+  GpuLog& gpu() { return sampler_.gpu; }
   void append_files(std::vector<FileUse>& all) const { sampler_.append_files(all); }
   [[nodiscard]] bool has_aborted() const { return ring_.header().aborted.load(); }
   /// The call that its main thread is in, or else where that was last sampled.

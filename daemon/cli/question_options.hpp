@@ -21,6 +21,7 @@ inline void add_waste_options(CLI::App& command, WasteOptions& options) {
   };
   field("by", "", "What to rank (default job)")
       ->check(CLI::IsMember({"job", "user", "account", "program", "cause", "node"}));
+  field("of", "", "Whose lost time to rank by (default cores)")->check(CLI::IsMember({"cores", "gpus"}));
   field("since", "TIME", "Only jobs that ended since then, as 7d or 2026-12-01, or that run (default all)");
   field("until", "TIME", "Only jobs that ended before then");
   field("only-user", "NAME", "Only this user's jobs");

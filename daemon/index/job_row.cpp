@@ -29,6 +29,7 @@ std::int64_t count_at(const Json& object, const char* key, std::int64_t otherwis
 
 void add_findings(const Json& findings, JobRow& row) {
   std::map<std::string, double> savings;
+  std::string first;
   for (const Json& finding : findings) {
     const Json& code = finding.at("cause");
     const std::string reason = name_at(finding, "reason");
@@ -36,10 +37,14 @@ void add_findings(const Json& findings, JobRow& row) {
         CodePlace{name_at(code, "function"), printable(code.value("file", "")), code.value("line", 0U)}.text();
     const std::string cause = place.empty() ? "(" + reason + ")" : place;
     if (row.reason.empty() && (row.state != "running" || finding.value("active", true)))
-      std::tie(row.reason, row.cause) = std::pair(reason, place);
+      std::tie(row.reason, row.cause, first) = std::tuple(reason, place, cause);
     const double saving = amount_at(finding, "saving_seconds", 0);
     if (saving > 0) savings[cause] += saving;
     row.saving = std::min(row.saving + saving, row.elapsed);
+  }
+  if (row.idle_gpu_seconds > 0 && !first.empty()) {
+    row.causes.add(first, 1e3 * savings[first]);
+    savings.erase(first);
   }
   for (const auto& [cause, saving] : savings) row.causes.add(cause, 1e3 * saving);
 }
@@ -86,6 +91,10 @@ JobRow JobRow::of(const Json& report, double written_at) {
   const Json& efficiency = report.at("efficiency");
   const Json overall = efficiency.value("overall", efficiency.value("parallel", Json()));
   if (overall.is_number() && (job.value("type", "mpi") == "mpi" || row.ranks > 1)) row.efficiency = overall;
+  if (const Json gpus = report.value("gpus", Json()); gpus.is_object()) {
+    row.gpu_seconds = amount_at(gpus, "held_seconds", 0);
+    row.idle_gpu_seconds = std::min(amount_at(gpus, "idle_seconds", 0), row.gpu_seconds);
+  }
   add_findings(report.at("findings"), row);
   for (const Json& node : report.at("nodes"))
     row.nodes.add(name_at(node, "name"),

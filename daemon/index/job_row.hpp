@@ -45,11 +45,13 @@ struct JobRow {
   std::int64_t ranks = 0;
   std::int64_t threads = 0;  // of all ranks
   std::int64_t cores = 0;
+  double gpu_seconds = 0;
+  double idle_gpu_seconds = 0;
   std::optional<double> efficiency;
   double saving = 0;   // of all its findings
   std::string reason;  // these two are of the first
   std::string cause;
-  Portions causes;
+  Portions causes;  // the first has all of the idle GPU time
   Portions nodes;
 };
 

@@ -6,27 +6,49 @@
 namespace waitline {
 namespace {
 
-constexpr int kIndexVersion = 1;
+constexpr int kIndexVersion = 2;
 
 /// What a ranking reads comes first, and what may be long comes last.
 constexpr const char* kJobColumns = R"(
-  ended_us INTEGER PRIMARY KEY, lost_core_seconds REAL, core_seconds REAL, user TEXT, account TEXT, program TEXT,
-  id TEXT, name TEXT, partition TEXT, slurm_job TEXT, array_task TEXT, shares_allocation INTEGER, state TEXT,
-  started_at REAL, elapsed_seconds REAL, ranks INTEGER, threads INTEGER, cores INTEGER, efficiency REAL,
-  saving_seconds REAL, reason TEXT, cause TEXT, words TEXT, report TEXT, causes TEXT, nodes TEXT)";
+  ended_us INTEGER PRIMARY KEY, lost_core_seconds REAL, core_seconds REAL, lost_gpu_seconds REAL, gpu_seconds REAL,
+  user TEXT, account TEXT, program TEXT, id TEXT, name TEXT, partition TEXT, slurm_job TEXT, array_task TEXT,
+  shares_allocation INTEGER, state TEXT, started_at REAL, elapsed_seconds REAL, ranks INTEGER, threads INTEGER,
+  cores INTEGER, efficiency REAL, saving_seconds REAL, reason TEXT, cause TEXT, words TEXT, report TEXT, causes TEXT,
+  nodes TEXT)";
+
+constexpr const char* kIndexesOfJobs = R"(
+  CREATE UNIQUE INDEX by_report ON jobs (report);
+  CREATE INDEX by_id ON jobs (id);
+  CREATE INDEX by_slurm_job ON jobs (slurm_job);
+  CREATE INDEX by_array_task ON jobs (array_task) WHERE array_task > '';
+  CREATE INDEX by_series ON jobs (user, program, name, ranks, cores);)";
+
+/// Version 1 lacks the GPUs' time. The table is made anew, since columns at its end would slow every ranking down.
+constexpr const char* kFromVersion1 = R"(
+  ALTER TABLE jobs RENAME TO earlier;
+  CREATE TABLE jobs ({});
+  INSERT INTO jobs SELECT ended_us, lost_core_seconds, core_seconds, 0, 0, user, account, program, id, name, partition,
+    slurm_job, array_task, shares_allocation, state, started_at, elapsed_seconds, ranks, threads, cores, efficiency,
+    saving_seconds, reason, cause, words, report, causes, nodes FROM earlier;
+  DROP TABLE earlier;)";
+
+constexpr const char* kFromNothing = R"(
+  CREATE TABLE jobs ({});
+  CREATE TABLE paces (node TEXT, ended_us INTEGER, lateness REAL, first_rank INTEGER, function TEXT, job TEXT,
+                      user TEXT, program TEXT, PRIMARY KEY (node, ended_us)) WITHOUT ROWID;)";
 
 /// Returns its `ended_us`.
 std::int64_t insert_row(SQLite::Database& database, std::string_view table, const JobRow& row) {
-  constexpr int kEfficiency = 19;
+  constexpr int kEfficiency = 21;
   SQLite::Statement insert(
-      database, fmt::format("INSERT INTO {} VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", table));
+      database, fmt::format("INSERT INTO {} VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", table));
   std::int64_t ended_us =
       row.state == "running" ? kStillRunningUs + std::llround(1e6 * row.started_at) : row.ended_us();
   SQLite::Statement taken(database, "SELECT 1 FROM all_jobs WHERE ended_us = ?");
   for (taken.bind(1, ended_us); taken.executeStep(); taken.bind(1, ++ended_us)) taken.reset();
   const auto cores = static_cast<double>(row.cores);
-  SQLite::bind(insert, ended_us, row.saving * cores, row.elapsed * cores, row.user, row.account, row.program, row.id,
-               row.name, row.partition, row.slurm_job, row.array_task,
+  SQLite::bind(insert, ended_us, row.saving * cores, row.elapsed * cores, row.idle_gpu_seconds, row.gpu_seconds,
+               row.user, row.account, row.program, row.id, row.name, row.partition, row.slurm_job, row.array_task,
                static_cast<int>(!row.slurm_job.empty() && !row.is_slurm_step && !row.is_batch_script()), row.state,
                row.started_at, row.elapsed, row.ranks, row.threads, row.cores, row.efficiency.value_or(0), row.saving,
                row.reason, row.cause, row.words(), row.report, row.causes.lines, row.nodes.lines);
@@ -77,19 +99,10 @@ void store_pace(SQLite::Database& database, const NodePace& pace) {
 void create_tables(SQLite::Database& database) {
   const int version = database.execAndGet("PRAGMA user_version").getInt();
   if (version > kIndexVersion) throw std::runtime_error("it is from a later release of Waitline");
-  if (version == 0) {
+  if (version < kIndexVersion) {
     SQLite::Transaction transaction(database);
-    database.exec(fmt::format(R"(
-      CREATE TABLE jobs ({});
-      CREATE UNIQUE INDEX by_report ON jobs (report);
-      CREATE INDEX by_id ON jobs (id);
-      CREATE INDEX by_slurm_job ON jobs (slurm_job);
-      CREATE INDEX by_array_task ON jobs (array_task) WHERE array_task > '';
-      CREATE INDEX by_series ON jobs (user, program, name, ranks, cores);
-      CREATE TABLE paces (node TEXT, ended_us INTEGER, lateness REAL, first_rank INTEGER, function TEXT, job TEXT,
-                          user TEXT, program TEXT, PRIMARY KEY (node, ended_us)) WITHOUT ROWID;
-      PRAGMA user_version = {})",
-                              kJobColumns, kIndexVersion));
+    database.exec(fmt::format(fmt::runtime(version == 0 ? kFromNothing : kFromVersion1), kJobColumns));
+    database.exec(fmt::format("{} PRAGMA user_version = {}", kIndexesOfJobs, kIndexVersion));
     transaction.commit();
   }
   database.exec(fmt::format(R"(

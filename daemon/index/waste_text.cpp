@@ -8,10 +8,29 @@
 namespace waitline {
 namespace {
 
-struct CoreUnit {
+/// The time of cores or of GPUs.
+struct Unit {
   /// Whole sums are read in hours, and those of a trial in seconds.
-  static CoreUnit for_most(double most) {
-    return most >= 3600 ? CoreUnit{3600, "core-hours"} : CoreUnit{1, "core-seconds"};
+  static Unit for_most(double most, bool is_of_gpus = false) { return {most >= 3600 ? 3600.0 : 1.0, is_of_gpus}; }
+  static Unit for_total(const Json& total, bool is_of_gpus) {
+    return for_most(Unit{1, is_of_gpus}.held(total), is_of_gpus);
+  }
+
+  [[nodiscard]] double lost(const Json& row) const {
+    return row.value(is_of_gpus ? "lost_gpu_seconds" : "lost_core_seconds", 0.0);
+  }
+  [[nodiscard]] double held(const Json& row) const {
+    return row.value(is_of_gpus ? "gpu_seconds" : "core_seconds", 0.0);
+  }
+  [[nodiscard]] std::string lost_share(const Json& row) const {
+    return format_percent(held(row) > 0 ? lost(row) / held(row) : 0);
+  }
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{}-{}", is_of_gpus ? "GPU" : "core", seconds > 1 ? "hours" : "seconds");
+  }
+  /// "2.0 of 8.0 core-hours (25 %)".
+  [[nodiscard]] std::string lost_of_held(const Json& row) const {
+    return fmt::format("{} of {} {} ({})", number(lost(row)), number(held(row)), name(), lost_share(row));
   }
 
   [[nodiscard]] std::string number(double time) const {
@@ -20,7 +39,7 @@ struct CoreUnit {
   }
 
   double seconds;
-  std::string_view name;
+  bool is_of_gpus;
 };
 
 std::string text_in_row(const Json& row, const char* key) { return printable(row.at(key).get<std::string>()); }
@@ -33,15 +52,10 @@ std::string sparkline(const std::vector<double>& values) {
   return line;
 }
 
-std::string lost_share(const Json& row) {
-  const double held = row.at("core_seconds");
-  return format_percent(held > 0 ? row.at("lost_core_seconds").get<double>() / held : 0);
-}
-
-std::string row_line(const Json& row, const CoreUnit& unit) {
+std::string row_line(const Json& row, const Unit& unit) {
   const std::string key = text_in_row(row, "key");
-  const std::string figures = fmt::format("{:>10} {:>10} {:>6}", unit.number(row.at("lost_core_seconds")),
-                                          unit.number(row.at("core_seconds")), lost_share(row));
+  const std::string figures = fmt::format("{:>10} {:>10} {:>6}", unit.number(unit.lost(row)),
+                                          unit.number(unit.held(row)), unit.lost_share(row));
   if (!row.contains("job"))
     return fmt::format("{} {:>7}  {}  {}\n", figures, row.at("jobs").get<std::uint64_t>(), sparkline(row.at("trend")),
                        key.empty() ? "(none)" : key);
@@ -74,22 +88,24 @@ std::string csv_text(const std::string& text) {
 }  // namespace
 
 std::string format_core_time(double core_seconds) {
-  const CoreUnit unit = CoreUnit::for_most(core_seconds);
-  return fmt::format("{} {}", unit.number(core_seconds), unit.name);
+  const Unit unit = Unit::for_most(core_seconds);
+  return fmt::format("{} {}", unit.number(core_seconds), unit.name());
 }
 
 std::string waste_text(const Json& ranking, std::size_t rows_shown) {
   const Json& total = ranking.at("total");
   const Json& rows = ranking.at("rows");
-  const CoreUnit unit = CoreUnit::for_most(total.at("core_seconds"));
+  const Unit unit = Unit::for_total(total, ranking.value("of", "") == "gpus");
+  const Unit of_gpus = Unit::for_total(total, true);
   std::string text =
       total.at("jobs") == 0
-          ? "No job that you may see falls into that time.\n"
-          : wrap("", fmt::format("From {} to {}, {} lost {} of {} {} ({}).", format_date(ranking.at("since")),
+          ? fmt::format("No job {}that you may see falls into that time.\n", unit.is_of_gpus ? "with GPUs " : "")
+          : wrap("", fmt::format("From {} to {}, {} lost {}.", format_date(ranking.at("since")),
                                  format_date(ranking.at("until")), counted(total.at("jobs"), "job"),
-                                 unit.number(total.at("lost_core_seconds")), unit.number(total.at("core_seconds")),
-                                 unit.name, lost_share(total))) +
+                                 unit.lost_of_held(total))) +
                 "Over that time: " + sparkline(total.at("trend")) + "\n";
+  if (!unit.is_of_gpus && of_gpus.held(total) > 0)
+    text += wrap("", fmt::format("Their GPUs were idle for {}. --of gpus ranks by that.", of_gpus.lost_of_held(total)));
   for (const Json& note : ranking.at("notes")) text += wrap("Note: ", printable(note.get<std::string>()));
   if (!ranking.at("is_stored").get<bool>())
     text += wrap("Note: ", "This Waitline has no state folder, so it knows only the jobs that run or have just ended.");
@@ -112,14 +128,14 @@ std::string waste_csv(const Json& ranking) {
       std::to_array({"user", "account", "partition", "name", "program", "state", "reason", "cause"});
   std::string csv = text_in_row(ranking, "by") + ",lost_core_seconds,core_seconds,jobs";
   for (const char* field : kOfJob) csv += ranking.at("by") == "job" ? std::string(",") + field : "";
-  csv += "\r\n";
+  csv += ",lost_gpu_seconds,gpu_seconds\r\n";
   for (const Json& row : ranking.at("rows")) {
     csv +=
         fmt::format("{},{:.3f},{:.3f},{}", csv_text(text_in_row(row, "key")), row.at("lost_core_seconds").get<double>(),
                     row.at("core_seconds").get<double>(), row.at("jobs").get<std::uint64_t>());
     for (const char* field : kOfJob)
       csv += row.contains("job") ? "," + csv_text(text_in_row(row.at("job"), field)) : "";
-    csv += "\r\n";
+    csv += fmt::format(",{:.3f},{:.3f}\r\n", row.value("lost_gpu_seconds", 0.0), row.value("gpu_seconds", 0.0));
   }
   return csv;
 }

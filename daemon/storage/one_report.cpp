@@ -4,7 +4,8 @@ namespace waitline {
 namespace {
 
 bool is_parallel(const JobReport& report) {
-  return !has_only_samples(report.job.kind) || report.totals[Metric::kWaitDistributed] > 0ns;
+  return !has_only_samples(report.job.kind) ||
+         report.totals[Metric::kWaitDistributed] + report.totals[Metric::kWaitNccl] > 0ns;
 }
 
 void add_profile(JobReport& whole, const JobReport& step) {

@@ -27,6 +27,14 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The steps of job {{ $labels.job_id }} of {{ $labels.user }} take longer than they did."
+      - alert: WaitlineIdleGpus
+        expr: >-
+          waitline_findings_active{reason=~"gpu_idle|gpu_unused|gpu_shared"}
+          * on(instance, job_id) group_left(user) waitline_job_info > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Job {{ $labels.job_id }} of {{ $labels.user }} leaves GPUs idle: {{ $labels.reason }}."
       - alert: WaitlineLowEfficiency
         expr: >-
           waitline_efficiency_ratio{kind="parallel"}

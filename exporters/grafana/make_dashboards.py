@@ -164,6 +164,13 @@ ONE_JOB = [
     (
         "graph",
         [
+            Panel("Use of GPUs", f"waitline_gpu_use_ratio{{{JOB}}}", "percentunit", "The mean of those that it is on."),
+            Panel("Memory on GPUs", f"waitline_gpu_memory_bytes{{{JOB}}}", "bytes", "On all of them together."),
+        ],
+    ),
+    (
+        "graph",
+        [
             Panel(
                 "Waiting by kind",
                 f"{rate('wait_seconds', f'{JOB}, {WAITS}')} / on(job_id) group_left() waitline_job_ranks > 0",

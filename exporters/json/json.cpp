@@ -170,6 +170,8 @@ Json view_of(const JobReport& report, std::size_t cells) {
             {"members", members_of(report)},
             {"steps", steps_json(report)},
             {"memory", memory_json(report)},
+            {"gpus", gpus_json(report)},
+            {"gpu_waits", gpu_waits_json(report)},
             {"files", files_json(report)},
             {"allocation", allocation_json(report)},
             {"earlier_run", earlier_run_json(report)},
@@ -189,10 +191,12 @@ Json view_of(const JobReport& report, std::size_t cells) {
 Json view_object(const JobReport& report) { return view_of(report, kCellsInView); }
 
 Json outline_object(const JobReport& report) {
-  Json json{{"job", job_of(report)},
-            {"efficiency", efficiency_of(report)},
-            {"findings", Json::array()},
-            {"nodes", Json::array()}};
+  Json json{
+      {"job", job_of(report)},
+      {"efficiency", efficiency_of(report)},
+      {"gpus", {{"held_seconds", report.course.gpus.held_seconds}, {"idle_seconds", report.course.gpus.idle_seconds}}},
+      {"findings", Json::array()},
+      {"nodes", Json::array()}};
   for (const Finding& finding : report.findings) {
     const CodePlace place = parties_and_places(finding).cause.place;
     json["findings"].push_back({{"reason", name_of(finding.reason)},

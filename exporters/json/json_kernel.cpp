@@ -53,13 +53,15 @@ Json kernel_json(const KernelReport& kernel, const JobReport& report) {
   Json stack = Json::array();
   for (const PythonPlace& place : state.stack) stack.push_back(place_of(place));
   Json readings = Json::array();
+  const bool knows_gpu_use =
+      report.gauge(GaugeKind::kGpuMemory).points.empty() || !report.gauge(GaugeKind::kGpuUse).points.empty();
   const auto bytes = [](double value) { return static_cast<std::uint64_t>(value); };
   for (const auto& [at, cores] : report.gauge(GaugeKind::kCores).points) {
     readings.push_back({{"seconds", seconds(at - report.began)},
                         {"cores", cores},
                         {"memory_bytes", bytes(report.gauge(GaugeKind::kMemory).value_at(at))},
                         {"io_bytes_per_second", report.gauge(GaugeKind::kIoRate).value_at(at)},
-                        {"gpu_use", report.gauge(GaugeKind::kGpuUse).value_at(at)},
+                        {"gpu_use", knows_gpu_use ? Json(report.gauge(GaugeKind::kGpuUse).value_at(at)) : Json()},
                         {"gpu_memory_bytes", bytes(report.gauge(GaugeKind::kGpuMemory).value_at(at))}});
   }
   const char* activity = state.fate != KernelFate::kAlive                               ? "ended"

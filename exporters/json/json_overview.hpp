@@ -23,6 +23,8 @@ Json gauges_json(const JobReport& report);
 Json profile_over_time_json(const JobReport& report);
 Json steps_json(const JobReport& report);
 Json memory_json(const JobReport& report);
+Json gpus_json(const JobReport& report);
+Json gpu_waits_json(const JobReport& report);
 Json files_json(const JobReport& report);
 Json allocation_json(const JobReport& report);
 Json earlier_run_json(const JobReport& report);

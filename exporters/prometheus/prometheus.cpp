@@ -69,6 +69,7 @@ class JobSeries {
   void add_all() {
     add_identity();
     add_findings();
+    if (report_.course.gpus.held() > 0) add_gpus(report_.course.gpus);
     if (report_.kernel) add_kernel(*report_.kernel);
     if (report_.job.kind == JobKind::kKernel) return;
     add_counts();
@@ -148,6 +149,19 @@ class JobSeries {
       add("job_remaining_seconds", "The time until the last planned step ends.", seconds(*to_go));
   }
 
+  void add_gpus(const Gpus& gpus) {
+    for (const auto& [kind, count] : {std::pair("held", gpus.held()), {"used", gpus.used}})
+      add("gpus", "The GPUs that the job holds, and those of them that it has used at some time.", count,
+          {{"kind", kind}});
+    for (const auto& [kind, time] : {std::pair("held", gpus.held_seconds), {"idle", gpus.idle_seconds}})
+      add("gpu_seconds_total", "For how long it has held GPUs, and they were idle, summed over them.", time,
+          {{"kind", kind}});
+    if (report_.state != JobState::kRunning) return;
+    add("gpu_memory_bytes", "The job's memory on all its GPUs.", gpus.memory);
+    if (const std::optional<double> use = gpus.use_now())
+      add("gpu_use_ratio", "The mean use of the GPUs that the job is on.", *use);
+  }
+
   void add_waits() {
     for (const MetricInfo& entry : kMetrics) {
       if (!entry.is_lost_time()) continue;
@@ -211,7 +225,9 @@ class JobSeries {
       const bool is_expected = entry.subject == ReasonInfo::kCourse   ? !is_kernel
                                : entry.subject == ReasonInfo::kHoldup ? is_kernel || report_.job.is_single()
                                                                       : entry.is_of_gauges() == is_kernel;
-      if (!is_expected && !active.contains(entry.reason)) continue;
+      const bool is_of_gpus =
+          entry.reason == Reason::kGpuIdle || entry.reason == Reason::kGpuUnused || entry.reason == Reason::kGpuShared;
+      if ((is_of_gpus ? report_.course.gpus.held() == 0 : !is_expected) && !active.contains(entry.reason)) continue;
       add("findings_active", "Findings that hold now.", active[entry.reason], {{"reason", std::string(entry.name)}});
     }
 
@@ -252,7 +268,8 @@ class JobSeries {
     add("kernel_io_bytes_total", "Bytes read and written by the kernel and its children.",
         state.usage.read + state.usage.written);
     if (latest(GaugeKind::kGpuMemoryLimit) == 0) return;
-    add("kernel_gpu_use_ratio", "The mean use of the GPUs that the kernel is on.", latest(GaugeKind::kGpuUse));
+    if (!report_.gauge(GaugeKind::kGpuUse).points.empty())
+      add("kernel_gpu_use_ratio", "The mean use of the GPUs that the kernel is on.", latest(GaugeKind::kGpuUse));
     add("kernel_gpu_memory_bytes", "The kernel's memory on GPUs.", latest(GaugeKind::kGpuMemory));
   }
 

@@ -8,6 +8,7 @@
 
 #include "core/breakdown.hpp"
 #include "core/text.hpp"
+#include "exporters/text/gpu_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/resource_text.hpp"
 #include "exporters/text/text_layout.hpp"
@@ -28,7 +29,6 @@ constexpr double kNoiseInCores = 0.15;
 std::string bytes(double amount) { return format_bytes(static_cast<std::uint64_t>(amount)); }
 std::string span(double time) { return format_time(from_seconds(time)); }
 
-/// Limits and forecasts reach days, which nobody reads in seconds.
 std::string in_code(const ResourceUse& use) {
   const CodePlace place = as_code_place(use.place);
   return place.line > 0 ? "in " + place.text() : place.function.empty() ? "" : "in " + short_name(place.function, 160);
@@ -91,6 +91,9 @@ std::string course_summary(const Finding& finding, bool past) {
           use.rank != kNoRank ? rank_and_node(use) : "the program", past ? "grew" : "grows", bytes(use.rate),
           in_code(use).empty() ? "" : fmt::format(", which {} kept {}", past ? "was" : "is", in_code(use)),
           bytes(use.amount), bytes(use.available), past ? "left" : "leaves", format_time(use.time));
+    case Reason::kGpuUnused:
+    case Reason::kGpuShared:
+      return unused_gpus_summary(finding, past);
     default:
       return death_summary(finding);
   }
@@ -109,6 +112,9 @@ std::string course_advice(const Finding& finding) {
     case Reason::kGrowingMemory:
       return std::string(use.place.function.empty() ? "The samples cannot tell which line keeps it. " : "") +
              "Free what is no longer needed, or write it out. If it must grow, ask for more memory.";
+    case Reason::kGpuUnused:
+    case Reason::kGpuShared:
+      return unused_gpus_advice(finding);
     case Reason::kCrashed:
       return "Its code has failed. Run it under a debugger, or build it with -g -fsanitize=address, to see the very "
              "line.";

@@ -127,6 +127,11 @@ std::string holdup_summary(const Finding& finding, const std::string& amount, co
     case Reason::kBlockedLoop:
       return fmt::format("The event loop {} because a task{} {} it {}, while others {} to run.", loses, at(waits.where),
                          verb("blocks", "blocked"), code, verb("wait", "waited"));
+    case Reason::kGpuIdle:
+      if (waits.waiting.size() > 1)
+        return fmt::format("The GPUs {} idle for {} while their hosts {} {}.", verb("are", "were"), amount,
+                           verb("are", "were"), code);
+      return fmt::format("The GPU {} idle for {} while the host {} {}.", is, amount, is, code);
     case Reason::kGarbageCollection:
       return fmt::format("The program {} to Python's garbage collector, which {} set off {}.", loses, is, code);
     default:
@@ -168,6 +173,10 @@ std::string holdup_advice(const Finding& finding) {
                  ? "This code computes for long without an await. Make it faster, or give it to a "
                    "ProcessPoolExecutor with loop.run_in_executor."
                  : "This call sleeps without an await. Use its asynchronous form, or asyncio.to_thread.";
+    case Reason::kGpuIdle:
+      return "Give the GPU its next work before this code runs, and wait for its results later. Or make this code "
+             "faster, "
+             "or move it to the GPU. If it only launches small kernels, use larger batches or a CUDA graph.";
     case Reason::kGarbageCollection:
       return "Each collection visits the objects that stay alive. Call gc.disable around this code, raise "
              "gc.set_threshold, or keep the data in arrays. If the line calls gc.collect, call it less often.";
@@ -192,6 +201,8 @@ std::string holdup_saving(const Finding& finding, const std::string& if_spread, 
     case Reason::kUnfedWorkers:
       if (hint == Hint::kPickles || hint == Hint::kStartsWorkers) break;
       return both("this code in the tasks", "it removed");
+    case Reason::kGpuIdle:
+      return both("this code beside the GPU's work", "it removed");
     case Reason::kUnevenWorkers:
       return both("the work spread evenly", hint == Hint::kLastRound ? "the last round gone" : "the extra removed");
     default:

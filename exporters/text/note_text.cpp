@@ -150,6 +150,12 @@ std::string describe(const Note& note) {
       return "It ran out of memory.";
     case NoteKind::kTimeLimit:
       return "Its time limit was reached.";
+    case NoteKind::kUnderNccl:
+      return "The efficiency is unknown: under NCCL, a rank that waits for its GPU may wait for its own kernels or for "
+             "other ranks. A rank whose host is late is found, but one whose GPU is slow is not.";
+    case NoteKind::kNcclWithoutUse:
+      return "The driver does not tell each rank's use of its GPU. So all of a rank's extra time on the host counts as "
+             "late, although some of it may run beside its kernels.";
     case NoteKind::kNotOutOfMemory:
       return "The memory limit was not the cause.";
   }

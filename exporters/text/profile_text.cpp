@@ -38,6 +38,7 @@ std::string label_of(std::string_view part, const JobReport& report) {
       {"off_cpu", "kept off the CPU"},
       {"mpi_waiting", report.job.kind == JobKind::kPython ? "waiting in torch.distributed" : "waiting in MPI"},
       {"mpi_other", "other MPI"},
+      {"gpu_waiting", "waiting for the GPU"},
       {"not_seen", "not seen"},
       {"threads_waiting", "threads waiting"},
       {"threads_idle", report.job.kind == JobKind::kPython ? "workers idle" : "threads idle"}};

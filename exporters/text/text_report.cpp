@@ -9,6 +9,7 @@
 #include "exporters/call_places.hpp"
 #include "exporters/text/course_text.hpp"
 #include "exporters/text/finding_text.hpp"
+#include "exporters/text/gpu_text.hpp"
 #include "exporters/text/note_text.hpp"
 #include "exporters/text/profile_text.hpp"
 #include "exporters/text/resource_text.hpp"
@@ -54,7 +55,8 @@ std::string findings(const JobReport& report) {
 }
 
 std::string efficiency(const JobReport& report) {
-  if (!report.efficiency) return has_only_samples(report.job.kind) ? "" : "Efficiency   unknown\n";
+  if (!report.efficiency)
+    return has_only_samples(report.job.kind) && report.job.ranks < 2 ? "" : "Efficiency   unknown\n";
   const Efficiency& value = *report.efficiency;
   const std::optional<ThreadEfficiency> threads = thread_efficiency(report);
   std::string text = report.job.kind == JobKind::kProgram || report.job.is_single()
@@ -82,6 +84,7 @@ std::string course(const JobReport& report) {
   std::string text;
   for (const auto& [label, line] : {std::pair("Steps        ", steps_text(report)),
                                     {"Memory       ", memory_text(report)},
+                                    {"GPUs         ", gpus_text(report)},
                                     {"Last run     ", earlier_run_text(report)},
                                     {"Slurm        ", allocation_text(report)}})
     text += line.empty() ? "" : wrap(label, line);
@@ -203,7 +206,7 @@ std::string text_report(const JobReport& report) {
   if (report.job.ranks == 0) return "Waitline: nothing was watched.\n" + notes;
   if (report.kernel)
     return heading(report) + notes + findings(report) + "\n" + cell_table(*report.kernel, kCellsShown) +
-           profile_table(report);
+           gpu_wait_table(report) + profile_table(report);
   const std::string time = breakdown_text(report);
   const std::string rating = efficiency(report) + course(report);
   const std::string overview =
@@ -211,8 +214,8 @@ std::string text_report(const JobReport& report) {
       (report.findings.empty() && (!report.profile.empty() || has_only_samples(report.job.kind))
            ? "\n" + wrap("Verdict      ", verdict(report).text)
            : findings(report)) +
-      (rating.empty() ? "" : "\n" + rating) + own_lines_table(report) + profile_table(report) + file_table(report) +
-      member_table(report);
+      (rating.empty() ? "" : "\n" + rating) + gpu_wait_table(report) + own_lines_table(report) + profile_table(report) +
+      file_table(report) + member_table(report);
   if (has_only_samples(report.job.kind)) return overview + (report.job.ranks > 1 ? places(report) : "");
   return overview + waits(report) + places(report) +
          fmt::format("\n{}, {}; {}, {} dropped, {} unmatched\n", counted(report.traffic.messages, "message"),

@@ -1,4 +1,4 @@
-// A run's course: its pace, its memory, its functions over time, its files and its allocation.
+// A run's course: its pace, its memory, its GPUs, its functions over time, its files and its allocation.
 import { area, chart, mark, timeTicks } from "./charts.js";
 import { button, element, shape, table } from "./dom.js";
 import { formatBytes, formatCount, formatPercent, formatPlace, formatTime, timeColumn } from "./format.js";
@@ -12,10 +12,11 @@ const FUNCTIONS_IN_COLOUR = 6;
  * @param {number} length of the run
  * @param {(value: number) => string} format
  * @param {string} caption
+ * @param {number} [most] that a value can be
  */
-function lineChart(title, points, length, format, caption) {
+function lineChart(title, points, length, format, caption, most) {
   if (points.length < 3) return [];
-  const top = 1.05 * Math.max(...points.map(([, value]) => value)) || 1;
+  const top = most ?? (1.05 * Math.max(...points.map(([, value]) => value)) || 1);
   const plot = area(points.map(([seconds, value]) => [Math.min(1, Math.max(0, seconds / length)), value / top]));
   const scale = [1, 0.5, 0].map((share) => ({ at: 1 - share, text: share ? format(share * top) : "0" }));
   const read = (/** @type {number} */ x) => {
@@ -25,12 +26,47 @@ function lineChart(title, points, length, format, caption) {
   return [element("div", "", element("h2", "", title), chart(plot, scale, timeTicks(0, length, 5), caption, read))];
 }
 
+/**
+ * @param {import("./report.js").Gpus} gpus
+ * @param {import("./report.js").Job} job
+ */
+function gpuCharts({ use_over_time: use, memory_over_time: memory, summary }, { ranks, elapsed_seconds: length }) {
+  const ofUse = lineChart("Use of the GPUs", use, length, formatPercent, summary, 1);
+  return [
+    ...(ofUse.length ? ofUse : [element("div", "", element("h2", "", "GPUs"), element("p", "", summary))]),
+    ...lineChart("Memory on the GPUs", memory, length, formatBytes, ranks > 1 ? "The mean of the ranks." : ""),
+  ];
+}
+
 /** @param {import("./report.js").Report} report */
-export function courseCharts({ job, steps, memory, allocation, earlier_run: earlier }) {
+export function gpuTables({ gpus, gpu_waits: waits = [] }) {
+  const RANKS_SHOWN = 8;
+  const time = timeColumn(waits.map((wait) => wait.seconds));
+  const cells = (/** @type {string[]} */ texts) => texts.map((text) => element("td", "", text));
+  const places = waits.map((wait) => {
+    const caller = element("span", "wl-quiet", ` from ${wait.function} ${formatPlace(wait)}`);
+    return element("tr", "", element("td", "wl-name", wait.call, caller), ...cells([time(wait.seconds)]));
+  });
+  const ranks = (gpus?.idlest_ranks ?? [])
+    .slice(0, RANKS_SHOWN)
+    .map(({ rank, mean_use: use, peak_memory_bytes: peak }) =>
+      element("tr", "", ...cells([String(rank), use === null ? "unknown" : formatPercent(use), formatBytes(peak)])),
+    );
+  return [
+    ...(places.length ? [element("h2", "", "Waiting for the GPU"), table("", ["Call", "Time"], places)] : []),
+    ...(ranks.length > 1
+      ? [element("h2", "", "The ranks with the idlest GPUs"), table("", ["Rank", "Use", "Peak memory"], ranks)]
+      : []),
+  ];
+}
+
+/** @param {import("./report.js").Report} report */
+export function courseCharts({ job, steps, memory, gpus, allocation, earlier_run: earlier }) {
   const length = job.elapsed_seconds;
   return [
     ...lineChart("Time for a step", steps?.over_time ?? [], length, formatTime, `Steps: ${steps?.summary}`),
     ...lineChart("Memory", memory?.over_time ?? [], length, formatBytes, memory?.summary ?? ""),
+    ...(gpus && job.type !== "kernel" ? gpuCharts(gpus, job) : []),
     ...(earlier ? [element("div", "", element("h2", "", "The last run"), element("p", "", earlier.summary))] : []),
     ...(allocation
       ? [

@@ -51,8 +51,8 @@ export function timeColumn(column) {
  * @param {number[]} column
  * @returns {(seconds: number) => string}
  */
-export function coreTimeColumn(column) {
-  const [unit, name] = Math.max(0, ...column) >= 3600 ? [3600, "core-h"] : [1, "core-s"];
+export function coreTimeColumn(column, kind = "core") {
+  const [unit, name] = Math.max(0, ...column) >= 3600 ? [3600, `${kind}-h`] : [1, `${kind}-s`];
   return (seconds) => {
     const amount = seconds / unit;
     return `${amount >= 100 ? formatCount(Math.round(amount)) : amount > 0 && amount < 0.05 ? "< 0.1" : amount.toFixed(1)} ${name}`;

@@ -60,9 +60,9 @@ function gauges(kernel, cells) {
     .filter((x) => x > 0 && x < 1);
   /** @type {(value: string, label: string, field: keyof import("./report.js").Reading, top: number) => HTMLElement} */
   const gauge = (value, label, field, top) => {
-    const most = Math.max(top, ...readings.map((reading) => reading[field]));
+    const most = Math.max(top, ...readings.map((reading) => reading[field] ?? 0));
     const plot = area(
-      readings.map((reading) => [across(reading.seconds), reading[field] / most]),
+      readings.map((reading) => [across(reading.seconds), (reading[field] ?? 0) / most]),
       marks,
     );
     const made = element("div", "wl-gauge", tile(value, label), element("div", "wl-plot", plot));
@@ -90,7 +90,7 @@ function gauges(kernel, cells) {
     ...(gpuTotal
       ? [
           gauge(
-            formatPercent(now.gpu_use),
+            now.gpu_use === null ? "unknown" : formatPercent(now.gpu_use),
             `GPU, with ${formatBytes(now.gpu_memory_bytes)} of ${formatBytes(gpuTotal)}`,
             "gpu_use",
             1,

@@ -86,7 +86,7 @@ export function historyCharts({ job, history }, marks) {
   const scale = [1, 0.5, 0].map((share) => ({ at: 1 - share, text: formatPercent(share) }));
   const partsAt = (/** @type {number} */ index) =>
     Object.entries(TIME_PARTS)
-      .filter(([name]) => (breakdown?.[name][index] ?? 0) >= 0.005)
+      .filter(([name]) => (breakdown?.[name]?.[index] ?? 0) >= 0.005)
       .map(([name, label]) => `${formatPercent(breakdown?.[name][index] ?? 0)} ${label}`)
       .join(", ") || `${formatPercent(efficiency[index])} outside MPI`;
   const marked = marks.spells.length ? " The frame is when the finding held." : "";

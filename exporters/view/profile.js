@@ -9,6 +9,7 @@ export const TIME_PARTS = {
   off_cpu: "kept off the CPU",
   threads_waiting: "threads waiting",
   threads_idle: "threads or workers idle",
+  gpu_waiting: "waiting for the GPU",
   mpi_waiting: "waiting for ranks",
   mpi_other: "other MPI",
   not_seen: "not seen",

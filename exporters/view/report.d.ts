@@ -52,6 +52,8 @@ export interface JobPage {
 export interface WasteSum {
   lost_core_seconds: number;
   core_seconds: number;
+  lost_gpu_seconds: number;
+  gpu_seconds: number;
   jobs: number;
   trend: number[];
 }
@@ -66,6 +68,7 @@ export interface Waste {
   by: string;
   since: number;
   until: number;
+  of: "cores" | "gpus";
   total: WasteSum;
   rows: (WasteSum & { key: string; job?: JobEntry })[];
   more_rows: number;
@@ -223,7 +226,7 @@ export interface Reading {
   cores: number;
   memory_bytes: number;
   io_bytes_per_second: number;
-  gpu_use: number;
+  gpu_use: number | null;
   gpu_memory_bytes: number;
 }
 
@@ -258,8 +261,17 @@ export interface ProfileOverTime {
   interval_seconds: number;
   functions: { function: string; seconds: number[] }[];
 }
+export interface Gpus {
+  idlest_ranks: { rank: number; mean_use: number | null; peak_memory_bytes: number }[];
+  use_over_time: [number, number][];
+  memory_over_time: [number, number][];
+  summary: string;
+}
+
 export interface Report {
-  /** Reports of earlier releases lack these five. */
+  /** Reports of earlier releases lack the optional ones. */
+  gpus?: Gpus | null;
+  gpu_waits?: (CodePlace & { call: string; seconds: number })[];
   steps?: { over_time: [number, number][]; summary: string } | null;
   memory?: { over_time: [number, number][]; summary: string };
   earlier_run?: { summary: string } | null;

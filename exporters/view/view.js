@@ -1,6 +1,6 @@
 // One job's report. The web page and the notebook widget both show it.
 import { findingCard, tile } from "./cards.js";
-import { courseCharts, fileTable, functionsOverTime } from "./course.js";
+import { courseCharts, fileTable, functionsOverTime, gpuTables } from "./course.js";
 import { button, element } from "./dom.js";
 import { evidenceOf } from "./evidence.js";
 import { flameGraph } from "./flame.js";
@@ -76,6 +76,7 @@ class RanksView {
   #history = new Part("wl-history");
   #matrix = new Part("wl-matrix");
   #course = new Part("wl-course");
+  #gpus = new Part("wl-files wl-gpus");
   #overTime = new Part("wl-over-time");
   #files = new Part("wl-files");
   /** @type {number[]} */
@@ -98,7 +99,7 @@ class RanksView {
     "div",
     "wl-job",
     ...[this.#head, this.#breakdown, this.#findings, this.#history, this.#matrix].map((part) => part.root),
-    ...[this.#course, this.#overTime, this.#files, this.#members, this.#ownLines].map((part) => part.root),
+    ...[this.#course, this.#gpus, this.#overTime, this.#files, this.#members, this.#ownLines].map((part) => part.root),
     element("section", "wl-search", this.#search, this.#found),
     ...[this.#flames, this.#functions, this.#calls].map((part) => part.root),
   );
@@ -207,7 +208,8 @@ class RanksView {
     this.#breakdown.update([report.breakdown, report.io], () => breakdownBar(report));
     this.#history.update([report.history, marks], () => historyCharts(report, marks));
     this.#matrix.update([report.matrix, marks], () => matrixChart(report, marks));
-    this.#course.update([report.steps, report.memory, report.allocation], () => courseCharts(report));
+    this.#course.update([report.steps, report.memory, report.gpus, report.allocation], () => courseCharts(report));
+    this.#gpus.update([report.gpus, report.gpu_waits], () => gpuTables(report));
     this.#overTime.update([report.profile_over_time, this.#clicked], () =>
       functionsOverTime(report, this.#clicked, (clicked) => {
         this.#clicked = clicked;

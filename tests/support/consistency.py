@@ -35,9 +35,9 @@ def check_sums(report):
         assert sum(report["breakdown"].values()) == pytest.approx(1)
         outside = 1 - report["breakdown"]["mpi_waiting"] - report["breakdown"]["mpi_other"]
         useful = sum(filter(None, report["useful_seconds"]))
-        # MPI's calls on files count as input and output.
-        in_mpi_file = report["metrics"].get("in_mpi_file", {"total": 0})["total"]
-        assert -1e-6 <= outside * report["job"]["rank_seconds"] - useful <= in_mpi_file + 1e-6
+        # MPI's calls on files count as input and output, and the waits under NCCL as the GPU's.
+        elsewhere = sum(report["metrics"].get(name, {"total": 0})["total"] for name in ("in_mpi_file", "wait_nccl"))
+        assert -1e-6 <= outside * report["job"]["rank_seconds"] - useful <= elsewhere + 1e-6
     efficiency = report["efficiency"]
     if efficiency["overall"] is not None:
         threads = 1 if efficiency["threads"] is None else efficiency["threads"]

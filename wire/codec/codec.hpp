@@ -9,7 +9,7 @@
 namespace waitline {
 
 inline constexpr std::string_view kFrameMagic = "WAITLN";
-inline constexpr std::uint16_t kWireVersion = 4;
+inline constexpr std::uint16_t kWireVersion = 5;
 inline constexpr std::size_t kFramePrefixBytes = 8;
 
 std::string encode(const Ping& ping);

@@ -8,9 +8,47 @@ namespace {
 /// Sums over all nodes must not overflow.
 constexpr std::uint64_t kLargestAmount = std::uint64_t{1} << 50U;
 
+std::uint64_t amount(std::uint64_t value) { return std::min(value, kLargestAmount); }
+
 double checked_rate(double value) {
   checked::require(value >= 0 && value < static_cast<double>(kLargestAmount), "a rate is out of range");
   return value;
+}
+
+void put_gpus(schema::Gpus::Builder out, const Gpus& gpus) {
+  out.setUsed(gpus.used);
+  out.setUnused(gpus.unused);
+  out.setCrowd(gpus.crowd);
+  out.setFree(gpus.free);
+  out.setSteadyFor(gpus.steady_for.count());
+  out.setHeldSeconds(gpus.held_seconds);
+  out.setIdleSeconds(gpus.idle_seconds);
+  out.setMeasuredSeconds(gpus.measured_seconds);
+  out.setBusySeconds(gpus.busy_seconds);
+  out.setMeasuredNow(gpus.measured_now);
+  out.setBusyNow(gpus.busy_now);
+  out.setMemory(gpus.memory);
+  out.setPeakMemory(gpus.peak_memory);
+  out.setMemoryLimit(gpus.memory_limit);
+}
+
+Gpus get_gpus(schema::Gpus::Reader in) {
+  constexpr std::uint32_t kMostOnNode = 1U << 12U;
+  const auto count = [&](std::uint32_t value) { return std::min(value, kMostOnNode); };
+  return {count(in.getUsed()),
+          count(in.getUnused()),
+          count(in.getCrowd()),
+          count(in.getFree()),
+          checked::span(in.getSteadyFor()),
+          checked_rate(in.getHeldSeconds()),
+          checked_rate(in.getIdleSeconds()),
+          checked_rate(in.getMeasuredSeconds()),
+          checked_rate(in.getBusySeconds()),
+          count(in.getMeasuredNow()),
+          checked_rate(in.getBusyNow()),
+          amount(in.getMemory()),
+          amount(in.getPeakMemory()),
+          amount(in.getMemoryLimit())};
 }
 
 }  // namespace
@@ -42,6 +80,7 @@ void put_course(schema::Course::Builder out, const Course& course) {
     file.setBytes(use.bytes);
     file.setSite(raw(use.site));
   }
+  if (course.gpus.held() > 0) put_gpus(out.initGpus(), course.gpus);
   if (course.growth) {
     auto growth = out.initGrowth();
     growth.setRank(raw(course.growth->rank));
@@ -62,7 +101,6 @@ void put_course(schema::Course::Builder out, const Course& course) {
 Course get_course(schema::Course::Reader in, std::uint32_t ranks) {
   using checked::moment;
   using checked::require;
-  const auto amount = [](std::uint64_t value) { return std::min(value, kLargestAmount); };
   require(in.getMarks().size() <= Steps::kMostMarks && in.getFiles().size() <= kMaxFiles, "a list is too long");
   Course course{
       .steps = {.planned = amount(in.getPlannedSteps())},
@@ -70,7 +108,8 @@ Course get_course(schema::Course::Reader in, std::uint32_t ranks) {
                  checked::text(in.getMemoryLimitSource())},
       .peak_cores = checked_rate(in.getPeakCores()),
       .allocation = {in.getAllocatedCores(), amount(in.getAllocatedMemory()), moment(in.getAllocationBegins()),
-                     moment(in.getAllocationEnds()), checked::text(in.getAccount()), checked::text(in.getPartition())}};
+                     moment(in.getAllocationEnds()), checked::text(in.getAccount()), checked::text(in.getPartition())},
+      .gpus = get_gpus(in.getGpus())};
   for (const auto mark : in.getMarks()) course.steps.marks.push_back({moment(mark.getAt()), mark.getCount()});
   require(course.steps.are_valid(), "a job's steps do not rise");
   for (const auto file : in.getFiles()) {

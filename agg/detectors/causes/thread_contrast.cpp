@@ -51,6 +51,7 @@ class ThreadSamples {
     for (const RankSpan& one : spans_) {
       const double others = std::max(evidence_.profiles.threads_of(one.rank), 2U) - 1;
       evidence_.profiles.for_each_sample({&one, 1}, [&](const Sample& sample, double time) {
+        if (sample.has(Sample::kAwaitsGpu)) return;
         if (sample.thread > 0) return sums.usual.add(sample.place, time / others);
         sums.own.add(sample.place, time);
         if (!sample.has(Sample::kInParallel)) sums.own_in_origins.add(sample.place, time);

@@ -1,4 +1,5 @@
-// Ranks of torchrun wait for some that are late throughout. Their waits come from samples, so all share some noise.
+// Ranks of PyTorch or NCCL wait for some that are late throughout. Their waits come from samples, so all share some
+// noise.
 #include "agg/detectors/causes/explain.hpp"
 #include "agg/detectors/detectors.hpp"
 

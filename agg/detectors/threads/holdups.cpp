@@ -1,5 +1,5 @@
-// Threads or processes hold each other up, or make tiny calls on files. Their collector has said how, and this finds
-// the code.
+// Threads or processes hold each other or a GPU up, or make tiny calls on files. Their collector has said how, and this
+// finds the code.
 #include "agg/detectors/causes/thread_contrast.hpp"
 #include "agg/detectors/detectors.hpp"
 
@@ -17,6 +17,7 @@ constexpr auto kReasonsOfHoldups = std::to_array<std::pair<LossKind, Reason>>({
     {LossKind::kGarbage, Reason::kGarbageCollection},
     {LossKind::kShortOfCpu, Reason::kOffCpu},
     {LossKind::kSmallIo, Reason::kSmallIo},
+    {LossKind::kIdleGpu, Reason::kGpuIdle},
 });
 
 /// The latest one with the hint and the command that have most time behind them.

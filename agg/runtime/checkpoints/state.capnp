@@ -124,6 +124,24 @@ struct Course {
   death @13 :Death;
   account @14 :Text;
   partition @15 :Text;
+  gpus @16 :Gpus;
+}
+
+struct Gpus {
+  used @0 :UInt32;
+  unused @1 :UInt32;
+  crowd @2 :UInt32;
+  free @3 :UInt32;
+  steadyFor @4 :Int64;
+  heldSeconds @5 :Float64;
+  idleSeconds @6 :Float64;
+  measuredSeconds @7 :Float64;
+  busySeconds @8 :Float64;
+  measuredNow @9 :UInt32;
+  busyNow @10 :Float64;
+  memory @11 :UInt64;
+  peakMemory @12 :UInt64;
+  memoryLimit @13 :UInt64;
 }
 
 struct StepMark {
@@ -254,6 +272,7 @@ struct HistoryCell {
   threadsIdle @7 :Int64;
   notSeen @8 :Int64;
   inMpiFile @9 :Int64;
+  gpuWaiting @10 :Int64;
 }
 
 struct Site {

@@ -101,7 +101,25 @@ struct StateMap {
     LIST(Files, course.files);
     MAYBE(Growth, course.growth);
     MAYBE(Death, course.death);
+    PART(Gpus, course.gpus);
     if (!course.steps.are_valid()) course.steps.marks.clear();
+  }
+
+  static void carry(auto node, Gpus& gpus) {
+    VALUE(Used, gpus.used);
+    VALUE(Unused, gpus.unused);
+    VALUE(Crowd, gpus.crowd);
+    VALUE(Free, gpus.free);
+    VALUE(SteadyFor, gpus.steady_for);
+    VALUE(HeldSeconds, gpus.held_seconds);
+    VALUE(IdleSeconds, gpus.idle_seconds);
+    VALUE(MeasuredSeconds, gpus.measured_seconds);
+    VALUE(BusySeconds, gpus.busy_seconds);
+    VALUE(MeasuredNow, gpus.measured_now);
+    VALUE(BusyNow, gpus.busy_now);
+    VALUE(Memory, gpus.memory);
+    VALUE(PeakMemory, gpus.peak_memory);
+    VALUE(MemoryLimit, gpus.memory_limit);
   }
 
   static void carry(auto node, Steps::Mark& mark) {
@@ -185,6 +203,7 @@ struct StateMap {
     VALUE(ThreadsWaiting, cell.threads_waiting);
     VALUE(ThreadsIdle, cell.threads_idle);
     VALUE(NotSeen, cell.not_seen);
+    VALUE(GpuWaiting, cell.gpu_waiting);
     VALUE(InMpiFile, cell.in_mpi_file);
   }
 

@@ -23,7 +23,7 @@ std::vector<PythonPlace> as_python(std::span<const CodePlace> stack) {
 }  // namespace
 
 CellSampler::CellSampler(const ring::Reader& ring, UserFiles files)
-    : ring_(ring), namer_(files), sampler_(files.process, FamilySampler::Subject::kKernel, namer_) {
+    : ring_(ring), namer_(files), sampler_(files.process, FamilySampler::Subject::kKernel, namer_, gpu) {
   sampler_.family.rename = [this](CodePlace& frame) { name_cell(frame); };
 }
 
@@ -57,6 +57,7 @@ void CellSampler::name_cell(CodePlace& frame) const {
 
 void CellSampler::begin_cell(NodeTime now) {
   sampler_.restart(now);
+  gpu.restart();
   awaited_.clear();
 }
 
@@ -93,6 +94,7 @@ void CellSampler::finish(CellLog& cells, KernelState& state) {
   for (const ThreadSight* helper : round->helpers) {
     if (helper->has_task()) cells.add_worker_sample(as_python(helper->python), round->length);
   }
+  for (Sample& sample : round->leading) gpu.add(sample, round->gpu_wait, round->time.time_since_epoch());
   for (const auto* samples : {&round->leading, &round->others}) {
     for (const Sample& sample : *samples) merge(run_.samples, sample);
   }
@@ -110,8 +112,10 @@ std::vector<PythonPlace> CellSampler::stack_of(pid_t thread, NodeTime now) {
   return {};
 }
 
-Chunk CellSampler::take() {
+Chunk CellSampler::take(const RankStatus& status) {
+  run_.status = status;
   sampler_.files.book(run_, 1, node_now());
+  gpu.book(run_, node_now());
   std::erase_if(run_.own_losses, [](const OwnLoss& loss) { return loss.metric == Metric::kInFileCalls; });
   return {{std::exchange(run_, {})}, namer_.take_new()};
 }

@@ -25,7 +25,7 @@ class CellSampler {
   std::vector<PythonPlace> stack_of(pid_t thread, NodeTime now);
 
   /// What has gathered since the last call.
-  Chunk take();
+  Chunk take(const RankStatus& status);
   [[nodiscard]] const Family& family() const { return sampler_.family; }
 
   /// The pool that was at work in the last look.
@@ -34,6 +34,7 @@ class CellSampler {
     std::uint32_t busy = 0;
   } pool;
   std::optional<Standstill> standstill;
+  GpuLog gpu;
 
  private:
   void read_cell_files();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "collectors/node/kernel/gpu_meter.hpp"
 #include "core/report.hpp"
 #include "core/text.hpp"
 #include "os/proc_files.hpp"
@@ -26,8 +25,8 @@ std::uint64_t bounded(std::uint64_t count) { return std::min(count, std::uint64_
 
 }  // namespace
 
-WatchedKernel::WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, UserFiles files)
-    : Source(feed, clocks),
+WatchedKernel::WatchedKernel(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, ring::Reader ring, UserFiles files)
+    : Source(feed, clocks, gpus),
       ring_(std::move(ring)),
       process_(files.process),
       meter_(files.process),
@@ -37,6 +36,7 @@ WatchedKernel::WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ri
       memory_kills_(allowance_.memory_kills()),
       latest_kills_(memory_kills_) {
   feed_.add_rank(WorldRank{0});
+  gpus_.add(files.process, node_now());
 }
 
 Duration WatchedKernel::since_start(Ticks ticks) const {
@@ -146,10 +146,19 @@ void WatchedKernel::take_reading(NodeTime now) {
       {GaugeKind::kMemoryLimit, static_cast<double>(limits_.memory)},
       {GaugeKind::kPoolWorkers, static_cast<double>(sampler_.pool.workers)},
       {GaugeKind::kBusyWorkers, static_cast<double>(sampler_.pool.busy)}};
-  std::ranges::copy(measure_gpus(meter_.family), std::back_inserter(gauges_));
+  if (gpus_.is_due(now)) look_at_gpus(now);
   state_.workers = static_cast<std::uint32_t>(std::max<std::size_t>(meter_.family.size(), 1) - 1);
   cells_.note_memory(meter_.memory, own_line_in(state_.stack));
   cells_.update(at, usage, meter_.memory);
+}
+
+void WatchedKernel::look_at_gpus(NodeTime now) {
+  const auto includes = [&](pid_t process) { return std::ranges::count(meter_.family, process) > 0; };
+  gpus_.look(std::array{GpuWatch::Rank{includes, &sampler_.gpu}}, now);
+  Course course{.gpus = gpus_.gpus()};
+  // A notebook is idle most of the time, and that is no finding.
+  course.gpus.steady_for = 0ns;
+  if (course.gpus.held() > 0) feed_.set_course(course);
 }
 
 void WatchedKernel::find_fate() {
@@ -173,10 +182,11 @@ void WatchedKernel::send_update(const TickMap& clock) {
   const JobTime now = std::max(began, clock.to_job_time(read_ticks(TickSource::kMonotonic)));
   const RankStatus status{now, began, began, now, 0ns, ring_.header().dropped.load(), !running(), !running()};
   state_.region = cells_.region();
-  Chunk chunk = sampler_.take();
-  chunk.runs.front().status = status;
+  Chunk chunk = sampler_.take(status);
   chunk.runs.front().kernel = {{state_, cells_.news(read_at_.value_or(0ns))}};
-  chunk.runs.front().gauges = std::exchange(gauges_, {});
+  std::vector<Gauge>& gauges = chunk.runs.front().gauges;
+  if (gauges.empty() && !gauges_.empty() && gpus_.gpus().memory == 0) gauges = gpus_.gauges_without_use();
+  std::ranges::copy(std::exchange(gauges_, {}), std::back_inserter(gauges));
   if (const std::optional<Standstill>& stuck = sampler_.standstill)
     chunk.runs.front().activity = stuck->as_activity(now - (node_now() - stuck->since));
   feed_.add(std::move(chunk));

@@ -15,7 +15,7 @@ namespace waitline {
 
 class WatchedKernel final : public Source {
  public:
-  WatchedKernel(Feed& feed, const TickMaps& clocks, ring::Reader ring, UserFiles files);
+  WatchedKernel(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, ring::Reader ring, UserFiles files);
 
   bool drain(NodeTime now) override;
   [[nodiscard]] bool running() const override { return state_.fate == KernelFate::kAlive; }
@@ -30,6 +30,7 @@ class WatchedKernel final : public Source {
   void finish_look();
   void look_at_crash(NodeTime now);
   void take_reading(NodeTime now);
+  void look_at_gpus(NodeTime now);
   void find_fate();
   void send_update(const TickMap& clock);
   [[nodiscard]] Duration since_start(Ticks ticks) const;

@@ -5,6 +5,8 @@
 #include <gelf.h>
 #include <sys/auxv.h>
 
+#include "collectors/node/symbols/imports.hpp"
+
 namespace waitline {
 namespace {
 
@@ -70,6 +72,14 @@ std::uint64_t FrameRules::address_at(std::uint64_t file_offset) const {
       return file_offset - segment.p_offset + segment.p_vaddr;
   }
   return file_offset;
+}
+
+const std::string& FrameRules::import_before(std::uint64_t return_address) {
+  constexpr std::size_t kMostCachedCalls = 4096;
+  if (imports_.size() == kMostCachedCalls) imports_.clear();
+  const auto [entry, is_new] = imports_.try_emplace(return_address);
+  if (is_new) entry->second = import_called_before(return_address, *this, elf_.get());
+  return entry->second;
 }
 
 std::string_view FrameRules::code(std::uint64_t from, std::uint64_t to) const {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/containers/flat_map.hpp"
@@ -38,6 +39,8 @@ class FrameRules {
   FrameRule rule(std::uint64_t address);
   /// The machine code between two addresses, or nothing.
   [[nodiscard]] std::string_view code(std::uint64_t from, std::uint64_t to) const;
+  /// The other library's function that the call before this address has gone to, if the code shows that.
+  const std::string& import_before(std::uint64_t return_address);
 
  private:
   [[nodiscard]] FrameRule look_up(std::uint64_t address) const;
@@ -46,6 +49,7 @@ class FrameRules {
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::unique_ptr<Dwarf_CFI_s, int (*)(Dwarf_CFI_s*)> table_;
   FlatMap<FrameRule> known_;
+  std::unordered_map<std::uint64_t, std::string> imports_;
 };
 
 }  // namespace waitline

@@ -19,6 +19,13 @@ inline bool is_mpi(std::string_view file) { return is_one_of(file, {"libmpi", "l
 inline bool is_mpi_itself(std::string_view file) { return is_one_of(file, {"libmpi.", "libmpi_", "libmpich"}); }
 inline bool is_probe(std::string_view file) { return is_one_of(file, {"libwaitline"}); }
 
+/// The runtimes, loaders and drivers of CUDA, HIP, Level Zero and OpenCL. Wheels put a hash before a copy's ".so".
+inline bool is_gpu_library(std::string_view file) {
+  return is_one_of(
+      file, {"libcuda.", "libcudart", "libamdhip", "libhsa-runtime", "libhsakmt", "libze_", "libOpenCL", "libpocl",
+             "libnvidia-opencl", "libamdocl", "libigdrcl", "libMesaOpenCL", "libRusticlOpenCL"});
+}
+
 inline bool is_system_header(std::string_view file) {
   return file.starts_with("/usr/include/") || file.find("/include/c++/") != std::string_view::npos;
 }

@@ -148,6 +148,19 @@ SiteId SiteNamer::name_python(std::span<const CodePlace> stack, const std::strin
   return samples_[key] = define_path(stack, call, call.empty() ? SiteKind::kLine : SiteKind::kMpiCall);
 }
 
+SiteId SiteNamer::name_call(std::span<const CodeAddress> callers, const std::string& call) {
+  // A library that makes the call for the user mostly has no lines.
+  const auto own = std::ranges::find_if(callers, [](const CodeAddress& frame) {
+    const CodePlace& place = frame.module->symbols().resolve(frame.address).back();
+    return place.line > 0 && !is_system_header(place.file) && !is_runtime(frame.module->path());
+  });
+  std::vector<CodePlace> places =
+      resolve(own != callers.end() ? std::span(own, 1) : callers.first(std::min<std::size_t>(callers.size(), 1)));
+  const auto first = std::ranges::find_if_not(places, is_system_header, &CodePlace::file);
+  if (first != places.end()) places.erase(places.begin(), first);
+  return name_python(places, call);
+}
+
 SiteId SiteNamer::name_construct(std::string name, const std::optional<CodeAddress>& place) {
   return define_path(place ? resolve({&*place, 1}) : std::vector<CodePlace>(), std::move(name), SiteKind::kMpiCall);
 }

@@ -28,6 +28,8 @@ class SiteNamer {
     const auto found = native_calls_.find(call);
     return found != native_calls_.end() ? &found->second : nullptr;
   }
+  /// A call that compiled code makes outside MPI, as to a GPU's driver.
+  SiteId name_call(std::span<const CodeAddress> callers, const std::string& call);
   /// An OpenMP barrier or lock, which counts as a call.
   SiteId name_construct(std::string name, const std::optional<CodeAddress>& place);
   [[nodiscard]] SiteId parent_of(SiteId site) const {

@@ -190,7 +190,7 @@ bool Family::examine(pid_t process, NodeTime now) {
 }
 
 void Family::add_thread(Relative& relative, pid_t thread) {
-  const SampledProcess& process = *relative.process;
+  SampledProcess& process = *relative.process;
   if (relative.threads.contains(thread) || relative.image.empty()) return;
   if (threads_ >= kMostWatched && thread != process.id)
     return void(notes_.insert({.kind = NoteKind::kTooManyThreads, .count = kMostWatched}));

@@ -30,7 +30,7 @@ Duration own_cpu_time() {
 bool is_at_work(const ThreadSight& thread) {
   if (thread.is_sampled_elsewhere || thread.of->is_launcher || thread.state == ThreadSight::State::kAwaitsGil)
     return false;
-  if (thread.runs()) return !thread.in_mpi_or_openmp;
+  if (thread.runs() || thread.awaits_gpu) return !thread.in_mpi_or_openmp;
   return !thread.in_mpi_or_openmp && (thread.has_task() || thread.meaning.has_users_code) &&
          !thread.meaning.lacks_task && !thread.awaits(StackMeaning::Wait::kWorkers);
 }
@@ -42,6 +42,7 @@ bool is_in_io(const ThreadSight& thread) {
 /// What of their mean time is no computing.
 void add_states(std::vector<OwnLoss>& losses, std::span<const ThreadSight* const> threads, Duration length) {
   for (const ThreadSight* thread : threads) {
+    if (thread->awaits_gpu) continue;
     const Duration each = length / threads.size();
     if (thread->runs()) merge(losses, {Metric::kOffCpu, scaled(each, 1 - thread->cpu_share.value_or(1))});
     if (thread->sleeps()) merge(losses, {Metric::kBlocked, each});
@@ -53,7 +54,8 @@ void add_states(std::vector<OwnLoss>& losses, std::span<const ThreadSight* const
 /// each other, and last those that wait for their children.
 int rank_as_leader(const ThreadSight& thread) {
   if (thread.of->is_launcher) return 0;
-  if (thread.runs()) return thread.in_mpi_or_openmp ? 4 : 5;
+  if (thread.runs_kernels) return 0;
+  if (thread.runs() || thread.awaits_gpu) return thread.in_mpi_or_openmp ? 4 : 5;
   return thread.awaits(StackMeaning::Wait::kCommand) ? 1 : thread.awaits(StackMeaning::Wait::kWorkers) ? 2 : 3;
 }
 
@@ -63,10 +65,11 @@ Duration Round::running_time(const ThreadSight& thread) const {
   return thread.runs() ? scaled(length, thread.cpu_share.value_or(usual_cpu_share)) : 0ns;
 }
 
-FamilySampler::FamilySampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period)
+FamilySampler::FamilySampler(pid_t process, Subject subject, SiteNamer& namer, GpuLog& gpu, Duration least_period)
     : family(process, namer.modules),
       subject_(subject),
       namer_(namer),
+      gpu_(gpu),
       allowance_(process),
       least_period_(least_period),
       looked_(node_now()),
@@ -144,10 +147,13 @@ std::string FamilySampler::neighbours() {
 
 Sample FamilySampler::sample_of(const ThreadSight& thread, Round& round, const std::string& command) {
   Sample sample{.place = place_of(thread, command),
-                .time = thread.runs() ? round.running_time(thread) : round.length,
+                .time = thread.runs() && !thread.awaits_gpu ? round.running_time(thread) : round.length,
                 .blocked = !thread.runs(),
                 .traits = static_cast<std::uint8_t>((is_in_io(thread) ? Sample::kInIo : 0) |
-                                                    (thread.below_openmp ? Sample::kInParallel : 0))};
+                                                    (thread.below_openmp ? Sample::kInParallel : 0) |
+                                                    (thread.awaits_gpu ? Sample::kAwaitsGpu : 0))};
+  // The leading samples are made last.
+  if (thread.awaits_gpu) round.gpu_wait = call_of(thread);
   // A process that is ending shows no stack any more.
   if (thread.id == thread.process && (thread.stack || !thread.python.empty()))
     round.places[thread.process] = sample.place;
@@ -162,7 +168,9 @@ Sample FamilySampler::sample_of(const ThreadSight& thread, Round& round, const s
 }
 
 SiteId FamilySampler::call_of(const ThreadSight& thread) {
-  if (thread.python.empty()) return place_of(thread);
+  if (thread.python.empty())
+    return thread.awaits_gpu && thread.stack ? namer_.name_call(thread.stack->frames, thread.gpu_call.value().name)
+                                             : place_of(thread);
   const std::size_t inner = thread.meaning.has_users_code ? thread.meaning.library_frames : 0;
   return namer_.name_python(std::span(thread.python).subspan(inner),
                             thread.meaning.call.empty() ? "wait" : thread.meaning.call);
@@ -185,7 +193,7 @@ std::vector<const ThreadSight*> FamilySampler::add_leading(Round& round, const T
   for (const ThreadSight* one : round.helpers) {
     const bool may_be_awaited =
         main.awaits(Wait::kWorkers) || (main.awaits(Wait::kCommand) && one->process != main.process);
-    if (may_be_awaited && (one->has_task() || one->meaning.has_users_code)) awaited.push_back(one);
+    if (may_be_awaited && (one->has_task() || one->meaning.has_users_code || one->awaits_gpu)) awaited.push_back(one);
   }
   for (const ThreadSight* one : awaited) {
     Sample& sample = round.leading.emplace_back(sample_of(*one, round));
@@ -205,7 +213,8 @@ std::vector<const ThreadSight*> FamilySampler::add_leading(Round& round, const T
 }
 
 void FamilySampler::add_holdups(Round& round) {
-  Moment moment(round.time, round.length, cores_, round.threads, *round.main, *this);
+  const Sights of_program = sights_where(round.threads, [](const ThreadSight& one) { return !one.runs_kernels; });
+  Moment moment(round.time, round.length, cores_, of_program, *round.main, *this);
   moment.of_siblings = siblings.demand;
   demand_ = moment.demand();
   Books books = holdups_.judge(moment);
@@ -253,9 +262,36 @@ const ThreadSight* FamilySampler::choose_main(std::span<const ThreadSight* const
   return python != nullptr && !is_helper ? python : leader;
 }
 
+void FamilySampler::find_gpu_waits(std::vector<const ThreadSight*>& threads) {
+  awaiting_gpu_.clear();
+  const auto mark = [&](const ThreadSight*& thread, const GpuCall& call) -> ThreadSight& {
+    ThreadSight& copy = awaiting_gpu_.emplace_back(*thread);
+    std::tie(copy.gpu_call, copy.awaits_gpu, copy.meaning.call) = std::tuple(call, true, call.name);
+    if (!copy.python.empty()) copy.native = CodePlace{call.name};
+    thread = &copy;
+    return copy;
+  };
+  for (const ThreadSight*& thread : threads) {
+    if (thread->runs_kernels && !thread->is_sampled_elsewhere) gpu_.note_kernel_thread(thread->process, thread->id);
+    if (thread->awaits_gpu || !thread->gpu_call || !gpu_.note(*thread->gpu_call, thread->process, thread->of->space()))
+      continue;
+    const GpuCall call = *thread->gpu_call;
+    // The time in the driver is that of the line which has called it.
+    std::vector<CodeAddress>& frames = mark(thread, call).stack.value().frames;
+    frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(std::min(call.frames, frames.size())));
+    // A thread of PyTorch's runs the backward pass, while the one that has asked for it sleeps.
+    const auto asker = std::ranges::find(threads, thread->process, &ThreadSight::id);
+    if (thread->name.starts_with("pt_autograd") && asker != threads.end() && (*asker)->sleeps() &&
+        !(*asker)->awaits_gpu && !(*asker)->python.empty())
+      mark(*asker, call);
+  }
+}
+
 void FamilySampler::add_without_python(Round& round) {
   const ThreadSight& main = *round.main;
-  if (main.runs()) {
+  if (main.awaits_gpu) {
+    round.leading.push_back(sample_of(main, round));
+  } else if (main.runs()) {
     double ready = 0;
     Duration running{};
     for (const ThreadSight* one : round.threads) {
@@ -279,6 +315,7 @@ std::optional<Round> FamilySampler::finish() {
   if (length_ == 0ns) return std::nullopt;
   const Duration began = own_cpu_time();
   Round round{.time = looked_, .length = std::exchange(length_, 0ns), .threads = family.finish()};
+  find_gpu_waits(round.threads);
   const auto ready = static_cast<double>(std::ranges::count_if(round.threads, &ThreadSight::runs));
   round.usual_cpu_share = std::min(cores_ / std::max(ready, 1.0), 1.0);
   round.main = choose_main(round.threads);

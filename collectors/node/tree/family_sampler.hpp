@@ -4,7 +4,10 @@
 // It goes by the clock, since Python's frames must be read while they exist, and a thread may end at any moment.
 #pragma once
 
+#include <deque>
+
 #include "collectors/node/course/python_faults.hpp"
+#include "collectors/node/gpu/gpu_log.hpp"
 #include "collectors/node/holdups/holdups.hpp"
 #include "collectors/node/kernel/allowance.hpp"
 #include "collectors/node/neighbours.hpp"
@@ -28,6 +31,7 @@ struct Round {
   std::optional<Standstill> standstill;
   std::map<pid_t, SiteId> places;  // of the processes whose first thread was sampled
   SiteId peers_wait = kNoSite;     // the call in which the main thread waits for PyTorch's other ranks
+  SiteId gpu_wait = kNoSite;       // that in which the leading samples wait for the GPU
   // These are valid until the next look.
   std::vector<const ThreadSight*> threads;
   const ThreadSight* main = nullptr;        // the one that the job waits for
@@ -41,7 +45,7 @@ class FamilySampler final : Informant {
  public:
   enum class Subject : std::uint8_t { kCommand, kKernel, kMpiRank, kTorchRank };
 
-  FamilySampler(pid_t process, Subject subject, SiteNamer& namer, Duration least_period = kPeriod);
+  FamilySampler(pid_t process, Subject subject, SiteNamer& namer, GpuLog& gpu, Duration least_period = kPeriod);
 
   static constexpr Duration kPeriod = 10ms;
 
@@ -79,6 +83,7 @@ class FamilySampler final : Informant {
   SiteId place_of(const ThreadSight& thread, const std::string& command);
   Sample sample_of(const ThreadSight& thread, Round& round, const std::string& command = "");
   [[nodiscard]] const ThreadSight* choose_main(std::span<const ThreadSight* const> threads) const;
+  void find_gpu_waits(std::vector<const ThreadSight*>& threads);
   void add_without_python(Round& round);
   std::vector<const ThreadSight*> add_leading(Round& round, const ThreadSight& main);
   void add_holdups(Round& round);
@@ -86,6 +91,8 @@ class FamilySampler final : Informant {
 
   Subject subject_;
   SiteNamer& namer_;
+  GpuLog& gpu_;
+  std::deque<ThreadSight> awaiting_gpu_;  // in this round, in place of their threads' own sights
   Allowance allowance_;
   std::string main_file_;
   std::set<pid_t> logged_;  // the threads whose calls on files are, in this round

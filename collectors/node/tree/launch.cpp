@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "core/hash.hpp"
 #include "core/limits.hpp"
@@ -21,7 +22,7 @@ constexpr std::size_t kCommandBytes = 80;
 /// Only these variables are read.
 constexpr auto kPrefixes = std::to_array<std::string_view>(
     {"SLURM_", "OMPI_COMM_WORLD_", "OMPI_MCA_hwloc_base_binding_policy", "PMI", "MPI_LOCALNRANKS", "TORCHELASTIC_",
-     "MASTER_", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "WAITLINE_", "LD_PRELOAD"});
+     "MASTER_", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "WAITLINE_", "LD_PRELOAD", "CUDA_VISIBLE_DEVICES"});
 
 struct LauncherVariables {
   const char* rank;
@@ -131,6 +132,25 @@ Allocation Launch::allocation() const {
   return {static_cast<std::uint32_t>(cores), static_cast<std::uint64_t>(std::min(mebibytes, kMostMebibytes)) << 20U,
           moment("JOB_START_TIME"),          moment("JOB_END_TIME"),
           variable("SLURM_JOB_ACCOUNT"),     variable("SLURM_JOB_PARTITION")};
+}
+
+std::uint32_t Launch::granted_gpus() const {
+  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(number("SLURM_GPUS_ON_NODE"), 0, kMaxRanks));
+}
+
+std::optional<std::vector<std::string>> Launch::visible_gpus() const {
+  const auto found = variables_.find("CUDA_VISIBLE_DEVICES");
+  if (found == variables_.end()) return std::nullopt;
+  std::vector<std::string> names;
+  std::istringstream list(found->second);
+  // CUDA reads the list up to the first entry that names no device, such as -1.
+  for (std::string name; names.size() < kMostWords && std::getline(list >> std::ws, name, ',');) {
+    if (std::isdigit(static_cast<unsigned char>(name[0])) == 0 && !name.starts_with("GPU-") &&
+        !name.starts_with("MIG-"))
+      break;
+    names.push_back(name);
+  }
+  return names;
 }
 
 std::uint64_t Launch::planned_steps() const {

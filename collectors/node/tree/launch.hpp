@@ -40,6 +40,12 @@ class Launch {
   [[nodiscard]] std::uint64_t task_mark() const { return task_ ? combine(raw(task_->rank) + 1, task_->launch) : 0; }
 
   [[nodiscard]] Allocation allocation() const;
+  /// Empty outside Slurm.
+  [[nodiscard]] std::string slurm_job() const { return variable("SLURM_JOB_ID"); }
+  /// By Slurm, on this node.
+  [[nodiscard]] std::uint32_t granted_gpus() const;
+  /// Nothing if it may use all.
+  [[nodiscard]] std::optional<std::vector<std::string>> visible_gpus() const;
   /// 0 if unknown.
   [[nodiscard]] std::uint64_t planned_steps() const;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/node/course/file_log.hpp"
+#include "collectors/node/gpu/gpu_call.hpp"
 #include "collectors/node/python/interpreter.hpp"
 #include "collectors/node/python/stack_meaning.hpp"
 #include "collectors/node/python/torch_group.hpp"
@@ -52,7 +53,7 @@ struct ThreadSight {
   pid_t process = 0;
   pid_t parent = 0;  // of its process
   pid_t own_id = 0;  // within its own namespace
-  const SampledProcess* of = nullptr;
+  SampledProcess* of = nullptr;
   std::string name;
   State state = State::kAsleep;
   bool has_run = true;  // since the look before
@@ -76,10 +77,13 @@ struct ThreadSight {
   bool in_mpi_or_openmp = false;
   bool below_openmp = false;
   std::optional<FileCall> file_call;
-  bool spins = false;  // in a library, for its other threads; as of the last stack
-  // These two stay, once a stack has shown them.
+  std::optional<GpuCall> gpu_call;
+  bool awaits_gpu = false;  // in that call. Only the sampler can tell
+  bool spins = false;       // in a library, for its other threads; as of the last stack
+  // These stay, once a stack has shown them.
   std::uint64_t start = 0;                       // stands for the user's compiled function that it began with
   ThreadLibrary library = ThreadLibrary::kNone;  // that has started it
+  bool runs_kernels = false;                     // so it is a part of a device, and not of the program
 };
 
 }  // namespace waitline

@@ -97,7 +97,7 @@ AddressSpace& SampledProcess::space() {
   return *known_space;
 }
 
-ThreadWatch::ThreadWatch(const SampledProcess& process, pid_t parent, pid_t thread)
+ThreadWatch::ThreadWatch(SampledProcess& process, pid_t parent, pid_t thread)
     : counters_(open_of_thread(process.id, thread, "schedstat")),
       system_call_(open_of_thread(process.id, thread, "syscall")) {
   const std::string status = read_short(open_of_thread(process.id, thread, "status"));
@@ -249,6 +249,7 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   sight_.stack.reset();
   sight_.native.reset();
   sight_.file_call.reset();
+  sight_.gpu_call.reset();
   sight_.interprets = sight_.in_mpi_or_openmp = sight_.below_openmp = false;
   if (process.python && !is_python) follow_torch_group(sleeper);
   if (!sleeper || !is_valid_) return;
@@ -277,9 +278,16 @@ void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack, b
     sight_.blockage.blocker = blocker_in_interpreter(frames, process.python->module());
   if (sight_.id != process.id && python_states_.empty()) {
     if (sight_.library == ThreadLibrary::kNone) sight_.library = starter_of(frames);
+    sight_.runs_kernels = sight_.runs_kernels || runs_kernels(frames);
     if (sight_.start == 0 && !process.python && sight_.library == ThreadLibrary::kNone &&
         ++starts_sought_ <= kTriesForName)
       sight_.start = start_of(*sight_.stack);
+  }
+  sight_.gpu_call = GpuCall::in(frames, sight_.sleeps());
+  if (sight_.gpu_call && sight_.gpu_call->waits) {
+    // Whatever it sleeps on, it waits for nothing within the job.
+    if (sight_.sleeps()) sight_.state = ThreadSight::State::kAsleep;
+    std::tie(sight_.meaning.awaits, sight_.blockage) = std::pair(StackMeaning::Wait::kNothing, Blockage{});
   }
   frames.erase(python, frames.end());
   // An interpreter that starts or ends is only its program.
@@ -290,7 +298,8 @@ void ThreadWatch::take_native(SampledProcess& process, const StackCopy& stack, b
   sight_.spins = reading.in_openmp || waits_in_blas(frames);
   // What an import runs is the import's.
   if (sight_.python.empty() || sight_.python.front().file.empty() || sight_.in_mpi_or_openmp) return;
-  sight_.native = native_function(frames);
+  sight_.native =
+      sight_.gpu_call && sight_.gpu_call->waits ? CodePlace{sight_.gpu_call->name} : native_function(frames);
   sight_.interprets = reaches_python && !sight_.native;
   if (!sight_.sleeps() || std::ranges::none_of(frames, is_in_distributed) ||
       std::ranges::count(sight_.python, "init_process_group", &CodePlace::function) > 0)

@@ -12,7 +12,7 @@ class ThreadWatch {
   enum class Depth : std::uint8_t { kState, kUsual, kAllStacks };
   using Rename = std::function<void(CodePlace&)>;
 
-  ThreadWatch(const SampledProcess& process, pid_t parent, pid_t thread);
+  ThreadWatch(SampledProcess& process, pid_t parent, pid_t thread);
 
   void look(SampledProcess& process, Depth depth, const Rename& rename, NodeTime now);
   /// Adds the native stack of a thread that was running. It was taken as the frames were read, and has arrived since.

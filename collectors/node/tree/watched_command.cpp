@@ -23,8 +23,8 @@ constexpr Duration kTimeToCallMpi = 3s;
 
 }  // namespace
 
-WatchedCommand::WatchedCommand(Feed& feed, const TickMaps& clocks, UserFiles files, Origin origin)
-    : Source(feed, clocks), namer_(files), origin_(origin), first_id_(feed.job().id), began_(node_now()) {
+WatchedCommand::WatchedCommand(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, UserFiles files, Origin origin)
+    : Source(feed, clocks, gpus), namer_(files), origin_(origin), first_id_(feed.job().id), began_(node_now()) {
   feed_.withhold();
 }
 
@@ -34,6 +34,8 @@ void WatchedCommand::add(pid_t process, WorldRank rank, bool joins_late) {
   tasks_.emplace_back(rank, process, has_peers ? FamilySampler::Subject::kTorchRank : FamilySampler::Subject::kCommand,
                       namer_, FamilySampler::kPeriod * (1 + tasks_.size() / kTasksAtFullRate));
   course_.begin(process);
+  gpus_.add(process, node_now());
+  tasks_.back().gpu().has_peers = feed_.job().ranks > 1;
   end_order_.add(tasks_.back().family().root_handle());
   feed_.add_rank(rank);
   feed_.set_complete(false);
@@ -239,6 +241,16 @@ void WatchedCommand::introduce_siblings() {
         {demands[task.sampler().cpus()] - task.sampler().demand(), [this](pid_t process) { return samples(process); }});
 }
 
+void WatchedCommand::look_at_gpus(NodeTime now) {
+  std::vector<GpuWatch::Rank> all;
+  for (Task& task : tasks_) {
+    all.push_back({[&task](pid_t process) { return task.family().includes(process); }, &task.gpu()});
+    gpus_.has_started_job = gpus_.has_started_job || has_started_job_ || task.doings.has_launcher;
+  }
+  gpus_.look(all, now);
+  course_.course.gpus = gpus_.gpus();
+}
+
 bool WatchedCommand::drain(NodeTime now) {
   if (feed_.job().ranks > 1) introduce_siblings();
   for (Task& task : tasks_) {
@@ -246,6 +258,7 @@ bool WatchedCommand::drain(NodeTime now) {
   }
   if ((now < next_turn_ && !released_) || tasks_.empty()) return false;
   next_turn_ = now + kBetweenRuns;
+  if (gpus_.is_due(now)) look_at_gpus(now);
   if (feed_.is_withheld() && is_worth_showing(now)) publish();
   if (feed_.is_withheld() && !running()) feed_.dismiss();
   if (!feed_.is_withheld() && feed_.outbox().backlog() < kMostUnderWay) send_runs(now);

@@ -16,7 +16,7 @@ class WatchedCommand final : public Source {
   /// The user has asked for this very one, a launcher has started it, or it has joined PyTorch's ranks by itself.
   enum class Origin : std::uint8_t { kAskedFor, kLauncher, kTorchrun, kTorchGroup };
 
-  WatchedCommand(Feed& feed, const TickMaps& clocks, UserFiles files, Origin origin);
+  WatchedCommand(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, UserFiles files, Origin origin);
 
   /// A task's own children have its number, and are sampled with it.
   void add(pid_t process, WorldRank rank, bool joins_late);
@@ -54,6 +54,7 @@ class WatchedCommand final : public Source {
   [[nodiscard]] bool is_of_torch() const { return origin_ == Origin::kTorchrun || origin_ == Origin::kTorchGroup; }
   [[nodiscard]] bool is_worth_showing(NodeTime now) const;
   void introduce_siblings();
+  void look_at_gpus(NodeTime now);
   void publish();
   void note_first_death(NodeTime now);
   void tell_course(NodeTime now);

@@ -21,7 +21,7 @@ constexpr std::size_t kMostLastPlaces = 4096;
 WatchedTask::WatchedTask(WorldRank rank, pid_t process, FamilySampler::Subject subject, SiteNamer& namer,
                          Duration period)
     : namer_(namer),
-      sampler_(process, subject, namer, period),
+      sampler_(process, subject, namer, gpu_, period),
       meter_(process),
       memory_(namer),
       run_{rank},
@@ -41,6 +41,7 @@ void WatchedTask::add_team(ring::Reader ring, pid_t process, Tenure tenure) {
   team_runs_python_ = std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name) &&
                       family().runs_python(process);
   team_status_ = {};
+  team_->gpu().has_peers = gpu_.has_peers;
 }
 
 void WatchedTask::note_doings(const Round& round) {
@@ -73,6 +74,7 @@ void WatchedTask::close_books(const Round& round) {
   cpu_counted += counted;
   for (const ThreadSight* thread : round.threads) cpu_sampled_ += round.running_time(*thread);
   computing_ += round.length;
+  for (const Sample& sample : round.leading) computing_ -= sample.has(Sample::kAwaitsGpu) ? sample.time : 0ns;
   for (const OwnLoss& loss : round.losses) computing_ -= loss.metric != Metric::kBlockedInIo ? loss.time : 0ns;
   cpu_missing = missing_beyond_chance(cpu_counted, cpu_sampled_, (round.time - began_) / ++rounds_);
   const Duration due = scaled(computing_, ratio(cpu_missing, cpu_counted));
@@ -142,6 +144,7 @@ void WatchedTask::take(const Round& round) {
   const bool is_led_by_team = team_ && !team_runs_python_;
   for (Sample sample : round.leading) {
     if (is_led_by_team) sample.thread = Sample::kOtherThread;
+    if (!is_led_by_team) gpu_.add(sample, round.gpu_wait, round.time.time_since_epoch());
     if (!is_led_by_team || !sample.blocked) merge(run_.samples, sample);
   }
   if (is_led_by_team) return;
@@ -188,7 +191,10 @@ void WatchedTask::take_team(Run& run, const TickMaps& clocks) {
   status_.placement = team_status_.placement.is_crowded() ? team_status_.placement : Placement{};
   if (!team_runs_python_) {
     status_.queued += team_status_.queued - before.queued;
-    status_.blocked += team_status_.blocked - before.blocked;
+    status_.blocked += std::max(team_status_.blocked - before.blocked, 0ns);
+    status_.in_distributed += std::max(team_status_.in_distributed - before.in_distributed, 0ns);
+    run.gauges = part.gauges;
+    notes.merge(team.gpu().notes());
   }
   for (const NoteKind gap : team.team_gaps()) notes.insert({gap});
   if (!team.sampling_problem().empty()) sampling_problem = team.sampling_problem();
@@ -222,6 +228,9 @@ Run WatchedTask::close_run(NodeTime now, const TickMaps& clocks) {
       {status_.written, team_status_.written, static_cast<std::uint64_t>(number_after(bytes, "wchar:"))});
   notes.insert(family().notes().begin(), family().notes().end());
   run.status = status_;
+  run.status->ended = !lives;
+  gpu_.book(run, now);
+  notes.merge(gpu_.notes());
   if (!lives) return run;
   if (sampler_.subject() == FamilySampler::Subject::kTorchRank) {
     run.activity = {.since = job_time(steady_since_), .positions = groups_};

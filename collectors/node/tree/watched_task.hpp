@@ -22,6 +22,8 @@ class WatchedTask {
   [[nodiscard]] Family& family() { return sampler_.family; }
   [[nodiscard]] const FamilySampler& sampler() const { return sampler_; }
   void set_siblings(FamilySampler::Siblings siblings) { sampler_.siblings = std::move(siblings); }
+  /// That of the sampler which stands for the task.
+  GpuLog& gpu() { return team_ && !team_runs_python_ ? team_->gpu() : gpu_; }
   [[nodiscard]] bool has_team() const { return team_.has_value(); }
   [[nodiscard]] std::vector<Member> members() const { return roster_.members(); }
 
@@ -58,6 +60,7 @@ class WatchedTask {
   void take_team(Run& run, const TickMaps& clocks);
 
   SiteNamer& namer_;
+  GpuLog gpu_;
   FamilySampler sampler_;
   Roster roster_;
   FamilyMeter meter_;

@@ -1,4 +1,4 @@
-// The rankings of lost core time, and the slow nodes.
+// The rankings of lost core time and GPU time, and the slow nodes.
 import { tile } from "../cards.js";
 import { button, element, keyed, shape, table } from "../dom.js";
 import { coreTimeColumn, counted, formatCount, formatDate, formatPercent } from "../format.js";
@@ -12,7 +12,12 @@ const SPANS = { "1d": "day", "7d": "week", "30d": "month", "1y": "year", "": "al
 /** @typedef {import("../report.js").Waste} Waste */
 
 /** @returns {Record<string, string>} */
-export const wasteQuery = () => ({ by: "user", since: "30d", ...address.pick([...NARROWING, "by"]), limit: "100" });
+export const wasteQuery = () => ({
+  by: "user",
+  since: "30d",
+  ...address.pick([...NARROWING, "by", "of"]),
+  limit: "100",
+});
 
 /**
  * @param {number[]} trend
@@ -31,14 +36,22 @@ function trendBars(trend, coreTime) {
   return shape("svg", { class: "wl-trend", role: "img", "aria-label": "Lost over time", ...size }, ...bars);
 }
 
-/** @param {import("../report.js").WasteSum} sum */
-const lostShare = (sum) => formatPercent(sum.core_seconds ? sum.lost_core_seconds / sum.core_seconds : 0);
+/**
+ * @param {import("../report.js").WasteSum} sum
+ * @param {Waste["of"]} of
+ */
+function timesOf(sum, of) {
+  const [lost, held] =
+    of === "gpus" ? [sum.lost_gpu_seconds, sum.gpu_seconds] : [sum.lost_core_seconds, sum.core_seconds];
+  return { lost, held, share: formatPercent(held ? lost / held : 0) };
+}
 
 /**
  * @param {Waste} waste
  * @param {(seconds: number) => string} coreTime
  */
-function rankingTable({ by, rows }, coreTime) {
+function rankingTable({ by, of, rows }, coreTime) {
+  const figures = (/** @type {ReturnType<timesOf>} */ { lost, held, share }) => [coreTime(lost), coreTime(held), share];
   const toJobs = { ...LEAVING, view: "jobs", since: wasteQuery().since, search: null, after: null };
   const costliestFirst = { sort: "lost_core_seconds", order: "desc" };
   const made = rows.map((row) =>
@@ -52,9 +65,7 @@ function rankingTable({ by, rows }, coreTime) {
           "wl-name",
           row.job ? jobLink(row.job) : link(row.key || "(none)", { ...toJobs, ...costliestFirst, [by]: row.key }),
         ),
-        ...[coreTime(row.lost_core_seconds), coreTime(row.core_seconds), lostShare(row)].map((text) =>
-          element("td", "", text),
-        ),
+        ...figures(timesOf(row, of)).map((text) => element("td", "", text)),
         ...(row.job
           ? [
               element("td", "wl-column-user", row.job.user),
@@ -103,7 +114,12 @@ export class WasteView {
   /** @param {Waste} waste */
   show(waste) {
     const { total } = waste;
-    const coreTime = coreTimeColumn([total.core_seconds]);
+    const { lost, held, share } = timesOf(total, waste.of);
+    const kind = waste.of === "gpus" ? "GPU" : "core";
+    const coreTime = coreTimeColumn([held], kind);
+    const kinds = Object.entries({ cores: "cores", gpus: "GPUs" }).map(([of, name]) =>
+      current(of === waste.of, link(name, { of })),
+    );
     const span = total.jobs
       ? `${formatDate(waste.since)} to ${formatDate(waste.until)}`
       : "No job falls into this time.";
@@ -114,10 +130,10 @@ export class WasteView {
       element(
         "div",
         "wl-head",
-        element("div", "wl-title", element("h1", "", "Lost core time"), element("span", "wl-quiet", span)),
+        element("div", "wl-title", element("h1", "", `Lost ${kind} time`), element("span", "wl-quiet", span)),
         trendBars(total.trend, coreTime),
-        tile(coreTime(total.lost_core_seconds), "lost"),
-        tile(lostShare(total), `of ${coreTime(total.core_seconds)} in ${counted(total.jobs, "job")}`),
+        tile(coreTime(lost), "lost"),
+        tile(share, `of ${coreTime(held)} in ${counted(total.jobs, "job")}`),
       ),
       ...waste.notes.map((note) => element("p", "wl-note", note)),
       ...waste.slow_nodes.map(slowNodeCard),
@@ -125,6 +141,7 @@ export class WasteView {
         "div",
         "wl-choices",
         element("p", "", "By", ...RANKINGS.map((by) => current(by === waste.by, link(by, { by })))),
+        ...(total.gpu_seconds || waste.of === "gpus" ? [element("p", "", "Of", ...kinds)] : []),
         element("p", "", "In the last", ...spans),
         element(
           "p",
@@ -140,7 +157,9 @@ export class WasteView {
       element(
         "p",
         "wl-quiet",
-        "A job's lost time is what mending its findings would save, times the cores that it holds.",
+        waste.of === "gpus"
+          ? "A GPU's time is lost while a job holds it and runs no kernel on it."
+          : "A job's lost time is what mending its findings would save, times the cores that it holds.",
       ),
     ]);
   }

@@ -2,15 +2,15 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from gpus import Gpus
 from kernel import Kernel, kernel_environment, private_daemons
-from rig import ENVIRONMENT, Service, Web, program, scenario, until
+from rig import ENVIRONMENT, Service, Web, scenario, until
 
 SPIN = """def spin(seconds):
     end = time.process_time() + seconds
@@ -222,11 +222,11 @@ def test_another_user_gets_no_answer_from_a_private_daemon(kernel, rig):
 
 
 def test_a_kernel_joins_the_nodes_collector_and_shows_in_prometheus_with_its_gpu(rig):
-    shutil.copy(program("programs/nvml.c", "-shared", "-fPIC"), rig.folder / "libnvidia-ml.so.1")
+    gpus = Gpus(rig)
     service = Service(rig, collector=False)
-    service.start_collector(service.socket, LD_LIBRARY_PATH=str(rig.folder))
+    service.start_collector(service.socket, **gpus.environment)
     kernel = Kernel(rig, WAITLINE_SOCKET=service.socket)
-    (rig.folder / "gpu-user").write_text(str(kernel.process.pid))
+    gpus.occupy(1, kernel.process.pid, 75, 3000)
     label = f'{{job_id="{kernel.report()["job"]["id"]}"}}'
     assert private_daemons(kernel.process.pid) == []
     until(lambda: service.web.series(f"waitline_kernel_gpu_memory_bytes{label}") == 3e9)

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 import zmq
 
+from gpus import Gpus
 from kernel import Kernel
 from prometheus import Prometheus
-from rig import ROOT, Service, line_of, program, scenario, until
+from rig import ROOT, Service, line_of, scenario, until
 from stored_jobs import store_job
 
 GRAFANA = ROOT / "exporters/grafana"
@@ -47,8 +48,8 @@ class Workload:
             store_job(rig.folder / "state", number, ("ada", "bob")[number % 2], program=f"p{number // 3}", **fields)
         self.service = service = Service(rig, "--state", "state", collector=False)
         self.prometheus = Prometheus(rig, service.web.address)
-        shutil.copy(program("programs/nvml.c", "-shared", "-fPIC"), rig.folder / "libnvidia-ml.so.1")
-        service.start_collector(service.socket, LD_LIBRARY_PATH=str(rig.folder))
+        gpus = Gpus(rig)
+        service.start_collector(service.socket, **gpus.environment)
         shutil.rmtree(rig.folder / "state/reports")
         (rig.folder / "state/reports").touch()  # so that no report can be stored
         for name in ("flood", "resume"):
@@ -65,13 +66,14 @@ class Workload:
             link.send(b"nonsense")
 
         self.kernel = Kernel(rig, WAITLINE_SOCKET=service.socket, SLURM_MEM_PER_NODE="1000")
-        (rig.folder / "gpu-user").write_text(str(self.kernel.process.pid))
+        gpus.occupy(1, self.kernel.process.pid, 75, 3000)
         self.kernel_id = self.kernel.report()["job"]["id"]
         self.kernel.run("large = bytearray(b'x') * 910_000_000")
         self.kernel.client.execute(CELL)
         self.cell_began = time.monotonic()
-        service.start_job(scenario("late_sender", 2), SLURM_JOB_ID="7", SLURM_JOB_NAME="planted")
+        launcher = service.start_job(scenario("late_sender", 2), SLURM_JOB_ID="7", SLURM_JOB_NAME="planted")
         self.job = service.web.job_id("7.")
+        gpus.occupy(0, max(launcher.session()), 90, 2000)
         service.web.report_when(lambda report: report["job"]["elapsed_seconds"] > 12, self.job)
 
 
@@ -146,6 +148,8 @@ def expectations(load):
                 "kind",
                 {("used",): Between(1e6, 1e8), ("peak",): Between(1e6, 1e8), ("limit",): Between(1e8, 1e13)},
             ),
+            "Use of GPUs": near(0.9, 1e-6),
+            "Memory on GPUs": 2e9,
             "Waiting by kind": ("kind", {("late_sender",): near(0.5)}),
             "Waiting by rank": ("rank", {("1",): near(1)}),
             "Where ranks wait": ("call site", {("MPI_Recv", site): so_far}),

@@ -63,7 +63,7 @@ def test_names_searches_zooms_and_colours(rig):
             page.emulate_media(color_scheme=scheme)
             [ground] = page.evaluate(SEEN_AS, ["body", "none"])
             parts = page.evaluate(SEEN_AS, [".wl-split i", "backgroundColor"])
-            assert (len(parts), least_difference([ground, *parts]) > 15) == (9, True)
+            assert (len(parts), least_difference([ground, *parts]) > 15) == (10, True)
             assert (
                 min(contrast(ground, text) for text in page.evaluate(SEEN_AS, [".wl-link, .wl-quiet", "color"])) > 4.5
             )

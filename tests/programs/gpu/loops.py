@@ -1,0 +1,41 @@
+"""The loops of tests/gpu/loops.py on the simulated GPUs, and some more: KIND [SECONDS] [OPTION...]."""
+
+import ctypes
+import os
+import sys
+import time
+
+KIND, SECONDS, OPTIONS = sys.argv[1], float((sys.argv[2:] or [4])[0]), sys.argv[3:]
+RANK, RANKS = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+cuda = ctypes.CDLL("libcuda.so.1")
+
+
+def prepare(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        sum(range(200))
+
+
+def write_log(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        sum(range(200))
+
+
+def step():
+    if KIND == "starved" or (KIND == "late" and RANK == 1):
+        prepare(0.06)
+    cuda.cuLaunchKernel(20 if KIND == "starved" else 40 if KIND == "late" else 100)
+    if RANKS > 1:
+        cuda.cuLaunchCollectiveKernel(RANKS)
+    if KIND == "logs" and RANK == 1:
+        write_log(0.06)
+    if KIND != "queues":
+        cuda.cuStreamSynchronize()  # waits for the GPU
+
+
+cuda.cuCtxCreate(0 if "one-gpu" in OPTIONS else RANK, 3000, "sleeps" in OPTIONS)
+if RANKS > 1:
+    ctypes.CDLL("libnccl.so.2").ncclCommInitRank()
+for _ in range(int(SECONDS / 0.1)):
+    step()
