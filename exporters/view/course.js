@@ -53,9 +53,18 @@ export function gpuTables({ gpus, gpu_waits: waits = [] }) {
       element("tr", "", ...cells([String(rank), use === null ? "unknown" : formatPercent(use), formatBytes(peak)])),
     );
   return [
-    ...(places.length ? [element("h2", "", "Waiting for the GPU"), table("", ["Call", "Time"], places)] : []),
+    ...(places.length
+      ? [element("div", "", element("h2", "", "Waiting for the GPU"), table("", ["Call", "Time"], places))]
+      : []),
     ...(ranks.length > 1
-      ? [element("h2", "", "The ranks with the idlest GPUs"), table("", ["Rank", "Use", "Peak memory"], ranks)]
+      ? [
+          element(
+            "div",
+            "",
+            element("h2", "", "The ranks with the idlest GPUs"),
+            table("", ["Rank", "Use", "Peak memory"], ranks),
+          ),
+        ]
       : []),
   ];
 }

@@ -76,7 +76,7 @@ class RanksView {
   #history = new Part("wl-history");
   #matrix = new Part("wl-matrix");
   #course = new Part("wl-course");
-  #gpus = new Part("wl-files wl-gpus");
+  #gpus = new Part("wl-gpus");
   #overTime = new Part("wl-over-time");
   #files = new Part("wl-files");
   /** @type {number[]} */

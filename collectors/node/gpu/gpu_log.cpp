@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "collectors/node/holdups/books.hpp"
 #include "core/report.hpp"
 #include "os/proc_files.hpp"
 #include "os/system.hpp"
@@ -16,6 +15,8 @@ constexpr Duration kWindow = 1s;
 constexpr double kLeastIdleShare = 0.25;
 /// Until a GPU has worked for so long, the program is still starting, or has only looked at it.
 constexpr Duration kBusyOnceInUse = 100ms;
+/// A program that ends leaves its GPU idle too. So idle time counts only once more work has come, or after this long.
+constexpr Duration kLongerThanAnExit = 5s;
 constexpr std::size_t kMostSamplesInWindow = 4096;
 constexpr std::size_t kMostKernelThreads = 512;
 /// A communicator is mostly made at the start, so the search for one slows down.
@@ -26,14 +27,22 @@ constexpr std::uint32_t kWindowsThatShowNoUse = 2;
 
 }  // namespace
 
+void GpuLog::restart(NodeTime now) {
+  std::tie(window_, busy_, idle_) = std::tuple(Window{now}, 0ns, Books{});
+  // The driver's mean still has the earlier work.
+  if (reading_.use > 0) readings_from_ = now + kWindow;
+}
+
 void GpuLog::take(GpuReading reading) {
   if (reading.gauges.empty()) reading.gauges = std::move(reading_.gauges);
   reading_ = std::move(reading);
   // Where processes of one rank wait for each other under NCCL, the late one's GPU alone is idle.
-  if (const std::optional<double> use = uses_nccl_ ? reading_.least_use : reading_.use) {
+  if (const std::optional<double> use = uses_nccl_ ? reading_.least_use : reading_.use;
+      use && node_now() >= readings_from_) {
     window_.uses += *use;
     ++window_.readings;
     is_measured_ = true;
+    if (*use > 0) last_busy_ = node_now();
   }
 }
 
@@ -108,10 +117,9 @@ void GpuLog::book_lead(Run& run) {
   }
 }
 
-void GpuLog::blame_host(Run& run, Window& window, Duration idle) {
+void GpuLog::blame_host(Window& window, Duration idle) {
   // A GPU has no work from the end of a wait until the next launch. What the host does later runs beside its kernels.
   std::ranges::stable_sort(window.host, {}, &HostTime::since_wait);
-  Books books;
   Duration passed{};
   for (const HostTime& one : window.host) {
     const Duration from = std::max(std::exchange(passed, passed + one.time), window.explained);
@@ -119,10 +127,8 @@ void GpuLog::blame_host(Run& run, Window& window, Duration idle) {
     if (time <= 0ns) continue;
     const Duration beside = std::min(time, unspent_waits_);
     unspent_waits_ -= beside;
-    books.add({LossKind::kIdleGpu}, {1, ratio(beside, time), 1}, one.place, time);
+    idle_.add({LossKind::kIdleGpu}, {1, ratio(beside, time), 1}, one.place, time);
   }
-  for (const Sample& cause : books.causes) merge(run.samples, cause);
-  for (const Holdup& holdup : books.holdups) merge(run.holdups, holdup);
 }
 
 void GpuLog::close_window(Run& run, NodeTime now) {
@@ -140,7 +146,11 @@ void GpuLog::close_window(Run& run, NodeTime now) {
   if (has_own_use) share_beside_gpu_ = 1 - ratio(idle, on_host);
   unspent_waits_ = std::min(unspent_waits_ + window.waited, kLongestSample);
   const bool was_in_use = std::exchange(busy_, busy_ + busy) >= kBusyOnceInUse;
-  if (was_in_use && idle - window.explained >= scaled(length, kLeastIdleShare)) blame_host(run, window, idle);
+  if (was_in_use && idle - window.explained >= scaled(length, kLeastIdleShare)) blame_host(window, idle);
+  const bool works_on = now < last_busy_ + kWindow / 4;
+  if (!works_on && idle_.lost() < kLongerThanAnExit) return;
+  for (const Sample& cause : std::exchange(idle_.causes, {})) merge(run.samples, cause);
+  for (const Holdup& holdup : std::exchange(idle_.holdups, {})) merge(run.holdups, holdup);
 }
 
 void GpuLog::book(Run& run, NodeTime now) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "collectors/node/gpu/gpu_call.hpp"
+#include "collectors/node/holdups/books.hpp"
 #include "core/batch.hpp"
 #include "core/note.hpp"
 
@@ -31,7 +32,7 @@ class GpuLog {
   /// Gives the run the waits, the holdups and the gauges that are due. Call it last, once the run has its status.
   void book(Run& run, NodeTime now);
   /// Whether the GPU is in use at all is judged anew.
-  void restart() { busy_ = 0ns; }
+  void restart(NodeTime now);
 
   /// Of its waits so far. To the analysis, a wait is the same whether it sleeps or spins.
   [[nodiscard]] Duration slept() const { return slept_; }
@@ -63,7 +64,7 @@ class GpuLog {
   void book_waits(Run& run);
   void book_lead(Run& run);
   void close_window(Run& run, NodeTime now);
-  void blame_host(Run& run, Window& window, Duration idle);
+  void blame_host(Window& window, Duration idle);
 
   GpuReading reading_;
   std::map<pid_t, std::pair<pid_t, Duration>> kernel_threads_;  // their process, and their time with work so far
@@ -71,7 +72,10 @@ class GpuLog {
   bool is_measured_ = false;
   Window window_;
   Duration last_wait_{};
+  NodeTime readings_from_{};
+  NodeTime last_busy_{};
   Duration busy_{};
+  Books idle_;                        // until the GPU works again
   Duration unspent_waits_{};          // that idle time could have run beside
   std::map<SiteId, Duration> waits_;  // these two are of the run that is being filled
   Duration on_host_{};

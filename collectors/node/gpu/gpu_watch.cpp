@@ -167,9 +167,9 @@ void GpuWatch::look(std::span<const Rank> ranks, NodeTime now) {
   without_use_ = {{GaugeKind::kGpuMemory, 0}, {GaugeKind::kGpuMemoryLimit, limit}};
   if (std::ranges::all_of(devices, [](const GpuDevice& one) { return one.use.has_value(); }))
     without_use_.push_back({GaugeKind::kGpuUse, 0});
-  const Duration passed = now - std::exchange(looked_, now).value_or(steady_since_);
   count(shares, now);
-  add_time(shares, seconds(passed));
+  // No reading says anything of the time before the first.
+  add_time(shares, seconds(now - std::exchange(looked_, now).value_or(now)));
 }
 
 }  // namespace waitline

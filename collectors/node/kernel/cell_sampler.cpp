@@ -57,7 +57,7 @@ void CellSampler::name_cell(CodePlace& frame) const {
 
 void CellSampler::begin_cell(NodeTime now) {
   sampler_.restart(now);
-  gpu.restart();
+  gpu.restart(now);
   awaited_.clear();
 }
 

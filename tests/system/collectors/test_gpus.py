@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gpus import Gpus
+from gpus import Gpus, stand_in
+from kernel import Kernel
 from rig import BIN, LIBRARIES, ROOT, WAITLINE, Service, line_of, mpirun, program, self_timed, until
 
 OPENCL, LOOPS, RANKS = (f"programs/gpu/{name}" for name in ("opencl.c", "loops.py", "ranks.c"))
@@ -91,6 +92,31 @@ def test_a_scripts_wait_counts_whether_it_sleeps_or_finds_the_queue_full(rig, ar
 
 
 @slow
+def test_a_wait_of_the_backward_pass_is_that_of_the_line_which_has_asked_for_it(rig):
+    report = loop(rig, Gpus(rig), "backward", 3, stand_in("autograd"))
+    assert (causes(report), first_wait(report)) == ([], ("cuStreamSynchronize", line_of(LOOPS, ".backward(")))
+    assert report["breakdown"]["gpu_waiting"] > 0.7
+
+
+@slow
+def test_a_cell_that_starves_its_gpu_is_named_and_a_later_one_without_the_gpu_is_not(rig):
+    kernel = Kernel(rig, **Gpus(rig).environment)
+    kernel.run("import ctypes, time\ncuda = ctypes.CDLL('libcuda.so.1')\ncuda.cuCtxCreate(0, 3000, 0)")
+    kernel.run("for _ in range(60):\n    time.sleep(0.06)\n    cuda.cuLaunchKernel(20)\n    cuda.cuStreamSynchronize()")
+    [finding] = until(lambda: [one for one in kernel.report()["findings"] if one["reason"] == "gpu_idle"])
+    assert (finding["cause"]["line"], first_wait(kernel.report())) == (2, ("cuStreamSynchronize", 4))
+    kernel.run("def other_work(): time.sleep(5)\nother_work()")
+    assert [cause for cause in causes(kernel.report()) if cause[0] == "gpu_idle"] == [("gpu_idle", "<module>")]
+
+
+@slow
+def test_a_slow_loader_gets_its_own_finding_and_no_second_one_for_the_gpu(rig):
+    report = loop(rig, Gpus(rig), "loader", 10, launcher=[LIBRARIES / "torch/bin/python"])
+    # The import may have to read from the disk.
+    assert [reason for reason, _ in causes(report) if reason != "all_in_io"] == ["starved"]
+
+
+@slow
 @pytest.mark.parametrize("sleeps", [0, 1])
 def test_mpi_ranks_have_their_gpus_use_and_the_line_of_the_longer_kernel(rig, sleeps):
     report = ranks(rig, Gpus(rig), 2, "uneven", 60, sleeps)
@@ -147,12 +173,12 @@ def test_a_job_that_never_uses_its_gpu_is_named_and_ranked(rig):
         'exec env SLURM_TASK_PID=$$ SLURM_JOB_ID=5 SLURM_GPUS_ON_NODE=2 sh -c "until [ -e end ]; do sleep 0.1; done"'
     )
     service.start_job(["sh", "-c", script])
-    until(lambda: (service.web.series('waitline_gpu_seconds_total{job_id="5.batch",kind="idle"}') or 0) > 7)
+    until(lambda: (service.web.series('waitline_gpu_seconds_total{job_id="5.batch",kind="idle"}') or 0) > 5.5)
     rig.tell("end")
     report = service.web.final_report()
     assert [one["summary"] for one in report["findings"]] == ["The job held 2 GPUs, and used none of them."]
     [row] = until(lambda: service.web.json("/api/v1/waste?by=cause&of=gpus")["rows"])
-    lost = pytest.approx(2 * report["job"]["elapsed_seconds"], abs=2)
+    lost = pytest.approx(2 * report["job"]["elapsed_seconds"] - 1.5, abs=2)
     assert (row["key"], row["lost_gpu_seconds"], row["gpu_seconds"]) == ("(gpu_unused)", lost, lost)
     said = rig.start([WAITLINE, "waste", "--at", service.web.address]).finish().out
     assert "GPU-seconds (100 %)" in " ".join(said.split())

@@ -47,6 +47,8 @@ def test_each_ranking_has_the_savings_times_the_cores(rig, state):
     assert waste(web)["total"] == {
         "lost_core_seconds": 740,
         "core_seconds": 3800,
+        "lost_gpu_seconds": 0,
+        "gpu_seconds": 0,
         "jobs": 4,
         "trend": [500, *[0] * 10, 240],
     }
@@ -59,7 +61,14 @@ def test_each_ranking_has_the_savings_times_the_cores(rig, state):
 
     text = command(rig, "waste", "--by", "program", "--csv", "a.csv", "--json", "a.json", "--at", web.address).out
     assert "4 jobs lost 0.2 of 1.1 core-hours (19 %)" in " ".join(text.split())
-    assert list(csv.reader((rig.folder / "a.csv").open()))[2] == [f"'{FORMULA}", "80.000", "400.000", "1"]
+    assert list(csv.reader((rig.folder / "a.csv").open()))[2] == [
+        f"'{FORMULA}",
+        "80.000",
+        "400.000",
+        "1",
+        "0.000",
+        "0.000",
+    ]
     from_folder = json.loads(command(rig, "waste", "--by", "program", "--state", state, "--json", "-").out)
     assert from_folder["rows"] == json.loads((rig.folder / "a.json").read_text())["rows"]
     assert "neither a time ago" in command(rig, "waste", "--since", "7", "--at", web.address, status=1).err
@@ -179,3 +188,18 @@ def test_version_1_of_the_index_opens(rig):
     shutil.copytree(ROOT / "tests/formats/index-1", rig.folder / "state")
     ranking = json.loads(command(rig, "waste", "--by", "cause", "--state", "state", "--json", "-").out)
     assert losses(ranking) == [("solve (b.c:7)", 620), ("write (b.c:7)", 120)]
+
+
+def test_version_2_of_the_index_opens_and_ranks_by_either_kind_of_time(rig):
+    shutil.copytree(ROOT / "tests/formats/index-2", rig.folder / "state")
+
+    def ranked(*options):
+        rows = json.loads(command(rig, "waste", *options, "--state", "state", "--json", "-").out)["rows"]
+        return [(row["key"], row["lost_core_seconds"], row["lost_gpu_seconds"], row["gpu_seconds"]) for row in rows]
+
+    assert ranked("--by", "user") == [("ada", 200, 20, 100), ("eve", 120, 0, 0), ("bob", 40, 300, 400)]
+    assert ranked("--by", "user", "--of", "gpus") == [("bob", 40, 300, 400), ("ada", 200, 20, 100)]
+    assert ranked("--by", "cause", "--of", "gpus")[:2] == [
+        ("load (b.c:7)", 40, 300, 400),
+        ("write (b.c:7)", 40, 20, 100),
+    ]
