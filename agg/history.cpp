@@ -53,6 +53,19 @@ void History::merge(const History& other) {
   add_cells(other);
 }
 
+void History::spread(std::uint32_t group, JobTime from, JobTime to, Duration HistoryCell::* part, Duration time) {
+  const double each = seconds(time) / seconds(to - from);
+  for (std::int64_t interval = index(from); from < to; ++interval) {
+    const JobTime end = std::min(to, JobTime{Duration{(interval + 1) << level_}});
+    cells_[static_cast<std::size_t>(interval - first_) * groups_ + group].*part +=
+        scaled(end - std::exchange(from, end), each);
+  }
+}
+
+void History::add_up(std::span<HistoryCell> sums) const {
+  for (std::size_t cell = 0; cell < cells_.size(); ++cell) sums[cell % groups_] += cells_[cell];
+}
+
 History History::unpacked() const {
   History copy = *this;
   if (!packed_.empty()) copy.cells_ = std::exchange(copy.packed_, PackedCells()).unpack();

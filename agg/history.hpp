@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -27,7 +28,12 @@ class History {
     }
   }
 
+  /// Shares this time out evenly over the span.
+  void spread(std::uint32_t group, JobTime from, JobTime to, Duration HistoryCell::* part, Duration time);
+
   void merge(const History& other);
+  /// Adds all of each group's cells to its sum.
+  void add_up(std::span<HistoryCell> sums) const;
   /// For a job that has ended. Afterwards only unpacked() may be used.
   void pack() {
     if (!cells_.empty()) packed_ = PackedCells(std::exchange(cells_, {}));

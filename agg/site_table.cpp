@@ -71,15 +71,18 @@ CodePlace SiteTable::landmark(SiteId id) const {
 }
 
 SiteId SiteTable::common_ancestor(Stretch stretch) const {
-  const auto ancestors = [&](SiteId id) {
-    std::vector<SiteId> found;
-    for (const Site* site = find(id); site != nullptr && found.size() < kMaxSiteDepth; site = find(site->parent))
-      found.push_back(site->parent);
-    return found;
-  };
-  const std::vector<SiteId> first = ancestors(stretch.from);
-  const auto common = std::ranges::find_first_of(first, ancestors(stretch.to));
-  return common == first.end() ? kNoSite : *common;
+  // Both climb in turn, since the calls around a stretch mostly meet long before the root.
+  std::array<const Site*, 2> sites{find(stretch.from), find(stretch.to)};
+  std::array<std::array<SiteId, kMaxSiteDepth>, 2> ancestors{};
+  std::array<std::size_t, 2> counts{};
+  for (std::size_t turn = 0; turn < 2 * kMaxSiteDepth && (sites[0] != nullptr || sites[1] != nullptr); ++turn) {
+    const std::size_t own = turn % 2;
+    if (sites.at(own) == nullptr) continue;
+    const SiteId parent = ancestors.at(own).at(counts.at(own)++) = sites.at(own)->parent;
+    if (std::ranges::count(std::span(ancestors.at(1 - own)).first(counts.at(1 - own)), parent) > 0) return parent;
+    sites.at(own) = find(parent);
+  }
+  return kNoSite;
 }
 
 Site SiteTable::describe_stretch(SiteId stretch_or_origin) const {

@@ -26,6 +26,7 @@ struct Run {
   std::vector<OwnLoss> own_losses;
   std::vector<Gauge> gauges;
   std::vector<Holdup> holdups;
+  bool follows_pause = false;  // so the events before it are missing on purpose
 };
 
 /// What the other end of a message needs to know of an event.

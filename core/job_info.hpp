@@ -61,6 +61,7 @@ struct Announcement {
   std::uint64_t post = 0;        // a collector's successor on its node has the same, and no other collector there
   std::vector<Member> members;
   Course course;
+  double cost = 0;  // of reading all its calls now, as a share of its CPU time on this node
 };
 
 struct Acknowledgement {

@@ -73,8 +73,9 @@ enum class NoteKind : std::uint8_t {
   kTimeLimit = 53,  // a finding's caveat
   kUnderNccl = 54,
   kNcclWithoutUse = 55,
+  kOverBudget = 56,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kNcclWithoutUse;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kOverBudget;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -185,6 +185,7 @@ struct JobReport {
   JobTime began{};  // live, it is the time of day
   Duration elapsed{};
   std::uint64_t analysed = 0;
+  double analysed_share = 1;  // of its time; in the rest, its calls were not read
   Losses losses;
   Traffic traffic;
   MetricTimes totals;
@@ -269,9 +270,9 @@ struct JobReport {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(job, state, began, elapsed, analysed, losses, traffic, totals, efficiency, ranks, sites, nodes, partition,
-            notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis, own_lines, members,
-            course, earlier, memory, command, debug_packages, shared_stretches, from_stretches);
+    archive(job, state, began, elapsed, analysed, analysed_share, losses, traffic, totals, efficiency, ranks, sites,
+            nodes, partition, notes, findings, minor_findings, matrix, history, kernel, gauges, profile, profile_axis,
+            own_lines, members, course, earlier, memory, command, debug_packages, shared_stretches, from_stretches);
   }
 };
 

@@ -46,10 +46,14 @@ struct Retention {
 enum class Partition : bool { kRolling, kBlock };
 enum class Nodes : std::uint8_t { kAuto, kOne, kMany };
 
+/// Less than the difference between two runs of most jobs.
+inline constexpr double kBudgetOfService = 0.02;
+
 struct TeamOptions {
   std::uint32_t aggregators = 1;
   Partition partition = Partition::kRolling;
   FindingSettings findings;
+  std::optional<double> budget;
 };
 
 /// After the command of `waitline run` has ended, for collectors elsewhere to deliver and close.
@@ -85,6 +89,11 @@ struct Settings {
   Duration keep_ended = 5min;
 
   [[nodiscard]] bool is_service() const { return !archives.for_one_command; }
+  /// Only a service has one unless asked, and only if it archives no events. 0 is no limit.
+  [[nodiscard]] double budget() const {
+    const bool keeps_all = !is_service() || !archives.folder.empty() || !archives.recorder_folder.empty();
+    return team.budget.value_or(keeps_all ? 0 : kBudgetOfService);
+  }
 };
 
 /// How a command reaches a running Waitline.

@@ -166,11 +166,16 @@ void TimelineWindow::chart(JobTime horizon, std::uint32_t group, History& histor
   const JobTime to = std::min(timeline->steps[end - 1].exit, timeline->finalized);
   if (from < to) {
     history.cover(from, to);
-    history.add(group, from, to, &HistoryCell::known);
+    JobTime known_from = from;
     for (std::size_t index = std::max<std::size_t>(timeline->entered_by(from, 0), 1) - 1; index < end; ++index) {
       const Timeline::Step& step = timeline->steps[index];
       history.add(group, std::max(step.enter, from), std::min(step.exit, to), &HistoryCell::communicating);
+      // Nothing is known of a gap in the events.
+      if (step.before != 0 || step.enter <= known_from) continue;
+      history.add(group, known_from, std::min(timeline->start_of(index), to), &HistoryCell::known);
+      known_from = step.enter;
     }
+    history.add(group, known_from, to, &HistoryCell::known);
     timeline->charted = to;
   }
   for (const Wait& wait : waits) {

@@ -118,7 +118,7 @@ RankState& Shard::state_of(WorldRank rank) {
 
 void Shard::apply(const Run& run) {
   RankState& state = state_of(run.rank);
-  state.skip_to(run.first_position, ledger_);
+  state.skip_to(run, ledger_);
   if (const std::uint64_t seen = state.next_position() - run.first_position;
       tap_ != nullptr && seen < run.events.size())
     tap_->take(plan_.job, run.rank, state.next_position(), std::span(run.events).subspan(seen));

@@ -6,8 +6,6 @@
 namespace waitline {
 namespace {
 
-/// The time over which a cause is judged.
-constexpr Duration kRecent = 5s;
 /// A job's first moments count as this long, so that one slow step among them is no finding.
 constexpr Duration kShortestSpan = 2500ms;
 
@@ -22,8 +20,6 @@ constexpr Duration kSharedOpenWait = 2s;
 constexpr Duration kHangShown = 1s;
 /// Tiny messages get rows once they cost this share of what makes a finding, so that one which holds on keeps them.
 constexpr double kTinyMessagesWorthRows = 0.25;
-
-bool holds_with_losses(const Tracked& one) { return one.finding.active && one.counts_losses(); }
 
 }  // namespace
 
@@ -62,13 +58,13 @@ std::vector<CauseInOrigins> Findings::causes() const {
 
 Interval Findings::oldest_at(JobTime now) const { return Grid(ranks_).of(now - kRecent); }
 
-bool Findings::is_calm() const { return std::ranges::none_of(tracker_.tracked, holds_with_losses); }
+bool Findings::is_calm() const { return std::ranges::none_of(tracker_.tracked, &Tracked::holds_with_losses); }
 
 JobTime Findings::next_pass(JobTime after, JobTime end, const Pass& pass) {
   bool is_settled = true;
   std::vector<const Mend*> known;
   for (const Tracked& one : tracker_.tracked) {
-    if (!holds_with_losses(one)) continue;
+    if (!one.holds_with_losses()) continue;
     known.push_back(&one.mend);
     is_settled = is_settled && after - pass.job_start >= one.finding.appeared + kRecent;
   }
@@ -153,6 +149,7 @@ void Findings::run_pass(Pass pass, const Situation& situation, bool is_latest) {
   const Interval oldest = std::max(oldest_, oldest_at(pass.now));
   for (const Loss& loss : recent_.losses.between(std::exchange(oldest_, oldest), oldest - 1)) tracker_.settle(loss);
   const Interval latest = pass.grid.of(pass.now);
+  bridge(situation, pass);
   const auto [open_losses, open_waits] =
       is_latest ? add_open_waits(pass, situation) : std::pair<std::size_t, std::size_t>{};
   const Interval last = pass.is_last ? kLastInterval : latest;

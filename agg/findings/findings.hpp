@@ -8,6 +8,7 @@
 #include "agg/series/job_gauges.hpp"
 #include "agg/series/job_profile.hpp"
 #include "agg/tracking/tracker.hpp"
+#include "core/pause.hpp"
 
 namespace waitline {
 
@@ -23,6 +24,7 @@ class Findings {
     bool is_archive = false;
     bool has_calls = true;  // or else only samples
     bool lost_events = false;
+    Pause pause;
     Duration clock_error{};
     std::function<std::string(WorldRank)> sampling_problem;
     std::function<void(const Finding&)> announce;
@@ -54,9 +56,14 @@ class Findings {
  private:
   friend struct StateMap;
 
+  /// The time over which a cause is judged.
+  static constexpr Duration kRecent = 5s;
+
   [[nodiscard]] Interval oldest_at(JobTime now) const;
   [[nodiscard]] JobTime next_pass(JobTime after, JobTime end, const Pass& pass);
   void run_pass(Pass pass, const Situation& situation, bool is_latest);
+  /// In a pause, each finding that holds goes on losing as it did before.
+  void bridge(const Situation& situation, const Pass& pass);
   /// Returns how many losses and wait states it has added to the latest interval.
   std::pair<std::size_t, std::size_t> add_open_waits(const Pass& pass, const Situation& situation);
   using Playbacks = std::map<Period, Playback>;
@@ -77,6 +84,7 @@ class Findings {
   std::optional<JobTime> judged_;
   std::optional<JobTime> horizon_;
   std::optional<JobTime> first_seen_;
+  JobTime bridged_{};
   Interval oldest_ = kFirstInterval;  // the losses before it are settled
 };
 

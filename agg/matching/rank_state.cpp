@@ -100,9 +100,10 @@ bool RankState::apply(std::uint64_t position, const Event& event, ShardLedger& l
   return true;
 }
 
-void RankState::skip_to(std::uint64_t position, ShardLedger& ledger) {
-  if (position <= next_position_) return;
-  ledger.losses.skipped += position - std::exchange(next_position_, position);
+void RankState::skip_to(const Run& run, ShardLedger& ledger) {
+  if (run.first_position <= next_position_) return;
+  if (!run.follows_pause) ledger.losses.skipped += run.first_position - next_position_;
+  next_position_ = run.first_position;
   note_gap(ledger);
 }
 

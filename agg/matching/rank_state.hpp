@@ -18,8 +18,8 @@ class RankState {
 
   /// Takes the event at this position of the rank's own stream. Returns false if it has taken it before.
   bool apply(std::uint64_t position, const Event& event, ShardLedger& ledger);
-  /// Counts the events before this position that never came.
-  void skip_to(std::uint64_t position, ShardLedger& ledger);
+  /// Counts the events before this run that never came, unless they lay in a pause.
+  void skip_to(const Run& run, ShardLedger& ledger);
   /// Takes a half of a peer's, unless it has taken it before.
   void deliver(const Copy& copy, ShardLedger& ledger);
 

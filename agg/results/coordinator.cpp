@@ -106,6 +106,7 @@ Orders Coordinator::give_orders(JobTime now) {
     if (job->ended) continue;
     orders.idle = false;
     job->sources.close_superseded(roll_call_);
+    job->budget.follow(settings_.budget, job->sources.cost(), now);
     const bool over = stopping_ || is_over(*job);
     const std::optional<JobTime> horizon =
         over ? JobTime::max()
@@ -136,6 +137,7 @@ void Coordinator::add_ledgers(Post& in) {
       job.sites.add(*mail.ledger);
       job.totals.add(*mail.ledger);
       job.windows.add(*mail.ledger);
+      job.extrapolation.add(*mail.ledger, job.info.ranks);
       job.partition_gauge.add(AggregatorRank{from}, *mail.ledger, now_);
       if (job.partition) job.partition->add(*mail.ledger);
     }
@@ -152,6 +154,7 @@ void Coordinator::add_ledgers(Post& in) {
 
 void Coordinator::take_results(const Orders& orders, Post& in) {
   add_ledgers(in);
+  for (const WindowOrder& window : orders.windows) jobs_.records.at(window.job)->estimate_pause(window.horizon);
   for (const Plan& plan : orders.plans) {
     JobRecord& job = *jobs_.records.at(plan.job);
     if (job.plan) job.moved_ranks += count_moved(job.plan->owners, plan.owners);
@@ -160,6 +163,7 @@ void Coordinator::take_results(const Orders& orders, Post& in) {
   for (const JobKey key : orders.finished) {
     jobs_.records.at(key)->ended = now_;
     jobs_.records.at(key)->partition.reset();
+    jobs_.records.at(key)->extrapolation.close();
     jobs_.records.at(key)->totals.close();
   }
   for (const WindowOrder& window : orders.windows)

@@ -13,6 +13,7 @@ struct CoordinatorSettings {
   Duration keep_ended = 5min;
   Duration give_up_after = 10min;  // of silence from the collectors that a job still needs
   FindingSettings findings;
+  double budget = 0;  // the share of a job's CPU time that analysing its calls may cost; 0 for no limit
   std::size_t window_bytes = 128U << 20U;  // what one job's window may need, on all aggregators together
   bool is_archive = false;
   bool records = false;  // whether there is a flight recorder

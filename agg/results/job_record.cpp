@@ -28,6 +28,17 @@ void set_minor_findings_aside(JobReport& report) {
   std::ranges::stable_partition(report.findings, std::not_fn(is_minor));
 }
 
+void note_pauses(JobReport& report, Duration paused) {
+  report.analysed_share = std::max(1 - ratio(paused, report.elapsed), 0.0);
+  // Some messages and collectives reach into each pause.
+  std::erase_if(report.notes, [](const Note& note) {
+    return note.kind == NoteKind::kUnmatchedHalves || note.kind == NoteKind::kIncompleteCollectives;
+  });
+  report.notes.push_back({.kind = NoteKind::kOverBudget,
+                          .count = static_cast<std::uint64_t>(std::llround(100 * report.analysed_share)),
+                          .time = paused});
+}
+
 /// Adds what a summary lacks.
 void add_details(const JobRecord& job, JobReport& report) {
   const OpenCalls& open_calls = job.findings.open_calls();
@@ -57,12 +68,25 @@ void add_details(const JobRecord& job, JobReport& report) {
 
 }  // namespace
 
+void JobRecord::estimate_pause(JobTime horizon) {
+  if (horizon == JobTime::max()) {
+    horizon = {};
+    for (const auto& status : totals.statuses()) horizon = status ? std::max(horizon, status->until) : horizon;
+  }
+  if (const std::optional<Ledger> estimate =
+          extrapolation.advance(budget, horizon, info.ranks, totals.history().level())) {
+    sites.add(*estimate);
+    totals.add(*estimate);
+  }
+}
+
 JobReport JobRecord::report(JobTime now, Detail detail) const {
   JobReport report{.job = info, .findings = findings.report()};
   sources.describe(report, ended.value_or(now), ended.has_value());
   totals.describe(report, ended.has_value());
   if (!totals.all_ranks_seen() && (ended || now - opened > kWaitForUnseenRanks))
     report.notes.insert(report.notes.begin(), {NoteKind::kUnseenRanks, report.unseen_ranks()});
+  if (extrapolation.paused() > 0ns) note_pauses(report, extrapolation.paused());
   report.partition = {.epoch = plan ? plan->stamp.epoch : 0,
                       .owners = plan ? plan->owners : next_owners.value_or(Owners{}),
                       .moved_ranks = moved_ranks};

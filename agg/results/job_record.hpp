@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "agg/blame/window_schedule.hpp"
+#include "agg/budget/extrapolation.hpp"
 #include "agg/partition/partition_gauge.hpp"
 #include "agg/partition/rolling_partition.hpp"
 #include "agg/results/absent_findings.hpp"
@@ -24,6 +25,8 @@ struct JobRecord {
 
   /// It lacks the number of aggregators, and the ids of the jobs that a kernel has started.
   [[nodiscard]] JobReport report(JobTime now, Detail detail) const;
+  /// Call it after each window.
+  void estimate_pause(JobTime horizon);
 
   JobInfo info;
   JobTime opened{};
@@ -35,6 +38,8 @@ struct JobRecord {
   JobTotals totals;
   SiteTable sites;
   WindowSchedule windows;
+  Budget budget;
+  Extrapolation extrapolation;
   JobProfile profile;
   JobGauges gauges;
   Series memory;      // of the fullest node

@@ -46,6 +46,7 @@ bool JobSources::hear(const Announcement& announcement, JobTime now) {
   source.post = announcement.post;
   source.members = announcement.members;
   source.course = announcement.course;
+  source.cost = announcement.cost;
   // Where a note's figures have changed, it takes the place of the earlier one.
   for (const Note& note : std::exchange(source.notes, announcement.notes)) {
     if (std::ranges::count(announcement.notes, note) == 0) notes_.erase(note);
@@ -83,6 +84,12 @@ Duration JobSources::clock_error() const {
     if (largest[1] > largest[0]) std::swap(largest[0], largest[1]);
   }
   return sources_.size() > 1 ? largest[0] + largest[1] : 0ns;
+}
+
+double JobSources::cost() const {
+  double highest = 0;
+  for (const auto& [id, source] : sources_) highest = source.closed ? highest : std::max(highest, source.cost);
+  return highest;
 }
 
 const JobSources::Source* JobSources::source_of(WorldRank rank) const {

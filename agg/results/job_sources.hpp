@@ -24,6 +24,8 @@ class JobSources {
   [[nodiscard]] Duration silence(JobTime now) const;
   /// By how much a wait between two nodes can be off.
   [[nodiscard]] Duration clock_error() const;
+  /// That of reading all calls, on the node where it is highest.
+  [[nodiscard]] double cost() const;
   [[nodiscard]] std::string sampling_problem(WorldRank rank) const;
   /// Of the whole job, but without its files.
   [[nodiscard]] Course course() const;
@@ -50,6 +52,7 @@ class JobSources {
     std::vector<Note> notes;
     std::vector<Member> members;
     Course course;
+    double cost = 0;
   };
 
   [[nodiscard]] const Source* source_of(WorldRank rank) const;

@@ -22,7 +22,8 @@ Findings::Situation Judging::situation(const Statuses& statuses, const SiteTable
           .sites = sites,
           .is_archive = settings_.is_archive,
           .has_calls = job_.info.kind == JobKind::kMpi,
-          .lost_events = job_.totals.lost_events(),
+          .lost_events = job_.totals.lost_events() || job_.extrapolation.paused() > 0ns,
+          .pause = job_.budget.pause(),
           .clock_error = job_.sources.clock_error(),
           .sampling_problem = [this](WorldRank rank) { return job_.sources.sampling_problem(rank); },
           .announce = [this](const Finding& finding) { announce(finding); }};

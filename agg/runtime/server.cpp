@@ -115,6 +115,8 @@ void Server::take_announcement(const std::string& peer, const Announcement& anno
   } else if (plan != nullptr && plan->stamp != announcement.known_plan) {
     gateway_.send(peer, encode(PlanNotice{*plan, endpoints_}));
   }
+  if (const Pause& pause = coordinator_->records().at(job)->budget.pause(); pause.until > job_now())
+    gateway_.send(peer, encode(PauseNotice{job, pause}));
   // Alone, it need not wait for anyone to open or end a job.
   if (team_.seat().count == 1 && (plan == nullptr || announcement.closed)) next_step_ = {};
 }

@@ -17,6 +17,7 @@ namespace waitline {
 struct Tracked {
   /// Whether its time is that of losses in the evidence.
   [[nodiscard]] bool counts_losses() const { return finding.resource() == nullptr; }
+  [[nodiscard]] bool holds_with_losses() const { return finding.active && counts_losses(); }
 
   Finding finding;
   Reason reason{};  // the finding's, whenever it is no hang
@@ -29,8 +30,10 @@ struct Tracked {
   double recent = 0;   // in the others, without open waits
   Gain settled_gain;   // the savings that those two have brought along
   Gain recent_gain;
-  double described_at = 0;  // the time in the diagnosis that it shows; this fades
-  Duration first_lost{};    // what made it a finding
+  double rate_in_pause = 0;
+  double queued_until_pause = 0;  // its culprits' time waiting for a CPU, and what of that the pause has used since
+  double described_at = 0;        // the time in the diagnosis that it shows; this fades
+  Duration first_lost{};          // what made it a finding
   JobTime last_diagnosed{};
   JobTime last_open = JobTime::min();
   Duration patience{};           // how long it may cost nothing and still hold

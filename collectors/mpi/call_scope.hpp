@@ -10,10 +10,9 @@ namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 
 class CallScope {
  public:
-  // Flattening a wrapper leaves out constructors and destructors.
+  // It takes over the process's lock. Flattening a wrapper leaves out constructors and destructors.
   [[gnu::always_inline]] CallScope(Process& watched, Thread& own, ring::PathIndex path, Role role, bool records)
       : process(watched), thread(own), path_(path), role_(role), records_(records) {
-    process.lock.lock();
     if (!records_) {
       if (!process.dormant) process.dormant = true;
       return;
@@ -162,8 +161,8 @@ class CallScope {
 template <class Read>
 class FromTypes {
  public:
-  [[gnu::always_inline]] FromTypes(const CallScope& call, Read read) : read_(read) {
-    if (call.process.lock.enabled()) [[unlikely]]
+  [[gnu::always_inline]] FromTypes(const Process& process, Read read) : read_(read) {
+    if (process.lock.enabled()) [[unlikely]]
       early_ = read();
   }
   [[gnu::always_inline]] auto operator*() const { return early_ ? *early_ : read_(); }

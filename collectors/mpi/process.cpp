@@ -83,6 +83,7 @@ Thread* register_thread(Process& process) {
   auto* thread = static_cast<Thread*>(memory);
   thread->slot = &thread->unshown_slot;
   thread->index = ring::kMaxThreads - 1;
+  if (process.header.thread_count.load() > 0) process.lock.share();
   process.lock.lock();
   for (std::uint32_t index = 0; index < ring::kMaxThreads - 1; ++index) {
     ring::ThreadSlot& slot = process.header.threads[index];

@@ -55,6 +55,7 @@ template <class Records, class Work>
   {
     const ring::PathIndex path =
         records ? thread.paths.find(which, caller, process.paths, process.clock) : ring::PathIndex{};
+    process.lock.lock();
     CallScope call(process, thread, path, role, records);
     result = work(call);
   }

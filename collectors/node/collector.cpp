@@ -289,7 +289,7 @@ void Collector::open(const JobInfo& job, ring::Reader& ring, const Handover& han
   }
   give_to_kernel(job, handover.process);
   jobs_[job.key] = std::make_unique<WatchedJob>(uplink_.open(job), blank_clocks_, gpus_,
-                                                UserFiles{handover.user, handover.process}, cores_);
+                                                UserFiles{handover.user, handover.process}, cores_, price_);
 }
 
 void Collector::refuse(const std::string& reason) {

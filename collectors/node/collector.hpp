@@ -34,9 +34,9 @@ class Collector {
   void admit(Handover& handover);
   /// Watches a process with all its descendants, whatever they run.
   void watch(pid_t process);
-  /// That process has ended, so all that it has left behind is no longer watched.
   /// The user has sent the job a signal to end it.
   void note_cancelled();
+  /// That process has ended, so all that it has left behind is no longer watched.
   void end_commands(int wait_status);
   /// Takes up the rings and Slurm's tasks that an earlier collector had, or that began without one.
   void find_running_jobs();
@@ -77,6 +77,7 @@ class Collector {
   std::string socket_name_;
   TickMaps blank_clocks_;
   CoreMeter cores_;
+  EventPrice price_;
   GpuMonitor gpus_;
   std::map<JobKey, std::unique_ptr<Source>> jobs_;
   QueryDesk queries_;

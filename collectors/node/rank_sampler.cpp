@@ -294,23 +294,40 @@ bool RankSampler::add_sleep(Run& run, Thread& thread, JobTime now) {
   return true;
 }
 
-RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
-  const std::unique_ptr<CpuSampler>& sampler = main_.on_cpu;
-  JobTime next = next_time(sampler, monotonic);
-  const auto pass = [&](JobTime outside_until, JobTime inside_until) {
-    pass_looks(run, outside_until, inside_until, monotonic);
-    for (; next < outside_until && !shows_python(); next = next_time(sampler, monotonic))
-      add_running(run, main_, origin(), next);
-    for (; next < inside_until; next = next_time(sampler, monotonic)) sampler->skip();
+void RankSampler::pass_call(Run& run, JobTime enter, JobTime exit, const TickMap& monotonic) {
+  pass_looks(run, enter, exit, monotonic);
+  JobTime next = next_time(main_.on_cpu, monotonic);
+  for (; next < enter && !shows_python(); next = next_time(main_.on_cpu, monotonic))
+    add_running(run, main_, origin(), next);
+  for (; next < exit; next = next_time(main_.on_cpu, monotonic)) main_.on_cpu->skip();
+}
+
+void RankSampler::pass_over(Run& run, const UnreadCalls& calls, const TickMap& monotonic) {
+  is_paused_ = true;
+  finish_look();
+  const auto next_call = [&] {
+    JobTime next = next_time(main_.on_cpu, monotonic);
+    if (!looks_.empty()) next = std::min(next, job_time_of(looks_.front().time, monotonic));
+    if (!naps_.empty()) next = std::min(next, job_time_of(naps_.front().time, monotonic));
+    return next == JobTime::max() ? std::nullopt : calls.main_call_after(next);
   };
+  while (const auto call = next_call()) pass_call(run, call->first, call->second, monotonic);
+}
+
+RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
+  JobTime next = next_time(main_.on_cpu, monotonic);
   Origins origins;
   for (const Event& event : run.events) {
     if (event.thread != 0 || !event.has(kLastOfCall) || event.kind == EventKind::kGap) continue;
-    if (next < event.exit || !looks_.empty() || !naps_.empty()) pass(event.enter, event.exit);
+    if (next < event.exit || !looks_.empty() || !naps_.empty()) {
+      pass_call(run, event.enter, event.exit, monotonic);
+      next = next_time(main_.on_cpu, monotonic);
+    }
     if (!others_.empty()) origins.emplace_back(event.exit, origin());
     whereabouts_.pass(event);
+    is_paused_ = false;
   }
-  pass(std::min(tail.until, tail.in_mpi_since), tail.until);
+  pass_call(run, std::min(tail.until, tail.in_mpi_since), tail.until, monotonic);
   origins.emplace_back(tail.until, origin());
   return origins;
 }

@@ -11,6 +11,7 @@
 #include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
 #include "collectors/node/tree/family_sampler.hpp"
+#include "collectors/node/unread_calls.hpp"
 
 namespace waitline {
 
@@ -29,6 +30,8 @@ class RankSampler {
 
   /// Gives the run the samples up to its tail's end and the times off the CPU, and its status the bytes of I/O.
   void add_to(Run& run, Tail tail, const TickMap& monotonic);
+  /// Gives the run the samples from between these calls, which it will not have.
+  void pass_over(Run& run, const UnreadCalls& calls, const TickMap& monotonic);
 
   /// Then the next two must be called about a hundred times a second.
   [[nodiscard]] bool needs_frequent_looks() const;
@@ -44,7 +47,7 @@ class RankSampler {
   /// Whether it samples that thread by its CPU time.
   [[nodiscard]] bool samples(pid_t thread) const { return thread == main_id_ || others_.contains(thread); }
 
-  [[nodiscard]] SiteId origin() const { return whereabouts_.origin(); }
+  [[nodiscard]] SiteId origin() const { return is_paused_ ? kNoSite : whereabouts_.origin(); }
   [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
   /// Where the main thread runs, unless it sleeps.
   [[nodiscard]] std::optional<int> cpu() const { return main_.off_cpu.cpu(); }
@@ -107,6 +110,8 @@ class RankSampler {
   [[nodiscard]] bool shows_python() const;
   void finish_look();
   void pass_looks(Run& run, JobTime outside_until, JobTime inside_until, const TickMap& monotonic);
+  /// Takes the main thread's samples before the first time, and drops those before the second.
+  void pass_call(Run& run, JobTime enter, JobTime exit, const TickMap& monotonic);
   Origins sample_main(Run& run, Tail tail, const TickMap& monotonic);
   void sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic);
 
@@ -143,6 +148,7 @@ class RankSampler {
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;
   bool has_unwatched_team_ = false;
+  bool is_paused_ = false;  // then it does not know the last call
 };
 
 }  // namespace waitline

@@ -140,13 +140,16 @@ void WatchedJob::tell_course(NodeTime now) {
   for (const WatchedRank& rank : ranks_) {
     shares.push_back({rank.identity().rank, &rank.memory(), process_cpu_time(rank.process())});
     rank.append_files(rank.done() ? of_ended : of_living);
+    cost_.add(rank.identity().rank, rank.events(), shares.back().cpu);
+    counts_steps_ = counts_steps_ && !rank.has_paused();
   }
+  feed_.set_cost(cost_.take(price_.at(now), now));
   // Once ranks leave, those that are left say nothing of the run.
   if (ranks_.size() < known_ranks_.size()) shares.clear();
   course_.tally(shares, now);
   note_first_death(now);
   course_.keep(of_ended);
-  course_.course.steps.marks = steps_.marks(course_.course.steps.planned);
+  course_.course.steps.marks = counts_steps_ ? steps_.marks(course_.course.steps.planned) : std::vector<Steps::Mark>();
   feed_.set_course(course_.with(std::move(of_living)));
 }
 
@@ -171,6 +174,7 @@ bool WatchedJob::drain_rings(NodeTime now) {
     placement_.look(all, namer_, now);
     if (gpus_.is_due(now) && !ranks_.empty()) look_at_gpus(now);
   }
+  for (WatchedRank& rank : ranks_) rank.pass_over(feed_.pause(), clocks_);
   if (!feed_.outbox().has_room()) return false;
   const bool wants_statuses = its_turn && feed_.outbox().backlog() < kChunksOfNews;
   if (!its_turn && !behind_ && std::ranges::none_of(ranks_, &WatchedRank::filling)) return false;
@@ -189,10 +193,11 @@ bool WatchedJob::drain_rings(NodeTime now) {
   };
   for (WatchedRank& rank : ranks_) {
     if (!wants_statuses && !rank.has_backlog() && !aligner_) continue;
-    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks_));
-    if (rank.identity().rank == WorldRank{0}) steps_.pass(chunk.runs.back().events);
+    chunk.runs.push_back(rank.drain(kEventsPerChunk, clocks_, feed_.pause()));
+    price_.count(chunk.runs.back().events.size());
+    if (rank.identity().rank == WorldRank{0} && counts_steps_) steps_.pass(chunk.runs.back().events);
     rank.note_chunk(feed_.outbox().next_number());
-    behind_ = behind_ || chunk.runs.back().events.size() == kEventsPerChunk;
+    behind_ = behind_ || chunk.runs.back().events.size() >= kEventsPerChunk;
     if (const auto note = rank.note()) feed_.add_note(*note);
     events += chunk.runs.back().events.size();
     if (events >= kEventsPerChunk && !aligner_) flush();

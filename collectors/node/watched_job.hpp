@@ -4,6 +4,7 @@
 #include <list>
 
 #include "collectors/node/aligner.hpp"
+#include "collectors/node/call_cost.hpp"
 #include "collectors/node/course/step_finder.hpp"
 #include "collectors/node/placement_watch.hpp"
 #include "collectors/node/source.hpp"
@@ -13,8 +14,8 @@ namespace waitline {
 
 class WatchedJob final : public Source {
  public:
-  WatchedJob(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, UserFiles files, CoreMeter& cores)
-      : Source(feed, clocks, gpus), namer_(files), cores_(cores) {}
+  WatchedJob(Feed& feed, const TickMaps& clocks, GpuMonitor& gpus, UserFiles files, CoreMeter& cores, EventPrice& price)
+      : Source(feed, clocks, gpus), namer_(files), cores_(cores), price_(price) {}
 
   /// Throws std::runtime_error if the rank cannot be one of this job's.
   void add(ring::Reader ring, pid_t process, Tenure tenure);
@@ -45,6 +46,8 @@ class WatchedJob final : public Source {
 
   SiteNamer namer_;
   CoreMeter& cores_;
+  EventPrice& price_;
+  CallCost cost_;
   std::list<WatchedRank> ranks_;
   std::vector<WorldRank> known_ranks_;
   std::map<WorldRank, std::uint64_t> unknown_calls_;  // these two outlast their ranks
@@ -54,6 +57,7 @@ class WatchedJob final : public Source {
   EndOrder end_order_;
   NodeTime quiet_from_ = NodeTime::max();
   bool behind_ = false;
+  bool counts_steps_ = true;
   std::optional<Aligner> aligner_;
 };
 

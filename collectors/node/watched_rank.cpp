@@ -213,7 +213,36 @@ SiteId WatchedRank::last_place() {
   return main && main->state == ring::ThreadState::kInCall ? site_of(main->path) : sampler_.last_place();
 }
 
-Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
+void WatchedRank::pass_over(const Pause& pause, const TickMaps& clocks) {
+  if (pause.until == JobTime{}) return;
+  const UnreadCalls calls = UnreadCalls(ring_, clocks.at(raw(identity().tick_source)), backlog()).before(pause.until);
+  if (calls.records() == 0 || calls.before(pause.from).records() > 0) return;
+  if (!passed_) passed_ = Passed{ring_.position()};
+  has_paused_ = true;
+  if (const auto region = ring_.has_regions() ? calls.last_change_of_region() : std::nullopt) passed_->region = region;
+  sampler_.pass_over(next_run_, calls, clocks.at(raw(TickSource::kMonotonic)));
+  ring_.skip(calls.records());
+}
+
+void WatchedRank::begin(Run& run, bool has_calls, const Pause& pause, const TickMap& clock) {
+  run.rank = identity().rank;
+  run.first_position = (passed_ && !has_calls ? passed_->position : ring_.position()) - first_position_;
+  if (!passed_ || !has_calls) return;
+  const Passed passed = *std::exchange(passed_, std::nullopt);
+  if (!passed.region || ring_.position() > passed.position + 1) run.events.push_back(Event::gap());
+  if (passed.region) {
+    // The rank may stay in that region for the whole stretch.
+    Event& region = run.events.emplace_back();
+    convert(*passed.region, clock, region);
+    region.enter = region.exit = std::max(region.exit, clock.to_job_time(ring_.peek(0).enter));
+  }
+  operations_.pass(Event::gap());
+  run.first_position -= run.events.size();
+  // Aggregators that have restarted know nothing of the pause, and count its calls as lost.
+  run.follows_pause = pause.until != JobTime{};
+}
+
+Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks, const Pause& pause) {
   const TickMap& clock = clocks.at(raw(identity().tick_source));
   // These come before the records, so that every call that had returned by now is among them.
   const bool alive = !process_has_ended();
@@ -223,9 +252,14 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   if (tenure_ == Tenure::kLeased) listen();
   if (const std::uint32_t unloads = ring_.header().unloads.load(); unloads > 0)
     space_.follow_unloads(unloads, clock.to_job_time(std::min(now, ring_.header().last_unload.load())));
-  Run run{identity().rank, ring_.position() - first_position_};
-  const std::uint64_t count = std::min(most, backlog());
-  run.events.reserve(count);
+  pass_over(pause, clocks);
+  const UnreadCalls waiting(ring_, clock, backlog());
+  const bool meets_pause = pause.until != JobTime{} && waiting.before(pause.until).records() > 0;
+  const std::uint64_t count = std::min(most, (meets_pause ? waiting.before(pause.from) : waiting).records());
+  const bool leaves_calls = count > 0 && count < waiting.records();
+  Run run = std::exchange(next_run_, {});
+  begin(run, count > 0, pause, clock);
+  run.events.reserve(run.events.size() + count);
   ring_.read(count, [&](const ring::Record& record) {
     Event& event = run.events.emplace_back();
     convert(record, clock, event);
@@ -241,7 +275,7 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   run.status = status_;
 
   RankSampler::Tail tail{status_.observed};
-  if (run.events.size() == most) tail.until = std::min(tail.until, run.events.back().exit);
+  if (leaves_calls) tail.until = std::min(tail.until, run.events.back().exit);
   if (status_.finalized || !awake()) {
     tail.in_mpi_since = awake() ? status_.until : JobTime{};
   } else if (main && main->unreported_since != Ticks{}) {
@@ -256,7 +290,7 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks) {
   team_.add_to(run, moment_);
   sampler_.add_to(run, tail, clocks.at(raw(TickSource::kMonotonic)));
   queued_ = run.status->queued;
-  if (alive && main && awake() && !identity().injected && run.events.size() < most &&
+  if (alive && main && awake() && !identity().injected && !leaves_calls &&
       clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
     run.activity = activity(clock, *main);
   return run;

@@ -12,6 +12,7 @@
 #include "collectors/node/sampling/core_meter.hpp"
 #include "core/containers/fifo.hpp"
 #include "core/note.hpp"
+#include "core/pause.hpp"
 #include "os/process_handle.hpp"
 
 namespace waitline {
@@ -85,7 +86,12 @@ class WatchedRank {
   SiteId last_place();
 
   /// Up to `most` events, with the rank's status and samples.
-  Run drain(std::uint64_t most, const TickMaps& clocks);
+  Run drain(std::uint64_t most, const TickMaps& clocks, const Pause& pause = {});
+  /// Frees the ring of the calls that lie in the pause, if they are the next.
+  void pass_over(const Pause& pause, const TickMaps& clocks);
+  /// So far, whether they were read or not.
+  [[nodiscard]] std::uint64_t events() const { return ring_.position() + status_.dropped; }
+  [[nodiscard]] bool has_paused() const { return has_paused_; }
   /// The last run is in the chunk of this number.
   void note_chunk(std::uint64_t number);
   /// Lets the ring use the places of the chunks before this one again.
@@ -97,6 +103,11 @@ class WatchedRank {
     std::uint64_t chunk;
     std::uint64_t end;
   };
+  /// The calls that were passed over since the last one that was read.
+  struct Passed {
+    std::uint64_t position = 0;  // of the first
+    std::optional<ring::Record> region;
+  };
   /// Reading a page that was never written would cost this process memory, so a ring of nonsense is left alone.
   static constexpr std::uint64_t kMostCorruptRecords = 1U << 14U;
 
@@ -107,6 +118,8 @@ class WatchedRank {
   SiteId site_of(ring::PathIndex index);
   /// Fills a fresh event in place.
   void convert(const ring::Record& record, const TickMap& clock, Event& event);
+  /// Gives a run its position, and those events that stand for the calls that were passed over.
+  void begin(Run& run, bool has_calls, const Pause& pause, const TickMap& clock);
   void update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main, bool alive);
   void listen();
   Activity activity(const TickMap& clock, const ring::ThreadView& main);
@@ -131,6 +144,9 @@ class WatchedRank {
   Tenure tenure_;
   Fifo<Held> held_;
   std::uint64_t first_position_ = 0;
+  std::optional<Passed> passed_;
+  Run next_run_;  // with the samples from among those calls
+  bool has_paused_ = false;
   bool released_ = false;
   // These are 0 for a rank that is watched from its start.
   bool was_dormant_;

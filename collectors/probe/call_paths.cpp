@@ -125,13 +125,24 @@ ring::PathIndex PathTable::find_or_add(std::uint64_t key, ring::PathIndex otherw
 }
 
 ring::Frame PathTable::locate(std::uintptr_t address) {
+  if (const ring::Frame* known = frames_.find(address)) return *known;
   Module module{address};
   if (dl_iterate_phdr(find_module, &module) == 0) return kUnknownFrame;
   const auto describe = [&](auto& text) {
     write_full_name(module.name, text);
     header_.module_marks[module_count_] = {module.build, address};
   };
-  return name_frame(combine(combine(module.base, module.name), module.build), describe) | (address - module.base);
+  const ring::Frame frame =
+      name_frame(combine(combine(module.base, module.name), module.build), describe) | (address - module.base);
+  if (ring::Frame* entry = frames_.try_emplace(address)) *entry = frame;
+  return frame;
+}
+
+void PathTable::forget_stale_addresses(std::uint32_t unloads) {
+  if (std::exchange(unloads_known_, unloads) == unloads && by_addresses_.size() + frames_.size() <= 4 * ring::kMaxPaths)
+    return;
+  by_addresses_.clear();
+  frames_.clear();
 }
 
 void PathTable::note_unload(TickSource clock) {
@@ -146,8 +157,7 @@ ring::PathIndex PathTable::intern(const StackTrace& trace) {
   std::uint64_t addresses = raw(trace.call);
   for (const StackTrace::Frame& frame : frames) addresses = combine(addresses, frame.return_address);
   lock_.lock();
-  if (std::exchange(unloads_known_, trace.unloads) != trace.unloads || by_addresses_.size() > 2 * ring::kMaxPaths)
-    by_addresses_.clear();
+  forget_stale_addresses(trace.unloads);
   ring::PathIndex index{raw(trace.call)};
   if (const ring::PathIndex* known = by_addresses_.find(addresses)) {
     index = *known;
@@ -170,6 +180,7 @@ ring::PathIndex PathTable::intern_python(const StackTrace& trace) {
                                     trace.below_python > 0 ? raw(trace.index) : raw(trace.call));
   bool is_new = false;
   lock_.lock();
+  forget_stale_addresses(trace.unloads);
   const ring::PathIndex index = find_or_add(key, trace.index, [&](ring::Path& path) {
     is_new = true;
     path = {raw(trace.call), 0};

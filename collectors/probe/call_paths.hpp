@@ -69,6 +69,7 @@ class PathTable {
 
  private:
   ring::Frame locate(std::uintptr_t address);
+  void forget_stale_addresses(std::uint32_t unloads);
   template <class WriteName>
   ring::Frame name_frame(std::uint64_t key, WriteName write_name);
   template <class Fill>
@@ -77,7 +78,8 @@ class PathTable {
   ring::Header& header_;
   TurnLock& lock_;
   std::atomic<std::uint32_t> unloads_ = 0;
-  FlatMap<ring::PathIndex> by_addresses_;  // since the last unload
+  FlatMap<ring::PathIndex> by_addresses_;  // these two are of the time since the last unload
+  FlatMap<ring::Frame> frames_;
   std::uint32_t unloads_known_ = 0;
   FlatMap<std::uint32_t> paths_;    // by a hash of the frames
   FlatMap<std::uint32_t> modules_;  // by load address and name

@@ -130,6 +130,7 @@ class CommandLine {
     add_archives(command, options.archives, "Write all events there as an OTF2 archive");
     add_http(command, options.http, "default 127.0.0.1:10477, or a free port");
     add_team(command, options.team);
+    add_budget(command, options.team, "default no limit");
   }
 
   void add_run() {
@@ -227,6 +228,7 @@ class CommandLine {
                 "How long an ended job stays on the page and in /metrics");
     add_archives(aggregator, aggregator_.archives, "Write an OTF2 archive of each job there");
     add_team(aggregator, aggregator_.team);
+    add_budget(aggregator, aggregator_.team, "default 0.02, but no limit with archives; 0 is none");
     add_count(aggregator, "--whole-up-to", aggregator_.whole_up_to, {0, kMaxRanks}, "RANKS",
               "Keep a job of at most this many ranks on one aggregator");
   }

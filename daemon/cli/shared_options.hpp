@@ -54,6 +54,22 @@ inline void add_team(CLI::App& command, TeamOptions& team) {
               "Call it a stall when all wait this long for a rank that stands still");
 }
 
+inline void add_budget(CLI::App& command, TeamOptions& team, const std::string& otherwise) {
+  const auto parse = [&team](const std::string& text) {
+    double share = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), share);
+    if (error != std::errc{} || end != text.data() + text.size() || !(share == 0 || (share >= 0.001 && share <= 1)))
+      throw CLI::ValidationError("--budget", "needs a share from 0.001 to 1, such as 0.02 for 2 %, or 0 for no limit");
+    team.budget = share;
+  };
+  command
+      .add_option_function<std::string>(
+          "--budget", parse,
+          "Analyse a job in stretches if its MPI calls would cost more than this share of its CPU time (" + otherwise +
+              ")")
+      ->type_name("SHARE");
+}
+
 inline void add_key(CLI::App& command, std::string& file) {
   command.add_option("--key", file, "From 'waitline keygen'; a link beyond loopback needs it")->type_name("FILE");
 }

@@ -33,6 +33,7 @@ std::unique_ptr<Coordinator> coordinator_for(Seat seat, const Settings& options,
                           .whole_up_to = options.whole_up_to,
                           .keep_ended = options.keep_ended,
                           .findings = options.team.findings,
+                          .budget = options.budget(),
                           .records = !options.archives.recorder_folder.empty(),
                           .planner = [&](std::function<void()> work) { planning.add(std::move(work)); },
                           .spawn = spawn});

@@ -22,8 +22,8 @@ void serialize(auto& archive, FindingSettings& whole) {
 }
 
 void serialize(auto& archive, TeamOptions& whole) {
-  auto& [aggregators, partition, findings] = whole;
-  archive(aggregators, partition, findings);
+  auto& [aggregators, partition, findings, budget] = whole;
+  archive(aggregators, partition, findings, budget);
 }
 
 void serialize(auto& archive, HttpOptions& whole) {

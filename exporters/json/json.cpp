@@ -41,6 +41,7 @@ Json job_of(const JobReport& report) {
            report.is_of_archive() || report.began == JobTime{} ? Json() : Json(report.began.time_since_epoch() / 1s)},
           {"elapsed_seconds", seconds(report.elapsed)},
           {"rank_seconds", seconds(report.rank_time())},
+          {"analysed_share", report.analysed_share},
           {"state", name_of(report.state)}};
 }
 

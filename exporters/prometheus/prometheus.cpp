@@ -110,6 +110,7 @@ class JobSeries {
 
   void add_counts() {
     add("events_total", "Events analysed.", report_.analysed);
+    add("analysed_ratio", "The share of the job's time in which its calls were analysed.", report_.analysed_share);
     add("events_dropped_total", "Events lost because their ring was full, or in a restart.", report_.losses.dropped);
     add("events_unmatched_total", "Sends and receives whose partner is unknown.", report_.losses.unmatched);
     add("collectives_incomplete_total", "Collective calls that lack another member's record.",

@@ -156,6 +156,12 @@ std::string describe(const Note& note) {
     case NoteKind::kNcclWithoutUse:
       return "The driver does not tell each rank's use of its GPU. So all of a rank's extra time on the host counts as "
              "late, although some of it may run beside its kernels.";
+    case NoteKind::kOverBudget:
+      return fmt::format(
+          "The job makes more MPI calls than Waitline's budget allows for, so they were analysed in {} % of its time. "
+          "The efficiency and the profile are of all of it. Waits, calls and messages are estimates from the analysed "
+          "stretches, and steps are not counted.",
+          note.count);
     case NoteKind::kNotOutOfMemory:
       return "The memory limit was not the cause.";
   }

@@ -21,7 +21,7 @@ def nanoseconds(job):
 def costs_of(rig, command, messages, rounds, **others):
     def watched():
         job, report = rig.watch(alone(*command))
-        assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, BURSTS * messages)
+        assert (report["events"]["dropped"], report["traffic"]["messages"]) == (0, messages)
         return nanoseconds(job)
 
     def traced():
@@ -46,17 +46,18 @@ def figure(rig, name, cost, target):
 def probe(rig):
     command = [program("bench/call_cost.c"), "blocking"]
     preload = {"LD_PRELOAD": rig.start([WAITLINE, "probe-path"]).finish().out.strip(), "WAITLINE_SOCKET": "none"}
-    cost = costs_of(rig, command, 10_000, 15, dormant=lambda: nanoseconds(rig.start(alone(*command), preload)))
-    yield figure(rig, "probe", cost, 0.15)
+    cost = costs_of(rig, command, BURSTS * 10_000, 15, dormant=lambda: nanoseconds(rig.start(alone(*command), preload)))
+    yield figure(rig, "probe", cost, 0.14)
     detail = f"adds {cost['dormant'] - cost['plain']:.0f} ns to a call"
     yield Figure("dormant_probe_vs_eztrace", cost.ratio("dormant", "eztrace", less="plain"), 0.05, detail)
 
 
 def halo(rig):
-    yield figure(rig, "halo", costs_of(rig, [program("bench/call_cost.c"), "halo"], 8_000, 15), 0.15)
+    yield figure(rig, "halo", costs_of(rig, [program("bench/call_cost.c"), "halo"], BURSTS * 8_000, 15), 0.15)
+    yield figure(rig, "deep_halo", costs_of(rig, [program("bench/deep_halo.c")], 200_000, 15), 0.2)
 
 
 def other_calls(rig):
-    for kind, messages in (("allreduce", 0), ("polling", 1), ("threads", 10_000)):
-        yield figure(rig, kind, costs_of(rig, [program("bench/call_cost.c"), kind], messages, 7), None)
-    yield figure(rig, "fortran", costs_of(rig, [program("bench/fortran_cost.f90")], 10_000, 7), None)
+    for kind, messages, target in (("allreduce", 0, None), ("polling", 1, 0.15), ("threads", 10_000, None)):
+        yield figure(rig, kind, costs_of(rig, [program("bench/call_cost.c"), kind], BURSTS * messages, 7), target)
+    yield figure(rig, "fortran", costs_of(rig, [program("bench/fortran_cost.f90")], BURSTS * 10_000, 7), None)

@@ -5,7 +5,7 @@ import shutil
 import time
 
 from applications import run
-from measure import Figure, interleaved
+from measure import Figure, interleaved, usage_of
 from rig import ROOT, WAITLINE, forbidding, mpirun
 
 SHORT_COMMANDS = 1000
@@ -41,6 +41,16 @@ def build(rig):
 def short_commands(rig):
     loop = f'for count in $(seq {SHORT_COMMANDS}); do grep -c Waitline "$0"; done'
     yield ratio(rig, "wall_time_of_short_commands", ["sh", "-c", loop, ROOT / "README.md"], 1.15, 15)
+
+
+def start_and_end(rig):
+    def seconds(*command):
+        began = time.monotonic()
+        usage_of(rig.start([*command, "sleep", 0.2]))
+        return time.monotonic() - began
+
+    times = interleaved(41, plain=seconds, watched=lambda: seconds(WAITLINE, "run", "--"))
+    yield Figure("seconds_added_by_start_and_end", times["watched"] - times["plain"], 0.05, "to a sleep of 0.2 s")
 
 
 def without_perf(rig):

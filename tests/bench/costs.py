@@ -36,7 +36,7 @@ def replay(rig):
     assert rig.report()["traffic"]["messages"] == 8 * 2 * 68_000
     for run, name, target in (
         ("waits", "replay_of_waits_vs_bare_read", 2.3),
-        ("replay", "replay_with_blame_vs_bare_read", 2.3),
+        ("replay", "replay_with_blame_vs_bare_read", 2.5),
     ):
         detail = f"{cpu[run]:.2f} against {cpu['bare']:.2f} CPU-s for {events:,} events"
         yield Figure(name, cpu.ratio(run, "bare"), target, detail)

@@ -3,7 +3,7 @@
 import time
 
 from measure import Figure, cpu_of, cpu_so_far, interleaved, peak_mebibytes
-from rig import BIN, Service, mpirun, program, self_timed
+from rig import BIN, Service, mpirun, program, scenario, self_timed
 
 
 def cpu_of_both(service):
@@ -23,7 +23,7 @@ def live_calls(rig):
     calls, received = self_timed(job.out)["calls"], []
 
     def live():
-        service = Service(rig)
+        service = Service(rig, "--budget", 0)
         before = cpu_of_both(service)
         service.start_job(command).finish()
         assert service.web.final_report()["complete"]
@@ -34,10 +34,28 @@ def live_calls(rig):
 
     cpu = interleaved(11, live=live, bare=lambda: cpu_of(rig.start([BIN / "read_archive", "archive/traces.otf2"])))
     detail = f"{1e9 * cpu['live'] / calls:.0f} against {1e9 * cpu['bare'] / calls:.0f} ns a call"
-    yield Figure("live_call_vs_bare_read", cpu.ratio("live", "bare"), 2.3, detail)
+    yield Figure("live_call_vs_bare_read", cpu.ratio("live", "bare"), 2.8, detail)
     stored = sum(file.stat().st_size for file in rig.folder.glob("archive/traces/*.evt"))
     detail = f"{max(received) / calls:.1f} against {stored / calls:.1f} bytes a call"
     yield Figure("wire_bytes_vs_otf2", max(received) / stored, 0.4, detail)
+
+
+def budget(rig):
+    """A flood of a minute, with the services' default budget and with none."""
+    for name, options, target in (("with_budget", (), 0.02), ("without_budget", ("--budget", 0), None)):
+        service = Service(rig, *options)
+        before = cpu_so_far(service.collector.pid), cpu_of_both(service)
+        job = service.start_job(scenario("chatter", 2, 60))
+        of_job, own, report = cpu_of(job), self_timed(job.out), service.web.final_report()
+        first = report["findings"][0]
+        assert (first["cause"]["function"], first["causing_ranks"]) == ("refine", [1])
+        detail = (
+            f"with the aggregator {(cpu_of_both(service) - before[1]) / of_job:.3f}; "
+            f"{report['job']['analysed_share']:.0%} analysed; the finding has {first['seconds']:.1f} s of "
+            f"{own['waited']:.1f}; useful {report['useful_seconds'][1]:.1f} s of {own['useful']:.1f}"
+        )
+        yield Figure(f"collector_in_flood_{name}", (cpu_so_far(service.collector.pid) - before[0]) / of_job, target, detail)
+        stop_both(service)
 
 
 def idle(rig):

@@ -34,10 +34,13 @@ BENCHMARKS = {
         costs.replay_memory,
         applications.lammps,
         applications.gromacs,
+        applications.nwchem,
         commands.build,
         commands.short_commands,
+        commands.start_and_end,
         commands.without_perf,
         daemons.live_calls,
+        daemons.budget,
         daemons.memory,
         daemons.idle,
         scaling.partition,
@@ -54,6 +57,7 @@ BENCHMARKS = {
         page.page,
         notebook.always_on,
         notebook.script,
+        notebook.against_py_spy,
         notebook.tracing,
     )
 }

@@ -1,8 +1,10 @@
 """What benchmarks share."""
 
+import ctypes
 import os
 import re
 import statistics
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +56,13 @@ def cpu_of(process):
 
 def cpu_so_far(pid):
     return sum(int(stat.read_text().split()[0]) for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def process_cpu_time(pid):
+    """Without its children's. It may have ended, if nobody has waited for it yet."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 def peak_mebibytes(pid):

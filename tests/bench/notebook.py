@@ -1,7 +1,15 @@
 """What watching and tracing cost in a kernel. Each cell times itself."""
 
+import functools
+import os
+import re
+import statistics
+import sys
+from pathlib import Path
+
 from kernel import Kernel
-from measure import Figure, interleaved
+from measure import Figure, interleaved, process_cpu_time
+from rig import WAITLINE
 
 SETUP = """
 import time, numpy, viztracer
@@ -45,6 +53,32 @@ def script(rig):
         watched=lambda: float(rig.watch(["/usr/bin/python3", "-c", code])[0].out),
     )
     yield Figure("script_with_calls", times.ratio("watched", "plain"), 1.02, "the median of 41 pairs")
+
+
+def against_py_spy(rig):
+    """Both sample 100 times a second. Each one's own CPU time leaves out its child's."""
+    code = "import time\ndef f(n): return n if n < 2 else f(n - 1) + f(n - 2)\n" + (
+        "def timed():\n    began = time.perf_counter(); f(27); return time.perf_counter() - began\n"
+        "times = sorted(timed() for _ in range(100))\nprint('seconds', sum(times[:50]))"
+    )
+    watchers = {
+        "plain": [],
+        "ours": [WAITLINE, "run", "--"],
+        "theirs": [Path(sys.executable).with_name("py-spy"), "record", "--nonblocking", "--rate", 100, "--output", "flames.svg", "--"],
+    }
+    cpu = {name: [] for name in watchers}
+
+    def seconds(name):
+        job = rig.start([*watchers[name], "/usr/bin/python3", "-c", code])
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        cpu[name].append(process_cpu_time(job.pid))
+        return float(re.search(r"seconds (\S+)", job.finish(None).out)[1])
+
+    times = interleaved(15, **{name: functools.partial(seconds, name) for name in watchers})
+    detail = f"{times.ratio('ours', 'plain'):.3f} against {times.ratio('theirs', 'plain'):.3f} of the unwatched time"
+    yield Figure("script_vs_py_spy", times.ratio("ours", "theirs"), 1.0, detail)
+    ours, theirs = statistics.median(cpu["ours"]), statistics.median(cpu["theirs"])
+    yield Figure("own_cpu_vs_py_spy", ours / theirs, 1.0, f"{1e3 * ours:.0f} against {1e3 * theirs:.0f} ms")
 
 
 def tracing(rig):

@@ -1,5 +1,5 @@
 /* Two threads of one rank exchange messages as fast as they can, so that their calls often return together.
-   Both poll for every tenth. */
+   Both poll for every tenth. The second one makes its first call while the first one waits for it. */
 #include <pthread.h>
 #include <sched.h>
 
@@ -23,11 +23,21 @@ static void* exchange(void* side_address) {
   return NULL;
 }
 
+static void* greet_and_exchange(void* side_address) {
+  nap(20);
+  MPI_Send(&rank, 1, MPI_INT, rank, 2, WORLD);
+  return exchange(side_address);
+}
+
 int main(void) {
   int sides[2] = {0, 1};
+  int got = 0;
   pthread_t other;
+  MPI_Request greeting;
   begin();
-  pthread_create(&other, NULL, exchange, &sides[1]);
+  MPI_Irecv(&got, 1, MPI_INT, rank, 2, WORLD, &greeting);
+  pthread_create(&other, NULL, greet_and_exchange, &sides[1]);
+  MPI_Wait(&greeting, MPI_STATUS_IGNORE);
   exchange(&sides[0]);
   pthread_join(other, NULL);
   MPI_Finalize();

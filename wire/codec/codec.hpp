@@ -16,6 +16,7 @@ std::string encode(const Ping& ping);
 std::string encode(const Pong& pong);
 std::string encode(const Announcement& announcement);
 std::string encode(const PlanNotice& notice);
+std::string encode(const PauseNotice& notice);
 std::string encode(const Batch& batch);
 std::string encode(const Acknowledgement& acknowledgement);
 std::string encode(const Farewell& farewell);

@@ -1,5 +1,6 @@
 #include <capnp/serialize.h>
 
+#include <cmath>
 #include <cstring>
 #include <stdexcept>
 
@@ -179,6 +180,7 @@ Activity get(schema::Activity::Reader in) {
 Run get(schema::Run::Reader in, std::vector<Event> events) {
   require(in.getFirstPosition() >> 62U == 0, "a position is out of range");
   Run run{WorldRank{in.getRank()}, in.getFirstPosition(), std::move(events)};
+  run.follows_pause = in.getFollowsPause();
   if (in.hasStatus()) run.status = get(in.getStatus());
   if (in.hasSamples()) run.samples = get_structs<schema::Sample>(in.getSamples());
   if (in.hasOwnLosses()) run.own_losses = get_structs<schema::OwnLoss>(in.getOwnLosses());
@@ -235,7 +237,9 @@ Announcement get(schema::Announcement::Reader in) {
       .sampling_problem = get(in.getSamplingProblem()),
       .post = in.getPost(),
       .members = get_all(in.getMembers(), kMaxMembers),
-      .course = get_course(in.getCourse(), in.getSize())};
+      .course = get_course(in.getCourse(), in.getSize()),
+      .cost = in.getCost()};
+  require(announcement.cost >= 0 && std::isfinite(announcement.cost), "a job's cost is out of range");
   require(!announcement.job.id.empty(), "a job has no id");
   require(in.getSize() > 0 && in.getSize() <= kMaxRanks, "a job's size is out of range");
   require(announcement.job.kind <= kLastJobKind, "a job is of an unknown kind");
@@ -272,6 +276,11 @@ Message get(schema::Frame::Reader in) {
       const auto acknowledgement = in.getAcknowledgement();
       return Acknowledgement{JobKey{acknowledgement.getJob()}, get(acknowledgement.getStamp()),
                              acknowledgement.getNumber(), acknowledgement.getKept()};
+    }
+    case schema::Frame::PAUSE_NOTICE: {
+      const auto notice = in.getPauseNotice();
+      return PauseNotice{JobKey{notice.getJob()},
+                         {checked::moment(notice.getFrom()), checked::moment(notice.getUntil())}};
     }
     case schema::Frame::FAREWELL:
       return Farewell{JobKey{in.getFarewell().getJob()}, get(in.getFarewell().getReason()),

@@ -206,6 +206,7 @@ void put(schema::Activity::Builder out, const Activity& activity) {
 void put(schema::Run::Builder out, const Run& run) {
   out.setRank(raw(run.rank));
   out.setFirstPosition(run.first_position);
+  out.setFollowsPause(run.follows_pause);
   out.setEventCount(length(run.events));
   if (run.status) put(out.initStatus(), *run.status);
   if (!run.samples.empty()) put_all(out.initSamples(length(run.samples)), run.samples);
@@ -266,6 +267,7 @@ std::string encode(const Announcement& announcement) {
     put_all(out.initMembers(length(announcement.members)), announcement.members);
     out.setPost(announcement.post);
     put_course(out.initCourse(), announcement.course);
+    out.setCost(announcement.cost);
     out.setName(announcement.job.name);
     out.setSlurmJob(announcement.job.slurm.job);
     out.setSlurmStep(announcement.job.slurm.step);
@@ -331,6 +333,15 @@ std::string encode(const Answer& answer) {
     out.setId(answer.id);
     out.setStatus(answer.status);
     out.setBody({reinterpret_cast<const kj::byte*>(answer.body.data()), answer.body.size()});
+  });
+}
+
+std::string encode(const PauseNotice& notice) {
+  return frame([&](schema::Frame::Builder root) {
+    auto out = root.initPauseNotice();
+    out.setJob(raw(notice.job));
+    out.setFrom(notice.pause.from.time_since_epoch().count());
+    out.setUntil(notice.pause.until.time_since_epoch().count());
   });
 }
 

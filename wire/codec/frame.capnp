@@ -16,6 +16,7 @@ struct Frame {
     farewell @6 :Farewell;
     query @7 :Query;
     answer @8 :Answer;
+    pauseNotice @9 :PauseNotice;
   }
 }
 
@@ -59,6 +60,7 @@ struct Announcement {
   kind @19 :UInt8;
   members @20 :List(Member);
   course @21 :Course;
+  cost @22 :Float64;
 }
 
 struct Course {
@@ -150,6 +152,12 @@ struct PlanNotice {
   endpoints @3 :List(Text);
 }
 
+struct PauseNotice {
+  job @0 :UInt64;
+  from @1 :Int64;
+  until @2 :Int64;
+}
+
 struct Acknowledgement {
   job @0 :UInt64;
   stamp @1 :PlanStamp;
@@ -186,6 +194,7 @@ struct Run {
   ownLosses @7 :List(OwnLoss);
   gauges @8 :List(Gauge);
   holdups @9 :List(Holdup);
+  followsPause @10 :Bool;
 }
 
 struct Holdup {

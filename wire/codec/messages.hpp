@@ -7,6 +7,7 @@
 
 #include "core/batch.hpp"
 #include "core/job_info.hpp"
+#include "core/pause.hpp"
 
 namespace waitline {
 
@@ -25,6 +26,11 @@ struct Pong {
 struct PlanNotice {
   Plan plan;
   std::vector<std::string> endpoints;  // by aggregator; that of 0 is empty, and a wildcard stands for its host
+};
+
+struct PauseNotice {
+  JobKey job{};
+  Pause pause;
 };
 
 /// Aggregator 0 wants no more of this job from this collector.
@@ -58,7 +64,7 @@ struct BadFrame {
   std::string detail;
 };
 
-using Message =
-    std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell, Query, Answer>;
+using Message = std::variant<BadFrame, Ping, Pong, Announcement, PlanNotice, Batch, Acknowledgement, Farewell, Query,
+                             Answer, PauseNotice>;
 
 }  // namespace waitline

@@ -178,6 +178,8 @@ void Uplink::take(AggregatorRank from, Message& message) {
     answers_.push_back(std::move(*answer));
   } else if (const auto* notice = std::get_if<PlanNotice>(&message)) {
     take_plan(*notice);
+  } else if (const auto* order = std::get_if<PauseNotice>(&message)) {
+    if (const auto feed = feeds_.find(order->job); feed != feeds_.end()) feed->second.pause_ = order->pause;
   } else if (const auto* farewell = std::get_if<Farewell>(&message)) {
     const auto found = feeds_.find(farewell->job);
     if (found == feeds_.end() || found->second.dismissed_) return;
@@ -211,6 +213,7 @@ void Uplink::take_plan(const PlanNotice& notice) {
   feed.outbox_.adopt(notice.plan);
   if (known.instance != 0 && known.instance != notice.plan.stamp.instance) {
     feed.outbox_.add({.sites = feed.sites_});
+    feed.pause_ = {};
   }
 }
 

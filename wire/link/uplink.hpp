@@ -23,6 +23,7 @@ class Feed {
   void drop_note(NoteKind kind);
   void set_members(std::vector<Member> members) { announcement_.members = std::move(members); }
   void set_course(Course course) { announcement_.course = std::move(course); }
+  void set_cost(double cost) { announcement_.cost = cost; }
   void add(Chunk chunk);
   /// The aggregators then hear nothing of the job until it is published, under the same key, or never if it is
   /// dismissed.
@@ -37,6 +38,8 @@ class Feed {
   [[nodiscard]] const JobInfo& job() const { return announcement_.job; }
   [[nodiscard]] bool has_all_ranks() const { return announcement_.ranks.size() == job().ranks; }
   [[nodiscard]] const Outbox& outbox() const { return outbox_; }
+  /// The latest that the aggregators have ordered. It may be over, or yet to begin.
+  [[nodiscard]] const Pause& pause() const { return pause_; }
   /// The aggregators have all they want of it.
   [[nodiscard]] bool dismissed() const { return dismissed_; }
 
@@ -46,7 +49,7 @@ class Feed {
   Announcement announcement_;
   Outbox outbox_;
   std::vector<Site> sites_;  // all so far, for aggregators that have restarted
-
+  Pause pause_;
   NodeTime next_announcement_{};
   bool withheld_ = false;
   bool complete_ = false;

@@ -94,6 +94,12 @@ std::optional<Path> Reader::path(PathIndex index) const {
   return path;
 }
 
+bool Reader::has_regions() {
+  const std::uint32_t count = std::min(header_->path_count.load(std::memory_order_acquire), kMaxPaths);
+  while (paths_of_calls_ < count && header_->paths.at(paths_of_calls_).call != kRegionPath) ++paths_of_calls_;
+  return paths_of_calls_ < count;
+}
+
 std::string Reader::call_name(std::uint32_t call) const { return to_string(header_->call_names.at(call)); }
 
 std::string Reader::module_name(Frame frame) const {

@@ -74,6 +74,12 @@ class Reader {
     free_before(kept_);
   }
 
+  /// A copy of a record that waits. 0 is the next.
+  [[nodiscard]] Record peek(std::uint64_t index) const {
+    return records_of(*header_)[(tail_ + index) & (identity_.records - 1)];
+  }
+  void skip(std::uint64_t records) { free_before(tail_ += std::min(records, backlog())); }
+
   /// From now on, it leaves up to a quarter of the ring to records that it has read, for a successor to read again.
   void hold_back() { holds_ = identity_.records / 4; }
   /// The records before this position are safe elsewhere.
@@ -87,6 +93,8 @@ class Reader {
   /// Nothing, if the thread kept changing its slot.
   [[nodiscard]] std::optional<ThreadView> thread(std::uint32_t index) const;
   [[nodiscard]] std::optional<Path> path(PathIndex index) const;
+  /// Whether the rank has marked any regions.
+  [[nodiscard]] bool has_regions();
   [[nodiscard]] std::string call_name(std::uint32_t call) const;
   [[nodiscard]] std::string module_name(Frame frame) const;
   [[nodiscard]] ModuleMark module_mark(Frame frame) const {
@@ -105,6 +113,7 @@ class Reader {
   std::uint64_t tail_ = 0;
   std::uint64_t kept_ = 0;
   std::uint64_t holds_ = 0;
+  std::uint32_t paths_of_calls_ = 0;  // before the first of regions
 };
 
 }  // namespace waitline::ring

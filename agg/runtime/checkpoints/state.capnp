@@ -44,6 +44,7 @@ struct Job {
   profileInterval @21 :Int64;
   gauges @22 :List(Keyed(RankGauges));  # by rank
   memory @23 :Series;
+  paused @24 :Int64;
 }
 
 struct RankGauges {

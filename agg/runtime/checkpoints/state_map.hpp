@@ -506,6 +506,7 @@ struct StateMap {
     MAYBE(Kernel, job.notebook);
     VALUE(MovedRanks, job.moved_ranks);
     VALUE(Recordings, job.recordings);
+    VALUE(Paused, job.extrapolation.paused_);
     if constexpr (!stored::kStores<decltype(node)>) {
       job.sources.notes_.insert(notes.begin(), notes.end());
       job.profile.ranks_ = job.gauges.ranks_ = job.info.ranks;

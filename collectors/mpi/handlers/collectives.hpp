@@ -45,7 +45,7 @@ int collective_on(CallScope& call, auto find, int root, auto describe, auto next
   const Communicator comm = *found;
   call.await_members(comm.id, found->collectives++, comm.members);
   const auto rank = static_cast<int>(comm.member);
-  const FromTypes moved(call, [&] {
+  const FromTypes moved(call.process, [&] {
     return describe(Member{call.process.library, rank, static_cast<int>(comm.peer_count), rank == root});
   });
   const int result = call.run(next, arguments...);

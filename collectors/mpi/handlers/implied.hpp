@@ -43,7 +43,7 @@ auto block_bytes(const Library& library, auto counts, auto types) {
 
 /// Which of a call's blocks have bytes: first those that it sends. The result is empty when memory runs out.
 auto blocks_with_bytes(CallScope& call, int targets, auto sends, int sources, auto receives) {
-  return FromTypes(call, [=, &call] {
+  return FromTypes(call.process, [=, &call] {
     const auto count = static_cast<std::size_t>(targets) + static_cast<std::size_t>(sources);
     bool* blocks = call.thread.blocks_with_bytes.reserve(count);
     if (blocks == nullptr) return std::span<bool>();

@@ -105,7 +105,7 @@ class Status {
 };
 
 auto bytes_of(const CallScope& call, auto count, MPI_Datatype type) {
-  return FromTypes(call, [&call, count, type] { return call.process.library.bytes(count, type); });
+  return FromTypes(call.process, [&call, count, type] { return call.process.library.bytes(count, type); });
 }
 
 int timed(CallScope& call, auto next, auto... arguments) { return call.run(next, arguments...); }

@@ -1,5 +1,6 @@
 // A short way for the calls of a halo exchange: Isend and Irecv with a given rank, and the Wait or Waitall for them, in
-// a process whose threads need no lock. It does what the handlers would do, and leaves anything unusual to them.
+// a process in which only one thread has called MPI. It does what the handlers would do, and leaves anything unusual to
+// them.
 #pragma once
 
 #include "collectors/mpi/handlers/requests.hpp"
@@ -10,9 +11,10 @@ namespace waitline::probe::inline WAITLINE_MPI_FAMILY {
 template <Call kCall>
 class PlainCall {
  public:
+  /// It needs the lock.
   [[gnu::always_inline]] static bool can_record(const Process& process, std::uint32_t records) {
-    return !process.lock.enabled() && !process.dormant && process.clock == TickSource::kCycleCounter &&
-           !this_thread.thread->polling && process.writer.has_room(records);
+    return !process.dormant && process.clock == TickSource::kCycleCounter && !this_thread.thread->polling &&
+           process.writer.has_room(records);
   }
 
   [[gnu::always_inline]] PlainCall(Caller caller, Process& watched)
@@ -27,8 +29,12 @@ class PlainCall {
     thread_.show_call(kRole, path_, enter_, needs);
     const int result = next(arguments...);
     exit_ = std::max(enter_, read_ticks(TickSource::kCycleCounter));
+    is_alone_ = process.lock.try_lock_alone();
     return result;
   }
+
+  /// If not, a second thread has come during the call, and only hand_over() may follow.
+  [[nodiscard]] bool is_alone() const { return is_alone_; }
 
   [[gnu::always_inline]] ring::Record& operator()(EventKind kind) {
     last_ = &process.writer.record_after(records_++);
@@ -42,13 +48,19 @@ class PlainCall {
       (*this)(EventKind::kCall);
     last_->flags |= process.requests.any_active() ? kLastOfCall | kRequestsOpen : kLastOfCall;
     process.writer.commit_some(records_);
+    process.lock.unlock_alone();
     thread_.show_return(ring::ThreadState::kOutside, exit_, raw(exit_) - raw(enter_));
     this_thread.outermost.stack = nullptr;
   }
 
   /// In place of finish(): `rest(scope)` does what is left.
   [[gnu::always_inline]] void hand_over(auto rest) {
-    process.writer.keep_open(records_);
+    if (is_alone_) {
+      process.writer.keep_open(records_);
+    } else {
+      process.lock.lock();
+      exit_ = std::max(enter_, process.lock.stamp(TickSource::kCycleCounter));
+    }
     finish_in_scope(process, path_, enter_, exit_, rest);
     this_thread.outermost.stack = nullptr;
   }
@@ -71,6 +83,7 @@ class PlainCall {
   ring::Record* last_ = nullptr;
   Ticks enter_{};
   Ticks exit_{};
+  bool is_alone_ = false;
 };
 
 /// Nothing, if the call is not plain, and has not been made.
@@ -79,22 +92,26 @@ template <Call kCall>
                                                              int count, MPI_Datatype type, int peer, int tag,
                                                              MPI_Comm handle, MPI_Request* request) {
   constexpr Operation kOperation = kCall == Call::kIsend ? Operation::kSend : Operation::kReceive;
+  if (!process.lock.try_lock_alone()) [[unlikely]]
+    return std::nullopt;
   Communicator* comm =
       PlainCall<kCall>::can_record(process, 2) && tag >= 0 ? process.communicators.find(handle) : nullptr;
-  if (comm == nullptr) [[unlikely]]
-    return std::nullopt;
-  const Envelope other = process.communicators.envelope(*comm, peer, tag);
+  const Envelope other = comm != nullptr ? process.communicators.envelope(*comm, peer, tag) : Envelope{.peer = kNoRank};
+  process.lock.unlock_alone();
   if (other.peer == kNoRank) [[unlikely]]
     return std::nullopt;
 
+  const FromTypes size(process, [&] { return kCall == Call::kIsend ? process.library.bytes(count, type) : 0; });
   PlainCall<kCall> call(caller, process);
   const int result = call.run(0, next, data, count, type, peer, tag, handle, request);
-  const std::uint64_t bytes = kCall == Call::kIsend && result == MPI_SUCCESS ? process.library.bytes(count, type) : 0;
-  if (result != MPI_SUCCESS || process.requests.add_plain(call, *request, kOperation, other, bytes)) [[likely]] {
+  const std::uint64_t bytes = result == MPI_SUCCESS ? *size : 0;
+  if (call.is_alone() &&
+      (result != MPI_SUCCESS || process.requests.add_plain(call, *request, kOperation, other, bytes))) [[likely]] {
     call.finish();
   } else {
     call.hand_over([=](CallScope& scope) {
-      scope.process.requests.add(scope, *request, {.envelope = other, .bytes = bytes, .operation = kOperation});
+      if (result == MPI_SUCCESS)
+        scope.process.requests.add(scope, *request, {.envelope = other, .bytes = bytes, .operation = kOperation});
     });
   }
   return result;
@@ -127,10 +144,12 @@ template <Call kCall>
 [[gnu::always_inline]] inline std::optional<int> wait_plain(Caller caller, Process& process, auto next, int count,
                                                             MPI_Request* handles, MPI_Status* given) {
   constexpr int kMost = kCall == Call::kWait ? 1 : ring::kMaxAwaited;
-  if (count <= 0 || count > kMost || handles == nullptr || !PlainCall<kCall>::can_record(process, count)) [[unlikely]]
+  if (count <= 0 || count > kMost || handles == nullptr || !process.lock.try_lock_alone()) [[unlikely]]
     return std::nullopt;
   std::array<Slot, kMost> slots;
-  const std::optional<std::uint32_t> needs = claim_plain(process, handles, count, slots.data());
+  const std::optional<std::uint32_t> needs =
+      PlainCall<kCall>::can_record(process, count) ? claim_plain(process, handles, count, slots.data()) : std::nullopt;
+  process.lock.unlock_alone();
   if (!needs) [[unlikely]]
     return std::nullopt;
 
@@ -145,7 +164,7 @@ template <Call kCall>
     result = call.run(*needs, next, count, handles, statuses);
   }
   int done = 0;
-  while (result == MPI_SUCCESS && done < count &&
+  while (call.is_alone() && result == MPI_SUCCESS && done < count &&
          (slots[done] == kNoSlot || process.requests.complete_plain(call, slots[done], statuses[done])))
     ++done;
   if (done == count) [[likely]] {

@@ -109,7 +109,7 @@ std::optional<FileCall> FileCall::in(const Unwound& stack) {
   constexpr std::size_t kFramesOfCall = 3;
   for (const CodeAddress& frame : std::span(stack.frames).first(std::min(stack.frames.size(), kFramesOfCall))) {
     if (!is_c_library(frame.module->path())) break;
-    const std::string_view name = plain_call(frame.module->symbols().resolve(frame.address).back().function);
+    const std::string_view name = plain_call(frame.module->symbols().function_at(frame.address));
     const auto* known = std::ranges::find(kFileCalls, name, [](const auto& entry) { return entry.first; });
     if (known != kFileCalls.end()) return FileCall{known->second, stack.arguments};
   }

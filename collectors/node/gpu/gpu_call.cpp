@@ -47,9 +47,7 @@ constexpr auto kWaitingCalls = std::to_array<std::string_view>({"cudaDeviceSynch
                                                                 "clEnqueueSVMMap",
                                                                 "clEnqueueSVMMemcpy"});
 
-const std::string& function_of(const CodeAddress& frame) {
-  return frame.module->symbols().resolve(frame.address).back().function;
-}
+const std::string& function_of(const CodeAddress& frame) { return frame.module->symbols().function_at(frame.address); }
 
 bool is_waiting_call(std::string_view name) {
   return std::ranges::any_of(kWaitingCalls, [&](std::string_view call) { return name.starts_with(call); });

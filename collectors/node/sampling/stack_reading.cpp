@@ -34,7 +34,7 @@ std::optional<CodeAddress> caller_of_doacross_wait(std::span<const CodeAddress> 
   const auto caller =
       std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
   if (caller == stack.begin() || caller == stack.end()) return std::nullopt;
-  const std::string& entry = caller[-1].module->symbols().resolve(caller[-1].address).back().function;
+  const std::string& entry = caller[-1].module->symbols().function_at(caller[-1].address);
   const bool waits = entry.find("_doacross_") != std::string::npos && entry.find("_wait") != std::string::npos;
   return waits ? std::optional(*caller) : std::nullopt;
 }
@@ -45,7 +45,7 @@ bool waits_in_blas(std::span<const CodeAddress> stack) {
       std::to_array<std::string_view>({"sched_yield", "blas_thread_server", "exec_blas", "exec_blas_async_wait",
                                        "inner_thread", "inner_advanced_thread"});
   if (stack.empty()) return false;
-  const std::string& name = stack.front().module->symbols().resolve(stack.front().address).back().function;
+  const std::string& name = stack.front().module->symbols().function_at(stack.front().address);
   return std::ranges::any_of(kLoops, [&](std::string_view loop) { return name.ends_with(loop); });
 }
 
@@ -64,7 +64,7 @@ ThreadLibrary starter_of(std::span<const CodeAddress> stack) {
 
 bool has_openmp_frame(std::span<const CodeAddress> stack) {
   return std::ranges::any_of(stack, [](const CodeAddress& frame) {
-    const std::string& name = frame.module->symbols().resolve(frame.address).back().function;
+    const std::string& name = frame.module->symbols().function_at(frame.address);
     return is_openmp(frame.module->path()) || name == "gomp_thread_start" || name.starts_with("__kmp_launch");
   });
 }

@@ -102,7 +102,7 @@ SiteId SiteNamer::name_in_program(const std::optional<Unwound>& stack, const std
   // Neither the loader's functions nor the offset at which a stripped program sleeps say more than its name.
   const auto says_nothing = [&](const CodeAddress& frame) {
     return is_runtime(frame.module->path()) ||
-           (is_asleep && is_nameless(frame.module->symbols().resolve(frame.address).back().function));
+           (is_asleep && is_nameless(frame.module->symbols().function_at(frame.address)));
   };
   if (!stack || std::ranges::all_of(stack->frames, says_nothing)) return name_python({&command, 1});
   return name_frames(stack->frames, combine(stack->is_whole ? 3 : 4, program), [&](std::vector<CodePlace>& places) {

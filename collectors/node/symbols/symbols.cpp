@@ -198,6 +198,21 @@ const std::vector<CodePlace>& Symbols::resolve(std::uint64_t address) {
   return entry->second;
 }
 
+const std::string& Symbols::function_at(std::uint64_t address) {
+  if (functions_.size() == kMaxCachedAddresses) functions_.clear();
+  const auto [entry, is_new] = functions_.try_emplace(address);
+  std::string& name = entry->second;
+  if (is_new && module_ != nullptr) name = symbol_at(address);
+  if (is_new && (name.empty() || name.starts_with("_Z"))) name = resolve(address).back().function;
+  return name;
+}
+
+std::string Symbols::symbol_at(std::uint64_t address) {
+  if (!table_) table_ = std::make_unique<SymbolTable>(module_);
+  const char* symbol = table_->name_at(address);
+  return symbol != nullptr ? readable_name(symbol) : "";
+}
+
 std::string Symbols::offset(std::uint64_t address) const {
   return fmt::format("{}+{:#x}", name_.empty() ? "?" : name_, address);
 }
@@ -206,9 +221,7 @@ std::vector<CodePlace> Symbols::look_up(std::uint64_t address) {
   std::vector<CodePlace> places{{"", offset(address), 0}};
   if (module_ != nullptr) {
     read_line(module_, address, places);
-    if (!table_) table_ = std::make_unique<SymbolTable>(module_);
-    const char* symbol = table_->name_at(address);
-    if (std::string name = symbol != nullptr ? readable_name(symbol) : "";
+    if (std::string name = symbol_at(address);
         !name.empty() && (!name.starts_with("_Z") || places.back().function.empty()))
       places.back().function = std::move(name);
   }

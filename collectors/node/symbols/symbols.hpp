@@ -27,6 +27,10 @@ class Symbols {
   /// One place for the function at this address, and one for each that it was inlined into. Never empty.
   const std::vector<CodePlace>& resolve(std::uint64_t address);
 
+  /// The last of their functions. It leaves the debug information alone where a symbol will do, since that of the C
+  /// library takes longer to unpack than a minute of sampling.
+  const std::string& function_at(std::uint64_t address);
+
   /// Where the function at this address begins, or the address itself if that is unknown.
   [[nodiscard]] std::uint64_t function_start(std::uint64_t address) const;
 
@@ -35,6 +39,8 @@ class Symbols {
 
  private:
   [[nodiscard]] std::string offset(std::uint64_t address) const;
+  /// Empty without one.
+  std::string symbol_at(std::uint64_t address);
   std::vector<CodePlace> look_up(std::uint64_t address);
 
   std::string name_;
@@ -44,6 +50,7 @@ class Symbols {
   std::vector<std::uint64_t> starts_;
   std::unique_ptr<SymbolTable> table_;
   std::unordered_map<std::uint64_t, std::vector<CodePlace>> known_;
+  std::unordered_map<std::uint64_t, std::string> functions_;
   std::unordered_map<std::string, std::optional<std::pair<std::uint64_t, std::uint64_t>>> found_;
 };
 
