@@ -84,6 +84,6 @@ if(WAITLINE_TESTS)
 endif()
 
 install(FILES README.md LICENSE DESTINATION share/doc/waitline)
-install(DIRECTORY docs DESTINATION share/doc/waitline)
+install(DIRECTORY docs examples DESTINATION share/doc/waitline USE_SOURCE_PERMISSIONS)
 install(FILES include/waitline.h DESTINATION include)
 install(FILES packaging/modulefile DESTINATION share/modulefiles RENAME waitline)

@@ -31,6 +31,10 @@ file(CONFIGURE OUTPUT ${lab}/static/lab.${LAB_HASH}.css CONTENT "@VIEW_STYLE@@NO
 configure_file(view/notebook/package.json.in ${lab}/package.json @ONLY)
 configure_file(view/view_files.hpp.in view/view_files.hpp @ONLY)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/findings.md)
+file(READ ${PROJECT_SOURCE_DIR}/docs/findings.md FINDINGS_PAGE)
+configure_file(text/findings_page.hpp.in text/findings_page.hpp @ONLY)
+
 add_layer(waitline_exporters . diff http json otf2 perfetto prometheus text view)
 
 target_compile_options(waitline_exporters PRIVATE ${WAITLINE_COLD_OPTIONS})

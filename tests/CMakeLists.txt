@@ -6,8 +6,8 @@ add_library(simulation STATIC EXCLUDE_FROM_ALL support/cluster.cpp support/obser
 target_link_libraries(simulation PUBLIC waitline_runtime)
 target_compile_options(simulation PRIVATE ${WAITLINE_COLD_OPTIONS})
 
-set(support support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/records.cpp fuzz/rings.cpp fuzz/stacks.cpp)
-set(layers simulation waitline_exporters waitline_node waitline_otf2 ${OTF2})
+set(support support/random_job.cpp support/timeline.cpp fuzz/frames.cpp fuzz/index.cpp fuzz/records.cpp fuzz/reports.cpp fuzz/rings.cpp fuzz/stacks.cpp)
+set(layers simulation waitline_commands ${OTF2})
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${support} support/reference.cpp ${cases})
 target_link_libraries(unit_tests PRIVATE ${CATCH_MAIN} ${layers})
@@ -32,7 +32,9 @@ add_executable(read_archive bench/read_archive.cpp)
 target_link_libraries(read_archive PRIVATE ${OTF2})
 
 if(WAITLINE_SANITIZE MATCHES fuzzer)
-  add_executable(fuzz fuzz/main.cpp ${support})
+  add_executable(fuzz fuzz/main.cpp fuzz/chunk_pool.cpp ${support})
+  find_library(OTF2_STATIC libopen-trace-format2.a REQUIRED)
+  target_link_options(fuzz PRIVATE LINKER:--wrap=malloc,--wrap=free LINKER:--whole-archive,${OTF2_STATIC},--no-whole-archive)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
                   OUTPUT_VARIABLE fuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
   target_link_libraries(fuzz PRIVATE ${layers} ${fuzzer})

@@ -30,8 +30,10 @@ void Budget::follow(double share, double cost, JobTime now) {
   followed_ = now;
   if (share == 0) return;
   const double allowed = kShareForCalls * share;
+  // A job within the budget runs up no debt.
+  const double least = cost <= share ? std::min(credit_, 0.0) : -allowed * seconds(kLongestPause);
   credit_ += allowed * seconds(now - before) - cost * seconds(now - before - pause_.overlap(before, now));
-  credit_ = std::clamp(credit_, -allowed * seconds(kLongestPause), allowed * seconds(kSavedFor));
+  credit_ = std::clamp(credit_, least, allowed * seconds(kSavedFor));
   if (!std::exchange(is_exceeded_, cost > share)) exceeded_since_ = now;
 
   const JobTime soonest = now + kNotice;

@@ -6,6 +6,32 @@
 #include "core/containers/flat_map.hpp"
 
 namespace waitline {
+namespace {
+
+/// Calls `visit(dependency)` rank by rank, so that each rank's steps are fetched into the cache only once.
+class ByRank {
+ public:
+  ByRank(const Excerpt& excerpt, std::uint32_t ranks) : all_(excerpt.dependencies), order_(all_.size()) {
+    std::vector<std::uint32_t> next(ranks + 1);
+    for (const Dependency& dependency : all_) ++next[raw(dependency.rank) + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    for (std::uint32_t index = 0; index < all_.size(); ++index) order_[next[raw(all_[index].rank)]++] = index;
+  }
+
+  void operator()(auto visit) const {
+    constexpr std::size_t kAhead = 16;
+    for (std::size_t place = 0; place < order_.size(); ++place) {
+      __builtin_prefetch(&all_[order_[std::min(place + kAhead, order_.size() - 1)]]);
+      visit(all_[order_[place]]);
+    }
+  }
+
+ private:
+  std::span<const Dependency> all_;
+  std::vector<std::uint32_t> order_;
+};
+
+}  // namespace
 
 Playback::Playback(const Excerpt& excerpt, JobTime until, std::uint32_t ranks)
     : is_cut_(excerpt.cut <= until), first_step_(ranks + 1) {
@@ -55,20 +81,21 @@ void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
     if (number == 0) operations_.resize(number = numbers.size());
     return number - 1;
   };
-  for (const Dependency& dependency : excerpt.dependencies) {
-    if ((dependency.kind & Dependency::kGives) == 0) continue;
+  const ByRank for_each_dependency(excerpt, ranks());
+  for_each_dependency([&](const Dependency& dependency) {
+    if ((dependency.kind & Dependency::kGives) == 0) return;
     const std::uint32_t number = number_of(dependency);
     operations_[number].entries.push_back(entry_of(raw(dependency.rank), dependency.entered));
     Operation& operation = operations_[number];
     std::tie(operation.complete, operation.last) =
         std::max(std::pair(operation.complete, operation.last), std::pair(dependency.entered, dependency.rank));
-  }
+  });
   needs_.reserve(excerpt.dependencies.size());
-  for (const Dependency& dependency : excerpt.dependencies) {
-    if (dependency.kind == Dependency::kGives || dependency.at >= until) continue;
+  for_each_dependency([&](const Dependency& dependency) {
+    if (dependency.kind == Dependency::kGives || dependency.at >= until) return;
     const std::span<const Step> own = steps_of(raw(dependency.rank));
     const auto found = std::ranges::lower_bound(own, dependency.at, {}, &Step::exit);
-    if (found == own.end() || found->enter > dependency.at) continue;
+    if (found == own.end() || found->enter > dependency.at) return;
     const auto index = static_cast<std::uint32_t>(&*found - steps_.data());
     Step& step = steps_[index];
     const std::uint32_t operation = (dependency.kind & Dependency::kMessage) != 0 ? kNone : number_of(dependency);
@@ -81,8 +108,9 @@ void Playback::link_dependencies(const Excerpt& excerpt, JobTime until) {
     if (came <= step.exit)
       needs_.push_back({index, (dependency.kind & Dependency::kProgress) != 0, operation,
                         operation == kNone ? entry_of(dependency.other, came) : Entry{}});
-  }
-  std::ranges::sort(needs_, {}, [](const Need& need) { return need.step; });
+  });
+  const auto step_of = [](const Need& need) { return need.step; };
+  if (!std::ranges::is_sorted(needs_, {}, step_of)) std::ranges::sort(needs_, {}, step_of);
   first_need_.resize(steps_.size() + 1);
   for (const Need& need : needs_) ++first_need_[need.step + 1];
   std::partial_sum(first_need_.begin(), first_need_.end(), first_need_.begin());

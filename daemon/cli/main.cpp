@@ -15,6 +15,7 @@
 #include "daemon/launch/sidecar.hpp"
 #include "daemon/launch/signals.hpp"
 #include "exporters/otf2/python_calls.hpp"
+#include "exporters/text/reason_text.hpp"
 #include "wire/link/link_key.hpp"
 
 namespace waitline {
@@ -243,6 +244,9 @@ class CommandLine {
     });
     keygen.add_option("file", operand_, "Where to write it; its public half goes to FILE.pub")->required();
     keygen.add_flag("--token", wants_token_, "Make a bearer token for --token-file instead");
+    command("explain", "Say what a finding's reason means, and what to try", [this] {
+      return std::fputs(explain(operand_).c_str(), stdout) < 0;
+    }).add_option("reason", operand_, "As in more_work; without it, list all");
     command("probe-path", "Print the library to put in LD_PRELOAD", [] { return std::puts(find_probe().c_str()) < 0; });
   }
 

@@ -1,4 +1,4 @@
-// The tables of the index of jobs. docs/cluster.md describes them for those who query the file themselves.
+// The tables of the index of jobs. docs/waste.md describes them for those who query the file themselves.
 #pragma once
 
 #include <SQLiteCpp/SQLiteCpp.h>

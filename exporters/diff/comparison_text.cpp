@@ -14,8 +14,8 @@ constexpr std::size_t kFunctionBytes = 48;
 
 std::string run_line(const Digest& run) {
   const std::string program = run.program.empty() ? "" : " (" + printable(run.program, 40) + ")";
-  return fmt::format("job {}{}, {}, {}", printable(run.id, 60), program, counted(run.ranks, "rank"),
-                     format_seconds(run.length));
+  return fmt::format("job {}{}, {}{}", printable(run.id, 60), program,
+                     run.has_ranks ? counted(run.ranks, "rank") + ", " : "", format_seconds(run.length));
 }
 
 std::string length_lines(const Comparison& runs) {
@@ -41,6 +41,7 @@ std::string length_lines(const Comparison& runs) {
   std::string efficiencies;
   for (const char* name : {"parallel", "load_balance", "communication", "threads"}) {
     if (!before.efficiencies.contains(name) || !after.efficiencies.contains(name)) continue;
+    if (!before.has_ranks && !after.has_ranks && name != std::string_view("threads")) continue;
     efficiencies +=
         fmt::format("{:13}{:14}{:>5} -> {}\n", efficiencies.empty() ? "Efficiency" : "",
                     name == std::string_view("load_balance") ? "load balance" : name,
@@ -81,6 +82,7 @@ std::string finding_lines(const Comparison& runs) {
 }
 
 std::string function_lines(const Comparison& runs, bool gained) {
+  const bool has_ranks = runs.before.has_ranks || runs.after.has_ranks;
   std::string text;
   std::size_t shown = 0;
   for (const Comparison::Function& function : runs.functions) {
@@ -88,14 +90,13 @@ std::string function_lines(const Comparison& runs, bool gained) {
     const auto pair = [](double before, double after) {
       return fmt::format("{:>9} -> {:9}", format_seconds(before), format_seconds(after));
     };
-    text += fmt::format("  {}  {:22}  {}\n", pair(function.before.mean, function.after.mean),
-                        function.before.most ? pair(*function.before.most, *function.after.most) : "",
-                        short_name(function.name, kFunctionBytes));
+    const std::string slowest = function.before.most ? pair(*function.before.most, *function.after.most) : "";
+    text += fmt::format("  {}  {}{}\n", pair(function.before.mean, function.after.mean),
+                        has_ranks ? fmt::format("{:22}  ", slowest) : "", short_name(function.name, kFunctionBytes));
   }
-  return text.empty() ? ""
-                      : fmt::format("\n{}\n  {:^22}  {:^22}  in\n", gained ? "Less time" : "More time",
-                                    "mean of the ranks", "slowest rank") +
-                            text;
+  const std::string columns =
+      has_ranks ? fmt::format("  {:^22}  {:^22}  in\n", "mean of the ranks", "slowest rank") : "";
+  return text.empty() ? "" : fmt::format("\n{}\n{}{}", gained ? "Less time" : "More time", columns, text);
 }
 
 }  // namespace

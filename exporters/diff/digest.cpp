@@ -103,6 +103,7 @@ Digest digest_of(Stored report) {
   digest.rank_seconds = rank_seconds_of(report, digest);
   add_course(report, digest);
   digest.threads = std::max(job.value("threads", 1U), 1U);
+  digest.has_ranks = digest.ranks > 1 || job.value("type", "mpi") == "mpi";
   digest.user = job.value("user", "");
   if (job.value("started_at", Stored()).is_number()) digest.started_at = job.at("started_at").get<std::int64_t>();
   for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition", "gauges"}) report.erase(by_rank);

@@ -51,6 +51,7 @@ struct Digest {
   std::map<std::string, double> course;
   std::string command_hash;
   std::uint32_t threads = 1;  // of a rank
+  bool has_ranks = true;      // a plain program, a script or a kernel has none
   std::string user;
   std::optional<std::int64_t> started_at;
   std::string view;  // the report as JSON, without its lists by rank

@@ -5,6 +5,7 @@
 #include "core/breakdown.hpp"
 #include "exporters/call_tree.hpp"
 #include "exporters/text/finding_text.hpp"
+#include "exporters/text/reason_text.hpp"
 
 namespace waitline {
 namespace {
@@ -79,7 +80,8 @@ Json findings_json(std::span<const Finding> listed, const JobReport& report) {
              {"where", place_of(waits.where)},
              {"calls", stuck},
              {"summary", summary(finding, &report)},
-             {"advice", advice(finding)}});
+             {"advice", advice(finding)},
+             {"explanation", explanation_of(finding.reason)}});
     entry["cause"]["called_from"] = waits.cause.called_from;
     entry["cause"]["region"] = waits.cause.region;
     entry["cause"]["worker"] = waits.worker != 0 ? Json(waits.worker) : Json();

@@ -37,14 +37,18 @@ std::string heading(const JobReport& report) {
                      report.state == JobState::kRunning ? "for" : "after", format_time(report.elapsed));
 }
 
+std::string pointer_to_manual(const Finding& finding) {
+  return fmt::format("See 'waitline explain {}'.", name_of(finding.reason));
+}
+
 std::string findings(const JobReport& report) {
   std::string text;
   for (std::size_t index = 0; index < std::min(report.findings.size(), kFindingsShown); ++index) {
     const Finding& finding = report.findings[index];
     text += "\n" + wrap(index == 0 ? "Finding      " : "Also         ", summary(finding, &report));
     for (const StuckCall& call : stuck_calls(finding)) text += wrap("               ", describe(call));
-    for (const std::string& line :
-         {index == 0 ? parts_text(finding) : "", index == 0 ? advice(finding) : "", saving_text(finding)})
+    for (const std::string& line : {index == 0 ? parts_text(finding) : "", index == 0 ? advice(finding) : "",
+                                    saving_text(finding), pointer_to_manual(finding)})
       text += line.empty() ? "" : wrap("             ", line);
   }
 
@@ -190,7 +194,7 @@ std::string text_status(const JobReport& report) {
   for (const Finding& finding : report.findings) {
     if ((!finding.active && running) || shown++ >= kFindingsShown) continue;
     text += wrap("  ! ", summary(finding, &report));
-    for (const std::string& line : {parts_text(finding), saving_text(finding)})
+    for (const std::string& line : {parts_text(finding), saving_text(finding), pointer_to_manual(finding)})
       text += line.empty() ? "" : wrap("    ", line);
   }
   return text + (shown > 0 ? "" : wrap("  ", verdict(report).text)) +

@@ -13,6 +13,19 @@ export const isAlarm = (reason) =>
 export const tile = (value, label) =>
   element("div", "wl-tile", element("b", "", value), element("span", "wl-quiet", label));
 
+/** @param {string} text paragraphs from the manual */
+function explanation(text) {
+  const made = element(
+    "details",
+    "wl-explanation",
+    element("summary", "", "What this means, and what to try"),
+    ...text.split("\n\n").map((paragraph) => element("p", "", paragraph)),
+  );
+  // A click on the card chooses its finding.
+  made.onclick = (event) => event.stopPropagation();
+  return made;
+}
+
 /**
  * @param {import("./report.js").Finding} finding
  * @param {boolean} running
@@ -36,6 +49,7 @@ export function findingCard(finding, running, choice) {
     element("div", "", ...finding.calls.map((call) => element("p", "wl-call", call.summary))),
     element("p", "", brief ? "" : (finding.parts_summary ?? "")),
     element("p", "", brief ? "" : finding.advice),
+    brief || !finding.explanation ? "" : explanation(finding.explanation),
     element("p", "wl-saving", finding.saving_summary ?? ""),
     element("p", "", element("span", "wl-quiet", facts), chooser ?? ""),
     ...(choice?.details ?? []),

@@ -33,6 +33,7 @@ const identityOf = (node) => `${node.nodeName} ${(node instanceof HTMLElement &&
 function patch(old, fresh) {
   if (!(old instanceof HTMLElement || old instanceof SVGElement)) return setText(old, fresh.nodeValue);
   const model = /** @type {HTMLElement} */ (fresh);
+  if (old instanceof HTMLDetailsElement) model.toggleAttribute("open", old.open);
   for (const name of old.getAttributeNames()) if (!model.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of model.attributes) {
     if (old.getAttribute(name) === value) continue;

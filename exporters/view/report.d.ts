@@ -125,6 +125,7 @@ export interface Finding {
   example?: Example | null;
   summary: string;
   advice: string;
+  explanation?: string;
 }
 
 /** By "FILE:LINE". */

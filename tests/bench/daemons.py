@@ -54,7 +54,9 @@ def budget(rig):
             f"{report['job']['analysed_share']:.0%} analysed; the finding has {first['seconds']:.1f} s of "
             f"{own['waited']:.1f}; useful {report['useful_seconds'][1]:.1f} s of {own['useful']:.1f}"
         )
-        yield Figure(f"collector_in_flood_{name}", (cpu_so_far(service.collector.pid) - before[0]) / of_job, target, detail)
+        yield Figure(
+            f"collector_in_flood_{name}", (cpu_so_far(service.collector.pid) - before[0]) / of_job, target, detail
+        )
         stop_both(service)
 
 

@@ -29,3 +29,4 @@ def judging(rig):
         times = [statistics.median(float(one[size][place]) for one in rounds) for size in range(len(sizes))]
         detail = ", ".join(f"{1e3 * time:.1f} ms at {ranks:,}" for time, ranks in zip(times, sizes, strict=True))
         yield Figure(f"{name}_at_64_times_the_ranks", times[-1] / times[0], None, detail)
+    yield Figure("seconds_to_estimate_65536_ranks", times[-1], 1.5, "on a thread of its own")

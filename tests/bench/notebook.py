@@ -64,7 +64,16 @@ def against_py_spy(rig):
     watchers = {
         "plain": [],
         "ours": [WAITLINE, "run", "--"],
-        "theirs": [Path(sys.executable).with_name("py-spy"), "record", "--nonblocking", "--rate", 100, "--output", "flames.svg", "--"],
+        "theirs": [
+            Path(sys.executable).with_name("py-spy"),
+            "record",
+            "--nonblocking",
+            "--rate",
+            100,
+            "--output",
+            "flames.svg",
+            "--",
+        ],
     }
     cpu = {name: [] for name in watchers}
 

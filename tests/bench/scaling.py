@@ -51,6 +51,18 @@ def partition(rig):
     yield Figure("plans_while_a_pattern_holds", last["epoch"] - state["epoch"], 0, f"in the next {11 - settled:.0f} s")
 
 
+def longest_gap_in_metrics(service, generator):
+    gaps, seen, changed = [0], None, None
+    while generator.poll() is None:
+        found = re.search(r"^waitline_job_elapsed_seconds.* (\S+)$", service.web.text("/metrics"), re.M)
+        if found and found[1] != seen:
+            now = time.monotonic()
+            gaps.append(now - (changed or now))
+            seen, changed = found[1], now
+        time.sleep(0.1)
+    return max(gaps)
+
+
 def play_stencil(rig, aggregators, ranks, rate, seconds, late=0):
     """Each aggregator's CPU time for the whole stream, planning included; their peak memory; and the report."""
     service = Service(rig, aggregators=aggregators, collector=False)
@@ -89,6 +101,12 @@ def size(rig):
     yield Figure(
         "gibibytes_for_65536_ranks", memory / 1024, 2, f"on 4 aggregators, ending {behind:.1f} s after the job"
     )
+    service = Service(rig, collector=False)
+    gap = longest_gap_in_metrics(
+        service, start_load(service, "stencil:12", ranks=65536, rate=0.5, late=0.4, shuffled=True)
+    )
+    stop(service)
+    yield Figure("longest_gap_in_metrics_at_65536", gap, 0.5, "seconds, on one aggregator, with a step every 2 s")
     cost = interleaved(3, small=lambda: nanoseconds(64, 1280), large=lambda: nanoseconds(16384, 4))
     detail = f"{cost['large']:.0f} against {cost['small']:.0f} ns an event"
     yield Figure("event_cost_at_16384_vs_64_ranks", cost.ratio("large", "small"), 2, detail)

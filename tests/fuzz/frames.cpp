@@ -1,5 +1,4 @@
 #include "agg/runtime/checkpoints/checkpoint_file.hpp"
-#include "exporters/diff/comparison.hpp"
 #include "exporters/http/routes.hpp"
 #include "exporters/text/text_report.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -10,6 +9,17 @@ namespace waitline::test {
 namespace {
 
 constexpr std::uint32_t kFuzzedRanks = 3;
+
+Course eventful_course() {
+  return {.steps = {{{JobTime{1s}, 1}, {JobTime{2s}, 90}, {JobTime{9s}, 99}}, 500},
+          .memory = {80, 90, 100, "limit"},
+          .peak_cores = 2,
+          .allocation = {4, 100, JobTime{1s}, JobTime{30s}},
+          .files = {{"out.*", 2s, 5, 50}},
+          .growth = Growth{WorldRank{1}, 5, 5},
+          .death = Death{WorldRank{1}, JobTime{9s}, Death::Cause::kSignal, 11},
+          .gpus = {.used = 1, .unused = 1}};
+}
 
 void deliver_frames(Cluster& cluster, std::string_view input) {
   for (std::uint64_t number = 1; !input.empty(); ++number) {
@@ -51,7 +61,8 @@ void finish_and_export(Cluster& cluster, std::size_t choice) {
 }
 
 void fuzz_frames(std::string_view input) {
-  Cluster cluster({.instance = 1});
+  Cluster cluster({.instance = 1, .budget = 0.02});
+  cluster.packs_mail = false;
   deliver_frames(cluster, input);
   finish_and_export(cluster, input.size());
 }
@@ -65,7 +76,10 @@ std::string seed_of_frames(int seed) {
       .job = {.key = kJob, .id = "job", .ranks = kFuzzedRanks, .kind = seed == 0 ? JobKind::kKernel : JobKind::kMpi},
       .node = "node",
       .ranks = {WorldRank{1}},
-      .notes = {{.subject = "note"}}}));
+      .notes = {{.subject = "note"}},
+      .course = seed % 4 == 3 ? eventful_course() : Course{},
+      .cost = seed == 4 ? 0.5 : 0}));
+  if (seed == 2) add(encode(PauseNotice{kJob, {JobTime{1s}, JobTime{2s}}}));
   if (seed == 1) add(encode(PlanNotice{{kJob, {}, block_owners(kFuzzedRanks, 1)}, {""}}));
   Dice dice(seed);
   const Timeline job = random_job(dice, kFuzzedRanks, 3);
@@ -106,17 +120,7 @@ void fuzz_checkpoints(std::string_view input) {
   for (const std::uint32_t version : {1, 2}) survives([&] { load_part(input, version); });
 }
 
-void fuzz_reports(std::string_view input) {
-  static const Digest known = Digest::read(seed_of_reports(2));
-  try {
-    const Digest digest = Digest::read(std::string(input));
-    comparison_text({known, digest});
-    comparison_json({digest, known});
-  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): refusing it is right
-  }
-}
-
-std::string seed_of_reports(int seed) {
+std::string whole_report(int seed) {
   Cluster cluster({.instance = 1});
   deliver_frames(cluster, seed_of_frames(seed));
   return respond(cluster.coordinator.snapshot(), "/api/v1/jobs/job").body;

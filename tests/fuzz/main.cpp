@@ -15,7 +15,8 @@ int main(int argc, char** argv) {
   const std::map<std::string, std::string (*)(int)> seeds{{"frames", seed_of_frames},
                                                           {"rings", seed_of_rings},
                                                           {"checkpoints", seed_of_checkpoints},
-                                                          {"reports", seed_of_reports}};
+                                                          {"reports", seed_of_reports},
+                                                          {"index", seed_of_index}};
   for (int seed = 0; seed < 8 && seeds.contains(name) && std::filesystem::is_directory(argv[2]); ++seed)
     std::ofstream(std::filesystem::path(argv[2]) / ("seed-" + std::to_string(seed)), std::ios::binary)
         << seeds.at(name)(seed);

@@ -90,6 +90,7 @@ void fuzz_records(std::string_view input) {
     std::vector<WorldRank> ranks;
     while (ranks.size() < archive.ranks.size()) ranks.push_back(static_cast<WorldRank>(ranks.size()));
     Cluster cluster({.is_archive = true});
+    cluster.packs_mail = false;
     cluster.open(static_cast<std::uint32_t>(ranks.size()));
     for (otf2::ArchiveSource source(archive, ranks); !source.done();) {
       Chunk chunk = source.read();

@@ -10,6 +10,8 @@ namespace waitline::test {
 namespace {
 
 constexpr std::uint32_t kFuzzedRecords = 128;
+/// Reading a real process takes most of a run's time, and the ring has little say in it.
+constexpr pid_t kNoProcess = std::numeric_limits<pid_t>::max();
 
 /// Eight bytes near the beginning of one of the header's parts.
 struct Patch {
@@ -56,16 +58,18 @@ void watch_rank(ring::Reader reader, std::size_t choice) {
   resumed.resume_from(reader.memo());
   resumed.follow({Ticks{1000}, NodeTime{1000ns}}, JobTime{1s});
   SiteNamer namer({});
-  WatchedRank rank(std::move(reader), getppid(), namer, Tenure::kService);
+  WatchedRank rank(std::move(reader), kNoProcess, namer, Tenure::kService);
   Cluster cluster({.instance = 1});
+  cluster.packs_mail = false;
   cluster.open(ranks);
+  const Pause pause = choice % 3 == 0 ? Pause{JobTime{1s + 1ms}, JobTime{1s + 5ms}} : Pause{};
   for (std::uint64_t number = 1; number < 3; ++number) {
     Message message = decode(encode(Batch{kJob,
                                           {},
                                           cluster.coordinator.plan(kJob)->stamp,
                                           number,
                                           0,
-                                          {rank.drain(100, {resumed, resumed})},
+                                          {rank.drain(100, {resumed, resumed}, pause)},
                                           {},
                                           namer.take_new()}));
     // A frame that is refused would be sent for ever, and hold up the job's other ranks.
@@ -78,8 +82,11 @@ void watch_rank(ring::Reader reader, std::size_t choice) {
 
 void watch_kernel(ring::Reader reader, std::size_t /*choice*/) {
   static Network network;
-  Uplink uplink(network, "inproc://nobody", "node");
-  WatchedKernel(uplink.open({.key = kJob, .ranks = 1}), clocks_for_fuzzing(), std::move(reader), {}).drain(node_now());
+  static Uplink uplink(network, "inproc://nobody", "node");
+  static GpuMonitor gpus;
+  Feed& feed = uplink.open({.key = kJob, .ranks = 1});
+  WatchedKernel(feed, clocks_for_fuzzing(), gpus, std::move(reader), {.process = kNoProcess}).drain(node_now());
+  uplink.close(feed.job().key);
 }
 
 }  // namespace

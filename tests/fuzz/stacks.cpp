@@ -1,3 +1,5 @@
+#include "collectors/node/course/file_log.hpp"
+#include "collectors/node/gpu/gpu_call.hpp"
 #include "collectors/node/python/interpreter.hpp"
 #include "collectors/node/python/stack_meaning.hpp"
 #include "collectors/node/sampling/sleeper.hpp"
@@ -52,8 +54,12 @@ void fuzz_stacks(std::string_view input) {
         take<std::uint8_t>(input) % 2 == 0 ? reinterpret_cast<std::uintptr_t>(&fuzz_stacks) : kStack;
     words.push_back(base + static_cast<std::uint64_t>(take<std::int32_t>(input) / 256));
   }
-  unwind({words[0], kStack, words[1], {reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]}},
-         space, JobTime::max());
+  const Unwound stack = unwind(
+      {words[0], kStack, words[1], {reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]}},
+      space, JobTime::max());
+  FileCall::in(stack);
+  GpuCall::in(stack.frames, words.size() % 2 == 0);
+  for (const CodeAddress& frame : stack.frames) frame.module->rules().import_before(frame.address);
 }
 
 }  // namespace waitline::test

@@ -19,21 +19,30 @@ void fuzz_checkpoints(std::string_view input);
 void fuzz_records(std::string_view input);
 /// An interpreter's memory, through the reader of frames.
 void fuzz_python(std::string_view input);
-/// A copy of a stack, through the unwinder.
+/// A copy of a stack, through the unwinder and all that reads its calls.
 void fuzz_stacks(std::string_view input);
 /// A JSON report, through a comparison.
 void fuzz_reports(std::string_view input);
+/// A line with a question, and a JSON report, through the index of jobs.
+void fuzz_index(std::string_view input);
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): only a lack of memory can throw
 inline const std::map<std::string, void (*)(std::string_view)> kFuzzTargets{
     {"frames", fuzz_frames}, {"rings", fuzz_rings},   {"checkpoints", fuzz_checkpoints}, {"records", fuzz_records},
-    {"python", fuzz_python}, {"stacks", fuzz_stacks}, {"reports", fuzz_reports}};
+    {"python", fuzz_python}, {"stacks", fuzz_stacks}, {"reports", fuzz_reports},         {"index", fuzz_index}};
 
 /// Valid inputs to begin from.
 std::string seed_of_frames(int seed);
 std::string seed_of_rings(int seed);
 std::string seed_of_reports(int seed);
+std::string seed_of_index(int seed);
 std::string seed_of_checkpoints(int seed);
+
+/// The JSON of a job that these frames make.
+std::string whole_report(int seed);
+/// The input itself if it begins as JSON does. Since few changes to such a text leave it valid, any other input says
+/// which values to change in a sample.
+std::string report_from(std::string_view input);
 
 /// Zeros once the input is used up.
 template <class Value>

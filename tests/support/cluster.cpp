@@ -35,7 +35,7 @@ void Cluster::step(Duration passed) {
     std::vector<Post> received(aggregators.size());
     for (std::optional<Post>& post : sent) {
       for (std::size_t to = 0; to < aggregators.size(); ++to)
-        received[to].push_back(unpack_mail(pack(post.value()[to])));
+        received[to].push_back(packs_mail ? unpack_mail(pack(post.value()[to])) : std::move(post.value()[to]));
     }
     for (std::size_t to = 0; to < aggregators.size(); ++to)
       sent[to] = aggregators[to].continue_step(std::move(received[to]));

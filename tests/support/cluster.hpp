@@ -26,6 +26,7 @@ class Cluster {
   Coordinator coordinator;
   std::deque<Aggregator> aggregators;
   JobTime now{};
+  bool packs_mail = true;  // as between processes; it takes a third of a small job's time
 };
 
 using Streams = std::vector<std::vector<Event>>;

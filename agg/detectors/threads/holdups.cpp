@@ -84,7 +84,7 @@ void detect_holdups(Inquiry& inquiry) {
     const Holdup* typical = typical_holdup(kind, evidence);
     if (typical == nullptr || !find_code_behind(kind, claim, evidence, waits)) continue;
     waits.circumstances = typical->circumstances;
-    waits.next_stage = evidence.sites.place_of(typical->next_stage);
+    waits.next_stage = evidence.sites.users_place_of(typical->next_stage);
     waits.placement = typical->placement;
     inquiry.conclude(std::move(diagnosis), claim, inquiry.waiters_of(claim));
   }

@@ -84,7 +84,7 @@ def holdings(service):
 
 
 @pytest.mark.slow
-def test_half_an_hour_of_jobs_leaves_nothing_behind(rig):
+def test_an_hour_of_jobs_leaves_nothing_behind(rig):
     service = Service(
         rig, "--state", "state", "--keep-reports", 50, "--keep-ended", 5, "--recorder", "tapes", "--otf2", "archives"
     )
@@ -96,7 +96,7 @@ def test_half_an_hour_of_jobs_leaves_nothing_behind(rig):
         ("steady", 3, 5),
         ("trouble", 2, "sleep"),
     ]
-    for _ in range(10):
+    for _ in range(20):
         end = time.monotonic() + 170
         while time.monotonic() < end:
             jobs = [service.start_job(scenario(*dice.choice(kinds))) for _ in range(2)]

@@ -4,6 +4,8 @@ import pytest
 
 from rig import WAITLINE, Service, scenario, self_timed
 
+MOST_SECONDS_AROUND_A_CALL = 200e-9
+
 
 def assert_estimates_hold(report, output):
     own = self_timed(output)
@@ -12,8 +14,8 @@ def assert_estimates_hold(report, output):
     assert first["seconds"] == pytest.approx(own["waited"], rel=0.25)
     assert report["metrics"]["wait_nxn"]["total"] == pytest.approx(own["waited"], rel=0.25)
     assert report["traffic"]["messages"] == pytest.approx(own["messages"], rel=0.25)
-    # The program's own timing of a call lies around the probe's, and so counts a little less as useful.
-    assert report["useful_seconds"][1] == pytest.approx(own["useful"], rel=0.05)
+    # The program's own timing of a call lies around the probe's, which counts what lies between as useful.
+    assert 0 < (report["useful_seconds"][1] - own["useful"]) / (own["messages"] / 2) < MOST_SECONDS_AROUND_A_CALL
     profile = {entry["function"]: entry["seconds"] for entry in report["profile"]}
     assert profile["refine"] == pytest.approx(profile["relax"], rel=0.2)
     assert profile["refine"] + profile["relax"] > 0.75 * sum(report["useful_seconds"])

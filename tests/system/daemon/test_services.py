@@ -107,7 +107,7 @@ def test_bad_frames_are_counted_and_the_aggregator_goes_on(rig):
         link.connect(f"tcp://{service.link}")
         for frame in (
             [b""],
-            [b"WAITLN\x04\x00" + b"\xff" * 64],
+            [b"WAITLN\x05\x00" + b"\xff" * 64],
             [b"two", b"parts"],
             [b"WAITLN\x63\x00"],
             [bytes(33 << 20)],

@@ -50,6 +50,8 @@ def test_names_searches_zooms_and_colours(rig):
         page.goto(change_saved_page(rig, change))
         name = page.locator(".wl-functions td.wl-name", has_text="smooth")
         assert name.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+        page.locator(".wl-explanation summary").first.click()
+        expect(page.locator(".wl-explanation p").first).to_contain_text("The late ranks sleep", use_inner_text=True)
         line = line_of("programs/late_sender.c", "MPI_Recv")
         for typed, count in ((line, "[1-9] call path"), (line // 10, "0 call paths")):
             page.fill(".wl-search input", f"late_sender.c:{typed}")

@@ -14,6 +14,7 @@ import pytest
 
 from checks import assert_stands_alone, needed_by
 from kernel import kernel_environment
+from manual import blocks, shape
 from rig import LIBRARIES, ROOT, mpirun, program, scenario
 
 pytestmark = pytest.mark.slow
@@ -67,7 +68,7 @@ def test_it_needs_nothing_new(rig, unpacked):
         assert re.search(r'tag:\s+"manylinux_2_(28|2[0-7]|1\d)_', rig.start(["auditwheel", "show", wheel]).finish().out)
         with zipfile.ZipFile(wheel) as packed:
             files += [Path(packed.extract(name, rig.folder)) for name in packed.namelist() if "/_probe.c" in name]
-    assert len(wheels) == 4
+    assert len(wheels) == 6
     assert_stands_alone(files[1:])
     for file in files:
         assert all(re.match(r"lib(c|m|dl|rt|pthread|z)\.so|ld-linux", name) for name in needed_by(file)), file
@@ -128,6 +129,20 @@ def test_a_user_without_root_installs_the_wheel_and_watches_a_job_and_a_notebook
         for kind in (["server", "extension"], ["labextension"]):
             listed = run("jupyter", *kind, "list")
             assert re.search(r"waitline .*OK", listed.out + listed.err)
+
+
+@pytest.mark.parametrize("source", ["tarball", "wheel", "git"])
+def test_the_readme_s_example_runs_outside_the_checkout(rig, unpacked, source):
+    home = unpacked
+    if source != "tarball":
+        home = rig.folder / "venv"
+        package = next(ROOT.glob("dist/*cp311*.whl")) if source == "wheel" else f"git+file://{ROOT}"
+        rig.start(["/usr/bin/python3", "-m", "venv", home]).finish()
+        rig.start([home / "bin/pip", "install", "-q", package]).finish(seconds=1800)
+    rig.start(["mpicc", "-g", "-O2", next(home.glob("**/examples/zoom.c")), "-o", "zoom"]).finish()
+    command, _, report = blocks("README.md", "text")[0].removeprefix("$ ").partition("\n")
+    environment = {"PATH": f"{home}/bin:/usr/bin:/bin", "OMPI_MCA_rmaps_base_oversubscribe": "1"}
+    assert shape(rig.start(["sh", "-c", command], environment).finish().err) == shape(report)
 
 
 def test_a_job_in_apptainer_is_watched_from_outside(rig, unpacked):

@@ -14,7 +14,7 @@ RING = "wire/ring/ os/file_descriptor os/thread_id system"
 NODE = "os/ wire/ system spdlog/ fmt/"
 ELF = "elfutils/ gelf.h dwarf.h"
 DAEMON = "os/ wire/ agg/ collectors/ exporters/ daemon/* system spdlog/ fmt/ nlohmann/"
-STAGES = "agg/* agg/matching/ agg/waits/ agg/blame/ agg/series/ agg/findings/ agg/partition/"
+STAGES = "agg/* agg/matching/ agg/waits/ agg/blame/ agg/budget/ agg/series/ agg/findings/ agg/partition/"
 DETECTORS = "agg/* agg/evidence/ agg/detectors/* agg/detectors/causes/"
 ALLOWED = {
     "core": "",
@@ -35,16 +35,19 @@ ALLOWED = {
     "collectors/node/kernel": f"{NODE} collectors/node/* collectors/node/sampling/ collectors/node/python/ collectors/node/symbols/ collectors/node/tree/ collectors/node/holdups/",
     "collectors/node/python": f"{NODE} collectors/python/ collectors/node/symbols/",
     "collectors/node/course": f"{NODE} collectors/node/",
+    "collectors/node/gpu": f"{NODE} collectors/node/",
     "collectors/node/holdups": "collectors/node/tree/thread_sight",
     "collectors/node/tree": f"{NODE} collectors/node/",
     "collectors/node/sampling": f"{NODE} collectors/node/tick_map collectors/node/symbols/",
     "collectors/node/symbols": f"{NODE} {ELF} zlib.h",
     "collectors/attach": f"{NODE} {ELF} collectors/node/ cpuid.h ucontext.h",
+    "examples": "mpi.h system",
     "collectors/otf2": "os/file_descriptor system otf2/",
     "agg": "",
     "agg/matching": "agg/* agg/waits/ agg/blame/timeline",
     "agg/waits": "agg/* agg/matching/link",
     "agg/blame": "agg/*",
+    "agg/budget": "agg/*",
     "agg/series": "agg/*",
     "agg/evidence": "agg/*",
     "agg/nodes": "",

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from manual import blocks
-from rig import BIN, ROOT, Web, free_port, program, scenario, until
+from rig import BIN, ROOT, WAITLINE, Web, free_port, program, scenario, until
 
 MANUAL = " ".join((ROOT / "docs/metrics.md").read_text().split())
 
@@ -25,7 +25,7 @@ def test_every_series_and_field_is_listed(rig):
     assert [name for name in [*names, *report] if f"`{name}" not in MANUAL] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/cluster.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/traces.md", "docs/cluster.md"])
 def test_the_commands_work_as_written(rig, page):
     for name in ("app", "your_app"):
         (rig.folder / name).symlink_to(program("programs/every_communicator.c"))
@@ -53,6 +53,17 @@ def test_the_commands_work_as_written(rig, page):
             assert re.search(r"Waitline: job|^job +user", process.finish().out + process.err), line
         else:
             process.finish()
+
+
+def test_every_reason_has_a_meaning_an_example_and_advice(rig):
+    reasons = re.findall(r'^ +\{k\w+, "(\w+)"', (ROOT / "core/reason.hpp").read_text(), re.MULTILINE)
+    sections = re.findall(r"^### (\w+)\n\n.+\.\n\n> [A-Z].+\.\n\n.+\.$", (ROOT / "docs/findings.md").read_text(), re.MULTILINE)
+    assert len(reasons) >= 40
+    assert sorted(sections) == sorted(reasons)
+    assert re.findall(r"^\w+", rig.start([WAITLINE, "explain"]).finish().out, re.MULTILINE) == reasons
+    told = rig.start([WAITLINE, "explain", "waits for io"]).finish().out
+    assert re.fullmatch(r"A cell sleeps.+\n\n  Example: Cell .+\n\nRead less.+\.\n", told, re.DOTALL)
+    assert "'waitline explain' lists all" in rig.start([WAITLINE, "explain", "slow"]).finish(2).err
 
 
 def test_every_flag_and_link_in_the_manual_exists(rig):

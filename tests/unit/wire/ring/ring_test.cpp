@@ -103,10 +103,20 @@ TEST_CASE("threads that take turns get times in the order of their turns", "[wir
       stamps.push_back(lock.stamp(clock));
     }
   };
-  std::thread other(take_turns);
+  std::size_t alone = 0;
+  std::thread other([&] {
+    lock.share();
+    {
+      const std::scoped_lock held(lock);
+      alone = stamps.size();
+    }
+    take_turns();
+  });
   take_turns();
   other.join();
-  CHECK(std::ranges::adjacent_find(stamps, std::greater_equal{}) == stamps.end());
+  CHECK(stamps.size() == 200'000);
+  CHECK(std::ranges::is_sorted(stamps));
+  CHECK(std::ranges::adjacent_find(std::span(stamps).subspan(alone)) == std::span(stamps).subspan(alone).end());
 }
 
 TEST_CASE("a corrupt ring is read within its bounds", "[wire][ring]") {
