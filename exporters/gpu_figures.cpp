@@ -25,7 +25,7 @@ std::vector<CallPlace> gpu_wait_places(const JobReport& report) {
   if (all == 0ns) return {};
   std::vector<CallPlace> places = call_places(report);
   const auto waiting = [](const CallPlace& place) { return gpu_waiting(place.totals.metrics); };
-  std::erase_if(places, [&](const CallPlace& place) { return 100 * waiting(place) <= all; });
+  std::erase_if(places, [&](const CallPlace& place) { return waiting(place) <= all / 100; });
   std::ranges::stable_sort(places, std::greater{}, waiting);
   places.resize(std::min(places.size(), kMostPlaces));
   return places;

@@ -6,6 +6,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "exporters/json/stored_numbers.hpp"
 
 namespace waitline {
 namespace {
@@ -34,7 +35,7 @@ void add_findings(const Json& findings, JobRow& row) {
     const Json& code = finding.at("cause");
     const std::string reason = name_at(finding, "reason");
     const std::string place =
-        CodePlace{name_at(code, "function"), printable(code.value("file", "")), code.value("line", 0U)}.text();
+        CodePlace{name_at(code, "function"), printable(code.value("file", "")), count_or(code, "line", 0)}.text();
     const std::string cause = place.empty() ? "(" + reason + ")" : place;
     if (row.reason.empty() && (row.state != "running" || finding.value("active", true)))
       std::tie(row.reason, row.cause, first) = std::tuple(reason, place, cause);
@@ -122,10 +123,11 @@ std::vector<NodePace> paces_of(const Json& report) {
       report.at("nodes").size() < 2)
     return {};
   WorkOfRanks work{report.at("useful_seconds")};
-  for (const Json& node : report.at("nodes")) work.nodes.push_back({name_at(node, "name"), node.at("ranks")});
+  for (const Json& node : report.at("nodes"))
+    work.nodes.push_back({name_at(node, "name"), as_counts(node.at("ranks"))});
   for (const Json& function : report.value("profile", Json::array())) {
     work.functions.push_back({name_at(function, "function"), amount_at(function, "seconds", 0),
-                              amount_at(function, "most_seconds", 0), function.value("most_on_rank", 0U)});
+                              amount_at(function, "most_seconds", 0), count_or(function, "most_on_rank", 0)});
   }
   return paces_in(work);
 }

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "exporters/json/json_overview.hpp"
+#include "exporters/json/stored_numbers.hpp"
 
 namespace waitline {
 namespace {
@@ -24,16 +25,16 @@ double seconds_at(const Stored& object, const char* key) {
 Digest::Finding finding_of(const Stored& stored) {
   Digest::Finding finding{.reason = text_at(stored, "reason"),
                           .function = text_at(stored.at("cause"), "function"),
-                          .causing = stored.at("causing_ranks"),
+                          .causing = as_counts(stored.at("causing_ranks")),
                           .summary = text_at(stored, "summary"),
                           .seconds = seconds_at(stored, "seconds"),
                           .if_spread = seconds_at(stored, "saving_seconds")};
   if (!stored.value("saving_if_removed_seconds", Stored()).is_null())
     finding.if_removed = seconds_at(stored, "saving_if_removed_seconds");
   const Stored& place =
-      stored.at(stored.at("cause").value("line", 0U) > 0 || !stored.contains("where") ? "cause" : "where");
+      stored.at(count_or(stored.at("cause"), "line", 0) > 0 || !stored.contains("where") ? "cause" : "where");
   const auto add_place = [&](const Stored& one) {
-    finding.places.push_back({"", one.value("file", ""), one.value("line", 0U)});
+    finding.places.push_back({"", one.value("file", ""), count_or(one, "line", 0)});
   };
   add_place(place);
   for (const Stored& call : stored.value("calls", Stored::array())) add_place(call.at("where"));
@@ -48,7 +49,7 @@ Digest::Finding finding_of(const Stored& stored) {
 void add_call_tree(const Stored& nodes, Digest& digest) {
   std::vector<Digest::Code*> above;
   for (const Stored& node : nodes) {
-    above.resize(std::min(above.size(), node.at("depth").get<std::size_t>()));
+    above.resize(std::min<std::size_t>(above.size(), as_count(node.at("depth"))));
     const double each = seconds_at(node, "seconds") / std::max(digest.ranks, 1U);
     if (!above.empty() && above.back() != nullptr) above.back()->mean -= each;
     const std::string kind = text_at(node, "kind");
@@ -89,8 +90,8 @@ Digest digest_of(Stored report) {
     throw std::invalid_argument("it is JSON, but no report of Waitline's");
   if (report.at("schema") != 1) throw std::invalid_argument("it is from a later release of Waitline");
   const Stored& job = report.at("job");
-  Digest digest{text_at(job, "id"), text_at(job, "program"), text_at(job, "state"),
-                job.at("ranks"),    report.at("complete"),   seconds_at(job, "elapsed_seconds")};
+  Digest digest{text_at(job, "id"),        text_at(job, "program"), text_at(job, "state"),
+                as_count(job.at("ranks")), report.at("complete"),   seconds_at(job, "elapsed_seconds")};
   for (const auto& [name, value] : report.at("efficiency").items()) {
     if (!value.is_null()) digest.efficiencies[printable(name)] = value;
   }
@@ -102,10 +103,11 @@ Digest digest_of(Stored report) {
   add_call_tree(report.at("call_tree"), digest);
   digest.rank_seconds = rank_seconds_of(report, digest);
   add_course(report, digest);
-  digest.threads = std::max(job.value("threads", 1U), 1U);
+  digest.threads = std::max(count_or(job, "threads", 1), 1U);
   digest.has_ranks = digest.ranks > 1 || job.value("type", "mpi") == "mpi";
   digest.user = job.value("user", "");
-  if (job.value("started_at", Stored()).is_number()) digest.started_at = job.at("started_at").get<std::int64_t>();
+  if (job.value("started_at", Stored()).is_number())
+    digest.started_at = static_cast<std::int64_t>(seconds_at(job, "started_at"));
   for (const char* by_rank : {"metrics", "useful_seconds", "nodes", "partition", "gauges"}) report.erase(by_rank);
   digest.view = report.dump(-1, ' ', false, Stored::error_handler_t::replace);
   return digest;

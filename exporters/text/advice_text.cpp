@@ -121,7 +121,7 @@ std::string saving_text(const Finding& finding) {
   const Duration if_spread = finding.saving->if_spread;
   const Duration if_removed = finding.saving->if_removed;
   const auto about = [&](Duration saving) -> std::string {
-    if (200 * saving < finding.lost / std::max<std::size_t>(finding.waits().waiting.size(), 1))
+    if (saving < finding.lost / 200.0 / std::max<std::size_t>(finding.waits().waiting.size(), 1))
       return "next to nothing";
     const auto [least, most] = finding.saving_range(saving);
     return least == most ? "about " + format_time(saving) : format_time(least) + " to " + format_time(most);

@@ -216,7 +216,7 @@ std::string file_table(const JobReport& report) {
   if (ratio(all, report.rank_time()) < kFilesWorthShowing) return "";
   std::string text = "\nFiles        time in their calls; the counts are estimates\n";
   for (const FileUse& file : std::span(files).first(std::min(files.size(), kFilesShown))) {
-    if (20 * file.time < all) break;
+    if (file.time < all / 20) break;
     const std::string path =
         file.path.size() > kPathWidth ? ".../" + printable(base_name(file.path), kPathWidth) : file.path;
     const std::string amounts =

@@ -145,7 +145,7 @@ std::string costliest_code(const JobReport& report) {
   Duration running{};
   for (const ProfileEntry& entry : report.profile) running += entry.own - entry.blocked;
   // While other threads keep the job busy, one that sleeps only waits for them.
-  const bool counts_sleep = 2 * running < report.rank_time();
+  const bool counts_sleep = running < report.rank_time() / 2;
   std::map<std::string, Duration> times;
   for (const ProfileEntry& entry : report.profile) {
     const std::string file = printable(entry.function.substr(0, entry.function.rfind("+0x")), kProfileNameBytes);
@@ -156,7 +156,7 @@ std::string costliest_code(const JobReport& report) {
       *std::ranges::max_element(times, {}, [](const auto& one) { return one.second; }));
   for (const ProfileEntry& entry :
        ratio(time, all_time(report)) < kStandsOut ? std::span(report.profile) : std::span<const ProfileEntry>()) {
-    if (entry.function.starts_with(kCommandMark) && entry.total > 2 * time)
+    if (entry.function.starts_with(kCommandMark) && entry.total / 2 > time)
       std::tie(name, time) = std::pair(
           printable(entry.function.substr(std::strlen(kCommandMark)), kProfileNameBytes) + ", in many functions",
           entry.total);

@@ -102,7 +102,7 @@ std::string main_waiters(const JobReport& report, Metric metric) {
   for (const RankReport& rank : report.ranks) longest = std::max(longest, rank.metrics[metric]);
   std::vector<WorldRank> ranks;
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
-    if (2 * report.ranks[rank].metrics[metric] >= longest) ranks.push_back(WorldRank{rank});
+    if (report.ranks[rank].metrics[metric] >= longest / 2.0) ranks.push_back(WorldRank{rank});
   }
   return describe_ranks(ranks);
 }
@@ -141,7 +141,7 @@ std::string places(const JobReport& report) {
   std::size_t shown = 0;
   for (const CallPlace& place : call_places(report)) {
     const Duration waiting = place.totals.metrics.waiting();
-    if (shown++ == kPlacesShown || 100 * waiting <= report.totals.waiting()) break;
+    if (shown++ == kPlacesShown || waiting <= report.totals.waiting() / 100) break;
     CodePlace where = place.place;
     if (where.text().size() > kWhereWidth)
       where.function = short_name(where.function, kWhereWidth - std::min(where.location().size() + 3, kWhereWidth / 2));

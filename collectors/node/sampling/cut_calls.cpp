@@ -170,7 +170,6 @@ BriefStop::BriefStop(pid_t thread, [[maybe_unused]] const CutCalls& cut_calls) :
   if (has_ended_) return;
   thread_ = thread = event.si_pid;
   // A signal may come first. It is passed on, and so is a stop of the whole process.
-  const bool is_own_stop = event.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8U);
   pending_signal_ = event.si_status >> 8U == 0 ? event.si_status : 0;
 #if defined(__x86_64__)
   user_regs_struct registers{};
@@ -181,6 +180,7 @@ BriefStop::BriefStop(pid_t thread, [[maybe_unused]] const CutCalls& cut_calls) :
                          .stack_pointer = registers.rsp,
                          .frame_pointer = registers.rbp,
                          .arguments = {registers.rdi, registers.rsi, registers.rdx}};
+  const bool is_own_stop = event.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8U);
   // Even a signal that is ignored interrupts a thread that is traced. Where its handler runs, a restart gives EINTR.
   const bool may_mend = is_own_stop || (pending_signal_ != 0 && static_cast<std::int64_t>(registers.rax) == -EINTR);
   if (may_mend && cut_calls.mend(registers)) ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &room);

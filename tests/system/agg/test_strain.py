@@ -7,6 +7,7 @@ import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,10 @@ def test_a_tenfold_overload_is_shed_and_counted_and_passes(rig):
     assert_nothing_lost(service.web.final_report(other))
 
 
+# Sooner or later, a sample makes a collector unpack that of the C library.
+MIB_FOR_A_DEBUG_FILE = 16
+
+
 def open_files(process):
     """The fewest in a while: a request or a checkpoint holds one for a moment."""
     counts = []
@@ -76,7 +81,8 @@ def open_files(process):
 
 
 def holdings(service):
-    found = {"series": len(service.web.text("/metrics").splitlines())}
+    # The day's rankings fill up to their ten rows each.
+    found = {"series": sum("_ranked_" not in line for line in service.web.text("/metrics").splitlines())}
     for name, process in (("collector", service.collector), ("aggregator", service.aggregator)):
         found[f"{name} files"] = open_files(process)
         found[f"{name} MiB"] = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 2**20
@@ -113,7 +119,9 @@ def test_an_hour_of_jobs_leaves_nothing_behind(rig):
     assert not list(rig.folder.glob("*/.parts/*"))
     for name, last in samples[-1].items():
         early = max(sample[name] for sample in samples[:3])
-        assert last <= (1.1 * early if "MiB" in name else early), name
+        once = MIB_FOR_A_DEBUG_FILE if name == "collector MiB" else 0
+        assert last <= (1.1 * early + once if "MiB" in name else early), name
+        assert statistics.median(later[name] - earlier[name] for earlier, later in pairwise(samples)) < 0.05, name
 
 
 BYTES_FOR_A_CELL = 30_000
