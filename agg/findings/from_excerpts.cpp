@@ -95,7 +95,8 @@ void Findings::cut_examples(const Pass& pass, const SiteTable& sites, Playbacks&
         example = example_of_calls(source, playback_of(period, pass, playbacks));
     }
     // So a long job cuts only a few.
-    one.next_example = example ? 3 * finding.lost : finding.lost + finding.lost / 4;
+    const Duration lost = std::min(finding.lost, Duration::max() / 3);
+    one.next_example = example ? 3 * lost : lost + lost / 4;
     if (example) finding.example = std::move(example);
   }
 }

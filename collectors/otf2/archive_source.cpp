@@ -12,6 +12,8 @@ constexpr std::size_t kEventsPerRun = 256;
 constexpr std::size_t kFewestEventsPerRun = 16;
 /// For all ranks together, how far they may run ahead of each other.
 constexpr std::size_t kEventsAhead = 1U << 17U;
+/// No job lasts longer, and sums of such times would overflow.
+constexpr Duration kLongestArchive = std::chrono::days{366};
 
 }  // namespace
 
@@ -49,8 +51,17 @@ Run ArchiveSource::read_archive(Rank& rank) {
   Run run = rank.stream->read(kEventsPerRun);
   records_read_ += rank.stream->records_read();
   events_converted_ += run.events.size();
+  if (!run.events.empty()) check_span(run.events.front().enter, run.events.back().exit);
+  if (run.status && run.status->until > run.status->began) check_span(run.status->began, run.status->until);
   if (run.status) rank.stream.reset();
   return run;
+}
+
+void ArchiveSource::check_span(JobTime from, JobTime until) {
+  earliest_ = std::min(earliest_, from);
+  latest_ = std::max(latest_, until);
+  if (latest_ - earliest_ > kLongestArchive)
+    throw ArchiveError(archive_.files.anchor(), "is damaged: its records span more than a year");
 }
 
 void ArchiveSource::fill_spool(Spool& spool) {

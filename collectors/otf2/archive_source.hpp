@@ -44,6 +44,7 @@ class ArchiveSource {
   using Turn = std::pair<JobTime, std::size_t>;
 
   Run read_archive(Rank& rank);
+  void check_span(JobTime from, JobTime until);
   void fill_spool(Spool& spool);
   Run read_spool(const Spool& spool, Rank& rank);
 
@@ -56,6 +57,8 @@ class ArchiveSource {
   std::size_t ranks_spooled_ = 0;
   std::uint64_t events_converted_ = 0;
   std::uint64_t events_unspooled_ = 0;
+  JobTime earliest_ = JobTime::max();
+  JobTime latest_ = JobTime::min();
   std::uint64_t records_ = 0;
   std::uint64_t records_read_ = 0;
 };

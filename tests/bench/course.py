@@ -1,13 +1,12 @@
 """Whether real applications' steps are their own, and how well their end is foretold at a fifth of the run."""
 
 import shutil
-import statistics
 
 from applications import prepare_water
 from measure import Figure
 from rig import ROOT, mpirun, until
 
-RUNS = 3
+RUNS = 2
 FOAM_CASE = "/usr/share/doc/openfoam-examples/examples/incompressible/pisoFoam/LES/pitzDaily"
 FOAM_HALVES = "FoamFile{version 2.0; format ascii; class dictionary; object decomposeParDict;} numberOfSubdomains 2; method simple; coeffs{n (2 1 1);}"
 ENVIRONMENT = {"WM_PROJECT_DIR": "/usr/share/openfoam", "OMP_NUM_THREADS": "1", "GMX_MAXBACKUP": "-1"}
@@ -53,4 +52,4 @@ def forecasts(rig):
         command = application(rig, steps)
         errors = [error_of_forecast(rig, command, count) for _ in range(RUNS)]
         detail = f"{count} steps for its {steps}; errors {', '.join(f'{error:+.2f}' for error in errors)}"
-        yield Figure(f"error_of_end_of_{application.__name__}", statistics.median(map(abs, errors)), 0.1, detail)
+        yield Figure(f"error_of_end_of_{application.__name__}", max(map(abs, errors)), 0.1, detail)

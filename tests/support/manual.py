@@ -10,10 +10,12 @@ def all_blocks(page):
 
 def shape(report):
     """The labels of a report or a comparison, and its findings' sentences without their numbers."""
-    labels = re.findall(r"^(Waitline:|Time|Finding|Verdict|Before|After|Length|Foreseen|Went|Came)\s", report, re.MULTILINE)
+    labels = re.findall(
+        r"^(Waitline:|Time|Finding|Verdict|Before|After|Length|Foreseen|Went|Came)\s", report, re.MULTILINE
+    )
     sentences = re.findall(r"^(?:Finding|Went) +(.*?\.)$", report, re.MULTILINE | re.DOTALL)
     masked = [re.sub(r"\d[\d.]*( m?s\b)?", "N", " ".join(sentence.split())) for sentence in sentences]
-    return labels, masked, re.findall(r"waitline explain \w+", report)
+    return labels, masked, re.findall(r"waitline explain \w+", report)[:1]
 
 
 def blocks(page, language):

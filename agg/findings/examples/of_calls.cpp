@@ -162,7 +162,7 @@ class CallCutter {
     const auto add = [&](JobTime from, JobTime to, const auto& describe) {
       from = std::max(from, from_);
       to = std::min(to, to_);
-      if ((to - from) * kFinestSpans < to_ - from_) return false;
+      if (to - from < (to_ - from_) / kFinestSpans) return false;
       spans.push_back(describe());
       spans.back().from = from - source_.job_start;
       spans.back().to = to - source_.job_start;

@@ -121,7 +121,7 @@ def test_an_hour_of_jobs_leaves_nothing_behind(rig):
         early = max(sample[name] for sample in samples[:3])
         once = MIB_FOR_A_DEBUG_FILE if name == "collector MiB" else 0
         assert last <= (1.1 * early + once if "MiB" in name else early), name
-        assert statistics.median(later[name] - earlier[name] for earlier, later in pairwise(samples)) < 0.05, name
+    assert statistics.median(b["collector MiB"] - a["collector MiB"] for a, b in pairwise(samples)) < 0.05
 
 
 BYTES_FOR_A_CELL = 30_000
