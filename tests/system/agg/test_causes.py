@@ -29,6 +29,7 @@ def test_a_message_that_stands_still_is_blamed_on_the_code_that_kept_its_rank_ou
 
 @pytest.mark.timed
 @pytest.mark.parametrize("kind", ["large_frame", "large_frame_asleep"])
+@pytest.mark.slow
 def test_callers_are_found_beyond_large_frames_and_frame_pointers(rig, kind):
     _, report = rig.watch(scenario("causes", 2, kind, 40))
     assert report["findings"][0]["cause"]["function"] == "refine"
@@ -40,6 +41,7 @@ def test_callers_are_found_beyond_large_frames_and_frame_pointers(rig, kind):
 
 @pytest.mark.timed
 @pytest.mark.parametrize("has_met_aggregator", [False, *slow(True)])
+@pytest.mark.slow
 def test_a_job_that_runs_while_the_aggregator_is_down_gets_its_function(rig, has_met_aggregator):
     service = Service(rig, collector=has_met_aggregator)
     service.start_job(scenario("late_sender", 2, 1)).finish()

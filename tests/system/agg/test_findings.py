@@ -81,6 +81,7 @@ def test_marked_regions_are_named_and_need_no_library(rig, flags):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_a_stripped_program_gives_library_and_offset(rig):
     symbols = subprocess.check_output(["nm", program(SOURCE)], text=True)
     offset = int(re.search(r"(\w+) T extra_work", symbols)[1], 16)

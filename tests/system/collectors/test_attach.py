@@ -140,6 +140,7 @@ def test_200_attaches_change_nothing_in_lammps(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_messages_are_paired_where_tags_never_repeat(rig):
     job = rig.start(scenario("fresh_tags", 2))
     rig.hear("running")

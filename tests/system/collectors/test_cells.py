@@ -45,6 +45,7 @@ def finding_in(kernel, rig, reason, cell):
 
 
 @pytest.mark.parametrize("pool", ["joblib", "dask", *slow("multiprocessing", "futures")])
+@pytest.mark.slow
 def test_a_straggler_is_named_while_its_cell_runs(kernel, rig, pool):
     finding = finding_in(kernel, rig, "uneven_workers", POOLS[pool].replace("TASKS", "range(8)"))
     assert [finding["cause"][part] for part in ("function", "file", "line")] == ["fit", "cell 2", 11]
@@ -97,6 +98,7 @@ def test_a_cell_that_shares_its_core(kernel, rig):
     assert finding_in(kernel, rig, "short_of_cpu", cell)["where"]["line"] == 2
 
 
+@pytest.mark.slow
 def test_a_worker_forked_in_a_traced_cell_is_sampled_and_not_traced(kernel):
     kernel.run("import sys\ndef is_traced(_):\n    time.sleep(1)\n    return sys.getprofile() is not None")
     output = kernel.run("%%waitline\nimport multiprocessing\nmultiprocessing.Pool(2).map(is_traced, [1, 2])")

@@ -144,6 +144,7 @@ def test_a_flame_graph_has_the_users_calls_only(kernel):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_a_trace_counts_what_a_cell_awaits(kernel):
     text = kernel.run("%%waitline\nimport asyncio\nawait asyncio.sleep(1)").text
     assert re.match(r"await \(cell 2:3\): (1(\.[01]\d*)? s|99\d ms)", text)

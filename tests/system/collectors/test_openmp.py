@@ -60,6 +60,7 @@ def test_a_loss_is_measured_and_its_code_named(rig, runtime, kind, metric, reaso
     ],
 )
 @pytest.mark.timed
+@pytest.mark.slow
 def test_rarer_waits_are_no_computing(rig, runtime, kind, steps, function, efficiency, words):
     _, report = rig.watch(mpirun(1, teams(*runtime), kind, steps), environment=PASSIVE)
     finding = report["findings"][0]
@@ -75,6 +76,7 @@ def test_a_dynamic_loop_is_told_of_its_long_iteration(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_one_wide_region_does_not_make_the_later_ones_serial(rig):
     _, report = rig.watch(mpirun(1, teams(), "once_wide", 20), environment=PASSIVE)
     assert (report["findings"], report["job"]["threads"]) == ([], 2)
@@ -174,6 +176,7 @@ def test_a_script_that_loads_an_openmp_library_gets_one_report(rig, script_with_
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_a_script_has_its_threads_finding_in_its_one_report(rig, script_with_library):
     script = "import time; time.sleep(0.3); " + script_with_library.format("pass").replace("b'10'", "b'30'")
     _, report = rig.watch(["/usr/bin/python3", "-c", script], environment=PASSIVE | {"LD_PRELOAD": "libomp.so.5"})

@@ -115,6 +115,7 @@ def test_a_python_that_a_program_loads_later_is_read(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.slow
 def test_python_lines_stand_above_compiled_code_that_calls_mpi(rig):
     library = program("programs/solver.c", "-shared", "-fPIC", "-g0")
     _, report = rig.watch(mpirun(2, "/usr/bin/python3", ROOT / "tests/programs/driver.py", library))

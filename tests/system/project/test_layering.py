@@ -41,7 +41,7 @@ ALLOWED = {
     "collectors/node/sampling": f"{NODE} collectors/node/tick_map collectors/node/symbols/",
     "collectors/node/symbols": f"{NODE} {ELF} zlib.h",
     "collectors/attach": f"{NODE} {ELF} collectors/node/ cpuid.h ucontext.h",
-    "examples": "mpi.h system",
+    "examples": "mpi.h stdio.h",
     "collectors/otf2": "os/file_descriptor system otf2/",
     "agg": "",
     "agg/matching": "agg/* agg/waits/ agg/blame/timeline",

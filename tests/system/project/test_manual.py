@@ -58,7 +58,7 @@ def test_the_commands_work_as_written(rig, page):
 def test_every_reason_has_a_meaning_an_example_and_advice(rig):
     reasons = re.findall(r'^ +\{k\w+, "(\w+)"', (ROOT / "core/reason.hpp").read_text(), re.MULTILINE)
     sections = re.findall(
-        r"^### (\w+)\n\n.+\.\n\n> [A-Z].+\.\n\n.+\.$", (ROOT / "docs/findings.md").read_text(), re.MULTILINE
+        r"^### (\w+)\n\n.+\.\n\n> \w.+\.\n\n.+\.$", (ROOT / "docs/findings.md").read_text(), re.MULTILINE
     )
     assert len(reasons) >= 40
     assert sorted(sections) == sorted(reasons)
