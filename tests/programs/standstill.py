@@ -8,10 +8,17 @@ import threading
 import time
 
 
+def kill_self(_held):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def work(task):
+    span = 0.2
     if task == 3:
-        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGKILL]).start()
-    time.sleep(0.2)
+        # A process that is killed for its memory takes a while to end, and has no stack meanwhile.
+        threading.Timer(0.5, kill_self, [b"x" * (400 << 20)]).start()
+        span = 60
+    time.sleep(span)
 
 
 def killed_worker():

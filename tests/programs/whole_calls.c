@@ -1,4 +1,4 @@
-/* Keeps making the calls that a signal or a stop would cut short, and fails if one is. */
+/* Keeps making the calls that a signal or a stop would cut short, until a file exists. It fails if one is. */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -68,6 +68,6 @@ int main(int argc, char** argv) {
   REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, socket_ends) == 0);
   signal(SIGPROF, count_signal);
   pthread_create(&thread, NULL, receive, NULL);
-  for (const double end = strtod(argv[1], NULL) * CLOCKS_PER_SEC; (double)clock() < end;) transfer(), time_out(events);
+  while (access(argv[1], F_OK) != 0) transfer(), time_out(events);
   return 0;
 }

@@ -8,10 +8,13 @@ void StandstillWatch::follow_workers(const Moment& moment) {
     // A single look can fail.
     if (vanished_ && one->id == vanished_->id) vanished_.reset();
     const auto known = at_work_.extract(one->id);
-    if (one->id != one->process || !one->has_task()) continue;
-    at_work[one->id] = !one->has_run && known
-                           ? known.mapped()
-                           : Worker{one->id, moment.informant.place_of(*one), one->meaning.is_of_library};
+    // A process that is being killed has no frames while the kernel takes its memory back. Its task is not done.
+    const bool shows_nothing_new = !one->has_run || (one->of->python && one->python.empty());
+    if (known && shows_nothing_new) {
+      at_work[one->id] = known.mapped();
+    } else if (one->id == one->process && one->has_task()) {
+      at_work[one->id] = {one->id, moment.informant.place_of(*one), one->meaning.is_of_library};
+    }
   }
   if (!at_work_.empty()) vanished_ = at_work_.begin()->second;
   at_work_ = std::move(at_work);

@@ -98,8 +98,10 @@ def test_the_services_watch_a_task_of_slurm_and_find_it_again(rig):
 
 
 def test_a_stop_cuts_no_call_short_and_takes_no_signal(rig):
-    _, report = watch_on(rig, "without perf", [program("programs/whole_calls.c"), "2"])
-    assert spent(report, "transfer") > 0.2 < spent(report, "receive")
+    job = rig.start_watch([program("programs/whole_calls.c"), "enough"], under=forbidding("perf"))
+    rig.web.report_when(lambda report: spent(report, "transfer") > 0.5 < spent(report, "receive"))
+    rig.tell("enough")
+    job.finish()
 
 
 def test_a_debugger_can_attach_between_two_stops(rig):

@@ -102,7 +102,7 @@ def test_snakemake_waits_for_a_command(rig):
 @pytest.mark.parametrize(
     ("kind", "waits_at", "stopped_at", "words"),
     [
-        ("killed_worker", "pool.map(", "time.sleep(0.2)", "vanished"),
+        ("killed_worker", "pool.map(", "time.sleep(span)", "vanished"),
         ("crossed_locks", "thread.join()", "with second", "for a lock"),
     ],
 )
