@@ -119,7 +119,7 @@ struct Observation {
 
 struct Ledger {
   DenseMap<MetricTimes> by_rank;
-  FlatMap<SiteTotals> by_site;
+  DenseMap<SiteTotals> by_site;
   DenseMap<RankStatus> statuses;
   std::vector<Edge> edges;
   std::vector<RankLoad> loads;

@@ -19,9 +19,9 @@ class SiteTable {
   [[nodiscard]] SiteId origin_of(SiteId path) const;
   /// The call itself, unless it is only a part of one of mpi4py's. The next two go by that too.
   [[nodiscard]] SiteId whole_call(SiteId call) const;
-  /// Where a call is made.
   /// The innermost line of the user's Python above a site; without one, the innermost that has a line at all.
   [[nodiscard]] CodePlace users_place_of(SiteId id) const;
+  /// Where a call is made.
   [[nodiscard]] CodePlace place_of(SiteId call) const;
   [[nodiscard]] std::string name_of(SiteId id) const;
   [[nodiscard]] Site describe_stretch(SiteId stretch_or_origin) const;
@@ -38,6 +38,7 @@ class SiteTable {
   std::unordered_map<SiteId, Site> sites_;
   std::unordered_map<SiteId, Stretch> stretches_;
   std::unordered_map<SiteId, SiteTotals> totals_;
+  bool has_users_python_ = false;  // without any, no call's many callers need to be searched for it
 };
 
 }  // namespace waitline

@@ -40,8 +40,12 @@ struct Site {
   std::uint32_t line = 0;
   SiteKind kind = SiteKind::kFunction;
 
+  static SiteId id_of(SiteId parent, std::string_view name, std::string_view file, std::uint32_t line, SiteKind kind) {
+    return SiteId{combine(combine(combine(combine(raw(parent), name), file), line), raw(kind))};
+  }
+
   static Site make(SiteId parent, std::string name, std::string file, std::uint32_t line, SiteKind kind) {
-    const SiteId id{combine(combine(combine(combine(raw(parent), name), file), line), raw(kind))};
+    const SiteId id = id_of(parent, name, file, line, kind);
     return {id, parent, std::move(name), std::move(file), line, kind};
   }
 

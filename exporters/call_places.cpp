@@ -22,11 +22,13 @@ const Site* python_above(const Site& call, const JobReport& report) {
 
 std::vector<CallPlace> call_places(const JobReport& report) {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view, std::uint32_t>, SiteTotals> merged;
+  const bool has_python =
+      std::ranges::any_of(report.sites, [](const auto& entry) { return is_users_python(entry.second.site.file); });
   for (const auto& [id, entry] : report.sites) {
     if (entry.totals == SiteTotals{}) continue;
     const bool is_part = entry.site.kind == SiteKind::kMpiCall && is_compound_call(report.caller_of(entry.site));
     const Site& site = is_part ? report.sites.at(entry.site.parent).site : entry.site;
-    const Site& place = *python_above(site, report);
+    const Site& place = has_python ? *python_above(site, report) : site;
     merged[{site.name, report.caller_of(place), place.file, place.line}] += entry.totals;
   }
   std::vector<CallPlace> places;

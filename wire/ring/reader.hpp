@@ -27,8 +27,7 @@ struct ThreadView {
 
 template <std::size_t kBytes>
 std::string to_string(const Text<kBytes>& shared) {
-  const Text<kBytes> text = shared;
-  return {text.begin(), std::ranges::find(text, '\0')};
+  return {shared.data(), strnlen(shared.data(), kBytes)};
 }
 
 class RingTaken : public std::runtime_error {

@@ -70,10 +70,10 @@ AddressRange AddressSpace::function_in(bool (*has_name)(std::string_view), const
 }
 
 Module& AddressSpace::module_of(const ring::Reader& ring, ring::Frame frame) {
-  const std::string name = ring.module_name(frame);
-  if (name.empty()) return modules_.named("", 0);
   Module*& known = by_ring_index_[frame >> ring::kFrameModuleShift];
   if (known != nullptr) return *known;
+  const std::string name = ring.module_name(frame);
+  if (name.empty()) return modules_.named("", 0);
   const ring::ModuleMark mark = ring.module_mark(frame);
   if (search(mappings_, mark.address) == nullptr) read_mappings();
   const Mapping* mapping = search(mappings_, mark.address);

@@ -22,11 +22,18 @@ std::uint64_t hash_of(std::span<const CodePlace> stack, std::uint64_t key) {
   return key;
 }
 
+std::uint64_t hash_of(std::span<const CodeAddress> stack, std::uint64_t key) {
+  for (const auto [module, address] : stack)
+    key = combine(combine(key, reinterpret_cast<std::uintptr_t>(module)), address);
+  return key;
+}
+
 }  // namespace
 
 std::vector<CodePlace> SiteNamer::resolve(std::span<const CodeAddress> stack) {
   constexpr std::size_t kStartFrames = 3;
   std::vector<CodePlace> places;
+  places.reserve(stack.size() + kStartFrames);
   for (std::size_t level = 0; level < stack.size(); ++level) {
     const auto [module, address] = stack[level];
     if (level > 0 && level + kStartFrames >= stack.size() && is_c_library(module->path())) break;
@@ -47,45 +54,57 @@ void SiteNamer::root(std::vector<CodePlace>& places, bool is_whole, bool is_of_m
 
 SiteId SiteNamer::name(const ring::Reader& ring, const ring::Path& path, AddressSpace& space) {
   constexpr ring::Frame kAddressMask = (ring::Frame{1} << ring::kFrameModuleShift) - 1;
-  std::vector<std::string> names(path.depth);
+  const auto frames = std::span(path.frames).first(path.depth);
+  if (path.call == ring::kRegionPath) {
+    SiteId region = kNoSite;
+    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+      const std::string name = ring.module_name(*frame);
+      region = define(region, name.empty() ? "(unnamed)" : printable(name), {}, SiteKind::kRegion);
+    }
+    return region;
+  }
   std::vector<CodeAddress> stack;
   std::vector<CodePlace> python;
-  for (std::uint32_t level = 0; level < path.depth; ++level) {
-    names[level] = ring.module_name(path.frames.at(level));
-    if (const std::size_t file = names[level].find(ring::kPythonMark, 1);
-        names[level].starts_with(ring::kPythonMark) && file != std::string::npos) {
-      python.push_back({printable(names[level].substr(1, file - 1)), printable(names[level].substr(file + 1)),
-                        static_cast<std::uint32_t>(path.frames.at(level))});
+  for (const ring::Frame frame : frames) {
+    const std::string name = ring.module_name(frame);
+    const std::size_t file = name.starts_with(ring::kPythonMark) ? name.find(ring::kPythonMark, 1) : std::string::npos;
+    if (file != std::string::npos) {
+      python.push_back(
+          {printable(name.substr(1, file - 1)), printable(name.substr(file + 1)), static_cast<std::uint32_t>(frame)});
     }
-    if (!python.empty()) continue;
-    const bool is_language_binding = stack.empty() && is_one_of(names[level], {"libmpi_", "libmpichfort"});
+    const bool is_language_binding = stack.empty() && is_one_of(name, {"libmpi_", "libmpichfort"});
     // A return address lies after its call, and may be on the next line.
-    if (!is_language_binding && path.call != ring::kRegionPath)
-      stack.push_back({&space.module_of(ring, path.frames.at(level)), (path.frames.at(level) & kAddressMask) - 1});
+    if (python.empty() && !is_language_binding)
+      stack.push_back({&space.module_of(ring, frame), (frame & kAddressMask) - 1});
   }
   tidy_python_stack(python);
-  if (path.call != ring::kRegionPath && !python.empty() && stack.empty())
-    return define_path(python, printable(ring.call_name(path.call)), SiteKind::kMpiCall);
-  if (path.call != ring::kRegionPath) {
-    // Another tool's wrapper may lie between the program and the probe.
-    std::vector<CodePlace> places = resolve(stack);
-    const std::string call = printable(ring.call_name(path.call));
-    // Any thread may make a call, but most are the main one's, and the start of MPI is for certain.
-    const bool is_whole = path.depth < ring::kMaxDepth;
-    if (python.empty()) root(places, is_whole, !is_whole || call.starts_with("MPI_Init"));
-    std::erase_if(places, is_python_binding);
-    places.insert(places.end(), python.begin(), python.end());
-    const auto own =
-        std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
-    const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
-    if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob)
-      native_calls_.emplace(site, python.empty() ? CodePlace{} : python.front());
-    return site;
-  }
-  SiteId region = kNoSite;
-  for (auto name = names.rbegin(); name != names.rend(); ++name)
-    region = define(Site::make(region, name->empty() ? "(unnamed)" : printable(*name), "", 0, SiteKind::kRegion));
-  return region;
+  const std::string call = printable(ring.call_name(path.call));
+  if (!python.empty() && stack.empty()) return define_path(python, call, SiteKind::kMpiCall);
+  return name_native_call(call, stack, python, path.depth < ring::kMaxDepth);
+}
+
+SiteId SiteNamer::name_native_call(const std::string& call, std::span<const CodeAddress> stack,
+                                   std::span<const CodePlace> python, bool is_whole) {
+  // A node's ranks mostly make their calls by the same paths.
+  const std::uint64_t key = hash_of(stack, hash_of(python, combine(is_whole ? 5 : 6, call)));
+  if (const SiteId* known = known_stacks_.find(key)) return *known;
+  std::vector<CodePlace> places = resolve(stack);
+  // Any thread may make a call, but most are the main one's, and the start of MPI is for certain.
+  if (python.empty()) root(places, is_whole, !is_whole || call.starts_with("MPI_Init"));
+  std::erase_if(places, is_python_binding);
+  places.insert(places.end(), python.begin(), python.end());
+  // Another tool's wrapper may lie between the program and the probe.
+  const auto own =
+      std::ranges::find_if_not(places, [](const CodePlace& place) { return place.function.starts_with("MPI_"); });
+  const SiteId site = define_path({own, places.end()}, call, SiteKind::kMpiCall);
+  if (!call.starts_with("MPI_Init") && native_calls_.size() < kMaxSitesPerJob)
+    native_calls_.emplace(site, python.empty() ? CodePlace{} : python.front());
+  return remember(key, site);
+}
+
+SiteId SiteNamer::remember(std::uint64_t stack, SiteId site) {
+  if (known_stacks_.size() == kMaxCachedStacks) known_stacks_.clear();
+  return known_stacks_[stack] = site;
 }
 
 SiteId SiteNamer::name_sample(std::span<const CodeAddress> stack, bool is_whole, bool is_of_main_thread) {
@@ -124,11 +143,9 @@ SiteId SiteNamer::name_frames(std::span<const CodeAddress> stack, std::uint64_t 
   const auto own =
       std::ranges::find_if_not(stack, [](const CodeAddress& frame) { return is_runtime(frame.module->path()); });
   std::vector<CodeAddress> frames(own == stack.end() ? stack.begin() : own, stack.end());
-  for (const auto [module, address] : frames)
-    key = combine(combine(key, reinterpret_cast<std::uintptr_t>(module)), address);
-  if (const SiteId* known = samples_.find(key)) return *known;
+  key = hash_of(frames, key);
+  if (const SiteId* known = known_stacks_.find(key)) return *known;
   if (defined_.size() >= kMaxSitesWithSamples) return kNoSite;
-  if (samples_.size() == kMaxCachedStacks) samples_.clear();
 
   // Without lines, each instruction would be a site of its own.
   auto& [module, address] = frames.front();
@@ -137,15 +154,14 @@ SiteId SiteNamer::name_frames(std::span<const CodeAddress> stack, std::uint64_t 
   const auto first = std::ranges::find_if_not(places, is_system_header, &CodePlace::file);
   if (first != places.end()) places.erase(places.begin(), first);
   add_callers(places);
-  return samples_[key] = define_path(places, "", SiteKind::kLine);
+  return remember(key, define_path(places, "", SiteKind::kLine));
 }
 
 SiteId SiteNamer::name_python(std::span<const CodePlace> stack, const std::string& call) {
   const std::uint64_t key = hash_of(stack, combine(0, call));
-  if (const SiteId* known = samples_.find(key)) return *known;
+  if (const SiteId* known = known_stacks_.find(key)) return *known;
   if (stack.empty() || defined_.size() >= kMaxSitesWithSamples) return kNoSite;
-  if (samples_.size() == kMaxCachedStacks) samples_.clear();
-  return samples_[key] = define_path(stack, call, call.empty() ? SiteKind::kLine : SiteKind::kMpiCall);
+  return remember(key, define_path(stack, call, call.empty() ? SiteKind::kLine : SiteKind::kMpiCall));
 }
 
 SiteId SiteNamer::name_call(std::span<const CodeAddress> callers, const std::string& call) {
@@ -161,24 +177,25 @@ SiteId SiteNamer::name_call(std::span<const CodeAddress> callers, const std::str
   return name_python(places, call);
 }
 
-SiteId SiteNamer::name_construct(std::string name, const std::optional<CodeAddress>& place) {
-  return define_path(place ? resolve({&*place, 1}) : std::vector<CodePlace>(), std::move(name), SiteKind::kMpiCall);
+SiteId SiteNamer::name_construct(const std::string& name, const std::optional<CodeAddress>& place) {
+  return define_path(place ? resolve({&*place, 1}) : std::vector<CodePlace>(), name, SiteKind::kMpiCall);
 }
 
-SiteId SiteNamer::define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind) {
+SiteId SiteNamer::define_path(std::span<const CodePlace> places, const std::string& last_name, SiteKind last_kind) {
   SiteId parent = kNoSite;
-  CodePlace caller;
-  for (auto place = places.rbegin(); place != places.rend(); caller = *place++) {
-    parent = define(Site::make(parent, place->function, caller.file, caller.line, SiteKind::kFunction));
-  }
-  return define(Site::make(parent, std::move(last_name), caller.file, caller.line, last_kind));
+  const CodePlace nowhere;
+  const CodePlace* caller = &nowhere;
+  for (auto place = places.rbegin(); place != places.rend(); caller = &*place++)
+    parent = define(parent, place->function, *caller, SiteKind::kFunction);
+  return define(parent, last_name, *caller, last_kind);
 }
 
-SiteId SiteNamer::define(Site site) {
-  const SiteId id = site.id;
-  if (defined_.size() >= kMaxSitesPerJob || !defined_.emplace(id, site.parent).second) return id;
-  if (site.kind == SiteKind::kMpiCall && site.name.starts_with("MPI_File_")) file_calls_.insert(id);
-  new_.push_back(std::move(site));
+SiteId SiteNamer::define(SiteId parent, const std::string& name, const CodePlace& caller, SiteKind kind) {
+  const SiteId id = Site::id_of(parent, name, caller.file, caller.line, kind);
+  if (defined_.size() >= kMaxSitesPerJob || defined_.find(raw(id)) != nullptr) return id;
+  defined_[raw(id)] = parent;
+  if (kind == SiteKind::kMpiCall && name.starts_with("MPI_File_")) file_calls_.insert(id);
+  new_.push_back({id, parent, name, caller.file, caller.line, kind});
   return id;
 }
 

@@ -31,10 +31,10 @@ class SiteNamer {
   /// A call that compiled code makes outside MPI, as to a GPU's driver.
   SiteId name_call(std::span<const CodeAddress> callers, const std::string& call);
   /// An OpenMP barrier or lock, which counts as a call.
-  SiteId name_construct(std::string name, const std::optional<CodeAddress>& place);
+  SiteId name_construct(const std::string& name, const std::optional<CodeAddress>& place);
   [[nodiscard]] SiteId parent_of(SiteId site) const {
-    const auto found = defined_.find(site);
-    return found != defined_.end() ? found->second : kNoSite;
+    const SiteId* parent = defined_.find(raw(site));
+    return parent != nullptr ? *parent : kNoSite;
   }
   /// Those of MPI's calls that are on files.
   [[nodiscard]] const std::unordered_set<SiteId>& file_calls() const { return file_calls_; }
@@ -50,15 +50,17 @@ class SiteNamer {
   /// Gives a sample's compiled frames the callers that `add_callers` appends. `key` tells those callers apart.
   SiteId name_frames(std::span<const CodeAddress> stack, std::uint64_t key,
                      const std::function<void(std::vector<CodePlace>&)>& add_callers);
-  SiteId define_path(std::span<const CodePlace> places, std::string last_name, SiteKind last_kind);
-  SiteId define(Site site);
+  SiteId name_native_call(const std::string& call, std::span<const CodeAddress> stack, std::span<const CodePlace> python, bool is_whole);
+  SiteId remember(std::uint64_t stack, SiteId site);
+  SiteId define_path(std::span<const CodePlace> places, const std::string& last_name, SiteKind last_kind);
+  SiteId define(SiteId parent, const std::string& name, const CodePlace& caller, SiteKind kind);
   /// Keeps a cut stack's last function from passing for a root.
   void root(std::vector<CodePlace>& places, bool is_whole, bool is_of_main_thread);
 
-  std::unordered_map<SiteId, SiteId> defined_;  // with their parents
+  FlatMap<SiteId> defined_;  // with their parents
   std::unordered_set<SiteId> file_calls_;
   std::unordered_map<SiteId, CodePlace> native_calls_;
-  FlatMap<SiteId> samples_;  // by a hash of the stack
+  FlatMap<SiteId> known_stacks_;  // by their hashes
   std::vector<Site> new_;
   std::string main_function_;
 };
