@@ -136,7 +136,7 @@ struct Ledger {
   std::uint64_t blame_bytes = 0;  // how much more the next window will need
 
   /// A time of zero or less books nothing.
-  void book(Metric metric, WorldRank rank, SiteId site, Duration time) {
+  void book(Metric metric, WorldRank rank, SiteId site, TimeSum time) {
     if (time <= 0ns) return;
     by_rank[raw(rank)][metric] += time;
     by_site[raw(site)].metrics[metric] += time;

@@ -10,7 +10,7 @@ namespace waitline {
 void SiteTable::define(const std::vector<Site>& sites) {
   for (const Site& site : sites) {
     if (sites_.size() >= kMaxSitesPerJob || site.id == kNoSite || !sites_.try_emplace(site.id, site).second) continue;
-    has_users_python_ = has_users_python_ || is_users_python(site.file);
+    may_have_python_ = may_have_python_ || is_users_python(site.file);
   }
 }
 
@@ -49,7 +49,7 @@ CodePlace SiteTable::place_of(SiteId call) const {
   const Site* site = find(whole_call(call));
   if (site == nullptr) return {};
   // Of a call that a library without lines has made, the user's Python says more.
-  const Site* above = has_users_python_ && site->kind == SiteKind::kMpiCall && site->line == 0 ? site : nullptr;
+  const Site* above = may_have_python_ && site->kind == SiteKind::kMpiCall && site->line == 0 ? site : nullptr;
   for (std::size_t depth = 0; above != nullptr && !is_users_python(above->file); ++depth)
     above = depth < kMaxSiteDepth ? find(above->parent) : nullptr;
   if (above != nullptr) site = above;

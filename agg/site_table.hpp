@@ -38,7 +38,7 @@ class SiteTable {
   std::unordered_map<SiteId, Site> sites_;
   std::unordered_map<SiteId, Stretch> stretches_;
   std::unordered_map<SiteId, SiteTotals> totals_;
-  bool has_users_python_ = false;  // without any, no call's many callers need to be searched for it
+  bool may_have_python_ = false;  // of the user's; otherwise, no call's many callers need to be searched for it
 };
 
 }  // namespace waitline

@@ -24,12 +24,12 @@ constexpr std::array<std::string_view, kParts> kPartNames{
     "mpi_other", "threads_waiting", "threads_idle", "not_seen", "gpu_waiting"};
 
 /// The parts are measured in different ways, so each gets at most what the more exact ones leave.
-std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
-  std::array<Duration, kParts> times{};
+std::array<TimeSum, kParts> times_of(std::span<const RankReport> ranks) {
+  std::array<TimeSum, kParts> times{};
   for (const RankReport& rank : ranks) {
-    Duration left = rank.span - rank.useful;
-    const auto take = [&](Part part, Duration time) {
-      time = std::clamp(time, 0ns, std::max(left, 0ns));
+    TimeSum left = rank.span - rank.useful;
+    const auto take = [&](Part part, TimeSum time) {
+      time = std::clamp(time, {}, std::max(left, {}));
       times.at(part) += time;
       left -= time;
     };
@@ -54,17 +54,16 @@ std::array<Duration, kParts> times_of(std::span<const RankReport> ranks) {
   return times;
 }
 
-std::vector<TimeShare> shares_of(std::span<const RankReport> ranks, Duration whole) {
+std::vector<TimeShare> shares_of(std::span<const RankReport> ranks, TimeSum whole) {
   std::vector<TimeShare> shares;
-  for (const Duration time : times_of(ranks))
-    shares.push_back({kPartNames.at(shares.size()), time, ratio(time, whole)});
+  for (const TimeSum time : times_of(ranks)) shares.push_back({kPartNames.at(shares.size()), time, ratio(time, whole)});
   return shares;
 }
 
 }  // namespace
 
 std::vector<TimeShare> breakdown(const JobReport& report) {
-  const Duration whole = report.rank_time();
+  const TimeSum whole = report.rank_time();
   return whole <= 0ns || report.job.kind == JobKind::kKernel ? std::vector<TimeShare>()
                                                              : shares_of(report.ranks, whole);
 }

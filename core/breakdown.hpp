@@ -11,7 +11,7 @@ namespace waitline {
 
 struct TimeShare {
   std::string_view name;
-  Duration time{};  // over all ranks
+  TimeSum time{};  // over all ranks
   double share = 0;
 };
 

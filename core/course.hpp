@@ -50,7 +50,7 @@ struct Steps {
 /// Files whose names differ only in numbers are one.
 struct FileUse {
   std::string path;
-  Duration time{};
+  TimeSum time{};
   std::uint64_t calls = 0;  // these two are estimates, and only of reads and writes
   std::uint64_t bytes = 0;
   SiteId site = kNoSite;  // at which most of that time was spent

@@ -149,7 +149,7 @@ struct Finding {
   Reason reason = Reason::kMoreWork;
   bool active = true;
   Duration appeared{};                                // after the job's start
-  Duration lost{};                                    // by all ranks together
+  TimeSum lost{};                                     // by all ranks together
   std::variant<Bottleneck, Hang, ResourceUse> facts;  // by the reason's subject
   std::optional<Note> caveat;
   std::optional<Saving> saving;  // once it has been estimated
@@ -168,7 +168,7 @@ struct Finding {
     const double doubt = saving.value_or(Saving{}).doubt;
     if (doubt <= 1) return {estimate, estimate};
     return {from_seconds(seconds(estimate) / doubt),
-            std::max(estimate, std::min(from_seconds(seconds(estimate) * doubt), lost))};
+            std::max(estimate, from_seconds(std::min(seconds(estimate) * doubt, seconds(lost))))};
   }
 
   [[nodiscard]] std::string_view kind() const {

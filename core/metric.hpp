@@ -225,10 +225,10 @@ constexpr Metric wait_in(Role role) {
 
 /// A time for each metric.
 struct MetricTimes {
-  std::array<Duration, kMetrics.size()> times{};
+  std::array<TimeSum, kMetrics.size()> times{};
 
-  Duration& operator[](Metric metric) { return times[raw(metric)]; }
-  Duration operator[](Metric metric) const { return times[raw(metric)]; }
+  TimeSum& operator[](Metric metric) { return times[raw(metric)]; }
+  TimeSum operator[](Metric metric) const { return times[raw(metric)]; }
   bool operator==(const MetricTimes&) const = default;
 
   MetricTimes& operator+=(const MetricTimes& other) {
@@ -237,8 +237,8 @@ struct MetricTimes {
   }
 
   /// All the time lost to other ranks between start-up and shut-down.
-  [[nodiscard]] Duration waiting() const {
-    Duration sum{};
+  [[nodiscard]] TimeSum waiting() const {
+    TimeSum sum{};
     for (const MetricInfo& entry : kMetrics) {
       if (entry.group == MetricGroup::kWait) sum += (*this)[entry.metric];
     }

@@ -11,7 +11,7 @@ namespace waitline {
 struct ProfileLine {
   std::string file;
   std::uint32_t line = 0;
-  Duration time{};
+  TimeSum time{};
 
   template <class Archive>
   void serialize(Archive& archive) {
@@ -33,7 +33,7 @@ struct TimeAxis {
 /// A line of the user's own, with the time of all the libraries that it calls.
 struct OwnLine {
   CodePlace place;
-  Duration time{};
+  TimeSum time{};
   std::string callee;  // the one that takes most of that time, if it takes more than the line itself
 
   template <class Archive>
@@ -56,14 +56,14 @@ struct DebugPackage {
 /// One function. Times are summed over ranks and threads.
 struct ProfileEntry {
   std::string function;
-  Duration own{};
-  Duration blocked{};  // the part of `own` that it slept
-  Duration total{};    // with all that it calls
-  Duration least{};    // of one rank's own time; in a large job, of a group's mean
-  Duration most{};
+  TimeSum own{};
+  TimeSum blocked{};  // the part of `own` that it slept
+  TimeSum total{};    // with all that it calls
+  TimeSum least{};    // of one rank's own time; in a large job, of a group's mean
+  TimeSum most{};
   WorldRank most_on{};
   std::vector<ProfileLine> lines;  // the costliest few, and at least one
-  std::vector<Duration> own_by_interval;
+  std::vector<TimeSum> own_by_interval;
   std::string named_caller;  // the nearest, for a function that has no name itself
 
   template <class Archive>

@@ -24,7 +24,7 @@ constexpr double ratio(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-constexpr double ratio(Duration part, Duration whole) { return whole > 0ns ? seconds(part) / seconds(whole) : 0; }
+constexpr double ratio(TimeSum part, TimeSum whole) { return whole > 0ns ? seconds(part) / seconds(whole) : 0; }
 
 enum class JobState : std::uint8_t { kRunning, kFinished, kAborted, kLost };
 
@@ -76,7 +76,7 @@ struct Losses {
 
 struct SiteTotals {
   std::uint64_t calls = 0;
-  Duration time{};
+  TimeSum time{};
   Traffic sent;
   std::uint64_t sent_to = 0;  // a bit for each of the RankGroups
   MetricTimes metrics;
@@ -246,8 +246,8 @@ struct JobReport {
   }
 
   template <class Value>
-  [[nodiscard]] Value over_ranks(Value RankReport::* field) const {
-    Value sum{};
+  [[nodiscard]] auto over_ranks(Value RankReport::* field) const {
+    std::conditional_t<std::is_same_v<Value, Duration>, TimeSum, Value> sum{};
     for (const RankReport& rank : ranks) sum += rank.*field;
     return sum;
   }
@@ -260,7 +260,7 @@ struct JobReport {
   }
 
   /// All ranks' time between Init and Finalize.
-  [[nodiscard]] Duration rank_time() const { return over_ranks(&RankReport::span); }
+  [[nodiscard]] TimeSum rank_time() const { return over_ranks(&RankReport::span); }
 
   /// The name of the function that called this site, or nothing.
   [[nodiscard]] std::string_view caller_of(const Site& site) const {

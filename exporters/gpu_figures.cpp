@@ -21,7 +21,7 @@ std::optional<double> mean_of(const Series& series) {
 
 std::vector<CallPlace> gpu_wait_places(const JobReport& report) {
   constexpr std::size_t kMostPlaces = 5;
-  const Duration all = gpu_waiting(report.totals);
+  const TimeSum all = gpu_waiting(report.totals);
   if (all == 0ns) return {};
   std::vector<CallPlace> places = call_places(report);
   const auto waiting = [](const CallPlace& place) { return gpu_waiting(place.totals.metrics); };

@@ -5,7 +5,7 @@
 
 namespace waitline {
 
-inline Duration gpu_waiting(const MetricTimes& times) { return times[Metric::kWaitGpu] + times[Metric::kWaitNccl]; }
+inline TimeSum gpu_waiting(const MetricTimes& times) { return times[Metric::kWaitGpu] + times[Metric::kWaitNccl]; }
 
 /// The few with most waiting for a GPU, the costliest first.
 std::vector<CallPlace> gpu_wait_places(const JobReport& report);

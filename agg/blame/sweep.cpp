@@ -193,8 +193,8 @@ void Sweep::book_costs(Ledger& ledger) {
     const Blame& blame = cost.blame;
     if (blame.time > 0) ledger.table.blame.push_back(blame);
     if (blame.culprit == kNoLocation) return;
-    ledger.book(Metric::kDelayDirect, rank_of(blame.culprit), blame.path, Duration{std::llround(cost.direct)});
-    ledger.book(Metric::kDelayIndirect, rank_of(blame.culprit), blame.path, Duration{std::llround(cost.indirect)});
+    ledger.book(Metric::kDelayDirect, rank_of(blame.culprit), blame.path, TimeSum{std::round(cost.direct)});
+    ledger.book(Metric::kDelayIndirect, rank_of(blame.culprit), blame.path, TimeSum{std::round(cost.indirect)});
   });
   book_effects(order, ledger.table);
 }

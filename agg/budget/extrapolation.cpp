@@ -20,18 +20,18 @@ struct Portion {
     const auto whole = static_cast<double>(count);
     return static_cast<std::uint64_t>(std::llround(whole * to) - std::llround(whole * from));
   }
-  Duration operator()(Duration time) const { return scaled(time, to - from); }
+  TimeSum operator()(TimeSum time) const { return TimeSum{std::trunc(time.count() * (to - from))}; }
   Traffic operator()(const Traffic& traffic) const { return {(*this)(traffic.messages), (*this)(traffic.bytes)}; }
   MetricTimes operator()(const MetricTimes& times) const {
     MetricTimes part;
     for (const MetricInfo& entry : kMetrics)
-      part[entry.metric] = recurs_with_calls(entry) ? (*this)(times[entry.metric]) : 0ns;
+      part[entry.metric] = recurs_with_calls(entry) ? (*this)(times[entry.metric]) : TimeSum{};
     return part;
   }
   SiteTotals operator()(const SiteTotals& totals) const {
     // Only calls have both. The threads' barriers are still counted, and the time between calls is still sampled.
     const bool is_call = totals.calls > 0 && totals.time > 0ns;
-    return {is_call ? (*this)(totals.calls) : 0, is_call ? (*this)(totals.time) : 0ns, (*this)(totals.sent),
+    return {is_call ? (*this)(totals.calls) : 0, is_call ? (*this)(totals.time) : TimeSum{}, (*this)(totals.sent),
             totals.sent_to, (*this)(totals.metrics)};
   }
 };
@@ -85,7 +85,7 @@ std::optional<Ledger> Extrapolation::advance(const Budget& budget, JobTime horiz
   estimate.history.cover(from, to);
   for (std::uint32_t group = 0; group < closed_->groups.size(); ++group) {
     for (const auto part : {&HistoryCell::known, &HistoryCell::communicating, &HistoryCell::waiting})
-      estimate.history.spread(group, from, to, part, portion(closed_->groups[group].*part));
+      estimate.history.spread(group, from, to, part, scaled(closed_->groups[group].*part, portion.to - portion.from));
   }
   return estimate;
 }

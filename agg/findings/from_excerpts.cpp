@@ -95,8 +95,7 @@ void Findings::cut_examples(const Pass& pass, const SiteTable& sites, Playbacks&
         example = example_of_calls(source, playback_of(period, pass, playbacks));
     }
     // So a long job cuts only a few.
-    const Duration lost = std::min(finding.lost, Duration::max() / 3);
-    one.next_example = example ? 3 * lost : lost + lost / 4;
+    one.next_example = (example ? 3 : 1.25) * finding.lost;
     if (example) finding.example = std::move(example);
   }
 }

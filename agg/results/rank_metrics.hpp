@@ -22,13 +22,13 @@ class RankMetrics {
   [[nodiscard]] MetricTimes of(std::size_t rank) const {
     MetricTimes times;
     for (std::size_t metric = 0; metric < columns_.size(); ++metric)
-      times.times.at(metric) = columns_.at(metric).empty() ? 0ns : columns_.at(metric)[rank];
+      times.times.at(metric) = columns_.at(metric).empty() ? TimeSum{} : columns_.at(metric)[rank];
     return times;
   }
 
  private:
   std::size_t ranks_;
-  std::array<std::vector<Duration>, kMetrics.size()> columns_;
+  std::array<std::vector<TimeSum>, kMetrics.size()> columns_;
 };
 
 }  // namespace waitline

@@ -29,12 +29,12 @@ class SavingLog {
     for (; entries_.size() > kKept; entries_.erase(entries_.begin())) add_up(earlier_, entries_.begin()->second);
   }
 
-  void begin_with(const Saving& saving, Duration lost) {
+  void begin_with(const Saving& saving, TimeSum lost) {
     earlier_ = {{nanoseconds(saving.if_spread), nanoseconds(saving.if_removed)}, nanoseconds(lost)};
   }
 
   /// The finding has lost so much while it held. As far as the excerpts have missed that, `rough` stands in for them.
-  [[nodiscard]] Saving saving(Duration lost, Duration held, const Gain& rough) const {
+  [[nodiscard]] Saving saving(TimeSum lost, Duration held, const Gain& rough) const {
     Entry all = earlier_;
     for (const auto& [period, entry] : entries_) add_up(all, entry);
     const double seen = all.lost / std::max(nanoseconds(lost), 1.0);

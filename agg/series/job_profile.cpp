@@ -19,7 +19,7 @@ std::size_t JobProfile::interval_of(JobTime time) {
   if (axis_.interval == 0ns) axis_ = {std::chrono::floor<std::chrono::seconds>(time), kFirstIntervalLength};
   for (; (time - axis_.start) / axis_.interval >= kMostIntervals; axis_.interval *= 2) {
     for (auto& [key, spread] : spreads_) {
-      std::vector<Duration> halved((spread.by_interval.size() + 1) / 2);
+      std::vector<TimeSum> halved((spread.by_interval.size() + 1) / 2);
       for (std::size_t index = 0; index < spread.by_interval.size(); ++index)
         halved[index / 2] += spread.by_interval[index];
       spread.by_interval = std::move(halved);
@@ -37,7 +37,7 @@ void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
       const Site* line = sites.find(sample.place);
       const Site* function = line != nullptr ? sites.find(line->parent) : nullptr;
       if (function == nullptr || sample.has(Sample::kStandIn)) continue;
-      const Duration time = sample.time;
+      const TimeSum time = sample.time;
       (sample.blocked ? places_[sample.place].blocked : places_[sample.place].running) += time;
       // A thread outside the team has no part in the main thread's stretches.
       const SiteId origin = sample.thread != Sample::kOtherThread ? sample.origin : kNoSite;
@@ -58,13 +58,13 @@ void JobProfile::add(const Ledger& ledger, const SiteTable& sites) {
 std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
   struct Sums {
     ProfileEntry entry;
-    std::map<std::pair<std::string_view, std::uint32_t>, Duration> lines;
+    std::map<std::pair<std::string_view, std::uint32_t>, TimeSum> lines;
     SiteId counted = kNoSite;
-    std::map<std::string_view, Duration> named_callers;
+    std::map<std::string_view, TimeSum> named_callers;
   };
   std::unordered_map<std::string_view, Sums> functions;
   for (const auto& [place, times] : places_) {
-    const Duration time = times.running + times.blocked;
+    const TimeSum time = times.running + times.blocked;
     const Site* line = sites.find(place);
     Sums* nameless = nullptr;
     for (std::size_t depth = 0; line != nullptr && depth < kMaxSiteDepth; ++depth) {
@@ -72,9 +72,9 @@ std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
       if (function == nullptr) break;
       Sums& sums = functions[function->name];
       if (std::exchange(sums.counted, place) != place) sums.entry.total += time;
-      sums.lines[{line->file, line->line}] += depth == 0 ? time : 0ns;
-      sums.entry.own += depth == 0 ? time : 0ns;
-      sums.entry.blocked += depth == 0 ? times.blocked : 0ns;
+      sums.lines[{line->file, line->line}] += depth == 0 ? time : TimeSum{};
+      sums.entry.own += depth == 0 ? time : TimeSum{};
+      sums.entry.blocked += depth == 0 ? times.blocked : TimeSum{};
       if (depth == 0 && is_nameless(function->name)) nameless = &sums;
       if (nameless != nullptr && !is_nameless(function->name) && function->name != kUnknownCallers)
         std::exchange(nameless, nullptr)->named_callers[function->name] += time;
@@ -106,7 +106,7 @@ std::vector<ProfileEntry> JobProfile::report(const SiteTable& sites) const {
     if (spread != spreads_.end()) entry.own_by_interval = spread->second.by_interval;
     entry.least = entry.most = entry.own / std::max(ranks_, 1U);
     for (std::uint32_t group = 0; spread != spreads_.end() && group < spread->second.by_group.size(); ++group) {
-      const Duration each =
+      const TimeSum each =
           spread->second.by_group[group] / std::clamp(ranks_ - group * groups.size(), 1U, groups.size());
       entry.least = std::min(entry.least, each);
       if (each > entry.most) std::tie(entry.most, entry.most_on) = std::pair(each, WorldRank{group * groups.size()});

@@ -31,17 +31,17 @@ class JobProfile {
   friend struct StateMap;
 
   struct Place {
-    Duration running{};
-    Duration blocked{};
+    TimeSum running{};
+    TimeSum blocked{};
   };
   struct Work {
     SiteId origin{};
     SiteId function{};
-    Duration time{};
+    TimeSum time{};
   };
   struct Spread {
-    std::vector<Duration> by_group;
-    std::vector<Duration> by_interval;
+    std::vector<TimeSum> by_group;
+    std::vector<TimeSum> by_interval;
   };
 
   /// Doubles the intervals until one has this time, and returns its number.

@@ -23,7 +23,7 @@ bool is_users_source(const Site& line) {
 
 std::vector<OwnLine> JobProfile::own_lines(const SiteTable& sites) const {
   using Key = std::tuple<std::string_view, std::string_view, std::uint32_t>;
-  std::map<Key, std::map<std::string_view, Duration>> by_callee;
+  std::map<Key, std::map<std::string_view, TimeSum>> by_callee;
   for (const auto& [place, times] : places_) {
     const Site* own = nullptr;
     std::string_view named;

@@ -11,8 +11,8 @@ constexpr Duration kLeastSampled = 40ms;
 constexpr double kLeastOfStretch = 0.002;
 
 struct Origin {
-  std::vector<std::pair<SiteId, Duration>> functions;
-  Duration sampled{};
+  std::vector<std::pair<SiteId, TimeSum>> functions;
+  TimeSum sampled{};
   std::vector<const SiteReport*> stretches;
   bool is_region = false;
 };
@@ -24,8 +24,8 @@ std::map<SiteId, double> blame_in(SiteId id, const Origin& origin, std::span<con
   for (const CauseInOrigins& cause : causes) {
     if (std::ranges::binary_search(cause.origins, id)) blamed[cause.function] += cause.seconds;
   }
-  std::map<const Site*, Duration> sampled;
-  std::map<std::string_view, Duration> sampled_by_name;
+  std::map<const Site*, TimeSum> sampled;
+  std::map<std::string_view, TimeSum> sampled_by_name;
   for (const auto& [function, time] : origin.functions) {
     const Site* site = blamed.empty() ? nullptr : sites.find(function);
     for (std::size_t depth = 0; site != nullptr && !blamed.contains(site->name); ++depth)
@@ -43,25 +43,24 @@ std::map<SiteId, double> blame_in(SiteId id, const Origin& origin, std::span<con
 void share_out(const Origin& origin, const std::map<SiteId, double>& blame, JobReport& report) {
   SiteTotals whole;
   for (const SiteReport* stretch : origin.stretches) whole += stretch->totals;
-  const Duration path = whole.metrics[Metric::kCriticalPath];
+  const TimeSum path = whole.metrics[Metric::kCriticalPath];
   // As far as the critical path is longer here than a rank's mean time, it lies in the code that makes others wait.
-  const Duration usual_path =
-      std::min(path, whole.time / std::max<std::int64_t>(static_cast<std::int64_t>(report.ranks_seen()), 1));
+  const TimeSum usual_path = std::min(path, whole.time / std::max(static_cast<double>(report.ranks_seen()), 1.0));
   const bool has_teams = std::ranges::any_of(report.ranks, [](const RankReport& rank) { return rank.threads > 1; });
   for (const auto& [function, time] : origin.functions) {
     const double share = ratio(time, origin.sampled);
     SiteTotals& gains = report.from_stretches[function];
     // A stretch has only the main thread's time.
-    gains.time += has_teams || origin.stretches.empty() ? time : scaled(whole.time, share);
-    gains.metrics[Metric::kOverlap] += scaled(whole.metrics[Metric::kOverlap], share);
-    gains.metrics[Metric::kCriticalPath] += scaled(usual_path, share);
+    gains.time += has_teams || origin.stretches.empty() ? time : whole.time * share;
+    gains.metrics[Metric::kOverlap] += whole.metrics[Metric::kOverlap] * share;
+    gains.metrics[Metric::kCriticalPath] += usual_path * share;
   }
 
   const auto give_blame = [&](SiteId site, const SiteTotals& from, double share) {
     MetricTimes& gains = report.from_stretches[site].metrics;
     for (const Metric metric : {Metric::kDelayDirect, Metric::kDelayIndirect})
-      gains[metric] += scaled(from.metrics[metric], share);
-    gains[Metric::kCriticalPath] += scaled(from.metrics[Metric::kCriticalPath], share * ratio(path - usual_path, path));
+      gains[metric] += from.metrics[metric] * share;
+    gains[Metric::kCriticalPath] += from.metrics[Metric::kCriticalPath] * (share * ratio(path - usual_path, path));
   };
   double explained = 0;
   for (const auto& [site, time] : blame) explained += time;
@@ -93,7 +92,7 @@ void JobProfile::join_call_tree(JobReport& report, const SiteTable& sites,
   }
   for (auto& [id, origin] : origins) {
     if (origin.is_region || origin.sampled < kLeastSampled) continue;
-    const Duration least = scaled(origin.sampled, kLeastOfStretch);
+    const TimeSum least = origin.sampled * kLeastOfStretch;
     std::erase_if(origin.functions, [&](const auto& function) { return function.second < least; });
     if (origin.functions.empty()) continue;
     origin.sampled = 0ns;

@@ -55,8 +55,8 @@ std::optional<std::pair<JobTime, JobTime>> costly_part(const Finding& finding, s
   return part;
 }
 
-void update_parts(Tracked& one, const Diagnosis& diagnosis, Duration lost_before) {
-  const Duration lost = one.finding.lost;
+void update_parts(Tracked& one, const Diagnosis& diagnosis, TimeSum lost_before) {
+  const TimeSum lost = one.finding.lost;
   Cause& cause = std::get<Bottleneck>(one.finding.facts).cause;
   if (one.settled == 0 && diagnosis.time >= kAsWellFounded * nanoseconds(lost)) {
     // Earlier diagnoses saw only a part of these losses, or some that have since passed to another finding.
@@ -67,7 +67,7 @@ void update_parts(Tracked& one, const Diagnosis& diagnosis, Duration lost_before
   }
 }
 
-void update_ranks(Tracked& one, const Diagnosis& diagnosis, Duration lost_before) {
+void update_ranks(Tracked& one, const Diagnosis& diagnosis, TimeSum lost_before) {
   const double lost = nanoseconds(one.finding.lost);
   if (one.settled == 0 && diagnosis.time >= kAsWellFounded * lost) one.as_culprit = one.as_waiter = {};
   const double news = one.as_culprit.empty() ? lost : std::max(lost - nanoseconds(lost_before), 0.0);
@@ -113,8 +113,8 @@ void recount(Tracked& one, const Diagnosis* diagnosis, std::span<Loss> losses, c
   const bool hangs = finding.hang() != nullptr;
   const bool awaits_records =
       one.last_open != JobTime::min() && (pass.is_broken || (pass.now < one.last_open + kOpenLingers && !pass.is_last));
-  const Duration counted{std::llround(one.settled + own.recorded + own.open)};
-  const Duration before =
+  const TimeSum counted{std::round(one.settled + own.recorded + own.open)};
+  const TimeSum before =
       std::exchange(finding.lost, hangs || awaits_records ? std::max(finding.lost, counted) : counted);
   if (hangs) return;
   if (diagnosis != nullptr && diagnosis->is_sampled == one.is_sampled) update_parts(one, *diagnosis, before);

@@ -169,7 +169,7 @@ Tracked* Tracker::match(const Diagnosis& diagnosis, std::span<const Diagnosis> l
   if (to_take < std::max(nanoseconds(pass.least_time), kMostly * diagnosis.time)) return nullptr;
   Tracked& added = add(pass);
   added.is_sampled = diagnosis.is_sampled;
-  added.first_lost = Duration{std::llround(std::min(to_take, pass.least_rate * nanoseconds(pass.now - pass.since)))};
+  added.first_lost = TimeSum{std::round(std::min(to_take, pass.least_rate * nanoseconds(pass.now - pass.since)))};
   return &added;
 }
 
@@ -194,7 +194,7 @@ void Tracker::update(std::vector<Diagnosis> diagnoses, std::span<Loss> losses, c
   join_equal_findings(tracked, losses);
   std::erase_if(tracked, [&](Tracked& one) {
     if (is_hang(one) || !one.counts_losses() || one.settled > 0 ||
-        one.finding.lost > kHysteresis * std::max(pass.least_time, one.first_lost))
+        one.finding.lost > kHysteresis * std::max<TimeSum>(pass.least_time, one.first_lost))
       return false;
     one.finding.lost = 0ns;
     if (std::exchange(one.finding.active, false)) pass.announce(one.finding);

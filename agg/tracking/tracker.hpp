@@ -33,15 +33,15 @@ struct Tracked {
   double rate_in_pause = 0;
   double queued_until_pause = 0;  // its culprits' time waiting for a CPU, and what of that the pause has used since
   double described_at = 0;        // the time in the diagnosis that it shows; this fades
-  Duration first_lost{};          // what made it a finding
+  TimeSum first_lost{};           // what made it a finding
   JobTime last_diagnosed{};
   JobTime last_open = JobTime::min();
   Duration patience{};           // how long it may cost nothing and still hold
   bool awaits_evidence = false;  // after a restart, which has lost the recent evidence
   JobTime held_until = JobTime::min();
   SavingLog savings;
-  Duration last_lost{};     // when its saving was last worked out
-  Duration next_example{};  // it gets a new one when it has lost this much
+  TimeSum last_lost{};     // when its saving was last worked out
+  TimeSum next_example{};  // it gets a new one when it has lost this much
 };
 
 /// One moment at which the job is judged.

@@ -50,10 +50,10 @@ Json metric_of(Metric metric, const JobReport& report, std::vector<CallPlace>& p
   for (const RankReport& rank : report.ranks) by_rank.push_back(seconds(rank.metrics[metric]));
   std::ranges::stable_sort(places, std::greater{},
                            [&](const CallPlace& place) { return place.totals.metrics[metric]; });
-  std::map<std::string, Duration> regions;
+  std::map<std::string, TimeSum> regions;
   Json by_site = Json::array();
   for (const CallPlace& place : places) {
-    const Duration time = place.totals.metrics[metric];
+    const TimeSum time = place.totals.metrics[metric];
     if (time == 0ns) break;
     regions[place.call] += time;
     if (by_site.size() == kSitesPerMetric) continue;

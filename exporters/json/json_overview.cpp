@@ -26,7 +26,7 @@ Json peers_of(std::uint64_t groups, std::uint32_t ranks) {
   return ranges;
 }
 
-Json share_of(Duration part, Duration known) {
+Json share_of(TimeSum part, TimeSum known) {
   return known > 0ns ? Json(std::round(1000 * std::clamp(ratio(part, known), 0.0, 1.0)) / 1000) : Json();
 }
 

@@ -175,10 +175,10 @@ class JobSeries {
     }
     add("overlap_seconds_total", std::string(info(Metric::kOverlap).meaning),
         seconds(report_.totals[Metric::kOverlap]));
-    std::map<std::pair<std::string, std::string>, Duration> sites;  // places may differ only beyond what labels show
+    std::map<std::pair<std::string, std::string>, TimeSum> sites;  // places may differ only beyond what labels show
     for (const CallPlace& place : call_places(report_)) {
       const std::pair key(printable(place.call, kLabelBytes), printable(place.place.text(), kLabelBytes));
-      const Duration waiting = place.totals.metrics.waiting();
+      const TimeSum waiting = place.totals.metrics.waiting();
       if (waiting > 0ns && (sites.size() < kSiteSeries || sites.contains(key))) sites[key] += waiting;
     }
     for (const auto& [key, waiting] : sites) {
@@ -189,7 +189,7 @@ class JobSeries {
 
   void add_rank_waits() {
     struct Entry {
-      Duration time;
+      TimeSum time;
       std::uint32_t rank;
       Metric metric;
     };
@@ -198,7 +198,7 @@ class JobSeries {
     std::vector<Entry> cells;
     for (std::uint32_t rank = 0; rank < report_.ranks.size(); ++rank) {
       for (const MetricInfo& entry : kMetrics) {
-        const Duration time = report_.ranks[rank].metrics[entry.metric];
+        const TimeSum time = report_.ranks[rank].metrics[entry.metric];
         if (entry.is_lost_time() && (time > 0ns || (all_fit && report_.ranks[rank].seen)))
           cells.push_back({time, rank, entry.metric});
       }

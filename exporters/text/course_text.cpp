@@ -27,7 +27,7 @@ constexpr double kMarginOfTime = 1.5;
 constexpr double kNoiseInCores = 0.15;
 
 std::string bytes(double amount) { return format_bytes(static_cast<std::uint64_t>(amount)); }
-std::string span(double time) { return format_time(from_seconds(time)); }
+std::string span(double time) { return format_time(time * 1s); }
 
 std::string in_code(const ResourceUse& use) {
   const CodePlace place = as_code_place(use.place);
@@ -211,7 +211,7 @@ std::string earlier_run_text(const JobReport& report) {
 std::string file_table(const JobReport& report) {
   constexpr std::size_t kPathWidth = 40;
   const std::vector<FileUse>& files = report.course.files;
-  Duration all{};
+  TimeSum all{};
   for (const FileUse& file : files) all += file.time;
   if (ratio(all, report.rank_time()) < kFilesWorthShowing) return "";
   std::string text = "\nFiles        time in their calls; the counts are estimates\n";

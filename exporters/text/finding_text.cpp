@@ -170,7 +170,7 @@ std::string sentence(const Finding& finding, const JobReport* report, bool is_si
   if (const ResourceUse* use = finding.resource())
     return use->is_of_job ? course_summary(finding, past) : resource_summary(finding);
   if (has_holdup_words(finding)) {
-    const Duration each = finding.lost / std::max<std::int64_t>(std::ssize(finding.waits().waiting), 1);
+    const TimeSum each = finding.lost / std::max<std::int64_t>(std::ssize(finding.waits().waiting), 1);
     return holdup_summary(finding, past ? format_time(each) : format_percent(finding.waits().share) + " of the time",
                           in_cause(finding.waits().cause), past);
   }
@@ -206,7 +206,7 @@ std::string parts_text(const Finding& finding) {
 
 Duration saving_if_spread(const Finding& finding, std::uint32_t ranks) {
   if (info(finding.reason).remedy == ReasonInfo::kNoRemedy) return 0ns;
-  return finding.saving ? finding.saving->if_spread : finding.lost / std::max(ranks, 1U);
+  return finding.saving ? finding.saving->if_spread : std::chrono::round<Duration>(finding.lost / std::max(ranks, 1U));
 }
 
 Assessment verdict(const JobReport& report) {

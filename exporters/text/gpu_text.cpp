@@ -60,7 +60,7 @@ std::string gpu_wait_table(const JobReport& report) {
   if (ratio(gpu_waiting(report.totals), report.rank_time()) < kWorthShowing) return "";
   std::string text;
   for (const auto& [call, place, totals] : gpu_wait_places(report)) {
-    const Duration time = gpu_waiting(totals.metrics);
+    const TimeSum time = gpu_waiting(totals.metrics);
     const CodePlace where{short_name(place.function, kNameWidth), place.file, place.line};
     text += fmt::format("  {:>9} {:>5}  {}{}\n", format_time(time), format_percent(ratio(time, report.rank_time())),
                         printable(call, kNameWidth), where.text().empty() ? "" : ", from " + where.text());

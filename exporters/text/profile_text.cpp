@@ -46,13 +46,13 @@ std::string label_of(std::string_view part, const JobReport& report) {
 }
 
 /// Threads outside a team can add up to more than the ranks' time.
-Duration all_time(const JobReport& report) {
-  Duration whole{};
-  for (const RankReport& rank : report.ranks) whole += rank.threads * rank.span;
-  Duration sampled{};
+TimeSum all_time(const JobReport& report) {
+  TimeSum whole{};
+  for (const RankReport& rank : report.ranks) whole += rank.threads * TimeSum{rank.span};
+  TimeSum sampled{};
   for (const ProfileEntry& entry : report.profile) sampled += entry.own;
   // The profile has only the costliest functions.
-  Duration of_members{};
+  TimeSum of_members{};
   for (const Member& member : report.members) of_members += member.running;
   return std::max({whole, sampled, of_members});
 }
@@ -73,7 +73,7 @@ std::string text_of(const OwnLine& line) {
 }
 
 bool is_too_short(const JobReport& report) {
-  Duration sampled{};
+  TimeSum sampled{};
   for (const ProfileEntry& entry : report.profile) sampled += entry.own;
   return sampled < kLeastProfile;
 }
@@ -81,11 +81,11 @@ bool is_too_short(const JobReport& report) {
 /// The time of the functions whose name fits, as a share of the profile.
 template <class Fits>
 double share_of(const JobReport& report, Fits fits) {
-  Duration all{};
-  Duration some{};
+  TimeSum all{};
+  TimeSum some{};
   for (const ProfileEntry& entry : report.profile) {
     all += entry.own;
-    some += fits(entry) ? entry.own : 0ns;
+    some += fits(entry) ? entry.own : TimeSum{};
   }
   return ratio(some, all);
 }
@@ -133,7 +133,7 @@ std::string profile_caveat(const JobReport& report) {
     return "The profile lacks running code, because stacks cannot be sampled: " + printable(node->sampling_problem) +
            ".";
   if (std::string caveat = names_caveat(report); !caveat.empty()) return caveat;
-  Duration sampled{};
+  TimeSum sampled{};
   for (const ProfileEntry& entry : report.profile) sampled += entry.own;
   const auto cut = std::ranges::find(report.profile, kUnknownCallers, &ProfileEntry::function);
   const double share = cut != report.profile.end() ? std::min(ratio(cut->total, sampled), 1.0) : 0;
@@ -142,18 +142,19 @@ std::string profile_caveat(const JobReport& report) {
 }
 
 std::string costliest_code(const JobReport& report) {
-  Duration running{};
+  TimeSum running{};
   for (const ProfileEntry& entry : report.profile) running += entry.own - entry.blocked;
   // While other threads keep the job busy, one that sleeps only waits for them.
   const bool counts_sleep = running < report.rank_time() / 2;
-  std::map<std::string, Duration> times;
+  std::map<std::string, TimeSum> times;
   for (const ProfileEntry& entry : report.profile) {
     const std::string file = printable(entry.function.substr(0, entry.function.rfind("+0x")), kProfileNameBytes);
-    times[is_nameless(entry.function) ? file : text_of(entry)] += entry.own - (counts_sleep ? 0ns : entry.blocked);
+    times[is_nameless(entry.function) ? file : text_of(entry)] +=
+        entry.own - (counts_sleep ? TimeSum{} : entry.blocked);
   }
   if (is_too_short(report)) return "";
-  auto [name, time] = std::pair<std::string, Duration>(
-      *std::ranges::max_element(times, {}, [](const auto& one) { return one.second; }));
+  auto [name, time] =
+      std::pair<std::string, TimeSum>(*std::ranges::max_element(times, {}, [](const auto& one) { return one.second; }));
   for (const ProfileEntry& entry :
        ratio(time, all_time(report)) < kStandsOut ? std::span(report.profile) : std::span<const ProfileEntry>()) {
     if (entry.function.starts_with(kCommandMark) && entry.total / 2 > time)
@@ -171,7 +172,7 @@ std::string costliest_code(const JobReport& report) {
 }
 
 std::string own_lines_table(const JobReport& report) {
-  const Duration whole = all_time(report);
+  const TimeSum whole = all_time(report);
   std::string text;
   bool calls_libraries = false;
   for (const OwnLine& line : std::span(report.own_lines).first(std::min(report.own_lines.size(), kFunctionsShown))) {
@@ -202,7 +203,7 @@ std::string member_table(const JobReport& report) {
 }
 
 std::string profile_table(const JobReport& report) {
-  const Duration whole = all_time(report);
+  const TimeSum whole = all_time(report);
   std::string text;
   for (const ProfileEntry& entry : std::span(report.profile).first(std::min(report.profile.size(), kFunctionsShown))) {
     const double share = ratio(entry.own, whole);

@@ -4,7 +4,7 @@
 
 namespace waitline {
 
-std::string format_time(Duration time) {
+std::string format_time(TimeSum time) {
   const double value = seconds(time);
   // The page's formatTime() has the same steps.
   if (time >= 999h) return fmt::format("{:.0f} h", value / 3600);
@@ -28,7 +28,7 @@ std::string format_percent(double share) {
   return share > 0 && share < 0.005 ? "<1 %" : fmt::format("{:.0f} %", 100 * share);
 }
 
-std::string format_seconds(double time) { return format_time(from_seconds(std::min(std::abs(time), 9e9))); }
+std::string format_seconds(double time) { return format_time(std::abs(time) * 1s); }
 
 std::string format_change(double before, double after, std::string_view less, std::string_view more) {
   const double share = before > 0 ? std::abs(after - before) / before : 0;

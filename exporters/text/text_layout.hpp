@@ -10,7 +10,7 @@ namespace waitline {
 
 inline constexpr std::size_t kTextWidth = 100;
 
-std::string format_time(Duration time);
+std::string format_time(TimeSum time);
 std::string format_bytes(std::uint64_t bytes);
 std::string format_percent(double share);
 /// Of any number of seconds, without its sign.

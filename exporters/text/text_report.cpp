@@ -98,7 +98,7 @@ std::string course(const JobReport& report) {
 
 /// The ranks that waited at least half as long as the one that waited longest.
 std::string main_waiters(const JobReport& report, Metric metric) {
-  Duration longest{};
+  TimeSum longest{};
   for (const RankReport& rank : report.ranks) longest = std::max(longest, rank.metrics[metric]);
   std::vector<WorldRank> ranks;
   for (std::uint32_t rank = 0; rank < report.ranks.size(); ++rank) {
@@ -108,7 +108,7 @@ std::string main_waiters(const JobReport& report, Metric metric) {
 }
 
 std::string waits(const JobReport& report) {
-  const Duration whole = report.rank_time();
+  const TimeSum whole = report.rank_time();
   std::vector<MetricInfo> kinds;
   for (const MetricInfo& entry : kMetrics) {
     if (!entry.is_lost_time()) continue;
@@ -118,13 +118,13 @@ std::string waits(const JobReport& report) {
   }
   std::ranges::stable_sort(kinds, std::greater{}, [&](const MetricInfo& entry) { return report.totals[entry.metric]; });
   kinds.resize(std::min(kinds.size(), kKindsShown));
-  const Duration waiting = report.totals.waiting();
+  const TimeSum waiting = report.totals.waiting();
   std::string text = fmt::format("\nWaiting      {} over all ranks, {} of the job's time\n", format_time(waiting),
                                  format_percent(ratio(waiting, whole)));
   if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !stuck_calls(finding).empty(); }))
     text += "             Waits in calls that have not returned count only in the finding and the first line.\n";
   for (const MetricInfo& kind : kinds) {
-    const Duration time = report.totals[kind.metric];
+    const TimeSum time = report.totals[kind.metric];
     text += fmt::format("  {:>9} {:>5}  {}, mostly on {}\n", format_time(time), format_percent(ratio(time, whole)),
                         kind.name, main_waiters(report, kind.metric));
     if (&kind == &kinds.front() && report.findings.empty() && ratio(time, whole) >= kWorthAdvice) {
@@ -140,7 +140,7 @@ std::string places(const JobReport& report) {
   std::string text;
   std::size_t shown = 0;
   for (const CallPlace& place : call_places(report)) {
-    const Duration waiting = place.totals.metrics.waiting();
+    const TimeSum waiting = place.totals.metrics.waiting();
     if (shown++ == kPlacesShown || waiting <= report.totals.waiting() / 100) break;
     CodePlace where = place.place;
     if (where.text().size() > kWhereWidth)

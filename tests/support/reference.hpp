@@ -9,7 +9,7 @@
 namespace waitline::test {
 
 /// Only those that are not zero.
-using Waits = std::map<std::pair<SiteId, Metric>, Duration>;
+using Waits = std::map<std::pair<SiteId, Metric>, TimeSum>;
 
 struct Reference {
   Waits waits;

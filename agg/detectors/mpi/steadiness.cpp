@@ -23,9 +23,26 @@ struct Origin {
   double brief = 0;  // the time in episodes that are too short to tell
 };
 
+/// Those that have rows. In a damaged archive, they may lie months apart.
+class Intervals {
+ public:
+  explicit Intervals(const auto& rows) {
+    for (const auto& row : rows) {
+      if (all_.empty() || row.interval != all_.back()) all_.push_back(row.interval);
+    }
+  }
+
+  [[nodiscard]] std::span<const Interval> between(Interval first, Interval last) const {
+    return {std::ranges::lower_bound(all_, first), std::ranges::upper_bound(all_, last)};
+  }
+
+ private:
+  std::vector<Interval> all_;  // sorted, as the rows are
+};
+
 class Waiting {
  public:
-  explicit Waiting(const Evidence& evidence) : stride_(Grid(evidence.ranks).stride()) {
+  explicit Waiting(const Evidence& evidence) : intervals_(evidence.waits) {
     for (const WaitState& wait : evidence.waits) {
       if (wait.origin == kNoSite) continue;
       for (const SiteId origin : {wait.origin, kNoSite}) {
@@ -57,7 +74,7 @@ class Waiting {
   [[nodiscard]] double share_of(WorldRank rank, SiteId origin, Interval first, Interval last) const {
     double own = 0;
     double typical = 0;
-    for (Interval interval = first; interval <= last; interval += stride_) {
+    for (const Interval interval : intervals_.between(first, last)) {
       const Moments* moments = moments_.find(key(origin, interval, kNoRank));
       if (moments == nullptr || moments->sum <= 0) continue;
       typical += moments->squares / moments->sum;
@@ -86,7 +103,7 @@ class Waiting {
   };
   static constexpr Interval kAllIntervals = -1;
 
-  Interval stride_;
+  Intervals intervals_;
   FlatMap<double> times_;
   FlatMap<Moments> moments_;
   FlatMap<Totals> totals_;
@@ -153,13 +170,14 @@ std::vector<bool> find_steady(const Evidence& evidence) {
   });
 
   const Waiting waiting(evidence);
+  const Intervals intervals(evidence.losses);
   const auto waits_little = [&](const Loss& loss, SiteId origin, double most) {
     Episode& episode = episode_of(loss, origin);
     if (episode.waits_little) return *episode.waits_little;
     const Origin& all = origins[raw(origin)];
     // One delay also lasts for some intervals while it spreads from rank to rank, but then beside those of others.
     double meanwhile = 0;
-    for (Interval interval = episode.first; interval <= episode.last; ++interval) {
+    for (const Interval interval : intervals.between(episode.first, episode.last)) {
       if (const double* time = by_interval.find(Waiting::key(origin, interval, kNoRank))) meanwhile += *time;
     }
     const bool tells = episode.intervals >= kIntervalsThatTell ? episode.time > kLeadingEpisode * meanwhile

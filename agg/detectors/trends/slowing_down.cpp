@@ -32,7 +32,7 @@ double seconds_for_each_step(const ProfileEntry& entry, double from, double to, 
   const Steps& steps = evidence.course.steps;
   const TimeAxis& axis = evidence.profile.axis();
   double sum = 0;
-  for (JobTime start = axis.start; const Duration time : entry.own_by_interval) {
+  for (JobTime start = axis.start; const TimeSum time : entry.own_by_interval) {
     // The first and the last interval are only partly filled.
     const JobTime first = std::max(start, std::min(steps.time_at(0), start + axis.interval - 1ns));
     const JobTime last = std::min(start += axis.interval, evidence.now);
@@ -109,7 +109,7 @@ std::optional<Finding> detect_slowing_down(const CourseEvidence& evidence) {
   if (!find_growth(evidence, late_from, use)) return std::nullopt;
   if (use.rank != kNoRank) use.node = evidence.node_of(use.rank);
   return Finding{.reason = Reason::kSlowingDown,
-                 .lost = extra * static_cast<std::int64_t>(evidence.statuses.size()),
+                 .lost = extra * static_cast<double>(evidence.statuses.size()),
                  .facts = use,
                  .saving = Saving{extra, extra},
                  .spells = {{from.time_since_epoch(), steps.time_at(1).time_since_epoch()}}};

@@ -6,6 +6,8 @@
 
 #include <capnp/message.h>
 
+#include <cmath>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -28,6 +30,12 @@ auto to_stored(Id id) {
   return raw(id);
 }
 inline std::int64_t to_stored(Duration time) { return time.count(); }
+/// A sum that is too large for nanoseconds is stored in milliseconds, counted up from this.
+inline constexpr std::int64_t kLargeSums = std::numeric_limits<std::int64_t>::min();
+inline std::int64_t to_stored(TimeSum sum) {
+  if (sum < Duration::max()) return std::llround(sum.count());
+  return kLargeSums + std::chrono::duration_cast<std::chrono::milliseconds>(sum).count();
+}
 inline std::int64_t to_stored(JobTime time) { return time.time_since_epoch().count(); }
 inline capnp::Text::Reader to_stored(const std::string& text) { return {text.data(), text.size()}; }
 template <class Time>
@@ -40,6 +48,9 @@ void from_stored(auto number, Value& value) {
   value = static_cast<Value>(number);
 }
 inline void from_stored(std::int64_t count, JobTime& time) { time = JobTime{Duration{count}}; }
+inline void from_stored(std::int64_t count, TimeSum& sum) {
+  sum = count < kLargeSums / 2 ? TimeSum{std::chrono::milliseconds(count - kLargeSums)} : TimeSum{Duration{count}};
+}
 inline void from_stored(capnp::Text::Reader text, std::string& value) { value.assign(text.begin(), text.size()); }
 template <class Time>
 void from_stored(std::int64_t count, std::optional<Time>& time) {

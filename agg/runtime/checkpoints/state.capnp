@@ -1,6 +1,7 @@
 # What a checkpoint holds. Users' files depend on it: add fields at the end of a struct, and never renumber or retype one.
 # state_map.hpp connects it to the classes, whose comments explain the fields.
 # Times are nanoseconds, -1 stands for none, and a UInt8 is the number of an enum in core/.
+# A sum over ranks that is too large for that is in milliseconds, counted up from the least Int64.
 @0xd7b94e1c6a35f082;
 
 using Cxx = import "/capnp/c++.capnp";

@@ -23,14 +23,14 @@ struct StateMap {
 
   static void carry(auto node, MetricTimes& times) {
     if constexpr (stored::kStores<decltype(node)>) {
-      auto list = node.initTimes(std::ranges::count_if(times.times, [](Duration time) { return time != 0ns; }));
+      auto list = node.initTimes(std::ranges::count_if(times.times, [](TimeSum time) { return time != 0ns; }));
       for (unsigned metric = 0, index = 0; index < list.size(); ++metric) {
         if (times.times.at(metric) == 0ns) continue;
         list[index].setMetric(metric);
-        list[index++].setTime(times.times.at(metric).count());
+        list[index++].setTime(stored::to_stored(times.times.at(metric)));
       }
     } else {
-      for (const auto entry : node.getTimes()) times.times.at(entry.getMetric()) = Duration{entry.getTime()};
+      for (const auto entry : node.getTimes()) stored::from_stored(entry.getTime(), times.times.at(entry.getMetric()));
     }
   }
 
@@ -508,6 +508,7 @@ struct StateMap {
     VALUE(Recordings, job.recordings);
     VALUE(Paused, job.extrapolation.paused_);
     if constexpr (!stored::kStores<decltype(node)>) {
+      job.sites.may_have_python_ = true;
       job.sources.notes_.insert(notes.begin(), notes.end());
       job.profile.ranks_ = job.gauges.ranks_ = job.info.ranks;
     }

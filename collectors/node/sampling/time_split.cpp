@@ -33,10 +33,10 @@ void TimeSplit::add_to(Run& run, const Counters& counters) {
                                      {Metric::kBlockedInIo, from_seconds(seconds(blocked) * ratio(in_io_, asleep_))},
                                      {Metric::kOffCpu, std::min(guess, counters.queued)},
                                      {Metric::kNotSeen, not_seen}}) {
-    const Duration more = time / status.threads - sent_[metric];
+    const Duration more = time / status.threads - sent_.at(raw(metric));
     if (more < kWorthSending) continue;
     run.own_losses.push_back({metric, more});
-    sent_[metric] += more;
+    sent_.at(raw(metric)) += more;
   }
 }
 

@@ -33,7 +33,7 @@ class TimeSplit {
   Duration missing_{};
   Duration recent_gaps_{};
   Duration span_{};
-  MetricTimes sent_;
+  std::array<Duration, kMetrics.size()> sent_{};
 };
 
 }  // namespace waitline

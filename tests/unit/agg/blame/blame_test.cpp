@@ -123,7 +123,7 @@ TEST_CASE("blame does not depend on the aggregators, their plans or the order of
   for (const auto& [site, entry] : alone.sites) {
     for (const Metric metric : {Metric::kDelayDirect, Metric::kDelayIndirect, Metric::kCriticalPath}) {
       const auto other = spread.sites.find(site);
-      const Duration found = other == spread.sites.end() ? 0ns : other->second.totals.metrics[metric];
+      const TimeSum found = other == spread.sites.end() ? 0ns : other->second.totals.metrics[metric];
       REQUIRE(std::chrono::abs(found - entry.totals.metrics[metric]) <= 16ns);
     }
   }

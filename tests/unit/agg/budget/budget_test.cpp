@@ -57,8 +57,8 @@ TEST_CASE("a pause ends soon after its flood") {
 TEST_CASE("the estimates of pauses make up a steady job's totals") {
   Spending job;
   Extrapolation extrapolation;
-  Duration waited{};
-  Duration blocked{};
+  TimeSum waited{};
+  TimeSum blocked{};
   std::uint64_t messages = 0;
   const auto count = [&](const Ledger& ledger) {
     ledger.by_rank.for_each([&](std::uint64_t, const MetricTimes& times) {

@@ -1,4 +1,7 @@
+#include "agg/runtime/checkpoints/checkpoint_file.hpp"
+#include "exporters/call_places.hpp"
 #include "exporters/text/note_text.hpp"
+#include "exporters/text/text_report.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/cluster.hpp"
 
@@ -43,6 +46,39 @@ TEST_CASE("the efficiencies are POP's", "[agg][results]") {
   CHECK(report.efficiency.value().parallel() == Approx(0.6));
   CHECK(report.elapsed == 11s);
   CHECK(report.state == JobState::kFinished);
+}
+
+TEST_CASE("sums over ranks are right beyond 292 years, in a checkpoint too", "[agg][results]") {
+  constexpr std::uint32_t kManyRanks = 1024;
+  constexpr Duration kStep = 30 * 24h;
+  constexpr int kSteps = 10;
+  Timeline job(kManyRanks);
+  Cluster cluster({});
+  cluster.open(kManyRanks);
+  for (std::uint32_t rank = 0; rank < kManyRanks; ++rank) {
+    job.rank(rank).collective(Role::kBarrier, 1s, 1s);
+    for (int step = 0; step < kSteps; ++step)
+      job.rank(rank).collective(Role::kBarrier, 1s + step * kStep + (rank == 1 ? kStep : kStep / 4),
+                                1s + (step + 1) * kStep);
+    Run run = status_of(rank, kSteps * kStep, rank == 1 ? 0ns : kSteps * kStep * 3 / 4);
+    run.events = job.rank(rank).events;
+    cluster.read(std::move(run));
+  }
+  const JobReport report = cluster.finish();
+  const auto waited = Approx((kManyRanks - 1) * 0.75 * kSteps * seconds(kStep));
+  CHECK(seconds(report.totals.waiting()) == waited);
+  CHECK(seconds(report.ranks[1].metrics[Metric::kDelayDirect]) == waited);
+  CHECK(seconds(call_places(report).at(0).totals.metrics.waiting()) == waited);
+  CHECK_THAT(text_report(report), Contains("75 % waiting in MPI, 25 % outside MPI"));
+  TimeSum lost{};
+  for (const Finding& finding : report.findings) lost += finding.lost;
+  CHECK(seconds(lost) == waited);
+
+  const SavedPart saved =
+      load_part(store_part(cluster.coordinator.records(), cluster.aggregators.front()), kCheckpointVersion);
+  const JobReport restored = saved.jobs.at(kJob)->report(cluster.now, Detail::kFull);
+  CHECK(seconds(restored.ranks[1].metrics[Metric::kDelayDirect]) == waited);
+  CHECK(seconds(call_places(restored).at(0).totals.metrics.waiting()) == waited);
 }
 
 TEST_CASE("a rank whose news is old is left out of the efficiency, not counted as idle", "[agg][results]") {

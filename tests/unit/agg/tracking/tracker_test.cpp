@@ -74,7 +74,7 @@ TEST_CASE("generated jobs get the planted cause first, and no second is counted 
     CAPTURE(trial.description);
     if (!trial.is_right) wrong.push_back(trial.description);
     for (const double error : trial.saving_errors) errors.push_back(std::abs(error));
-    Duration lost{};
+    TimeSum lost{};
     for (const Finding& finding : trial.report.findings) {
       CHECK(finding.lost > 0ns);
       lost += finding.lost;

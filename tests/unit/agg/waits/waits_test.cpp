@@ -6,7 +6,7 @@ namespace waitline::test {
 namespace {
 
 using enum Metric;
-using Times = std::vector<Duration>;
+using Times = std::vector<TimeSum>;
 
 Times by_rank(const Timeline& job, Metric metric) {
   Times times;
