@@ -1,6 +1,7 @@
 // The catalogue of metrics. Reports, help texts and the manual all take their words from here.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -192,6 +193,14 @@ static_assert([] {
   return true;
 }());
 
+inline constexpr auto kWaitMetrics = [] {
+  std::array<Metric, std::ranges::count(kMetrics, MetricGroup::kWait, &MetricInfo::group)> waits{};
+  for (std::size_t count = 0; const MetricInfo& entry : kMetrics) {
+    if (entry.group == MetricGroup::kWait) waits.at(count++) = entry.metric;
+  }
+  return waits;
+}();
+
 /// What a call of this role waits in, if not for a late receiver.
 constexpr Metric wait_in(Role role) {
   switch (role) {
@@ -239,9 +248,7 @@ struct MetricTimes {
   /// All the time lost to other ranks between start-up and shut-down.
   [[nodiscard]] TimeSum waiting() const {
     TimeSum sum{};
-    for (const MetricInfo& entry : kMetrics) {
-      if (entry.group == MetricGroup::kWait) sum += (*this)[entry.metric];
-    }
+    for (const Metric metric : kWaitMetrics) sum += (*this)[metric];
     return sum;
   }
 

@@ -61,6 +61,14 @@ class Timeline {
     __builtin_prefetch(waits.end());
   }
 
+  void prefetch_for_window() const {
+    constexpr std::size_t kLatestSteps = 32;
+    const std::size_t count = std::min(steps.size(), kLatestSteps);
+    prefetch_start(steps.end() - count, count);
+    prefetch_start(paths_.data(), paths_.size());
+    last_exchange.prefetch();
+  }
+
   void note_gap() { interrupted_ = true; }
   /// Books the time outside MPI, and forgets all but the last `kept` steps before the horizon.
   void trim(JobTime horizon, std::size_t kept, Ledger& ledger);

@@ -36,6 +36,12 @@ struct TimelineWindow {
   /// As far towards the horizon as its steps are known.
   [[nodiscard]] PathEnd known_end(JobTime horizon) const;
   [[nodiscard]] SyncCall sync_call(const Span& span) const;
+  void prefetch() const {
+    for (const void* list : std::initializer_list<const void*>{waits.begin(), wait_spans.begin(), waited_before.begin(),
+                                                               notices.begin(), notice_spans.begin()})
+      __builtin_prefetch(list);
+    timeline->prefetch_for_window();
+  }
   /// Frees its lists, before the home needs the memory.
   void release() { *this = TimelineWindow(timeline, std::move(send_waits)); }
 

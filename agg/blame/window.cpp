@@ -42,6 +42,13 @@ void Window::add(Timeline& timeline) {
   survey(added, order_.horizon, ranks(), profile_, ledger_);
 }
 
+void Window::prefetch_after(const TimelineWindow& part) const {
+  constexpr std::ptrdiff_t kAhead = 4;
+  if (parts_.data() + parts_.size() - &part <= 2 * kAhead) return;
+  prefetch_start((&part)[2 * kAhead].timeline, 1);
+  (&part)[kAhead].prefetch();
+}
+
 std::uint32_t Window::place_of(Location location) const {
   const std::uint32_t index = locations_.index(location);
   return index < places_.size() ? places_[index] : 0;
@@ -108,6 +115,7 @@ void Window::send_waiters(Mails in, Mails out) {
     }
   }
   for (TimelineWindow& part : parts_) {
+    prefetch_after(part);
     part.find_spans(memberships);
     for (std::uint32_t number = 0; number < part.waits.size(); ++number) {
       const Location culprit = part.waits[number].culprit;
@@ -137,6 +145,7 @@ void Window::send_delays(Mails in, WindowMail& home) {
   }
   PlainVector<PathTime> times;
   for (const TimelineWindow& culprit : parts_) {
+    prefetch_after(culprit);
     home.path_end.offer(culprit.path_end(order_.horizon));
     if (order_.is_replay) home.all_ends.push_back(culprit.known_end(order_.horizon));
     for (std::size_t index = 0; index < culprit.notices.size(); ++index) {
@@ -189,6 +198,7 @@ void Window::book_legs(Mails in) {
   for (std::size_t index = mail.legs.size(); index-- > 0;)
     legs[place_of(mail.legs[index].location)].push_back(mail.legs[index]);
   for (const TimelineWindow& part : parts_) {
+    prefetch_after(part);
     std::pair<Branch, int> gathered{kNoBranch, 1};  // what the profile holds: its branch and sign
     const auto gather_for = [&](std::pair<Branch, int> next) {
       if (next == gathered) return;

@@ -43,6 +43,8 @@ class Window {
   /// 0 for one that is not here.
   [[nodiscard]] std::uint32_t place_of(Location location) const;
   [[nodiscard]] TimelineWindow* find(Location location);
+  /// Of a large job, no location is still in the cache when the next round comes to it.
+  void prefetch_after(const TimelineWindow& part) const;
   void send_notices(Mails out);
   void send_waiters(Mails in, Mails out);
   void send_delays(Mails in, WindowMail& home);

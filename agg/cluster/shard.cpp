@@ -198,7 +198,11 @@ void Shard::open_window(const WindowOrder& order, Window::Mails in) {
   book_progress_waits(answers, ledger_);
   hand_out_waits();
   window_.emplace(order, plan_, seat_.rank, ledger_, carryover_);
-  for (RankState* state : owned_) state->for_each_timeline([&](Timeline& timeline) { window_->add(timeline); });
+  for (std::size_t index = 0; index < owned_.size(); ++index) {
+    if (index + 8 < owned_.size()) owned_[index + 8]->prefetch_itself();
+    if (index + 4 < owned_.size()) owned_[index + 4]->timeline(0).prefetch_for_window();
+    owned_[index]->for_each_timeline([&](Timeline& timeline) { window_->add(timeline); });
+  }
   ledger_.blame_bytes = 0;
 }
 

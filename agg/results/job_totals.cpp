@@ -100,22 +100,23 @@ std::optional<Efficiency> JobTotals::efficiency(std::vector<WorldRank>& left_out
 
 void JobTotals::describe(JobReport& report, bool ended) const {
   report.analysed = analysed_;
+  report.totals = by_rank_.sum();
   report.traffic = traffic_;
   report.losses = losses_;
   report.losses.dropped += losses_.skipped;
-  report.ranks.resize(statuses_.size());
+  report.ranks.reserve(statuses_.size());
   JobTime first = JobTime::max();
   JobTime last = JobTime::min();
   std::vector<WorldRank> unfinalized;
   std::vector<WorldRank> lost;
   for (std::uint32_t rank = 0; rank < statuses_.size(); ++rank) {
-    const MetricTimes metrics = report.ranks[rank].metrics = by_rank_.of(rank);
-    report.totals += metrics;
+    RankReport& entry = report.ranks.emplace_back();
+    by_rank_.give(rank, entry.metrics);
     const std::optional<RankStatus>& status = statuses_[rank];
     if (!status) continue;
-    report.ranks[rank] = {true,         status->span(), status->useful(), metrics, status->threads,
-                          status->read, status->written};
-    report.ranks[rank].peak_memory = status->peak_memory;
+    std::tie(entry.seen, entry.span, entry.useful) = std::tuple(true, status->span(), status->useful());
+    std::tie(entry.threads, entry.read, entry.written, entry.peak_memory) =
+        std::tie(status->threads, status->read, status->written, status->peak_memory);
     report.losses.dropped += status->dropped;
     first = std::min(first, status->began);
     last = std::max(last, status->until);

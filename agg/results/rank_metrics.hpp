@@ -1,6 +1,8 @@
 // Each rank's time in each metric. A job has few of the metrics, and only those take memory.
 #pragma once
 
+#include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "core/metric.hpp"
@@ -12,23 +14,34 @@ class RankMetrics {
   explicit RankMetrics(std::size_t ranks = 0) : ranks_(ranks) {}
 
   void add(std::size_t rank, const MetricTimes& times) {
-    for (std::size_t metric = 0; metric < columns_.size(); ++metric) {
-      if (times.times.at(metric) == 0ns) continue;
-      columns_.at(metric).resize(ranks_);
-      columns_.at(metric).at(rank) += times.times.at(metric);
+    for (const MetricInfo& entry : kMetrics) {
+      if (times[entry.metric] == 0ns) continue;
+      auto column = std::ranges::find(columns_, entry.metric, &Column::metric);
+      if (column == columns_.end()) column = columns_.insert(column, {entry.metric, std::vector<TimeSum>(ranks_)});
+      column->by_rank.at(rank) += times[entry.metric];
     }
   }
 
-  [[nodiscard]] MetricTimes of(std::size_t rank) const {
+  /// It leaves the metrics alone that the job does not have.
+  void give(std::size_t rank, MetricTimes& times) const {
+    for (const Column& column : columns_) times[column.metric] = column.by_rank[rank];
+  }
+
+  [[nodiscard]] MetricTimes sum() const {
     MetricTimes times;
-    for (std::size_t metric = 0; metric < columns_.size(); ++metric)
-      times.times.at(metric) = columns_.at(metric).empty() ? TimeSum{} : columns_.at(metric)[rank];
+    for (const Column& column : columns_)
+      times[column.metric] = std::reduce(column.by_rank.begin(), column.by_rank.end());
     return times;
   }
 
  private:
+  struct Column {
+    Metric metric;
+    std::vector<TimeSum> by_rank;
+  };
+
   std::size_t ranks_;
-  std::array<std::vector<TimeSum>, kMetrics.size()> columns_;
+  std::vector<Column> columns_;
 };
 
 }  // namespace waitline

@@ -61,9 +61,23 @@ void Playback::take_steps(const Excerpt& excerpt, JobTime until) {
 }
 
 void Playback::order_by_exit() {
+  // Slices of time that fit into the cache are sorted much faster than the whole.
+  constexpr std::size_t kStepsInSlice = 1024;
+  if (steps_.empty()) return;
+  const auto [first, last] = std::ranges::minmax_element(steps_, {}, &Step::exit);
+  const std::size_t slices = steps_.size() / kStepsInSlice + 1;
+  const double slices_per_nanosecond = static_cast<double>(slices - 1) / nanoseconds(last->exit - first->exit + 1ns);
+  const auto slice_of = [&, begin = first->exit](const Step& step) {
+    return static_cast<std::size_t>(nanoseconds(step.exit - begin) * slices_per_nanosecond);
+  };
+  std::vector<std::uint32_t> next(slices + 1);
+  for (const Step& step : steps_) ++next[slice_of(step) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
   std::vector<std::pair<JobTime, std::uint32_t>> exits(steps_.size());
-  for (std::uint32_t index = 0; index < steps_.size(); ++index) exits[index] = {steps_[index].exit, index};
-  std::sort(exits.begin(), exits.end());
+  for (std::uint32_t index = 0; index < steps_.size(); ++index)
+    exits[next[slice_of(steps_[index])]++] = {steps_[index].exit, index};
+  for (std::uint32_t begin = 0; const std::uint32_t end : next)
+    std::sort(exits.begin() + std::exchange(begin, end), exits.begin() + end);
   by_exit_.reserve(exits.size());
   for (const auto& [exit, index] : exits) by_exit_.push_back(index);
 }
@@ -174,6 +188,13 @@ std::vector<double> Playback::play(std::span<const Cut> cuts, std::span<const Wo
 }
 
 std::vector<std::uint32_t> Playback::followers_of(std::span<const WorldRank> leaders) const {
+  // Most jobs have a collective of all ranks, and then the graph below is not worth making.
+  const auto needs_all = [&](const Need& need) {
+    return need.operation != kNone && operations_[need.operation].entries.size() == ranks();
+  };
+  if (!leaders.empty() && std::any_of(needs_.begin() + first_need_[first_step_[raw(leaders.front())]],
+                                      needs_.begin() + first_need_[first_step_[raw(leaders.front()) + 1]], needs_all))
+    return {};
   // The nodes are the ranks, and then the operations.
   using Graph = std::vector<std::vector<std::uint32_t>>;
   Graph onwards(ranks() + operations_.size());

@@ -195,12 +195,15 @@ class JobSeries {
     };
     const bool all_fit =
         report_.ranks.size() * std::ranges::count_if(kMetrics, &MetricInfo::is_lost_time) <= kRankSeries;
+    std::vector<Metric> shown;
+    for (const MetricInfo& entry : kMetrics) {
+      if (entry.is_lost_time() && (all_fit || report_.totals[entry.metric] > 0ns)) shown.push_back(entry.metric);
+    }
     std::vector<Entry> cells;
     for (std::uint32_t rank = 0; rank < report_.ranks.size(); ++rank) {
-      for (const MetricInfo& entry : kMetrics) {
-        const TimeSum time = report_.ranks[rank].metrics[entry.metric];
-        if (entry.is_lost_time() && (time > 0ns || (all_fit && report_.ranks[rank].seen)))
-          cells.push_back({time, rank, entry.metric});
+      for (const Metric metric : shown) {
+        const TimeSum time = report_.ranks[rank].metrics[metric];
+        if (time > 0ns || (all_fit && report_.ranks[rank].seen)) cells.push_back({time, rank, metric});
       }
     }
     if (cells.size() > kRankSeries) {

@@ -52,14 +52,15 @@ def partition(rig):
 
 
 def longest_gap_in_metrics(service, generator):
+    """The aggregator's own CPU time is new in each of its steps. A job's figures change only when its ranks send."""
     gaps, seen, changed = [0], None, None
     while generator.poll() is None:
-        found = re.search(r"^waitline_job_elapsed_seconds.* (\S+)$", service.web.text("/metrics"), re.M)
+        found = re.search(r"^waitline_aggregator_cpu_seconds_total.* (\S+)$", service.web.text("/metrics"), re.M)
         if found and found[1] != seen:
             now = time.monotonic()
             gaps.append(now - (changed or now))
             seen, changed = found[1], now
-        time.sleep(0.1)
+        time.sleep(0.05)
     return max(gaps)
 
 

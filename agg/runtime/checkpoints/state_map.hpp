@@ -221,7 +221,7 @@ struct StateMap {
     std::map<std::uint32_t, RankStatus> seen;
     std::vector<MetricTimes> by_rank;
     for (std::uint32_t rank = 0; rank < totals.statuses_.size(); ++rank) {
-      by_rank.push_back(totals.by_rank_.of(rank));
+      totals.by_rank_.give(rank, by_rank.emplace_back());
       if (totals.statuses_[rank]) seen[rank] = *totals.statuses_[rank];
     }
     LIST(ByRank, by_rank);
