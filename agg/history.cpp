@@ -3,6 +3,10 @@
 namespace waitline {
 namespace {
 
+constexpr std::array kMeansOverThreads{
+    &HistoryCell::blocked,      &HistoryCell::in_io,    &HistoryCell::off_cpu,    &HistoryCell::threads_waiting,
+    &HistoryCell::threads_idle, &HistoryCell::not_seen, &HistoryCell::gpu_waiting};
+
 /// A collector reports what a rank has lost by itself in lumps, a little after the time. What does not fit into a
 /// cell's time outside MPI was lost earlier.
 void move_overflow(HistoryCell& cell, HistoryCell& earlier) {
@@ -10,9 +14,7 @@ void move_overflow(HistoryCell& cell, HistoryCell& earlier) {
       cell.blocked + cell.off_cpu + cell.threads_waiting + cell.threads_idle + cell.not_seen + cell.gpu_waiting;
   const Duration room = std::max(cell.known - cell.communicating, 0ns);
   if (lost <= room) return;
-  for (const auto part :
-       {&HistoryCell::blocked, &HistoryCell::in_io, &HistoryCell::off_cpu, &HistoryCell::threads_waiting,
-        &HistoryCell::threads_idle, &HistoryCell::not_seen, &HistoryCell::gpu_waiting}) {
+  for (const auto part : kMeansOverThreads) {
     const Duration moved = from_seconds(seconds(cell.*part) * seconds(lost - room) / seconds(lost));
     cell.*part -= moved;
     earlier.*part += moved;
@@ -59,6 +61,12 @@ void History::spread(std::uint32_t group, JobTime from, JobTime to, Duration His
     const JobTime end = std::min(to, JobTime{Duration{(interval + 1) << level_}});
     cells_[static_cast<std::size_t>(interval - first_) * groups_ + group].*part +=
         scaled(end - std::exchange(from, end), each);
+  }
+}
+
+void History::scale_means(std::uint32_t group, double factor) {
+  for (std::size_t cell = group; cell < cells_.size(); cell += groups_) {
+    for (const auto part : kMeansOverThreads) cells_[cell].*part = scaled(cells_[cell].*part, factor);
   }
 }
 

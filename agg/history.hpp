@@ -31,6 +31,9 @@ class History {
   /// Shares this time out evenly over the span.
   void spread(std::uint32_t group, JobTime from, JobTime to, Duration HistoryCell::* part, Duration time);
 
+  /// Scales all that is a mean over threads, in one group.
+  void scale_means(std::uint32_t group, double factor);
+
   void merge(const History& other);
   /// Adds all of each group's cells to its sum.
   void add_up(std::span<HistoryCell> sums) const;

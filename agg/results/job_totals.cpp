@@ -15,9 +15,9 @@ void note_losses(JobReport& report) {
   }
 }
 
-void chart_own_losses(const Observation& observation, std::uint32_t group, History& history) {
+void chart_own_losses(const Observation& observation, bool has_widened, std::uint32_t group, History& history) {
   for (const OwnLoss& loss : observation.own_losses) {
-    if (loss.metric == Metric::kAheadOfGpu) continue;
+    if (loss.metric == Metric::kAheadOfGpu || (has_widened && loss.metric == Metric::kOmpIdle)) continue;
     const bool is_on_gpu = loss.metric == Metric::kWaitGpu || loss.metric == Metric::kWaitNccl;
     const bool is_idle =
         loss.metric == Metric::kOmpIdle || loss.metric == Metric::kWorkersIdle || loss.metric == Metric::kWorkersUnfed;
@@ -43,18 +43,44 @@ void chart_own_losses(const Observation& observation, std::uint32_t group, Histo
 
 }  // namespace
 
+bool JobTotals::follow_team_size(const Observation& observation) {
+  std::optional<RankStatus>& past = statuses_.at(raw(observation.rank));
+  if (!past || observation.threads <= past->threads || observation.observed <= past->from) return false;
+  const double least_kept =
+      ratio(std::uint64_t{std::exchange(past->threads, observation.threads)}, observation.threads);
+  Duration idle{};
+  for (const OwnLoss& loss : observation.own_losses)
+    idle += loss.metric == Metric::kOmpIdle ? loss.time / observation.threads : 0ns;
+  // A command's team is idle only from the start of its own program on.
+  const double kept = std::clamp(1 - ratio(idle, past->useful()), least_kept, 1.0);
+  for (const Metric metric :
+       {Metric::kBlocked, Metric::kBlockedInIo, Metric::kInFileCalls, Metric::kOffCpu, Metric::kNotSeen})
+    by_rank_.scale(raw(observation.rank), metric, kept);
+
+  const RankGroups groups(static_cast<std::uint32_t>(statuses_.size()));
+  const std::uint32_t group = groups.of(observation.rank);
+  // The chart does not tell a group's ranks apart, so the first stands for all.
+  if (raw(observation.rank) == group * groups.size()) history_.scale_means(group, kept);
+  history_.cover(past->from, observation.observed);
+  history_.spread(group, past->from, observation.observed, &HistoryCell::threads_idle, idle);
+  return true;
+}
+
 void JobTotals::add(const Ledger& ledger) {
-  ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.add(rank, times); });
   const RankGroups groups(static_cast<std::uint32_t>(statuses_.size()));
   for (const Edge& edge : ledger.edges)
     matrix_[groups.of(edge.from) * groups.count() + groups.of(edge.to)] += edge.traffic;
   history_.merge(ledger.history);
   for (const Observation& observation : ledger.observations)
-    chart_own_losses(observation, groups.of(observation.rank), history_);
+    chart_own_losses(observation, follow_team_size(observation), groups.of(observation.rank), history_);
+  ledger.by_rank.for_each([&](std::uint64_t rank, const MetricTimes& times) { by_rank_.add(rank, times); });
   ledger.statuses.for_each([&](std::uint64_t rank, const RankStatus& status) {
     std::optional<RankStatus>& known = statuses_.at(rank);
     if (!known) ++ranks_seen_;
+    // A collector that starts anew may not know the team at once.
+    const std::uint32_t threads = std::max(status.threads, known ? known->threads : 1);
     if (!known || status.observed >= known->observed) known = status;
+    known->threads = threads;
   });
   analysed_ += ledger.analysed;
   traffic_ += ledger.matched;

@@ -35,6 +35,9 @@ class JobTotals {
         statuses_(ranks),
         matrix_(std::size_t{groups} * groups),
         history_(groups, History::kFinestLevel) {}
+  /// When a rank first uses a larger team, the new threads count as idle in all its time so far. So what is a mean over
+  /// its threads shrinks. Returns whether that has happened, and then it has charted the idle time.
+  bool follow_team_size(const Observation& observation);
   [[nodiscard]] std::optional<Efficiency> efficiency(std::vector<WorldRank>& left_out) const;
 
   RankMetrics by_rank_;

@@ -22,6 +22,11 @@ class RankMetrics {
     }
   }
 
+  void scale(std::size_t rank, Metric metric, double factor) {
+    const auto column = std::ranges::find(columns_, metric, &Column::metric);
+    if (column != columns_.end()) column->by_rank.at(rank) *= factor;
+  }
+
   /// It leaves the metrics alone that the job does not have.
   void give(std::size_t rank, MetricTimes& times) const {
     for (const Column& column : columns_) times[column.metric] = column.by_rank[rank];

@@ -9,18 +9,11 @@ namespace waitline {
 namespace {
 
 constexpr Duration kBetweenSurveys = 500ms;
-/// A thread outside the team is sampled once it has run for so long.
-constexpr Duration kBusyThread = 30ms;
 /// The collector's turns find too few sleeps to tell ten functions apart. So a rank that has slept outside MPI is
 /// looked at this often, on average, for a while.
 constexpr Duration kBetweenSleepLooks = 20ms;
 constexpr Duration kFollowSleepsFor = 1s;
-constexpr std::size_t kMostThreads = 512;
 constexpr std::size_t kMostLooks = 1024;
-
-/// 100 Hz for up to 16 threads in a rank. More are sampled less often, since one collector unwinds all their stacks.
-/// The period is odd so as not to keep step with a program.
-Duration sampling_period(std::uint32_t threads) { return 10'007us * std::clamp(threads / 16, 1U, 20U); }
 
 JobTime job_time_of(NodeTime time, const TickMap& monotonic) {
   return monotonic.to_job_time(static_cast<Ticks>(time.time_since_epoch().count()));
@@ -36,12 +29,11 @@ JobTime next_time(const std::unique_ptr<CpuSampler>& sampler, const TickMap& mon
 RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team,
                          Reach reach)
     : process_(process),
-      main_id_(thread),
       namer_(namer),
       space_(space),
       team_(team),
       reach_(reach),
-      main_{OffCpu(process, thread)},
+      threads_(process, thread, space),
       io_counters_(open(("/proc/" + std::to_string(process) + "/io").c_str(), O_RDONLY | O_CLOEXEC)),
       children_(open(("/proc/" + std::to_string(process) + "/task/" + std::to_string(thread) + "/children").c_str(),
                      O_RDONLY | O_CLOEXEC)) {
@@ -53,14 +45,14 @@ RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressS
     }
     sample_python_once_started();
   }
-  if (!shows_python()) start_sampling(thread, main_, 1);
+  if (!shows_python()) threads_.start_sampling(threads_.main, 1);
 }
 
 void RankSampler::sample_family() {
   if (family_ || reach_ != Reach::kFamily) return;
   family_.emplace(process_, FamilySampler::Subject::kMpiRank, namer_, gpu, sampling_period(1));
   family_->family.depth_of = [this](pid_t thread) {
-    const bool is_sampled_here = thread == main_id_ ? !runs_python_ : others_.contains(thread);
+    const bool is_sampled_here = thread == main_id() ? !runs_python_ : threads_.others.contains(thread);
     return is_sampled_here ? ThreadWatch::Depth::kState : ThreadWatch::Depth::kUsual;
   };
 }
@@ -102,7 +94,8 @@ void RankSampler::look_for_sleep(NodeTime now) {
   // The collector wakes about every 10 ms, and the looks must not keep step with a program.
   next_sleep_look_ = now + Duration{mix(now.time_since_epoch().count()) % (kBetweenSleepLooks * 3 / 2).count()};
   const Duration length = std::min(now - std::exchange(last_sleep_look_, now), kFollowSleepsFor / 2);
-  const std::optional<OffCpu::Sleep> sleep = naps_.size() < kMostLooks ? main_.off_cpu.sleep_now() : std::nullopt;
+  const std::optional<OffCpu::Sleep> sleep =
+      naps_.size() < kMostLooks ? threads_.main.off_cpu.sleep_now() : std::nullopt;
   if (!sleep) return;
   naps_.push_back({now,
                    {kNoSite, kNoSite, length, true, 0, static_cast<std::uint8_t>(sleep->in_io ? Sample::kInIo : 0)},
@@ -149,82 +142,15 @@ void RankSampler::pass_looks(Run& run, JobTime outside_until, JobTime inside_unt
   }
 }
 
-void RankSampler::start_sampling(pid_t id, Thread& thread, std::uint32_t threads) {
-  if (!problem_.empty() || thread.on_cpu) return;
-  try {
-    thread.on_cpu = CpuSampler::start(id, sampling_period(threads), space_);
-  } catch (const CpuSampler::ThreadHasEnded&) {
-    return;
-  } catch (const std::runtime_error& error) {
-    problem_ = error.what();
-  }
-}
-
-std::vector<pid_t> RankSampler::team_ids() const {
-  std::vector<pid_t> ids{main_id_};
-  for (const auto& [id, thread] : others_) {
-    if (thread.index != Sample::kOtherThread) ids.push_back(id);
-  }
-  return ids;
-}
-
-std::map<pid_t, ThreadLibrary> RankSampler::library_threads(NodeTime now) const {
-  constexpr Duration kLately = 1s;
-  std::map<pid_t, ThreadLibrary> found;
-  for (const auto& [id, thread] : others_) {
-    if (thread.index == Sample::kOtherThread && thread.library != ThreadLibrary::kNone &&
-        now < thread.last_sampled + kLately)
-      found.emplace(id, thread.library);
-  }
-  return found;
-}
-
 void RankSampler::append_files(std::vector<FileUse>& all) const {
   files_.append_to(all);
   if (family_) family_->files.append_to(all);
 }
 
-void RankSampler::follow_team() {
-  for (std::uint32_t index = 1; index < team_.threads(); ++index) {
-    // The ring could name any thread on the node. One of another process has no counters here.
-    const pid_t id = team_.thread_id(index);
-    if (id <= 0 || id == main_id_ || (!others_.contains(id) && others_.size() >= kMostThreads)) continue;
-    if (!others_.contains(id)) {
-      OffCpu counters(process_, id);
-      if (!counters.is_alive()) continue;
-      others_.emplace(id, Thread{std::move(counters)});
-    }
-    others_.at(id).index = static_cast<std::uint8_t>(index);
-    start_sampling(id, others_.at(id), team_.threads());
-  }
-}
-
 void RankSampler::find_busy_threads() {
-  // Listing the threads is dear. None of the others can be busy while the process has hardly run without them.
-  const Duration unsampled = process_cpu_time(process_) - main_.off_cpu.ran();
-  if (of_unknown_threads_ && others_.empty() && unsampled < unsampled_ + kBusyThread) return;
-  unsampled_ = unsampled;
-  std::erase_if(others_, [&](const auto& entry) {
-    const Thread& thread = entry.second;
-    if (thread.off_cpu.is_alive()) return false;
-    far_stacks_.erase(entry.first);
-    of_ended_threads_ += thread.off_cpu.ran();
-    queued_in_ended_threads_ += thread.index != Sample::kOtherThread ? thread.off_cpu.queued() : 0ns;
-    return true;
-  });
-  Duration of_unknown = process_cpu_time(process_) - of_ended_threads_;
-  for (const pid_t id : threads_of(process_)) {
-    const Duration ran{number_after(read_short("/proc/" + std::to_string(id) + "/schedstat"), "")};
-    of_unknown -= ran;
-    if (samples(id) || others_.size() >= kMostThreads || ran < kBusyThread ||
-        (family_ && family_->family.runs_python(id)))
-      continue;
-    Thread& thread = others_.emplace(id, Thread{OffCpu(process_, id), Sample::kOtherThread}).first->second;
-    start_sampling(id, thread, static_cast<std::uint32_t>(others_.size()));
-  }
-  // Only a look at the whole family finds threads that end too soon for this.
-  if (!of_unknown_threads_) of_unknown_threads_ = of_unknown;
-  if (of_unknown > *of_unknown_threads_ + kBusyThread) sample_family();
+  // Only a look at the whole family finds threads that end too soon.
+  if (threads_.find_busy(family())) sample_family();
+  std::erase_if(far_stacks_, [&](const auto& entry) { return !samples(entry.first); });
 }
 
 SiteId RankSampler::place_sample(Sample& sample, const Unwound& stack) {
@@ -296,17 +222,17 @@ bool RankSampler::add_sleep(Run& run, Thread& thread, JobTime now) {
 
 void RankSampler::pass_call(Run& run, JobTime enter, JobTime exit, const TickMap& monotonic) {
   pass_looks(run, enter, exit, monotonic);
-  JobTime next = next_time(main_.on_cpu, monotonic);
-  for (; next < enter && !shows_python(); next = next_time(main_.on_cpu, monotonic))
-    add_running(run, main_, origin(), next);
-  for (; next < exit; next = next_time(main_.on_cpu, monotonic)) main_.on_cpu->skip();
+  JobTime next = next_time(threads_.main.on_cpu, monotonic);
+  for (; next < enter && !shows_python(); next = next_time(threads_.main.on_cpu, monotonic))
+    add_running(run, threads_.main, origin(), next);
+  for (; next < exit; next = next_time(threads_.main.on_cpu, monotonic)) threads_.main.on_cpu->skip();
 }
 
 void RankSampler::pass_over(Run& run, const UnreadCalls& calls, const TickMap& monotonic) {
   is_paused_ = true;
   finish_look();
   const auto next_call = [&] {
-    JobTime next = next_time(main_.on_cpu, monotonic);
+    JobTime next = next_time(threads_.main.on_cpu, monotonic);
     if (!looks_.empty()) next = std::min(next, job_time_of(looks_.front().time, monotonic));
     if (!naps_.empty()) next = std::min(next, job_time_of(naps_.front().time, monotonic));
     return next == JobTime::max() ? std::nullopt : calls.main_call_after(next);
@@ -315,15 +241,15 @@ void RankSampler::pass_over(Run& run, const UnreadCalls& calls, const TickMap& m
 }
 
 RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
-  JobTime next = next_time(main_.on_cpu, monotonic);
+  JobTime next = next_time(threads_.main.on_cpu, monotonic);
   Origins origins;
   for (const Event& event : run.events) {
     if (event.thread != 0 || !event.has(kLastOfCall) || event.kind == EventKind::kGap) continue;
     if (next < event.exit || !looks_.empty() || !naps_.empty()) {
       pass_call(run, event.enter, event.exit, monotonic);
-      next = next_time(main_.on_cpu, monotonic);
+      next = next_time(threads_.main.on_cpu, monotonic);
     }
-    if (!others_.empty()) origins.emplace_back(event.exit, origin());
+    if (!threads_.others.empty()) origins.emplace_back(event.exit, origin());
     whereabouts_.pass(event);
     is_paused_ = false;
   }
@@ -340,38 +266,29 @@ void RankSampler::sample_other(Run& run, Thread& thread, const Origins& origins,
   }
 }
 
-void RankSampler::include_kernel() {
-  const auto include = [&](pid_t id, Thread& thread) {
-    const ProcessStat stat = ProcessStat::of_thread(process_, id).value_or(ProcessStat{});
-    if (stat.in_kernel - std::exchange(thread.in_kernel, stat.in_kernel) > TimeSplit::kGapsThatTell / 2)
-      CpuSampler::include_kernel(thread.on_cpu, id, space_);
-  };
-  include(main_id_, main_);
-  for (auto& [id, thread] : others_) include(id, thread);
-}
-
 void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   const NodeTime now = node_now();
   RankStatus& status = *run.status;
-  follow_team();
+  threads_.follow(team_);
   finish_look();
-  if (runs_python_ && !shows_python() && !status.ended) start_sampling(main_id_, main_, 1);
+  if (runs_python_ && !shows_python() && !status.ended) threads_.start_sampling(threads_.main, 1);
   const Origins origins = sample_main(run, tail, monotonic);
-  main_.off_cpu.measure(now);
-  status.queued = main_.off_cpu.queued();
-  status.stolen = main_.off_cpu.stolen();
-  status.blocked = std::max(main_.off_cpu.blocked() - gpu.slept(), 0ns);
+  threads_.main.off_cpu.measure(now);
+  status.queued = threads_.main.off_cpu.queued();
+  status.stolen = threads_.main.off_cpu.stolen();
+  status.blocked = std::max(threads_.main.off_cpu.blocked() - gpu.slept(), 0ns);
   if (shows_python() || follows_sleeps(now)) {
-    main_.off_cpu.forget_sleep();
-  } else if (tail.in_mpi_since == JobTime::max() && add_sleep(run, main_, tail.until) && team_.threads() == 1) {
+    threads_.main.off_cpu.forget_sleep();
+  } else if (tail.in_mpi_since == JobTime::max() && add_sleep(run, threads_.main, tail.until) && team_.threads() == 1) {
     // A team's threads are compared with each other, and so must be looked at alike.
     last_sleep_look_ = now;
     follows_sleeps_until_ = now + kFollowSleepsFor;
   }
 
-  TimeSplit::Counters counters{team_.lost(), queued_in_ended_threads_ + status.queued, status.blocked, problem_.empty(),
-                               main_.on_cpu ? main_.on_cpu->period() : sampling_period(1)};
-  for (auto& [id, thread] : others_) {
+  TimeSplit::Counters counters{team_.lost(), threads_.queued_in_ended() + status.queued, status.blocked,
+                               problem().empty(),
+                               threads_.main.on_cpu ? threads_.main.on_cpu->period() : sampling_period(1)};
+  for (auto& [id, thread] : threads_.others) {
     sample_other(run, thread, origins, monotonic);
     // Other threads mostly sleep, and that loses no time.
     if (thread.index == Sample::kOtherThread) continue;
@@ -387,9 +304,9 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   if (!namer_.file_calls().empty())
     files_.add_calls_of_mpi(run, [&](SiteId site) { return namer_.file_calls().contains(site); });
   gpu.book(run, now);
-  if (split_.take_sign_of_gaps() && !shows_python()) include_kernel();
+  if (split_.take_sign_of_gaps() && !shows_python()) threads_.include_kernel();
 
-  if (others_.empty() && !family_) find_busy_threads();
+  if (threads_.others.empty() && !family_) find_busy_threads();
   if (now >= next_survey_ || status.finalized) {
     next_survey_ = now + kBetweenSurveys;
     if (unstarted_python_) sample_python_once_started();

@@ -3,11 +3,9 @@
 
 #include <deque>
 
-#include "collectors/node/sampling/cpu_sampler.hpp"
 #include "collectors/node/sampling/far_stack.hpp"
-#include "collectors/node/sampling/off_cpu.hpp"
+#include "collectors/node/sampling/rank_threads.hpp"
 #include "collectors/node/sampling/stragglers.hpp"
-#include "collectors/node/sampling/team_meter.hpp"
 #include "collectors/node/sampling/time_split.hpp"
 #include "collectors/node/tick_map.hpp"
 #include "collectors/node/tree/family_sampler.hpp"
@@ -40,38 +38,28 @@ class RankSampler {
   [[nodiscard]] const Family* family() const { return family_ ? &family_->family : nullptr; }
   /// Null unless Python's frames stand for its main thread.
   [[nodiscard]] FamilySampler* python_sampler() { return family_ && shows_python() ? &*family_ : nullptr; }
-  [[nodiscard]] pid_t main_id() const { return main_id_; }
+  [[nodiscard]] pid_t main_id() const { return threads_.main_id(); }
   /// Of its main thread, outside MPI.
   [[nodiscard]] SiteId last_place() const { return last_place_; }
   void append_files(std::vector<FileUse>& all) const;
-  /// Whether it samples that thread by its CPU time.
-  [[nodiscard]] bool samples(pid_t thread) const { return thread == main_id_ || others_.contains(thread); }
+  [[nodiscard]] bool samples(pid_t thread) const { return threads_.samples(thread); }
 
   [[nodiscard]] SiteId origin() const { return is_paused_ ? kNoSite : whereabouts_.origin(); }
-  [[nodiscard]] std::uint32_t threads() const { return main_.off_cpu.threads(); }
+  [[nodiscard]] std::uint32_t threads() const { return threads_.main.off_cpu.threads(); }
   /// Where the main thread runs, unless it sleeps.
-  [[nodiscard]] std::optional<int> cpu() const { return main_.off_cpu.cpu(); }
-  /// The main thread and the rest of its team.
-  [[nodiscard]] std::vector<pid_t> team_ids() const;
-  /// The other threads that a library has started, and that have lately been busy.
-  [[nodiscard]] std::map<pid_t, ThreadLibrary> library_threads(NodeTime now) const;
+  [[nodiscard]] std::optional<int> cpu() const { return threads_.main.off_cpu.cpu(); }
+  [[nodiscard]] std::vector<pid_t> team_ids() const { return threads_.team_ids(); }
+  [[nodiscard]] std::map<pid_t, ThreadLibrary> library_threads(NodeTime now) const {
+    return threads_.library_threads(now);
+  }
   /// Whether other threads than those have run OpenMP code.
   [[nodiscard]] bool has_unwatched_team() const { return has_unwatched_team_; }
-  /// Why the CPU cannot be sampled, or nothing.
-  [[nodiscard]] const std::string& problem() const { return problem_; }
+  [[nodiscard]] const std::string& problem() const { return threads_.problem(); }
 
   GpuLog gpu;
 
  private:
-  struct Thread {
-    OffCpu off_cpu;
-    std::uint8_t index = 0;
-    std::unique_ptr<CpuSampler> on_cpu;
-    Duration in_kernel{};
-    ThreadLibrary library = ThreadLibrary::kNone;  // that has started it
-    NodeTime last_sampled{};
-    bool runs_kernels = false;
-  };
+  using Thread = RankThreads::Thread;
   /// A look at the family, until the events of its time are known.
   struct Look {
     NodeTime time{};
@@ -90,12 +78,8 @@ class RankSampler {
   /// The main thread's origin until a time.
   using Origins = std::vector<std::pair<JobTime, SiteId>>;
 
-  void start_sampling(pid_t id, Thread& thread, std::uint32_t threads);
   void sample_family();
   void sample_python_once_started();
-  /// For an ordinary user, the kernel takes no sample within a system call. Threads that make many are stopped instead.
-  void include_kernel();
-  void follow_team();
   void find_busy_threads();
   void add_sample(Run& run, Sample sample, const Unwound& stack, JobTime taken);
   /// Names a sample without the frames of a GPU's driver. Returns the call in which it waits for the GPU, if it does.
@@ -116,15 +100,13 @@ class RankSampler {
   void sample_other(Run& run, Thread& thread, const Origins& origins, const TickMap& monotonic);
 
   pid_t process_;
-  pid_t main_id_;
   SiteNamer& namer_;
   AddressSpace& space_;
   TeamMeter& team_;
   Reach reach_;
-  Thread main_;
+  RankThreads threads_;
   FileDescriptor io_counters_;
   FileDescriptor children_;
-  std::map<pid_t, Thread> others_;
   std::optional<Interpreter> unstarted_python_;  // many programs link Python, and never start it
   bool runs_python_ = false;
   std::optional<FamilySampler> family_;
@@ -132,19 +114,14 @@ class RankSampler {
   std::deque<Nap> naps_;
   std::map<pid_t, FarStack> far_stacks_;  // of the threads whose samples have been cut
   std::vector<TimedSample> in_regions_;   // of this run, until the whole team's are there
-  std::string problem_;
   Whereabouts whereabouts_;
   TimeSplit split_;
   FileLog files_;
   SiteId last_place_ = kNoSite;
-  Duration queued_in_ended_threads_{};
   NodeTime next_survey_{};
   NodeTime follows_sleeps_until_{};
   NodeTime last_sleep_look_{};
   NodeTime next_sleep_look_{};
-  Duration unsampled_{};
-  std::optional<Duration> of_unknown_threads_;  // the CPU time of those that ended before they were found
-  Duration of_ended_threads_{};
   std::uint64_t read_ = 0;
   std::uint64_t written_ = 0;
   bool has_unwatched_team_ = false;

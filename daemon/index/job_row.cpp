@@ -91,7 +91,7 @@ JobRow JobRow::of(const Json& report, double written_at) {
   row.cores = count_at(job, "cores", row.threads);
   const Json& efficiency = report.at("efficiency");
   const Json overall = efficiency.value("overall", efficiency.value("parallel", Json()));
-  if (overall.is_number() && (job.value("type", "mpi") == "mpi" || row.ranks > 1)) row.efficiency = overall;
+  if (overall.is_number() && has_ranks(job)) row.efficiency = overall;
   if (const Json gpus = report.value("gpus", Json()); gpus.is_object()) {
     row.gpu_seconds = amount_at(gpus, "held_seconds", 0);
     row.idle_gpu_seconds = std::min(amount_at(gpus, "idle_seconds", 0), row.gpu_seconds);

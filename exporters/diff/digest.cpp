@@ -104,7 +104,7 @@ Digest digest_of(Stored report) {
   digest.rank_seconds = rank_seconds_of(report, digest);
   add_course(report, digest);
   digest.threads = std::max(count_or(job, "threads", 1), 1U);
-  digest.has_ranks = digest.ranks > 1 || job.value("type", "mpi") == "mpi";
+  digest.has_ranks = waitline::has_ranks(job);
   digest.user = job.value("user", "");
   if (job.value("started_at", Stored()).is_number())
     digest.started_at = static_cast<std::int64_t>(seconds_at(job, "started_at"));

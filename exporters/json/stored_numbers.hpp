@@ -25,4 +25,7 @@ std::vector<std::uint32_t> as_counts(const auto& list) {
   return counts;
 }
 
+/// Whether a report's job has ranks that can be compared, and so an efficiency.
+bool has_ranks(const auto& job) { return job.value("type", "mpi") == "mpi" || job.value("ranks", 0.0) > 1; }
+
 }  // namespace waitline

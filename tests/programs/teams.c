@@ -1,5 +1,5 @@
-/* teams KIND [STEPS]: two threads on each rank, which lose time in one way and time that themselves.
-   Built with -DALONE, it has no MPI. */
+/* teams KIND [STEPS [MILLISECONDS_BEFORE]]: two threads on each rank, which lose time in one way and time that
+   themselves. Built with -DALONE, it has no MPI. */
 #include <omp.h>
 #include <pthread.h>
 
@@ -201,6 +201,7 @@ int main(int argc, char** argv) {
 #endif
   omp_lock_t lock;
   omp_init_lock(&lock);
+  if (argc > 3) move_on((int)strtol(argv[3], NULL, 10));
   if (!strcmp(argv[1], "once_wide")) with_team_of(16, 0);
   for (long left = argc > 2 ? strtol(argv[2], NULL, 10) : 40; left > 0; left--) {
     if (step(argv[1], &lock) != 4) return 70;

@@ -15,6 +15,10 @@ void TimeSplit::add_to(Run& run, const Counters& counters) {
     in_io_ += sample.blocked && sample.has(Sample::kInIo) ? sample.time : 0ns;
   }
   const RankStatus& status = *run.status;
+  // The aggregators shrink the means that they have in the same way.
+  if (const std::uint32_t before = std::exchange(threads_, status.threads); before < threads_) {
+    for (Duration& sent : sent_) sent = sent / threads_ * before;
+  }
   // An earlier collector has accounted for the rest.
   if (!useful_before_) useful_before_ = status.span() > kTakenOver ? status.useful() : 0ns;
   const Duration work = std::max(status.threads * (status.useful() - *useful_before_) - counters.lost, 0ns);

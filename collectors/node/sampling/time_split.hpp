@@ -33,6 +33,7 @@ class TimeSplit {
   Duration missing_{};
   Duration recent_gaps_{};
   Duration span_{};
+  std::uint32_t threads_ = 1;
   std::array<Duration, kMetrics.size()> sent_{};
 };
 

@@ -50,7 +50,8 @@ class SiteNamer {
   /// Gives a sample's compiled frames the callers that `add_callers` appends. `key` tells those callers apart.
   SiteId name_frames(std::span<const CodeAddress> stack, std::uint64_t key,
                      const std::function<void(std::vector<CodePlace>&)>& add_callers);
-  SiteId name_native_call(const std::string& call, std::span<const CodeAddress> stack, std::span<const CodePlace> python, bool is_whole);
+  SiteId name_native_call(const std::string& call, std::span<const CodeAddress> stack,
+                          std::span<const CodePlace> python, bool is_whole);
   SiteId remember(std::uint64_t stack, SiteId site);
   SiteId define_path(std::span<const CodePlace> places, const std::string& last_name, SiteKind last_kind);
   SiteId define(SiteId parent, const std::string& name, const CodePlace& caller, SiteKind kind);

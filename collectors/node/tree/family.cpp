@@ -77,6 +77,11 @@ bool Family::includes(pid_t process) const {
   return false;
 }
 
+std::optional<NodeTime> Family::begin_of(pid_t process) const {
+  const auto found = relatives_.find(process);
+  return found != relatives_.end() ? std::optional(found->second.process->begun) : std::nullopt;
+}
+
 bool Family::has_python(pid_t process) const {
   return relatives_.contains(process) && relatives_.at(process).process->python;
 }

@@ -34,6 +34,8 @@ class Family {
   [[nodiscard]] bool has_living_root() const { return !has_lost_root_ && !root_.has_ended(); }
   /// Whether it is a member, or descends from one that is not another job's.
   [[nodiscard]] bool includes(pid_t process) const;
+  /// When it was first seen to run its present program. Nothing for a stranger.
+  [[nodiscard]] std::optional<NodeTime> begin_of(pid_t process) const;
   [[nodiscard]] bool has_python(pid_t process) const;
   [[nodiscard]] bool is_below_python(pid_t process) const;
   [[nodiscard]] bool runs_python(pid_t thread) const;

@@ -186,6 +186,13 @@ void WatchedCommand::tell_course(NodeTime now) {
   feed_.set_course(course_.with(std::move(of_living)));
 }
 
+bool WatchedCommand::has_ended_well(const Task& task) const {
+  // Only Linux 6.15 and later still know the status of a process that another has reaped.
+  const std::optional<int> status = task.sampler().family.root_handle().wait_status();
+  if (origin_ == Origin::kTorchrun) return task.has_succeeded || status == 0;
+  return !has_failed_ && (task.has_succeeded || status.value_or(0) == 0);
+}
+
 void WatchedCommand::send_runs(NodeTime now) {
   Chunk chunk;
   std::vector<Member> members = ended_members_;
@@ -200,7 +207,7 @@ void WatchedCommand::send_runs(NodeTime now) {
     // Only whoever has asked for a command learns its status.
     task.has_ended = released_ || (is_gone && (origin_ != Origin::kAskedFor || task.has_succeeded));
     run.status->ended = task.has_ended;
-    run.status->finalized = task.has_ended && (tells_its_end && !lives ? task.has_succeeded : !has_failed_);
+    run.status->finalized = task.has_ended && (lives ? !has_failed_ : has_ended_well(task));
     if (!is_of_torch() && feed_.job().ranks > 1) run.activity.reset();
     for (const Note& note : task.notes) feed_.add_note(note);
     if (!task.sampling_problem.empty()) feed_.set_sampling_problem(task.sampling_problem);

@@ -58,6 +58,7 @@ class WatchedCommand final : public Source {
   void publish();
   void note_first_death(NodeTime now);
   void tell_course(NodeTime now);
+  [[nodiscard]] bool has_ended_well(const Task& task) const;
   void send_runs(NodeTime now);
 
   SiteNamer namer_;

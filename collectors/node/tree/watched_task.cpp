@@ -41,6 +41,7 @@ void WatchedTask::add_team(ring::Reader ring, pid_t process, Tenure tenure) {
   team_runs_python_ = std::ranges::any_of(mapped_files(process), is_interpreter_file, &MappedFile::name) &&
                       family().runs_python(process);
   team_status_ = {};
+  before_team_ = team_runs_python_ ? 0ns : node_now() - family().begin_of(process).value_or(node_now());
   team_->gpu().has_peers = gpu_.has_peers;
 }
 
@@ -186,7 +187,11 @@ void WatchedTask::take_team(Run& run, const TickMaps& clocks) {
       loss.time = scaled(loss.time, ratio(main_alone_, looked_));
     if (!team_runs_python_ || info(loss.metric).group == MetricGroup::kThreads) run.own_losses.push_back(loss);
   }
-  status_.threads = std::max(status_.threads, team_status_.threads);
+  // The team's own count begins only with the program's first parallel region.
+  if (team_status_.threads > status_.threads) {
+    run.own_losses.push_back({Metric::kOmpIdle, (team_status_.threads - status_.threads) * before_team_});
+    status_.threads = team_status_.threads;
+  }
   // Its holdups say when other processes take its CPUs.
   status_.placement = team_status_.placement.is_crowded() ? team_status_.placement : Placement{};
   if (!team_runs_python_) {

@@ -70,7 +70,8 @@ class WatchedTask {
   std::optional<WatchedRank> team_;
   PlacementWatch team_placement_;
   bool team_runs_python_ = false;
-  Duration main_alone_{};  // since the last run, the time in which only the main thread ran
+  Duration before_team_{};  // for which its program had run
+  Duration main_alone_{};   // since the last run, the time in which only the main thread ran
   Duration looked_{};
   RankStatus team_status_;
   Run run_;  // that is being filled

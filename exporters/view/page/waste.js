@@ -4,7 +4,7 @@ import { button, element, keyed, shape, table } from "../dom.js";
 import { coreTimeColumn, counted, formatCount, formatDate, formatPercent } from "../format.js";
 import { Part } from "../part.js";
 import { LEAVING, NARROWING, current, jobLink, link, narrowings } from "./links.js";
-import { address, request } from "./server.js";
+import { Refusal, address, request } from "./server.js";
 
 const RANKINGS = ["job", "user", "account", "program", "cause", "node"];
 const SPANS = { "1d": "day", "7d": "week", "30d": "month", "1y": "year", "": "all" };
@@ -110,6 +110,18 @@ async function download(format) {
 export class WasteView {
   #part = new Part("wl-waste");
   root = this.#part.root;
+  #failure = Object.assign(element("span", "wl-note"), { hidden: true, role: "alert" });
+
+  /** @param {"json" | "csv"} format */
+  async #save(format) {
+    this.#failure.hidden = true;
+    try {
+      await download(format);
+    } catch (error) {
+      const cause = error instanceof Refusal ? error.message : "Waitline does not answer.";
+      Object.assign(this.#failure, { hidden: false, textContent: `Nothing was saved. ${cause}` });
+    }
+  }
 
   /** @param {Waste} waste */
   show(waste) {
@@ -147,8 +159,9 @@ export class WasteView {
           "p",
           "",
           "Save as",
-          button("wl-link", () => download("csv"), "CSV"),
-          button("wl-link", () => download("json"), "JSON"),
+          button("wl-link", () => this.#save("csv"), "CSV"),
+          button("wl-link", () => this.#save("json"), "JSON"),
+          this.#failure,
         ),
       ),
       narrowings(NARROWING.filter((name) => name !== "since")),

@@ -97,6 +97,19 @@ def test_the_services_watch_a_task_of_slurm_and_find_it_again(rig):
     assert (report["job"]["slurm"]["job"], report["job"]["state"]) == ("7", "running")
 
 
+def test_a_task_that_fails_under_the_services_is_aborted(rig):
+    service = Service(rig)
+    for status, state in enumerate(("finished", "aborted")):
+        step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": str(status), "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}
+        task = f"until [ -e end{status} ]; do sleep 0.05; done; exit {status}"
+        job = service.start_job(["sh", "-c", 'SLURM_TASK_PID=$$ exec sh -c "$0"', task], **step)
+        service.web.job_id(f"7.{status}")
+        rig.tell(f"end{status}")
+        # Before it is reaped, since older kernels then forget its status.
+        assert service.web.final_report(f"7.{status}")["job"]["state"] == state
+        job.finish(status)
+
+
 def test_a_stop_cuts_no_call_short_and_takes_no_signal(rig):
     job = rig.start_watch([program("programs/whole_calls.c"), "enough"], under=forbidding("perf"))
     rig.web.report_when(lambda report: spent(report, "transfer") > 0.5 < spent(report, "receive"))

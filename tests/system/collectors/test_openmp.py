@@ -109,6 +109,18 @@ def test_a_spinning_thread_waits_and_a_program_without_mpi_is_a_job(rig):
 
 
 @pytest.mark.timed
+@pytest.mark.parametrize("has_mpi", [False, *slow(True)])
+def test_a_team_is_idle_before_its_first_region_and_only_one_thread_sleeps(rig, has_mpi):
+    command = mpirun(1, teams()) if has_mpi else [teams("-DALONE", "-Wl,--as-needed")]
+    _, report = rig.watch([*command, "crunch", 60, 1500], environment=PASSIVE)
+    half_of_start = pytest.approx(0.75 / report["job"]["elapsed_seconds"], abs=0.06)
+    assert (report["breakdown"]["blocked"], report["breakdown"]["threads_idle"]) == (half_of_start, half_of_start)
+    early = round(0.75 / report["history"]["interval_seconds"])
+    for part in ("blocked", "threads_idle"):
+        assert report["history"]["breakdown"][part][early] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.timed
 def test_fortran(rig):
     _, report = rig.watch([program("programs/teams.F90", "-fopenmp", "-Wl,--as-needed")], environment=PASSIVE)
     assert report["metrics"]["wait_omp_barrier"]["by_region"]["omp barrier"] == pytest.approx(1, rel=0.15)

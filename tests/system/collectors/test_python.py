@@ -170,7 +170,7 @@ def test_ranks_of_torchrun_that_repeat_an_address_are_another_job_with_its_own_e
     sockets = [service.socket, service.socket + "-second"]
     service.start_collector(sockets[1], "--node", "second")
     launch = {"TORCHELASTIC_RUN_ID": "none", "MASTER_PORT": "29500", "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "1"}
-    ends = {"finished": "pass", "aborted": "1 / 0"}
+    ends = {"finished": "import os; os._exit(0)", "aborted": "1 / 0"}
     for name, state in zip(("torch-29500", "torch-29500-2"), ends, strict=True):
         ranks = [
             service.start_job(
@@ -181,9 +181,10 @@ def test_ranks_of_torchrun_that_repeat_an_address_are_another_job_with_its_own_e
             )
             for rank, end in enumerate(("pass", ends[state]))
         ]
+        # Before they are reaped, since older kernels then forget their statuses.
+        job = service.web.final_report(name)["job"]
         for rank in ranks:
             rank.finish(None)
-        job = service.web.final_report(name)["job"]
         assert (job["state"], job["ranks_seen"]) == (state, 2)
 
 

@@ -101,6 +101,9 @@ def test_a_token_is_typed_or_added_to_any_link_and_a_damaged_report_hides_no_lis
             ["ada", "400.000"],
             ["bob", "80.000"],
         ]
+        page.route("**/waste?*csv*", lambda route: route.fulfill(status=503, json={"error": "the index is busy"}))
+        page.get_by_text("CSV").click()
+        page.get_by_text("Nothing was saved. Waitline says: the index is busy.").wait_for()
 
 
 @pytest.mark.slow
