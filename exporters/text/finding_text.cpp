@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/breakdown.hpp"
 #include "core/text.hpp"
 #include "exporters/text/course_text.hpp"
 #include "exporters/text/finding_traits.hpp"
@@ -211,10 +212,19 @@ Duration saving_if_spread(const Finding& finding, std::uint32_t ranks) {
 
 Assessment verdict(const JobReport& report) {
   constexpr double kMuchWaiting = 0.1;
+  // Every threaded program has a serial start and end.
+  constexpr double kMuchIdleness = 0.2;
   const bool running = report.state == JobState::kRunning;
   const double waiting = ratio(report.totals.waiting(), report.rank_time());
   if (const auto copy = std::ranges::find(report.notes, NoteKind::kLoneCopy, &Note::kind); copy != report.notes.end())
     return {fmt::format("This is one of {} copies that each run as a job of one rank.", copy->count), false};
+  const double of_threads = 1 - thread_efficiency(report).value_or(ThreadEfficiency{}).both();
+  if (report.findings.empty() && of_threads >= std::max(waiting, kMuchIdleness)) {
+    return {fmt::format("The threads {} idle or waiting for {} of their time, but no lasting cause {}.",
+                        running ? "have been" : "were", format_percent(of_threads),
+                        running ? "has been found yet" : "was found"),
+            false};
+  }
   if (!report.minor_findings.empty() && waiting < kMuchWaiting) {
     const std::string most = costliest_code(report);
     return {fmt::format("No finding: the largest passing cause cost only {} of the job's time.{}",

@@ -89,6 +89,7 @@ void TeamMeter::add_to(Run& run, const Moment& moment) {
 
 void TeamMeter::add_waits(Run& run, double rate) {
   const Duration most = threads() * run.status->span();
+  Duration in_doacross = in_doacross_;
   for (std::uint32_t index = 0; index < ring::kMaxConstructs; ++index) {
     const ring::Construct& construct = team_.constructs.at(index);
     const std::uint64_t waited = construct.waited.load();
@@ -103,10 +104,17 @@ void TeamMeter::add_waits(Run& run, double rate) {
     if (is_lock) note_section(index);
     const auto more = [](std::uint64_t& before, std::uint64_t sum) { return sum - std::exchange(before, sum); };
     const Duration time = time_of(static_cast<double>(more(known.waited, waited)), rate, std::max(most - waited_, 0ns));
-    run.own_losses.push_back(
-        {is_lock ? Metric::kWaitOmpLock : Metric::kWaitOmpBarrier, time, known.site,
-         more(known.count, construct.count.load()),
-         time_of(static_cast<double>(more(known.behind_locks, construct.behind_locks.load())), rate, time)});
+    Duration behind_locks =
+        time_of(static_cast<double>(more(known.behind_locks, construct.behind_locks.load())), rate, time);
+    if (!is_lock) {
+      // A thread that has waited for earlier iterations comes that much later to its barrier.
+      const Duration behind_iterations = std::min(time - behind_locks, in_doacross);
+      behind_locks += behind_iterations;
+      in_doacross -= behind_iterations;
+      in_doacross_ = 0ns;
+    }
+    run.own_losses.push_back({is_lock ? Metric::kWaitOmpLock : Metric::kWaitOmpBarrier, time, known.site,
+                              more(known.count, construct.count.load()), behind_locks});
     waited_ += time;
   }
 }
@@ -128,6 +136,7 @@ void TeamMeter::add_doacross_wait(Run& run, const CodeAddress& caller, Duration 
   if (size_ == 1) return;
   run.own_losses.push_back({Metric::kWaitOmpLock, time, namer_.name_construct(kOmpOrderedDepend, caller)});
   waited_ += time;
+  in_doacross_ += time;
   const std::uint64_t function = caller.module->symbols().function_start(caller.address);
   if (doacross_loops_.size() < ring::kMaxConstructs &&
       std::ranges::count(doacross_loops_, function, &Section::function) == 0)

@@ -74,6 +74,7 @@ class TeamMeter {
   std::uint32_t size_ = 1;
   Duration useful_before_{};
   Duration waited_{};
+  Duration in_doacross_{};  // since the last wait in a barrier
   Duration earlier_idle_{};
   Duration idle_{};  // since `before_`
   std::uint8_t late_libraries_ = 0;

@@ -112,9 +112,10 @@ def test_a_spinning_thread_waits_and_a_program_without_mpi_is_a_job(rig):
 @pytest.mark.parametrize("has_mpi", [False, *slow(True)])
 def test_a_team_is_idle_before_its_first_region_and_only_one_thread_sleeps(rig, has_mpi):
     command = mpirun(1, teams()) if has_mpi else [teams("-DALONE", "-Wl,--as-needed")]
-    _, report = rig.watch([*command, "crunch", 60, 1500], environment=PASSIVE)
+    _, report = rig.watch([*command, "crunch", 40, 1500], environment=PASSIVE)
     half_of_start = pytest.approx(0.75 / report["job"]["elapsed_seconds"], abs=0.06)
     assert (report["breakdown"]["blocked"], report["breakdown"]["threads_idle"]) == (half_of_start, half_of_start)
+    assert report["verdict"]["text"].startswith("The threads were idle or waiting for")
     early = round(0.75 / report["history"]["interval_seconds"])
     for part in ("blocked", "threads_idle"):
         assert report["history"]["breakdown"][part][early] == pytest.approx(0.5, abs=0.1)
