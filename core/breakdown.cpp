@@ -38,6 +38,7 @@ std::array<TimeSum, kParts> times_of(std::span<const RankReport> ranks) {
     take(kMpiWaiting, metrics.waiting() + rank.open_waiting);
     take(kIo, metrics[Metric::kInMpiFile] - metrics[Metric::kWaitFile]);
     take(kMpiOther, left);
+    times[kMpiWaiting] += rank.waiting_at_end();
     left = rank.useful;
     take(kGpuWaiting, metrics[Metric::kWaitGpu]);
     take(kThreadsWaiting, (metrics[Metric::kWaitOmpBarrier] + metrics[Metric::kWaitOmpLock] +

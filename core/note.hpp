@@ -74,8 +74,9 @@ enum class NoteKind : std::uint8_t {
   kUnderNccl = 54,
   kNcclWithoutUse = 55,
   kOverBudget = 56,
+  kFailedBeforeMpi = 57,
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kOverBudget;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kFailedBeforeMpi;
 
 /// Each kind uses some of the fields.
 struct Note {

@@ -118,10 +118,14 @@ struct RankReport {
   std::uint64_t written = 0;
   Duration open_waiting{};  // in a call that has not returned, and so in no metric
   std::uint64_t peak_memory = 0;
+  Duration open_in_finalize{};
+
+  /// It lies after its span. A rank that has run out of work still holds its core.
+  [[nodiscard]] TimeSum waiting_at_end() const { return metrics[Metric::kFinalizeWait] + open_in_finalize; }
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(seen, span, useful, metrics, threads, read, written, open_waiting, peak_memory);
+    archive(seen, span, useful, metrics, threads, read, written, open_waiting, peak_memory, open_in_finalize);
   }
 };
 
@@ -259,8 +263,15 @@ struct JobReport {
     return node.allocated_cores > 0 ? node.allocated_cores : threads;
   }
 
-  /// All ranks' time between Init and Finalize.
-  [[nodiscard]] TimeSum rank_time() const { return over_ranks(&RankReport::span); }
+  /// All ranks' time from Init until the last one enters Finalize.
+  [[nodiscard]] TimeSum rank_time() const {
+    TimeSum sum{};
+    for (const RankReport& rank : ranks) sum += rank.span + rank.waiting_at_end();
+    return sum;
+  }
+
+  /// The part of that which they have waited for each other, in calls that have returned.
+  [[nodiscard]] TimeSum waiting() const { return totals.waiting() + totals[Metric::kFinalizeWait]; }
 
   /// The name of the function that called this site, or nothing.
   [[nodiscard]] std::string_view caller_of(const Site& site) const {

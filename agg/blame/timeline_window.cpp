@@ -179,9 +179,12 @@ void TimelineWindow::chart(JobTime horizon, std::uint32_t group, History& histor
     timeline->charted = to;
   }
   for (const Wait& wait : waits) {
-    if (info(wait.metric).group == MetricGroup::kEdge) continue;
+    if (wait.metric == Metric::kInitCompletion) continue;
     history.cover(wait.begin, wait.end());
     history.add(group, wait.begin, wait.end(), &HistoryCell::waiting);
+    if (wait.metric != Metric::kFinalizeWait) continue;
+    for (const auto part : {&HistoryCell::known, &HistoryCell::communicating})
+      history.add(group, wait.begin, wait.end(), part);
   }
 }
 

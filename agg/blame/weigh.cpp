@@ -80,7 +80,7 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
            const TimelineWindow& culprit, const TimelineWindow::Span& span, Profile& profile,
            PlainVector<PathTime>& excess) {
   delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
-  if (!span.known || info(delay.wait.metric).group == MetricGroup::kEdge) return;
+  if (!span.known || delay.wait.metric == Metric::kInitCompletion) return;
   const Timeline& timeline = *culprit.timeline;
   if (delay.wait.metric == Metric::kWaitProgress) return weigh_progress(delay, timeline, profile, excess);
   const auto add = [&](SiteId site, double time) {
@@ -133,7 +133,8 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
   delay.in_turn = length > kShareInTurn * (all_excess + waiting) &&
                   std::ranges::count(waiter_times, largest.path, &PathTime::path) == 0 &&
                   timeline.took_as_usual(largest.path, span.to);
-  if (is_send_wait(delay.wait.metric)) return;
+  // Findings follow these waits, but the metrics of blame leave them out, as Scalasca's do.
+  if (is_send_wait(delay.wait.metric) || delay.wait.metric == Metric::kFinalizeWait) return;
 
   double total = all_excess + std::max(waiting - sync.later_send_waits - (in_sync_call > 0 ? sync.send_wait : 0), 0.0);
   if (in_sends.time != 0) {

@@ -183,6 +183,8 @@ inline constexpr double kMuchOutsideMpi = 0.3;
 
 /// The threads' wait for a core must be this share of what they lose, or it does not explain that.
 inline constexpr double kCpuWaitExplainsThreads = 0.4;
+/// Serial code is a finding all the same if its own running time is this many times what makes one.
+inline constexpr double kSerialBesideOffCpu = 4;
 /// A slow rank's threads are the cause if their extra loss is this share of what each other rank waits for it. With two
 /// threads, at most half of the delay is such a loss.
 inline constexpr double kThreadsExplainDelay = 0.3;

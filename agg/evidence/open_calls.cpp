@@ -64,7 +64,9 @@ void OpenCalls::chart(History& history, bool still_hangs) const {
     if (call != nullptr) add(rank, activity.since, &HistoryCell::communicating);
   }
   for (const OpenWait& wait : waits) {
-    if (wait.metric != Metric::kFinalizeWait) add(wait.rank, wait.since, &HistoryCell::waiting);
+    add(wait.rank, wait.since, &HistoryCell::waiting);
+    if (wait.metric != Metric::kFinalizeWait) continue;
+    for (const auto part : {&HistoryCell::known, &HistoryCell::communicating}) add(wait.rank, wait.since, part);
   }
   for (const auto& [rank, call] : hung_calls) {
     if (!still_hangs || activities_.contains(rank)) continue;
@@ -78,7 +80,9 @@ void OpenCalls::describe(JobReport& report, bool still_hangs) const {
     report.ranks.at(raw(rank)).open_waiting = std::max(observed_[raw(rank)] - since, 0ns);
   };
   for (const OpenWait& wait : waits) {
-    if (wait.metric != Metric::kFinalizeWait) set(wait.rank, wait.since);
+    set(wait.rank, wait.since);
+    RankReport& rank = report.ranks.at(raw(wait.rank));
+    if (wait.metric == Metric::kFinalizeWait) rank.open_in_finalize = std::exchange(rank.open_waiting, 0ns);
   }
   for (const auto& [rank, call] : hung_calls) {
     if (still_hangs && !activities_.contains(rank)) set(rank, call.enter);
@@ -121,7 +125,7 @@ void OpenCalls::find_waits(JobTime now) {
     const OpenCall& call = *activity.main_call();
     waits.push_back({rank, call.site, metric_of(call), call.since});
     const Duration waited = std::max(now - call.since, 0ns);
-    reaching[raw(rank)] = {rank, call.role == Role::kFinalize ? 0 : nanoseconds(waited), waited};
+    reaching[raw(rank)] = {rank, nanoseconds(waited), waited};
   }
   const std::vector<WaitGraph::Node> order = graph.in_order(std::vector<bool>(graph.size(), true));
   for (const WaitGraph::Node node : order) {

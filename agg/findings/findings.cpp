@@ -216,7 +216,7 @@ std::pair<std::size_t, std::size_t> Findings::add_open_waits(const Pass& pass, c
   std::size_t waits = 0;
   for (const OpenWait& wait : open_calls_.waits) {
     const auto origin = origins.find(wait.root);
-    if (origin == origins.end() || wait.metric == Metric::kFinalizeWait) continue;
+    if (origin == origins.end()) continue;
     recent_.waits.add({interval, origin->second, wait.site, kNoRank, wait.rank,
                        static_cast<float>((newest - wait.since).count()), 1, wait.metric});
     ++waits;

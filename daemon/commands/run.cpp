@@ -118,7 +118,8 @@ class Watch {
   [[nodiscard]] JobReport report_of_nothing(int wait_status) const {
     JobReport report{.job = {.id = "none", .program = printable(base_name(options_.command.front()))},
                      .state = wait_status == 0 ? JobState::kFinished : JobState::kAborted};
-    if (collector_.refusals().empty()) report.notes.push_back({NoteKind::kNoMpiProcess});
+    if (collector_.refusals().empty())
+      report.notes.push_back({wait_status == 0 ? NoteKind::kNoMpiProcess : NoteKind::kFailedBeforeMpi});
 
     return report;
   }

@@ -16,8 +16,15 @@ double share_of(const Digest::Finding* finding, const Digest& run) {
   return finding != nullptr && run.rank_seconds > 0 ? std::min(finding->seconds / run.rank_seconds, 1.0) : 0;
 }
 
+/// Its code only happens to run while the core is slow or taken.
+bool is_of_machine(const Digest::Finding& finding) {
+  return finding.reason == "off_cpu" || finding.reason == "slow_core";
+}
+
 /// The reason may change with a partial fix, and the ranks with their number. The code tells.
 int kinship(const Digest::Finding& one, const Digest::Finding& other) {
+  if (is_of_machine(one) || is_of_machine(other))
+    return one.reason != other.reason ? 0 : one.causing == other.causing ? 2 : 1;
   const bool same_code = one.function == other.function;
   const bool shares_code = std::ranges::find_first_of(one.parts, other.parts) != one.parts.end();
   // A run without samples names stretches where another names functions.
@@ -28,14 +35,21 @@ int kinship(const Digest::Finding& one, const Digest::Finding& other) {
 }
 
 std::vector<Comparison::Findings> pair_findings(const Digest& before, const Digest& after) {
+  constexpr int kClosestKin = 8;
   std::vector<Comparison::Findings> pairs;
   std::vector<const Digest::Finding*> unpaired;
+  for (const Digest::Finding& finding : before.findings) pairs.push_back({&finding});
   for (const Digest::Finding& finding : after.findings) unpaired.push_back(&finding);
-  for (const Digest::Finding& finding : before.findings) {
-    const auto closest =
-        std::ranges::max_element(unpaired, {}, [&](const Digest::Finding* other) { return kinship(finding, *other); });
-    pairs.push_back({&finding, closest != unpaired.end() && kinship(finding, **closest) > 0 ? *closest : nullptr});
-    std::erase(unpaired, pairs.back().after);
+  // The closest go first, so that none loses its partner to a distant one.
+  for (int wanted = kClosestKin; wanted > 0; --wanted) {
+    for (Comparison::Findings& pair : pairs) {
+      const auto partner = std::ranges::find_if(unpaired, [&](const Digest::Finding* other) {
+        return pair.after == nullptr && kinship(*pair.before, *other) == wanted;
+      });
+      if (partner == unpaired.end()) continue;
+      pair.after = *partner;
+      unpaired.erase(partner);
+    }
   }
   for (const Digest::Finding* finding : unpaired) pairs.push_back({nullptr, finding});
   for (Comparison::Findings& pair : pairs) {
@@ -43,6 +57,19 @@ std::vector<Comparison::Findings> pair_findings(const Digest& before, const Dige
     pair.share_after = share_of(pair.after, after);
   }
   return pairs;
+}
+
+/// The machine's findings come and go by themselves, so they count only where none of the program's has gone or shrunk.
+std::vector<const Digest::Finding*> those_mended(const std::vector<Comparison::Findings>& pairs) {
+  std::vector<const Digest::Finding*> mended;
+  for (const Comparison::Findings& pair : pairs) {
+    if ((pair.change() == "went" || pair.change() == "shrank") &&
+        pair.before->if_spread + pair.before->if_removed.value_or(0) > 0)
+      mended.push_back(pair.before);
+  }
+  const auto of_machine = [](const Digest::Finding* finding) { return is_of_machine(*finding); };
+  if (!std::ranges::all_of(mended, of_machine)) std::erase_if(mended, of_machine);
+  return mended;
 }
 
 void add_functions(const std::map<std::string, Digest::Code>& before, const std::map<std::string, Digest::Code>& after,
@@ -100,19 +127,18 @@ Comparison::Comparison(const Digest& earlier, const Digest& later)
   functions.resize(std::min(functions.size(), kMostFunctions));
 
   if (before.ranks != after.ranks || before.state != "finished" || after.state != "finished") return;
-  for (const Findings& pair : findings) {
-    if ((pair.change() != "went" && pair.change() != "shrank") ||
-        pair.before->if_spread + pair.before->if_removed.value_or(0) <= 0)
-      continue;
-    mended.push_back(pair.before->function);
+  const auto at_most = [](const Digest::Finding& one) { return one.if_removed.value_or(one.if_spread); };
+  for (const Digest::Finding* finding : those_mended(findings)) {
+    // Savings that exceed the run must overlap, and cannot be added.
+    if (foreseen && at_most(*foreseen) + at_most(*finding) > before.length) continue;
+    if (std::ranges::count(mended, finding->function) == 0) mended.push_back(finding->function);
     if (!foreseen) {
-      foreseen = *pair.before;
+      foreseen = *finding;
       continue;
     }
-    foreseen->seconds += pair.before->seconds;
-    foreseen->if_removed =
-        foreseen->if_removed.value_or(foreseen->if_spread) + pair.before->if_removed.value_or(pair.before->if_spread);
-    foreseen->if_spread += pair.before->if_spread;
+    foreseen->seconds += finding->seconds;
+    foreseen->if_removed = at_most(*foreseen) + at_most(*finding);
+    foreseen->if_spread += finding->if_spread;
   }
 }
 

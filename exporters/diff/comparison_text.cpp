@@ -31,12 +31,15 @@ std::string length_lines(const Comparison& runs) {
       functions += (functions.empty() ? "" : " and ") + short_name(function, kFunctionBytes);
     const std::string spread = format_seconds(finding->if_spread);
     const bool differ = finding->if_removed && format_seconds(*finding->if_removed) != spread;
-    text +=
-        wrap("Foreseen     ",
-             (differ ? fmt::format("{} shorter with the extra spread evenly, and {} with it removed,", spread,
-                                   format_seconds(*finding->if_removed))
-                     : spread + " shorter,") +
-                 (runs.mended.size() > 1 ? " as the sum for the findings in " : " for the finding in ") + functions);
+    const std::string removed = format_seconds(finding->if_removed.value_or(0));
+    const std::string saving =
+        !differ ? spread + " shorter,"
+        : before.has_ranks
+            ? fmt::format("{} shorter with the extra spread evenly, and {} with it removed,", spread, removed)
+            : fmt::format("{} to {} shorter,", spread, removed);
+    text += wrap(
+        "Foreseen     ",
+        saving + (runs.mended.size() > 1 ? " as the sum for the findings in " : " for the finding in ") + functions);
   }
   std::string efficiencies;
   for (const char* name : {"parallel", "load_balance", "communication", "threads"}) {

@@ -62,7 +62,7 @@ std::string death_summary(const Finding& finding) {
                        seen);
   std::string who = use.command.empty() ? "" : printable(use.command);
   if (use.rank != kNoRank) who += (who.empty() ? "" : " of ") + rank_and_node(use);
-  who = use.command.empty() ? capital(who.empty() ? "the program" : who) : "The process " + who;
+  who = use.command.empty() ? capital(who.empty() ? "the program" : who) : "A child process, " + who + ",";
   const std::string first = use.rank != kNoRank ? ", before any other rank had ended" : "";
   const std::string signal =
       use.signal != 0 ? fmt::format("signal {} ({})", use.signal, strsignal(static_cast<int>(use.signal))) : "";

@@ -215,7 +215,7 @@ Assessment verdict(const JobReport& report) {
   // Every threaded program has a serial start and end.
   constexpr double kMuchIdleness = 0.2;
   const bool running = report.state == JobState::kRunning;
-  const double waiting = ratio(report.totals.waiting(), report.rank_time());
+  const double waiting = ratio(report.waiting(), report.rank_time());
   if (const auto copy = std::ranges::find(report.notes, NoteKind::kLoneCopy, &Note::kind); copy != report.notes.end())
     return {fmt::format("This is one of {} copies that each run as a job of one rank.", copy->count), false};
   const double of_threads = 1 - thread_efficiency(report).value_or(ThreadEfficiency{}).both();

@@ -28,8 +28,8 @@ std::string culprit(const Bottleneck& waits, const std::string& otherwise, const
 std::string stall_summary(const Bottleneck& waits, const std::string& code, bool past) {
   const std::string start = fmt::format("Stalled: the program {}{}", past ? "waited" : "waits", in_call(waits));
   if (waits.worker != 0)
-    return fmt::format("{} for a worker, with the id {}, that vanished in the midst of its work {}.", start,
-                       waits.worker, code);
+    return fmt::format("{} for the worker {}, which vanished during a task. It was last seen {}.", start, waits.worker,
+                       code);
   return fmt::format("{}, none of its threads {} at work, and some {} for a lock {}.", start, past ? "was" : "is",
                      past ? "waited" : "wait", code);
 }
@@ -187,22 +187,23 @@ std::string holdup_advice(const Finding& finding) {
 
 std::string holdup_saving(const Finding& finding, const std::string& if_spread, const std::string& if_removed) {
   const auto both = [&](std::string_view spread, std::string_view removed) {
+    if (if_spread == if_removed) return fmt::format("The run would be shorter by {} with {}.", if_spread, spread);
     return fmt::format("The run would be shorter by {} with {}, and by {} with {}.", if_spread, spread, if_removed,
                        removed);
   };
   const Hint hint = finding.waits().circumstances.hint;
   switch (finding.reason) {
     case Reason::kLock:
-      return both("this code outside the lock", "it removed");
+      return both("this code outside the lock", "the code gone");
     case Reason::kSlowStage:
     case Reason::kStarved:
       if (hint == Hint::kStartsWorkers) break;
-      return both("enough workers for this code", "it removed");
+      return both("enough workers for this code", "the code gone");
     case Reason::kUnfedWorkers:
       if (hint == Hint::kPickles || hint == Hint::kStartsWorkers) break;
-      return both("this code in the tasks", "it removed");
+      return both("this code in the tasks", "the code gone");
     case Reason::kGpuIdle:
-      return both("this code beside the GPU's work", "it removed");
+      return both("this code beside the GPU's work", "the code gone");
     case Reason::kUnevenWorkers:
       return both("the work spread evenly", hint == Hint::kLastRound ? "the last round gone" : "the extra removed");
     default:

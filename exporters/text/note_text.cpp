@@ -109,6 +109,9 @@ std::string describe(const Note& note) {
       return "With --waits-only, blame, its findings, the critical path, overlap and the history are left out.";
     case NoteKind::kAnalysisFailed:
       return "The analysis stopped early: " + note.subject + ".";
+    case NoteKind::kFailedBeforeMpi:
+      return "No process got through MPI_Init with the probe loaded, and the command failed. Its own messages should "
+             "say why.";
     case NoteKind::kNoMpiProcess:
       return "No process got through MPI_Init with the probe loaded, so no wait in MPI is known. Likely causes: it "
              "failed before or in MPI_Init, or never called it; it is linked statically; or its ranks start where "

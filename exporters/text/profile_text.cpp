@@ -48,7 +48,7 @@ std::string label_of(std::string_view part, const JobReport& report) {
 /// Threads outside a team can add up to more than the ranks' time.
 TimeSum all_time(const JobReport& report) {
   TimeSum whole{};
-  for (const RankReport& rank : report.ranks) whole += rank.threads * TimeSum{rank.span};
+  for (const RankReport& rank : report.ranks) whole += rank.threads * (rank.span + rank.waiting_at_end());
   TimeSum sampled{};
   for (const ProfileEntry& entry : report.profile) sampled += entry.own;
   // The profile has only the costliest functions.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "core/metric.hpp"
 #include "core/text.hpp"
 #include "exporters/text/findings_page.hpp"
 #include "exporters/text/text_layout.hpp"
@@ -48,6 +49,9 @@ std::string explain(std::string name) {
   // The page shows a reason with spaces.
   std::ranges::replace_if(name, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
   const auto* reason = std::ranges::find(kReasons, name, &ReasonInfo::name);
+  const auto* metric = std::ranges::find(kMetrics, name, &MetricInfo::name);
+  if (reason == kReasons.end() && metric != kMetrics.end())
+    return wrap("", fmt::format("{}{}{}", metric->meaning, metric->advice.empty() ? "" : " ", metric->advice));
   if (reason == kReasons.end())
     throw std::invalid_argument("no finding has the reason '" + printable(name, 60) +
                                 "'; 'waitline explain' lists all");

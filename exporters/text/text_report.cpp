@@ -118,7 +118,7 @@ std::string waits(const JobReport& report) {
   }
   std::ranges::stable_sort(kinds, std::greater{}, [&](const MetricInfo& entry) { return report.totals[entry.metric]; });
   kinds.resize(std::min(kinds.size(), kKindsShown));
-  const TimeSum waiting = report.totals.waiting();
+  const TimeSum waiting = report.waiting();
   std::string text = fmt::format("\nWaiting      {} over all ranks, {} of the job's time\n", format_time(waiting),
                                  format_percent(ratio(waiting, whole)));
   if (std::ranges::any_of(report.findings, [](const Finding& finding) { return !stuck_calls(finding).empty(); }))
@@ -141,7 +141,7 @@ std::string places(const JobReport& report) {
   std::size_t shown = 0;
   for (const CallPlace& place : call_places(report)) {
     const TimeSum waiting = place.totals.metrics.waiting();
-    if (shown++ == kPlacesShown || waiting <= report.totals.waiting() / 100) break;
+    if (shown++ == kPlacesShown || waiting <= report.waiting() / 100) break;
     CodePlace where = place.place;
     if (where.text().size() > kWhereWidth)
       where.function = short_name(where.function, kWhereWidth - std::min(where.location().size() + 3, kWhereWidth / 2));

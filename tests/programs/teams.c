@@ -186,6 +186,10 @@ static int step(const char* kind, omp_lock_t* lock) {
 #pragma omp parallel num_threads(2)
     crunch();
   }
+  if (!strcmp(kind, "crunch_alone")) {
+    with_team_of(2, 5);
+    for (int round = 0; round < 4; round++) crunch();
+  }
   pthread_t thread;
   if (!strcmp(kind, "elsewhere") && pthread_create(&thread, NULL, in_other_thread, NULL) == 0)
     pthread_join(thread, NULL);

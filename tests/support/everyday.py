@@ -237,6 +237,11 @@ def shell_pipe(draw, seconds):
     return Program("slow_stage", names[slow], files, ["sh", "job.sh"], computes=computes)
 
 
+def advice_on_order(lateness, length):
+    """Starting a task first saves at most its lateness. Where that is little, either advice is to split it."""
+    return "began with the first" if lateness == 0 else "Start it first" if lateness > length / 8 else "plit it"
+
+
 def one_long_command(draw, seconds):
     lanes, short = draw.randint(2, 6), draw.uniform(0.2, 0.5)
     spans = [f"{short * draw.uniform(0.9, 1.1):.3f}" for _ in range(lanes * draw.randint(1, 2))]
@@ -248,7 +253,7 @@ def one_long_command(draw, seconds):
     if len(spans) == lanes:
         runners.append(f"for span in {' '.join(spans)}; do sleep $span & done; wait")
     files["job.sh"] = f'export LONG={long}; [ -z "$1" ] || LONG={short:.3f}\n{draw.choice(runners)}'
-    advice = "began with the first" if place < lanes else "Start it first"
+    advice = advice_on_order(place // lanes * short, seconds)
     return Program("uneven_workers", f"sleep {long}", files, ["sh", "job.sh"], advice=advice)
 
 
@@ -269,7 +274,7 @@ def straggler(draw, seconds):
     place = draw.randrange(tasks)
     functions = work(extra, seconds, is_cause=True) + work(usual, short)
     task = f"def task(item):\n    {usual}()\n    if item == {place}: {extra}()\ntasks = range({tasks})"
-    advice = "began with the first" if place < workers else "Start it first"
+    advice = advice_on_order(place // workers * short, seconds)
     return python("uneven_workers", extra, functions, bystander(draw), task, pool_of(draw, workers), advice=advice)
 
 

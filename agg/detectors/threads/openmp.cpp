@@ -23,6 +23,17 @@ bool lacks_cpus(const Claim& claim, const Inquiry& inquiry) {
          times.kept_off > kCpuWaitExplainsThreads * claim.time / static_cast<double>(ranks.size());
 }
 
+/// Whether the first threads have really run serial code for long, and not only waited for a CPU between regions.
+bool runs_serial_code(const Claim& claim, const Inquiry& inquiry) {
+  const std::vector<WorldRank> ranks = claim.culprits.main();
+  double running = 0;
+  inquiry.evidence.profiles.for_each_sample(
+      spans_of(ranks, claim.first, claim.last), [&](const Sample& sample, double time) {
+        running += sample.thread == 0 && !sample.blocked && !sample.has(Sample::kInParallel) ? time : 0;
+      });
+  return running * static_cast<double>(ranks.size()) > kSerialBesideOffCpu * inquiry.evidence.least_loss;
+}
+
 /// If ranks are slow because of their threads, that and the others' waiting for them are one cause.
 void pass_blame_through(Diagnosis& slow, const ThreadLoss& sought, Inquiry& inquiry) {
   const std::vector<WorldRank>& culprits = slow.waits.causing;
@@ -54,7 +65,7 @@ void diagnose_threads(const ThreadLoss& sought, Inquiry& inquiry) {
   }
   const Claim claim = inquiry.select(sought.kind);
   if (claim.time < kSharedCause * inquiry.evidence.least_loss) return;
-  if (lacks_cpus(claim, inquiry)) {
+  if (lacks_cpus(claim, inquiry) && (sought.reason != Reason::kSerial || !runs_serial_code(claim, inquiry))) {
     if (sought.reason != Reason::kSerial) inquiry.mark_crowded(claim);
     return;
   }

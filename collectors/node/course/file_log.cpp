@@ -15,6 +15,8 @@ constexpr std::size_t kMostSitesPerFile = 32;
 constexpr std::size_t kMostProcesses = 256;
 constexpr std::size_t kPathBytes = 240;
 constexpr Duration kBetweenCounts = 250ms;
+/// A process that has used a file this lately is likely to open another of its kind.
+constexpr Duration kOfSameSeries = 1s;
 /// The C library's own buffer has twice this. Below it, a call's fixed cost outweighs its copying.
 constexpr std::uint64_t kSmallBytes = 2048;
 /// A call that sleeps is one of many only at this rate. Else it waits for a slow device.
@@ -41,9 +43,9 @@ constexpr auto kFileCalls = std::to_array<std::pair<std::string_view, CallKind>>
     {"llseek", CallKind::kOnDescriptor},
     {"fstat", CallKind::kOnDescriptor},
     {"getdents", CallKind::kOnDescriptor},
-    {"open", CallKind::kOnName},
-    {"openat", CallKind::kOnName},
-    {"creat", CallKind::kOnName},
+    {"open", CallKind::kOpen},
+    {"openat", CallKind::kOpen},
+    {"creat", CallKind::kOpen},
     {"fstatat", CallKind::kOnName},
     {"stat", CallKind::kOnName},
     {"statx", CallKind::kOnName},
@@ -91,7 +93,7 @@ bool is_file(const std::string& path) {
 std::string path_of(pid_t process, const FileCall& call) {
   constexpr std::uint64_t kMostDescriptors = 1U << 20U;
   const auto [first, second, third] = call.arguments;
-  if (call.kind != CallKind::kOnName) return target_of(process, fmt::format("fd/{}", static_cast<int>(first)));
+  if (!call.takes_name()) return target_of(process, fmt::format("fd/{}", static_cast<int>(first)));
   const bool has_folder = static_cast<int>(first) == AT_FDCWD || first < kMostDescriptors;
   const std::vector<char> bytes = read_memory(process, has_folder ? second : first, kPathBytes);
   const std::string name(bytes.begin(), std::ranges::find(bytes, '\0'));
@@ -132,8 +134,18 @@ std::uint8_t FileLog::add(pid_t process, const FileCall& call, const Sample& sam
   const std::string path = path_of(process, call);
   if (path.empty() ? own.last_path.empty() : !is_file(path)) return 0;
   // A file that is closed by now is most likely one of a series.
-  if (!path.empty()) own.last_path = pattern_of(path);
-  const std::string& name = file_at(own.last_path, sample.place, sample.time).use.path;
+  if (!path.empty()) {
+    std::string pattern = pattern_of(path);
+    // By the time that a name is read, its memory may hold other text. A true one soon shows as a descriptor's too.
+    const auto known = files_.find(pattern);
+    const bool is_doubtful = call.kind == CallKind::kOpen && !sample.blocked &&
+                             now < own.last_descriptor + kOfSameSeries &&
+                             (known == files_.end() || !known->second.was_open);
+    if (!is_doubtful) own.last_path = std::move(pattern);
+  }
+  File& file = file_at(own.last_path, sample.place, sample.time);
+  if (!path.empty() && !call.takes_name()) std::tie(file.was_open, own.last_descriptor) = std::pair(true, now);
+  const std::string& name = file.use.path;
   const bool moves_data = call.kind == CallKind::kRead || call.kind == CallKind::kWrite;
   if (moves_data) {
     Share& share = own.shares[{call.kind, name}];

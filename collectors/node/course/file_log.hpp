@@ -9,10 +9,12 @@
 namespace waitline {
 
 struct FileCall {
-  enum class Kind : std::uint8_t { kRead, kWrite, kOnDescriptor, kOnName, kFlush };
+  enum class Kind : std::uint8_t { kRead, kWrite, kOnDescriptor, kOpen, kOnName, kFlush };
 
   /// Nothing unless the stack ends in one of the C library's calls on files.
   static std::optional<FileCall> in(const Unwound& stack);
+
+  [[nodiscard]] bool takes_name() const { return kind == Kind::kOpen || kind == Kind::kOnName; }
 
   Kind kind = Kind::kRead;
   CallArguments arguments{};
@@ -33,6 +35,7 @@ class FileLog {
   struct File {
     FileUse use;
     std::map<SiteId, Duration> sites;
+    bool was_open = false;
   };
   /// The samples of a file's reads or writes since the process's counters were read.
   struct Share {
@@ -41,6 +44,7 @@ class FileLog {
   };
   struct Process {
     std::string last_path;
+    NodeTime last_descriptor{};
     std::array<std::int64_t, 4> counters{};
     NodeTime counted{};
     double calls_a_second = 0;

@@ -32,7 +32,7 @@ void Loader::judge(const Moment& moment, Books& books) {
   time_ = fading * time_ + length;
   waiting_ = fading * waiting_ + (waits ? length : 0);
   loading_ = fading * loading_ + length * (waits && !has_workers ? 1 : static_cast<double>(loading.size()));
-  cpu_ = fading * cpu_ + length * moment.cpu_of(moment.threads);
+  cpu_ = fading * cpu_ + length * moment.wanted_cores();
   Books now;
   if (waits) {
     last_seen_ = moment.time;

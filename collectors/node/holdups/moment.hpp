@@ -62,6 +62,10 @@ class Moment {
   /// The share of a core that it uses.
   [[nodiscard]] double cpu_of(const ThreadSight& thread) const;
   [[nodiscard]] double cpu_of(std::span<const ThreadSight* const> some) const;
+  /// The cores that all threads would use if no other program took any. A saving can be no larger than these allow.
+  [[nodiscard]] double wanted_cores() const {
+    return std::min(static_cast<double>(std::ranges::count_if(threads, &ThreadSight::runs)), cores);
+  }
   [[nodiscard]] Demand demand() const;
   /// The threads of that process and its descendants.
   [[nodiscard]] Sights below(pid_t process) const;

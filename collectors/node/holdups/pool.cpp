@@ -9,6 +9,8 @@ constexpr Duration kBeforeFirstTask = 500ms;
 constexpr Duration kBetweenBatches = 50ms;
 /// A task is a long one once it has lasted this many times the mean of the others.
 constexpr double kLongTask = 1.25;
+/// Starting a task first gains little if it began within this share of its length after the first ones.
+constexpr double kAmongFirst = 0.2;
 
 pid_t id_of(const Part& member) {
   return member.kind == Part::Kind::kProcess ? member.thread->process : member.thread->id;
@@ -42,6 +44,7 @@ void Pool::follow_tasks(const Moment& moment) {
         shows_tasks_ = false;
       known = tasks_.end();
     }
+    if (begun_ == 0) first_task_ = moment.time;
     Task& task = tasks[id_of(*member)] =
         known != tasks_.end() ? tasks_.extract(known).mapped() : Task{moment.time, ++begun_};
     task.had_company = task.had_company || busy.size() > 1;
@@ -101,8 +104,10 @@ Circumstances Pool::explain_last_tasks(NodeTime now) const {
   if (!shows_tasks_ || tasks_.empty()) return facts;
   const Task& oldest =
       std::ranges::min_element(tasks_, {}, [](const auto& entry) { return entry.second.number; })->second;
+  const bool is_among_first =
+      oldest.number <= width || oldest.since - first_task_ < scaled(now - oldest.since, kAmongFirst);
   facts.hint = begun_ < width                                                                      ? Hint::kFewTasks
-               : oldest.number <= width                                                            ? Hint::kBeganFirst
+               : is_among_first                                                                    ? Hint::kBeganFirst
                : now - oldest.since <= scaled(finished_time_ / std::max(finished_, 1U), kLongTask) ? Hint::kLastRound
                                                                                                    : Hint::kBeganLate;
   if (facts.hint == Hint::kLastRound && begun_ <= 2 * width) facts.enough = begun_;

@@ -46,6 +46,7 @@ class Pool {
   double full_looks_ = 0;  // in which all had a task
   double throttled_ = 0;   // the sum of those that were kept back in them
   NodeTime last_full_{};
+  NodeTime first_task_{};
   bool is_renewed_ = false;
   bool shows_tasks_ = false;  // so that their ends are seen even where the next follows at once
   // A batch lasts until workers that have run out of tasks get new ones.

@@ -240,7 +240,7 @@ bool Stages::judge(const Moment& moment, std::span<const Part> parts, Books& boo
   ++looks_;
   time_ += seconds(moment.length);
   unbooked_ += seconds(moment.length);
-  cpu_ += seconds(moment.length) * moment.cpu_of(moment.threads);
+  cpu_ += seconds(moment.length) * moment.wanted_cores();
   for (auto& [role, stage] : stages_) count(stage, moment);
   const Stage* slowest = time_ >= kLeastSeconds ? find_slowest(moment) : nullptr;
   if (slowest != nullptr && !slowest->members.empty() && is_worth_telling(*slowest) && book(*slowest, moment, books))

@@ -12,6 +12,9 @@ bool is_users(const CodePlace& frame) { return is_users_python(frame.file); }
 bool is_of_importer(const CodePlace& frame) { return frame.file.starts_with("<frozen importlib"); }
 
 std::string module_in(std::filesystem::path file) {
+  constexpr std::string_view kFrozen = "<frozen ";
+  if (const std::string& frozen = file.native(); frozen.starts_with(kFrozen))
+    return frozen.substr(kFrozen.size(), frozen.size() - kFrozen.size() - 1);
   file = file.stem() == "__init__" ? file.parent_path() : file.replace_extension();
   std::string name = file;
   const std::size_t packages = name.rfind("-packages/");

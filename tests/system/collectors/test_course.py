@@ -92,7 +92,7 @@ def test_the_rank_that_crashes_is_named_and_not_those_that_the_launcher_ends(rig
 def test_a_script_that_fails_names_the_process_that_was_killed(rig):
     (rig.folder / "work.py").write_text("import os, time\ntime.sleep(1)\nos.kill(os.getpid(), 9)")
     first = rig.watch(["sh", "-c", f"{sys.executable} work.py; exit $?"], status=137)[1]["findings"][0]
-    assert first["summary"].startswith("The process work.py was killed by signal 9")
+    assert first["summary"].startswith("A child process, work.py, was killed by signal 9")
     assert first["cause"]["line"] in (2, 3)
 
 
@@ -110,6 +110,15 @@ def test_time_in_files_is_input_and_output_even_where_it_does_not_sleep(rig, kin
     assert first_of(report) == [(reason, function, [0, 1])]
     assert (report["files"][0]["path"].endswith(path), report["files"][0]["where"]["function"]) == (True, function)
     assert report["breakdown"]["io"] > 0.6
+
+
+@pytest.mark.slow
+def test_a_name_whose_memory_is_used_again_at_once_makes_no_file_of_its_own(rig):
+    (rig.folder / "out").mkdir()
+    script = "for i in range(60000):\n  with open(f'out/r{i}.txt', 'w') as file: file.write(str(i))"
+    first, *others = rig.watch([sys.executable, "-c", script])[1]["files"]
+    assert first["path"].endswith("/out/r*.txt")
+    assert sum(other["seconds"] for other in others) < 0.1 * first["seconds"]
 
 
 @contextlib.contextmanager

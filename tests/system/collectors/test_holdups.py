@@ -33,6 +33,13 @@ def test_each_kind_of_wait_gets_its_cause_and_advice(rig):
 
 
 @pytest.mark.slow
+def test_a_task_that_began_almost_first_is_not_told_to_begin_first(rig):
+    script = "import multiprocessing, time; multiprocessing.Pool(2).map(time.sleep, [0.02] * 8 + [3], 1)"
+    [finding] = rig.watch([sys.executable, "-c", script])[1]["findings"]
+    assert "began with the first" in finding["advice"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["garbage", "neighbour", "loader"])
 def test_causes_that_need_the_cores(rig, kind):
     assert what_is_wrong(rig, generate(kind, 1), FRAMEWORKS[0]) is None

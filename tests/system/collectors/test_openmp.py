@@ -122,6 +122,16 @@ def test_a_team_is_idle_before_its_first_region_and_only_one_thread_sleeps(rig, 
 
 
 @pytest.mark.timed
+@pytest.mark.slow
+def test_serial_code_is_found_beside_a_hog(rig):
+    for cpu in (0, 1):
+        rig.start(["taskset", "-c", cpu, "sha256sum", "/dev/zero"])
+    command = ["taskset", "-c", "0,1", teams("-DALONE", "-Wl,--as-needed"), "crunch_alone", 100]
+    findings = rig.watch(command, environment=PASSIVE)[1]["findings"]
+    assert ("serial", "crunch") in [(one["reason"], one["cause"]["function"]) for one in findings]
+
+
+@pytest.mark.timed
 def test_fortran(rig):
     _, report = rig.watch([program("programs/teams.F90", "-fopenmp", "-Wl,--as-needed")], environment=PASSIVE)
     assert report["metrics"]["wait_omp_barrier"]["by_region"]["omp barrier"] == pytest.approx(1, rel=0.15)

@@ -65,6 +65,7 @@ def test_every_reason_has_a_meaning_an_example_and_advice(rig):
     assert re.findall(r"^\w+", rig.start([WAITLINE, "explain"]).finish().out, re.MULTILINE) == reasons
     told = rig.start([WAITLINE, "explain", "waits for io"]).finish().out
     assert re.fullmatch(r"A cell sleeps.+\n\n  Example: Cell .+\n\nRead less.+\.\n", told, re.DOTALL)
+    assert "all-to-all operation" in rig.start([WAITLINE, "explain", "wait_nxn"]).finish().out
     assert "'waitline explain' lists all" in rig.start([WAITLINE, "explain", "slow"]).finish(1).err
 
 

@@ -28,6 +28,17 @@ TEST_CASE("code that only one rank runs is more work, on a slow core too", "[agg
   CHECK(causes_in(report) == Causes{"more_work in refine on rank 1"});
 }
 
+TEST_CASE("ranks that meet only at their end wait there for the one with more work", "[agg][detectors]") {
+  SimulatedJob job(4);
+  for (std::uint32_t rank = 0; rank < job.size(); ++rank) job.work(rank, "solve", rank == 2 ? 4s : 1s);
+  job.finalize();
+  const JobReport report = job.watch({});
+  REQUIRE(causes_in(report) == Causes{"more_work in solve on rank 2"});
+  CHECK(seconds(report.findings[0].saving.value().if_spread) == Approx(2.25).epsilon(0.05));
+  CHECK(ratio(report.findings[0].lost, report.rank_time()) == Approx(9.0 / 16).epsilon(0.02));
+  CHECK(report.totals[Metric::kDelayDirect] == 0ns);
+}
+
 TEST_CASE("a passing slowness that nothing explains gets no advice and no saving", "[agg][detectors]") {
   const JobReport report = in_steps(2, 320, [](SimulatedJob& job, std::uint32_t rank, std::uint32_t step) {
                              if (rank == 1 && step >= 200 && step < 280) job.work(rank, "solve", 15ms);

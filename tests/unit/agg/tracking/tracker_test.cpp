@@ -79,7 +79,7 @@ TEST_CASE("generated jobs get the planted cause first, and no second is counted 
       CHECK(finding.lost > 0ns);
       lost += finding.lost;
     }
-    CHECK(seconds(lost) <= 1.001 * seconds(trial.report.totals.waiting()));
+    CHECK(seconds(lost) <= 1.001 * seconds(trial.report.waiting()));
   }
   CAPTURE(wrong);
   CHECK(wrong.size() <= 1);
