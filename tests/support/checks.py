@@ -48,7 +48,7 @@ def wait_of(report, kind, rank):
 
 def assert_same_waits(replayed, live):
     """Blame is left out: it depends on the windows, and on the call paths. So is what comes from no event."""
-    sampled = {"blocked", "blocked_in_io", "off_cpu", "in_file_calls", "in_mpi_file"}
+    sampled = {"blocked", "blocked_in_io", "off_cpu", "in_file_calls", "in_mpi_file", "not_seen"}
     assert replayed["traffic"] == live["traffic"]
     for kind in live["metrics"].keys() - {"delay_direct", "delay_indirect", "critical_path", "overlap"} - sampled:
         for part in ("by_rank", "by_region"):
