@@ -51,7 +51,10 @@ Run ArchiveSource::read_archive(Rank& rank) {
   Run run = rank.stream->read(kEventsPerRun);
   records_read_ += rank.stream->records_read();
   events_converted_ += run.events.size();
-  if (!run.events.empty()) check_span(run.events.front().enter, run.events.back().exit);
+  // The calls of several threads come in the order of their ends, so any one may have begun first.
+  for (const Event& event : run.events) {
+    if (event.kind != EventKind::kGap) check_span(event.enter, event.exit);
+  }
   if (run.status && run.status->until > run.status->began) check_span(run.status->began, run.status->until);
   if (run.status) rank.stream.reset();
   return run;

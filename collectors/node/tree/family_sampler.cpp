@@ -351,6 +351,7 @@ std::optional<Round> FamilySampler::finish() {
       main_file_ = round.main->python.back().file;
     add_states(round.losses, add_leading(round, *round.main), round.length);
   }
+  for (const OwnLoss& loss : round.losses) round.blocked += loss.metric == Metric::kBlocked ? loss.time : 0ns;
   demand_ = {ready, ready, ready * round.usual_cpu_share};
   // What waits for another job is that job's to explain, and MPI's ranks have their own analysis.
   if (round.main != nullptr && subject_ != Subject::kMpiRank &&

@@ -27,6 +27,7 @@ struct Round {
   std::vector<Sample> leading;  // the main thread's, or stand-ins for the workers that it waits for
   std::vector<Sample> others;
   std::vector<OwnLoss> losses;  // they add up to no more than its length
+  Duration blocked{};           // also where the losses call that a wait for a stage or a pool
   std::vector<Holdup> holdups;  // the samples of their causes are among the others
   std::optional<Standstill> standstill;
   std::map<pid_t, SiteId> places;  // of the processes whose first thread was sampled

@@ -149,9 +149,9 @@ void WatchedTask::take(const Round& round) {
     if (!is_led_by_team || !sample.blocked) merge(run_.samples, sample);
   }
   if (is_led_by_team) return;
+  status_.blocked += round.blocked;
   for (OwnLoss loss : round.losses) {
     if (loss.metric == Metric::kWaitDistributed) status_.in_distributed += loss.time;
-    if (loss.metric == Metric::kBlocked) status_.blocked += loss.time;
     if (loss.metric == Metric::kOffCpu) status_.queued += loss.time;
     // These count for each thread of a team.
     if (info(loss.metric).group == MetricGroup::kThreads) loss.time *= status_.threads;

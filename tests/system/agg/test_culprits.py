@@ -19,7 +19,9 @@ def test_the_first_finding_names_the_planted_rank_and_function(rig):
         ranks, function = dice.randint(2, 7), dice.choice(FUNCTIONS)
         culprit = dice.randrange(ranks)
         planted = (PATTERNS[seed % len(PATTERNS)], culprit, function, dice.randint(44, 54))
-        first = rig.watch(scenario("planted", ranks, *planted))[1]["findings"][:1]
+        findings = rig.watch(scenario("planted", ranks, *planted))[1]["findings"]
+        # On a small machine, it is just as true that the ranks outnumber the CPUs.
+        first = [finding for finding in findings if finding["placement"] is None][:1]
         if [(finding["causing_ranks"], finding["cause"]["function"]) for finding in first] != [([culprit], function)]:
             wrong.append((ranks, planted, [finding["summary"] for finding in first]))
     print(*wrong, sep="\n")

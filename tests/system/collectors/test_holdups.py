@@ -74,6 +74,8 @@ def test_healthy_work_in_a_framework_gets_no_finding(rig, name):
 @pytest.mark.slow
 def test_a_compilers_build_gets_no_finding(rig):
     sources = [path for folder in ("os", "core", "agg/tracking") for path in (ROOT / folder).glob("*.cpp")]
+    # A long file at the end would truly leave a core idle.
+    sources.sort(key=lambda path: (path.parent.name != "tracking", -path.stat().st_size))
     rules = [f"{path.stem}.o:\n\tg++ -std=c++20 -O1 -I{ROOT} -c {path}\n" for path in sources]
     (rig.folder / "Makefile").write_text(f"all: {' '.join(rule.partition(':')[0] for rule in rules)}\n{''.join(rules)}")
     assert rig.watch(["make", "-s", "-j2"])[1]["findings"] == []

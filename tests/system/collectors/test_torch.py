@@ -44,7 +44,9 @@ def test_even_ranks_get_no_finding(rig):
 
 
 def test_a_hang_shows_where_each_rank_stands(rig):
-    rig.start_watch(torchrun("hang"), "--stall-after", 3)
+    job = rig.start_watch(torchrun("hang"), "--stall-after", 3)
+    # The ranks have sessions of their own, so only their launcher ends them.
+    rig.clients.callback(lambda: job.terminate() or job.finish(None))
     stall = rig.web.finding_when(lambda finding: finding["reason"] == "stall")
     assert (stall["causing_ranks"], stall["cause"]["function"]) == ([1], "augment")
     assert [(call["ranks"], call["call"], call["where"]["line"]) for call in stall["calls"]] == [
