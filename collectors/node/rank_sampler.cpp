@@ -149,7 +149,7 @@ void RankSampler::append_files(std::vector<FileUse>& all) const {
 
 void RankSampler::find_busy_threads() {
   // Only a look at the whole family finds threads that end too soon.
-  if (threads_.find_busy(family())) sample_family();
+  if (threads_.find_busy([&](pid_t id) { return family_ && family_->family.runs_python(id); })) sample_family();
   std::erase_if(far_stacks_, [&](const auto& entry) { return !samples(entry.first); });
 }
 

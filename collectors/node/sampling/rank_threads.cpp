@@ -59,7 +59,7 @@ void RankThreads::follow(const TeamMeter& team) {
   }
 }
 
-bool RankThreads::find_busy(const Family* family) {
+bool RankThreads::find_busy(const std::function<bool(pid_t)>& is_sampled_elsewhere) {
   // Listing the threads is dear. None of the others can be busy while the process has hardly run without them.
   const Duration unsampled = process_cpu_time(process_) - main.off_cpu.ran();
   if (of_unknown_threads_ && others.empty() && unsampled < unsampled_ + kBusyThread) return false;
@@ -75,9 +75,7 @@ bool RankThreads::find_busy(const Family* family) {
   for (const pid_t id : threads_of(process_)) {
     const Duration ran{number_after(read_short("/proc/" + std::to_string(id) + "/schedstat"), "")};
     of_unknown -= ran;
-    if (samples(id) || others.size() >= kMostThreads || ran < kBusyThread ||
-        (family != nullptr && family->runs_python(id)))
-      continue;
+    if (samples(id) || others.size() >= kMostThreads || ran < kBusyThread || is_sampled_elsewhere(id)) continue;
     Thread& thread = others.emplace(id, Thread{OffCpu(process_, id), Sample::kOtherThread}).first->second;
     start_sampling(thread, static_cast<std::uint32_t>(others.size()));
   }

@@ -1,10 +1,12 @@
 // Finds the threads of a rank that are worth sampling, and keeps a sampler on each.
 #pragma once
 
+#include <functional>
+
 #include "collectors/node/sampling/cpu_sampler.hpp"
 #include "collectors/node/sampling/off_cpu.hpp"
 #include "collectors/node/sampling/team_meter.hpp"
-#include "collectors/node/tree/family.hpp"
+#include "core/placement.hpp"
 
 namespace waitline {
 
@@ -30,8 +32,8 @@ class RankThreads {
   /// The rank's number of threads sets the period.
   void start_sampling(Thread& thread, std::uint32_t threads);
   void follow(const TeamMeter& team);
-  /// Leaves Python's threads to the family. Returns whether threads that end too soon to be found have been busy.
-  bool find_busy(const Family* family);
+  /// Returns whether threads that end too soon to be found have been busy.
+  bool find_busy(const std::function<bool(pid_t)>& is_sampled_elsewhere);
   /// For an ordinary user, the kernel takes no sample within a system call. Threads that make many are stopped instead.
   void include_kernel();
 

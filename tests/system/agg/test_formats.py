@@ -37,6 +37,19 @@ def test_version_1_of_a_services_files(rig):
     assert "damaged" not in service.aggregator.finish().err
 
 
+def as_before_finalize(report):
+    """Those releases left the waiting in MPI_Finalize out of the ranks' time. This is the changelog's way back."""
+    whole, at_end = report["job"]["rank_seconds"], report["metrics"]["finalize_wait"]["total"]
+    if not at_end:
+        return report
+    seconds = {part: share * whole for part, share in report["breakdown"].items()}
+    seconds["mpi_waiting"] -= at_end
+    return report | {
+        "job": report["job"] | {"rank_seconds": whole - at_end},
+        "breakdown": {part: time / (whole - at_end) for part, time in seconds.items()},
+    }
+
+
 def lasting_part(report):
     """Without what depends on the time since the restart, on the number of aggregators, or on a release's wording."""
     notes = [note for note in report["notes"] if "has been silent" not in note]
@@ -77,5 +90,5 @@ def test_a_checkpoint_opens_whole(rig, sample, first_version, version, aggregato
     service = Service(rig, "--state", "state", "--keep-ended", "1e9", aggregators=aggregators, collector=False)
     until(lambda: service.web.series("waitline_checkpoints_total") > 1)
     for job, wanted in json.loads((SAMPLES / f"{first_version}/{sample}/reports.json").read_text()).items():
-        found = lasting_part(service.web.report(job))
+        found = lasting_part(as_before_finalize(service.web.report(job)))
         assert [field for field, part in lasting_part(wanted).items() if not holds(found[field], part)] == [], job

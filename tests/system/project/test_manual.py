@@ -28,7 +28,7 @@ def test_every_series_and_field_is_listed(rig):
 @pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/traces.md", "docs/cluster.md"])
 def test_the_commands_work_as_written(rig, page):
     for name in ("app", "your_app"):
-        (rig.folder / name).symlink_to(program("programs/every_communicator.c"))
+        (rig.folder / name).symlink_to(program("programs/any_size.c"))
     (rig.folder / "build").symlink_to(ROOT / "build")
     web, link = Web(), free_port()
     # Only so that the test keeps off the default ports and socket.
