@@ -166,11 +166,8 @@ def test_an_interrupted_job_keeps_its_time_and_has_the_findings(kernel, rig):
     kernel.run(f"!echo began; {' '.join(scenario('trouble', 2, 'deadlock'))}", meanwhile=interrupt_when_stuck)
     kernel.run("time.sleep(1)")
     report = kernel.report()
-    assert (report["cells"][0]["state"], report["cells"][0]["cpu_seconds"] > 4, report["findings"]) == (
-        "interrupted",
-        True,
-        [],
-    )
+    [cell] = [cell for cell in report["cells"] if "echo began" in cell["source"]]
+    assert (cell["state"], cell["cpu_seconds"] > 4, report["findings"]) == ("interrupted", True, [])
     assert "Deadlock" in kernel.run("%waitline").text.partition("most time in")[0]
 
 

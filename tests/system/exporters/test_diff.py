@@ -39,6 +39,8 @@ def test_it_names_what_was_mended_and_holds_the_saving_against_the_real_one(rig)
     assert now == before
 
     twice = json.loads((rig.folder / "before.json").read_text())
+    # Two savings are added only if the run has room for both.
+    twice["job"]["elapsed_seconds"] *= 2
     twice["findings"].append(twice["findings"][0] | {"cause": {"function": "other"}})
     (rig.folder / "twice.json").write_text(json.dumps(twice))
     both = json.loads(diff(rig, "--json", "-", "twice.json", "after.json").out)
