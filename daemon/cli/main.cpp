@@ -2,6 +2,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "collectors/node/tree/launch.hpp"
 #include "core/text.hpp"
 #include "daemon/api/access.hpp"
 #include "daemon/cli/configuration.hpp"

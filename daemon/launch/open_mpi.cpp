@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "collectors/node/tree/launch.hpp"
 #include "daemon/launch/rank_agent.hpp"
 #include "wire/link/address.hpp"
 

@@ -6,7 +6,6 @@
 
 namespace waitline {
 
-inline constexpr const char* kAgentCommand = "rank-agent";
 inline constexpr const char* kAgentSocket = "OMPI_WAITLINE_SOCKET";
 inline constexpr const char* kAgentHost = "OMPI_WAITLINE_HOST";
 inline constexpr const char* kAgentAddresses = "OMPI_WAITLINE_ADDRESSES";

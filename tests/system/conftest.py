@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from nodes import Nodes
-from rig import ENVIRONMENT, Rig, until
+# Before they are imported, so that a check that fails in them shows its values.
+pytest.register_assert_rewrite("checks", "consistency", "everyday", "gpus", "rig")
+
+from nodes import Nodes  # noqa: E402
+from rig import ENVIRONMENT, Rig, until  # noqa: E402
 
 
 def zeromq_threads():

@@ -136,10 +136,15 @@ bool Family::begin_image(pid_t process, std::string image, NodeTime now) {
   const bool has_parent = parent != relatives_.end();
   // A kernel names its collector only after it has started, so that cannot tell its children from it.
   const std::uint64_t mark = is_command ? launch.mark() : launch.task_mark();
-  if (process == root()) mark_ = mark;
+  if (process == root()) std::tie(mark_, collector_) = std::pair(mark, launch.collector());
   // A process whose environment was emptied stays with its parent.
-  if (!keeps_tasks && ((mark != 0 && mark != mark_) || (is_command && launch.is_switched_off()))) {
-    if (launch.task() && !launch.is_switched_off() && tasks_.size() < kMostWatched) tasks_.push_back(process);
+  const bool is_apart = (mark != 0 && mark != mark_) || (is_command && launch.is_switched_off());
+  if (is_apart && !keeps_tasks && !launch.is_agent()) {
+    // Nodes that are containers of one machine see each other's processes.
+    const bool has_other_collector =
+        !collector_.empty() && !launch.collector().empty() && launch.collector() != collector_;
+    if (launch.task() && !launch.is_switched_off() && !has_other_collector && tasks_.size() < kMostWatched)
+      tasks_.push_back(process);
     give_up(process);
     return false;
   }

@@ -103,6 +103,7 @@ class Family {
   ProcessHandle root_;
   bool has_lost_root_ = false;
   std::uint64_t mark_ = 0;
+  std::string collector_;    // that the root names
   std::set<pid_t> reapers_;  // the root's ancestors, one of which gets an orphan
   FileDescriptor load_;
   pid_t last_id_ = 0;

@@ -111,7 +111,7 @@ bool Launch::is_slurm_task_for(const std::string& socket_name) const {
 }
 
 std::uint64_t Launch::mark() const {
-  const std::string job = variable("WAITLINE_SOCKET") + variable("SLURM_JOB_ID");
+  const std::string job = collector() + slurm_job();
   return job.empty() ? task_mark() : combine(task_mark(), job);
 }
 

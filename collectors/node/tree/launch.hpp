@@ -12,6 +12,9 @@
 
 namespace waitline {
 
+/// The command of Waitline through which mpirun starts each rank.
+inline constexpr const char* kAgentCommand = "rank-agent";
+
 class Launch {
  public:
   explicit Launch(pid_t process);
@@ -27,6 +30,10 @@ class Launch {
   [[nodiscard]] bool is_torch_rank() const { return task_ && task_->is_of_torchrun; }
   /// It starts a job's tasks, and then only waits.
   [[nodiscard]] bool is_launcher() const;
+  /// It chooses a collector, and then turns into a task.
+  [[nodiscard]] bool is_agent() const { return words_.size() > 1 && words_[1] == kAgentCommand; }
+  /// The socket to which its probe reports. Empty if it names none.
+  [[nodiscard]] std::string collector() const { return variable("WAITLINE_SOCKET"); }
   /// It has emptied it, or is in the midst of an exec.
   [[nodiscard]] bool lacks_environment() const { return lacks_environment_; }
   /// Its launcher was told to bind nothing.

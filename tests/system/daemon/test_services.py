@@ -179,3 +179,12 @@ def test_systemd_hears_that_the_service_is_ready_alive_and_stopping(rig, aggrega
         service.aggregator.terminate()
         until(lambda: manager.recv(64) == b"STOPPING=1")
         service.aggregator.finish()
+
+
+def test_ranks_that_report_to_another_collector_are_watched_only_there(rig):
+    service = Service(rig)
+    launcher, *rest = scenario("late_sender", 2, 10)
+    _, report = rig.watch([launcher, "-x", f"WAITLINE_SOCKET={service.socket}", *rest], "--nodes", "one")
+    assert "late_sender" not in [member["name"] for member in report["members"]]
+    assert report["job"]["ranks"] < 2
+    assert_nothing_lost(service.web.final_report())
