@@ -48,11 +48,7 @@ std::string SiteTable::name_of(SiteId id) const {
 CodePlace SiteTable::place_of(SiteId call) const {
   const Site* site = find(whole_call(call));
   if (site == nullptr) return {};
-  // Of a call that a library without lines has made, the user's Python says more.
-  const Site* above = may_have_python_ && site->kind == SiteKind::kMpiCall && site->line == 0 ? site : nullptr;
-  for (std::size_t depth = 0; above != nullptr && !is_users_python(above->file); ++depth)
-    above = depth < kMaxSiteDepth ? find(above->parent) : nullptr;
-  if (above != nullptr) site = above;
+  if (may_have_python_) site = &python_above(*site, [this](SiteId id) { return find(id); });
   return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
 }
 

@@ -6,29 +6,20 @@
 #include "core/python_files.hpp"
 
 namespace waitline {
-namespace {
-
-/// Of a call that a library without lines has made, the user's Python says more.
-const Site* python_above(const Site& call, const JobReport& report) {
-  const Site* site = call.kind == SiteKind::kMpiCall && call.line == 0 ? &call : nullptr;
-  for (std::size_t depth = 0; site != nullptr && !is_users_python(site->file); ++depth) {
-    const auto parent = report.sites.find(site->parent);
-    site = depth < kMaxSiteDepth && parent != report.sites.end() ? &parent->second.site : nullptr;
-  }
-  return site != nullptr ? site : &call;
-}
-
-}  // namespace
 
 std::vector<CallPlace> call_places(const JobReport& report) {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view, std::uint32_t>, SiteTotals> merged;
   const bool has_python =
       std::ranges::any_of(report.sites, [](const auto& entry) { return is_users_python(entry.second.site.file); });
+  const auto find = [&](SiteId id) {
+    const auto found = report.sites.find(id);
+    return found != report.sites.end() ? &found->second.site : nullptr;
+  };
   for (const auto& [id, entry] : report.sites) {
     if (entry.totals == SiteTotals{}) continue;
     const bool is_part = entry.site.kind == SiteKind::kMpiCall && is_compound_call(report.caller_of(entry.site));
     const Site& site = is_part ? report.sites.at(entry.site.parent).site : entry.site;
-    const Site& place = has_python ? *python_above(site, report) : site;
+    const Site& place = has_python ? python_above(site, find) : site;
     merged[{site.name, report.caller_of(place), place.file, place.line}] += entry.totals;
   }
   std::vector<CallPlace> places;

@@ -210,7 +210,6 @@ void Sweep::book_effects(const std::vector<std::uint32_t>& order, BlameTable& ta
   DenseMap<Effect> effects;
   for (auto place = order.rbegin(); place != order.rend(); ++place) {
     const Delay& delay = at(*place);
-    if (delay.wait.metric == Metric::kInitCompletion) continue;
     const Interval interval = grid_.of(delay.wait.end());
     const WorldRank waiter = rank_of(delay.waiter);
     const std::uint64_t where =

@@ -179,7 +179,6 @@ void TimelineWindow::chart(JobTime horizon, std::uint32_t group, History& histor
     timeline->charted = to;
   }
   for (const Wait& wait : waits) {
-    if (wait.metric == Metric::kInitCompletion) continue;
     history.cover(wait.begin, wait.end());
     history.add(group, wait.begin, wait.end(), &HistoryCell::waiting);
     if (wait.metric != Metric::kFinalizeWait) continue;

@@ -80,7 +80,7 @@ void weigh(Delay& delay, std::span<const PathTime> waiter_times, const SyncCall&
            const TimelineWindow& culprit, const TimelineWindow::Span& span, Profile& profile,
            PlainVector<PathTime>& excess) {
   delay.first_time = delay.end_time = static_cast<std::uint32_t>(excess.size());
-  if (!span.known || delay.wait.metric == Metric::kInitCompletion) return;
+  if (!span.known) return;
   const Timeline& timeline = *culprit.timeline;
   if (delay.wait.metric == Metric::kWaitProgress) return weigh_progress(delay, timeline, profile, excess);
   const auto add = [&](SiteId site, double time) {

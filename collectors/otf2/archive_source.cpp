@@ -12,7 +12,7 @@ constexpr std::size_t kEventsPerRun = 256;
 constexpr std::size_t kFewestEventsPerRun = 16;
 /// For all ranks together, how far they may run ahead of each other.
 constexpr std::size_t kEventsAhead = 1U << 17U;
-/// No job lasts longer, and sums of such times would overflow.
+/// No job lasts longer, and the analysis steps through all of an archive's time.
 constexpr Duration kLongestArchive = std::chrono::days{366};
 
 }  // namespace
@@ -51,19 +51,22 @@ Run ArchiveSource::read_archive(Rank& rank) {
   Run run = rank.stream->read(kEventsPerRun);
   records_read_ += rank.stream->records_read();
   events_converted_ += run.events.size();
-  // The calls of several threads come in the order of their ends, so any one may have begun first.
-  for (const Event& event : run.events) {
-    if (event.kind != EventKind::kGap) check_span(event.enter, event.exit);
-  }
-  if (run.status && run.status->until > run.status->began) check_span(run.status->began, run.status->until);
+  check_span(run);
   if (run.status) rank.stream.reset();
   return run;
 }
 
-void ArchiveSource::check_span(JobTime from, JobTime until) {
-  earliest_ = std::min(earliest_, from);
-  latest_ = std::max(latest_, until);
-  if (latest_ - earliest_ > kLongestArchive)
+void ArchiveSource::check_span(const Run& run) {
+  const auto cover = [&](JobTime from, JobTime until) {
+    earliest_ = std::min(earliest_, from);
+    latest_ = std::max(latest_, until);
+  };
+  // The calls of several threads come in the order of their ends, so any one may have begun first.
+  for (const Event& event : run.events) {
+    if (event.kind != EventKind::kGap) cover(event.enter, event.exit);
+  }
+  if (run.status && run.status->until > run.status->began) cover(run.status->began, run.status->until);
+  if (latest_ > earliest_ && latest_ - earliest_ > kLongestArchive)
     throw ArchiveError(archive_.files.anchor(), "is damaged: its records span more than a year");
 }
 

@@ -44,7 +44,7 @@ class ArchiveSource {
   using Turn = std::pair<JobTime, std::size_t>;
 
   Run read_archive(Rank& rank);
-  void check_span(JobTime from, JobTime until);
+  void check_span(const Run& run);
   void fill_spool(Spool& spool);
   Run read_spool(const Spool& spool, Rank& rank);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace waitline {
 namespace {
@@ -35,21 +36,21 @@ int kinship(const Digest::Finding& one, const Digest::Finding& other) {
 }
 
 std::vector<Comparison::Findings> pair_findings(const Digest& before, const Digest& after) {
-  constexpr int kClosestKin = 8;
   std::vector<Comparison::Findings> pairs;
   std::vector<const Digest::Finding*> unpaired;
   for (const Digest::Finding& finding : before.findings) pairs.push_back({&finding});
   for (const Digest::Finding& finding : after.findings) unpaired.push_back(&finding);
   // The closest go first, so that none loses its partner to a distant one.
-  for (int wanted = kClosestKin; wanted > 0; --wanted) {
-    for (Comparison::Findings& pair : pairs) {
-      const auto partner = std::ranges::find_if(unpaired, [&](const Digest::Finding* other) {
-        return pair.after == nullptr && kinship(*pair.before, *other) == wanted;
-      });
-      if (partner == unpaired.end()) continue;
-      pair.after = *partner;
-      unpaired.erase(partner);
+  std::multimap<int, std::pair<Comparison::Findings*, const Digest::Finding*>, std::greater<>> kin;
+  for (Comparison::Findings& pair : pairs) {
+    for (const Digest::Finding* other : unpaired) {
+      if (const int closeness = kinship(*pair.before, *other); closeness > 0)
+        kin.emplace(closeness, std::pair(&pair, other));
     }
+  }
+  for (const auto& [closeness, candidates] : kin) {
+    const auto [pair, other] = candidates;
+    if (pair->after == nullptr && std::erase(unpaired, other) > 0) pair->after = other;
   }
   for (const Digest::Finding* finding : unpaired) pairs.push_back({nullptr, finding});
   for (Comparison::Findings& pair : pairs) {
