@@ -72,6 +72,8 @@ constexpr Metric metric_of(LossKind holdup) {
       return Metric::kOffCpu;
     case LossKind::kSmallIo:
       return Metric::kInFileCalls;
+    case LossKind::kSerialStart:
+      return Metric::kOmpIdle;
     default:
       return Metric::kBlocked;
   }

@@ -32,10 +32,11 @@ enum class LossKind : std::uint8_t {
   kSmallIo = 18,
   // This is none.
   kFileCalls = 19,  // input and output that does not sleep, or lies in MPI
-  // This is one.
+  // These are holdups again.
   kIdleGpu = 20,
+  kSerialStart = 21,  // serial code before a rank's first team
 };
-inline constexpr LossKind kLastLossKind = LossKind::kIdleGpu;
+inline constexpr LossKind kLastLossKind = LossKind::kSerialStart;
 
 constexpr bool is_holdup(LossKind kind) {
   return kind >= LossKind::kStraggler && kind <= kLastLossKind && kind != LossKind::kFileCalls;

@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint64_t kTinyBytes = 256;
 /// A tiny message that takes longer than this has another problem than its size.
 constexpr Duration kMostPerTinyMessage = 5us;
-/// The time before a first parallel region is reported all at once, and must not count as that of one interval.
+/// The time before a team grows is reported all at once, and must not count as that of one interval.
 constexpr Duration kLongestIdleReport = 250ms;
 /// Beyond it, several intervals share a row, so that a replay of a long and large job stays small.
 constexpr Interval kMostTinyRows = 1U << 20U;
@@ -60,7 +60,7 @@ void RecentLosses::add_holdups(const Observation& observation, Interval interval
   for (const Holdup& holdup : observation.holdups) {
     holdups.add({interval, observation.rank, holdup});
     losses.add({.interval = interval,
-                .began = grid_.of(Grid::start(interval) - holdup.lost),
+                .began = grid_.of(Grid::start(interval) - std::max(holdup.lost, holdup.if_removed)),
                 .kind = holdup.kind,
                 .culprit = observation.rank,
                 .path = holdup.site,
@@ -73,6 +73,12 @@ void RecentLosses::add_holdups(const Observation& observation, Interval interval
 }
 
 void RecentLosses::add_own_losses(const Observation& observation, Interval interval) {
+  // Tiny calls on files are a loss of their own, and must not count twice.
+  Duration small_io{};
+  for (const Holdup& holdup : observation.holdups) small_io += holdup.kind == LossKind::kSmallIo ? holdup.lost : 0ns;
+  const auto beyond_small_io = [&](Duration time) {
+    return time - std::exchange(small_io, std::max(small_io - time, 0ns));
+  };
   for (const OwnLoss& loss : observation.own_losses) {
     const auto add = [&](LossKind kind, Duration time) {
       if (time <= 0ns) return;
@@ -89,12 +95,15 @@ void RecentLosses::add_own_losses(const Observation& observation, Interval inter
         add(LossKind::kOmpLock, loss.time / observation.threads);
         break;
       case Metric::kOmpIdle:
-        add(LossKind::kSerialCode, std::min(loss.time / observation.threads, kLongestIdleReport));
+        if (std::ranges::count(observation.holdups, LossKind::kSerialStart, &Holdup::kind) == 0)
+          add(LossKind::kSerialCode, std::min(loss.time / observation.threads, kLongestIdleReport));
         break;
       case Metric::kBlockedInIo:
-        add(LossKind::kIo, loss.time);
+        add(LossKind::kIo, beyond_small_io(loss.time));
         break;
       case Metric::kInFileCalls:
+        add(LossKind::kFileCalls, beyond_small_io(loss.time));
+        break;
       case Metric::kInMpiFile:
         add(LossKind::kFileCalls, loss.time);
         break;

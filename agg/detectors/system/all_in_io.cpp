@@ -13,7 +13,7 @@ void detect_all_in_io(Inquiry& inquiry) {
   const double weight = claim.time - (1 - kWeightOfFileCalls) * waiters.metrics.of(Metric::kInFileCalls);
   if (weight < kSharedCause * evidence.least_loss || share * evidence.ranks < kEvenIo) return;
   const auto is_its_small_part = [&](const Diagnosis& known) {
-    return known.reason == Reason::kSmallIo && known.time > kMostly * claim.time;
+    return known.reason == Reason::kSmallIo && known.time > claim.time;
   };
   if (std::ranges::any_of(inquiry.diagnoses, is_its_small_part)) return;
 

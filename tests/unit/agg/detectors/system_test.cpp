@@ -116,5 +116,21 @@ TEST_CASE("each cell has its own finding, a shortage of memory outlasts its cell
                                              Catch::EndsWith("It was last seen at cell 2, line 3."));
 }
 
+TEST_CASE("tiny calls on files count once, even if their code is known late", "[agg][detectors]") {
+  ObservedJob job(JobKind::kProgram);
+  for (const bool has_samples : {false, true}) {
+    job.run_for(3s, [&](Run& run) {
+      const Sample cause{
+          .place = job.line_in("write_cell"), .time = 90ms, .traits = Sample::kStandIn, .cause_of = LossKind::kSmallIo};
+      if (has_samples) run.samples = {cause};
+      run.own_losses = {{Metric::kInFileCalls, 90ms}};
+      run.holdups = {{.kind = LossKind::kSmallIo, .lost = 90ms}};
+    });
+  }
+  const JobReport report = job.finish();
+  REQUIRE(causes_in(report) == Causes{"small_io in write_cell on rank 0"});
+  CHECK(lost_by(report) == Approx(5.4).epsilon(0.05));
+}
+
 }  // namespace
 }  // namespace waitline::test
