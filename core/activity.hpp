@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/event.hpp"
@@ -77,7 +78,7 @@ struct Position {
 /// Whether a thread that is in no call now might still make one.
 enum class OtherCallers : std::uint8_t { kNone, kPossible, kCertain };
 
-/// Where a rank stands, once its main thread has neither entered nor left a call for a while.
+/// Where a rank stands, once its main thread has neither entered nor left a call for a while, or has only polled.
 struct Activity {
   JobTime since{};
   SiteId origin = kNoSite;
@@ -86,6 +87,9 @@ struct Activity {
   std::vector<Envelope> posted;       // its unfinished non-blocking receives
   std::vector<Position> positions;    // or the groups of PyTorch's that it is in
   std::uint32_t vanished_worker = 0;  // the id of one that ended in the midst of a task; the origin is its last place
+  /// All its polls since it last got anywhere, as one call that needs any of its posted receives.
+  std::optional<OpenCall> polls;
+  bool naps = false;  // between those polls
 
   [[nodiscard]] const OpenCall* main_call() const {
     return !calls.empty() && calls.front().thread == 0 ? &calls.front() : nullptr;
@@ -93,7 +97,7 @@ struct Activity {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(since, origin, calls, others, posted, positions, vanished_worker);
+    archive(since, origin, calls, others, posted, positions, vanished_worker, polls, naps);
   }
 };
 

@@ -169,6 +169,7 @@ struct BasicEvent {
   }
 
   [[nodiscard]] constexpr bool has(EventFlag flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] constexpr bool is_empty_poll() const { return kind == EventKind::kCall && role == Role::kPoll; }
   [[nodiscard]] constexpr bool has_message() const { return kind > EventKind::kCall && kind < EventKind::kCollective; }
 
   /// Whether the other end of the message needs to know of this event.

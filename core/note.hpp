@@ -75,8 +75,9 @@ enum class NoteKind : std::uint8_t {
   kNcclWithoutUse = 55,
   kOverBudget = 56,
   kFailedBeforeMpi = 57,
+  kEndlessPolls = 58,  // a finding's caveat
 };
-inline constexpr NoteKind kLastNoteKind = NoteKind::kFailedBeforeMpi;
+inline constexpr NoteKind kLastNoteKind = NoteKind::kEndlessPolls;
 
 /// Each kind uses some of the fields.
 struct Note {

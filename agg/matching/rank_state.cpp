@@ -130,9 +130,11 @@ void RankState::observe(const Run& run, ShardLedger& ledger) {
               run.status->placement.is_crowded() || run.status->placement.are_all_short, run.gauges, run.holdups})
           .activity;
   if (!activity) return;
-  for (OpenCall& call : activity->calls) {
+  const auto check_needs = [&](OpenCall& call) {
     for (Need& need : call.needs) need.met = is_met(need, call);
-  }
+  };
+  std::ranges::for_each(activity->calls, check_needs);
+  if (activity->polls) check_needs(*activity->polls);
 }
 
 bool RankState::is_met(const Need& need, const OpenCall& call) const {

@@ -22,8 +22,7 @@ constexpr bool waits_for_peer(Role role) {
 
 void MessageWaits::follow_polls(const Event& event) {
   if (event.kind == EventKind::kRegion) return;
-  if (event.role == Role::kPoll && event.kind == EventKind::kCall)
-    return polls_.add({event.enter, event.exit, event.site, event.thread});
+  if (event.is_empty_poll()) return polls_.add({event.enter, event.exit, event.site, event.thread});
   PollRuns::Run run = polls_.take(event.thread);
   if (event.role == Role::kPoll && current_ != kNoSlot && !run.empty()) polls_before_[current_] = std::move(run);
 }

@@ -279,7 +279,8 @@ void RankSampler::add_to(Run& run, Tail tail, const TickMap& monotonic) {
   status.blocked = std::max(threads_.main.off_cpu.blocked() - gpu.slept(), 0ns);
   if (shows_python() || follows_sleeps(now)) {
     threads_.main.off_cpu.forget_sleep();
-  } else if (tail.in_mpi_since == JobTime::max() && add_sleep(run, threads_.main, tail.until) && team_.threads() == 1) {
+  } else if ((tail.in_mpi_since == JobTime::max() || tail.is_between_polls) &&
+             add_sleep(run, threads_.main, tail.until) && team_.threads() == 1) {
     // A team's threads are compared with each other, and so must be looked at alike.
     last_sleep_look_ = now;
     follows_sleeps_until_ = now + kFollowSleepsFor;

@@ -24,6 +24,7 @@ class RankSampler {
   struct Tail {
     JobTime until{};  // no other call returned before this
     JobTime in_mpi_since = JobTime::max();
+    bool is_between_polls = false;
   };
 
   /// Gives the run the samples up to its tail's end and the times off the CPU, and its status the bytes of I/O.

@@ -208,6 +208,26 @@ Activity WatchedRank::activity(const TickMap& clock, const ring::ThreadView& mai
   return activity;
 }
 
+std::optional<Activity> WatchedRank::polling(const Run& run, const TickMap& clock,
+                                             const std::optional<ring::ThreadView>& main) {
+  poll_spell_.follow(run);
+  const bool is_in_call = main && main->state == ring::ThreadState::kInCall;
+  if (main && (main->state == ring::ThreadState::kPolling || (is_in_call && main->role == Role::kPoll))) {
+    poll_spell_.note_poll(site_of(main->path), clock.to_job_time(main->since), clock.to_job_time(main->since));
+  } else if (is_in_call) {
+    poll_spell_.end();
+  }
+  // Of calls that were passed over, and of other jobs, nothing is known.
+  if (passed_ || with_other_jobs_ > 0ns || unknown_calls_ > 0) poll_spell_.end();
+  std::optional<Activity> activity = poll_spell_.activity();
+  if (!activity || !activity->polls) return std::nullopt;
+  activity->origin = sampler_.origin();
+  operations_.describe(*activity);
+  for (const Envelope& receive : activity->posted)
+    activity->polls->needs.push_back({Awaits::kSender, receive.channel(), raw(receive.peer)});
+  return activity;
+}
+
 SiteId WatchedRank::last_place() {
   const std::optional<ring::ThreadView> main = ring_.thread(0);
   return main && main->state == ring::ThreadState::kInCall ? site_of(main->path) : sampler_.last_place();
@@ -284,14 +304,21 @@ Run WatchedRank::drain(std::uint64_t most, const TickMaps& clocks, const Pause& 
     tail.in_mpi_since = clock.to_job_time(main->since);
   }
   // A run of polls may have ended long ago, and not have its record yet.
-  if (main && main->state == ring::ThreadState::kPolling && clock.to_job_time(main->since) + kEndOfPolling < tail.until)
+  tail.is_between_polls = main && main->state == ring::ThreadState::kPolling;
+  if (main && tail.is_between_polls && clock.to_job_time(main->since) + kEndOfPolling < tail.until)
     tail.in_mpi_since = JobTime::max();
   run.status->lag = status_.observed - tail.until;
   team_.add_to(run, moment_);
   sampler_.add_to(run, tail, clocks.at(raw(TickSource::kMonotonic)));
+  if (!lacks_mpi()) {
+    serial_start_.add(run.samples, process());
+    serial_start_.book(run, process(), run.status->threads);
+  }
   queued_ = run.status->queued;
-  if (alive && main && awake() && !identity().injected && !leaves_calls &&
-      clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
+  std::optional<Activity> polls = polling(run, clock, main);
+  if (!alive || !awake() || identity().injected || leaves_calls) return run;
+  run.activity = std::move(polls);
+  if (!run.activity && main && clock.to_job_time(main->since) + kSteadyAfter < status_.observed)
     run.activity = activity(clock, *main);
   return run;
 }

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "collectors/node/course/rank_memory.hpp"
+#include "collectors/node/holdups/serial_start.hpp"
 #include "collectors/node/open_operations.hpp"
+#include "collectors/node/poll_spell.hpp"
 #include "collectors/node/rank_sampler.hpp"
 #include "collectors/node/sampling/core_meter.hpp"
 #include "core/containers/fifo.hpp"
@@ -123,15 +125,18 @@ class WatchedRank {
   void update_status(const TickMap& clock, Ticks now, const std::optional<ring::ThreadView>& main, bool alive);
   void listen();
   Activity activity(const TickMap& clock, const ring::ThreadView& main);
+  std::optional<Activity> polling(const Run& run, const TickMap& clock, const std::optional<ring::ThreadView>& main);
 
   ring::Reader ring_;
   ProcessHandle process_;
   SiteNamer& namer_;
   AddressSpace space_;
   TeamMeter team_;
+  SerialStart serial_start_;
   RankSampler sampler_;
   RankMemory memory_;
   OpenOperations operations_;
+  PollSpell poll_spell_;
   std::vector<SiteId> sites_;  // by path
   RankStatus status_;
   Duration queued_{};

@@ -147,6 +147,8 @@ std::string describe(const Note& note) {
       return "It looks like a deadlock, but events were lost, so a message may still be under way.";
     case NoteKind::kOtherThreads:
       return "It is a deadlock, unless another thread on " + ranks + " is yet to call MPI.";
+    case NoteKind::kEndlessPolls:
+      return "It is a deadlock, unless the loop that polls on " + ranks + " has another way to end.";
     case NoteKind::kSilentRanks:
       return "Nothing recent is known of " + ranks + ", so it may be a deadlock.";
     case NoteKind::kOutOfMemory:

@@ -1,5 +1,5 @@
-/* teams KIND [STEPS [MILLISECONDS_BEFORE]]: two threads on each rank, which lose time in one way and time that
-   themselves. Built with -DALONE, it has no MPI. */
+/* teams KIND [STEPS [MILLISECONDS_ASLEEP_BEFORE [AND_AT_WORK]]]: two threads on each rank, which lose time in one way
+   and time that themselves. Built with -DALONE, it has no MPI. */
 #include <omp.h>
 #include <pthread.h>
 
@@ -22,6 +22,13 @@ SLEEPS(deposit)
 
 __attribute__((noinline)) void crunch(void) {
   for (volatile int round = 0; round < 10000000; round++) {
+  }
+}
+
+__attribute__((noinline)) void read_mesh(int milliseconds) {
+  for (const double end = omp_get_wtime() + milliseconds / 1e3; omp_get_wtime() < end;) {
+    for (volatile int node = 0; node < 100000; node++) {
+    }
   }
 }
 
@@ -206,6 +213,7 @@ int main(int argc, char** argv) {
   omp_lock_t lock;
   omp_init_lock(&lock);
   if (argc > 3) move_on((int)strtol(argv[3], NULL, 10));
+  if (argc > 4) read_mesh((int)strtol(argv[4], NULL, 10));
   if (!strcmp(argv[1], "once_wide")) with_team_of(16, 0);
   for (long left = argc > 2 ? strtol(argv[2], NULL, 10) : 40; left > 0; left--) {
     if (step(argv[1], &lock) != 4) return 70;

@@ -174,7 +174,9 @@ Activity get(schema::Activity::Reader in) {
           std::min(OtherCallers{in.getOthers()}, OtherCallers::kCertain),
           get_structs<schema::Envelope>(in.getPosted()),
           get_structs<schema::Position>(in.getPositions()),
-          in.getVanishedWorker()};
+          in.getVanishedWorker(),
+          in.hasPolls() ? std::optional(get(in.getPolls())) : std::nullopt,
+          in.getNaps()};
 }
 
 Run get(schema::Run::Reader in, std::vector<Event> events) {

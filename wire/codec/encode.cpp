@@ -201,6 +201,8 @@ void put(schema::Activity::Builder out, const Activity& activity) {
   put_all(out.initPosted(length(activity.posted)), activity.posted);
   put_all(out.initPositions(length(activity.positions)), activity.positions);
   out.setVanishedWorker(activity.vanished_worker);
+  if (activity.polls) put(out.initPolls(), *activity.polls);
+  out.setNaps(activity.naps);
 }
 
 void put(schema::Run::Builder out, const Run& run) {

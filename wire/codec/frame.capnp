@@ -245,6 +245,8 @@ struct Activity {
   posted @4 :List(Envelope);
   positions @5 :List(Position);
   vanishedWorker @6 :UInt32;
+  polls @7 :OpenCall;
+  naps @8 :Bool;
 }
 
 struct OpenCall {

@@ -18,6 +18,7 @@ constexpr auto kReasonsOfHoldups = std::to_array<std::pair<LossKind, Reason>>({
     {LossKind::kShortOfCpu, Reason::kOffCpu},
     {LossKind::kSmallIo, Reason::kSmallIo},
     {LossKind::kIdleGpu, Reason::kGpuIdle},
+    {LossKind::kSerialStart, Reason::kSerial},
 });
 
 /// The latest one with the hint and the command that have most time behind them.

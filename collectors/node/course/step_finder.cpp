@@ -69,6 +69,8 @@ void StepFinder::pass(std::span<const Event> events) {
       continue;
     if (last_exit_ != JobTime{}) work_ += std::max(event.enter - last_exit_, 0ns);
     last_exit_ = event.exit;
+    // A loop that waits by polling makes no steps.
+    if (event.is_empty_poll()) continue;
     const Index call = line_of(event.site);
     if (call == kRoot) continue;
     // A call is always visited anew, and its callers up to the one that it shares with the call before.

@@ -60,7 +60,7 @@ std::optional<int> OffCpu::cpu() const {
 
 std::optional<OffCpu::Sleep> OffCpu::sleep_now() {
   const std::optional<Sleeper> sleeper = Sleeper::parse(read_short(folder_ + "/syscall"));
-  if (!sleeper) return std::nullopt;
+  if (!sleeper || sleeper->has_ended()) return std::nullopt;
   return Sleep{sleeper->copy_stack(thread_, stack_), 0ns, sleeper->is_in_io()};
 }
 

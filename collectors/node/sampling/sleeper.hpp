@@ -9,6 +9,8 @@ struct Sleeper {
   /// From the contents of the thread's file "syscall". Nothing if it runs.
   static std::optional<Sleeper> parse(const std::string& text);
 
+  /// Then the rest reads as a page fault.
+  [[nodiscard]] bool has_ended() const { return stack_pointer == 0; }
   /// In a call on a file or pipe, or in a page fault.
   [[nodiscard]] bool is_in_io() const;
   /// It reads or writes a pipe, a socket or a terminal, and so waits for whoever is at the other end.

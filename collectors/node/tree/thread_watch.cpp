@@ -245,7 +245,7 @@ void ThreadWatch::look(SampledProcess& process, Depth depth, const Rename& renam
   sight_.collects_garbage = false;
   if (is_python && depth != Depth::kState) read_python(process, rename);
   // A process that may not be read would seem to run all the time, and one that has ended to sleep.
-  is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty()) && !(sleeper && sleeper->stack_pointer == 0);
+  is_valid_ = is_valid_ && !(system_call.empty() && sight_.python.empty()) && !(sleeper && sleeper->has_ended());
   sight_.stack.reset();
   sight_.native.reset();
   sight_.file_call.reset();

@@ -158,6 +158,7 @@ void WatchedTask::take(const Round& round) {
     merge(run_.own_losses, loss);
   }
   if (round.main == nullptr) return;
+  if (!round.main->of->python) serial_start_.add(round.leading, round.main->process);
   if (std::exchange(waits_in_, round.peers_wait) != round.peers_wait ||
       (round.peers_wait != kNoSite && round.main->has_run))
     steady_since_ = round.time;
@@ -199,6 +200,8 @@ void WatchedTask::take_team(Run& run, const TickMaps& clocks) {
     status_.blocked += std::max(team_status_.blocked - before.blocked, 0ns);
     status_.in_distributed += std::max(team_status_.in_distributed - before.in_distributed, 0ns);
     run.gauges = part.gauges;
+    serial_start_.add(part.samples, team.process());
+    serial_start_.book(run, team.process(), team_status_.threads);
     notes.merge(team.gpu().notes());
   }
   for (const NoteKind gap : team.team_gaps()) notes.insert({gap});

@@ -74,6 +74,7 @@ class WatchedTask {
   Duration main_alone_{};   // since the last run, the time in which only the main thread ran
   Duration looked_{};
   RankStatus team_status_;
+  SerialStart serial_start_;
   Run run_;  // that is being filled
   RankStatus status_;
   NodeTime began_;

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from checks import slow
+from checks import slow, spent
 from rig import WAITLINE, forbidding, line_of, mpirun, program, scenario, until
 
 SOURCE = "programs/trouble.c"
@@ -151,3 +151,35 @@ def test_top_is_plain_text_when_piped_and_refreshes_on_a_terminal(rig):
     top.finish()
     assert b"extra_work" in shown
     assert "no Waitline answers" in rig.start([WAITLINE, "top", "127.0.0.1:1"]).finish(1).err
+
+
+@pytest.mark.parametrize(
+    ("kind", "causing", "words"),
+    [
+        ("spin", [0, 1], "wait for each other in MPI_Test"),
+        ("nap", [0, 1], "wait for each other in MPI_Test"),
+        ("blocks", [0, 1], "wait for each other in MPI_Recv"),
+        ("sleeps", [0], "which stays in"),
+    ],
+)
+def test_polling_in_vain_is_a_stall(rig, kind, causing, words):
+    rig.start_watch(scenario("polling", 2, kind), "--stall-after", 1)
+    report = rig.web.report_when(lambda report: any(one["reason"] == "stall" for one in report["findings"]))
+    stall = report["findings"][0]
+    assert (stall["reason"], stall["causing_ranks"], words in stall["summary"]) == ("stall", causing, True)
+    assert stall["calls"][-1]["where"]["line"] == line_of("programs/polling.c", "MPI_Test")
+    assert report["steps"] is None
+
+
+def test_ranks_that_work_between_their_polls_are_not_stalled(rig):
+    rig.start_watch(scenario("polling", 2, "work"), "--stall-after", 1)
+    report = rig.web.report_when(lambda report: spent(report, "integrate") > 4)
+    assert "stall" not in [finding["reason"] for finding in report["findings"]]
+
+
+def test_naps_between_polls_have_their_place_and_a_killed_rank_is_in_no_io(rig):
+    job = rig.start_watch(scenario("polling", 2, "nap"))
+    rig.web.report_when(lambda report: spent(report, "nap") > 1)
+    job.send_signal(signal.SIGINT)
+    job.finish(status=None)
+    assert rig.report()["metrics"]["blocked_in_io"]["total"] < 0.1

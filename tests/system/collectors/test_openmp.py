@@ -122,6 +122,16 @@ def test_a_team_is_idle_before_its_first_region_and_only_one_thread_sleeps(rig, 
 
 
 @pytest.mark.timed
+@pytest.mark.parametrize("has_mpi", [False, *slow(True)])
+def test_serial_code_before_the_first_region_is_named(rig, has_mpi):
+    command = mpirun(1, teams()) if has_mpi else [teams("-DALONE", "-Wl,--as-needed")]
+    _, report = rig.watch([*command, "even", 60, 0, 2000], environment=PASSIVE)
+    finding = report["findings"][0]
+    assert (finding["reason"], finding["cause"]["function"]) == ("serial", "read_mesh")
+    assert (finding["seconds"], finding["saving_seconds"]) == pytest.approx((1, 1), abs=0.35)
+
+
+@pytest.mark.timed
 @pytest.mark.slow
 def test_serial_code_is_found_beside_a_hog(rig):
     for cpu in (0, 1):

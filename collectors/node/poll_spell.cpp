@@ -1,0 +1,54 @@
+#include "collectors/node/poll_spell.hpp"
+
+#include <algorithm>
+
+namespace waitline {
+namespace {
+
+/// A loop that only polls, with or without naps, computes for less of its time.
+constexpr double kLoopsOwnWork = 0.15;
+/// Beyond that, so much computing is no chance sample, and the rank is getting somewhere.
+constexpr Duration kRealWorkBesidePolls = 100ms;
+/// Longer than such work takes to show.
+constexpr Duration kShortestSpell = 500ms;
+/// A rank that has not polled for so long has left its loop.
+constexpr Duration kLongestNap = 2s;
+
+}  // namespace
+
+void PollSpell::note_poll(SiteId site, JobTime entered, JobTime left) {
+  if (!polls_ || entered > polls_->last + kLongestNap) polls_ = Polls{.first = entered};
+  polls_->site = site;
+  polls_->last = std::max(polls_->last, left);
+}
+
+void PollSpell::follow(const Run& run) {
+  // A flood has many events, and only those after its last real call matter.
+  const auto polls = std::ranges::find_if_not(run.events.rbegin(), run.events.rend(), &Event::is_empty_poll).base();
+  if (polls != run.events.begin()) end();
+  for (const Event& poll : std::span(polls, run.events.end())) {
+    if (poll.thread == 0) note_poll(poll.site, poll.enter, poll.exit);
+  }
+  const RankStatus& now = run.status.value();
+  const RankStatus before = std::exchange(before_, now);
+  if (!polls_) return;
+  const Duration asleep = now.blocked - before.blocked;
+  Duration work = now.useful() - before.useful() - asleep - (now.queued - before.queued);
+  for (const Sample& sample : run.samples)
+    work += sample.thread != 0 && !sample.blocked && !sample.has(Sample::kStandIn) ? sample.time : 0ns;
+  polls_->asleep += asleep;
+  polls_->work_beyond_loop =
+      std::max(polls_->work_beyond_loop + work - scaled(now.span() - before.span(), kLoopsOwnWork), 0ns);
+  if (polls_->work_beyond_loop > kRealWorkBesidePolls) end();
+}
+
+std::optional<Activity> PollSpell::activity() const {
+  if (!polls_ || polls_->last < polls_->first + kShortestSpell || before_.observed > polls_->last + kLongestNap)
+    return std::nullopt;
+  return Activity{.since = polls_->last,
+                  .others = OtherCallers::kCertain,
+                  .polls = OpenCall{.site = polls_->site, .role = Role::kPoll, .since = polls_->first},
+                  .naps = 2 * polls_->asleep > before_.observed - polls_->first};
+}
+
+}  // namespace waitline

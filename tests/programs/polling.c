@@ -1,0 +1,27 @@
+/* polling KIND: rank 1 polls for a message that never comes. The kind says what else both ranks do. */
+#include "scenario.h"
+
+APART void await_licence(void) { nap(100000); }
+
+APART void between_polls(void) { nap(1); }
+
+APART void integrate(void) { SPIN(1) }
+
+int main(int argc, char** argv) {
+  EXPECT(argc == 2);
+  begin();
+  int value = 0;
+  if (rank == 0 && !strcmp(argv[1], "blocks")) MPI_Recv(&value, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+  if (rank == 0 && !strcmp(argv[1], "sleeps")) await_licence();
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+  const int naps = !strcmp(argv[1], "nap");
+  const int works = !strcmp(argv[1], "work");
+  for (int has_come = 0; !has_come;) {
+    MPI_Test(&request, &has_come, MPI_STATUS_IGNORE);
+    if (naps) between_polls();
+    if (works) integrate();
+  }
+  MPI_Finalize();
+  return 0;
+}
