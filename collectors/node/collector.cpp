@@ -147,8 +147,8 @@ void Collector::admit(Handover& handover) {
     if (std::optional<Handover> fetched = find_ring(handover.process)) return admit(*fetched);
     return refuse("A rank in a user namespace is not watched: the collector may not look into its process.");
   }
-  if (!handover.ring && handover.reason == ring::kPythonSuccess) {
-    for (auto& [key, job] : jobs_) job->note_success(handover.process);
+  if (!handover.ring && (handover.reason == ring::kSuccess || handover.reason == ring::kFailure)) {
+    for (auto& [key, job] : jobs_) job->note_exit(handover.process, handover.reason == ring::kSuccess);
     return;
   }
   if (!handover.ring && (handover.reason == ring::kPythonGreeting || handover.reason == ring::kTaskGreeting)) {

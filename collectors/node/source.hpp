@@ -32,8 +32,8 @@ class Source {
 
   /// Whether it has had this rank, and all its processes have ended. Then the rank is that of a later job.
   [[nodiscard]] virtual bool is_over_for(WorldRank /*rank*/) const { return false; }
-  /// A Python process, perhaps of another job, is ending with the status 0.
-  virtual void note_success(pid_t /*process*/) {}
+  /// A task or a Python process, perhaps of another job, is ending of its own accord.
+  virtual void note_exit(pid_t /*process*/, bool /*is_success*/) {}
 
   /// The user has sent the job a signal to end it.
   void note_cancelled() { course_.note_cancelled(); }

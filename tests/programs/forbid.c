@@ -1,5 +1,5 @@
-/* forbid ptrace|perf COMMAND...: runs a command for which one system call fails, as in a container or on a strict
- * system. */
+/* forbid ptrace|perf|ioctl COMMAND...: runs a command for which one system call fails, as in a container, or on a
+ * strict or an old system. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,9 +11,12 @@
 
 int main(int argc, char** argv) {
   if (argc < 3) return 2;
+  const unsigned call = !strcmp(argv[1], "ptrace") ? SYS_ptrace
+                        : !strcmp(argv[1], "perf") ? SYS_perf_event_open
+                                                   : SYS_ioctl;
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, strcmp(argv[1], "ptrace") ? SYS_perf_event_open : SYS_ptrace, 0, 1),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };

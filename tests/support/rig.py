@@ -77,7 +77,7 @@ def program(source, *flags, mpi="openmpi"):
 
 
 def forbidding(*calls):
-    """Put before a command, it has "perf" or "ptrace" refused."""
+    """Put before a command, it has "perf", "ptrace" or "ioctl" refused."""
     return [word for call in calls for word in (program("programs/forbid.c"), call)]
 
 
@@ -255,9 +255,10 @@ class Service:
         except OSError:
             raise self.aggregator.stuck("does not answer") from None
 
-    def start_collector(self, socket_name, *options, link=None, **environment):
+    def start_collector(self, socket_name, *options, link=None, under=(), **environment):
         collector = self.rig.start(
-            [WAITLINE, "collector", "--aggregator", link or self.link, "--socket", socket_name, *options], environment
+            [*under, WAITLINE, "collector", "--aggregator", link or self.link, "--socket", socket_name, *options],
+            environment,
         )
         until(lambda: "collecting" in collector.err)
         return collector

@@ -122,8 +122,9 @@ inline constexpr std::string_view kPythonGreeting = "Python has begun";
 inline constexpr std::string_view kTaskGreeting = "A task has begun";
 /// Where it holds a process's own id, that process is the first of a task. Slurm has a variable of its own for that.
 inline constexpr const char* kTaskVariable = "WAITLINE_TASK_PID";
-/// How a process ends cannot be seen from outside, so it says this too. A signal leaves it no time to.
-inline constexpr std::string_view kPythonSuccess = "Python has ended well";
+/// Older kernels do not show how a process has ended, so it says this too. A signal leaves it no time to.
+inline constexpr std::string_view kSuccess = "Python has ended well";
+inline constexpr std::string_view kFailure = "A process has failed";
 
 /// Where Yama lets only ancestors read a process, this adds the collector, if that is the user's own.
 inline void let_collector_read(const FileDescriptor& connection) {

@@ -1,6 +1,7 @@
 #include "collectors/node/tree/watched_command.hpp"
 
 #include <spdlog/spdlog.h>
+#include <sys/wait.h>
 
 #include "os/system.hpp"
 
@@ -63,7 +64,8 @@ void WatchedCommand::give_up(pid_t process) {
     if (is_of_torch() || !task.family().includes(process)) continue;
     task.look(node_now(), false);
     task.family().give_up(process);
-    task.has_succeeded = has_started_job_ = true;
+    task.told_status = 0;
+    has_started_job_ = true;
   }
 }
 
@@ -82,7 +84,8 @@ std::map<pid_t, TorchGroup> WatchedCommand::take_torch_ranks() {
       // A rank's first process may have started the others, which its own task will find.
       task.family().give_up(process);
       all.emplace(process, group);
-      task.has_succeeded = has_started_job_ = true;
+      task.told_status = 0;
+      has_started_job_ = true;
     }
   }
   return all;
@@ -104,8 +107,10 @@ void WatchedCommand::end(int wait_status) {
   released_ = true;
 }
 
-void WatchedCommand::note_success(pid_t process) {
-  for (Task& task : tasks_) task.has_succeeded = task.has_succeeded || task.family().root() == process;
+void WatchedCommand::note_exit(pid_t process, bool is_success) {
+  for (Task& task : tasks_) {
+    if (task.family().root() == process && !task.told_status) task.told_status = W_EXITCODE(is_success ? 0 : 1, 0);
+  }
 }
 
 bool WatchedCommand::running() const {
@@ -164,11 +169,10 @@ void WatchedCommand::note_first_death(NodeTime now) {
   std::ranges::sort(ended, {}, [&](Task* task) { return end_order_.place_of(task->family().root()); });
   for (Task* task : ended) {
     task->family().note_ends(now);
-    auto [death, status] = task->death(wait_status_, now);
+    auto [death, status] = task->death(wait_status_ ? wait_status_ : task->wait_status(), now);
     death.at = job_time(now);
     // The end of a job that it has started is that job's to tell.
-    if (status.value_or(task->has_succeeded ? 0 : 1) != 0 && !has_started_job_)
-      course_.note_death(std::move(death), status);
+    if (status != 0 && !has_started_job_) course_.note_death(std::move(death), status);
   }
 }
 
@@ -187,10 +191,8 @@ void WatchedCommand::tell_course(NodeTime now) {
 }
 
 bool WatchedCommand::has_ended_well(const Task& task) const {
-  // Only Linux 6.15 and later still know the status of a process that another has reaped.
-  const std::optional<int> status = task.sampler().family.root_handle().wait_status();
-  if (origin_ == Origin::kTorchrun) return task.has_succeeded || status == 0;
-  return !has_failed_ && (task.has_succeeded || status.value_or(0) == 0);
+  if (origin_ == Origin::kTorchrun) return task.wait_status() == 0;
+  return !has_failed_ && (task.told_status == 0 || task.wait_status().value_or(0) == 0);
 }
 
 void WatchedCommand::send_runs(NodeTime now) {
@@ -201,11 +203,11 @@ void WatchedCommand::send_runs(NodeTime now) {
   for (Task& task : tasks_) {
     Run& run = chunk.runs.emplace_back(task.close_run(now, clocks_));
     const bool lives = task.family().has_living_root();
-    const bool tells_its_end = origin_ == Origin::kTorchrun;
-    // A rank's last message may be read only after its end has been seen.
-    const bool is_gone = !lives && (std::exchange(task.was_gone, true) || task.has_succeeded || !tells_its_end);
+    const bool has_succeeded = task.told_status == 0;
+    // A task's last message may be read only after its end has been seen.
+    const bool is_gone = !lives && (std::exchange(task.was_gone, true) || task.told_status);
     // Only whoever has asked for a command learns its status.
-    task.has_ended = released_ || (is_gone && (origin_ != Origin::kAskedFor || task.has_succeeded));
+    task.has_ended = released_ || (is_gone && (origin_ != Origin::kAskedFor || has_succeeded));
     run.status->ended = task.has_ended;
     run.status->finalized = task.has_ended && (lives ? !has_failed_ : has_ended_well(task));
     if (!is_of_torch() && feed_.job().ranks > 1) run.activity.reset();

@@ -33,7 +33,7 @@ class WatchedCommand final : public Source {
   [[nodiscard]] JobInfo job_of_torch_ranks(std::uint32_t ranks) const;
   void release() override { released_ = true; }
   void end(int wait_status);
-  void note_success(pid_t process) override;
+  void note_exit(pid_t process, bool is_success) override;
   [[nodiscard]] bool is_over_for(WorldRank rank) const override { return known_ranks_.contains(rank) && !running(); }
 
   bool drain(NodeTime now) override;
@@ -46,8 +46,14 @@ class WatchedCommand final : public Source {
   struct Task : WatchedTask {
     using WatchedTask::WatchedTask;
 
-    bool has_succeeded = false;
-    bool was_gone = false;  // at its last run
+    /// Of its first process, if the kernel or that process has told it.
+    [[nodiscard]] std::optional<int> wait_status() const {
+      const std::optional<int> status = sampler().family.root_handle().wait_status();
+      return status ? status : told_status;
+    }
+
+    std::optional<int> told_status;  // 0 too if it has passed on to another job
+    bool was_gone = false;           // at its last run
     bool has_ended = false;
   };
 

@@ -115,14 +115,13 @@ void WatchedTask::append_files(std::vector<FileUse>& all) const {
 }
 
 std::pair<Death, std::optional<int>> WatchedTask::death(std::optional<int> root_status, NodeTime now) const {
-  const std::optional<int> own = root_status ? root_status : sampler_.family.root_handle().wait_status();
   const std::optional<Family::Casualty>& other = sampler_.family.casualty();
-  const bool follows_other = other && own && *own != 0 && now < other->at + kDeathEndsCommandWithin;
+  const bool follows_other = other && root_status.value_or(0) != 0 && now < other->at + kDeathEndsCommandWithin;
   const auto place = last_places_.find(follows_other ? other->process : sampler_.family.root());
   return {{.rank = rank(),
            .place = place != last_places_.end() ? place->second : kNoSite,
            .program = follows_other ? other->program : ""},
-          follows_other ? other->wait_status : own};
+          follows_other ? other->wait_status : root_status};
 }
 
 void WatchedTask::take(const Round& round) {

@@ -4,6 +4,7 @@ import functools
 import http.server
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -108,6 +109,21 @@ def test_a_task_that_fails_under_the_services_is_aborted(rig):
         # Before it is reaped, since older kernels then forget its status.
         assert service.web.final_report(f"7.{status}")["job"]["state"] == state
         job.finish(status)
+
+
+def test_a_task_tells_its_failure_where_the_kernel_forgets_it(rig):
+    service = Service(rig, collector=False)
+    # Linux has had the ioctl for the status of a reaped process since 6.15.
+    collector = service.start_collector(service.socket, under=forbidding("ioctl"))
+    step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}
+    task = "until [ -e end ]; do sleep 0.05; done; exit 3"
+    job = service.start_job(["sh", "-c", 'SLURM_TASK_PID=$$ exec bash -c "$0"', task], **step)
+    service.web.job_id("7.0")
+    collector.send_signal(signal.SIGSTOP)
+    rig.tell("end")
+    job.finish(3)
+    collector.send_signal(signal.SIGCONT)
+    assert service.web.final_report("7.0")["job"]["state"] == "aborted"
 
 
 def test_a_stop_cuts_no_call_short_and_takes_no_signal(rig):
