@@ -89,10 +89,9 @@ void update_spell_and_share(Tracked& one, const OwnLosses& own, bool changes, st
                             const Pass& pass) {
   Finding& finding = one.finding;
   const auto [began, ended] = costly_part(finding, losses, pass).value_or(std::pair(own.began, own.ended));
-  const Duration last_end = changes && !finding.spells.empty() ? finding.spells.back().to : 0ns;
   // A finding that returns may still have losses from its last spell.
-  const JobTime from =
-      changes && began < pass.job_start + last_end ? Grid::start(pass.grid.of(pass.now - one.patience)) : began;
+  const bool overlaps_last = changes && !finding.spells.empty() && began < pass.job_start + finding.spells.back().to;
+  const JobTime from = overlaps_last ? Grid::start(pass.grid.of(pass.now - one.patience)) : began;
   extend_spells(finding.spells, {std::max(from - pass.job_start, 0ns), ended - pass.job_start}, changes);
   const Duration held = pass.now - std::max(std::min(began, pass.since), pass.job_start + finding.spells.back().from);
   // Just after a restart, the old share is better than one from a moment.

@@ -129,6 +129,8 @@ def test_serial_code_before_the_first_region_is_named(rig, has_mpi):
     finding = report["findings"][0]
     assert (finding["reason"], finding["cause"]["function"]) == ("serial", "read_mesh")
     assert (finding["seconds"], finding["saving_seconds"]) == pytest.approx((1, 1), abs=0.35)
+    [(began, ended)] = finding["spells"]
+    assert ended - began > 1.8
 
 
 @pytest.mark.timed
