@@ -14,6 +14,11 @@ constexpr Duration kShortestSpell = 500ms;
 /// A rank that has not polled for so long has left its loop.
 constexpr Duration kLongestNap = 2s;
 
+bool is_work(const Sample& sample) {
+  return !sample.has(Sample::kStandIn) &&
+         (!sample.blocked || sample.has(Sample::kInIo) || sample.has(Sample::kAwaitsGpu));
+}
+
 }  // namespace
 
 void PollSpell::note_poll(SiteId site, JobTime entered, JobTime left) {
@@ -33,22 +38,26 @@ void PollSpell::follow(const Run& run) {
   const RankStatus before = std::exchange(before_, now);
   if (!polls_) return;
   const Duration asleep = now.blocked - before.blocked;
-  Duration work = now.useful() - before.useful() - asleep - (now.queued - before.queued);
-  for (const Sample& sample : run.samples)
-    work += sample.thread != 0 && !sample.blocked && !sample.has(Sample::kStandIn) ? sample.time : 0ns;
+  const Duration queued = now.queued - before.queued;
+  // Time without a CPU says nothing of what the rank would do with one.
+  const Duration telling = now.span() - before.span() - queued;
+  Duration sampled{};
+  for (const Sample& sample : run.samples) sampled += is_work(sample) ? sample.time : 0ns;
+  const Duration work = std::max(sampled, now.useful() - before.useful() - asleep - queued);
   polls_->asleep += asleep;
-  polls_->work_beyond_loop =
-      std::max(polls_->work_beyond_loop + work - scaled(now.span() - before.span(), kLoopsOwnWork), 0ns);
+  polls_->telling += telling;
+  polls_->work_beyond_loop = std::max(polls_->work_beyond_loop + work - scaled(telling, kLoopsOwnWork), 0ns);
   if (polls_->work_beyond_loop > kRealWorkBesidePolls) end();
 }
 
 std::optional<Activity> PollSpell::activity() const {
-  if (!polls_ || polls_->last < polls_->first + kShortestSpell || before_.observed > polls_->last + kLongestNap)
+  if (!polls_ || std::min(polls_->telling, polls_->last - polls_->first) < kShortestSpell ||
+      before_.observed > polls_->last + kLongestNap)
     return std::nullopt;
   return Activity{.since = polls_->last,
                   .others = OtherCallers::kCertain,
                   .polls = OpenCall{.site = polls_->site, .role = Role::kPoll, .since = polls_->first},
-                  .naps = 2 * polls_->asleep > before_.observed - polls_->first};
+                  .naps = 2 * polls_->asleep > polls_->telling};
 }
 
 }  // namespace waitline

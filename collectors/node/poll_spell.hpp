@@ -22,6 +22,7 @@ class PollSpell {
     JobTime first{};
     JobTime last{};
     Duration work_beyond_loop{};
+    Duration telling{};  // in which it ran or slept
     Duration asleep{};
   };
 

@@ -217,8 +217,8 @@ std::optional<Activity> WatchedRank::polling(const Run& run, const TickMap& cloc
   } else if (is_in_call) {
     poll_spell_.end();
   }
-  // Of calls that were passed over, and of other jobs, nothing is known.
-  if (passed_ || with_other_jobs_ > 0ns || unknown_calls_ > 0) poll_spell_.end();
+  // Of calls that were passed over, of other jobs and of work without samples, nothing is known.
+  if (passed_ || with_other_jobs_ > 0ns || unknown_calls_ > 0 || !sampling_problem().empty()) poll_spell_.end();
   std::optional<Activity> activity = poll_spell_.activity();
   if (!activity || !activity->polls) return std::nullopt;
   activity->origin = sampler_.origin();

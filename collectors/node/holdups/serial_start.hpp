@@ -1,11 +1,10 @@
 // What a rank has run before it had an OpenMP team. Only the team shows that its other threads were idle meanwhile.
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <span>
 
+#include "collectors/node/tree/thread_sight.hpp"
 #include "core/batch.hpp"
 
 namespace waitline {
