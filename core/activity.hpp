@@ -40,6 +40,8 @@ struct Need {
   std::uint32_t members = 0;
   bool met = false;  // the rank's owner holds the other half
 
+  bool operator==(const Need&) const = default;
+
   [[nodiscard]] constexpr Envelope envelope() const {
     return {static_cast<std::uint32_t>(channel_or_comm >> 32U), static_cast<std::int32_t>(channel_or_comm),
             WorldRank{peer_or_sequence}};
@@ -87,7 +89,8 @@ struct Activity {
   std::vector<Envelope> posted;       // its unfinished non-blocking receives
   std::vector<Position> positions;    // or the groups of PyTorch's that it is in
   std::uint32_t vanished_worker = 0;  // the id of one that ended in the midst of a task; the origin is its last place
-  /// All its polls since it last got anywhere, as one call that needs any of its posted receives.
+  /// All its polls since it last got anywhere, as one call that waits for any of the things which they were seen to
+  /// need.
   std::optional<OpenCall> polls;
   bool naps = false;  // between those polls
 

@@ -45,6 +45,26 @@ SiteId OpenCalls::origin_of(WorldRank rank, JobTime now, const RankProfiles& pro
   return origins.heaviest();
 }
 
+std::vector<WorldRank> OpenCalls::polling_since(JobTime moment) const {
+  std::vector<WorldRank> ranks;
+  for (const auto& [rank, activity] : activities_) {
+    if (activity.polls && activity.polls->since <= moment) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+OpenCalls OpenCalls::with_polls_as_calls(std::span<const WorldRank> polling, JobTime now) const {
+  OpenCalls copy = *this;
+  for (const WorldRank rank : polling) {
+    Activity& activity = copy.activities_.at(rank);
+    if (activity.polls) activity.calls = {*activity.polls};
+  }
+  copy.waits.clear();
+  copy.causes.clear();
+  copy.find_waits(now);
+  return copy;
+}
+
 WaitGraph OpenCalls::graph(JobTime now, WaitGraph::Purpose purpose) const {
   return {activities_, static_cast<std::uint32_t>(observed_.size()),
           purpose == WaitGraph::Purpose::kDeadlock ? now - kDeadlockAfter : now, purpose};
@@ -144,19 +164,23 @@ void OpenCalls::find_waits(JobTime now) {
   for (OpenWait& wait : waits) wait.root = roots[raw(wait.rank)];
 }
 
-void OpenCalls::find_cycle(JobTime now) {
-  const WaitGraph graph = this->graph(now, WaitGraph::Purpose::kDeadlock);
+WaitCycle OpenCalls::cycle_in(const WaitGraph& graph) const {
   const std::vector<bool> blocked = graph.blocked();
   std::vector<bool> in_cycle = blocked;
   for (const WaitGraph::Node victim : graph.in_order(blocked)) in_cycle[victim] = false;
   WaitCycle found;
-  std::uint64_t hash = 0;
   for (const auto& [rank, activity] : activities_) {
     if (blocked[raw(rank)]) found.blocked.push_back(rank);
-    if (!in_cycle[raw(rank)]) continue;
-    found.members.push_back(rank);
-    hash = combine(hash, static_cast<std::uint64_t>(activity.since.time_since_epoch().count()));
+    if (in_cycle[raw(rank)]) found.members.push_back(rank);
   }
+  return found;
+}
+
+void OpenCalls::find_cycle(JobTime now) {
+  WaitCycle found = cycle_in(graph(now, WaitGraph::Purpose::kDeadlock));
+  std::uint64_t hash = 0;
+  for (const WorldRank rank : found.members)
+    hash = combine(hash, static_cast<std::uint64_t>(activities_.at(rank).since.time_since_epoch().count()));
   if (std::exchange(suspected_, hash) == hash && hash != 0) cycle = std::move(found);
 }
 

@@ -41,6 +41,12 @@ class OpenCalls {
   [[nodiscard]] const Activity* activity(WorldRank rank, JobTime now) const;
   /// The call that a rank is in, or else the origin of its work.
   [[nodiscard]] SiteId origin_of(WorldRank rank, JobTime now, const RankProfiles& profiles) const;
+  /// The ranks that have done nothing but poll since then.
+  [[nodiscard]] std::vector<WorldRank> polling_since(JobTime moment) const;
+  /// A copy in which each of these waits in one call for what it polls for.
+  [[nodiscard]] OpenCalls with_polls_as_calls(std::span<const WorldRank> polling, JobTime now) const;
+  /// Its members are empty if there is none.
+  [[nodiscard]] WaitCycle cycle_in(const WaitGraph& graph) const;
   /// It refers to this object.
   [[nodiscard]] WaitGraph graph(JobTime now, WaitGraph::Purpose purpose) const;
   /// Adds the time that no window has yet, because it is in a call or a stretch that has not ended. If a hang

@@ -210,9 +210,7 @@ std::pair<std::size_t, std::size_t> Findings::add_open_waits(const Pass& pass, c
     if (origin == kNoSite || cause.cost <= 0 || (open_calls_.causes.size() > 1 && cause.longest_wait < kSharedOpenWait))
       continue;
     // A rank that only polls is late because of another, and that shows once its message has come.
-    if (const Activity* steady = open_calls_.activity(cause.rank, newest);
-        steady != nullptr && steady->polls && !steady->naps)
-      continue;
+    if (const Activity* steady = open_calls_.activity(cause.rank, newest); steady != nullptr && steady->polls) continue;
     origins[cause.rank] = origin;
     recent_.losses.add({interval, pass.grid.of(newest - cause.longest_wait), LossKind::kMpiWait, cause.rank, origin,
                         origin, cause.cost, 0, true});

@@ -13,6 +13,8 @@ constexpr Duration kRealWorkBesidePolls = 100ms;
 constexpr Duration kShortestSpell = 500ms;
 /// A rank that has not polled for so long has left its loop.
 constexpr Duration kLongestNap = 2s;
+/// A loop over the neighbours in three dimensions has fewer.
+constexpr std::size_t kMostNeedsOfPolls = 64;
 
 bool is_work(const Sample& sample) {
   return !sample.has(Sample::kStandIn) &&
@@ -21,10 +23,16 @@ bool is_work(const Sample& sample) {
 
 }  // namespace
 
-void PollSpell::note_poll(SiteId site, JobTime entered, JobTime left) {
+void PollSpell::note_poll(SiteId site, JobTime entered, JobTime left, std::span<const Need> needs) {
   if (!polls_ || entered > polls_->last + kLongestNap) polls_ = Polls{.first = entered};
   polls_->site = site;
   polls_->last = std::max(polls_->last, left);
+  for (Need need : needs) {
+    // It is left from an earlier collective.
+    need.members = 0;
+    if (polls_->needs.size() >= kMostNeedsOfPolls) need = {Awaits::kUnknown};
+    if (std::ranges::count(polls_->needs, need) == 0) polls_->needs.push_back(need);
+  }
 }
 
 void PollSpell::follow(const Run& run) {
@@ -41,9 +49,13 @@ void PollSpell::follow(const Run& run) {
   const Duration queued = now.queued - before.queued;
   // Time without a CPU says nothing of what the rank would do with one.
   const Duration telling = now.span() - before.span() - queued;
-  Duration sampled{};
-  for (const Sample& sample : run.samples) sampled += is_work(sample) ? sample.time : 0ns;
-  const Duration work = std::max(sampled, now.useful() - before.useful() - asleep - queued);
+  Duration of_main{};
+  Duration of_others{};
+  for (const Sample& sample : run.samples)
+    (sample.thread == 0 ? of_main : of_others) += is_work(sample) ? sample.time : 0ns;
+  // A sample interrupts a tight loop, and so seems to lie outside MPI.
+  const Duration outside = now.useful() - before.useful();
+  const Duration work = std::max(std::min(of_main, outside), outside - asleep - queued) + of_others;
   polls_->asleep += asleep;
   polls_->telling += telling;
   polls_->work_beyond_loop = std::max(polls_->work_beyond_loop + work - scaled(telling, kLoopsOwnWork), 0ns);
@@ -54,10 +66,11 @@ std::optional<Activity> PollSpell::activity() const {
   if (!polls_ || std::min(polls_->telling, polls_->last - polls_->first) < kShortestSpell ||
       before_.observed > polls_->last + kLongestNap)
     return std::nullopt;
-  return Activity{.since = polls_->last,
-                  .others = OtherCallers::kCertain,
-                  .polls = OpenCall{.site = polls_->site, .role = Role::kPoll, .since = polls_->first},
-                  .naps = 2 * polls_->asleep > polls_->telling};
+  return Activity{
+      .since = polls_->last,
+      .others = OtherCallers::kCertain,
+      .polls = OpenCall{.site = polls_->site, .role = Role::kWaitAny, .since = polls_->first, .needs = polls_->needs},
+      .naps = 2 * polls_->asleep > polls_->telling};
 }
 
 }  // namespace waitline

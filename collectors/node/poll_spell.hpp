@@ -1,6 +1,8 @@
 // Tells when a rank does nothing but poll in vain. It then waits, although it keeps returning from its calls.
 #pragma once
 
+#include <span>
+
 #include "core/batch.hpp"
 
 namespace waitline {
@@ -10,7 +12,7 @@ class PollSpell {
   /// The run has its status and samples.
   void follow(const Run& run);
   /// The main thread is in a poll or has come from one, which may have no record yet.
-  void note_poll(SiteId site, JobTime entered, JobTime left);
+  void note_poll(SiteId site, JobTime entered, JobTime left, std::span<const Need> needs = {});
   void end() { polls_.reset(); }
 
   /// Nothing unless the spell is long, and goes on.
@@ -21,6 +23,7 @@ class PollSpell {
     SiteId site{};
     JobTime first{};
     JobTime last{};
+    std::vector<Need> needs;
     Duration work_beyond_loop{};
     Duration telling{};  // in which it ran or slept
     Duration asleep{};

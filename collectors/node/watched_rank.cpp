@@ -17,6 +17,12 @@ pid_t main_thread(const ring::Reader& ring, pid_t process) {
   return access(folder.c_str(), F_OK) == 0 ? thread : process;
 }
 
+std::vector<Need> needs_of(const ring::ThreadView& thread) {
+  std::vector<Need> needs = thread.needs;
+  if (thread.awaited_count > needs.size()) needs.push_back({Awaits::kUnknown});
+  return needs;
+}
+
 }  // namespace
 
 WatchedRank::WatchedRank(ring::Reader ring, pid_t process, SiteNamer& namer, Tenure tenure, RankSampler::Reach reach)
@@ -191,16 +197,15 @@ Activity WatchedRank::activity(const TickMap& clock, const ring::ThreadView& mai
   Activity activity{.since = clock.to_job_time(main.since), .origin = sampler_.origin()};
   std::uint32_t known_threads = identity().library_threads;
   for (std::uint32_t index = 0; index < ring_.thread_count(); ++index) {
-    std::optional<ring::ThreadView> view = index == 0 ? main : ring_.thread(index);
+    const std::optional<ring::ThreadView> view = index == 0 ? main : ring_.thread(index);
     if (view && view->state == ring::ThreadState::kUnused) continue;
     ++known_threads;
     if (!view || view->state != ring::ThreadState::kInCall) {
       activity.others = OtherCallers::kCertain;
       continue;
     }
-    if (view->awaited_count > view->needs.size()) view->needs.push_back({Awaits::kUnknown});
     activity.calls.push_back({site_of(view->path), std::min(view->role, kLastRole), static_cast<std::uint8_t>(index),
-                              clock.to_job_time(view->since), std::move(view->needs)});
+                              clock.to_job_time(view->since), needs_of(*view)});
   }
   if (activity.others == OtherCallers::kNone && identity().any_thread_may_call && sampler_.threads() > known_threads)
     activity.others = OtherCallers::kPossible;
@@ -213,18 +218,17 @@ std::optional<Activity> WatchedRank::polling(const Run& run, const TickMap& cloc
   poll_spell_.follow(run);
   const bool is_in_call = main && main->state == ring::ThreadState::kInCall;
   if (main && (main->state == ring::ThreadState::kPolling || (is_in_call && main->role == Role::kPoll))) {
-    poll_spell_.note_poll(site_of(main->path), clock.to_job_time(main->since), clock.to_job_time(main->since));
+    const JobTime moment = clock.to_job_time(main->since);
+    poll_spell_.note_poll(site_of(main->path), moment, moment, needs_of(*main));
   } else if (is_in_call) {
     poll_spell_.end();
   }
   // Of calls that were passed over, of other jobs and of work without samples, nothing is known.
   if (passed_ || with_other_jobs_ > 0ns || unknown_calls_ > 0 || !sampling_problem().empty()) poll_spell_.end();
   std::optional<Activity> activity = poll_spell_.activity();
-  if (!activity || !activity->polls) return std::nullopt;
+  if (!activity) return std::nullopt;
   activity->origin = sampler_.origin();
   operations_.describe(*activity);
-  for (const Envelope& receive : activity->posted)
-    activity->polls->needs.push_back({Awaits::kSender, receive.channel(), raw(receive.peer)});
   return activity;
 }
 

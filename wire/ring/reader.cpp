@@ -74,7 +74,8 @@ std::optional<ThreadView> Reader::thread(std::uint32_t index) const {
                     slot.unreported_since.load(kOrder),
                     slot.ticks_in_mpi.load(kOrder),
                     slot.thread_id.load(kOrder)};
-    if (view.state == ThreadState::kInCall) view.awaited_count = slot.awaited_count.load(kOrder);
+    if (view.state == ThreadState::kInCall || view.state == ThreadState::kPolling)
+      view.awaited_count = slot.awaited_count.load(kOrder);
     for (std::uint32_t place = 0; place < std::min(view.awaited_count, kMaxAwaited); ++place) {
       const Awaited& awaited = slot.awaited.at(place);
       view.needs.push_back({std::min(awaited.kind.load(kOrder), Awaits::kUnknown), awaited.channel_or_comm.load(kOrder),

@@ -78,7 +78,7 @@ class ThreadSamples {
   }
 
   [[nodiscard]] SampleSums in_io() const {
-    return those([](const Sample& sample) { return sample.has(Sample::kInIo); });
+    return those([](const Sample& sample) { return sample.has(Sample::kInIo) && !sample.has(Sample::kInSmallIo); });
   }
 
  private:

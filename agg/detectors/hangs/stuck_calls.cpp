@@ -27,8 +27,7 @@ Finding finding_of_hang(Reason reason, Hang hang, const WaitGraph& graph, const 
     std::set<WorldRank> waits_for;
   };
   const auto call_of = [&](WorldRank rank) -> const OpenCall& {
-    const Activity& activity = *evidence.calls.activity(rank, evidence.now);
-    return activity.polls ? *activity.polls : *activity.main_call();
+    return *evidence.calls.activity(rank, evidence.now)->main_call();
   };
   Bottleneck& waits = hang.waits;
   Finding finding{.reason = reason};
@@ -62,7 +61,7 @@ Finding finding_of_hang(Reason reason, Hang hang, const WaitGraph& graph, const 
     return call_of(rank).site != call_of(main.ranks.front()).site;
   });
   JobTime all_stuck = JobTime::min();
-  for (const WorldRank rank : waits.waiting) all_stuck = std::max(all_stuck, call_of(rank).since);
+  for (const OpenWait& wait : evidence.calls.waits) all_stuck = std::max(all_stuck, wait.since);
   finding.spells = {spell_since(all_stuck, evidence)};
   finding.facts = std::move(hang);
   return finding;

@@ -1,5 +1,7 @@
 // Threads or processes hold each other or a GPU up, or make tiny calls on files. Their collector has said how, and this
 // finds the code.
+#include <cmath>
+
 #include "agg/detectors/causes/thread_contrast.hpp"
 #include "agg/detectors/detectors.hpp"
 
@@ -48,6 +50,18 @@ const Holdup* typical_holdup(LossKind kind, const Evidence& evidence) {
   return typical;
 }
 
+/// Calls that sleep count in full.
+double weight_of_small_io(const Claim& claim, const Evidence& evidence) {
+  double all = 0;
+  double asleep = 0;
+  evidence.profiles.for_each_sample(spans_of(claim.culprits.main(), claim.first, claim.last),
+                                    [&](const Sample& sample, double time) {
+                                      all += sample.has(Sample::kInSmallIo) ? time : 0;
+                                      asleep += sample.has(Sample::kInSmallIo) && sample.blocked ? time : 0;
+                                    });
+  return std::lerp(kWeightOfFileCalls, 1.0, all > 0 ? asleep / all : 0);
+}
+
 /// Where only some ranks make many tiny calls, that is why the others wait for them.
 void rename_slow_ranks(const Claim& claim, Inquiry& inquiry) {
   for (Diagnosis& slow : inquiry.diagnoses) {
@@ -76,7 +90,8 @@ void detect_holdups(Inquiry& inquiry) {
     const double share = are_coupled ? share_of_least(claim, evidence.ranks) : 1.0 / evidence.ranks;
     if (kind == LossKind::kSmallIo && claim.time > 0 && share * evidence.ranks < kEvenIo)
       rename_slow_ranks(claim, inquiry);
-    if (claim.time * (kind == LossKind::kSmallIo ? kWeightOfFileCalls : 1) < kSharedCause * evidence.least_loss ||
+    if (claim.time * (kind == LossKind::kSmallIo && claim.time > 0 ? weight_of_small_io(claim, evidence) : 1) <
+            kSharedCause * evidence.least_loss ||
         share * evidence.ranks < kEvenIo)
       continue;
     Diagnosis diagnosis{.reason = reason, .is_sampled = true, .mend = {.way = Mend::kAsBooked, .saved_share = share}};

@@ -21,7 +21,7 @@ void greet() {
   if (std::getenv("WAITLINE_SOCKET") != nullptr) ring::let_collector_read(connection);
   if (!ring::send_with_file(connection, is_task ? ring::kTaskGreeting : ring::kPythonGreeting, -1)) return;
   const auto say_goodbye = [](int status, void*) {
-    ring::hand_over(socket_name(), status == 0 ? ring::kSuccess : ring::kFailure);
+    ring::hand_over(socket_name(), (status & 0xff) == 0 ? ring::kSuccess : ring::kFailure);
   };
   on_exit(say_goodbye, nullptr);
 }

@@ -288,6 +288,7 @@ int probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, MPI_Stat
 int try_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm comm, int* found, MPI_Status* given) {
   const Endpoint from(call, comm, peer, tag, false);
   const Status status(given);
+  from.await(Awaits::kSender);
   const int result = call.run(next, peer, tag, comm, found, status.get());
   if (result == MPI_SUCCESS && *found != 0) from.received(*status, kPeek);
   return result;
@@ -307,6 +308,7 @@ int try_matched_probe(CallScope& call, auto next, int peer, int tag, MPI_Comm co
                       MPI_Status* given) {
   const Endpoint from(call, comm, peer, tag, false);
   const Status status(given);
+  from.await(Awaits::kSender);
   const int result = call.run(next, peer, tag, comm, found, message, status.get());
   if (result == MPI_SUCCESS && *found != 0) from.matched(*message, *status);
   return result;

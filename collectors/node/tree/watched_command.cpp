@@ -169,7 +169,10 @@ void WatchedCommand::note_first_death(NodeTime now) {
   std::ranges::sort(ended, {}, [&](Task* task) { return end_order_.place_of(task->family().root()); });
   for (Task* task : ended) {
     task->family().note_ends(now);
-    auto [death, status] = task->death(wait_status_ ? wait_status_ : task->wait_status(), now);
+    // A script that only tells its failure may have had a child killed, so that counts as an unknown end.
+    const std::optional<int> own =
+        task->told_status == 0 ? task->wait_status() : task->family().root_handle().wait_status();
+    auto [death, status] = task->death(wait_status_ ? wait_status_ : own, now);
     death.at = job_time(now);
     // The end of a job that it has started is that job's to tell.
     if (status != 0 && !has_started_job_) course_.note_death(std::move(death), status);

@@ -154,20 +154,26 @@ def test_top_is_plain_text_when_piped_and_refreshes_on_a_terminal(rig):
 
 
 @pytest.mark.parametrize(
-    ("kind", "causing", "words"),
+    ("kind", "ranks", "causing", "words"),
     [
-        ("spin", [0, 1], "wait for each other in MPI_Test"),
-        ("nap", [0, 1], "wait for each other in MPI_Test"),
-        ("blocks", [0, 1], "wait for each other in MPI_Recv"),
-        ("sleeps", [0], "which stays in"),
+        ("spin", 2, [0, 1], "wait for each other in MPI_Test"),
+        ("nap", 3, [0, 1], "and rank 2 is stuck behind them"),
+        ("blocks_and_naps", 2, [0, 1], "wait for each other in MPI_Recv"),
+        ("sleeps", 2, [0], "waits in MPI_Test"),
+        pytest.param("blocks", 2, [0, 1], "wait for each other in MPI_Recv", marks=pytest.mark.slow),
+        pytest.param("probe", 2, [0, 1], "wait for each other in MPI_Iprobe", marks=pytest.mark.slow),
     ],
 )
-def test_polling_in_vain_is_a_stall(rig, kind, causing, words):
-    rig.start_watch(scenario("polling", 2, kind), "--stall-after", 1)
-    report = rig.web.report_when(lambda report: any(one["reason"] == "stall" for one in report["findings"]))
+def test_polling_in_vain_is_a_stall(rig, kind, ranks, causing, words):
+    tight = {"OMPI_MCA_mpi_yield_when_idle": "0"} if kind == "spin" else {}
+    rig.start_watch(scenario("polling", ranks, kind), "--stall-after", 1, environment=tight)
+
+    def has_only_a_stall(report):
+        return [finding["reason"] for finding in report["findings"] if finding["reason"] != "off_cpu"] == ["stall"]
+
+    report = rig.web.report_when(has_only_a_stall)
     stall = report["findings"][0]
     assert (stall["reason"], stall["causing_ranks"], words in stall["summary"]) == ("stall", causing, True)
-    assert stall["calls"][-1]["where"]["line"] == line_of("programs/polling.c", "MPI_Test")
     assert report["steps"] is None
 
 

@@ -101,7 +101,8 @@ def test_a_traced_cell_runs_in_place(kernel, rig):
     assert "dumps" not in kernel.run("%%waitline --skip json\nleaf()").html
 
     kernel.run("%waitline start --only json")
-    kernel.run("leaf()")
+    # The picture leaves out what is a small share of the trace.
+    kernel.run("json.dumps(list(range(1000000)));")
     assert "dumps" in kernel.run("%waitline stop").html
     kernel.run("%waitline start")
     kernel.run("%waitline abort")
