@@ -53,7 +53,7 @@ void PollSpell::follow(const Run& run) {
   Duration of_others{};
   for (const Sample& sample : run.samples)
     (sample.thread == 0 ? of_main : of_others) += is_work(sample) ? sample.time : 0ns;
-  // A sample interrupts a tight loop, and so seems to lie outside MPI.
+  // The probe knows better than samples how little of a tight loop lies outside MPI.
   const Duration outside = now.useful() - before.useful();
   const Duration work = std::max(std::min(of_main, outside), outside - asleep - queued) + of_others;
   polls_->asleep += asleep;

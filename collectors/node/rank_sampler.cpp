@@ -24,6 +24,14 @@ JobTime next_time(const std::unique_ptr<CpuSampler>& sampler, const TickMap& mon
   return time ? job_time_of(*time, monotonic) : JobTime::max();
 }
 
+/// A sample's own interrupt ends a tight run of polls. The gap that it leaves is no work outside MPI.
+JobTime entry_after(const Event* before, JobTime enter) {
+  constexpr Duration kLongestInterrupt = 200us;
+  const bool was_interrupted = before != nullptr && before->is_empty_poll() &&
+                               enter < before->exit + std::min(kLongestInterrupt, (before->exit - before->enter) / 2);
+  return was_interrupted ? before->exit : enter;
+}
+
 }  // namespace
 
 RankSampler::RankSampler(pid_t process, pid_t thread, SiteNamer& namer, AddressSpace& space, TeamMeter& team,
@@ -243,17 +251,19 @@ void RankSampler::pass_over(Run& run, const UnreadCalls& calls, const TickMap& m
 RankSampler::Origins RankSampler::sample_main(Run& run, Tail tail, const TickMap& monotonic) {
   JobTime next = next_time(threads_.main.on_cpu, monotonic);
   Origins origins;
+  const Event* before = nullptr;
   for (const Event& event : run.events) {
     if (event.thread != 0 || !event.has(kLastOfCall) || event.kind == EventKind::kGap) continue;
     if (next < event.exit || !looks_.empty() || !naps_.empty()) {
-      pass_call(run, event.enter, event.exit, monotonic);
+      pass_call(run, entry_after(before, event.enter), event.exit, monotonic);
       next = next_time(threads_.main.on_cpu, monotonic);
     }
     if (!threads_.others.empty()) origins.emplace_back(event.exit, origin());
     whereabouts_.pass(event);
+    before = &event;
     is_paused_ = false;
   }
-  pass_call(run, std::min(tail.until, tail.in_mpi_since), tail.until, monotonic);
+  pass_call(run, entry_after(before, std::min(tail.until, tail.in_mpi_since)), tail.until, monotonic);
   origins.emplace_back(tail.until, origin());
   return origins;
 }

@@ -175,6 +175,7 @@ def test_polling_in_vain_is_a_stall(rig, kind, ranks, causing, words):
     stall = report["findings"][0]
     assert (stall["reason"], stall["causing_ranks"], words in stall["summary"]) == ("stall", causing, True)
     assert report["steps"] is None
+    assert spent(report, "main") < 0.2 * report["job"]["rank_seconds"]
 
 
 def test_ranks_that_work_between_their_polls_are_not_stalled(rig):

@@ -87,7 +87,9 @@ def test_an_mpi_job_from_a_cell_belongs_to_it(kernel):
 
 @pytest.mark.timed
 def test_a_traced_cell_runs_in_place(kernel, rig):
-    kernel.run("numbers = (n for n in range(9))\nnext(numbers)\ndef leaf(): return json.dumps(next(numbers))")
+    kernel.run(
+        "numbers = (n for n in range(9))\nnext(numbers)\ndef leaf(): return time.sleep(0.002) or json.dumps(next(numbers))"
+    )
     output = kernel.run(
         "%%waitline --otf2 calls\nwith waitline.region('<i>'):\n    got = [leaf() for _ in range(3)]; time.sleep(0.001)\ngot"
     )
