@@ -25,11 +25,15 @@ def _leaves_no_zeromq_client():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _has_own_session_folder():
-    """Open MPI's launchers remove their common folder under each other's feet."""
-    with tempfile.TemporaryDirectory(prefix="mpi-") as folder:
-        os.chmod(folder, 0o1777)
-        ENVIRONMENT["OMPI_MCA_orte_tmpdir_base"] = folder
+def _has_own_session_folders():
+    """Open MPI's launchers remove their common folder under each other's feet, and killed ranks leave shared memory."""
+    with (
+        tempfile.TemporaryDirectory(prefix="mpi-") as folder,
+        tempfile.TemporaryDirectory(prefix="mpi-", dir="/dev/shm") as memory,
+    ):
+        for setting, path in (("orte_tmpdir_base", folder), ("btl_vader_backing_directory", memory)):
+            os.chmod(path, 0o1777)
+            ENVIRONMENT[f"OMPI_MCA_{setting}"] = path
         yield
 
 

@@ -188,7 +188,9 @@ def test_a_rank_in_a_rootless_container_is_watched_though_root_is_nobody_there(r
         "--map-root-user",
         "env",
         preload,
+        # It takes itself for root, and so would pick the names of root's files.
         f"OMPI_MCA_orte_tmpdir_base={public}",
+        f"OMPI_MCA_btl_vader_backing_directory={public}",
         *mpirun(2, "./late_sender", 3),
     ]
     rig.start([*user, *job], {"WAITLINE_SOCKET": service.socket}).finish()
