@@ -54,7 +54,7 @@ def test_a_loss_is_measured_and_its_code_named(rig, runtime, kind, metric, reaso
 @pytest.mark.parametrize(
     ("kind", "steps", "function", "efficiency", "words"),
     [
-        ("depend", 14, "deposit", 0.5, "one after another"),
+        ("depend", 50, "deposit", 0.5, "one after another"),
         ("copy", 30, "sort_cells", 7 / 12, "more work than the rest"),
         ("narrow", 30, "relax", 3 / 8, "with a smaller team"),
     ],
