@@ -145,6 +145,7 @@ std::uint8_t FileLog::add(pid_t process, const FileCall& call, const Sample& sam
   }
   File& file = file_at(own.last_path, sample.place, sample.time);
   if (!path.empty() && !call.takes_name()) std::tie(file.was_open, own.last_descriptor) = std::pair(true, now);
+  if (!path.empty() && (call.kind != CallKind::kOpen || sample.blocked)) file.may_be_stale = false;
   const std::string& name = file.use.path;
   const bool moves_data = call.kind == CallKind::kRead || call.kind == CallKind::kWrite;
   if (moves_data) {
@@ -217,10 +218,23 @@ void FileLog::book(Run& run, std::uint32_t threads, NodeTime now) {
 }
 
 void FileLog::append_to(std::vector<FileUse>& all) const {
+  std::map<std::string_view, FileUse> uses;
   for (const auto& [path, file] : files_) {
     const auto costliest = std::ranges::max_element(file.sites, {}, [](const auto& entry) { return entry.second; });
-    all.emplace_back(file.use).site = costliest != file.sites.end() ? costliest->first : kNoSite;
+    const SiteId site = costliest != file.sites.end() ? costliest->first : kNoSite;
+    // Such a name gives way to a costlier file that the same line was seen to have open.
+    const File* owner = &file;
+    for (const auto& [other_path, other] : files_) {
+      if (!file.may_be_stale) break;
+      if (other.was_open && other.use.time > owner->use.time && other.sites.contains(site)) owner = &other;
+    }
+    FileUse& use = uses[owner->use.path];
+    use.time += file.use.time;
+    use.calls += file.use.calls;
+    use.bytes += file.use.bytes;
+    if (owner == &file) std::tie(use.path, use.site) = std::pair(path, site);
   }
+  for (const auto& [path, use] : uses) all.push_back(use);
 }
 
 }  // namespace waitline

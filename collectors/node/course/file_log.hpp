@@ -36,6 +36,7 @@ class FileLog {
     FileUse use;
     std::map<SiteId, Duration> sites;
     bool was_open = false;
+    bool may_be_stale = true;  // only opens that had returned have given its name
   };
   /// The samples of a file's reads or writes since the process's counters were read.
   struct Share {
