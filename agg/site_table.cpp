@@ -48,7 +48,7 @@ std::string SiteTable::name_of(SiteId id) const {
 CodePlace SiteTable::place_of(SiteId call) const {
   const Site* site = find(whole_call(call));
   if (site == nullptr) return {};
-  if (may_have_python_) site = &python_above(*site, [this](SiteId id) { return find(id); });
+  if (may_have_python_) site = python_above(site, [this](SiteId id) { return find(id); });
   return {site->parent == kNoSite ? "" : name_of(site->parent), site->file, site->line};
 }
 

@@ -33,11 +33,11 @@ constexpr bool is_python(std::string_view file) {
 
 /// Of a call that a library without lines has made, the user's Python says more. `find` returns a site or null.
 template <class Find>
-const Site& python_above(const Site& call, Find find) {
-  const Site* site = call.kind == SiteKind::kMpiCall && call.line == 0 ? &call : nullptr;
+const Site* python_above(const Site* call, Find find) {
+  const Site* site = call->kind == SiteKind::kMpiCall && call->line == 0 ? call : nullptr;
   for (std::size_t depth = 0; site != nullptr && !is_users_python(site->file); ++depth)
     site = depth < kMaxSiteDepth ? find(site->parent) : nullptr;
-  return site != nullptr ? *site : call;
+  return site != nullptr ? site : call;
 }
 
 /// The probe puts a function of such a name above the calls of which mpi4py makes one of its own.

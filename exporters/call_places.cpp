@@ -19,7 +19,7 @@ std::vector<CallPlace> call_places(const JobReport& report) {
     if (entry.totals == SiteTotals{}) continue;
     const bool is_part = entry.site.kind == SiteKind::kMpiCall && is_compound_call(report.caller_of(entry.site));
     const Site& site = is_part ? report.sites.at(entry.site.parent).site : entry.site;
-    const Site& place = has_python ? python_above(site, find) : site;
+    const Site& place = has_python ? *python_above(&site, find) : site;
     merged[{site.name, report.caller_of(place), place.file, place.line}] += entry.totals;
   }
   std::vector<CallPlace> places;
