@@ -13,8 +13,6 @@ std::optional<Finding> detect_deadlock(const HangEvidence& evidence) {
   });
   Finding finding = finding_of_hang(Reason::kDeadlock, {{.causing = cycle->members, .waiting = cycle->blocked}},
                                     evidence.calls.graph(evidence.now, WaitGraph::Purpose::kDeadlock), evidence);
-  Bottleneck& waits = std::get<Hang>(finding.facts).waits;
-  waits.cause.place = waits.where;
   if (evidence.lost_events) {
     finding.caveat = Note{NoteKind::kMessageMayBeLost};
   } else if (!threaded.empty()) {

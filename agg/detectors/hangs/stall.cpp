@@ -45,8 +45,6 @@ std::optional<Finding> stall_in_polls(const HangEvidence& evidence, const std::v
     return std::nullopt;
   Finding finding = finding_of_hang(
       Reason::kStall, {{.causing = std::move(cycle.members), .waiting = std::move(cycle.blocked)}}, graph, evidence);
-  Bottleneck& waits = std::get<Hang>(finding.facts).waits;
-  waits.cause.place = waits.where;
   finding.caveat = Note{NoteKind::kEndlessPolls, polling};
   return finding;
 }

@@ -54,6 +54,7 @@ Finding finding_of_hang(Reason reason, Hang hang, const WaitGraph& graph, const 
   const auto first = std::ranges::find_if_not(hang.stuck, in_finalize);
   const StuckCall& main = first == hang.stuck.end() ? hang.stuck.front() : *first;
   waits.where = main.place;
+  if (hang.is_cycle()) waits.cause.place = main.place;
   waits.call = main.call;
   waits.wait = metric_of(call_of(main.ranks.front()));
   waits.share = 1;
