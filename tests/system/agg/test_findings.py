@@ -174,6 +174,8 @@ def test_polling_in_vain_is_a_stall(rig, kind, ranks, causing, words):
     report = rig.web.report_when(has_only_a_stall)
     stall = report["findings"][0]
     assert (stall["reason"], stall["causing_ranks"], words in stall["summary"]) == ("stall", causing, True)
+    poll = line_of("programs/polling.c", "MPI_Iprobe" if kind == "probe" else "MPI_Test")
+    assert [call["where"]["line"] for call in stall["calls"] if 1 in call["ranks"]] == [poll]
     assert report["steps"] is None
     assert spent(report, "main") < 0.2 * report["job"]["rank_seconds"]
 
